@@ -1,0 +1,45 @@
+PREFIX ?= /usr/local
+GO ?= go
+
+# Each stage of a start pays for all that is linked in, so leave out what cordon never uses.
+TAGS := netgo osusergo runc_nocriu urfave_cli_no_docs urfave_cli_no_suggest landlocktsync
+LINT_VERSION := v2.15.0
+LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: build demo test lint cross bench install clean
+
+build: ## a static bin/cordon
+	@scripts/need build
+	CGO_ENABLED=1 $(GO) build -trimpath -tags '$(TAGS)' -ldflags '-s -w -linkmode external -extldflags -static' -o bin/cordon ./cmd/cordon
+
+demo: build ## show a write being refused
+	@scripts/demo
+
+test: build ## every test but the heavy rigs; as root, also those that need root
+	@scripts/need test
+	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -tags '$(TAGS)' $(TESTFLAGS) ./...
+
+lint: $(LINT)
+	$(LINT) run
+
+$(LINT):
+	GOBIN='$(CURDIR)/bin/tools' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/tools/golangci-lint $@
+
+cross: ## type-check the source, tests too, for every target
+	@for target in $(TARGETS); do \
+		echo "vet $$target"; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) vet ./... || exit; \
+	done
+
+bench: build ## start-up time and memory, beside peers
+	@scripts/need bench
+	$(GO) run ./internal/bench -cordon bin/cordon $(BENCHFLAGS)
+
+install: ## run `make build` first, so that root need not compile
+	@test -x bin/cordon || $(MAKE) build
+	install -D -m 755 bin/cordon '$(DESTDIR)$(PREFIX)/bin/cordon'
+
+clean:
+	rm -rf bin

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// valueFlag is a flag that hands each value to set, byte for byte. The
+// library's own list flags split at commas and trim spaces.
+func valueFlag(name, usage string, set func(string) error, aliases ...string) *cli.GenericFlag {
+	return &cli.GenericFlag{Name: name, Aliases: aliases, Usage: usage, Value: &callback{set: set}}
+}
+
+type callback struct {
+	set func(string) error
+	// last is what the library passes to Set again for each alias.
+	last string
+}
+
+func (c *callback) String() string { return c.last }
+
+func (c *callback) Set(value string) error {
+	// An unset shell variable must not pass for "no rule".
+	if value == "" {
+		return errors.New("it is empty")
+	}
+	c.last = value
+	return c.set(value)
+}
+
+func store(target *string) func(string) error {
+	return func(value string) error {
+		*target = value
+		return nil
+	}
+}
+
+func collect(target *[]string) func(string) error {
+	return func(value string) error {
+		*target = append(*target, value)
+		return nil
+	}
+}
+
+func parsed(unmarshal func([]byte) error) func(string) error {
+	return func(value string) error { return unmarshal([]byte(value)) }
+}
+
+// usageError words an error of Go's flag package as cordon spells its flags.
+func usageError(err error, command string) error {
+	message := err.Error()
+	if name, found := strings.CutPrefix(message, "flag provided but not defined: -"); found {
+		message = "unknown flag " + dashed(name)
+	} else if name, found := strings.CutPrefix(message, "flag needs an argument: -"); found {
+		message = dashed(name) + " needs a value"
+	} else if match := regexp.MustCompile(`(?s)^invalid value ".*" for flag -([\w-]+): (.*)`).FindStringSubmatch(message); match != nil {
+		message = dashed(match[1]) + ": " + match[2]
+	}
+	return fmt.Errorf("%s; see `%s --help`", message, command)
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}

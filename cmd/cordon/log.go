@@ -1,0 +1,52 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/outfile"
+)
+
+// logOptions holds the flags that may stand before a verb, or among the
+// sandbox's own.
+type logOptions struct {
+	debug, asJSON bool
+	path          string
+}
+
+func (o *logOptions) flags() []cli.Flag {
+	return []cli.Flag{
+		&cli.BoolFlag{Name: "debug", Usage: "log each step", DisableDefaultText: true, Action: func(_ *cli.Context, on bool) error {
+			o.debug = on
+			return nil
+		}},
+		valueFlag("log", "append the log to `FILE` in place of stderr", store(&o.path)),
+		valueFlag("log-format", "write the log as `text|json`", func(format string) error {
+			if o.asJSON = format == "json"; !o.asJSON && format != "text" {
+				return errors.New("it is text or json")
+			}
+			return nil
+		}),
+	}
+}
+
+func (o *logOptions) apply() error {
+	if o.debug {
+		logrus.SetLevel(logrus.DebugLevel)
+	}
+	if o.asJSON {
+		logrus.SetFormatter(&logrus.JSONFormatter{})
+	}
+	if o.path != "" {
+		file, err := outfile.Open(o.path, os.O_APPEND)
+		if err != nil {
+			return fmt.Errorf("--log: %w", err)
+		}
+		logrus.SetOutput(file)
+	}
+	return nil
+}

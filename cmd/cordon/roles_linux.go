@@ -1,0 +1,36 @@
+//go:build cgo
+
+package main
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/nsinit"
+	ociruntime "github.com/cordon-sandbox/cordon/runtime"
+)
+
+// Every role but the supervisor needs the main thread, and only a lock taken in
+// an init function is sure to get it.
+func init() { runtime.LockOSThread() }
+
+// playRole does the job that cordon started itself for, if it did. This comes
+// before any parsing, which each stage of each start would otherwise pay for.
+func playRole() (status int, played bool) {
+	switch {
+	case nsinit.IsReexec():
+		nsinit.Reexec()
+	case len(os.Args) == 1 && os.Args[0] == protocol.RoleKeeper:
+		return exitStatus(ociruntime.Keep()), true
+	case len(os.Args) == 1 && os.Args[0] == protocol.RoleIdle:
+		return 0, true
+	case len(os.Args) == 2 && os.Args[1] == protocol.RoleInit:
+		return exitStatus(nsinit.Serve()), true
+	}
+	runtime.UnlockOSThread()
+	return 0, false
+}
+
+func ignoredSignals() []syscall.Signal { return nsinit.IgnoredSignals() }

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/embed"
+	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+type sandboxOptions struct {
+	policyOptions
+	logs             *logOptions
+	report, embedded string
+	quiet, printSpec bool
+}
+
+func sandboxCommand(logs *logOptions, args []string) *cli.Command {
+	o := &sandboxOptions{logs: logs}
+	return &cli.Command{
+		Name:      "sandbox",
+		Usage:     "run one command in a fresh sandbox (the default verb)",
+		UsageText: "cordon [sandbox] [FLAGS] -- COMMAND [ARG...]",
+		Description: "The exit status is the command's own, or 128+N after signal N. Cordon's are 124 (timed out),\n" +
+			"125 (it failed or refused), 126 (not executable) and 127 (not found).",
+		HideHelpCommand: true,
+		Flags: slices.Concat(o.flags(), []cli.Flag{
+			valueFlag("report", "write how the run ended to `FILE`, as JSON", store(&o.report)),
+			&cli.BoolFlag{Name: "quiet", Usage: "keep notices off stderr", Destination: &o.quiet, DisableDefaultText: true},
+			&cli.BoolFlag{Name: "print-spec", Usage: "print what the backend would be given, and run nothing", Destination: &o.printSpec, DisableDefaultText: true},
+			&cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded},
+		}, logs.flags()),
+		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
+			o.report = findReportFlag(args)
+			return o.reported(func() *report.Report { return failure(usageError(err, "cordon sandbox")) })
+		},
+		Action: func(c *cli.Context) error {
+			if o.embedded != "" {
+				return o.runEmbedded(c.Args().Slice())
+			}
+			if o.printSpec {
+				return o.describe(c.Args().Slice())
+			}
+			return o.reported(func() *report.Report { return o.run(c.Args().Slice()) })
+		},
+	}
+}
+
+func (o *sandboxOptions) prepare(args []string) (supervisor.Request, error) {
+	if err := o.logs.apply(); err != nil {
+		return supervisor.Request{}, err
+	}
+	if len(args) == 0 {
+		return supervisor.Request{}, errors.New("no command given; put it after --, as in `cordon -- make test`")
+	}
+	return o.request(args)
+}
+
+func (o *sandboxOptions) describe(args []string) error {
+	request, err := o.prepare(args)
+	if err != nil {
+		return err
+	}
+	description, err := supervisor.Describe(request)
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(description)
+	return err
+}
+
+func (o *sandboxOptions) run(args []string) *report.Report {
+	request, err := o.prepare(args)
+	if err != nil {
+		return failure(err)
+	}
+	return newSupervisor(o.quiet).Run(context.Background(), request)
+}
+
+func newSupervisor(quiet bool) *supervisor.Supervisor {
+	return &supervisor.Supervisor{Ignored: ignoredSignals(), Notify: func(notice string) {
+		if !quiet {
+			say(logrus.WarnLevel, notice)
+		}
+	}}
+}
+
+// reported calls run, writes its report if one was asked for, and ends with its status.
+func (o *sandboxOptions) reported(run func() *report.Report) error {
+	if o.report == "" {
+		return exitWith(run())
+	}
+	// If the folder is gone, an absolute path still works and the run says why.
+	dir, _ := o.workDir()
+	file, err := outfile.Reserve(paths.Anchor(o.report, dir))
+	if err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
+	result := run()
+	encoded, err := json.Marshal(result)
+	if err == nil {
+		err = file.Write(append(encoded, '\n'))
+	}
+	if err != nil {
+		return fmt.Errorf("the run ended with status %d, but its report was not written: %w", result.ExitCode, err)
+	}
+	return exitWith(result)
+}
+
+func failure(err error) *report.Report {
+	result := report.New()
+	result.Fail(report.StatusSetupFailed, err)
+	return result
+}
+
+func exitWith(result *report.Report) *exit {
+	end := &exit{status: result.ExitCode}
+	if result.Error != "" {
+		end.err = errors.New(result.Error)
+	}
+	return end
+}
+
+// findReportFlag finds --report on a command line that did not parse.
+func findReportFlag(args []string) (path string) {
+	for i := 1; i < len(args) && args[i] != "--"; i++ {
+		if value, found := strings.CutPrefix(args[i], "--report="); found {
+			path = value
+		} else if args[i] == "--report" && i+1 < len(args) && args[i+1] != "--" {
+			path = args[i+1]
+		}
+	}
+	return path
+}

@@ -1,0 +1,71 @@
+// Package backend is what every way of confining a Plan has in common: one
+// interface, and one table of what each can enforce.
+package backend
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// A Backend confines commands as a Plan says.
+type Backend interface {
+	Name() policy.Backend
+	// Describe returns, in the backend's native format, what it would be given
+	// to run args. It works on every OS.
+	Describe(p *plan.Plan, args []string) ([]byte, error)
+	// Up builds a sandbox with no command in it. ctx bounds only that.
+	Up(ctx context.Context, p *plan.Plan) (Sandbox, error)
+}
+
+// A Sandbox runs commands inside one set of walls.
+type Sandbox interface {
+	Start(Command) (Process, error)
+	// LandlockABI is the version that confines the commands, or zero.
+	LandlockABI() landlock.ABI
+	// Close ends every process in the sandbox, and returns once they are gone.
+	Close()
+}
+
+// A Command is what to run, and the state that it starts in.
+type Command struct {
+	Args, Env []string
+	Dir       string
+	Umask     int
+	// Ignored lists the signals that it starts out ignoring.
+	Ignored []syscall.Signal
+	// Streams are its standard input, output and error.
+	Streams [3]*os.File
+}
+
+// A Process is a command that has started.
+type Process interface {
+	// Signal does nothing if there is nobody left to reach.
+	Signal(syscall.Signal, protocol.Reach)
+	// Events is closed after Drained, or else when the sandbox is lost.
+	Events() <-chan Event
+}
+
+// An Event is a change in a Process.
+type Event struct {
+	Kind EventKind
+	// Code is the exit status for Exited, and else the signal's number.
+	Code int
+}
+
+// EventKind says what happened.
+type EventKind int
+
+// The kinds of event.
+const (
+	Stopped EventKind = iota
+	Exited
+	Killed
+	// Drained follows Exited or Killed, once nothing that the command started is left.
+	Drained
+)

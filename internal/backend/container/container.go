@@ -1,0 +1,44 @@
+// Package container is the Linux backend with namespaces. It turns a Plan into
+// an OCI spec, and has a keeper run that.
+package container
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// Backend implements backend.Backend.
+type Backend struct{}
+
+// Name implements backend.Backend.
+func (Backend) Name() policy.Backend { return policy.BackendContainer }
+
+// Describe returns the OCI spec.
+func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
+	spec, err := specs.FromPlan(p, args)
+	if err != nil {
+		return nil, err
+	}
+	compact, err := spec.Encode()
+	if err != nil {
+		return nil, err
+	}
+	var indented bytes.Buffer
+	err = json.Indent(&indented, compact, "", "  ")
+	return indented.Bytes(), err
+}
+
+// Up implements backend.Backend.
+func (Backend) Up(ctx context.Context, p *plan.Plan) (backend.Sandbox, error) {
+	spec, err := specs.FromPlan(p, nil)
+	if err != nil {
+		return nil, err
+	}
+	return UpSpec(ctx, spec)
+}

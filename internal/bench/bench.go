@@ -1,0 +1,126 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// unprivilegedID is who runs the sandboxes when root runs the benchmarks.
+const unprivilegedID = 54321
+
+// A bench is a throw-away home with a git repository in it.
+type bench struct {
+	top, home, workspace, cordon string
+	rounds                       int
+	// user is nil unless the caller is root.
+	user *syscall.Credential
+}
+
+func newBench(cordon string, rounds int) (b *bench, err error) {
+	b = &bench{rounds: rounds}
+	// Not /tmp, which a sandbox treats specially.
+	parent := "/var/lib"
+	if os.Geteuid() == 0 {
+		b.user = &syscall.Credential{Uid: unprivilegedID, Gid: unprivilegedID}
+	} else if parent, err = os.UserHomeDir(); err != nil {
+		return nil, err
+	}
+	if b.top, err = os.MkdirTemp(parent, "cordon-bench-"); err != nil {
+		return nil, err
+	}
+	b.home, b.cordon = filepath.Join(b.top, "home"), filepath.Join(b.top, "cordon")
+	b.workspace = filepath.Join(b.home, "project")
+	if err := b.furnish(cordon); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(b.top))
+	}
+	return b, nil
+}
+
+func (b *bench) furnish(cordon string) error {
+	binary, err := os.ReadFile(cordon)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(os.WriteFile(b.cordon, binary, 0o755), os.Chmod(b.top, 0o755))
+	if err == nil && b.user != nil {
+		err = os.Chown(b.top, unprivilegedID, unprivilegedID)
+	}
+	if err != nil {
+		return err
+	}
+	return b.shell(b.top, "git init -q home/project")
+}
+
+// command runs args in the workspace, unprivileged.
+func (b *bench) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Stderr = b.workspace, os.Stderr
+	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + b.home}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: b.user}
+	return cmd
+}
+
+func (b *bench) shell(dir, script string) error {
+	cmd := b.command("sh", "-ec", script)
+	cmd.Dir = dir
+	return cmd.Run()
+}
+
+// A contender makes the command to be timed, anew for each round.
+type contender struct {
+	name    string
+	command func() (*exec.Cmd, error)
+}
+
+func (b *bench) plain(name string, args ...string) contender {
+	return contender{name, func() (*exec.Cmd, error) { return b.command(args...), nil }}
+}
+
+// race times the contenders in turn, and prints each against the first.
+func (b *bench) race(title string, contenders ...contender) error {
+	const warmUp = 3
+	times := make([][]time.Duration, len(contenders))
+	for round := range warmUp + b.rounds {
+		for turn := range contenders {
+			// Rotated, so that nobody always pays for the same neighbour's tear-down.
+			i := (turn + round) % len(contenders)
+			elapsed, err := contenders[i].time()
+			if err != nil {
+				return fmt.Errorf("%s: %w", contenders[i].name, err)
+			}
+			if round >= warmUp {
+				times[i] = append(times[i], elapsed)
+			}
+		}
+	}
+	fmt.Printf("%s, %d interleaved rounds\n%-28s %9s %9s   ratio of medians\n", title, b.rounds, "", "median", "p95")
+	for i, c := range contenders {
+		slices.Sort(times[i])
+		median, p95 := times[i][b.rounds/2], times[i][b.rounds*95/100]
+		fmt.Printf("%-28s %6.1f ms %6.1f ms   %.2f× %s\n", c.name, median.Seconds()*1000, p95.Seconds()*1000,
+			float64(median)/float64(times[0][b.rounds/2]), contenders[0].name)
+	}
+	return nil
+}
+
+func (c contender) time() (time.Duration, error) {
+	cmd, err := c.command()
+	if err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	err = cmd.Run()
+	elapsed := time.Since(began)
+	for _, file := range cmd.ExtraFiles {
+		file.Close()
+	}
+	return elapsed, err
+}

@@ -1,0 +1,57 @@
+//go:build linux
+
+// Bench measures cordon beside its peers. Every figure is a ratio within one
+// interleaved run, so that a busy machine slows all contenders alike.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+)
+
+// A benchmark prints its own results.
+type benchmark struct {
+	name string
+	run  func(*bench) error
+}
+
+var benchmarks = []benchmark{
+	{"start", start},
+	{"memory", memory},
+}
+
+func main() {
+	cordon := flag.String("cordon", "bin/cordon", "the binary to measure")
+	rounds := flag.Int("rounds", 200, "how often each contender runs")
+	only := flag.String("only", "", "run the benchmarks whose name matches this `pattern`")
+	flag.Parse()
+	log.SetFlags(0)
+	if err := run(*cordon, *rounds, *only); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run(cordon string, rounds int, only string) error {
+	chosen, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	b, err := newBench(cordon, max(rounds, 1))
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.top)
+	for _, benchmark := range benchmarks {
+		if !chosen.MatchString(benchmark.name) {
+			continue
+		}
+		if err := benchmark.run(b); err != nil {
+			return fmt.Errorf("%s: %w", benchmark.name, err)
+		}
+		fmt.Println()
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/credential"
+)
+
+// environment returns the command's variables and the names of those left out.
+// What stays keeps its bytes and its order.
+func (r *resolver) environment() (env, scrubbed []string, err error) {
+	asked := r.policy.Env
+	for _, name := range slices.Concat(asked.Pass, slices.Collect(maps.Keys(asked.Set))) {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			shown, _, _ := strings.Cut(name, "=") // what follows may be a secret
+			return nil, nil, fmt.Errorf("bad variable name at %q; --pass-env takes NAME, and --env takes NAME=VALUE", shown)
+		}
+	}
+	for _, entry := range r.host.CommandEnviron {
+		name, value, _ := strings.Cut(entry, "=")
+		_, set := asked.Set[name]
+		if set || slices.Contains(asked.Pass, name) || !credential.InVariable(name, value) {
+			env = append(env, entry)
+		} else {
+			scrubbed = append(scrubbed, name)
+		}
+	}
+	env = mendGitConfig(env, scrubbed)
+	if pwd, isSet := lookupVariable(env, "PWD"); isSet && pwd != r.host.Dir {
+		env = setVariable(env, "PWD", r.logicalDir())
+	}
+	for _, name := range slices.Sorted(maps.Keys(asked.Set)) {
+		if strings.Contains(asked.Set[name], "\x00") {
+			return nil, nil, fmt.Errorf("the value of %s holds a NUL byte, which no variable can", name)
+		}
+		env = setVariable(env, name, asked.Set[name])
+	}
+	return env, scrubbed, nil
+}
+
+// logicalDir returns the working folder as the caller spelled it, if PWD may be so.
+func (r *resolver) logicalDir() string {
+	if filepath.Clean(r.host.Dir) == r.host.Dir {
+		return r.host.Dir
+	}
+	return r.dir.path
+}
+
+// mendGitConfig puts an inert setting in the place of each scrubbed one, since
+// git refuses to run when one of its numbered pairs is incomplete.
+func mendGitConfig(env, scrubbed []string) []string {
+	const key, value = "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"
+	for _, name := range scrubbed {
+		for _, prefix := range []string{key, value} {
+			if n, found := strings.CutPrefix(name, prefix); found {
+				env = setVariable(env, key+n, "cordon.scrubbed")
+				env = setVariable(env, value+n, "true")
+			}
+		}
+	}
+	return env
+}
+
+func lookupVariable(env []string, name string) (string, bool) {
+	for _, entry := range env {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func setVariable(env []string, name, value string) []string {
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(env, name+"="+value)
+}

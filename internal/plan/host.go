@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// Host holds the facts, besides the file system, that a Plan depends on.
+type Host struct {
+	Caller Owner
+	// Dir is the absolute path of the folder that the caller is in.
+	Dir string
+	// Environ is cordon's own environment, which says where things are.
+	Environ []string
+	// CommandEnviron is what the command's environment is made from.
+	CommandEnviron []string
+	// Home is where "~" leads. AccountHome is the home folder in the user
+	// database, which a changed HOME must not leave unprotected.
+	Home, AccountHome string
+	LandlockABI       landlock.ABI
+	// Sockets lists the paths at which Unix sockets are bound.
+	Sockets func() ([]string, error)
+}
+
+// ThisHost gathers the facts for a caller in dir.
+func ThisHost(dir string) Host {
+	host := Host{
+		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
+		Dir:            dir,
+		Environ:        os.Environ(),
+		CommandEnviron: os.Environ(),
+		LandlockABI:    landlock.KernelABI(),
+		Sockets:        boundSockets,
+	}
+	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(account.HomeDir) {
+		host.AccountHome = account.HomeDir
+	}
+	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
+		host.Home = home
+	}
+	host.Home = cmp.Or(host.Home, host.AccountHome)
+	return host
+}
+
+// pathVariable returns a variable's value if that is an absolute path.
+func (h Host) pathVariable(name string) (string, bool) {
+	value, _ := lookupVariable(h.Environ, name)
+	return value, filepath.IsAbs(value)
+}

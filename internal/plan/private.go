@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// kernelFolders are mounted afresh in every sandbox.
+var kernelFolders = []string{"/proc", "/sys", "/dev"}
+
+// A listedPath is a row of a list of defaults.
+type listedPath struct {
+	path, reason string
+}
+
+var privateFolders = []listedPath{
+	{"/tmp", "temporary files"},
+	{"/var/tmp", "temporary files"},
+	{"/dev/shm", "shared memory"},
+}
+
+// privateVariables name more folders to make private, in place of a path.
+var privateVariables = []listedPath{
+	{"TMPDIR", "temporary files"},
+	{"XDG_RUNTIME_DIR", "the login session's sockets and tokens"},
+}
+
+// runFolder is private where Landlock cannot close sockets by path, which also
+// closes those that services bind later.
+var runFolder = listedPath{"/run", "the sockets of the host's services"}
+
+// neededPaths stay readable when they lie in, or lead through, a private folder.
+var neededPaths = []listedPath{
+	{"/etc/resolv.conf", "name lookups"},
+	{"/run/current-system", "programs on NixOS and Guix"},
+	{"/run/opengl-driver", "graphics libraries on NixOS"},
+	{"/run/media", "removable disks"},
+}
+
+func (r *resolver) addPrivateFolders() error {
+	for _, folder := range privateFolders {
+		r.addPrivate(folder)
+	}
+	if r.host.LandlockABI < landlock.ABIUnixPaths {
+		r.addPrivate(runFolder)
+	}
+	for _, variable := range privateVariables {
+		path, _ := r.host.pathVariable(variable.path)
+		// A folder inside a writable one is the project's own, and may hold its files.
+		if loc, err := locateDir(path); err == nil && filepath.IsAbs(path) && r.rules.at(loc.path).Access != Write {
+			r.addPrivate(listedPath{path, variable.reason})
+		}
+	}
+	return nil
+}
+
+func (r *resolver) addPrivate(folder listedPath) {
+	loc, err := locateDir(folder.path)
+	if err == nil && !r.rules.has(loc.path) && !slices.Contains(r.homes, loc.path) && checkGrantable(loc.path) == nil {
+		r.grant(loc, Private, Default, folder.reason)
+	}
+}
+
+// keepInSight shows again, read-only, what a private folder would hide from a
+// command that needs it.
+func (r *resolver) keepInSight() error {
+	needed := []listedPath{{r.host.Home, "the home folder"}, {r.host.Dir, "the working folder"}}
+	search, _ := lookupVariable(r.host.Environ, "PATH")
+	for _, dir := range filepath.SplitList(search) {
+		needed = append(needed, listedPath{dir, "a folder of PATH"})
+	}
+	for _, entry := range append(needed, neededPaths...) {
+		if !filepath.IsAbs(entry.path) {
+			continue
+		}
+		loc, err := locateExisting(entry.path)
+		if err != nil {
+			continue
+		}
+		r.links = append(r.links, loc.links...)
+		if r.rules.at(loc.path).Access == Private && !r.rules.has(loc.path) {
+			r.rules.add(loc.rule(Read, Default, entry.reason))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// resolver holds a Plan in the making.
+type resolver struct {
+	policy policy.Policy
+	host   Host
+	rules  ruleSet
+
+	dir, workspace location
+	// homes holds the real paths of Host.Home and Host.AccountHome.
+	homes []string
+	// links lead to paths that the command is meant to reach.
+	links       []Link
+	kernelFiles []string
+}
+
+// Resolve works out what p means on host.
+func Resolve(p policy.Policy, host Host) (*Plan, error) {
+	r := &resolver{policy: p, host: host, rules: ruleSet{}}
+	// Each step may rely on the rules of those before it.
+	for _, step := range []func() error{
+		r.findWorkspace,
+		r.addUserRules,
+		r.addPrivateFolders,
+		r.keepInSight,
+		r.closeHostSockets,
+		r.standInForOwners,
+		r.protectKernelFiles,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	env, scrubbed, err := r.environment()
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{
+		Workspace:   r.workspace.path,
+		Dir:         r.dir.path,
+		Rules:       r.rules.sorted(),
+		Links:       r.hiddenLinks(),
+		KernelFiles: r.kernelFiles,
+		Net:         cmp.Or(p.Net.Mode, policy.NetNone),
+		Env:         env,
+		Scrubbed:    scrubbed,
+		Timeout:     time.Duration(p.Limits.Timeout),
+		Caller:      host.Caller,
+		LandlockABI: host.LandlockABI,
+	}, nil
+}
+
+func (r *resolver) addUserRules() error {
+	granted := []location{r.workspace}
+	for _, written := range r.policy.Files.Write {
+		path, err := r.host.expand(written, r.workspace.path)
+		if err != nil {
+			return fmt.Errorf("--write: %w", err)
+		}
+		loc, err := locateExisting(path)
+		if err != nil {
+			return fmt.Errorf("--write %s: %w; create it first, or make its folder writable", path, err)
+		}
+		if err := checkGrantable(loc.path); err != nil {
+			return fmt.Errorf("--write %s: %w", path, err)
+		}
+		r.grant(loc, Write, User, "--write")
+		granted = append(granted, loc)
+	}
+	return r.refuseSwappedLinks(granted)
+}
+
+func (r *resolver) grant(loc location, access Access, origin Origin, reason string) {
+	r.rules.add(loc.rule(access, origin, reason))
+	r.links = append(r.links, loc.links...)
+}
+
+// checkGrantable refuses paths in the file systems that a sandbox has its own of.
+func checkGrantable(path string) error {
+	if paths.Within(path, "/dev/shm") {
+		return nil
+	}
+	for _, dir := range kernelFolders {
+		if paths.Within(path, dir) {
+			return fmt.Errorf("the sandbox has a %s of its own, and the host's cannot be granted", dir)
+		}
+	}
+	return nil
+}
+
+// refuseSwappedLinks stops one run from widening the next. A link in a writable
+// folder may be an earlier command's work, so it may lead only to what is
+// writable without it.
+func (r *resolver) refuseSwappedLinks(granted []location) error {
+	trusted := func(path string) bool {
+		return slices.ContainsFunc(granted, func(loc location) bool {
+			_, suspect := r.writableLink(loc)
+			return !suspect && paths.Within(path, loc.path)
+		})
+	}
+	for _, loc := range granted {
+		if link, suspect := r.writableLink(loc); suspect && !trusted(loc.path) {
+			return fmt.Errorf("%s is a symbolic link that a sandboxed command could have made; to grant what it leads to, name %s itself",
+				link.Path, loc.path)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) writableLink(loc location) (Link, bool) {
+	for _, link := range loc.links {
+		if r.rules.at(filepath.Dir(link.Path)).Access == Write {
+			return link, true
+		}
+	}
+	return Link{}, false
+}
+
+func (r *resolver) hiddenLinks() []Link {
+	hidden := slices.DeleteFunc(r.links, func(link Link) bool {
+		return !r.rules.at(link.Path).Access.hides() || r.rules.at(link.Target).Access == Deny
+	})
+	slices.SortFunc(hidden, func(a, b Link) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(hidden)
+}

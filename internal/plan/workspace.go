@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
+)
+
+func (r *resolver) findWorkspace() (err error) {
+	if r.dir, err = locateDir(r.host.Dir); err != nil {
+		return fmt.Errorf("working folder %s: %w; start in, or pass to -C, a folder that exists", r.host.Dir, err)
+	}
+	for _, home := range []string{r.host.Home, r.host.AccountHome} {
+		if loc, err := locateDir(home); err == nil && home != "" && !slices.Contains(r.homes, loc.path) {
+			r.homes = append(r.homes, loc.path)
+			r.links = append(r.links, loc.links...)
+		}
+	}
+	origin := Default
+	if named := r.policy.Files.Workspace; named != "" {
+		origin = User
+		r.workspace, err = r.namedWorkspace(named)
+	} else {
+		r.workspace, err = r.defaultWorkspace()
+	}
+	if err != nil {
+		return err
+	}
+	if err := checkGrantable(r.workspace.path); err != nil {
+		return fmt.Errorf("workspace %s: %w; name another with -w", r.workspace.path, err)
+	}
+	r.grant(r.workspace, Write, origin, "the workspace")
+	if root := filepath.VolumeName(r.dir.path) + string(filepath.Separator); !r.rules.has(root) {
+		r.rules.add(Rule{Path: root, Access: Read, IsDir: true, Reason: "the host's files"})
+	}
+	return nil
+}
+
+func (r *resolver) namedWorkspace(named string) (location, error) {
+	path, err := r.host.expand(named, r.dir.path)
+	if err != nil {
+		return location{}, fmt.Errorf("workspace: %w", err)
+	}
+	loc, err := locateDir(path)
+	if err != nil {
+		return location{}, fmt.Errorf("workspace %s: %w; -w takes a folder that exists", path, err)
+	}
+	return loc, nil
+}
+
+func (r *resolver) defaultWorkspace() (location, error) {
+	if top, found := r.checkoutTop(); found && !r.tooWide(top) {
+		return locateDir(top)
+	}
+	if r.tooWide(r.dir.path) {
+		return location{}, fmt.Errorf("%s is too much to make writable unasked; start in a project's folder, or name the workspace with -w", r.dir.path)
+	}
+	return location{path: r.dir.path, info: r.dir.info}, nil
+}
+
+// tooWide reports whether dir may be a workspace only by name. A project may
+// hold a HOME of its own, but not the account's.
+func (r *resolver) tooWide(dir string) bool {
+	if paths.IsRoot(dir) || slices.Contains(r.homes, dir) {
+		return true
+	}
+	account, err := locateDir(r.host.AccountHome)
+	return err == nil && r.host.AccountHome != "" && paths.Within(account.path, dir)
+}
+
+// checkoutTop finds the git checkout around the working folder. Another user's
+// .git, say in /tmp, must not widen the workspace.
+func (r *resolver) checkoutTop() (string, bool) {
+	for dir := r.dir.path; !paths.IsRoot(dir); dir = filepath.Dir(dir) {
+		info, err := os.Lstat(filepath.Join(dir, ".git"))
+		if err != nil {
+			continue
+		}
+		if info.IsDir() {
+			if _, err := os.Lstat(filepath.Join(dir, ".git", "HEAD")); err != nil {
+				continue
+			}
+		}
+		uid := ownerOf(info).UID
+		return dir, uid == r.host.Caller.UID || uid == ownerOf(r.dir.info).UID
+	}
+	return "", false
+}

@@ -1,0 +1,40 @@
+package session
+
+import (
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+// maxPendingEvents is room for one stop, the end, and Drained.
+const maxPendingEvents = 3
+
+type process struct {
+	conn   *protocol.Conn
+	id     protocol.CommandID
+	events chan backend.Event
+}
+
+func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
+	// If nsinit is gone, so is the command, and Events tells of that.
+	_ = p.conn.Send(protocol.Message{Signal: &protocol.Signal{ID: p.id, Signal: signal, Reach: reach}})
+}
+
+func (p *process) Events() <-chan backend.Event { return p.events }
+
+// post never blocks: a command can stop any number of times, so a stop is
+// dropped while an earlier one is unread.
+func (p *process) post(event *protocol.Event) {
+	status := syscall.WaitStatus(event.Status)
+	switch {
+	case event.Drained:
+		p.events <- backend.Event{Kind: backend.Drained}
+	case status.Exited():
+		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus()}
+	case status.Signaled():
+		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal())}
+	case len(p.events) == 0:
+		p.events <- backend.Event{Kind: backend.Stopped, Code: int(status.StopSignal())}
+	}
+}

@@ -1,0 +1,65 @@
+//go:build unix
+
+package supervisor
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+const (
+	sigCONT = unix.SIGCONT
+	sigTSTP = unix.SIGTSTP
+)
+
+// forwarded sends to the command's group what a terminal sends to a whole job,
+// and to the command alone what is usually aimed at one process.
+var forwarded = map[syscall.Signal]forwarding{
+	unix.SIGHUP:   {reach: protocol.ReachGroup, fatal: true},
+	unix.SIGINT:   {reach: protocol.ReachGroup, fatal: true},
+	unix.SIGQUIT:  {reach: protocol.ReachGroup, fatal: true},
+	unix.SIGTSTP:  {reach: protocol.ReachGroup},
+	unix.SIGCONT:  {reach: protocol.ReachGroup},
+	unix.SIGWINCH: {reach: protocol.ReachGroup},
+	unix.SIGTERM:  {reach: protocol.ReachCommand, fatal: true},
+	unix.SIGABRT:  {reach: protocol.ReachCommand, fatal: true},
+	unix.SIGALRM:  {reach: protocol.ReachCommand, fatal: true},
+	unix.SIGUSR1:  {reach: protocol.ReachCommand, fatal: true},
+	unix.SIGUSR2:  {reach: protocol.ReachCommand, fatal: true},
+}
+
+// outliveBrokenPipes keeps a notice to a closed stderr from costing the report.
+func outliveBrokenPipes() { signal.Ignore(unix.SIGPIPE) }
+
+// suspendSelf returns once the process is continued.
+func suspendSelf() {
+	_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
+}
+
+func currentUmask() int {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return mask
+}
+
+// releaseStreams lets go of standard input and output, so that a pipe's other
+// end notices when the command closes them.
+func releaseStreams() {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		logrus.WithError(err).Debug("keeping the standard streams")
+		return
+	}
+	defer null.Close()
+	for _, fd := range []int{unix.Stdin, unix.Stdout} {
+		if err := unix.Dup2(int(null.Fd()), fd); err != nil {
+			logrus.WithError(err).Debug("keeping a standard stream")
+		}
+	}
+}

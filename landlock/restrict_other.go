@@ -1,0 +1,6 @@
+//go:build !linux
+
+package landlock
+
+// KernelABI returns zero: only Linux has Landlock.
+func KernelABI() ABI { return 0 }

@@ -1,0 +1,128 @@
+package landlock
+
+import (
+	"fmt"
+	"strings"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+)
+
+// ABI is a kernel's Landlock version. Zero means no Landlock.
+type ABI int
+
+// The versions whose additions callers decide by.
+const (
+	// ABIRefer is the first that lets a file move between folders.
+	ABIRefer ABI = 2
+	// ABIScopes is the first that confines signals and abstract sockets.
+	ABIScopes ABI = 6
+	// ABIUnixPaths is the first that controls Unix sockets by path.
+	ABIUnixPaths ABI = 9
+)
+
+// FS is a set of rights on files.
+type FS uint64
+
+// Net is a set of rights on TCP ports.
+type Net uint64
+
+// Scope is a set of things that may not reach out of the confined processes.
+type Scope uint64
+
+// The rights and scopes that callers combine.
+const (
+	WriteFile   FS = ll.AccessFSWriteFile | ll.AccessFSTruncate
+	ResolveUnix FS = ll.AccessFSResolveUnix
+	// Write is every way of changing a file or a folder that Landlock controls.
+	Write = WriteFile | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeChar | ll.AccessFSMakeDir |
+		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |
+		ll.AccessFSRefer
+
+	AllScopes Scope = ll.ScopeAbstractUnixSocket | ll.ScopeSignal
+
+	// onFiles are the rights that the kernel accepts on what is not a folder.
+	onFiles = WriteFile | ResolveUnix | ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSIoctlDev
+)
+
+// Set is any of the three kinds of set.
+type Set interface {
+	FS | Net | Scope
+	members() []member
+}
+
+type member struct {
+	name  string
+	bit   uint64
+	since ABI
+}
+
+var fsRights = []member{
+	{"execute", ll.AccessFSExecute, 1},
+	{"write_file", ll.AccessFSWriteFile, 1},
+	{"read_file", ll.AccessFSReadFile, 1},
+	{"read_dir", ll.AccessFSReadDir, 1},
+	{"remove_dir", ll.AccessFSRemoveDir, 1},
+	{"remove_file", ll.AccessFSRemoveFile, 1},
+	{"make_char", ll.AccessFSMakeChar, 1},
+	{"make_dir", ll.AccessFSMakeDir, 1},
+	{"make_reg", ll.AccessFSMakeReg, 1},
+	{"make_sock", ll.AccessFSMakeSock, 1},
+	{"make_fifo", ll.AccessFSMakeFifo, 1},
+	{"make_block", ll.AccessFSMakeBlock, 1},
+	{"make_sym", ll.AccessFSMakeSym, 1},
+	{"refer", ll.AccessFSRefer, ABIRefer},
+	{"truncate", ll.AccessFSTruncate, 3},
+	{"ioctl_dev", ll.AccessFSIoctlDev, 5},
+	{"resolve_unix", ll.AccessFSResolveUnix, ABIUnixPaths},
+}
+
+var netRights = []member{
+	{"bind", ll.AccessNetBindTCP, 4},
+	{"connect", ll.AccessNetConnectTCP, 4},
+}
+
+var scopes = []member{
+	{"abstract_unix_socket", ll.ScopeAbstractUnixSocket, ABIScopes},
+	{"signal", ll.ScopeSignal, ABIScopes},
+}
+
+func (FS) members() []member    { return fsRights }
+func (Net) members() []member   { return netRights }
+func (Scope) members() []member { return scopes }
+
+// Names lists the members of a set as an OCI spec spells them.
+func Names[S Set](set S) []string {
+	var names []string
+	for _, m := range set.members() {
+		if uint64(set)&m.bit != 0 {
+			names = append(names, m.name)
+		}
+	}
+	return names
+}
+
+// Parse reverses Names.
+func Parse[S Set](names []string) (S, error) {
+	var set S
+names:
+	for _, name := range names {
+		for _, m := range set.members() {
+			if m.name == name {
+				set |= S(m.bit)
+				continue names
+			}
+		}
+		return 0, fmt.Errorf("unknown name %q; the known ones are %s", name, strings.Join(Names(^S(0)), ", "))
+	}
+	return set, nil
+}
+
+// Supported returns the part of a set that abi can enforce.
+func Supported[S Set](set S, abi ABI) S {
+	for _, m := range set.members() {
+		if m.since > abi {
+			set &^= S(m.bit)
+		}
+	}
+	return set
+}

@@ -1,0 +1,50 @@
+// Package landlock turns rules, given as data, into a Landlock domain. It never
+// weakens a ruleset by itself: the caller fits it to the kernel, and so knows
+// what was lost.
+package landlock
+
+import (
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+)
+
+// A Ruleset denies the handled rights everywhere but where a rule grants them.
+// The zero value restricts nothing.
+type Ruleset struct {
+	HandledFS  FS         `json:"handled_fs,omitempty"`
+	HandledNet Net        `json:"handled_net,omitempty"`
+	Scoped     Scope      `json:"scoped,omitempty"`
+	Paths      []PathRule `json:"paths,omitempty"`
+	Ports      []PortRule `json:"ports,omitempty"`
+}
+
+// A PathRule grants rights on a file, or on a folder and all beneath it.
+type PathRule struct {
+	Path   rawtext.String `json:"path"`
+	Access FS             `json:"access"`
+}
+
+// A PortRule grants rights on a TCP port.
+type PortRule struct {
+	Port   uint16 `json:"port"`
+	Access Net    `json:"access"`
+}
+
+// Fit returns what abi can enforce of r, and the names of what it cannot.
+func (r Ruleset) Fit(abi ABI) (fitted Ruleset, lost []string) {
+	fitted = r
+	fitted.HandledFS = Supported(r.HandledFS, abi)
+	fitted.HandledNet = Supported(r.HandledNet, abi)
+	fitted.Scoped = Supported(r.Scoped, abi)
+	return fitted, slices.Concat(
+		Names(r.HandledFS&^fitted.HandledFS),
+		Names(r.HandledNet&^fitted.HandledNet),
+		Names(r.Scoped&^fitted.Scoped),
+	)
+}
+
+// IsZero reports whether r restricts nothing.
+func (r Ruleset) IsZero() bool {
+	return r.HandledFS == 0 && r.HandledNet == 0 && r.Scoped == 0
+}

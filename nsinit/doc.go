@@ -1,0 +1,4 @@
+// Package nsinit is what runs inside: libcontainer's re-exec, and then cordon's
+// own last stage, which applies Landlock and seccomp and is a sandbox's PID 1.
+// It needs Linux and cgo, and is empty elsewhere.
+package nsinit

@@ -1,0 +1,97 @@
+//go:build cgo
+
+// The work that must precede the Go runtime, which starts threads and replaces
+// signal handlers.
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "early_linux.h"
+
+unsigned int cordon_ignored_signals;
+const char *cordon_failed_step;
+int cordon_failed_errno;
+
+void cordon_set_ignored(int signal_number, int ignored)
+{
+	signal(signal_number, ignored ? SIG_IGN : SIG_DFL);
+}
+
+static void note_ignored_signals(void)
+{
+	for (int number = 1; number < 32; number++) {
+		struct sigaction action;
+		if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+			cordon_ignored_signals |= 1u << number;
+	}
+}
+
+static int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -1;
+	ssize_t written = write(fd, text, strlen(text));
+	close(fd);
+	return written < 0 ? -1 : 0;
+}
+
+// map_id gives the outer namespace's root the number id.
+static int map_id(const char *path, unsigned int id)
+{
+	char line[32];
+	snprintf(line, sizeof(line), "%u 0 1", id);
+	return write_file(path, line);
+}
+
+static int drop_capabilities(void)
+{
+	// EINVAL marks the end of this kernel's capabilities.
+	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
+		;
+	if (errno != EINVAL)
+		return -1;
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return syscall(SYS_capset, &header, none);
+}
+
+// become_caller returns the step that failed, or NULL. Only a process with one
+// thread may make a user namespace, and capabilities belong to each thread.
+static const char *become_caller(const char *ids)
+{
+	unsigned int uid, gid;
+	errno = EINVAL;
+	if (sscanf(ids, "%u %u", &uid, &gid) != 2)
+		return "read " CORDON_IDS_VARIABLE;
+	if (unshare(CLONE_NEWUSER) < 0)
+		return "create a user namespace";
+	if (write_file("/proc/self/setgroups", "deny") < 0 || map_id("/proc/self/uid_map", uid) < 0 ||
+	    map_id("/proc/self/gid_map", gid) < 0)
+		return "map the caller into a user namespace";
+	if (drop_capabilities() < 0)
+		return "drop capabilities";
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return "set no_new_privs";
+	return NULL;
+}
+
+__attribute__((constructor)) static void before_go(void)
+{
+	note_ignored_signals();
+	const char *ids = getenv(CORDON_IDS_VARIABLE);
+	if (ids != NULL) {
+		cordon_failed_step = become_caller(ids);
+		cordon_failed_errno = errno;
+	}
+}

@@ -1,0 +1,64 @@
+package nsinit
+
+// #cgo CFLAGS: -Wall
+// #include "early_linux.h"
+import "C"
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+// lastStandardSignal ends the signals that are not real-time.
+const lastStandardSignal = 31
+
+// CallerVariable returns the entry of the environment that has PID 1 give up
+// its capabilities and become uid and gid, in a user namespace of its own.
+func CallerVariable(uid, gid uint32) string {
+	return fmt.Sprintf("%s=%d %d", C.CORDON_IDS_VARIABLE, uid, gid)
+}
+
+// IgnoredSignals lists the signals that were ignored when this process started,
+// as under nohup. The Go runtime forgets most of them.
+func IgnoredSignals() []syscall.Signal {
+	var ignored []syscall.Signal
+	for number := 1; number <= lastStandardSignal; number++ {
+		if C.cordon_ignored_signals&(1<<number) != 0 {
+			ignored = append(ignored, syscall.Signal(number))
+		}
+	}
+	return ignored
+}
+
+// earlyError says why this process did not become the caller, if it did not.
+func earlyError() error {
+	if _, asked := os.LookupEnv(C.CORDON_IDS_VARIABLE); !asked {
+		return fmt.Errorf("%s is started by cordon itself", protocol.RoleInit)
+	}
+	if C.cordon_failed_step == nil {
+		return nil
+	}
+	err := fmt.Errorf("%s: %w", C.GoString(C.cordon_failed_step), syscall.Errno(C.cordon_failed_errno))
+	return protocol.Because(protocol.CauseNamespaces, err)
+}
+
+// resetSignals gives every signal its default action, except for the ignored
+// ones. Either way the kernel drops what a command sends to PID 1, whereas Go's
+// handlers would end the process. SIGCHLD and SIGURG keep their handlers: the
+// reaper and Go's scheduler need them.
+func resetSignals(ignored []syscall.Signal) {
+	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
+		if number == syscall.SIGCHLD || number == syscall.SIGURG {
+			continue
+		}
+		var ignore C.int
+		if slices.Contains(ignored, number) {
+			ignore = 1
+		}
+		C.cordon_set_ignored(C.int(number), ignore)
+	}
+}

@@ -1,0 +1,14 @@
+// What the constructor in early_linux.c leaves for Go.
+
+// The variable that asks for a nested user namespace. It holds "UID GID".
+#define CORDON_IDS_VARIABLE "_CORDON_IDS"
+
+// Bit N is set if signal N was ignored when the process started.
+extern unsigned int cordon_ignored_signals;
+
+// The step that failed and its errno, or NULL.
+extern const char *cordon_failed_step;
+extern int cordon_failed_errno;
+
+// cordon_set_ignored ignores a signal, or else gives it its default action.
+void cordon_set_ignored(int signal_number, int ignored);

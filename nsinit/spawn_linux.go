@@ -1,0 +1,101 @@
+//go:build cgo
+
+package nsinit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+)
+
+// defaultPath is searched when the command has no PATH.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+
+// spawn starts a command as execvp(3) would, in a process group of its own.
+func spawn(request *protocol.Start, streams []*os.File) (pid int, err error) {
+	if len(request.Args) == 0 || len(streams) != 3 {
+		return 0, errors.New("a command needs a program and three streams")
+	}
+	// The child inherits these three. This process makes no files and takes no
+	// signals, so it does not mind them.
+	if err := unix.Chdir(string(request.Dir)); err != nil {
+		return 0, fmt.Errorf("enter the working folder %s: %w", request.Dir, err)
+	}
+	unix.Umask(request.Umask)
+	resetSignals(request.Ignored)
+
+	args := rawtext.Convert[string](request.Args)
+	attributes := &syscall.ProcAttr{
+		Env:   rawtext.Convert[string](request.Env),
+		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
+		Sys:   &syscall.SysProcAttr{Setpgid: true},
+	}
+	failure := protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
+	for _, program := range candidates(args[0], attributes.Env) {
+		pid, err := execute(program, args, attributes)
+		switch {
+		case err == nil:
+			return pid, nil
+		case errors.Is(err, unix.ENOENT):
+			failure = protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
+		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
+			return 0, fmt.Errorf("start %s: %w", program, err)
+		default:
+			failure = protocol.Because(protocol.CauseNotExecutable, fmt.Errorf("%s: cannot be executed: %w", program, err))
+		}
+	}
+	return 0, failure
+}
+
+// candidates lists the existing files that name could mean, best first.
+func candidates(name string, env []string) []string {
+	var stat unix.Stat_t
+	if strings.Contains(name, "/") {
+		if err := unix.Stat(name, &stat); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
+			return nil
+		}
+		return []string{name}
+	}
+	search := defaultPath
+	if i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }); i >= 0 {
+		search = strings.TrimPrefix(env[i], "PATH=")
+	}
+	var found []string
+	for dir := range strings.SplitSeq(search, ":") {
+		if dir == "" {
+			dir = "."
+		}
+		if unix.Stat(dir+"/"+name, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+			found = append(found, dir+"/"+name)
+		}
+	}
+	return found
+}
+
+func execute(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
+	pid, err := syscall.ForkExec(program, args, attributes)
+	if errors.Is(err, unix.ENOEXEC) && isText(program) {
+		return syscall.ForkExec("/bin/sh", slices.Concat([]string{"/bin/sh", "--", program}, args[1:]), attributes)
+	}
+	return pid, err
+}
+
+// isText tells a script without "#!" from another machine's binary.
+func isText(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, 64)
+	n, _ := file.Read(head) // an empty file is a script too
+	return !slices.Contains(head[:n], 0)
+}

@@ -1,0 +1,42 @@
+package policy
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/cordon-sandbox/cordon/internal/textfile"
+)
+
+// MaxFileSize is the largest policy file that Load reads, in bytes.
+const MaxFileSize = 4 << 20
+
+// FormatVersion is the version of the file format, which a file may state.
+const FormatVersion = 1
+
+// document is a policy file.
+type document struct {
+	Version int `json:"version,omitempty"`
+	Policy
+}
+
+// Load reads a policy file in JSON. An unknown key is an error.
+func Load(path string) (Policy, error) {
+	text, err := textfile.Read(path, MaxFileSize)
+	if err != nil {
+		return Policy{}, err
+	}
+	var doc document
+	if err = textfile.UnmarshalJSON(text, &doc); err == nil {
+		strict := json.NewDecoder(bytes.NewReader(textfile.PlainJSON(text)))
+		strict.DisallowUnknownFields()
+		err = strict.Decode(&document{})
+	}
+	if err == nil && doc.Version > FormatVersion {
+		err = fmt.Errorf("version %d is newer than this cordon, which reads %d", doc.Version, FormatVersion)
+	}
+	if err != nil {
+		return Policy{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return doc.Policy, nil
+}

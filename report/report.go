@@ -1,0 +1,91 @@
+// Package report describes how a sandboxed run ended. A Report is what
+// `cordon --report FILE` writes, as JSON.
+package report
+
+// Version is the format's version. Later releases add fields and keep these.
+const Version = 1
+
+// The exit statuses that are cordon's own. A command may use the same numbers,
+// so a program that must tell them apart reads the Outcome.
+const (
+	StatusTimeout       = 124
+	StatusSetupFailed   = 125
+	StatusNotExecutable = 126
+	StatusNotFound      = 127
+	// StatusSignalBase plus N is the status of a command that signal N ended.
+	StatusSignalBase = 128
+)
+
+// Outcome says what ended a run.
+type Outcome string
+
+// The outcomes.
+const (
+	// Exited means that the command ended by itself, with ExitCode.
+	Exited Outcome = "exited"
+	// Signalled means that Signal ended it.
+	Signalled Outcome = "signalled"
+	// Timeout means that cordon ended it at its time limit.
+	Timeout Outcome = "timeout"
+	// SetupFailed means that the command never ran. Error says why.
+	SetupFailed Outcome = "setup-failed"
+)
+
+// A Report is the record of one run.
+type Report struct {
+	Version int     `json:"version"`
+	Outcome Outcome `json:"outcome"`
+	// ExitCode is the status that cordon exits with.
+	ExitCode int `json:"exit_code"`
+	// Signal is the number of the signal that ended the command.
+	Signal int `json:"signal,omitempty"`
+	// Error is cordon's own failure, if there was one.
+	Error           string  `json:"error,omitempty"`
+	DurationSeconds float64 `json:"duration_seconds"`
+	// Backend is empty if the run failed before one was chosen.
+	Backend string `json:"backend"`
+	// LandlockABI is the kernel's Landlock version, or 0 if Landlock was not used.
+	LandlockABI int `json:"landlock_abi"`
+	// Unenforced names each wall that this host could not put up.
+	Unenforced []string `json:"unenforced"`
+	// Notices holds what cordon told the user, also when it was asked to be quiet.
+	Notices []string `json:"notices"`
+	// Denials holds what the sandbox was seen to refuse. It is empty unless
+	// cordon watched, so an empty list does not mean that nothing was refused.
+	Denials []Denial `json:"denials"`
+}
+
+// Op is a kind of act that a sandbox can refuse.
+type Op string
+
+// The kinds of act.
+const (
+	Read    Op = "read"
+	Write   Op = "write"
+	Connect Op = "connect"
+	Syscall Op = "syscall"
+)
+
+// A Denial is one refused act.
+type Denial struct {
+	Op     Op     `json:"op"`
+	Target string `json:"target"`
+	Count  int    `json:"count"`
+	// Allow holds the flags that would allow it.
+	Allow []string `json:"allow"`
+}
+
+// New returns an empty Report whose lists encode as [] rather than null.
+func New() *Report {
+	return &Report{Version: Version, Unenforced: []string{}, Notices: []string{}, Denials: []Denial{}}
+}
+
+// Fail records that the command never ran.
+func (r *Report) Fail(status int, err error) {
+	r.Outcome, r.ExitCode, r.Error = SetupFailed, status, err.Error()
+}
+
+// EndBySignal records that a signal ended the run.
+func (r *Report) EndBySignal(signal int) {
+	r.Outcome, r.ExitCode, r.Signal = Signalled, StatusSignalBase+signal, signal
+}

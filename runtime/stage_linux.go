@@ -1,0 +1,106 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/opencontainers/runc/libcontainer/exeseal"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/runtime/internal/view"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// stageDir is covered by the stage, in the keeper's mount namespace alone. It
+// exists on every host, and no workspace or binary can lie in it.
+const stageDir = "/dev/pts"
+
+// A stage is a tmpfs that holds a sandbox's root and libcontainer's state. It
+// ends with the keeper, so nothing is ever left to clean up.
+type stage struct {
+	rootfs, state string
+}
+
+func newStage() (*stage, error) {
+	s := &stage{rootfs: stageDir + "/rootfs", state: stageDir + "/state"}
+	unix.Umask(0)
+	// Private, so that nothing mounted here reaches the host, and nothing that
+	// the host mounts later arrives here, writable.
+	err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
+	if err == nil {
+		err = unix.Mount("tmpfs", stageDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=700")
+	}
+	if errors.Is(err, os.ErrPermission) {
+		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("mount in a new namespace: %w", err))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("prepare the sandbox's mounts on %s: %w", stageDir, err)
+	}
+	// Unbindable, so that a clone of the host's root leaves the stage out.
+	if err := unix.Mount("", stageDir, "", unix.MS_UNBINDABLE, ""); err != nil {
+		return nil, os.NewSyscallError("mount", err)
+	}
+	return s, os.Mkdir(s.rootfs, 0o700)
+}
+
+// build makes the sandbox's file tree, and leaves in config only the mounts that
+// need the sandbox's namespaces. It returns cordon's binary, sealed.
+func (s *stage) build(config *configs.Config, spec *specs.Spec) (*os.File, error) {
+	tree, err := view.New(s.rootfs, config.Readonlyfs)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	executable, err := s.sealedExecutable()
+	if err != nil {
+		return nil, fmt.Errorf("seal cordon's binary: %w", err)
+	}
+	var links []specs.Symlink
+	if spec.Cordon != nil {
+		links = spec.Cordon.Symlinks
+	}
+	if err = tree.Build(config, links); err == nil {
+		err = closeCgroups()
+	}
+	if err != nil {
+		executable.Close()
+		return nil, err
+	}
+	return executable, nil
+}
+
+// sealedExecutable opens this binary on a read-only mount. A command can get
+// PID 1 to execute /proc/self/exe, and so reach the file (CVE-2019-5736).
+func (s *stage) sealedExecutable() (*os.File, error) {
+	path, err := os.Readlink("/proc/self/exe")
+	if err != nil {
+		return nil, err
+	}
+	running, err := os.Stat("/proc/self/exe")
+	if err != nil {
+		return nil, err
+	}
+	if tree, err := view.ReadOnly(path); err == nil {
+		if info, err := tree.Stat(); err == nil && os.SameFile(info, running) {
+			return tree, nil
+		}
+		tree.Close()
+	}
+	return exeseal.CloneSelfExe(stageDir) // replaced or removed since it started
+}
+
+// closeCgroups makes libcontainer do without a cgroup, which costs as much as
+// the rest of the start: it takes a read-only hierarchy for a rootless host.
+func closeCgroups() error {
+	attributes := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
+	err := unix.MountSetattr(unix.AT_FDCWD, "/sys/fs/cgroup", unix.AT_RECURSIVE, attributes)
+	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINVAL) {
+		return nil // no hierarchy is mounted
+	}
+	return os.NewSyscallError("mount_setattr /sys/fs/cgroup", err)
+}

@@ -1,0 +1,187 @@
+// Package sandbox runs commands in cordon's sandbox, much as os/exec runs them
+// outside.
+//
+// It is pure Go, and starts the cordon binary to do the confining: see
+// [Cmd.Binary]. A command never runs unconfined. It ends, with all that it
+// started, when its context ends or when the calling program dies.
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A Cmd is a command being prepared or run in a sandbox. It runs once.
+type Cmd struct {
+	// Args holds the program and its arguments. The program is looked up inside
+	// the sandbox, in the command's PATH.
+	Args []string
+	// Policy says what the command may do. The zero value is the default sandbox.
+	Policy policy.Policy
+	// Dir is the command's working folder. Empty means the caller's.
+	Dir string
+	// Env is the command's environment; nil means the caller's. Either way, what
+	// looks like a credential is left out unless Policy.Env asks for it.
+	Env []string
+
+	// The streams are as in os/exec: nil is the null device. Stderr gets only
+	// what the command writes; cordon's own words are in the Report.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+
+	// Binary is the path of cordon. Empty means $CORDON_BIN, or else the first
+	// cordon in the caller's PATH that the sandbox could not have written.
+	Binary string
+
+	// Process is cordon's, once started. It passes signals on to the command.
+	Process *os.Process
+	// Report is set once Wait has returned, or once Start has failed with a
+	// *SetupError.
+	Report *report.Report
+
+	ctx    context.Context
+	cordon *exec.Cmd
+	link   *link
+}
+
+// Command returns a Cmd that runs name with args in the default sandbox.
+func Command(name string, args ...string) *Cmd {
+	return &Cmd{Args: append([]string{name}, args...)}
+}
+
+// CommandContext is like Command, but the end of ctx kills the command and all
+// that it started. For a limit that lets it clean up, set Policy.Limits.Timeout.
+func CommandContext(ctx context.Context, name string, args ...string) *Cmd {
+	if ctx == nil {
+		panic("nil Context")
+	}
+	c := Command(name, args...)
+	c.ctx = ctx
+	return c
+}
+
+// Run starts the command and waits for it.
+func (c *Cmd) Run() error {
+	if err := c.Start(); err != nil {
+		return err
+	}
+	return c.Wait()
+}
+
+// Start returns once the command runs. If it cannot, the error is a *SetupError.
+// After a successful Start, Wait must be called.
+func (c *Cmd) Start() error {
+	if c.Process != nil || c.Report != nil {
+		return errors.New("sandbox: already started")
+	}
+	if err := c.launch(); err != nil {
+		c.Report = report.New()
+		c.Report.Fail(report.StatusSetupFailed, err)
+		return &SetupError{Report: c.Report, Err: err}
+	}
+	if c.link.started() {
+		return nil
+	}
+	err := c.Wait()
+	if setup, ok := errors.AsType[*SetupError](err); ok {
+		return setup
+	}
+	return &SetupError{Report: c.Report, Err: err}
+}
+
+// Wait returns once the command has ended, and nothing that it started is left.
+// The error is nil for exit status 0, the context's if that ended the run, and
+// else an *ExitError, unless copying a stream failed.
+func (c *Cmd) Wait() error {
+	if c.link == nil {
+		return errors.New("sandbox: not started, or already waited for")
+	}
+	c.Report = c.link.finish()
+	c.link = nil
+	err := c.cordon.Wait()
+	if c.Report == nil {
+		c.Report = lostReport(c.cordon.ProcessState)
+	}
+	switch {
+	case c.Report.ExitCode == 0:
+		return err
+	case c.Report.Outcome == report.SetupFailed:
+		return &SetupError{Report: c.Report, Err: errors.New(c.Report.Error)}
+	case c.Report.Outcome == report.Signalled && c.context().Err() != nil:
+		return c.context().Err()
+	default:
+		return &ExitError{Report: c.Report}
+	}
+}
+
+// Output runs the command and returns its standard output. If Stderr is nil, an
+// *ExitError holds the end of the standard error.
+func (c *Cmd) Output() ([]byte, error) {
+	if c.Stdout != nil {
+		return nil, errors.New("sandbox: Stdout already set")
+	}
+	var stdout bytes.Buffer
+	var stderr tail
+	c.Stdout = &stdout
+	if c.Stderr == nil {
+		c.Stderr = &stderr
+	}
+	err := c.Run()
+	if exit, ok := errors.AsType[*ExitError](err); ok {
+		exit.Stderr = stderr.kept
+	}
+	return stdout.Bytes(), err
+}
+
+// CombinedOutput runs the command and returns its standard output and error.
+func (c *Cmd) CombinedOutput() ([]byte, error) {
+	if c.Stdout != nil || c.Stderr != nil {
+		return nil, errors.New("sandbox: Stdout or Stderr already set")
+	}
+	var output bytes.Buffer
+	c.Stdout, c.Stderr = &output, &output
+	err := c.Run()
+	return output.Bytes(), err
+}
+
+// StdinPipe is as in os/exec.
+func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
+	c.process().Stdin = c.Stdin
+	defer func() { c.Stdin = c.cordon.Stdin }()
+	return c.cordon.StdinPipe()
+}
+
+// StdoutPipe is as in os/exec: read it to its end before calling Wait.
+func (c *Cmd) StdoutPipe() (io.ReadCloser, error) {
+	c.process().Stdout = c.Stdout
+	defer func() { c.Stdout = c.cordon.Stdout }()
+	return c.cordon.StdoutPipe()
+}
+
+// StderrPipe is as in os/exec: read it to its end before calling Wait.
+func (c *Cmd) StderrPipe() (io.ReadCloser, error) {
+	c.process().Stderr = c.Stderr
+	defer func() { c.Stderr = c.cordon.Stderr }()
+	return c.cordon.StderrPipe()
+}
+
+func (c *Cmd) process() *exec.Cmd {
+	if c.cordon == nil {
+		c.cordon = &exec.Cmd{}
+	}
+	return c.cordon
+}
+
+func (c *Cmd) context() context.Context {
+	if c.ctx == nil {
+		return context.Background()
+	}
+	return c.ctx
+}

@@ -1,0 +1,32 @@
+package seccomp
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Load binds every thread of this process, and all that they start, to the
+// filter. It cannot be undone. The calling thread needs no_new_privs.
+func (p Program) Load() error {
+	if len(p) == 0 {
+		return errors.New("load the seccomp filter: it is empty")
+	}
+	filter := make([]unix.SockFilter, len(p))
+	for i, in := range p {
+		filter[i] = unix.SockFilter{Code: in.Op, Jt: in.Jt, Jf: in.Jf, K: in.K}
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down.
+	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return fmt.Errorf("load the seccomp filter: %w", errno)
+	}
+	if thread != 0 {
+		return fmt.Errorf("load the seccomp filter: thread %d cannot follow", thread)
+	}
+	return nil
+}

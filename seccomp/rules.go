@@ -1,0 +1,145 @@
+// Package seccomp holds the sandbox's system call rules as data, and compiles
+// OCI seccomp profiles to BPF without libseccomp.
+package seccomp
+
+import (
+	"slices"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+)
+
+// Linux's values, spelled out so that a profile can be printed on any OS.
+const (
+	eperm  = 1
+	enosys = 38
+
+	cloneNewUser     = 0x10000000
+	tiocsti          = 0x5412
+	tioclinux        = 0x541c
+	afVsock          = 40
+	socketcallSocket = 1
+)
+
+// A rule makes some system calls fail.
+type rule struct {
+	names []string
+	when  []rspec.LinuxSeccompArg
+	errno uint
+	why   string
+}
+
+var denied = []rule{
+	{
+		names: []string{"ptrace", "process_vm_readv", "process_vm_writev", "process_madvise", "pidfd_getfd"},
+		errno: eperm,
+		why:   "they reach into another process's memory and descriptors",
+	},
+	{
+		names: []string{
+			"mount", "umount", "umount2", "pivot_root", "open_tree", "open_tree_attr", "move_mount",
+			"mount_setattr", "fsopen", "fsconfig", "fsmount", "fspick",
+		},
+		errno: eperm,
+		why:   "the mounts are a wall",
+	},
+	{
+		names: []string{"clone", "unshare"},
+		when:  hasBits(0, cloneNewUser),
+		errno: eperm,
+		why:   "a new user namespace has every capability, which exposes much more of the kernel",
+	},
+	{
+		names: []string{"clone3"},
+		errno: enosys,
+		why:   "a filter cannot read its flags; on ENOSYS the C library falls back to clone",
+	},
+	{
+		names: []string{"setns"},
+		errno: eperm,
+		why:   "it enters other namespaces",
+	},
+	{
+		names: []string{"open_by_handle_at"},
+		errno: eperm,
+		why:   "a file handle skips the path, and with it the mounts",
+	},
+	{
+		names: []string{"bpf", "perf_event_open", "userfaultfd"},
+		errno: eperm,
+		why:   "they watch or stall the kernel, and are the usual tools of an exploit",
+	},
+	{
+		names: []string{"keyctl", "add_key", "request_key"},
+		errno: eperm,
+		why:   "kernel keyrings hold the user's secrets, and no namespace hides them",
+	},
+	{
+		names: []string{"io_uring_setup", "io_uring_enter", "io_uring_register"},
+		errno: enosys,
+		why:   "ring operations skip this filter; on ENOSYS programs fall back to plain calls",
+	},
+	{
+		names: []string{"init_module", "finit_module", "delete_module", "kexec_load", "kexec_file_load"},
+		errno: eperm,
+		why:   "they change the running kernel",
+	},
+	{
+		names: []string{"syslog"},
+		errno: eperm,
+		why:   "the kernel's log tells of the host's processes and addresses",
+	},
+	{
+		names: []string{"ioctl"},
+		when:  isInt(1, tiocsti),
+		errno: eperm,
+		why:   "TIOCSTI types into the terminal, for the caller's shell to run (CVE-2017-5226)",
+	},
+	{
+		names: []string{"ioctl"},
+		when:  isInt(1, tioclinux),
+		errno: eperm,
+		why:   "TIOCLINUX pastes into a virtual console (CVE-2023-28100)",
+	},
+	{
+		names: []string{"socket"},
+		when:  isInt(0, afVsock),
+		errno: eperm,
+		why:   "vsock reaches the hypervisor from any network namespace",
+	},
+	{
+		names: []string{"socketcall"},
+		when:  isInt(0, socketcallSocket),
+		errno: enosys,
+		why:   "a filter cannot read the family of a socket made this way, so it could be vsock",
+	},
+}
+
+func hasBits(index uint, bits uint64) []rspec.LinuxSeccompArg {
+	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: bits, ValueTwo: bits}}
+}
+
+// isInt compares the low half alone. The kernel ignores the high half of an
+// int, so a full comparison could be dodged by setting it (CVE-2019-10063).
+func isInt(index uint, value uint64) []rspec.LinuxSeccompArg {
+	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: 0xffffffff, ValueTwo: value}}
+}
+
+// Profile returns the sandbox's rules for arch as an OCI profile.
+func Profile(arch Arch) *rspec.LinuxSeccomp {
+	profile := &rspec.LinuxSeccomp{
+		DefaultAction: rspec.ActAllow,
+		Architectures: []rspec.Arch{architectures[arch].oci},
+	}
+	for _, r := range denied {
+		names := slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
+			nr, known := arch.number(name)
+			return known && nr == absent
+		})
+		if len(names) > 0 {
+			profile.Syscalls = append(profile.Syscalls, rspec.LinuxSyscall{
+				Names: names, Action: rspec.ActErrno, ErrnoRet: new(r.errno), Args: slices.Clone(r.when),
+			})
+		}
+	}
+	return profile
+}

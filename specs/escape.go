@@ -1,0 +1,82 @@
+package specs
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+)
+
+// escaped returns s, or an escaped copy if JSON would mangle one of its strings.
+func (s *Spec) escaped() *Spec {
+	valid := true
+	escaped := s.mapRawText(func(text string) string {
+		valid = valid && utf8.ValidString(text)
+		return rawtext.Escape(text)
+	})
+	if valid {
+		return s
+	}
+	if escaped.Cordon == nil {
+		escaped.Cordon = &Extension{Version: ExtensionVersion}
+	}
+	escaped.Cordon.Escaped = true
+	return escaped
+}
+
+func (s *Spec) unescape() error {
+	if !s.Cordon.Escaped {
+		return nil
+	}
+	var errs []error
+	*s = *s.mapRawText(func(text string) string {
+		raw, err := rawtext.Unescape(text)
+		errs = append(errs, err)
+		return raw
+	})
+	s.Cordon.Escaped = false
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("cordon.escaped is set: %w", err)
+	}
+	return nil
+}
+
+// mapRawText returns a copy of s with f applied to each string that comes from
+// a command line, an environment or a file system.
+func (s *Spec) mapRawText(f func(string) string) *Spec {
+	each := func(list []string) []string {
+		list = slices.Clone(list)
+		for i := range list {
+			list[i] = f(list[i])
+		}
+		return list
+	}
+	out := *s
+	out.Mounts = slices.Clone(s.Mounts)
+	for i, m := range s.Mounts {
+		out.Mounts[i].Source, out.Mounts[i].Destination, out.Mounts[i].Options = f(m.Source), f(m.Destination), each(m.Options)
+	}
+	if s.Cordon != nil {
+		out.Cordon = new(*s.Cordon)
+		out.Cordon.Symlinks = nil
+		for _, link := range s.Cordon.Symlinks {
+			out.Cordon.Symlinks = append(out.Cordon.Symlinks, Symlink{Path: f(link.Path), Target: f(link.Target)})
+		}
+	}
+	if s.Process == nil {
+		return &out
+	}
+	out.Process = new(*s.Process)
+	out.Process.Args, out.Process.Env, out.Process.Cwd = each(s.Process.Args), each(s.Process.Env), f(s.Process.Cwd)
+	if s.Process.Landlock != nil {
+		out.Process.Landlock = new(*s.Process.Landlock)
+		rules := slices.Clone(s.Process.Landlock.Rules.PathBeneath)
+		for i := range rules {
+			rules[i].Paths = each(rules[i].Paths)
+		}
+		out.Process.Landlock.Rules.PathBeneath = rules
+	}
+	return &out
+}

@@ -1,0 +1,177 @@
+package specs
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	goruntime "runtime"
+	"slices"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+// FromPlan returns the spec of a sandbox that runs args.
+func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
+	arch, err := seccomp.ParseArch(goruntime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	spec := &Spec{
+		Spec: rspec.Spec{
+			Version: rspec.Version,
+			Root:    &rspec.Root{Path: "/", Readonly: p.Rules[0].Access != plan.Write},
+			Mounts:  mounts(p),
+			Linux: &rspec.Linux{
+				Namespaces:        namespaces(p),
+				UIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.UID, HostID: p.Caller.UID, Size: 1}},
+				GIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.GID, HostID: p.Caller.GID, Size: 1}},
+				RootfsPropagation: "rprivate",
+				Seccomp:           seccomp.Profile(arch),
+			},
+		},
+		Process: &Process{
+			Process: rspec.Process{
+				User:            rspec.User{UID: p.Caller.UID, GID: p.Caller.GID},
+				Args:            args,
+				Env:             p.Environ(policy.BackendContainer),
+				Cwd:             p.Dir,
+				Capabilities:    &rspec.LinuxCapabilities{},
+				NoNewPrivileges: true,
+			},
+			Landlock: secondWall(p),
+		},
+		Cordon: &Extension{Version: ExtensionVersion},
+	}
+	for _, link := range p.Links {
+		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, Symlink(link))
+	}
+	spec.Linux.ReadonlyPaths = p.KernelFiles
+	return spec, nil
+}
+
+func namespaces(p *plan.Plan) []rspec.LinuxNamespace {
+	list := []rspec.LinuxNamespace{
+		{Type: rspec.UserNamespace},
+		{Type: rspec.MountNamespace},
+		{Type: rspec.PIDNamespace},
+		{Type: rspec.IPCNamespace},
+		{Type: rspec.UTSNamespace},
+		{Type: rspec.CgroupNamespace},
+	}
+	if p.Net != policy.NetHost {
+		list = append(list, rspec.LinuxNamespace{Type: rspec.NetworkNamespace})
+	}
+	return list
+}
+
+// secondWall confines writes to what the mounts make writable. It names just
+// what this kernel enforces, without best effort: the mounts make up for the
+// rest only on such a kernel, so an older one must refuse the spec.
+func secondWall(p *plan.Plan) *Landlock {
+	abi := p.LandlockABI
+	if abi < landlock.ABIRefer {
+		return nil
+	}
+	writable := []string{"/dev/mqueue"}
+	for _, rule := range p.Rules {
+		if rule.Access == plan.Write || rule.Access == plan.Private {
+			writable = append(writable, rule.Path)
+		}
+	}
+	return &Landlock{
+		HandledAccess: LandlockHandled{
+			FS:     supportedNames(landlock.Write|landlock.ResolveUnix, abi),
+			Scoped: supportedNames(landlock.AllScopes, abi),
+		},
+		Rules: LandlockRules{PathBeneath: []LandlockPaths{
+			{AllowedAccess: supportedNames(landlock.Write, abi), Paths: writable},
+			{AllowedAccess: supportedNames(landlock.WriteFile, abi), Paths: []string{"/dev", "/proc"}},
+		}},
+		EnableBestEffort: new(false),
+	}
+}
+
+func supportedNames[S landlock.Set](set S, abi landlock.ABI) []string {
+	return landlock.Names(landlock.Supported(set, abi))
+}
+
+// IsSandbox reports whether s has the shape of a sandbox: the host's own root,
+// and a new user namespace that maps one user to itself. libcontainer cannot
+// take that as it is, so it runs under a keeper.
+func (s *Spec) IsSandbox() bool {
+	return s.Root != nil && s.Root.Path == "/" && s.hasNew(rspec.UserNamespace) &&
+		mapsOneToItself(s.Linux.UIDMappings) && mapsOneToItself(s.Linux.GIDMappings)
+}
+
+func (s *Spec) hasNew(kind rspec.LinuxNamespaceType) bool {
+	return s.Linux != nil && slices.Contains(s.Linux.Namespaces, rspec.LinuxNamespace{Type: kind})
+}
+
+func mapsOneToItself(mappings []rspec.LinuxIDMapping) bool {
+	return len(mappings) == 1 && mappings[0].Size == 1 && mappings[0].ContainerID == mappings[0].HostID
+}
+
+// CheckSandbox names the first thing in a sandbox's spec that could not be
+// honoured for the caller.
+func (s *Spec) CheckSandbox(uid, gid uint32) error {
+	if !s.IsSandbox() {
+		return errors.New(`not a sandbox's spec: that has the root "/", and a user namespace that maps the caller to itself`)
+	}
+	if err := s.Process.Check(); err != nil {
+		return err
+	}
+	user, mappedUID, mappedGID := s.Process.User, s.Linux.UIDMappings[0].HostID, s.Linux.GIDMappings[0].HostID
+	if mappedUID != uid || mappedGID != gid || user.UID != uid || user.GID != gid {
+		return fmt.Errorf("the spec is for user %d:%d and maps %d:%d, but cordon runs as %d:%d; print it again as this user",
+			user.UID, user.GID, mappedUID, mappedGID, uid, gid)
+	}
+	if !s.hasNew(rspec.MountNamespace) || !s.hasNew(rspec.PIDNamespace) {
+		return errors.New("a sandbox's spec needs new mount and pid namespaces")
+	}
+	for _, field := range []struct {
+		name  string
+		isSet bool
+	}{
+		{"hooks", holdsAnything(s.Hooks)},
+		{"process.capabilities", s.Process.hasCapabilities()},
+		{"process.user.additionalGids", len(user.AdditionalGids) > 0},
+		{"process.terminal", s.Process.Terminal},
+		{"process.apparmorProfile", s.Process.ApparmorProfile != ""},
+		{"linux.cgroupsPath", s.Linux.CgroupsPath != ""},
+		{"linux.resources", holdsAnything(s.Linux.Resources)},
+	} {
+		if field.isSet {
+			return fmt.Errorf("%s cannot be honoured in a sandbox's spec; remove it", field.name)
+		}
+	}
+	return nil
+}
+
+func holdsAnything[T any](section *T) bool {
+	return section != nil && !reflect.ValueOf(*section).IsZero()
+}
+
+func (p *Process) hasCapabilities() bool {
+	c := p.Capabilities
+	return c != nil && len(slices.Concat(c.Bounding, c.Effective, c.Permitted, c.Inheritable, c.Ambient)) > 0
+}
+
+// Check says what keeps a process from being run.
+func (p *Process) Check() error {
+	switch {
+	case p == nil:
+		return errors.New("process is missing")
+	case len(p.Args) == 0:
+		return errors.New("process.args is empty; it names the program to run")
+	case !path.IsAbs(p.Cwd):
+		return fmt.Errorf("process.cwd is %q, and must be an absolute path", p.Cwd)
+	default:
+		return nil
+	}
+}

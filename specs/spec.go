@@ -1,0 +1,97 @@
+// Package specs reads and writes OCI runtime specs, with the Landlock section
+// that the released format lacks, and turns a Plan into one. It is pure Go.
+package specs
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/cordon-sandbox/cordon/internal/textfile"
+)
+
+// MaxSize is the largest spec that Load reads, in bytes.
+const MaxSize = 16 << 20
+
+// A Spec is an OCI runtime spec. Its Process takes the place of the embedded
+// one, which stays nil.
+type Spec struct {
+	rspec.Spec
+	Process *Process `json:"process,omitempty"`
+	// Cordon is read only in a sandbox's spec. It is a key and no annotation,
+	// because engines drop unknown keys but let pod authors write annotations.
+	Cordon *Extension `json:"cordon,omitempty"`
+}
+
+// A Process is the OCI process with the proposed Landlock section.
+type Process struct {
+	rspec.Process
+	Landlock *Landlock `json:"landlock,omitempty"`
+}
+
+// ExtensionVersion is the version of the Extension's format.
+const ExtensionVersion = 1
+
+// Extension holds what a sandbox needs and the OCI format cannot say.
+type Extension struct {
+	Version int `json:"version"`
+	// Escaped says that arguments, variables and paths are percent-encoded,
+	// because one of them is not UTF-8.
+	Escaped bool `json:"escaped,omitempty"`
+	// Symlinks are made in the spec's tmpfs mounts.
+	Symlinks []Symlink `json:"symlinks,omitempty"`
+}
+
+// A Symlink is a symbolic link at Path.
+type Symlink struct {
+	Path   string `json:"path"`
+	Target string `json:"target"`
+}
+
+// OCI returns the spec in the released format, without cordon's additions.
+func (s *Spec) OCI() *rspec.Spec {
+	plain := s.Spec
+	if s.Process != nil {
+		plain.Process = &s.Process.Process
+	}
+	return &plain
+}
+
+// Load reads a spec file. As the OCI demands, unknown keys are ignored.
+func Load(path string) (*Spec, error) {
+	text, err := textfile.Read(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := Decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return spec, nil
+}
+
+// Decode reverses Encode.
+func Decode(text []byte) (*Spec, error) {
+	spec := &Spec{}
+	if err := textfile.UnmarshalJSON(text, spec); err != nil {
+		return nil, err
+	}
+	if spec.Cordon == nil {
+		return spec, nil
+	}
+	if spec.Cordon.Version != ExtensionVersion {
+		return nil, fmt.Errorf("cordon.version is %d, and this release reads %d; print the spec again", spec.Cordon.Version, ExtensionVersion)
+	}
+	return spec, spec.unescape()
+}
+
+// Encode returns the spec as JSON, with every byte of its strings kept.
+func (s *Spec) Encode() ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(s.escaped())
+	return out.Bytes(), err
+}
