@@ -93,6 +93,9 @@ func (c *Cmd) Start() error {
 	if setup, ok := errors.AsType[*SetupError](err); ok {
 		return setup
 	}
+	if c.Report.Error != "" {
+		err = errors.New(c.Report.Error)
+	}
 	return &SetupError{Report: c.Report, Err: err}
 }
 

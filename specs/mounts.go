@@ -7,10 +7,9 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// OptionNoFail, as in fstab, marks a mount whose path may have gone.
+// OptionNoFail marks, as in fstab, a mount whose path may have gone.
 const OptionNoFail = "nofail"
 
 // mounts lists a sandbox's mounts: the kernel's file systems, and then one for
@@ -23,7 +22,7 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		fresh("devpts", "/dev/pts", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"),
 		fresh("mqueue", "/dev/mqueue", "nodev", "noexec"),
 	}
-	if p.Net == policy.NetHost {
+	if p.HostNetwork {
 		// Only the owner of a network namespace may mount its sysfs.
 		list[1] = bind(plan.Rule{Path: "/sys", Access: plan.Read})
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
@@ -39,7 +38,7 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 			Process: rspec.Process{
 				User:            rspec.User{UID: p.Caller.UID, GID: p.Caller.GID},
 				Args:            args,
-				Env:             p.Environ(policy.BackendContainer),
+				Env:             p.Environ(plan.Container),
 				Cwd:             p.Dir,
 				Capabilities:    &rspec.LinuxCapabilities{},
 				NoNewPrivileges: true,
@@ -64,7 +63,7 @@ func namespaces(p *plan.Plan) []rspec.LinuxNamespace {
 		{Type: rspec.UTSNamespace},
 		{Type: rspec.CgroupNamespace},
 	}
-	if p.Net != policy.NetHost {
+	if !p.HostNetwork {
 		list = append(list, rspec.LinuxNamespace{Type: rspec.NetworkNamespace})
 	}
 	return list

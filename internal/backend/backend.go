@@ -10,12 +10,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/landlock"
-	"github.com/cordon-sandbox/cordon/policy"
 )
 
 // A Backend confines commands as a Plan says.
 type Backend interface {
-	Name() policy.Backend
+	Name() plan.Backend
 	// Describe returns, in the backend's native format, what it would be given
 	// to run args. It works on every OS.
 	Describe(p *plan.Plan, args []string) ([]byte, error)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
-	"github.com/cordon-sandbox/cordon/policy"
 )
 
 // support says when a backend enforces a wall.
@@ -18,8 +17,8 @@ type support struct {
 var always = support{}
 
 // table has a row for each wall that a backend can enforce at all.
-var table = map[policy.Backend]map[plan.Wall]support{
-	policy.BackendContainer: {
+var table = map[plan.Backend]map[plan.Wall]support{
+	plan.Container: {
 		plan.WallWrites:  always,
 		plan.WallNetwork: always,
 		// Below ABI 9 this means masking the sockets that exist at launch.
@@ -33,7 +32,7 @@ var table = map[policy.Backend]map[plan.Wall]support{
 // Check compares what p needs with what a backend enforces on p's host. A gap
 // in the core or in a user's rule is an error. The others are returned, each as
 // a line for a person.
-func Check(name policy.Backend, p *plan.Plan) (unenforced []string, err error) {
+func Check(name plan.Backend, p *plan.Plan) (unenforced []string, err error) {
 	for _, need := range p.Needs() {
 		row, possible := table[name][need.Wall]
 		if possible && p.LandlockABI >= row.fromABI {

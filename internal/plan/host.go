@@ -6,6 +6,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/cordon-sandbox/cordon/landlock"
 )
@@ -33,7 +34,7 @@ func ThisHost(dir string) Host {
 		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 		Dir:            dir,
 		Environ:        os.Environ(),
-		CommandEnviron: os.Environ(),
+		CommandEnviron: exactEnviron(),
 		LandlockABI:    landlock.KernelABI(),
 		Sockets:        boundSockets,
 	}
@@ -51,4 +52,14 @@ func ThisHost(dir string) Host {
 func (h Host) pathVariable(name string) (string, bool) {
 	value, _ := lookupVariable(h.Environ, name)
 	return value, filepath.IsAbs(value)
+}
+
+// exactEnviron keeps the repeated variables that os.Environ drops: getenv takes
+// the first of them, but a shell takes the last.
+func exactEnviron() []string {
+	block, err := os.ReadFile("/proc/self/environ")
+	if err != nil {
+		return os.Environ()
+	}
+	return strings.FieldsFunc(string(block), func(r rune) bool { return r == 0 })
 }

@@ -1,7 +1,5 @@
 package plan
 
-import "github.com/cordon-sandbox/cordon/policy"
-
 // A Wall is one kind of thing that a backend may be able to enforce.
 type Wall int
 
@@ -31,7 +29,7 @@ func (p *Plan) Needs() []Need {
 		{Wall: WallHostSockets, Core: true, What: "closing the host's sockets"},
 		{Wall: WallLandlock, What: "Landlock, the second wall"},
 	}
-	if p.Net == policy.NetHost {
+	if p.HostNetwork {
 		return append(needs, Need{Wall: WallAbstractSockets, What: "closing abstract sockets under --net host"})
 	}
 	return append(needs, Need{Wall: WallNetwork, Core: true, What: "closing the network"})

@@ -28,12 +28,12 @@ type location struct {
 // end is kept as written.
 func locate(path string) (location, error) {
 	var loc location
-	real, err := loc.walk("", path, new(0))
+	resolved, err := loc.walk("", path, new(0))
 	if err != nil {
 		return location{}, err
 	}
-	loc.path = real
-	if loc.info, err = os.Lstat(real); err != nil && !isAbsent(err) {
+	loc.path = resolved
+	if loc.info, err = os.Lstat(resolved); err != nil && !isAbsent(err) {
 		return location{}, cause(err)
 	}
 	return loc, nil

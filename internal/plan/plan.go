@@ -22,7 +22,8 @@ type Plan struct {
 	Links []Link
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
-	Net         policy.NetMode
+	// HostNetwork shares the host's network, in place of an empty one.
+	HostNetwork bool
 	// Env is the command's environment, and Scrubbed names what was left out.
 	Env      []string
 	Scrubbed []string
@@ -51,10 +52,16 @@ const (
 	User
 )
 
+// Backend names a backend, for code that may not look at a Policy.
+type Backend = policy.Backend
+
+// Container is the backend with namespaces.
+const Container = policy.BackendContainer
+
 // SandboxVariable tells a command which backend confines it.
 const SandboxVariable = "CORDON_SANDBOX"
 
 // Environ returns the environment of a command that runs in backend.
-func (p *Plan) Environ(backend policy.Backend) []string {
+func (p *Plan) Environ(backend Backend) []string {
 	return setVariable(slices.Clone(p.Env), SandboxVariable, string(backend))
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -53,7 +52,7 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		Rules:       r.rules.sorted(),
 		Links:       r.hiddenLinks(),
 		KernelFiles: r.kernelFiles,
-		Net:         cmp.Or(p.Net.Mode, policy.NetNone),
+		HostNetwork: p.Net.Mode == policy.NetHost,
 		Env:         env,
 		Scrubbed:    scrubbed,
 		Timeout:     time.Duration(p.Limits.Timeout),

@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,12 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/specs"
 )
+
+// backends has an entry for each name that a Policy accepts.
+var backends = map[policy.Backend]backend.Backend{
+	policy.BackendAuto:      container.Backend{},
+	policy.BackendContainer: container.Backend{},
+}
 
 // A Request is one command and the sandbox to run it in.
 type Request struct {
@@ -63,7 +70,7 @@ func resolve(r Request) (*plan.Plan, backend.Backend, error) {
 		host.CommandEnviron = r.Env
 	}
 	p, err := plan.Resolve(r.Policy, host)
-	return p, container.Backend{}, err
+	return p, backends[cmp.Or(r.Policy.Backend, policy.BackendAuto)], err
 }
 
 // Run runs r's command in a fresh sandbox, and returns once nothing is left of it.

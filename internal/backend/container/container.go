@@ -9,7 +9,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -17,7 +16,7 @@ import (
 type Backend struct{}
 
 // Name implements backend.Backend.
-func (Backend) Name() policy.Backend { return policy.BackendContainer }
+func (Backend) Name() plan.Backend { return plan.Container }
 
 // Describe returns the OCI spec.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {

@@ -1,0 +1,122 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - copyloopvar
+    - depguard
+    - errorlint
+    - exhaustive
+    - gocritic
+    - gocyclo
+    - importas
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    errcheck:
+      exclude-functions:
+        # Writers check their Close explicitly; these release what was only read.
+        - (*os.File).Close
+        - (*os.Root).Close
+        - (io.Closer).Close
+        - (net.Listener).Close
+        - (net.Conn).Close
+        - (net.PacketConn).Close
+        - (*github.com/cordon-sandbox/cordon/internal/protocol.Conn).Close
+        - golang.org/x/sys/unix.Close
+        - os.RemoveAll
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    exhaustive:
+      default-signifies-exhaustive: true
+    gocyclo:
+      min-complexity: 20
+    importas:
+      no-unaliased: true
+      alias:
+        - pkg: github.com/opencontainers/runtime-spec/specs-go
+          alias: rspec
+        - pkg: github.com/cordon-sandbox/cordon/runtime
+          alias: ociruntime
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # A request moves one way: front end, Policy, Plan, backend, engine.
+    depguard:
+      rules:
+        only-the-engine-links-libcontainer:
+          files: ["$all", "!**/runtime/**", "!**/nsinit/**"]
+          deny:
+            - pkg: github.com/opencontainers/runc
+              desc: libcontainer belongs to runtime and nsinit
+        only-main-links-the-engine:
+          files: ["$all", "!**/runtime/**", "!**/cmd/cordon/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/runtime
+              desc: it needs cgo; talk to it through internal/protocol
+            - pkg: github.com/cordon-sandbox/cordon/nsinit
+              desc: it needs cgo; talk to it through internal/protocol
+        front-ends-see-no-backend:
+          files: ["**/cmd/cordon/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/internal/backend
+              desc: hand the Policy to internal/supervisor
+        the-api-only-starts-the-binary:
+          files: ["**/sandbox/*.go", "**/internal/embed/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/cordon-sandbox/cordon/policy
+            - github.com/cordon-sandbox/cordon/report
+            - github.com/cordon-sandbox/cordon/internal/buildinfo
+            - github.com/cordon-sandbox/cordon/internal/embed
+            - github.com/cordon-sandbox/cordon/internal/paths
+            - github.com/cordon-sandbox/cordon/internal/rawtext
+        data-depends-on-no-stage:
+          files: ["**/policy/*.go", "**/report/*.go", "**/seccomp/*.go", "**/landlock/*.go", "!$test"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/internal/plan
+              desc: the Plan is made from these
+            - pkg: github.com/cordon-sandbox/cordon/specs
+              desc: a spec is made from these
+            - pkg: github.com/cordon-sandbox/cordon/internal/protocol
+              desc: the protocol carries these
+        the-plan-knows-no-backend:
+          files: ["**/internal/plan/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/specs
+              desc: backends read the Plan
+            - pkg: github.com/cordon-sandbox/cordon/internal/backend
+              desc: backends read the Plan
+            - pkg: github.com/cordon-sandbox/cordon/internal/protocol
+              desc: backends read the Plan
+        backends-see-no-policy:
+          files: ["**/internal/backend/**", "**/internal/session/**", "**/specs/*.go", "**/runtime/**", "**/nsinit/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/policy
+              desc: a backend reads the Plan alone
+            - pkg: github.com/cordon-sandbox/cordon/internal/supervisor
+              desc: the supervisor calls backends
+        the-engine-sees-only-specs:
+          files: ["**/runtime/**", "**/nsinit/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/internal/plan
+              desc: the spec is what runs
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/cordon-sandbox/cordon]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,98 @@
+//go:build linux
+
+// Package integration tries the built binary from outside, on real kernels.
+// When root runs these tests, they run a second time as an ordinary user.
+package integration
+
+import (
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cordon-sandbox/cordon/internal/testhost"
+)
+
+// The ordinary user of the second pass. It is not nobody, whom a user namespace
+// shows in place of anyone unmapped.
+const otherUID, otherGID = 54321, 54322
+
+// top holds all that the tests make, and binDir cordon and the probe.
+var top, binDir string
+
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "probe" {
+		os.Exit(probe(os.Args[1:]))
+	}
+	var err error
+	if top, err = testhost.MkdirVisible(); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(top)
+	if err := install(); err != nil {
+		log.Panic(err)
+	}
+	m.Run()
+}
+
+func install() error {
+	binDir = filepath.Join(top, "bin")
+	cordon, err := testhost.Binary(top)
+	if err != nil {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		os.Mkdir(binDir, 0o755),
+		copyProgram(cordon, filepath.Join(binDir, "cordon")),
+		copyProgram(self, filepath.Join(binDir, "probe")),
+		os.Symlink("probe", filepath.Join(binDir, "integration.test")),
+		os.Setenv("PATH", binDir+":"+os.Getenv("PATH")),
+	)
+}
+
+func copyProgram(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, data, 0o755)
+}
+
+func TestUnprivileged(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root; this pass is unprivileged itself")
+	}
+	t.Parallel()
+	dir := filepath.Join(top, "unprivileged")
+	must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS("testdata")))
+	must(t, os.Chown(dir, otherUID, otherGID))
+
+	// -run TestUnprivileged/PATTERN picks tests of the second pass.
+	_, pattern, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "TestUnprivileged/")
+	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "integration.test"), "-test.run="+pattern)
+	if testing.Verbose() {
+		cmd.Args = append(cmd.Args, "-test.v")
+	}
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "HOME="+dir, "CORDON_TEST_DIR="+dir, testhost.BinaryVariable+"="+filepath.Join(binDir, "cordon"))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: otherUID, Gid: otherGID}}
+	output, err := cmd.CombinedOutput()
+	t.Logf("as user %d:\n%s", otherUID, output)
+	must(t, err)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,136 @@
+//go:build linux
+
+package integration
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// patience bounds every wait. It is long, since no test is about speed.
+const patience = 60 * time.Second
+
+// A place is a fresh home with a workspace in it.
+type place struct {
+	t               *testing.T
+	home, workspace string
+}
+
+func newPlace(t *testing.T) place {
+	t.Helper()
+	t.Parallel()
+	home := newDir(t)
+	p := place{t: t, home: home, workspace: filepath.Join(home, "project")}
+	must(t, os.Mkdir(p.workspace, 0o755))
+	return p
+}
+
+func (p place) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(p.t.Context(), name, args...)
+	cmd.Dir, cmd.Env = p.workspace, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "LC_ALL=C"}
+	return cmd
+}
+
+func (p place) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(p.workspace, name))
+	return err == nil
+}
+
+// A run is a cordon whose script has printed its first line.
+type run struct {
+	place
+	*exec.Cmd
+	stdin  io.WriteCloser
+	stdout *bufio.Reader
+	stderr strings.Builder
+}
+
+func (p place) start(script string, flags ...string) *run {
+	p.t.Helper()
+	args := slices.Concat([]string{"--report", "../report.json"}, flags, []string{"--", "sh", "-c", script})
+	r := &run{place: p, Cmd: p.command("cordon", args...)}
+	r.Stderr = &r.stderr
+	stdin, inErr := r.StdinPipe()
+	stdout, outErr := r.StdoutPipe()
+	must(p.t, errors.Join(inErr, outErr, r.Start()))
+	must(p.t, stdout.(*os.File).SetReadDeadline(time.Now().Add(patience)))
+	r.stdin, r.stdout = stdin, bufio.NewReader(stdout)
+	r.line()
+	return r
+}
+
+func (r *run) line() string {
+	r.t.Helper()
+	line, err := r.stdout.ReadString('\n')
+	if err != nil {
+		r.t.Fatalf("no line: %v; cordon ended with %v: %s", err, errors.Join(r.Process.Kill(), r.Wait()), &r.stderr)
+	}
+	return strings.TrimSuffix(line, "\n")
+}
+
+// finish checks how the run ends, by its status and by its report.
+func (r *run) finish(outcome report.Outcome, status int) (got report.Report) {
+	r.t.Helper()
+	if err := r.Wait(); r.ProcessState.ExitCode() != status {
+		r.t.Fatalf("got %v, want status %d: %s", err, status, &r.stderr)
+	}
+	text, err := os.ReadFile(filepath.Join(r.home, "report.json"))
+	must(r.t, errors.Join(err, json.Unmarshal(text, &got)))
+	if got.Outcome != outcome || got.ExitCode != status {
+		r.t.Fatalf("the report is %s, want %s", text, outcome)
+	}
+	return got
+}
+
+// tree returns pid and its descendants, parents first.
+func tree(t *testing.T, pid int) []int {
+	t.Helper()
+	entries, err := os.ReadDir("/proc")
+	must(t, err)
+	pids := []int{pid}
+	for i := 0; i < len(pids); i++ {
+		for _, entry := range entries {
+			if other, err := strconv.Atoi(entry.Name()); err == nil && statusField(other, "PPid") == strconv.Itoa(pids[i]) {
+				pids = append(pids, other)
+			}
+		}
+	}
+	return pids
+}
+
+// statusField returns a field's first word, or "" for a process that is gone.
+func statusField(pid int, name string) (value string) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	_, _ = fmt.Sscan(rest, &value)
+	return value
+}
+
+func allGone(pids []int) bool {
+	return !slices.ContainsFunc(pids, func(pid int) bool {
+		state := statusField(pid, "State")
+		return state != "" && state != "Z"
+	})
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("never happened: " + what)
+		}
+	}
+}

@@ -1,0 +1,111 @@
+//go:build linux
+
+package integration
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// TestScripts runs testdata/script. Each script starts in its workspace, $WS,
+// which is $HOME/project; $OUT is a folder elsewhere. Files of the archive
+// land in $WORK.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata/script",
+		WorkdirRoot:         newDir(t),
+		RequireExplicitExec: true,
+		Setup:               setUpScript,
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":   exits,
+			"refused": refused,
+			"needs":   needs,
+			"tmpdir":  tmpdir,
+		},
+	})
+}
+
+func newDir(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp(top, "") //nolint:usetesting // A sandbox cannot see t.TempDir, which is in /tmp.
+	must(t, err)
+	must(t, os.Chmod(dir, 0o755))
+	return dir
+}
+
+type testKey struct{}
+
+func setUpScript(env *testscript.Env) error {
+	home, outside := filepath.Join(env.WorkDir, "home"), filepath.Join(env.WorkDir, "outside")
+	env.Cd = filepath.Join(home, "project")
+	env.Values[testKey{}] = env.T()
+	env.Vars = append(env.Vars, "HOME="+home, "WS="+env.Cd, "OUT="+outside, "LC_ALL=C",
+		"UID="+strconv.Itoa(os.Geteuid()), "GID="+strconv.Itoa(os.Getegid()), "ABI="+strconv.Itoa(int(landlock.KernelABI())),
+		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com")
+	return errors.Join(os.MkdirAll(env.Cd, 0o755), os.MkdirAll(outside, 0o755))
+}
+
+// exits STATUS PROGRAM ARG... runs a program that must end with that status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// refused WORDS PROGRAM ARG... expects status 125, no output, and one line from
+// cordon that holds WORDS.
+func refused(ts *testscript.TestScript, _ bool, args []string) {
+	exits(ts, false, append([]string{"125"}, args[1:]...))
+	stdout, stderr := ts.ReadFile("stdout"), ts.ReadFile("stderr")
+	if stdout != "" || !strings.HasPrefix(stderr, "cordon: ") || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, args[0]) {
+		ts.Fatalf("want just one line from cordon, with %q", args[0])
+	}
+}
+
+// needs root | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
+func needs(ts *testscript.TestScript, _ bool, args []string) {
+	t := ts.Value(testKey{}).(testscript.T)
+	for _, need := range args {
+		if version, found := strings.CutPrefix(need, "landlock="); found {
+			abi, err := strconv.Atoi(version)
+			ts.Check(err)
+			if landlock.KernelABI() < landlock.ABI(abi) {
+				t.Skip("this kernel lacks Landlock ABI " + version)
+			}
+		} else if need == "root" {
+			if os.Geteuid() != 0 {
+				t.Skip("needs root")
+			}
+		} else if _, err := exec.LookPath(need); err != nil && testhost.InCI() {
+			ts.Fatalf("CI lacks the program %s", need)
+		} else if err != nil {
+			t.Skip("this host lacks the program " + need)
+		}
+	}
+}
+
+// tmpdir NAME makes a folder in the host's /tmp, and sets $NAME to it.
+func tmpdir(ts *testscript.TestScript, _ bool, args []string) {
+	dir, err := os.MkdirTemp("/tmp", "cordon-test-")
+	ts.Check(err)
+	ts.Defer(func() { os.RemoveAll(dir) })
+	ts.Setenv(args[0], dir)
+}

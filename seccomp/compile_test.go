@@ -1,0 +1,196 @@
+package seccomp
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/net/bpf"
+)
+
+var allArchitectures = []Arch{AMD64, ARM64, ARM, I386}
+
+// interpreter runs a program as the kernel would.
+type interpreter struct {
+	t  *testing.T
+	vm *bpf.VM
+}
+
+func interpret(t *testing.T, profile *rspec.LinuxSeccomp, arch Arch) interpreter {
+	t.Helper()
+	program, err := Compile(profile, arch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	code, decoded := bpf.Disassemble(program)
+	vm, err := bpf.NewVM(code)
+	if !decoded || err != nil {
+		t.Fatalf("not valid BPF: %v", err)
+	}
+	return interpreter{t, vm}
+}
+
+func (in interpreter) call(audit, nr uint32, args ...uint64) uint32 {
+	in.t.Helper()
+	// The VM loads words big-endian; the halves of an argument keep the kernel's order.
+	data := make([]byte, offsetArgs+8*maxArgs)
+	binary.BigEndian.PutUint32(data[offsetNumber:], nr)
+	binary.BigEndian.PutUint32(data[offsetArch:], audit)
+	for i, arg := range args {
+		binary.BigEndian.PutUint32(data[offsetArgs+8*i:], uint32(arg))
+		binary.BigEndian.PutUint32(data[offsetArgs+8*i+4:], uint32(arg>>32))
+	}
+	verdict, err := in.vm.Run(data)
+	if err != nil {
+		in.t.Fatal(err)
+	}
+	return uint32(verdict)
+}
+
+func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
+	for _, arch := range allArchitectures {
+		filter := interpret(t, Profile(arch), arch)
+		for _, r := range denied {
+			if r.why == "" {
+				t.Errorf("%v has no reason", r.names)
+			}
+			args := make([]uint64, maxArgs)
+			for _, condition := range r.when {
+				args[condition.Index] = condition.ValueTwo
+			}
+			for _, name := range r.names {
+				nr, known := arch.number(name)
+				if !known {
+					t.Errorf("%s is no system call", name)
+				}
+				if nr == absent {
+					continue
+				}
+				if got := filter.call(architectures[arch].audit, uint32(nr), args...); got != retErrno|uint32(r.errno) {
+					t.Errorf("%s: %s gives %#x", arch, name, got)
+				}
+			}
+		}
+	}
+}
+
+func TestAllOtherCallsAreAllowed(t *testing.T) {
+	for _, arch := range allArchitectures {
+		filter := interpret(t, Profile(arch), arch)
+		for _, row := range syscalls {
+			isDenied := slices.ContainsFunc(denied, func(r rule) bool { return r.when == nil && slices.Contains(r.names, row.name) })
+			if isDenied || row.numbers[arch] == absent {
+				continue
+			}
+			if got := filter.call(architectures[arch].audit, uint32(row.numbers[arch])); got != retAllow {
+				t.Errorf("%s: %s gives %#x", arch, row.name, got)
+			}
+		}
+	}
+}
+
+// The numbers here are the kernel's, and do not come from the generated table.
+func TestKnownCalls(t *testing.T) {
+	const refused = retErrno | eperm
+	for _, host := range []struct {
+		arch                                Arch
+		audit, ptrace, clone, ioctl, socket uint32
+	}{
+		{AMD64, 0xc000003e, 101, 56, 16, 41},
+		{ARM64, 0xc00000b7, 117, 220, 29, 198},
+		{ARM, 0x40000028, 26, 120, 54, 281},
+		{I386, 0x40000003, 26, 120, 54, 359},
+	} {
+		filter := interpret(t, Profile(host.arch), host.arch)
+		for name, c := range map[string]struct {
+			nr   uint32
+			args []uint64
+			want uint32
+		}{
+			"ptrace":                 {host.ptrace, nil, refused},
+			"fork":                   {host.clone, []uint64{0x01200011}, retAllow},
+			"new user namespace":     {host.clone, []uint64{0x10000011}, refused},
+			"clone3":                 {435, nil, retErrno | enosys},
+			"TCGETS":                 {host.ioctl, []uint64{0, 0x5401}, retAllow},
+			"TIOCSTI":                {host.ioctl, []uint64{0, 0x5412}, refused},
+			"TIOCSTI with high bits": {host.ioctl, []uint64{0, 1<<32 | 0x5412}, refused},
+			"TIOCLINUX":              {host.ioctl, []uint64{0, 0x541c}, refused},
+			"Unix socket":            {host.socket, []uint64{1}, retAllow},
+			"vsock with high bits":   {host.socket, []uint64{7<<32 | 40}, refused},
+		} {
+			if got := filter.call(host.audit, c.nr, c.args...); got != c.want {
+				t.Errorf("%s: %s gives %#x, want %#x", host.arch, name, got, c.want)
+			}
+		}
+	}
+}
+
+func TestForeignArchitecturesAreKilled(t *testing.T) {
+	for _, arch := range allArchitectures {
+		filter := interpret(t, Profile(arch), arch)
+		for _, other := range allArchitectures {
+			if got := filter.call(architectures[other].audit, 3); (got == retKillProcess) != (other != arch) {
+				t.Errorf("a call of %s on %s gives %#x", other, arch, got)
+			}
+		}
+	}
+	filter := interpret(t, Profile(AMD64), AMD64)
+	if got := filter.call(architectures[AMD64].audit, x32Bit|39); got != retKillProcess {
+		t.Errorf("an x32 call gives %#x", got)
+	}
+	if got := filter.call(architectures[AMD64].audit, math.MaxUint32); got != retAllow {
+		t.Errorf("a skipped call gives %#x", got)
+	}
+}
+
+func TestOperatorsCompareAll64Bits(t *testing.T) {
+	values := []uint64{0, 1, 2, 1<<32 - 1, 1 << 32, 1<<32 + 1, 2 << 32, 2<<32 + 1, math.MaxUint64}
+	for op, holds := range map[rspec.LinuxSeccompOperator]func(arg, value uint64) bool{
+		rspec.OpEqualTo:      func(a, v uint64) bool { return a == v },
+		rspec.OpNotEqual:     func(a, v uint64) bool { return a != v },
+		rspec.OpLessThan:     func(a, v uint64) bool { return a < v },
+		rspec.OpLessEqual:    func(a, v uint64) bool { return a <= v },
+		rspec.OpGreaterThan:  func(a, v uint64) bool { return a > v },
+		rspec.OpGreaterEqual: func(a, v uint64) bool { return a >= v },
+		rspec.OpMaskedEqual:  func(a, v uint64) bool { return a&v == v },
+	} {
+		for _, value := range values {
+			filter := interpret(t, &rspec.LinuxSeccomp{DefaultAction: rspec.ActLog, Syscalls: []rspec.LinuxSyscall{
+				{Names: []string{"read"}, Action: rspec.ActTrap, Args: []rspec.LinuxSeccompArg{
+					{Index: 0, Op: rspec.OpEqualTo, Value: 7},
+					{Index: 2, Op: op, Value: value, ValueTwo: value},
+				}},
+				{Names: []string{"read"}, Action: rspec.ActAllow},
+			}}, AMD64)
+			for _, arg := range values {
+				for _, first := range []uint64{7, 8} {
+					want := uint32(retAllow)
+					if first == 7 && holds(arg, value) {
+						want = retTrap
+					}
+					if got := filter.call(architectures[AMD64].audit, 0, first, 0, arg); got != want {
+						t.Errorf("read(%d, _, %#x) under %s %#x gives %#x", first, arg, op, value, got)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestABadProfileIsNamed(t *testing.T) {
+	for want, rule := range map[string]rspec.LinuxSyscall{
+		"no such system call": {Names: []string{"ptarce"}, Action: rspec.ActErrno},
+		"SCMP_ACT_NOTIFY":     {Names: []string{"read"}, Action: rspec.ActNotify},
+		"index 6":             {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Index: 6, Op: rspec.OpEqualTo}}},
+		"unknown operator":    {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Op: "about"}}},
+		"the kernel takes":    {Names: slices.Repeat([]string{"read"}, 3000), Action: rspec.ActErrno},
+	} {
+		_, err := Compile(&rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow, Syscalls: []rspec.LinuxSyscall{rule}}, AMD64)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
