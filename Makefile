@@ -3,6 +3,9 @@ GO ?= go
 
 # Each stage of a start pays for all that is linked in, so leave out what cordon never uses.
 TAGS := netgo osusergo runc_nocriu urfave_cli_no_docs urfave_cli_no_suggest landlocktsync
+# libseccomp compiles the profiles of foreign bundles. `make SECCOMP=` builds without it.
+SECCOMP ?= seccomp
+TAGS += $(SECCOMP)
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -10,7 +13,7 @@ TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64
 .PHONY: build demo test lint cross bench install clean
 
 build: ## a static bin/cordon
-	@scripts/need build
+	@scripts/need build $(SECCOMP)
 	CGO_ENABLED=1 $(GO) build -trimpath -tags '$(TAGS)' -ldflags '-s -w -linkmode external -extldflags -static' -o bin/cordon ./cmd/cordon
 
 demo: build ## show a write being refused

@@ -23,8 +23,7 @@ func KernelABI() ABI {
 //
 // Each of streams may be opened again in the mode that it has, as opening
 // /dev/stdout does: Landlock checks that against the file behind the stream.
-// A path that does not exist grants nothing, and is returned in missing.
-func (r Ruleset) RestrictThread(streams ...*os.File) (missing []string, err error) {
+func (r Ruleset) RestrictThread(streams ...*os.File) (warnings []string, err error) {
 	if r.IsZero() {
 		return nil, nil
 	}
@@ -38,9 +37,12 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (missing []string, err erro
 
 	for _, rule := range r.Paths {
 		err := grantPath(ruleset, string(rule.Path), rule.Access&r.HandledFS)
-		if errors.Is(err, unix.ENOENT) {
-			missing = append(missing, string(rule.Path))
-		} else if err != nil {
+		missing := errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
+		switch {
+		case err == nil, missing && rule.IfMissing == MissingIsFine:
+		case missing && rule.IfMissing == MissingWarns:
+			warnings = append(warnings, fmt.Sprintf("landlock: %s does not exist, so its rule grants nothing", rule.Path))
+		default:
 			return nil, fmt.Errorf("add a Landlock rule for %s: %w", rule.Path, err)
 		}
 	}
@@ -57,7 +59,7 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (missing []string, err erro
 	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
 		return nil, fmt.Errorf("enforce the Landlock ruleset: %w", err)
 	}
-	return missing, nil
+	return warnings, nil
 }
 
 func grantPath(ruleset int, path string, access FS) error {

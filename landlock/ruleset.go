@@ -23,7 +23,19 @@ type Ruleset struct {
 type PathRule struct {
 	Path   rawtext.String `json:"path"`
 	Access FS             `json:"access"`
+	// IfMissing says what follows if the path does not exist.
+	IfMissing IfMissing `json:"if_missing,omitempty"`
 }
+
+// IfMissing is what becomes of a rule for a missing path, which grants nothing.
+type IfMissing int
+
+// The choices.
+const (
+	MissingFails IfMissing = iota
+	MissingWarns
+	MissingIsFine
+)
 
 // A PortRule grants rights on a TCP port.
 type PortRule struct {

@@ -4,7 +4,6 @@ package nsinit
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -136,12 +135,14 @@ func (s *server) confine(streams []*os.File) error {
 	if s.walls == nil {
 		return errors.New("asked for a command before any walls")
 	}
-	missing, err := s.walls.Landlock.RestrictThread(streams...)
+	warnings, err := s.walls.Landlock.RestrictThread(streams...)
 	if err != nil {
 		return err
 	}
-	if len(missing) > 0 && s.walls.NeedAllPaths {
-		return fmt.Errorf("the Landlock rule for %s names nothing that exists in the sandbox", missing[0])
+	for _, warning := range warnings {
+		if err := s.conn.Warn(warning); err != nil {
+			return err
+		}
 	}
 	if len(s.walls.Seccomp) > 0 {
 		if err := s.walls.Seccomp.Load(); err != nil {

@@ -3,11 +3,15 @@
 package runtime
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/opencontainers/runc/libcontainer"
 	"github.com/opencontainers/runc/libcontainer/configs"
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/opencontainers/selinux/go-selinux"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +23,33 @@ var rlimitResources = map[string]int{
 	"RLIMIT_NOFILE": unix.RLIMIT_NOFILE, "RLIMIT_NPROC": unix.RLIMIT_NPROC, "RLIMIT_RSS": unix.RLIMIT_RSS,
 	"RLIMIT_RTPRIO": unix.RLIMIT_RTPRIO, "RLIMIT_RTTIME": unix.RLIMIT_RTTIME,
 	"RLIMIT_SIGPENDING": unix.RLIMIT_SIGPENDING, "RLIMIT_STACK": unix.RLIMIT_STACK,
+}
+
+func convertProcess(spec *rspec.Process) (*libcontainer.Process, error) {
+	if spec.SelinuxLabel != "" && !selinux.GetEnabled() {
+		return nil, errors.New("process.selinuxLabel is set, but SELinux is disabled on this host")
+	}
+	rlimits, limitErr := convertRlimits(spec.Rlimits)
+	affinity, affinityErr := configs.ConvertCPUAffinity(spec.ExecCPUAffinity)
+	process := &libcontainer.Process{
+		Args: spec.Args, Env: slices.Clone(spec.Env), Cwd: spec.Cwd,
+		UID: int(spec.User.UID), GID: int(spec.User.GID),
+		NoNewPrivileges: new(spec.NoNewPrivileges), AppArmorProfile: spec.ApparmorProfile, Label: spec.SelinuxLabel,
+		Rlimits: rlimits, CPUAffinity: affinity, Scheduler: spec.Scheduler, IOPriority: spec.IOPriority,
+		LogLevel: logLevel(),
+	}
+	for _, gid := range spec.User.AdditionalGids {
+		process.AdditionalGroups = append(process.AdditionalGroups, int(gid))
+	}
+	if c := spec.Capabilities; c != nil {
+		process.Capabilities = &configs.Capabilities{
+			Bounding: c.Bounding, Permitted: c.Permitted, Effective: c.Effective, Inheritable: c.Inheritable, Ambient: c.Ambient,
+		}
+	}
+	if size := spec.ConsoleSize; size != nil {
+		process.ConsoleHeight, process.ConsoleWidth = uint16(size.Height), uint16(size.Width)
+	}
+	return process, errors.Join(limitErr, affinityErr)
 }
 
 func convertRlimits(limits []rspec.POSIXRlimit) ([]configs.Rlimit, error) {

@@ -94,6 +94,10 @@ func (l *Landlock) Parse() (landlock.Ruleset, error) {
 			return set, err
 		}
 	}
+	ifMissing := landlock.MissingFails
+	if l.BestEffort() {
+		ifMissing = landlock.MissingWarns
+	}
 	for _, rule := range l.Rules.PathBeneath {
 		access, err := parseGrant("pathBeneath", rule.AllowedAccess, set.HandledFS)
 		if err != nil {
@@ -103,7 +107,7 @@ func (l *Landlock) Parse() (landlock.Ruleset, error) {
 			if !path.IsAbs(p) {
 				return set, fmt.Errorf("landlock: pathBeneath: %q is not an absolute path", p)
 			}
-			set.Paths = append(set.Paths, landlock.PathRule{Path: rawtext.String(p), Access: access})
+			set.Paths = append(set.Paths, landlock.PathRule{Path: rawtext.String(p), Access: access, IfMissing: ifMissing})
 		}
 	}
 	for _, rule := range l.Rules.NetworkPort {

@@ -22,7 +22,7 @@ func TestBothSpellingsMeanTheSame(t *testing.T) {
 		"networkPort": [{"ports": [80, "443"], "allowedAccess": ["connect"]}]}`
 	want := landlock.Ruleset{
 		HandledFS: landlock.WriteFile, HandledNet: 2,
-		Paths: []landlock.PathRule{{Path: "/a", Access: 2}},
+		Paths: []landlock.PathRule{{Path: "/a", Access: 2, IfMissing: landlock.MissingWarns}},
 		Ports: []landlock.PortRule{{Port: 80, Access: 2}, {Port: 443, Access: 2}},
 	}
 	for _, key := range []string{`"ruleset"`, `"handledAccess"`} {

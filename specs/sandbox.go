@@ -3,10 +3,11 @@ package specs
 import (
 	"errors"
 	"fmt"
-	"path"
+	"maps"
 	"reflect"
 	goruntime "runtime"
 	"slices"
+	"strings"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
@@ -108,6 +109,11 @@ func (s *Spec) IsSandbox() bool {
 		mapsOneToItself(s.Linux.UIDMappings) && mapsOneToItself(s.Linux.GIDMappings)
 }
 
+// HasNamespace reports whether s makes or joins a namespace of that kind.
+func (s *Spec) HasNamespace(kind rspec.LinuxNamespaceType) bool {
+	return s.Linux != nil && slices.ContainsFunc(s.Linux.Namespaces, func(ns rspec.LinuxNamespace) bool { return ns.Type == kind })
+}
+
 func (s *Spec) hasNew(kind rspec.LinuxNamespaceType) bool {
 	return s.Linux != nil && slices.Contains(s.Linux.Namespaces, rspec.LinuxNamespace{Type: kind})
 }
@@ -137,6 +143,7 @@ func (s *Spec) CheckSandbox(uid, gid uint32) error {
 		name  string
 		isSet bool
 	}{
+		{"an annotation of " + AnnotationPrefix, s.hasOwnAnnotation()},
 		{"hooks", holdsAnything(s.Hooks)},
 		{"process.capabilities", s.Process.hasCapabilities()},
 		{"process.user.additionalGids", len(user.AdditionalGids) > 0},
@@ -152,6 +159,12 @@ func (s *Spec) CheckSandbox(uid, gid uint32) error {
 	return nil
 }
 
+func (s *Spec) hasOwnAnnotation() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(s.Annotations)), func(key string) bool {
+		return strings.HasPrefix(key, AnnotationPrefix)
+	})
+}
+
 func holdsAnything[T any](section *T) bool {
 	return section != nil && !reflect.ValueOf(*section).IsZero()
 }
@@ -159,18 +172,4 @@ func holdsAnything[T any](section *T) bool {
 func (p *Process) hasCapabilities() bool {
 	c := p.Capabilities
 	return c != nil && len(slices.Concat(c.Bounding, c.Effective, c.Permitted, c.Inheritable, c.Ambient)) > 0
-}
-
-// Check says what keeps a process from being run.
-func (p *Process) Check() error {
-	switch {
-	case p == nil:
-		return errors.New("process is missing")
-	case len(p.Args) == 0:
-		return errors.New("process.args is empty; it names the program to run")
-	case !path.IsAbs(p.Cwd):
-		return fmt.Errorf("process.cwd is %q, and must be an absolute path", p.Cwd)
-	default:
-		return nil
-	}
 }

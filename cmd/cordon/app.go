@@ -1,10 +1,11 @@
 package main
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
-	"slices"
-	"strings"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
@@ -14,14 +15,15 @@ import (
 
 func runApp(args []string) error {
 	logs := &logOptions{}
+	oci := &ociOptions{logs: logs}
 	app := &cli.App{
 		Name:  "cordon",
 		Usage: "run a command so that it can work in one folder and harm nothing else",
 		UsageText: "cordon [FLAGS] -- COMMAND [ARG...]    the flags are in `cordon sandbox --help`\n" +
 			"cordon VERB ...",
 		Version:  buildinfo.Version,
-		Flags:    logs.flags(),
-		Commands: []*cli.Command{sandboxCommand(logs, args), runCommand(logs)},
+		Flags:    append(logs.flags(), oci.flags()...),
+		Commands: append([]*cli.Command{sandboxCommand(logs, args)}, ociCommands(oci)...),
 		Action:   unknownVerb,
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
 			return usageError(err, "cordon")
@@ -30,24 +32,12 @@ func runApp(args []string) error {
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	cli.VersionPrinter = printVersion
-	return app.Run(withDefaultVerb(args, app.Flags))
-}
-
-// withDefaultVerb puts "sandbox" where a flag of its own, or "--", stands in
-// the verb's place.
-func withDefaultVerb(args []string, global []cli.Flag) []string {
-	global = append(slices.Clone(global), cli.HelpFlag, cli.VersionFlag)
-	for i := 1; i < len(args) && strings.HasPrefix(args[i], "-"); i++ {
-		name, _, hasValue := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
-		known := slices.IndexFunc(global, func(flag cli.Flag) bool { return slices.Contains(flag.Names(), name) })
-		if known < 0 {
-			return slices.Insert(slices.Clone(args), i, "sandbox")
-		}
-		if global[known].(cli.DocGenerationFlag).TakesValue() && !hasValue {
-			i++
-		}
+	args, verb := arrange(app, args)
+	err := app.Run(args)
+	if _, hasStatus := errors.AsType[*exit](err); err != nil && !hasStatus && verb != nil && verb.Category == ociCategory {
+		return &exit{status: statusOCIFailed, err: err}
 	}
-	return args
+	return err
 }
 
 func unknownVerb(c *cli.Context) error {
@@ -60,4 +50,13 @@ func unknownVerb(c *cli.Context) error {
 func printVersion(c *cli.Context) {
 	fmt.Fprintf(c.App.Writer, "cordon version %s\nspec: %s\ngo: %s\n%s%d\n",
 		buildinfo.Version, rspec.Version, runtime.Version(), buildinfo.APILabel, buildinfo.APILevel)
+	if version := libseccompVersion(); version != "" {
+		fmt.Fprintln(c.App.Writer, "libseccomp:", version)
+	}
+}
+
+func printJSON[T any](value T, indent string) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", indent)
+	return encoder.Encode(value)
 }

@@ -15,21 +15,33 @@ func valueFlag(name, usage string, set func(string) error, aliases ...string) *c
 	return &cli.GenericFlag{Name: name, Aliases: aliases, Usage: usage, Value: &callback{set: set}}
 }
 
-type callback struct {
-	set func(string) error
-	// last is what the library passes to Set again for each alias.
-	last string
+func textFlag(name, usage string, target *string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target}
 }
 
-func (c *callback) String() string { return c.last }
+func switchFlag(name, usage string, target *bool, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target, DisableDefaultText: true}
+}
+
+type callback struct{ set func(string) error }
+
+// echo is what the library hands back to Set for each alias of a flag. No
+// argument can hold a NUL.
+const echo = "\x00"
+
+func (*callback) String() string    { return "" }
+func (*callback) Serialize() string { return echo }
 
 func (c *callback) Set(value string) error {
-	// An unset shell variable must not pass for "no rule".
-	if value == "" {
+	switch value {
+	case echo:
+		return nil
+	case "":
+		// An unset shell variable must not pass for "no rule".
 		return errors.New("it is empty")
+	default:
+		return c.set(value)
 	}
-	c.last = value
-	return c.set(value)
 }
 
 func store(target *string) func(string) error {

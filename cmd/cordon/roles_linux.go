@@ -3,6 +3,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"runtime"
 	"syscall"
@@ -28,6 +30,18 @@ func playRole() (status int, played bool) {
 		return 0, true
 	case len(os.Args) == 2 && os.Args[1] == protocol.RoleInit:
 		return exitStatus(nsinit.Serve()), true
+	case len(os.Args) > 2 && os.Args[1] == protocol.RoleConfine:
+		err := nsinit.Confine(os.Args[2:])
+		if errors.Is(err, nsinit.ErrAnswered) {
+			err = nil
+		}
+		return exitStatus(&exit{status: statusOCIFailed, err: err}), true
+	case len(os.Args) > 2 && os.Args[1] == protocol.RoleLookup:
+		if err := nsinit.Lookup(os.Args[2:]); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v", protocol.RoleLookup, err)
+			return statusOCIFailed, true
+		}
+		return 0, true
 	}
 	runtime.UnlockOSThread()
 	return 0, false

@@ -37,8 +37,8 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 		HideHelpCommand: true,
 		Flags: slices.Concat(o.flags(), []cli.Flag{
 			valueFlag("report", "write how the run ended to `FILE`, as JSON", store(&o.report)),
-			&cli.BoolFlag{Name: "quiet", Usage: "keep notices off stderr", Destination: &o.quiet, DisableDefaultText: true},
-			&cli.BoolFlag{Name: "print-spec", Usage: "print what the backend would be given, and run nothing", Destination: &o.printSpec, DisableDefaultText: true},
+			switchFlag("quiet", "keep notices off stderr", &o.quiet),
+			switchFlag("print-spec", "print what the backend would be given, and run nothing", &o.printSpec),
 			&cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded},
 		}, logs.flags()),
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error {

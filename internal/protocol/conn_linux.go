@@ -10,7 +10,10 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
 // A frame is the version and the body's length, 32 bits each, and then the body
@@ -93,6 +96,39 @@ func (c *Conn) Answer(err error) error {
 	return c.Send(Message{Failed: Because(CauseOf(err), err)})
 }
 
+// Warn sends a warning for the user.
+func (c *Conn) Warn(text string) error {
+	return c.Send(Message{Log: &Log{Warning: true, Text: rawtext.String(text)}})
+}
+
+// Await returns the next answer, and logs what comes before it. It returns
+// io.EOF if the other end goes without one.
+func (c *Conn) Await(role string) error {
+	for {
+		m, err := c.Receive()
+		m.CloseFiles()
+		switch {
+		case err != nil:
+			return err
+		case m.Failed != nil:
+			return m.Failed
+		case m.Ready != nil:
+			return nil
+		case m.Log != nil:
+			m.Log.Print(role)
+		}
+	}
+}
+
+// Print writes the line to this process's log.
+func (l *Log) Print(role string) {
+	if l.Warning {
+		logrus.Warn(l.Text)
+	} else {
+		logrus.WithField("role", role).Debug(l.Text)
+	}
+}
+
 // Receive reads one message. It returns io.EOF once the other end is gone.
 func (c *Conn) Receive() (Message, error) {
 	var header [headerSize]byte
@@ -106,6 +142,20 @@ func (c *Conn) Receive() (Message, error) {
 		return Message{}, err
 	}
 	return m, nil
+}
+
+// ReceiveFile reads a descriptor that comes with no frame, as libcontainer
+// sends a terminal.
+func (c *Conn) ReceiveFile() (*os.File, error) {
+	files, err := c.readHeader(make([]byte, 1))
+	if err == nil && len(files) != 1 {
+		err = fmt.Errorf("got %d descriptors in place of one", len(files))
+	}
+	if err != nil {
+		Message{Files: files}.CloseFiles()
+		return nil, err
+	}
+	return files[0], nil
 }
 
 func (c *Conn) readHeader(header []byte) ([]*os.File, error) {

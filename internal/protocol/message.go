@@ -18,10 +18,14 @@ import (
 // Version changes whenever a message changes its meaning.
 const Version = 1
 
-// A role is the last argument by which cordon, started again, knows its job.
+// A role is the argument by which cordon, started again, knows its job.
 const (
 	RoleKeeper = "cordon:keeper"
 	RoleInit   = "cordon:init"
+	// RoleConfine applies Landlock in a foreign bundle, and executes its process.
+	RoleConfine = "cordon:confine"
+	// RoleLookup is a hook that checks, at create, what RoleConfine will need.
+	RoleLookup = "cordon:lookup"
 	// RoleIdle does nothing: it is started only for its user namespace.
 	RoleIdle = "cordon:idle"
 )
@@ -64,9 +68,7 @@ type Ready struct{}
 // command, whose streams they must let through.
 type Confine struct {
 	Landlock landlock.Ruleset `json:"landlock"`
-	// NeedAllPaths makes a Landlock rule for a missing path an error.
-	NeedAllPaths bool            `json:"need_all_paths,omitempty"`
-	Seccomp      seccomp.Program `json:"seccomp"`
+	Seccomp  seccomp.Program  `json:"seccomp"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.
@@ -143,7 +145,8 @@ func CauseOf(err error) Cause {
 	return CauseOther
 }
 
-// Log is a line of the keeper's debug log.
+// Log is a line of the debug log, or a warning.
 type Log struct {
-	Text rawtext.String `json:"text"`
+	Warning bool           `json:"warning,omitempty"`
+	Text    rawtext.String `json:"text"`
 }

@@ -96,6 +96,8 @@ func (s *Session) listen() {
 			return
 		case m.Event != nil:
 			s.deliver(m.Event)
+		case m.Log != nil:
+			m.Log.Print("nsinit")
 		case m.Failed != nil:
 			s.answers <- m.Failed
 		case m.Ready != nil:

@@ -106,7 +106,7 @@ func Descriptor(path string) (*os.File, bool) {
 	case "/dev/stderr":
 		return os.Stderr, true
 	}
-	number, found := strings.CutPrefix(path, "/dev/fd/")
+	number, found := strings.CutPrefix(strings.Replace(path, "/proc/self/fd/", "/dev/fd/", 1), "/dev/fd/")
 	fd, err := strconv.ParseUint(number, 10, 31)
 	if !found || err != nil {
 		return nil, false

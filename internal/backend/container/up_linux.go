@@ -80,7 +80,7 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 		if warning != "" {
 			logrus.Warn(warning)
 		}
-		walls.Landlock, walls.NeedAllPaths = rules, !section.BestEffort()
+		walls.Landlock = rules
 	}
 	if profile := spec.Linux.Seccomp; profile != nil {
 		arch, err := seccomp.ParseArch(runtime.GOARCH)
@@ -180,21 +180,11 @@ func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
 }
 
 func (k *keeper) await() error {
-	for {
-		m, err := k.conn.Receive()
-		switch {
-		case errors.Is(err, io.EOF):
-			return errors.New("the sandbox's keeper ended during set-up; --debug shows how far it got")
-		case err != nil:
-			return err
-		case m.Failed != nil:
-			return m.Failed
-		case m.Log != nil:
-			logrus.WithField("role", "keeper").Debug(m.Log.Text)
-		case m.Ready != nil:
-			return nil
-		}
+	err := k.conn.Await("keeper")
+	if errors.Is(err, io.EOF) {
+		return errors.New("the sandbox's keeper ended during set-up; --debug shows how far it got")
 	}
+	return err
 }
 
 func (k *keeper) kill() {

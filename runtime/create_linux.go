@@ -1,0 +1,171 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"github.com/opencontainers/runc/libcontainer"
+	libseccomp "github.com/opencontainers/runc/libcontainer/seccomp"
+	"github.com/opencontainers/runc/libcontainer/specconv"
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// CreateOptions shape a new container.
+type CreateOptions struct {
+	Attachment
+	// NoPivot enters the rootfs without pivot_root, as an initramfs demands.
+	NoPivot bool
+	// NoNewKeyring keeps the caller's session keyring.
+	NoNewKeyring bool
+}
+
+// RunOptions shape a container that is started at once.
+type RunOptions struct {
+	CreateOptions
+	// Keep leaves the stopped container for Delete.
+	Keep bool
+	// NoSubreaper lets orphans pass on to the caller's own reaper.
+	NoSubreaper bool
+}
+
+// Create sets a container up, and leaves its process waiting for Start.
+func (r Runtime) Create(id string, bundle *specs.Bundle, options CreateOptions) error {
+	options.Detach = true
+	l, err := r.create(id, bundle, options, false)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	if err := l.start(l.container.Start); err != nil {
+		destroy(l.container)
+		return err
+	}
+	return nil
+}
+
+// Run creates and starts a container. Unless it detaches, it returns the
+// process's exit status, and has then deleted the container.
+func (r Runtime) Run(id string, bundle *specs.Bundle, options RunOptions) (status int, err error) {
+	l, err := r.create(id, bundle, options.CreateOptions, true)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		if !options.Keep && (err != nil || !options.Detach) {
+			destroy(l.container)
+		}
+		// Only now has every process that shared the host's PIDs let go of the pipes.
+		l.close()
+	}()
+	notifier, err := r.listenForReady(id)
+	if err != nil {
+		return 0, err
+	}
+	defer notifier.close()
+	if !options.Detach && !options.NoSubreaper {
+		adoptOrphans()
+	}
+	if err := l.start(l.container.Run); err != nil {
+		return 0, err
+	}
+	if options.Detach {
+		return 0, notifier.relayFor(l.container)
+	}
+	notifier.relayInBackground()
+	return l.wait()
+}
+
+// RunAnonymous is Run for a caller with no id in mind, who wants nothing left.
+func (r Runtime) RunAnonymous(bundle *specs.Bundle, options RunOptions) (status int, err error) {
+	if options.Detach || options.Keep {
+		return 0, errors.New("a spec file runs with no id, so it cannot be detached or kept; use `run -b BUNDLE ID`")
+	}
+	if r.Root == "" && r.makeRoot() != nil {
+		if r.Root, err = os.MkdirTemp("", "cordon-"); err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(r.Root)
+	}
+	return r.Run("spec-"+rand.Text()[:12], bundle, options)
+}
+
+// create returns a container that has state but no process yet.
+func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, startsAtOnce bool) (*launch, error) {
+	if err := checkRunnable(bundle.Spec); err != nil {
+		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
+	}
+	l, err := newLaunch(bundle.Process, options.Attachment, activation.Files(false))
+	if err != nil {
+		return nil, err
+	}
+	l.process.Init = true
+	if l.layers, err = landlockLayers(bundle.Annotations, bundle.Process.Landlock); err != nil {
+		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
+	}
+	// libcontainer takes the working folder for the bundle.
+	if err := errors.Join(r.makeRoot(), os.Chdir(bundle.Dir())); err != nil {
+		return nil, err
+	}
+	spec := bundle.OCI()
+	r.offerNotifySocket(id, spec, l.process)
+	config, err := specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
+		Spec:             spec,
+		CgroupName:       id,
+		UseSystemdCgroup: r.SystemdCgroup,
+		NoPivotRoot:      options.NoPivot,
+		NoNewKeyring:     options.NoNewKeyring,
+		RootlessEUID:     os.Geteuid() != 0,
+		RootlessCgroups:  r.rootlessCgroups(),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
+	}
+	l.executes = startsAtOnce
+	if len(l.layers) > 0 && !startsAtOnce {
+		addLookupHook(config, bundle.Process, l.layers)
+	}
+	if l.container, err = libcontainer.Create(r.root(), id, config); err != nil {
+		return nil, aboutID(id, err)
+	}
+	l.stateDir = r.stateDir(id)
+	err = r.writeRecord(id, record{Spec: bundle.Path, Landlock: bundle.Process.Landlock, Cgroup: config.Cgroups})
+	if err = errors.Join(err, r.makeNotifyDir(id)); err != nil {
+		destroy(l.container)
+		return nil, err
+	}
+	return l, nil
+}
+
+// checkRunnable gives clearer words to what libcontainer would stumble on.
+func checkRunnable(spec *specs.Spec) error {
+	switch {
+	case spec.IsSandbox():
+		return errors.New("this is a sandbox's spec, which only `cordon run` can run, in the foreground")
+	case spec.Linux != nil && spec.Linux.Seccomp != nil && !libseccomp.Enabled && holdsRules(spec.Linux.Seccomp):
+		return errors.New("it has a seccomp profile, and this cordon was built without libseccomp; " +
+			"rebuild it with `make build`, or with `go build -tags seccomp`")
+	case os.Geteuid() != 0 && !spec.HasNamespace(rspec.UserNamespace):
+		return errors.New("a rootless container requires user namespaces; `cordon spec --rootless` writes such a spec")
+	default:
+		return nil
+	}
+}
+
+func holdsRules(profile *rspec.LinuxSeccomp) bool {
+	return profile.DefaultAction != "" || len(profile.Syscalls) > 0
+}
+
+// destroy is for when another error, or an exit status, is what must be returned.
+func destroy(container *libcontainer.Container) {
+	if err := container.Destroy(); err != nil {
+		logrus.Warn(err)
+	}
+}

@@ -1,0 +1,165 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// An Attachment says how a container's process is tied to its caller.
+type Attachment struct {
+	// Detach returns once the process runs, and leaves it the caller's streams.
+	Detach bool
+	// ConsoleSocket is the Unix socket that gets a detached process's terminal.
+	ConsoleSocket string
+	// PidfdSocket is a Unix socket that gets a pidfd of the process.
+	PidfdSocket string
+	// PidFile gets its pid.
+	PidFile string
+	// PreserveFDs counts the descriptors to pass on, after the standard streams
+	// and those of socket activation.
+	PreserveFDs int
+}
+
+// A launch is one process on its way into a container.
+type launch struct {
+	Attachment
+	container *libcontainer.Container
+	stateDir  string
+	process   *libcontainer.Process
+	terminal  bool
+	layers    []specs.Layer
+	// executes is false for a process that will wait for Start.
+	executes bool
+
+	streams streams
+	signals <-chan os.Signal
+	// handedOver is for the process alone, and closed here once it has started.
+	handedOver []*os.File
+}
+
+func newLaunch(spec *specs.Process, a Attachment, activated []*os.File) (l *launch, err error) {
+	switch {
+	case spec.Terminal && a.Detach && a.ConsoleSocket == "":
+		return nil, errors.New("a detached process with a terminal needs --console-socket; or set process.terminal to false")
+	case a.ConsoleSocket != "" && (!spec.Terminal || !a.Detach):
+		return nil, errors.New("--console-socket is only for a detached process with a terminal")
+	}
+	l = &launch{Attachment: a, terminal: spec.Terminal, streams: inherited{}}
+	if l.process, err = convertProcess(&spec.Process); err != nil {
+		return nil, err
+	}
+	if a.PidFile != "" {
+		// The working folder is about to change.
+		if l.PidFile, err = filepath.Abs(a.PidFile); err != nil {
+			return nil, err
+		}
+	}
+	if len(activated) > 0 {
+		l.process.ExtraFiles = activated
+		l.process.Env = append(l.process.Env, fmt.Sprintf("LISTEN_FDS=%d", len(activated)), "LISTEN_PID=1")
+	}
+	for range a.PreserveFDs {
+		fd := l.nextFD()
+		// A close-on-exec descriptor was not inherited: it is one of cordon's own.
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+			return nil, fmt.Errorf("--preserve-fds %d: descriptor %d is not open", a.PreserveFDs, fd)
+		}
+		l.process.ExtraFiles = append(l.process.ExtraFiles, os.NewFile(uintptr(fd), "preserved"))
+	}
+	return l, nil
+}
+
+func (l *launch) nextFD() int { return 3 + len(l.process.ExtraFiles) }
+
+// start leaves no process behind if it fails.
+func (l *launch) start(begin func(*libcontainer.Process) error) error {
+	if !l.Detach {
+		l.signals = catchAllSignals()
+	}
+	confined, err := l.interposeLandlock()
+	if err == nil {
+		err = l.connect()
+	}
+	if err == nil {
+		err = plainLookupError(begin(l.process))
+	}
+	for _, file := range l.handedOver {
+		file.Close()
+	}
+	if err != nil {
+		return err
+	}
+	if err = l.streams.started(); err == nil {
+		err = confined()
+	}
+	if err == nil {
+		err = l.writePidFile()
+	}
+	if err != nil {
+		_ = l.process.Signal(unix.SIGKILL) // it may have ended by itself
+		_, _ = l.process.Wait()
+	}
+	return err
+}
+
+func (l *launch) connect() (err error) {
+	if l.PidfdSocket != "" {
+		if l.process.PidfdSocket, err = l.dial(l.PidfdSocket); err != nil {
+			return fmt.Errorf("--pidfd-socket: %w", err)
+		}
+	}
+	switch {
+	case l.Detach && l.terminal:
+		if l.process.ConsoleSocket, err = l.dial(l.ConsoleSocket); err != nil {
+			return fmt.Errorf("--console-socket: %w", err)
+		}
+		return nil
+	case l.Detach:
+		l.process.Stdin, l.process.Stdout, l.process.Stderr = os.Stdin, os.Stdout, os.Stderr
+		return nil
+	case l.terminal:
+		return l.useTerminal()
+	default:
+		return l.usePipes()
+	}
+}
+
+func (l *launch) dial(path string) (*os.File, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
+	if err != nil {
+		return nil, err
+	}
+	file, err := conn.File()
+	if err == nil {
+		l.handedOver = append(l.handedOver, file)
+	}
+	return file, errors.Join(err, conn.Close())
+}
+
+func (l *launch) writePidFile() error {
+	if l.PidFile == "" {
+		return nil
+	}
+	pid, err := l.process.Pid()
+	if err == nil {
+		err = writeAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("--pid-file: %w", err)
+	}
+	return nil
+}
+
+// close returns once all of the process's output has been passed on.
+func (l *launch) close() { l.streams.finish() }

@@ -1,0 +1,72 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/cgroups"
+
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+const (
+	recordName    = "cordon.json"
+	recordVersion = 1
+)
+
+// A record is what cordon keeps beside libcontainer's state.json. It is written
+// first, before the container has a cgroup or a process.
+type record struct {
+	Version int `json:"version"`
+	// Spec is the path of the file that the container was made from.
+	Spec string `json:"spec"`
+	// Landlock binds every exec too, whatever becomes of that file.
+	Landlock *specs.Landlock `json:"landlock,omitempty"`
+	// Cgroup finds the cgroup of a create that was killed half-way.
+	Cgroup *cgroups.Cgroup `json:"cgroup"`
+}
+
+func (r Runtime) writeRecord(id string, rec record) error {
+	rec.Version = recordVersion
+	data, err := json.Marshal(rec)
+	if err != nil {
+		return err
+	}
+	return writeAtomically(filepath.Join(r.stateDir(id), recordName), data, 0o600)
+}
+
+func (r Runtime) readRecord(id string) (rec record, err error) {
+	path := filepath.Join(r.stateDir(id), recordName)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return rec, err
+	}
+	if err := json.Unmarshal(data, &rec); err != nil {
+		return rec, fmt.Errorf("%s: %w", path, err)
+	}
+	if rec.Version != recordVersion {
+		return rec, fmt.Errorf("%s has version %d, and this cordon reads %d; use the release that created the container", path, rec.Version, recordVersion)
+	}
+	return rec, nil
+}
+
+// writeAtomically never lets a reader see a part of data.
+func writeAtomically(path string, data []byte, mode os.FileMode) error {
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
+}

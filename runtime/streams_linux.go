@@ -1,0 +1,122 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/containerd/console"
+	"github.com/opencontainers/runc/libcontainer"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/terminal"
+)
+
+// streams carries a process's input and output.
+type streams interface {
+	started() error
+	resize()
+	// finish may follow a start that failed.
+	finish()
+}
+
+// inherited streams belong to the process alone.
+type inherited struct{}
+
+func (inherited) started() error { return nil }
+func (inherited) resize()        {}
+func (inherited) finish()        {}
+
+// pipes stand between a container and the caller's files, whose owner
+// libcontainer would change.
+type pipes struct {
+	inherited
+	ends    *libcontainer.IO
+	copying sync.WaitGroup
+}
+
+func (l *launch) usePipes() error {
+	config := l.container.Config()
+	uid, uidErr := config.HostRootUID()
+	gid, gidErr := config.HostRootGID()
+	if err := errors.Join(uidErr, gidErr); err != nil {
+		return err
+	}
+	ends, err := l.process.InitializeIO(uid, gid)
+	if err != nil {
+		return err
+	}
+	l.streams = &pipes{ends: ends}
+	l.handedOver = append(l.handedOver, l.process.Stdin.(*os.File), l.process.Stdout.(*os.File), l.process.Stderr.(*os.File))
+	return nil
+}
+
+// started drops the errors of copying: closing the pipe passes each one on.
+func (p *pipes) started() error {
+	go func() {
+		defer p.ends.Stdin.Close()
+		_, _ = io.Copy(p.ends.Stdin, os.Stdin)
+	}()
+	for to, from := range map[*os.File]io.ReadCloser{os.Stdout: p.ends.Stdout, os.Stderr: p.ends.Stderr} {
+		p.copying.Go(func() {
+			defer from.Close()
+			_, _ = io.Copy(to, from)
+		})
+	}
+	return nil
+}
+
+func (p *pipes) finish() { p.copying.Wait() }
+
+// ownTerminal relays a terminal that is made inside the container.
+type ownTerminal struct {
+	host   *os.File
+	socket *protocol.Conn
+	relay  *terminal.Relay
+}
+
+func (l *launch) useTerminal() error {
+	host := terminal.Among(os.Stdin, os.Stdout, os.Stderr)
+	if host == nil {
+		var err error
+		if host, err = os.OpenFile("/dev/tty", os.O_RDWR, 0); err != nil {
+			return fmt.Errorf("the process asks for a terminal, and cordon has none (%w); set process.terminal to false", err)
+		}
+	}
+	socket, far, err := protocol.Pair()
+	if err != nil {
+		return err
+	}
+	if rows, columns := terminal.Size(host); rows > 0 {
+		l.process.ConsoleHeight, l.process.ConsoleWidth = rows, columns
+	}
+	l.process.ConsoleSocket, l.handedOver = far, append(l.handedOver, far)
+	l.streams = &ownTerminal{host: host, socket: socket}
+	return nil
+}
+
+func (t *ownTerminal) started() error {
+	defer t.socket.Close()
+	master, err := t.socket.ReceiveFile()
+	if err != nil {
+		return fmt.Errorf("receive the container's terminal: %w", err)
+	}
+	// The host's terminal adds the carriage returns, so a redirected stdout has none.
+	if err := console.ClearONLCR(master.Fd()); err != nil {
+		return err
+	}
+	t.relay, err = terminal.Start(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true})
+	return err
+}
+
+func (t *ownTerminal) resize() { t.relay.Resize() }
+
+func (t *ownTerminal) finish() {
+	if t.relay != nil {
+		t.relay.Finish()
+	}
+}
