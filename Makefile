@@ -8,6 +8,8 @@ SECCOMP ?= seccomp
 TAGS += $(SECCOMP)
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
+RUNC_VERSION := v1.5.3
+RUNC := bin/tools/runc-$(RUNC_VERSION)
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 .PHONY: build demo test lint cross bench install clean
@@ -36,9 +38,14 @@ cross: ## type-check the source, tests too, for every target
 		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) vet ./... || exit; \
 	done
 
-bench: build ## start-up time and memory, beside peers
+$(RUNC):
+	@scripts/need build seccomp
+	GOBIN='$(CURDIR)/bin/tools' $(GO) install -tags seccomp github.com/opencontainers/runc@$(RUNC_VERSION)
+	mv bin/tools/runc $@
+
+bench: build $(RUNC) ## start-up time and memory, beside peers
 	@scripts/need bench
-	$(GO) run ./internal/bench -cordon bin/cordon $(BENCHFLAGS)
+	$(GO) run ./internal/bench -cordon bin/cordon -runc $(RUNC) $(BENCHFLAGS)
 
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build

@@ -72,7 +72,7 @@ func TestUnprivileged(t *testing.T) {
 		t.Skip("needs root; this pass is unprivileged itself")
 	}
 	t.Parallel()
-	dir := filepath.Join(top, "unprivileged")
+	dir := filepath.Join(top, "u") // short, since the scripts bind sockets beneath it
 	must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS("testdata")))
 	must(t, os.Chown(dir, otherUID, otherGID))
 

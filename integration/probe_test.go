@@ -25,6 +25,7 @@ import (
 func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
+		"notify": probeNotify,
 	}
 	err := verbs[args[0]](args[1:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -177,4 +178,15 @@ func probeDNS(args []string) error {
 		}
 	}()
 	return runWith("ADDRESS="+conn.LocalAddr().String(), args)
+}
+
+// notify tells the service manager that this process is ready, and lies about its pid.
+func probeNotify([]string) error {
+	conn, err := net.Dial("unixgram", os.Getenv("NOTIFY_SOCKET"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write([]byte("MAINPID=1\nREADY=1\n"))
+	return err
 }

@@ -71,6 +71,15 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	}
 }
 
+func TestChildrenCleanUpAfterATerm(t *testing.T) {
+	r := newPlace(t).start(`sh -c 'trap "touch cleaned; exit" TERM; echo ready; ` + idle + `' & wait`)
+	must(t, r.Process.Signal(unix.SIGTERM))
+	r.finish(report.Signalled, 143)
+	if !r.has("cleaned") {
+		t.Error("the child's trap did not run")
+	}
+}
+
 func TestAFatalSignalIsReported(t *testing.T) {
 	r := newPlace(t).start("echo ready; exec sleep 1000")
 	must(t, r.Process.Signal(unix.SIGTERM))

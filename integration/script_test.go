@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -28,19 +30,38 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup:               setUpScript,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits":   exits,
-			"refused": refused,
-			"needs":   needs,
-			"tmpdir":  tmpdir,
+			"exits":        exits,
+			"refused":      refused,
+			"needs":        needs,
+			"tmpdir":       tmpdir,
+			"fails":        fails,
+			"eventually":   eventuallySucceeds,
+			"bundle":       bundle,
+			"edit":         edit,
+			"status":       status,
+			"nothing-left": nothingLeft,
+		},
+		Condition: func(name string) (bool, error) {
+			switch name {
+			case "root":
+				return os.Geteuid() == 0, nil
+			case "libseccomp":
+				version, err := exec.Command("cordon", "--version").Output()
+				return strings.Contains(string(version), "libseccomp"), err
+			default:
+				return false, errors.New("unknown condition")
+			}
 		},
 	})
 }
 
+var dirCount atomic.Int32
+
+// newDir stands in for t.TempDir, which is in /tmp where a sandbox cannot see it.
 func newDir(t *testing.T) string {
 	t.Helper()
-	dir, err := os.MkdirTemp(top, "") //nolint:usetesting // A sandbox cannot see t.TempDir, which is in /tmp.
-	must(t, err)
-	must(t, os.Chmod(dir, 0o755))
+	dir := filepath.Join(top, strconv.Itoa(int(dirCount.Add(1))))
+	must(t, errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)))
 	return dir
 }
 
@@ -74,30 +95,51 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // cordon that holds WORDS.
 func refused(ts *testscript.TestScript, _ bool, args []string) {
 	exits(ts, false, append([]string{"125"}, args[1:]...))
-	stdout, stderr := ts.ReadFile("stdout"), ts.ReadFile("stderr")
-	if stdout != "" || !strings.HasPrefix(stderr, "cordon: ") || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, args[0]) {
-		ts.Fatalf("want just one line from cordon, with %q", args[0])
+	checkComplaint(ts, ts.ReadFile("stderr"), args[0])
+}
+
+// fails is refused for runc's verbs, whose status is 1, and whose message may
+// follow libcontainer's warnings.
+func fails(ts *testscript.TestScript, _ bool, args []string) {
+	exits(ts, false, append([]string{"1"}, args[1:]...))
+	checkComplaint(ts, regexp.MustCompile(`(?m)^.* level=warning .*\n`).ReplaceAllString(ts.ReadFile("stderr"), ""), args[0])
+}
+
+func checkComplaint(ts *testscript.TestScript, stderr, words string) {
+	if ts.ReadFile("stdout") != "" || !strings.HasPrefix(stderr, "cordon: ") || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, words) {
+		ts.Fatalf("want just one line from cordon, with %q", words)
 	}
 }
 
-// needs root | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
+// needs root | static | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value(testKey{}).(testscript.T)
 	for _, need := range args {
-		if version, found := strings.CutPrefix(need, "landlock="); found {
+		lacking, fixable := "", false
+		switch version, isABI := strings.CutPrefix(need, "landlock="); {
+		case isABI:
 			abi, err := strconv.Atoi(version)
-			ts.Check(err)
-			if landlock.KernelABI() < landlock.ABI(abi) {
-				t.Skip("this kernel lacks Landlock ABI " + version)
+			if ts.Check(err); landlock.KernelABI() < landlock.ABI(abi) {
+				lacking = "Landlock ABI " + version
 			}
-		} else if need == "root" {
+		case need == "root":
 			if os.Geteuid() != 0 {
-				t.Skip("needs root")
+				lacking = "root"
 			}
-		} else if _, err := exec.LookPath(need); err != nil && testhost.InCI() {
-			ts.Fatalf("CI lacks the program %s", need)
-		} else if err != nil {
-			t.Skip("this host lacks the program " + need)
+		case need == "static":
+			if !isStatic(filepath.Join(binDir, "cordon")) {
+				lacking, fixable = "a static cordon, which `make test` builds", true
+			}
+		default:
+			if _, err := exec.LookPath(need); err != nil {
+				lacking, fixable = "the program "+need, true
+			}
+		}
+		if fixable && testhost.InCI() {
+			ts.Fatalf("CI lacks %s", lacking)
+		}
+		if lacking != "" {
+			t.Skip("this run lacks " + lacking)
 		}
 	}
 }

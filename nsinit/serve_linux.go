@@ -26,7 +26,18 @@ type server struct {
 	// pids holds every command whose processes may still exist. Each leads a
 	// process group; running holds those that have not ended themselves.
 	pids    map[protocol.CommandID]int
-	running map[int]protocol.CommandID
+	running map[int]command
+}
+
+type command struct {
+	id    protocol.CommandID
+	twins []twin
+}
+
+func (c command) release() {
+	for _, t := range c.twins {
+		t.release()
+	}
 }
 
 // Serve starts and reaps commands until the supervisor is gone. When it returns
@@ -35,7 +46,7 @@ type server struct {
 // The goroutine must be locked to its thread, which Landlock binds and which
 // therefore starts every command.
 func Serve() error {
-	s := &server{conn: protocol.Inherited(), pids: map[protocol.CommandID]int{}, running: map[int]protocol.CommandID{}}
+	s := &server{conn: protocol.Inherited(), pids: map[protocol.CommandID]int{}, running: map[int]command{}}
 	if err := protect(); err != nil {
 		return errors.Join(err, s.conn.Answer(err))
 	}
@@ -120,11 +131,14 @@ func (s *server) start(request *protocol.Start, streams []*os.File) error {
 	if err := s.confine(streams); err != nil {
 		return err
 	}
+	started := command{id: request.ID}
+	streams, started.twins = shield(streams)
 	pid, err := spawn(request, streams)
 	if err != nil {
+		started.release()
 		return err
 	}
-	s.pids[request.ID], s.running[pid] = pid, request.ID
+	s.pids[request.ID], s.running[pid] = pid, started
 	return nil
 }
 
@@ -184,14 +198,15 @@ func (s *server) reap() error {
 		case err != nil || pid == 0:
 			return err
 		}
-		id, isCommand := s.running[pid]
+		c, isCommand := s.running[pid]
 		if !isCommand {
 			continue
 		}
 		if !status.Stopped() {
+			c.release()
 			delete(s.running, pid)
 		}
-		if err := s.conn.Send(protocol.Message{Event: &protocol.Event{ID: id, Status: uint32(status)}}); err != nil {
+		if err := s.conn.Send(protocol.Message{Event: &protocol.Event{ID: c.id, Status: uint32(status)}}); err != nil {
 			return err
 		}
 	}

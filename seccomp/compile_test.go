@@ -52,7 +52,7 @@ func (in interpreter) call(audit, nr uint32, args ...uint64) uint32 {
 
 func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 	for _, arch := range allArchitectures {
-		filter := interpret(t, Profile(arch), arch)
+		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, r := range denied {
 			if r.why == "" {
 				t.Errorf("%v has no reason", r.names)
@@ -79,7 +79,7 @@ func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 
 func TestAllOtherCallsAreAllowed(t *testing.T) {
 	for _, arch := range allArchitectures {
-		filter := interpret(t, Profile(arch), arch)
+		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, row := range syscalls {
 			isDenied := slices.ContainsFunc(denied, func(r rule) bool { return r.when == nil && slices.Contains(r.names, row.name) })
 			if isDenied || row.numbers[arch] == absent {
@@ -104,7 +104,7 @@ func TestKnownCalls(t *testing.T) {
 		{ARM, 0x40000028, 26, 120, 54, 281},
 		{I386, 0x40000003, 26, 120, 54, 359},
 	} {
-		filter := interpret(t, Profile(host.arch), host.arch)
+		filter := interpret(t, Profile(host.arch, Options{}), host.arch)
 		for name, c := range map[string]struct {
 			nr   uint32
 			args []uint64
@@ -130,14 +130,14 @@ func TestKnownCalls(t *testing.T) {
 
 func TestForeignArchitecturesAreKilled(t *testing.T) {
 	for _, arch := range allArchitectures {
-		filter := interpret(t, Profile(arch), arch)
+		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, other := range allArchitectures {
 			if got := filter.call(architectures[other].audit, 3); (got == retKillProcess) != (other != arch) {
 				t.Errorf("a call of %s on %s gives %#x", other, arch, got)
 			}
 		}
 	}
-	filter := interpret(t, Profile(AMD64), AMD64)
+	filter := interpret(t, Profile(AMD64, Options{}), AMD64)
 	if got := filter.call(architectures[AMD64].audit, x32Bit|39); got != retKillProcess {
 		t.Errorf("an x32 call gives %#x", got)
 	}

@@ -18,6 +18,9 @@ const (
 	tioclinux        = 0x541c
 	afVsock          = 40
 	socketcallSocket = 1
+	setUID           = 0o4000
+	oCreat           = 0o100
+	oTmpfile         = 0o20000000
 )
 
 // A rule makes some system calls fail.
@@ -26,7 +29,19 @@ type rule struct {
 	when  []rspec.LinuxSeccompArg
 	errno uint
 	why   string
+	// unless lifts the rule. Nil means that nothing does.
+	unless func(Options) bool
 }
+
+// Options say which rules a sandbox needs. The zero value has them all.
+type Options struct {
+	// NotRoot is for a caller whose set-user-ID files would not be root's.
+	NotRoot bool
+}
+
+func notRoot(o Options) bool { return o.NotRoot }
+
+const setUIDReason = "a set-user-ID file of root's would give root to anyone on the host"
 
 var denied = []rule{
 	{
@@ -112,10 +127,27 @@ var denied = []rule{
 		errno: enosys,
 		why:   "a filter cannot read the family of a socket made this way, so it could be vsock",
 	},
+	{names: []string{"chmod", "fchmod", "creat", "mknod"}, when: hasBits(1, setUID), errno: eperm, why: setUIDReason, unless: notRoot},
+	{names: []string{"fchmodat", "fchmodat2", "mknodat"}, when: hasBits(2, setUID), errno: eperm, why: setUIDReason, unless: notRoot},
+	{names: []string{"open"}, when: createsSetUID(1, oCreat), errno: eperm, why: setUIDReason, unless: notRoot},
+	{names: []string{"open"}, when: createsSetUID(1, oTmpfile), errno: eperm, why: setUIDReason, unless: notRoot},
+	{names: []string{"openat"}, when: createsSetUID(2, oCreat), errno: eperm, why: setUIDReason, unless: notRoot},
+	{names: []string{"openat"}, when: createsSetUID(2, oTmpfile), errno: eperm, why: setUIDReason, unless: notRoot},
+	{
+		names:  []string{"openat2"},
+		errno:  enosys,
+		why:    "a filter cannot read its mode, which could be set-user-ID; on ENOSYS programs fall back to openat",
+		unless: notRoot,
+	},
 }
 
 func hasBits(index uint, bits uint64) []rspec.LinuxSeccompArg {
 	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: bits, ValueTwo: bits}}
+}
+
+// createsSetUID looks at the flags too, since without them the mode is garbage.
+func createsSetUID(flagsIndex uint, flag uint64) []rspec.LinuxSeccompArg {
+	return append(hasBits(flagsIndex, flag), hasBits(flagsIndex+1, setUID)...)
 }
 
 // isInt compares the low half alone. The kernel ignores the high half of an
@@ -125,7 +157,7 @@ func isInt(index uint, value uint64) []rspec.LinuxSeccompArg {
 }
 
 // Profile returns the sandbox's rules for arch as an OCI profile.
-func Profile(arch Arch) *rspec.LinuxSeccomp {
+func Profile(arch Arch, options Options) *rspec.LinuxSeccomp {
 	profile := &rspec.LinuxSeccomp{
 		DefaultAction: rspec.ActAllow,
 		Architectures: []rspec.Arch{architectures[arch].oci},
@@ -135,7 +167,7 @@ func Profile(arch Arch) *rspec.LinuxSeccomp {
 			nr, known := arch.number(name)
 			return known && nr == absent
 		})
-		if len(names) > 0 {
+		if len(names) > 0 && (r.unless == nil || !r.unless(options)) {
 			profile.Syscalls = append(profile.Syscalls, rspec.LinuxSyscall{
 				Names: names, Action: rspec.ActErrno, ErrnoRet: new(r.errno), Args: slices.Clone(r.when),
 			})

@@ -16,6 +16,9 @@ import (
 // ConfigName is the spec's name in a bundle.
 const ConfigName = "config.json"
 
+// ErrNoSpec is what LoadBundle gives for a missing file.
+var ErrNoSpec = errors.New("no such file")
+
 // A Bundle is a spec and its file. Relative paths in it start at the file's folder.
 type Bundle struct {
 	*Spec
@@ -30,7 +33,7 @@ func (b *Bundle) Dir() string { return filepath.Dir(b.Path) }
 func LoadBundle(file string) (*Bundle, error) {
 	spec, err := Load(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: no such file or directory; `cordon spec` writes one", file)
+		return nil, fmt.Errorf("%s: %w; `cordon spec` writes one", file, ErrNoSpec)
 	}
 	if err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 				UIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.UID, HostID: p.Caller.UID, Size: 1}},
 				GIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.GID, HostID: p.Caller.GID, Size: 1}},
 				RootfsPropagation: "rprivate",
-				Seccomp:           seccomp.Profile(arch),
+				Seccomp:           seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0}),
 			},
 		},
 		Process: &Process{

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -77,4 +78,15 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 		o.policy.Files.Write[i] = paths.Anchor(path, dir)
 	}
 	return supervisor.Request{Policy: base.Merge(o.policy), Dir: dir, Args: args}, nil
+}
+
+// checkOutputDir refuses a folder for cordon's own files that a command may have
+// turned into a link to elsewhere.
+func (o *policyOptions) checkOutputDir(output string) error {
+	dir, _ := o.workDir() // if it is gone, the run says so
+	writable := []string{dir, paths.Anchor(o.policy.Files.Workspace, dir)}
+	for _, path := range o.policy.Files.Write {
+		writable = append(writable, paths.Anchor(path, dir))
+	}
+	return plan.ThisHost(dir).CheckLinks(output, writable...)
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,7 +42,7 @@ func runFileOrID(r ociruntime.Runtime, arg, dir string, options ociruntime.RunOp
 	}
 	bundle, err := specs.LoadBundle(file)
 	switch {
-	case err != nil && file != arg && dir == "":
+	case errors.Is(err, specs.ErrNoSpec) && file != arg && dir == "":
 		return 0, fmt.Errorf("%s is no file, so it is taken for an id: %w", arg, err)
 	case err != nil:
 		return 0, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -58,6 +59,11 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 }
 
 func (o *sandboxOptions) prepare(args []string) (supervisor.Request, error) {
+	if log, err := filepath.Abs(o.logs.path); err == nil && o.logs.path != "" {
+		if err := o.checkOutputDir(filepath.Dir(log)); err != nil {
+			return supervisor.Request{}, fmt.Errorf("--log: %w", err)
+		}
+	}
 	if err := o.logs.apply(); err != nil {
 		return supervisor.Request{}, err
 	}
@@ -75,6 +81,9 @@ func (o *sandboxOptions) describe(args []string) error {
 	description, err := supervisor.Describe(request)
 	if err != nil {
 		return err
+	}
+	if request.Policy.Limits.Timeout != 0 && !o.quiet {
+		say(logrus.WarnLevel, "the timeout is not part of what is printed")
 	}
 	_, err = os.Stdout.Write(description)
 	return err
@@ -103,7 +112,7 @@ func (o *sandboxOptions) reported(run func() *report.Report) error {
 	}
 	// If the folder is gone, an absolute path still works and the run says why.
 	dir, _ := o.workDir()
-	file, err := outfile.Reserve(paths.Anchor(o.report, dir))
+	file, err := outfile.Reserve(paths.Anchor(o.report, dir), o.checkOutputDir)
 	if err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
@@ -113,7 +122,8 @@ func (o *sandboxOptions) reported(run func() *report.Report) error {
 		err = file.Write(append(encoded, '\n'))
 	}
 	if err != nil {
-		return fmt.Errorf("the run ended with status %d, but its report was not written: %w", result.ExitCode, err)
+		// The command may have run, so the status stays the run's.
+		say(logrus.ErrorLevel, "the report was not written: "+err.Error())
 	}
 	return exitWith(result)
 }

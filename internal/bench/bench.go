@@ -18,8 +18,8 @@ const unprivilegedID = 54321
 
 // A bench is a throw-away home with a git repository in it.
 type bench struct {
-	top, home, workspace, cordon string
-	rounds                       int
+	top, home, workspace, cordon, runc string
+	rounds                             int
 	// user is nil unless the caller is root.
 	user *syscall.Credential
 }

@@ -21,20 +21,22 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"start", start},
 	{"memory", memory},
+	{"bundle", bundle},
 }
 
 func main() {
 	cordon := flag.String("cordon", "bin/cordon", "the binary to measure")
+	runc := flag.String("runc", "runc", "the runc to compare with")
 	rounds := flag.Int("rounds", 200, "how often each contender runs")
 	only := flag.String("only", "", "run the benchmarks whose name matches this `pattern`")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := run(*cordon, *rounds, *only); err != nil {
+	if err := run(*cordon, *runc, *rounds, *only); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(cordon string, rounds int, only string) error {
+func run(cordon, runc string, rounds int, only string) error {
 	chosen, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -44,6 +46,7 @@ func run(cordon string, rounds int, only string) error {
 		return err
 	}
 	defer os.RemoveAll(b.top)
+	b.runc = runc
 	for _, benchmark := range benchmarks {
 		if !chosen.MatchString(benchmark.name) {
 			continue

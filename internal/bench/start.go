@@ -27,7 +27,7 @@ func (b *bench) bubblewrap(command ...string) (contender, error) {
 	if err != nil {
 		return contender{}, err
 	}
-	program, err := seccomp.Compile(seccomp.Profile(arch), arch)
+	program, err := seccomp.Compile(seccomp.Profile(arch, seccomp.Options{NotRoot: true}), arch)
 	if err != nil {
 		return contender{}, err
 	}

@@ -33,7 +33,7 @@ func TestInnocentsAreKept(t *testing.T) {
 		"GIT_CONFIG_KEY_0=user.name", "DB_PASSWORD_FILE=/run/db", "PATH=/usr/bin", "PKG_CONFIG_PATH=/lib", "_=/bin/env", "1=",
 		"A=ssh://git@example.com:22/x", "A=git@example.com:x", "A=http://localhost:4873/@scope/x", "A=https://example.com/a:b@c",
 		"A=https://example.com:8443 ada@example.com", "A=http://[::1]:80/@x", "A=-----BEGIN PUBLIC KEY-----", "A=ghp_short",
-		"DATABASE_URL=sqlite:///db.sqlite3", "A=eyJ",
+		"DATABASE_URL=sqlite:///db.sqlite3", "A=eyJ", "PATH=/opt/ASIAPACIFICDEPLOYMENTS1/bin", "A=/task-" + strings.Repeat("a", 48),
 	} {
 		if name, value, _ := strings.Cut(entry, "="); InVariable(name, value) {
 			t.Errorf("%s is scrubbed", entry)

@@ -20,17 +20,23 @@ var shapes = []shape{
 	{"GitLab", []string{"glpat-", "glrt-", "gldt-"}, 20, "_-"},
 	{"Google", []string{"AIzaSy"}, 33, `_-\`},
 	{"Google OAuth", []string{"ya29.", "GOCSPX-"}, 24, "_-"},
-	{"AWS", []string{"AKIA", "ASIA"}, 16, ""},
+	{"AWS", []string{"AKIA"}, 16, ""},
 	{"Stripe", []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_"}, 24, ""},
 	{"Slack", []string{"xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-"}, 1, "-"},
 	{"Slack webhook", []string{"hooks.slack.com/services/"}, 9, "/"},
 	{"Anthropic and OpenAI", []string{"sk-ant-", "sk-proj-", "sk-svcacct-"}, 20, "_-"},
-	{"OpenAI", []string{"sk-"}, 48, ""},
-	{"npm", []string{"npm_"}, 36, ""},
 	{"PyPI", []string{"pypi-AgE"}, 50, "_-"},
-	{"Hugging Face", []string{"hf_"}, 34, ""},
 	{"Vault", []string{"hvs."}, 24, "_-"},
 	{"age", []string{"AGE-SECRET-KEY-"}, 50, ""},
+}
+
+// wordShapes have prefixes that ordinary words hold too, such as "task-". They
+// count only as a whole word of exactly their length.
+var wordShapes = []shape{
+	{"AWS session", []string{"ASIA"}, 16, ""},
+	{"OpenAI", []string{"sk-"}, 48, ""},
+	{"npm", []string{"npm_"}, 36, ""},
+	{"Hugging Face", []string{"hf_"}, 34, ""},
 }
 
 // markers are followed by a secret, in any letter case, in a header or a
@@ -41,6 +47,7 @@ var markers = []string{"authorization: ", "password=", ";pwd=", "accountkey=", "
 func InValue(text string) bool {
 	lower := strings.ToLower(text)
 	return slices.ContainsFunc(shapes, func(s shape) bool { return s.in(text) }) ||
+		slices.ContainsFunc(wordShapes, func(s shape) bool { return s.isWordIn(text) }) ||
 		slices.ContainsFunc(markers, func(marker string) bool { return anyAfter(lower, marker, startsWord) }) ||
 		anyAfter(lower, "-----begin ", isPEMLabel) ||
 		anyAfter(text, "://", hasURLPassword) ||
@@ -50,6 +57,15 @@ func InValue(text string) bool {
 func (s shape) in(text string) bool {
 	return slices.ContainsFunc(s.prefixes, func(prefix string) bool {
 		return anyAfter(text, prefix, func(rest string) bool { return run(rest, s.also, s.length) == s.length })
+	})
+}
+
+func (s shape) isWordIn(text string) bool {
+	return slices.ContainsFunc(s.prefixes, func(prefix string) bool {
+		return anyAfter(text, prefix, func(rest string) bool {
+			before := text[:len(text)-len(rest)-len(prefix)]
+			return run(before[max(0, len(before)-1):], "", 1) == 0 && run(rest, s.also, s.length+1) == s.length
+		})
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const noFollow = unix.O_NOFOLLOW
+const wary = unix.O_NOFOLLOW | unix.O_NONBLOCK
 
 // duplicate gives the caller a descriptor of its own to close.
 func duplicate(file *os.File) (*os.File, error) {

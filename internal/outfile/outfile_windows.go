@@ -5,8 +5,8 @@ import (
 	"os"
 )
 
-// noFollow is empty: making a link on Windows takes a privilege.
-const noFollow = 0
+// wary is empty: making a link on Windows takes a privilege.
+const wary = 0
 
 func duplicate(file *os.File) (*os.File, error) {
 	return nil, fmt.Errorf("%s: Windows has no such descriptors; name a file", file.Name())

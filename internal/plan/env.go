@@ -15,9 +15,9 @@ import (
 func (r *resolver) environment() (env, scrubbed []string, err error) {
 	asked := r.policy.Env
 	for _, name := range slices.Concat(asked.Pass, slices.Collect(maps.Keys(asked.Set))) {
-		if name == "" || strings.ContainsAny(name, "=\x00") {
+		if name == "" || strings.ContainsAny(name, "=*\x00") {
 			shown, _, _ := strings.Cut(name, "=") // what follows may be a secret
-			return nil, nil, fmt.Errorf("bad variable name at %q; --pass-env takes NAME, and --env takes NAME=VALUE", shown)
+			return nil, nil, fmt.Errorf("bad variable name at %q; --pass-env takes one whole NAME, and --env takes NAME=VALUE", shown)
 		}
 	}
 	for _, entry := range r.host.CommandEnviron {
@@ -27,6 +27,11 @@ func (r *resolver) environment() (env, scrubbed []string, err error) {
 			env = append(env, entry)
 		} else {
 			scrubbed = append(scrubbed, name)
+		}
+	}
+	for _, vital := range []string{"PATH", "HOME"} {
+		if slices.Contains(scrubbed, vital) {
+			r.notices = append(r.notices, fmt.Sprintf("%s looks like it holds a credential, and is unset; --pass-env %[1]s keeps it", vital))
 		}
 	}
 	env = mendGitConfig(env, scrubbed)

@@ -14,8 +14,9 @@ import (
 // Host holds the facts, besides the file system, that a Plan depends on.
 type Host struct {
 	Caller Owner
-	// Dir is the absolute path of the folder that the caller is in.
-	Dir string
+	// CallerDir is the absolute path of the folder that the caller is in, and
+	// Dir that of the folder to act in. They differ under -C.
+	CallerDir, Dir string
 	// Environ is cordon's own environment, which says where things are.
 	Environ []string
 	// CommandEnviron is what the command's environment is made from.
@@ -28,7 +29,7 @@ type Host struct {
 	Sockets func() ([]string, error)
 }
 
-// ThisHost gathers the facts for a caller in dir.
+// ThisHost gathers the facts for acting in dir.
 func ThisHost(dir string) Host {
 	host := Host{
 		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
@@ -38,6 +39,7 @@ func ThisHost(dir string) Host {
 		LandlockABI:    landlock.KernelABI(),
 		Sockets:        boundSockets,
 	}
+	host.CallerDir, _ = os.Getwd() // it may be gone, and then holds no link
 	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(account.HomeDir) {
 		host.AccountHome = account.HomeDir
 	}
@@ -48,10 +50,9 @@ func ThisHost(dir string) Host {
 	return host
 }
 
-// pathVariable returns a variable's value if that is an absolute path.
-func (h Host) pathVariable(name string) (string, bool) {
+func (h Host) variable(name string) string {
 	value, _ := lookupVariable(h.Environ, name)
-	return value, filepath.IsAbs(value)
+	return value
 }
 
 // exactEnviron keeps the repeated variables that os.Environ drops: getenv takes

@@ -27,6 +27,9 @@ type location struct {
 // locate resolves an absolute path as the kernel would. What is missing at its
 // end is kept as written.
 func locate(path string) (location, error) {
+	if !filepath.IsAbs(path) {
+		return location{}, errors.New("not an absolute path")
+	}
 	var loc location
 	resolved, err := loc.walk("", path, new(0))
 	if err != nil {

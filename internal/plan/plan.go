@@ -28,6 +28,8 @@ type Plan struct {
 	Env      []string
 	Scrubbed []string
 	Timeout  time.Duration
+	// Notices tell the user of surprises in the Plan.
+	Notices []string
 
 	Caller      Owner
 	LandlockABI landlock.ABI

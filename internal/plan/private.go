@@ -47,9 +47,9 @@ func (r *resolver) addPrivateFolders() error {
 		r.addPrivate(runFolder)
 	}
 	for _, variable := range privateVariables {
-		path, _ := r.host.pathVariable(variable.path)
+		path := r.host.variable(variable.path)
 		// A folder inside a writable one is the project's own, and may hold its files.
-		if loc, err := locateDir(path); err == nil && filepath.IsAbs(path) && r.rules.at(loc.path).Access != Write {
+		if loc, err := locateDir(path); err == nil && r.rules.at(loc.path).Access != Write {
 			r.addPrivate(listedPath{path, variable.reason})
 		}
 	}
@@ -67,14 +67,10 @@ func (r *resolver) addPrivate(folder listedPath) {
 // command that needs it.
 func (r *resolver) keepInSight() error {
 	needed := []listedPath{{r.host.Home, "the home folder"}, {r.host.Dir, "the working folder"}}
-	search, _ := lookupVariable(r.host.Environ, "PATH")
-	for _, dir := range filepath.SplitList(search) {
+	for _, dir := range filepath.SplitList(r.host.variable("PATH")) {
 		needed = append(needed, listedPath{dir, "a folder of PATH"})
 	}
 	for _, entry := range append(needed, neededPaths...) {
-		if !filepath.IsAbs(entry.path) {
-			continue
-		}
 		loc, err := locateExisting(entry.path)
 		if err != nil {
 			continue

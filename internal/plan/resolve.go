@@ -2,9 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
@@ -23,6 +20,7 @@ type resolver struct {
 	// links lead to paths that the command is meant to reach.
 	links       []Link
 	kernelFiles []string
+	notices     []string
 }
 
 // Resolve works out what p means on host.
@@ -55,6 +53,7 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		HostNetwork: p.Net.Mode == policy.NetHost,
 		Env:         env,
 		Scrubbed:    scrubbed,
+		Notices:     r.notices,
 		Timeout:     time.Duration(p.Limits.Timeout),
 		Caller:      host.Caller,
 		LandlockABI: host.LandlockABI,
@@ -97,40 +96,4 @@ func checkGrantable(path string) error {
 		}
 	}
 	return nil
-}
-
-// refuseSwappedLinks stops one run from widening the next. A link in a writable
-// folder may be an earlier command's work, so it may lead only to what is
-// writable without it.
-func (r *resolver) refuseSwappedLinks(granted []location) error {
-	trusted := func(path string) bool {
-		return slices.ContainsFunc(granted, func(loc location) bool {
-			_, suspect := r.writableLink(loc)
-			return !suspect && paths.Within(path, loc.path)
-		})
-	}
-	for _, loc := range granted {
-		if link, suspect := r.writableLink(loc); suspect && !trusted(loc.path) {
-			return fmt.Errorf("%s is a symbolic link that a sandboxed command could have made; to grant what it leads to, name %s itself",
-				link.Path, loc.path)
-		}
-	}
-	return nil
-}
-
-func (r *resolver) writableLink(loc location) (Link, bool) {
-	for _, link := range loc.links {
-		if r.rules.at(filepath.Dir(link.Path)).Access == Write {
-			return link, true
-		}
-	}
-	return Link{}, false
-}
-
-func (r *resolver) hiddenLinks() []Link {
-	hidden := slices.DeleteFunc(r.links, func(link Link) bool {
-		return !r.rules.at(link.Path).Access.hides() || r.rules.at(link.Target).Access == Deny
-	})
-	slices.SortFunc(hidden, func(a, b Link) int { return strings.Compare(a.Path, b.Path) })
-	return slices.Compact(hidden)
 }

@@ -130,6 +130,19 @@ func TestALinkThatACommandCouldHaveMadeGrantsNothingNew(t *testing.T) {
 	w.expect(w.resolve(writing("alias", "out", w.path("secret"))), map[string]Access{"secret": Write})
 }
 
+func TestALinkInACheckoutDoesNotMoveTheWorkspace(t *testing.T) {
+	w := newWorld(t, "secret/", "repo/.git/HEAD", "repo/out->$TOP/secret", "repo/a/in->..", "home/project/out->$TOP/secret")
+	w.CallerDir = w.Dir
+	for _, link := range []string{"repo/out", "home/project/out"} {
+		w.Dir = w.CallerDir
+		w.refuse(policy.Policy{Files: policy.Files{Workspace: w.path(link)}}, "symbolic link")
+		w.Dir = w.path(link)
+		w.refuse(policy.Policy{}, "symbolic link")
+	}
+	w.Dir = w.path("repo/a/in")
+	w.expect(w.resolve(policy.Policy{}), map[string]Access{"repo": Write})
+}
+
 func TestPrivateFolders(t *testing.T) {
 	w := newWorld(t, "tmp/tools/", "tmp/other/", "tmp/link->$TOP/extra", "extra/", "home/project/tmp/")
 	w.Environ = []string{"TMPDIR=" + w.path("tmp"), "PATH=relative:" + w.path("tmp/tools")}
@@ -152,8 +165,9 @@ func TestSocketsAreMaskedWhereLandlockCannotCloseThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
+	// The socket is listed under a name that it has lost.
 	w.Sockets = func() ([]string, error) {
-		return []string{w.path("home/s"), w.path("home/plain"), w.path("home/gone")}, nil
+		return []string{w.path("home/plain"), w.path("home/gone")}, nil
 	}
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{"home/s": Read})
 	w.LandlockABI--

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -20,7 +21,7 @@ func (r *resolver) closeHostSockets() error {
 	if err != nil {
 		return fmt.Errorf("list the host's sockets, in order to close them: %w", err)
 	}
-	for _, path := range bound {
+	for _, path := range withRenamed(bound) {
 		loc, err := locateExisting(path)
 		if err != nil || loc.info.Mode()&fs.ModeSocket == 0 || r.rules.at(loc.path).Access.hides() || checkGrantable(loc.path) != nil {
 			continue
@@ -30,6 +31,26 @@ func (r *resolver) closeHostSockets() error {
 		r.rules.add(rule)
 	}
 	return nil
+}
+
+// withRenamed adds the sockets beside each name that is gone. ssh, for one, binds
+// under a temporary name and then links the socket into place.
+func withRenamed(bound []string) []string {
+	searched := map[string]bool{}
+	for _, path := range bound {
+		dir := filepath.Dir(path)
+		if _, err := os.Lstat(path); err == nil || searched[dir] {
+			continue
+		}
+		searched[dir] = true
+		entries, _ := os.ReadDir(dir) // what cannot be listed here cannot be found inside
+		for _, entry := range entries {
+			if entry.Type() == fs.ModeSocket {
+				bound = append(bound, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return bound
 }
 
 func boundSockets() ([]string, error) {

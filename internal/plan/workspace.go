@@ -13,8 +13,13 @@ func (r *resolver) findWorkspace() (err error) {
 	if r.dir, err = locateDir(r.host.Dir); err != nil {
 		return fmt.Errorf("working folder %s: %w; start in, or pass to -C, a folder that exists", r.host.Dir, err)
 	}
+	if r.host.Dir != r.host.CallerDir {
+		if err := r.host.CheckLinks(r.host.Dir); err != nil {
+			return fmt.Errorf("-C: %w", err)
+		}
+	}
 	for _, home := range []string{r.host.Home, r.host.AccountHome} {
-		if loc, err := locateDir(home); err == nil && home != "" && !slices.Contains(r.homes, loc.path) {
+		if loc, err := locateDir(home); err == nil && !slices.Contains(r.homes, loc.path) {
 			r.homes = append(r.homes, loc.path)
 			r.links = append(r.links, loc.links...)
 		}
@@ -48,14 +53,20 @@ func (r *resolver) namedWorkspace(named string) (location, error) {
 	if err != nil {
 		return location{}, fmt.Errorf("workspace %s: %w; -w takes a folder that exists", path, err)
 	}
+	if err := r.host.CheckLinks(path, r.dir.path); err != nil {
+		return location{}, fmt.Errorf("-w: %w", err)
+	}
 	return loc, nil
 }
 
 func (r *resolver) defaultWorkspace() (location, error) {
-	if top, found := r.checkoutTop(); found && !r.tooWide(top) {
-		return locateDir(top)
+	if top, found := checkoutAround(r.dir.path); found && !r.host.tooWide(top.path) {
+		// Another user's .git, say in /tmp, must not widen the workspace.
+		if top.owner == r.host.Caller.UID || top.owner == ownerOf(r.dir.info).UID {
+			return locateDir(top.path)
+		}
 	}
-	if r.tooWide(r.dir.path) {
+	if r.host.tooWide(r.dir.path) {
 		return location{}, fmt.Errorf("%s is too much to make writable unasked; start in a project's folder, or name the workspace with -w", r.dir.path)
 	}
 	return location{path: r.dir.path, info: r.dir.info}, nil
@@ -63,29 +74,28 @@ func (r *resolver) defaultWorkspace() (location, error) {
 
 // tooWide reports whether dir may be a workspace only by name. A project may
 // hold a HOME of its own, but not the account's.
-func (r *resolver) tooWide(dir string) bool {
-	if paths.IsRoot(dir) || slices.Contains(r.homes, dir) {
-		return true
-	}
-	account, err := locateDir(r.host.AccountHome)
-	return err == nil && r.host.AccountHome != "" && paths.Within(account.path, dir)
+func (h Host) tooWide(dir string) bool {
+	home, homeErr := locateDir(h.Home)
+	account, accountErr := locateDir(h.AccountHome)
+	return paths.IsRoot(dir) || homeErr == nil && home.path == dir || accountErr == nil && paths.Within(account.path, dir)
 }
 
-// checkoutTop finds the git checkout around the working folder. Another user's
-// .git, say in /tmp, must not widen the workspace.
-func (r *resolver) checkoutTop() (string, bool) {
-	for dir := r.dir.path; !paths.IsRoot(dir); dir = filepath.Dir(dir) {
+type checkout struct {
+	path string
+	// owner owns its .git.
+	owner uint32
+}
+
+// checkoutAround finds the nearest git checkout that holds dir.
+func checkoutAround(dir string) (checkout, bool) {
+	for ; !paths.IsRoot(dir); dir = filepath.Dir(dir) {
 		info, err := os.Lstat(filepath.Join(dir, ".git"))
-		if err != nil {
-			continue
+		if err == nil && info.IsDir() {
+			_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
 		}
-		if info.IsDir() {
-			if _, err := os.Lstat(filepath.Join(dir, ".git", "HEAD")); err != nil {
-				continue
-			}
+		if err == nil {
+			return checkout{path: dir, owner: ownerOf(info).UID}, true
 		}
-		uid := ownerOf(info).UID
-		return dir, uid == r.host.Caller.UID || uid == ownerOf(r.dir.info).UID
 	}
-	return "", false
+	return checkout{}, false
 }

@@ -91,6 +91,9 @@ func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 			s.report.Unenforced = unenforced
 			s.notice("not enforced on this host: " + strings.Join(unenforced, "; "))
 		}
+		for _, notice := range p.Notices {
+			s.notice(notice)
+		}
 		command := backend.Command{Args: r.Args, Env: p.Environ(chosen.Name()), Dir: p.Dir, Umask: currentUmask()}
 		err = s.run(ctx, func(ctx context.Context) (backend.Sandbox, error) { return chosen.Up(ctx, p) }, command, p.Timeout)
 		return explainHidden(err, p, r.Args[0])

@@ -69,12 +69,13 @@ func (s *Supervisor) wait(ctx context.Context, process backend.Process, timeout 
 	}
 	// Cordon stops only along with a command that was asked to. Else a command
 	// could stop the clock, while its children went on.
-	suspending := false
+	suspending, terminated := false, false
 	for {
 		select {
 		case received := <-s.signals:
 			number := received.(syscall.Signal)
 			suspending = suspending && number != sigCONT || number == sigTSTP
+			terminated = terminated || number == syscall.SIGTERM
 			process.Signal(number, forwarded[number].reach)
 		case <-ctx.Done():
 			s.report.EndBySignal(int(syscall.SIGKILL))
@@ -90,6 +91,10 @@ func (s *Supervisor) wait(ctx context.Context, process backend.Process, timeout 
 				return
 			}
 			if s.record(event) {
+				// The TERM may have been for a whole group, as timeout(1) sends it.
+				if terminated {
+					terminate(process)
+				}
 				return
 			}
 			if suspending {

@@ -38,7 +38,7 @@ func MkdirVisible() (string, error) {
 			return "", err
 		}
 	}
-	dir, err := os.MkdirTemp(parent, "cordon-test-")
+	dir, err := os.MkdirTemp(parent, "cordon-")
 	if err != nil {
 		return "", err
 	}

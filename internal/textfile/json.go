@@ -2,10 +2,14 @@ package textfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
+	"unicode"
 )
 
 // PlainJSON blanks out the comments and trailing commas that people leave in
@@ -89,10 +93,9 @@ func UnmarshalJSON[T any](text []byte, into *T) error {
 		return fmt.Errorf("%s: %w", At(text, int(syntax.Offset)-1), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := mismatch.Field
-		if field == "" {
-			field = "the file"
-		}
+		// Capitalised parts are Go's names for embedded structs, and no keys.
+		keys := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(key string) bool { return key == "" || unicode.IsUpper(rune(key[0])) })
+		field := cmp.Or(strings.Join(keys, "."), "the file")
 		return fmt.Errorf("%s: %s must be %s, not %s", At(text, int(mismatch.Offset)-1), field, describe(mismatch.Type), mismatch.Value)
 	}
 	return err

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -22,11 +23,11 @@ func mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 		defer namespace.Close()
 		err = setAttributes(tree, depth, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())})
 	}
-	if err != nil {
+	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		return fmt.Errorf("another user owns it, and root cannot stand in for them here (idmapped mount: %w); "+
 			"run cordon as that user, or give it to root with chown", err)
 	}
-	return nil
+	return err
 }
 
 // userNamespace makes a namespace just to hold a mapping, which takes a process.
