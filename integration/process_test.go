@@ -66,7 +66,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	}
 	must(t, r.Process.Signal(unix.SIGTERM))
 	r.finish(report.Exited, 3)
-	if !r.has("cleaned") {
+	if !r.hasCleanedUp() {
 		t.Error("the trap did not run")
 	}
 }
@@ -75,7 +75,7 @@ func TestChildrenCleanUpAfterATerm(t *testing.T) {
 	r := newPlace(t).start(`sh -c 'trap "touch cleaned; exit" TERM; echo ready; ` + idle + `' & wait`)
 	must(t, r.Process.Signal(unix.SIGTERM))
 	r.finish(report.Signalled, 143)
-	if !r.has("cleaned") {
+	if !r.hasCleanedUp() {
 		t.Error("the child's trap did not run")
 	}
 }
@@ -153,8 +153,8 @@ func TestATimeoutTermsTheWholeTreeAndThenKillsIt(t *testing.T) {
 	r := newPlace(t).start(cleaner+stray+"echo ready; kill -STOP $$", "--timeout", "3s")
 	pids := tree(t, r.Process.Pid)
 	r.finish(report.Timeout, 124)
-	if !r.has("cleaned") || !allGone(pids) {
-		t.Errorf("cleaned up: %v; all gone: %v", r.has("cleaned"), allGone(pids))
+	if !r.hasCleanedUp() || !allGone(pids) {
+		t.Errorf("cleaned up: %v; all gone: %v", r.hasCleanedUp(), allGone(pids))
 	}
 }
 

@@ -44,8 +44,8 @@ func (p place) command(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (p place) has(name string) bool {
-	_, err := os.Lstat(filepath.Join(p.workspace, name))
+func (p place) hasCleanedUp() bool {
+	_, err := os.Lstat(filepath.Join(p.workspace, "cleaned"))
 	return err == nil
 }
 

@@ -75,14 +75,13 @@ func statsEvent(container *libcontainer.Container) (types.Event, error) {
 	}
 	group := measured.CgroupStats
 	stats := types.Stats{
-		CPU:               cpuStats(group.CpuStats),
-		CPUSet:            types.CPUSet(group.CPUSetStats),
-		Memory:            memoryStats(group.MemoryStats),
-		Pids:              types.Pids{Current: group.PidsStats.Current, Limit: group.PidsStats.Limit},
-		Blkio:             blockStats(group.BlkioStats),
-		Hugetlb:           map[string]types.Hugetlb{},
-		IntelRdt:          rdtStats(orZero(measured.IntelRdtStats)),
-		NetworkInterfaces: measured.Interfaces,
+		CPU:      cpuStats(group.CpuStats),
+		CPUSet:   types.CPUSet(group.CPUSetStats),
+		Memory:   memoryStats(group.MemoryStats),
+		Pids:     types.Pids{Current: group.PidsStats.Current, Limit: group.PidsStats.Limit},
+		Blkio:    blockStats(group.BlkioStats),
+		Hugetlb:  map[string]types.Hugetlb{},
+		IntelRdt: rdtStats(orZero(measured.IntelRdtStats)),
 	}
 	for size, pages := range group.HugetlbStats {
 		stats.Hugetlb[size] = types.Hugetlb{Usage: pages.Usage, Max: pages.MaxUsage, Failcnt: pages.Failcnt}
