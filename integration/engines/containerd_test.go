@@ -46,6 +46,8 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
 // startContainerd starts a daemon that keeps everything in the rig's /run.
 func startContainerd(t *testing.T, config string) {
 	t.Helper()
+	// Otherwise ctr 2 adds its remarks on cgroup v1 to a container's stderr.
+	t.Setenv("CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS", "true")
 	dir := filepath.Dir(containerdSocket)
 	must(t, os.MkdirAll(dir, 0o755))
 	must(t, os.WriteFile(dir+"/config.toml", []byte(config), 0o644))

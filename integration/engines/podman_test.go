@@ -68,8 +68,7 @@ func podmanArgs(args ...string) []string {
 type podman struct{}
 
 func (podman) runArgs(c container, argv ...string) []string {
-	// Podman's default limits lie above what a root without CAP_SYS_RESOURCE may set.
-	args := podmanArgs("run", "--name", c.id, "--network", "none", "--ulimit", "host",
+	args := podmanArgs("run", "--name", c.id, "--network", "none",
 		"--detach="+strconv.FormatBool(c.detach), "--rm="+strconv.FormatBool(!c.detach))
 	if c.terminal {
 		args = append(args, "--interactive", "--tty")
