@@ -59,3 +59,24 @@ func testMalformedAnnotation(t *testing.T, e engine) {
 		t.Errorf("want no output of %v", got)
 	}
 }
+
+// With no writable path, a process can still use the streams and the terminal that the engine gave it.
+func testNothingWritable(t *testing.T, e engine) {
+	const script = `echo lost >/dev/null && echo reopened >/dev/stdout && touch /tmp/note`
+	for _, terminal := range []bool{false, true} {
+		first, second := newContainer(t), newContainer(t)
+		first.annotation, second.annotation = writableKey+"=", writableKey+"="
+		// The idle script could not write its file.
+		second.detach = true
+		output(t, e.runArgs(second, "sleep", "1000")...)
+		first.terminal, second.terminal = terminal, terminal
+		for _, argv := range [][]string{e.runArgs(first, "sh", "-c", script), e.execArgs(second, "sh", "-c", script)} {
+			if terminal {
+				tryOnTerminal(t, "", argv...).want(t, 1, "reopened", "/tmp/note: Permission denied")
+			} else {
+				try(t, argv...).want(t, 1, "reopened", "/tmp/note: Permission denied")
+			}
+		}
+		e.destroy(t, second.id)
+	}
+}

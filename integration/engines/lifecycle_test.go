@@ -64,6 +64,7 @@ func testEngine(t *testing.T, e engine) {
 		{"kill", testKill},
 		{"delete", testDelete},
 		{"landlock", testLandlock},
+		{"nothing writable", testNothingWritable},
 		{"malformed annotation", testMalformedAnnotation},
 	} {
 		t.Run(scenario.name, func(t *testing.T) { scenario.test(t, e) })
