@@ -9,10 +9,10 @@ TAGS += $(SECCOMP)
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 RUNC_VERSION := v1.5.3
-RUNC := bin/tools/runc-$(RUNC_VERSION)
+RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test lint cross bench install clean
+.PHONY: build demo test test-engines lint cross bench install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -24,6 +24,10 @@ demo: build ## show a write being refused
 test: build ## every test but the heavy rigs; as root, also those that need root
 	@scripts/need test
 	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -tags '$(TAGS)' $(TESTFLAGS) ./...
+
+test-engines: build ## containerd, Podman, Kubernetes, the OCI suite and runc; needs root
+	@scripts/need test engines
+	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -tags engines -timeout 20m $(TESTFLAGS) ./integration/engines
 
 lint: $(LINT)
 	$(LINT) run
@@ -40,8 +44,7 @@ cross: ## type-check the source, tests too, for every target
 
 $(RUNC):
 	@scripts/need build seccomp
-	GOBIN='$(CURDIR)/bin/tools' $(GO) install -tags seccomp github.com/opencontainers/runc@$(RUNC_VERSION)
-	mv bin/tools/runc $@
+	GOBIN='$(CURDIR)/$(@D)' $(GO) install -tags seccomp github.com/opencontainers/runc@$(RUNC_VERSION)
 
 bench: build $(RUNC) ## start-up time and memory, beside peers
 	@scripts/need bench

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,7 +37,8 @@ func newBench(cordon string, rounds int) (b *bench, err error) {
 	if b.top, err = os.MkdirTemp(parent, "cordon-bench-"); err != nil {
 		return nil, err
 	}
-	b.home, b.cordon = filepath.Join(b.top, "home"), filepath.Join(b.top, "cordon")
+	// A folder of its own: libcontainer must copy a binary whose folder holds its state.
+	b.home, b.cordon = filepath.Join(b.top, "home"), filepath.Join(b.top, "bin/cordon")
 	b.workspace = filepath.Join(b.home, "project")
 	if err := b.furnish(cordon); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(b.top))
@@ -49,7 +51,7 @@ func (b *bench) furnish(cordon string) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(os.WriteFile(b.cordon, binary, 0o755), os.Chmod(b.top, 0o755))
+	err = errors.Join(os.Mkdir(filepath.Dir(b.cordon), 0o755), os.WriteFile(b.cordon, binary, 0o755), os.Chmod(b.top, 0o755))
 	if err == nil && b.user != nil {
 		err = os.Chown(b.top, unprivilegedID, unprivilegedID)
 	}
@@ -89,9 +91,8 @@ func (b *bench) race(title string, contenders ...contender) error {
 	const warmUp = 3
 	times := make([][]time.Duration, len(contenders))
 	for round := range warmUp + b.rounds {
-		for turn := range contenders {
-			// Rotated, so that nobody always pays for the same neighbour's tear-down.
-			i := (turn + round) % len(contenders)
+		// Shuffled, so that nobody always pays for the same neighbour's tear-down.
+		for _, i := range rand.Perm(len(contenders)) {
 			elapsed, err := contenders[i].time()
 			if err != nil {
 				return fmt.Errorf("%s: %w", contenders[i].name, err)
