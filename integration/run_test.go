@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -62,7 +63,8 @@ func (p place) start(script string, flags ...string) *run {
 	p.t.Helper()
 	args := slices.Concat([]string{"--report", "../report.json"}, flags, []string{"--", "sh", "-c", script})
 	r := &run{place: p, Cmd: p.command("cordon", args...)}
-	r.Stderr = &r.stderr
+	// A group of its own is no orphan, so that it can be stopped.
+	r.Stderr, r.SysProcAttr = &r.stderr, &syscall.SysProcAttr{Setpgid: true}
 	stdin, inErr := r.StdinPipe()
 	stdout, outErr := r.StdoutPipe()
 	must(p.t, errors.Join(inErr, outErr, r.Start()))

@@ -4,6 +4,7 @@ package nsinit
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -23,6 +24,8 @@ type server struct {
 	// walls wait here for the first command.
 	walls    *protocol.Confine
 	confined bool
+	// terminal is this session's controlling terminal, once a command has asked for one.
+	terminal *os.File
 	// pids holds every command whose processes may still exist. Each leads a
 	// process group; running holds those that have not ended themselves.
 	pids    map[protocol.CommandID]int
@@ -118,7 +121,10 @@ func (s *server) handle(m protocol.Message) error {
 		s.walls = m.Confine
 		return nil
 	case m.Start != nil:
-		return s.conn.Answer(s.start(m.Start, m.Files))
+		return s.start(m.Start, m.Files)
+	case m.Foreground != nil:
+		s.foreground(s.pids[m.Foreground.ID])
+		return nil
 	case m.Signal != nil:
 		s.signal(m.Signal)
 		return nil
@@ -127,19 +133,26 @@ func (s *server) handle(m protocol.Message) error {
 	}
 }
 
-func (s *server) start(request *protocol.Start, streams []*os.File) error {
-	if err := s.confine(streams); err != nil {
-		return err
+// start answers the request. Its error is the socket's.
+func (s *server) start(request *protocol.Start, files []*os.File) error {
+	if err := s.confine(files); err != nil {
+		return s.conn.Answer(err)
 	}
 	started := command{id: request.ID}
-	streams, started.twins = shield(streams)
-	pid, err := spawn(request, streams)
+	files, started.twins = shield(files)
+	streams, master, err := s.withTerminal(request.Terminal, files)
+	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
+	defer ready.CloseFiles()
+	var pid int
+	if err == nil {
+		pid, err = spawn(request, streams, s.terminal)
+	}
 	if err != nil {
 		started.release()
-		return err
+		return s.conn.Answer(err)
 	}
 	s.pids[request.ID], s.running[pid] = pid, started
-	return nil
+	return s.conn.Send(ready)
 }
 
 func (s *server) confine(streams []*os.File) error {
@@ -148,6 +161,11 @@ func (s *server) confine(streams []*os.File) error {
 	}
 	if s.walls == nil {
 		return errors.New("asked for a command before any walls")
+	}
+	if s.walls.Pids > 0 {
+		if err := prepareForLimit(s.walls); err != nil {
+			return fmt.Errorf("limit the processes: %w", err)
+		}
 	}
 	warnings, err := s.walls.Landlock.RestrictThread(streams...)
 	if err != nil {

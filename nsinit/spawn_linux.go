@@ -20,7 +20,7 @@ import (
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 // spawn starts a command as execvp(3) would, in a process group of its own.
-func spawn(request *protocol.Start, streams []*os.File) (pid int, err error) {
+func spawn(request *protocol.Start, streams []*os.File, terminal *os.File) (pid int, err error) {
 	if len(request.Args) == 0 || len(streams) != 3 {
 		return 0, errors.New("a command needs a program and three streams")
 	}
@@ -37,6 +37,9 @@ func spawn(request *protocol.Start, streams []*os.File) (pid int, err error) {
 		Env:   rawtext.Convert[string](request.Env),
 		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
+	}
+	if request.Terminal != nil && !request.Terminal.Background {
+		attributes.Sys.Foreground, attributes.Sys.Ctty = true, int(terminal.Fd())
 	}
 	failure := protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
 	for _, program := range candidates(args[0], attributes.Env) {

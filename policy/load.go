@@ -3,7 +3,9 @@ package policy
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/cordon-sandbox/cordon/internal/textfile"
 )
@@ -39,4 +41,20 @@ func Load(path string) (Policy, error) {
 		return Policy{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return doc.Policy, nil
+}
+
+// A UserFile is the user's own policy file.
+type UserFile struct {
+	Policy Policy
+	// Workspaces holds the sections for single workspaces, by path as written.
+	Workspaces map[string]Policy
+}
+
+// LoadUser reads the user's own file, which may be missing or empty.
+func LoadUser(path string) (UserFile, error) {
+	p, err := Load(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return UserFile{Policy: p}, err
 }

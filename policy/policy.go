@@ -9,19 +9,27 @@ import (
 )
 
 // A Policy is a request for a sandbox. The zero value is the default sandbox: a
-// writable workspace, everything else read-only, and no network.
+// writable workspace, everything else read-only, credentials denied, no network.
 //
-// A path may start with "~". A relative one starts at the workspace.
+// A switch is a pointer so that a later layer can turn it off again; nil is off.
 type Policy struct {
+	// Preset is where to start from. Empty means PresetWorkspace.
+	Preset Preset `json:"preset,omitempty"`
 	// Backend is the mechanism that confines. Empty means BackendAuto.
 	Backend Backend `json:"backend,omitempty"`
-	Files   Files   `json:"files,omitzero"`
-	Net     Net     `json:"net,omitzero"`
-	Env     Env     `json:"env,omitzero"`
-	Limits  Limits  `json:"limits,omitzero"`
+	// BestEffort turns a rule that the host cannot enforce into a notice. It never
+	// gives up confining writes, the network or the host's services.
+	BestEffort *bool  `json:"best_effort,omitempty"`
+	Files      Files  `json:"files,omitzero"`
+	Net        Net    `json:"net,omitzero"`
+	Allow      Allow  `json:"allow,omitzero"`
+	Env        Env    `json:"env,omitzero"`
+	Limits     Limits `json:"limits,omitzero"`
 }
 
-// Files holds the rules on paths.
+// Files holds the rules on paths. A path may start with "~", and a relative one
+// starts at the workspace. The most specific path wins, and on the same path the
+// stricter rule.
 type Files struct {
 	// Workspace is the writable folder; a relative one starts at the command's
 	// folder. Empty means the top of that folder's git checkout, or else the
@@ -29,6 +37,21 @@ type Files struct {
 	Workspace string `json:"workspace,omitempty"`
 	// Write lists more writable files and folders. Each must exist.
 	Write []string `json:"write,omitempty"`
+	// WriteIfExists is Write for paths that may be missing.
+	WriteIfExists []string `json:"write_if_exists,omitempty"`
+	// Read lists read-only paths and globs. Globs match at launch.
+	Read []string `json:"read,omitempty"`
+	// Deny lists unreadable paths and globs. Globs match at launch.
+	Deny []string `json:"deny,omitempty"`
+	// Cow lists writable paths whose writes are dropped. Each must exist.
+	Cow []string `json:"cow,omitempty"`
+	// CowIfExists is Cow for paths that may be missing.
+	CowIfExists []string `json:"cow_if_exists,omitempty"`
+	// Cache lists writable folders whose writes are kept for this workspace's
+	// later runs, while the host's copy never changes. Each must exist.
+	Cache []string `json:"cache,omitempty"`
+	// DiscardCache drops what this run writes to caches.
+	DiscardCache *bool `json:"discard_cache,omitempty"`
 }
 
 // Net holds the rules on the network.
@@ -37,12 +60,26 @@ type Net struct {
 	Mode NetMode `json:"mode,omitempty"`
 }
 
+// Allow opens what is closed by default.
+type Allow struct {
+	// Sockets lists Unix sockets of the host that the command may connect to.
+	Sockets []string `json:"sockets,omitempty"`
+	// SSHAgent lets it sign and log in through the agent, without seeing a key.
+	SSHAgent *bool `json:"ssh_agent,omitempty"`
+	// Devices lists device files, or folders of them, that it may open.
+	Devices []string `json:"devices,omitempty"`
+	// Ptrace lets it debug its own processes.
+	Ptrace *bool `json:"ptrace,omitempty"`
+	// Userns lets it make user namespaces, as a browser's own sandbox does.
+	Userns *bool `json:"userns,omitempty"`
+}
+
 // Env adjusts the command's environment: the caller's, less what looks like a
 // credential.
 type Env struct {
 	// Set gives variables their values. They are never scrubbed.
 	Set map[string]string `json:"set,omitempty"`
-	// Pass names variables to keep although they look like credentials.
+	// Pass names variables to keep although they would be scrubbed.
 	Pass []string `json:"pass,omitempty"`
 }
 
@@ -50,7 +87,19 @@ type Env struct {
 type Limits struct {
 	// Timeout is when the tree gets SIGTERM. SIGKILL follows two seconds later.
 	Timeout Duration `json:"timeout,omitzero"`
+	// Memory includes what the private folders hold.
+	Memory Size `json:"memory,omitzero"`
+	// Pids counts processes and threads.
+	Pids Count `json:"pids,omitzero"`
+	// CPUs is how many processors' time the tree may use.
+	CPUs CPUs `json:"cpus,omitzero"`
+	// TmpSize bounds each private folder, such as /tmp. Zero means a quarter of
+	// the host's memory.
+	TmpSize Size `json:"tmp_size,omitzero"`
 }
+
+// On reports whether a switch is on.
+func On(option *bool) bool { return option != nil && *option }
 
 // Merge returns p with later laid over it: lists add up, and a single value
 // that later sets wins.
@@ -59,13 +108,35 @@ func (p Policy) Merge(later Policy) Policy {
 	maps.Copy(set, p.Env.Set)
 	maps.Copy(set, later.Env.Set)
 	return Policy{
-		Backend: cmp.Or(later.Backend, p.Backend),
+		Preset:     cmp.Or(later.Preset, p.Preset),
+		Backend:    cmp.Or(later.Backend, p.Backend),
+		BestEffort: cmp.Or(later.BestEffort, p.BestEffort),
 		Files: Files{
-			Workspace: cmp.Or(later.Files.Workspace, p.Files.Workspace),
-			Write:     slices.Concat(p.Files.Write, later.Files.Write),
+			Workspace:     cmp.Or(later.Files.Workspace, p.Files.Workspace),
+			Write:         slices.Concat(p.Files.Write, later.Files.Write),
+			WriteIfExists: slices.Concat(p.Files.WriteIfExists, later.Files.WriteIfExists),
+			Read:          slices.Concat(p.Files.Read, later.Files.Read),
+			Deny:          slices.Concat(p.Files.Deny, later.Files.Deny),
+			Cow:           slices.Concat(p.Files.Cow, later.Files.Cow),
+			CowIfExists:   slices.Concat(p.Files.CowIfExists, later.Files.CowIfExists),
+			Cache:         slices.Concat(p.Files.Cache, later.Files.Cache),
+			DiscardCache:  cmp.Or(later.Files.DiscardCache, p.Files.DiscardCache),
 		},
-		Net:    Net{Mode: cmp.Or(later.Net.Mode, p.Net.Mode)},
-		Env:    Env{Set: set, Pass: slices.Concat(p.Env.Pass, later.Env.Pass)},
-		Limits: Limits{Timeout: cmp.Or(later.Limits.Timeout, p.Limits.Timeout)},
+		Net: Net{Mode: cmp.Or(later.Net.Mode, p.Net.Mode)},
+		Allow: Allow{
+			Sockets:  slices.Concat(p.Allow.Sockets, later.Allow.Sockets),
+			SSHAgent: cmp.Or(later.Allow.SSHAgent, p.Allow.SSHAgent),
+			Devices:  slices.Concat(p.Allow.Devices, later.Allow.Devices),
+			Ptrace:   cmp.Or(later.Allow.Ptrace, p.Allow.Ptrace),
+			Userns:   cmp.Or(later.Allow.Userns, p.Allow.Userns),
+		},
+		Env: Env{Set: set, Pass: slices.Concat(p.Env.Pass, later.Env.Pass)},
+		Limits: Limits{
+			Timeout: cmp.Or(later.Limits.Timeout, p.Limits.Timeout),
+			Memory:  cmp.Or(later.Limits.Memory, p.Limits.Memory),
+			Pids:    cmp.Or(later.Limits.Pids, p.Limits.Pids),
+			CPUs:    cmp.Or(later.Limits.CPUs, p.Limits.CPUs),
+			TmpSize: cmp.Or(later.Limits.TmpSize, p.Limits.TmpSize),
+		},
 	}
 }

@@ -3,9 +3,31 @@ package policy
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/docker/go-units"
 )
+
+// Preset names a sandbox to start from.
+type Preset string
+
+// The presets.
+const (
+	// PresetWorkspace is the default sandbox.
+	PresetWorkspace Preset = "workspace"
+	// PresetReadOnly is that with a read-only workspace.
+	PresetReadOnly Preset = "read-only"
+	// PresetStrict also denies the rest of the home folder and the workspace's
+	// .env files, guards tracked settings too, and passes only a few variables.
+	PresetStrict Preset = "strict"
+)
+
+// UnmarshalText accepts the name of a preset.
+func (p *Preset) UnmarshalText(text []byte) error {
+	return parseChoice(p, text, PresetWorkspace, PresetReadOnly, PresetStrict)
+}
 
 // Backend names a mechanism that confines.
 type Backend string
@@ -66,5 +88,49 @@ func (d *Duration) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a positive time with a unit, such as 30s, 10m or 1h30m", text)
 	}
 	*d = Duration(parsed)
+	return nil
+}
+
+// Size is a number of bytes that is written like "512MiB" or "2GB".
+type Size int64
+
+// MarshalText implements encoding.TextMarshaler.
+func (s Size) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%dB", int64(s)), nil
+}
+
+// UnmarshalText accepts a positive size with its unit.
+func (s *Size) UnmarshalText(text []byte) error {
+	parsed, err := units.RAMInBytes(string(text))
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("%q is not a positive size with a unit, such as 512MiB or 2GiB", text)
+	}
+	*s = Size(parsed)
+	return nil
+}
+
+// Count is a positive number of things.
+type Count int64
+
+// Parse accepts a positive whole number.
+func (c *Count) Parse(text string) error {
+	parsed, err := strconv.ParseInt(text, 10, 32)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("%q is not a positive whole number", text)
+	}
+	*c = Count(parsed)
+	return nil
+}
+
+// CPUs is a number of processors, which may be a fraction.
+type CPUs float64
+
+// Parse accepts a number from 0.01, the least that the kernel can enforce.
+func (c *CPUs) Parse(text string) error {
+	parsed, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(parsed >= 0.01 && parsed <= 1<<16) {
+		return fmt.Errorf("%q is not a number of processors, such as 0.5 or 4", text)
+	}
+	*c = CPUs(parsed)
 	return nil
 }

@@ -27,6 +27,8 @@ const (
 	Signalled Outcome = "signalled"
 	// Timeout means that cordon ended it at its time limit.
 	Timeout Outcome = "timeout"
+	// OOM means that it failed after the limit on memory had killed a process.
+	OOM Outcome = "oom"
 	// SetupFailed means that the command never ran. Error says why.
 	SetupFailed Outcome = "setup-failed"
 )

@@ -72,7 +72,7 @@ func (l *launch) interposeLandlock() (confined func() error, err error) {
 		if !l.executes {
 			return nil
 		}
-		if err := conn.Await("nsinit"); !errors.Is(err, io.EOF) {
+		if _, err := conn.Await("nsinit"); !errors.Is(err, io.EOF) {
 			return fmt.Errorf("unable to start container process: %w", err)
 		}
 		return nil

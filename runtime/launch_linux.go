@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/outfile"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -153,7 +154,7 @@ func (l *launch) writePidFile() error {
 	}
 	pid, err := l.process.Pid()
 	if err == nil {
-		err = writeAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
+		err = outfile.WriteAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
 	}
 	if err != nil {
 		return fmt.Errorf("--pid-file: %w", err)

@@ -4,13 +4,13 @@ package runtime
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/opencontainers/cgroups"
 
+	"github.com/cordon-sandbox/cordon/internal/outfile"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -37,7 +37,7 @@ func (r Runtime) writeRecord(id string, rec record) error {
 	if err != nil {
 		return err
 	}
-	return writeAtomically(filepath.Join(r.stateDir(id), recordName), data, 0o600)
+	return outfile.WriteAtomically(filepath.Join(r.stateDir(id), recordName), data, 0o600)
 }
 
 func (r Runtime) readRecord(id string) (rec record, err error) {
@@ -53,20 +53,4 @@ func (r Runtime) readRecord(id string) (rec record, err error) {
 		return rec, fmt.Errorf("%s has version %d, and this cordon reads %d; use the release that created the container", path, rec.Version, recordVersion)
 	}
 	return rec, nil
-}
-
-// writeAtomically never lets a reader see a part of data.
-func writeAtomically(path string, data []byte, mode os.FileMode) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
 }

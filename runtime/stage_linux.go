@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runc/libcontainer/exeseal"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/runtime/internal/view"
-	"github.com/cordon-sandbox/cordon/specs"
 )
 
 // stageDir is covered by the stage, in the keeper's mount namespace alone. It
@@ -48,35 +46,14 @@ func newStage() (*stage, error) {
 	return s, os.Mkdir(s.rootfs, 0o700)
 }
 
-// build makes the sandbox's file tree, and leaves in config only the mounts that
-// need the sandbox's namespaces. It returns cordon's binary, sealed.
-func (s *stage) build(config *configs.Config, spec *specs.Spec) (*os.File, error) {
-	tree, err := view.New(s.rootfs, config.Readonlyfs)
-	if err != nil {
-		return nil, err
-	}
-	defer tree.Close()
-	executable, err := s.sealedExecutable()
-	if err != nil {
-		return nil, fmt.Errorf("seal cordon's binary: %w", err)
-	}
-	var links []specs.Symlink
-	if spec.Cordon != nil {
-		links = spec.Cordon.Symlinks
-	}
-	if err = tree.Build(config, links); err == nil {
-		err = closeCgroups()
-	}
-	if err != nil {
-		executable.Close()
-		return nil, err
-	}
-	return executable, nil
+// unmountRoot frees the host's paths that are mount points in the sandbox's root.
+func (s *stage) unmountRoot() {
+	_ = unix.Unmount(s.rootfs, unix.MNT_DETACH) // it may never have been mounted
 }
 
 // sealedExecutable opens this binary on a read-only mount. A command can get
 // PID 1 to execute /proc/self/exe, and so reach the file (CVE-2019-5736).
-func (s *stage) sealedExecutable() (*os.File, error) {
+func sealedExecutable() (*os.File, error) {
 	path, err := os.Readlink("/proc/self/exe")
 	if err != nil {
 		return nil, err

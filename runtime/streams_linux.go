@@ -109,8 +109,10 @@ func (t *ownTerminal) started() error {
 	if err := console.ClearONLCR(master.Fd()); err != nil {
 		return err
 	}
-	t.relay, err = terminal.Start(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true})
-	return err
+	if t.relay, err = terminal.Start(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true}); err != nil {
+		return err
+	}
+	return t.relay.Attach()
 }
 
 func (t *ownTerminal) resize() { t.relay.Resize() }

@@ -30,7 +30,8 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(top)
 	binary, err := testhost.Binary(top)
 	workspace := filepath.Join(top, "project")
-	err = errors.Join(err, os.Setenv(sandbox.BinaryVariable, binary), os.Setenv("HOME", top), os.Mkdir(workspace, 0o755), os.Chdir(workspace))
+	err = errors.Join(err, os.Setenv(sandbox.BinaryVariable, binary), os.Setenv("HOME", top), os.Unsetenv("XDG_STATE_HOME"), os.Unsetenv("XDG_CONFIG_HOME"),
+		os.Mkdir(workspace, 0o755), os.Chdir(workspace))
 	if err != nil {
 		log.Panic(err)
 	}

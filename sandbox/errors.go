@@ -39,6 +39,8 @@ func (e *ExitError) Error() string {
 	switch e.Report.Outcome {
 	case report.Timeout:
 		return "timed out"
+	case report.OOM:
+		return "out of memory"
 	case report.Signalled:
 		return "signal: " + syscall.Signal(e.Report.Signal).String()
 	default:

@@ -37,17 +37,22 @@ type rule struct {
 type Options struct {
 	// NotRoot is for a caller whose set-user-ID files would not be root's.
 	NotRoot bool
+	// Ptrace allows debuggers, and Userns nested namespaces.
+	Ptrace, Userns bool
 }
 
-func notRoot(o Options) bool { return o.NotRoot }
+func notRoot(o Options) bool  { return o.NotRoot }
+func mayTrace(o Options) bool { return o.Ptrace }
+func mayNest(o Options) bool  { return o.Userns }
 
 const setUIDReason = "a set-user-ID file of root's would give root to anyone on the host"
 
 var denied = []rule{
 	{
-		names: []string{"ptrace", "process_vm_readv", "process_vm_writev", "process_madvise", "pidfd_getfd"},
-		errno: eperm,
-		why:   "they reach into another process's memory and descriptors",
+		names:  []string{"ptrace", "process_vm_readv", "process_vm_writev", "process_madvise", "pidfd_getfd"},
+		errno:  eperm,
+		why:    "they reach into another process's memory and descriptors",
+		unless: mayTrace,
 	},
 	{
 		names: []string{
@@ -58,10 +63,11 @@ var denied = []rule{
 		why:   "the mounts are a wall",
 	},
 	{
-		names: []string{"clone", "unshare"},
-		when:  hasBits(0, cloneNewUser),
-		errno: eperm,
-		why:   "a new user namespace has every capability, which exposes much more of the kernel",
+		names:  []string{"clone", "unshare"},
+		when:   hasBits(0, cloneNewUser),
+		errno:  eperm,
+		why:    "a new user namespace has every capability, which exposes much more of the kernel",
+		unless: mayNest,
 	},
 	{
 		names: []string{"clone3"},
@@ -69,9 +75,10 @@ var denied = []rule{
 		why:   "a filter cannot read its flags; on ENOSYS the C library falls back to clone",
 	},
 	{
-		names: []string{"setns"},
-		errno: eperm,
-		why:   "it enters other namespaces",
+		names:  []string{"setns"},
+		errno:  eperm,
+		why:    "it enters other namespaces",
+		unless: mayNest,
 	},
 	{
 		names: []string{"open_by_handle_at"},

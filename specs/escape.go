@@ -60,7 +60,10 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 	}
 	if s.Cordon != nil {
 		out.Cordon = new(*s.Cordon)
-		out.Cordon.Symlinks = nil
+		out.Cordon.Symlinks, out.Cordon.Pins, out.Cordon.SetAside = nil, each(s.Cordon.Pins), each(s.Cordon.SetAside)
+		if kept := s.Cordon.State; kept != nil {
+			out.Cordon.State = &State{Folder: f(kept.Folder), Workspace: f(kept.Workspace)}
+		}
 		for _, link := range s.Cordon.Symlinks {
 			out.Cordon.Symlinks = append(out.Cordon.Symlinks, Symlink{Path: f(link.Path), Target: f(link.Target)})
 		}

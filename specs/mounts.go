@@ -1,7 +1,9 @@
 package specs
 
 import (
+	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
@@ -9,11 +11,28 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// OptionNoFail marks, as in fstab, a mount whose path may have gone.
-const OptionNoFail = "nofail"
+// The mount options and types that only a sandbox's spec has.
+const (
+	// OptionNoFail marks, as in fstab, a mount whose path may have gone, or an
+	// overlay that the file system may refuse.
+	OptionNoFail = "nofail"
+	// OptionPlaceholder has an empty folder made on the host, for the time of the
+	// run, if the path is missing.
+	OptionPlaceholder = "x-cordon.placeholder"
+	// OptionMask marks a mount that hides its path, be that a file or a folder.
+	OptionMask = "x-cordon.mask"
+	// OptionCow overlays the source, and drops what is written.
+	OptionCow = "x-cordon.cow"
+	// OptionCache adds to OptionCow what earlier runs wrote.
+	OptionCache = "x-cordon.cache"
+	// OptionKeep adds to OptionCache what this run writes.
+	OptionKeep = "x-cordon.keep"
+	// TypeText is a file whose content is the mount's source.
+	TypeText = "x-cordon.text"
+)
 
 // mounts lists a sandbox's mounts: the kernel's file systems, and then one for
-// each rule but the root's, outer ones first.
+// each rule at which something changes, outer ones first.
 func mounts(p *plan.Plan) []rspec.Mount {
 	list := []rspec.Mount{
 		fresh("proc", "/proc", "nodev", "noexec"),
@@ -24,12 +43,16 @@ func mounts(p *plan.Plan) []rspec.Mount {
 	}
 	if p.HostNetwork {
 		// Only the owner of a network namespace may mount its sysfs.
-		list[1] = bind(plan.Rule{Path: "/sys", Access: plan.Read})
+		list[1] = bind(plan.Rule{Path: "/sys", Access: plan.Read}, p)
 	}
-	for _, rule := range p.Rules[1:] {
-		mount := ruleMount(rule, p)
-		if rule.Fleeting {
+	for _, rule := range p.Rules.Boundaries() {
+		mount, outer := ruleMount(rule, p), p.Rules.At(filepath.Dir(rule.Path))
+		isFolder := rule.IsDir || rule.Absent
+		if rule.Fleeting || rule.Absent && outer.Access == plan.Read {
 			mount.Options = append(mount.Options, OptionNoFail)
+		} else if rule.Origin == plan.User && isFolder && !rule.Device && !rule.Access.Writable() && outer.Access == plan.Write {
+			// Also for a folder that exists: it may be another run's placeholder.
+			mount.Options = append(mount.Options, OptionPlaceholder)
 		}
 		list = append(list, mount)
 	}
@@ -38,21 +61,34 @@ func mounts(p *plan.Plan) []rspec.Mount {
 
 func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	switch {
+	case rule.Text != nil:
+		mount := rspec.Mount{Destination: rule.Path, Type: TypeText, Source: *rule.Text, Options: []string{"nosuid", "nodev"}}
+		if !rule.Access.Writable() {
+			mount.Options = append(mount.Options, "ro")
+		}
+		return mount
 	case rule.Access == plan.Private:
-		return fresh("tmpfs", rule.Path, "nodev", privateMode(rule))
-	case rule.Access == plan.Deny && rule.IsDir:
-		// It can be entered, for what is granted beneath it, but not listed.
-		return fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=111")
+		return fresh("tmpfs", rule.Path, "nodev", privateMode(rule), privateSize(p))
+	case rule.Access == plan.Cow, rule.Access == plan.Cache:
+		return overlay(rule, p)
 	case rule.Access == plan.Deny:
-		// A device under nodev cannot be opened. maskedPaths would read as empty.
-		return rspec.Mount{Destination: rule.Path, Type: "bind", Source: "/dev/null", Options: []string{"bind", "ro", "nosuid", "nodev"}}
+		return Mask(rule.Path, rule.IsDir || rule.Absent)
+	case rule.Absent:
+		return fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=555")
+	default:
+		return bind(rule, p)
 	}
-	mount := bind(rule)
-	if rule.ActAs != nil {
-		mount.Options = append(mount.Options, "idmap")
-		mount.UIDMappings, mount.GIDMappings = swap(rule.ActAs.UID, p.Caller.UID), swap(rule.ActAs.GID, p.Caller.GID)
+}
+
+// Mask returns the mount that makes reading path an error. maskedPaths would
+// make it read as empty.
+func Mask(path string, isDir bool) rspec.Mount {
+	if isDir {
+		// It can be entered, for what is granted beneath it, but not listed.
+		return fresh("tmpfs", path, "nodev", "noexec", "ro", "mode=111", OptionMask)
 	}
-	return mount
+	// A device under nodev cannot be opened.
+	return rspec.Mount{Destination: path, Type: "bind", Source: "/dev/null", Options: []string{"bind", "ro", "nosuid", "nodev", OptionMask}}
 }
 
 func privateMode(rule plan.Rule) string {
@@ -62,16 +98,43 @@ func privateMode(rule plan.Rule) string {
 	return "mode=700"
 }
 
+func privateSize(p *plan.Plan) string {
+	if p.Limits.TmpSize > 0 {
+		return fmt.Sprintf("size=%d", p.Limits.TmpSize)
+	}
+	return "size=25%"
+}
+
 func fresh(fsType, destination string, options ...string) rspec.Mount {
 	return rspec.Mount{Destination: destination, Type: fsType, Source: fsType, Options: append([]string{"nosuid"}, options...)}
 }
 
-func bind(rule plan.Rule) rspec.Mount {
-	options := []string{"rbind", "rnosuid", "rnodev"}
-	if rule.Access != plan.Write {
-		options = append(options, "rro")
+func overlay(rule plan.Rule, p *plan.Plan) rspec.Mount {
+	mount := rspec.Mount{Destination: rule.Path, Type: "overlay", Source: rule.Path, Options: []string{"nosuid", "nodev", OptionCow}}
+	if rule.Access == plan.Cache && p.State != "" {
+		mount.Options = append(mount.Options, OptionCache)
+		if !p.DiscardCache {
+			mount.Options = append(mount.Options, OptionKeep)
+			return mount
+		}
 	}
-	return rspec.Mount{Destination: rule.Path, Type: "bind", Source: rule.Path, Options: options}
+	mount.Options = append(mount.Options, privateSize(p))
+	return mount
+}
+
+func bind(rule plan.Rule, p *plan.Plan) rspec.Mount {
+	mount := rspec.Mount{Destination: rule.Path, Type: "bind", Source: rule.Path, Options: []string{"rbind", "rnosuid"}}
+	if !rule.Device {
+		mount.Options = append(mount.Options, "rnodev")
+	}
+	if rule.Access != plan.Write {
+		mount.Options = append(mount.Options, "rro")
+	}
+	if rule.ActAs != (plan.Owner{}) {
+		mount.Options = append(mount.Options, "idmap")
+		mount.UIDMappings, mount.GIDMappings = swap(rule.ActAs.UID, p.Caller.UID), swap(rule.ActAs.GID, p.Caller.GID)
+	}
+	return mount
 }
 
 // swap returns a mapping that exchanges two ids and keeps all others. A file

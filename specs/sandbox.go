@@ -32,7 +32,8 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 				UIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.UID, HostID: p.Caller.UID, Size: 1}},
 				GIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.GID, HostID: p.Caller.GID, Size: 1}},
 				RootfsPropagation: "rprivate",
-				Seccomp:           seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0}),
+				Seccomp:           seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0, Ptrace: p.AllowPtrace, Userns: p.AllowUserns}),
+				Resources:         resources(p.Limits),
 			},
 		},
 		Process: &Process{
@@ -46,7 +47,10 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 			},
 			Landlock: secondWall(p),
 		},
-		Cordon: &Extension{Version: ExtensionVersion},
+		Cordon: &Extension{Version: ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside, BestEffort: p.BestEffort},
+	}
+	if p.State != "" {
+		spec.Cordon.State = &State{Folder: string(p.State), Workspace: p.Workspace}
 	}
 	for _, link := range p.Links {
 		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, Symlink(link))
@@ -78,23 +82,32 @@ func secondWall(p *plan.Plan) *Landlock {
 	if abi < landlock.ABIRefer {
 		return nil
 	}
-	writable := []string{"/dev/mqueue"}
-	for _, rule := range p.Rules {
-		if rule.Access == plan.Write || rule.Access == plan.Private {
+	writable, devices := []string{"/dev/mqueue"}, []string{"/dev", "/proc"}
+	for _, rule := range append(p.Rules[:1:1], p.Rules.Boundaries()...) {
+		if rule.Access.Writable() {
 			writable = append(writable, rule.Path)
+		} else if rule.Device {
+			devices = append(devices, rule.Path)
 		}
 	}
-	return &Landlock{
+	section := &Landlock{
 		HandledAccess: LandlockHandled{
 			FS:     supportedNames(landlock.Write|landlock.ResolveUnix, abi),
 			Scoped: supportedNames(landlock.AllScopes, abi),
 		},
 		Rules: LandlockRules{PathBeneath: []LandlockPaths{
 			{AllowedAccess: supportedNames(landlock.Write, abi), Paths: writable},
-			{AllowedAccess: supportedNames(landlock.WriteFile, abi), Paths: []string{"/dev", "/proc"}},
+			{AllowedAccess: supportedNames(landlock.WriteFile, abi), Paths: devices},
 		}},
 		EnableBestEffort: new(false),
 	}
+	for _, rule := range p.Rules {
+		if rule.Socket && abi >= landlock.ABIUnixPaths {
+			grant := LandlockPaths{AllowedAccess: landlock.Names(landlock.ResolveUnix), Paths: []string{rule.Path}}
+			section.Rules.PathBeneath = append(section.Rules.PathBeneath, grant)
+		}
+	}
+	return section
 }
 
 func supportedNames[S landlock.Set](set S, abi landlock.ABI) []string {
@@ -150,7 +163,7 @@ func (s *Spec) CheckSandbox(uid, gid uint32) error {
 		{"process.terminal", s.Process.Terminal},
 		{"process.apparmorProfile", s.Process.ApparmorProfile != ""},
 		{"linux.cgroupsPath", s.Linux.CgroupsPath != ""},
-		{"linux.resources", holdsAnything(s.Linux.Resources)},
+		{"linux.resources, but for a memory limit, a pids limit and a CPU quota,", hasOtherResources(s.Linux.Resources)},
 	} {
 		if field.isSet {
 			return fmt.Errorf("%s cannot be honoured in a sandbox's spec; remove it", field.name)

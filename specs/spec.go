@@ -42,6 +42,20 @@ type Extension struct {
 	Escaped bool `json:"escaped,omitempty"`
 	// Symlinks are made in the spec's tmpfs mounts.
 	Symlinks []Symlink `json:"symlinks,omitempty"`
+	// Pins cannot be renamed or removed.
+	Pins []string `json:"pins,omitempty"`
+	// SetAside paths are renamed if they appear.
+	SetAside []string `json:"setAside,omitempty"`
+	// State says where caches and the registry of placeholders are kept.
+	State *State `json:"state,omitempty"`
+	// BestEffort lets the sandbox start without a limit that it cannot have.
+	BestEffort bool `json:"bestEffort,omitempty"`
+}
+
+// State names cordon's state folder, and the workspace whose part of it is used.
+type State struct {
+	Folder    string `json:"folder"`
+	Workspace string `json:"workspace"`
 }
 
 // A Symlink is a symbolic link at Path.

@@ -21,13 +21,11 @@ func runApp(args []string) error {
 		Usage: "run a command so that it can work in one folder and harm nothing else",
 		UsageText: "cordon [FLAGS] -- COMMAND [ARG...]    the flags are in `cordon sandbox --help`\n" +
 			"cordon VERB ...",
-		Version:  buildinfo.Version,
-		Flags:    append(logs.flags(), oci.flags()...),
-		Commands: append([]*cli.Command{sandboxCommand(logs, args)}, ociCommands(oci)...),
-		Action:   unknownVerb,
-		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
-			return usageError(err, "cordon")
-		},
+		Version:      buildinfo.Version,
+		Flags:        append(logs.flags(), oci.flags()...),
+		Commands:     append([]*cli.Command{sandboxCommand(logs, args), explainCommand(), cacheCommand()}, ociCommands(oci)...),
+		Action:       unknownVerb,
+		OnUsageError: onUsageError,
 		// Errors go back to main, which alone exits.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}

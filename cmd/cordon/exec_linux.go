@@ -57,11 +57,7 @@ func (o *execOptions) flags() []cli.Flag {
 		textFlag("user", "run it as `UID[:GID]`", &o.user, "u"),
 		valueFlag("additional-gids", "add it to the group `GID`; repeatable", o.addGroup, "g"),
 		valueFlag("cap", "give it the capability `NAME` too; repeatable", collect(&o.capabilities), "c"),
-		&cli.BoolFlag{Name: "no-new-privs", Usage: "keep it from gaining privileges", DisableDefaultText: true,
-			Action: func(_ *cli.Context, on bool) error {
-				o.noNewPrivileges = &on
-				return nil
-			}},
+		optionFlag("no-new-privs", "keep it from gaining privileges", &o.noNewPrivileges),
 		textFlag("process-label", "give it the SELinux label `LABEL`", &o.label),
 		textFlag("apparmor", "confine it with the AppArmor profile `NAME`", &o.apparmor),
 		valueFlag("cgroup", "run it in the existing sub-cgroup `[CONTROLLER:]PATH`; repeatable", collect(&o.Cgroups)),

@@ -62,6 +62,18 @@ func parsed(unmarshal func([]byte) error) func(string) error {
 	return func(value string) error { return unmarshal([]byte(value)) }
 }
 
+// optionFlag sets a switch of a Policy, also to false.
+func optionFlag(name, usage string, target **bool) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true, Action: func(_ *cli.Context, on bool) error {
+		*target = &on
+		return nil
+	}}
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	return usageError(err, c.Command.HelpName)
+}
+
 // usageError words an error of Go's flag package as cordon spells its flags.
 func usageError(err error, command string) error {
 	message := err.Error()

@@ -17,8 +17,9 @@ import (
 
 // policyOptions holds the flags that shape a sandbox.
 type policyOptions struct {
-	policy    policy.Policy
-	dir, file string
+	policy policy.Policy
+	dir    string
+	files  []string
 }
 
 func (o *policyOptions) flags() []cli.Flag {
@@ -27,12 +28,28 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("workspace", "make `DIR` the writable folder, in place of the git checkout or the current folder", store(&p.Files.Workspace), "w"),
 		valueFlag("cwd", "act as if started in `DIR`", store(&o.dir), "C"),
 		valueFlag("write", "also let the command write `PATH`, a file or a folder; repeatable", collect(&p.Files.Write)),
+		valueFlag("read", "make `PATH` or a glob read-only; repeatable", collect(&p.Files.Read)),
+		valueFlag("deny", "make `PATH` or a glob unreadable; repeatable", collect(&p.Files.Deny)),
+		valueFlag("cow", "let it write `PATH`, and drop the writes; repeatable", collect(&p.Files.Cow)),
+		valueFlag("cache", "let it write `DIR`, and keep the writes for this workspace, not for the host; repeatable", collect(&p.Files.Cache)),
+		optionFlag("discard-cache", "drop what this run writes to caches", &p.Files.DiscardCache),
+		valueFlag("preset", "start from `workspace|read-only|strict`", parsed(p.Preset.UnmarshalText)),
+		valueFlag("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", collect(&o.files)),
 		valueFlag("net", "`none|host`: a loopback of its own (the default), or the host's network", parsed(p.Net.Mode.UnmarshalText)),
+		valueFlag("allow-socket", "let it connect to the host's Unix socket at `PATH`; repeatable", collect(&p.Allow.Sockets)),
+		optionFlag("allow-ssh-agent", "let it sign and log in through ssh-agent, without seeing a key", &p.Allow.SSHAgent),
+		valueFlag("device", "let it open the device, or the folder of devices, at `PATH`; repeatable", collect(&p.Allow.Devices)),
+		optionFlag("allow-ptrace", "let it debug its own processes", &p.Allow.Ptrace),
+		optionFlag("allow-userns", "let it make user namespaces, as a browser's own sandbox does", &p.Allow.Userns),
 		valueFlag("env", "set a variable to `NAME=VALUE`; repeatable", o.setVariable),
 		valueFlag("pass-env", "keep the variable `NAME` although it looks like a credential; repeatable", collect(&p.Env.Pass)),
 		valueFlag("timeout", "send TERM to every process after `TIME`, such as 30s, and KILL two seconds later", parsed(p.Limits.Timeout.UnmarshalText)),
+		valueFlag("memory", "limit all processes to `SIZE` of memory, such as 2GiB", parsed(p.Limits.Memory.UnmarshalText)),
+		valueFlag("pids", "limit them to `N` processes and threads", p.Limits.Pids.Parse),
+		valueFlag("cpus", "limit them to the time of `N` processors", p.Limits.CPUs.Parse),
+		valueFlag("tmp-size", "limit each private folder to `SIZE` (default: a quarter of the host's memory)", parsed(p.Limits.TmpSize.UnmarshalText)),
 		valueFlag("backend", "confine with `auto|container`", parsed(p.Backend.UnmarshalText)),
-		valueFlag("policy", "start from the policy in `FILE`", store(&o.file)),
+		optionFlag("best-effort", "run without a rule that this host cannot enforce, and say so", &p.BestEffort),
 	}
 }
 
@@ -68,16 +85,30 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 	if err != nil {
 		return supervisor.Request{}, err
 	}
-	var base policy.Policy
-	if o.file != "" {
-		if base, err = policy.Load(paths.Anchor(o.file, dir)); err != nil {
-			return supervisor.Request{}, fmt.Errorf("--policy: %w", err)
+	request := supervisor.Request{Dir: dir, Args: args}
+	for _, file := range o.files {
+		file = paths.Anchor(file, dir)
+		if home, err := os.UserHomeDir(); err == nil && paths.StartsAtHome(file) {
+			file = home + file[1:]
+		}
+		loaded, err := policy.Load(file)
+		if err != nil {
+			return request, fmt.Errorf("--policy: %w", err)
+		}
+		request.Policy, request.PolicyFiles = request.Policy.Merge(loaded), append(request.PolicyFiles, file)
+	}
+	// A Policy's paths start at the workspace, and a flag's where the shell's do.
+	// A glob for any depth covers the whole workspace either way.
+	files, allow := o.policy.Files, o.policy.Allow
+	for _, list := range [][]string{files.Write, files.Read, files.Deny, files.Cow, files.Cache, allow.Sockets, allow.Devices} {
+		for i, path := range list {
+			if !strings.HasPrefix(path, "**/") {
+				list[i] = paths.Anchor(path, dir)
+			}
 		}
 	}
-	for i, path := range o.policy.Files.Write {
-		o.policy.Files.Write[i] = paths.Anchor(path, dir)
-	}
-	return supervisor.Request{Policy: base.Merge(o.policy), Dir: dir, Args: args}, nil
+	request.Policy = request.Policy.Merge(o.policy)
+	return request, nil
 }
 
 // checkOutputDir refuses a folder for cordon's own files that a command may have

@@ -53,7 +53,9 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 			if o.printSpec {
 				return o.describe(c.Args().Slice())
 			}
-			return o.reported(func() *report.Report { return o.run(c.Args().Slice()) })
+			s := newSupervisor(o.quiet)
+			defer s.PassOnInterrupt()
+			return o.reported(func() *report.Report { return o.run(s, c.Args().Slice()) })
 		},
 	}
 }
@@ -78,23 +80,23 @@ func (o *sandboxOptions) describe(args []string) error {
 	if err != nil {
 		return err
 	}
-	description, err := supervisor.Describe(request)
+	p, description, err := supervisor.Describe(request)
 	if err != nil {
 		return err
 	}
-	if request.Policy.Limits.Timeout != 0 && !o.quiet {
+	if p.Limits.Timeout != 0 && !o.quiet {
 		say(logrus.WarnLevel, "the timeout is not part of what is printed")
 	}
 	_, err = os.Stdout.Write(description)
 	return err
 }
 
-func (o *sandboxOptions) run(args []string) *report.Report {
+func (o *sandboxOptions) run(s *supervisor.Supervisor, args []string) *report.Report {
 	request, err := o.prepare(args)
 	if err != nil {
 		return failure(err)
 	}
-	return newSupervisor(o.quiet).Run(context.Background(), request)
+	return s.Run(context.Background(), request)
 }
 
 func newSupervisor(quiet bool) *supervisor.Supervisor {

@@ -19,8 +19,10 @@ var always = support{}
 // table has a row for each wall that a backend can enforce at all.
 var table = map[plan.Backend]map[plan.Wall]support{
 	plan.Container: {
-		plan.WallWrites:  always,
-		plan.WallNetwork: always,
+		plan.WallWrites:   always,
+		plan.WallNetwork:  always,
+		plan.WallHoles:    always,
+		plan.WallOverlays: always,
 		// Below ABI 9 this means masking the sockets that exist at launch.
 		plan.WallHostSockets:     always,
 		plan.WallAbstractSockets: {landlock.ABIScopes, "it needs Linux 6.12 with Landlock"},
@@ -30,7 +32,7 @@ var table = map[plan.Backend]map[plan.Wall]support{
 }
 
 // Check compares what p needs with what a backend enforces on p's host. A gap
-// in the core or in a user's rule is an error. The others are returned, each as
+// in the core, or in a user's rule without best effort, is an error. The others are returned, each as
 // a line for a person.
 func Check(name plan.Backend, p *plan.Plan) (unenforced []string, err error) {
 	for _, need := range p.Needs() {
@@ -42,7 +44,7 @@ func Check(name plan.Backend, p *plan.Plan) (unenforced []string, err error) {
 			row.lacking = fmt.Sprintf("the %s backend cannot do it", name)
 		}
 		gap := need.What + ": " + row.lacking
-		if need.Core || need.Origin == plan.User {
+		if need.Core || need.Origin == plan.User && !p.BestEffort {
 			return nil, fmt.Errorf("cannot enforce %s", gap)
 		}
 		unenforced = append(unenforced, gap)

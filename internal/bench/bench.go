@@ -87,10 +87,10 @@ func (b *bench) plain(name string, args ...string) contender {
 }
 
 // race times the contenders in turn, and prints each against the first.
-func (b *bench) race(title string, contenders ...contender) error {
+func (b *bench) race(title string, rounds int, contenders ...contender) error {
 	const warmUp = 3
 	times := make([][]time.Duration, len(contenders))
-	for round := range warmUp + b.rounds {
+	for round := range warmUp + rounds {
 		// Shuffled, so that nobody always pays for the same neighbour's tear-down.
 		for _, i := range rand.Perm(len(contenders)) {
 			elapsed, err := contenders[i].time()
@@ -102,12 +102,12 @@ func (b *bench) race(title string, contenders ...contender) error {
 			}
 		}
 	}
-	fmt.Printf("%s, %d interleaved rounds\n%-28s %9s %9s   ratio of medians\n", title, b.rounds, "", "median", "p95")
+	fmt.Printf("%s, %d interleaved rounds\n%-28s %9s %9s   ratio of medians\n", title, rounds, "", "median", "p95")
 	for i, c := range contenders {
 		slices.Sort(times[i])
-		median, p95 := times[i][b.rounds/2], times[i][b.rounds*95/100]
+		median, p95 := times[i][rounds/2], times[i][rounds*95/100]
 		fmt.Printf("%-28s %6.1f ms %6.1f ms   %.2f× %s\n", c.name, median.Seconds()*1000, p95.Seconds()*1000,
-			float64(median)/float64(times[0][b.rounds/2]), contenders[0].name)
+			float64(median)/float64(times[0][rounds/2]), contenders[0].name)
 	}
 	return nil
 }

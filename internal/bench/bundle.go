@@ -38,7 +38,7 @@ func bundle(b *bench) error {
 		runtime.LockOSThread() // the thread, and its mount namespace, end with the goroutine
 		err := hideHybridCgroups()
 		if err == nil {
-			err = b.race("Running a busybox bundle, as root", run("runc", b.runc), run("cordon", b.cordon), run("crun", "crun"))
+			err = b.race("Running a busybox bundle, as root", b.rounds, run("runc", b.runc), run("cordon", b.cordon), run("crun", "crun"))
 		}
 		result <- err
 	}()

@@ -20,6 +20,8 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"start", start},
+	{"caches", caches},
+	{"tree", tree},
 	{"memory", memory},
 	{"bundle", bundle},
 }

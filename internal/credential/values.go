@@ -125,3 +125,6 @@ func isJWTRest(rest string) bool {
 	}
 	return true
 }
+
+// HoldsPrivateKey reports whether text has a private key in PEM form.
+func HoldsPrivateKey(text string) bool { return strings.Contains(text, "PRIVATE KEY-----") }

@@ -8,22 +8,39 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/credential"
+	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// environment returns the command's variables and the names of those left out.
-// What stays keeps its bytes and its order.
-func (r *resolver) environment() (env, scrubbed []string, err error) {
+// strictVariables are the patterns of all that the strict preset passes.
+var strictVariables = []string{
+	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*", "TERM", "COLORTERM", "NO_COLOR",
+}
+
+func (r *resolver) passes(name, value string) bool {
+	_, set := r.policy.Env.Set[name]
+	if set || slices.Contains(r.policy.Env.Pass, name) || name == sshAgentVariable && policy.On(r.policy.Allow.SSHAgent) {
+		return true
+	}
+	listed := slices.ContainsFunc(strictVariables, func(pattern string) bool {
+		matched, err := filepath.Match(pattern, name)
+		return matched && err == nil
+	})
+	return (listed || !r.isStrict()) && !credential.InVariable(name, value)
+}
+
+// buildEnvironment keeps the bytes and the order of the variables that stay.
+func (r *resolver) buildEnvironment() error {
+	var env, scrubbed []string
 	asked := r.policy.Env
 	for _, name := range slices.Concat(asked.Pass, slices.Collect(maps.Keys(asked.Set))) {
 		if name == "" || strings.ContainsAny(name, "=*\x00") {
 			shown, _, _ := strings.Cut(name, "=") // what follows may be a secret
-			return nil, nil, fmt.Errorf("bad variable name at %q; --pass-env takes one whole NAME, and --env takes NAME=VALUE", shown)
+			return fmt.Errorf("bad variable name at %q; --pass-env takes one whole NAME, and --env takes NAME=VALUE", shown)
 		}
 	}
 	for _, entry := range r.host.CommandEnviron {
 		name, value, _ := strings.Cut(entry, "=")
-		_, set := asked.Set[name]
-		if set || slices.Contains(asked.Pass, name) || !credential.InVariable(name, value) {
+		if r.passes(name, value) {
 			env = append(env, entry)
 		} else {
 			scrubbed = append(scrubbed, name)
@@ -31,20 +48,26 @@ func (r *resolver) environment() (env, scrubbed []string, err error) {
 	}
 	for _, vital := range []string{"PATH", "HOME"} {
 		if slices.Contains(scrubbed, vital) {
-			r.notices = append(r.notices, fmt.Sprintf("%s looks like it holds a credential, and is unset; --pass-env %[1]s keeps it", vital))
+			r.notice(fmt.Sprintf("%s looks like it holds a credential, and is unset; --pass-env %[1]s keeps it", vital))
 		}
 	}
-	env = mendGitConfig(env, scrubbed)
+	if _, counted := lookupVariable(env, "GIT_CONFIG_COUNT"); counted {
+		env = mendGitConfig(env, scrubbed)
+	}
+	for _, entry := range r.redirects {
+		env = setEntry(env, entry)
+	}
 	if pwd, isSet := lookupVariable(env, "PWD"); isSet && pwd != r.host.Dir {
 		env = setVariable(env, "PWD", r.logicalDir())
 	}
 	for _, name := range slices.Sorted(maps.Keys(asked.Set)) {
 		if strings.Contains(asked.Set[name], "\x00") {
-			return nil, nil, fmt.Errorf("the value of %s holds a NUL byte, which no variable can", name)
+			return fmt.Errorf("the value of %s holds a NUL byte, which no variable can", name)
 		}
 		env = setVariable(env, name, asked.Set[name])
 	}
-	return env, scrubbed, nil
+	r.plan.Env, r.plan.Scrubbed = env, scrubbed
+	return nil
 }
 
 // logicalDir returns the working folder as the caller spelled it, if PWD may be so.
@@ -82,4 +105,10 @@ func lookupVariable(env []string, name string) (string, bool) {
 func setVariable(env []string, name, value string) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(env, name+"="+value)
+}
+
+// setEntry is setVariable for NAME=VALUE.
+func setEntry(env []string, entry string) []string {
+	name, value, _ := strings.Cut(entry, "=")
+	return setVariable(env, name, value)
 }

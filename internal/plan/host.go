@@ -25,6 +25,9 @@ type Host struct {
 	// database, which a changed HOME must not leave unprotected.
 	Home, AccountHome string
 	LandlockABI       landlock.ABI
+	// Executable is cordon's own binary, and PolicyFiles the files named by --policy.
+	Executable  string
+	PolicyFiles []string
 	// Sockets lists the paths at which Unix sockets are bound.
 	Sockets func() ([]string, error)
 }
@@ -39,7 +42,8 @@ func ThisHost(dir string) Host {
 		LandlockABI:    landlock.KernelABI(),
 		Sockets:        boundSockets,
 	}
-	host.CallerDir, _ = os.Getwd() // it may be gone, and then holds no link
+	host.CallerDir, _ = os.Getwd()       // it may be gone, and then holds no link
+	host.Executable, _ = os.Executable() // if it cannot be found, no command finds it either
 	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(account.HomeDir) {
 		host.AccountHome = account.HomeDir
 	}

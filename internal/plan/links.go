@@ -17,10 +17,11 @@ func plantedError(link Link, target string) error {
 		link.Path, target)
 }
 
-// CheckLinks refuses an absolute path that a link leads out of a folder in which
+// CheckLinks refuses a path that a link leads out of a folder in which
 // commands are likely to have run: a git checkout, the caller's own folder, or
 // one of also.
 func (h Host) CheckLinks(path string, also ...string) error {
+	path, _ = h.expand(path, h.Dir)
 	loc, err := locate(path)
 	if err != nil {
 		return nil //nolint:nilerr // Whoever uses the path meets that error, and names it better.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -20,19 +21,51 @@ type Plan struct {
 	// Links are the symbolic links that lead to a granted path, and that a rule
 	// would otherwise hide.
 	Links []Link
+	// Pins are the folders and links that lead to a guarded path. They cannot be
+	// renamed or removed, which would free that path.
+	Pins []string
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
+	// Watch says what to look at once the command has ended.
+	Watch Watch
+	// State is empty on a host where nothing can be kept.
+	State        state.Folder
+	DiscardCache bool
+
 	// HostNetwork shares the host's network, in place of an empty one.
-	HostNetwork bool
+	HostNetwork              bool
+	AllowPtrace, AllowUserns bool
+	Limits                   Limits
+	// BestEffort lets a run go on without a user's rule that cannot be enforced.
+	BestEffort bool
+
 	// Env is the command's environment, and Scrubbed names what was left out.
 	Env      []string
 	Scrubbed []string
-	Timeout  time.Duration
 	// Notices tell the user of surprises in the Plan.
 	Notices []string
 
 	Caller      Owner
 	LandlockABI landlock.ABI
+}
+
+// Limits bound the whole process tree. Zero means none; sizes are in bytes.
+type Limits struct {
+	Timeout               time.Duration
+	Memory, Pids, TmpSize int64
+	CPUs                  float64
+}
+
+// Watch lists what the host would execute, and the command can write all the same.
+type Watch struct {
+	// Absent paths are named in a notice if they appear, and Present ones if they change.
+	Absent, Present []string
+	// SetAside paths would redirect git, or widen a later run. One that appears is renamed.
+	SetAside []string
+	// Roots are searched for repositories. GitDirs were there already.
+	Roots, GitDirs []string
+	// Untracked settings are guarded only because git does not track them, by checkout.
+	Untracked map[string][]string
 }
 
 // An Owner is a user and a group.
@@ -54,6 +87,8 @@ const (
 	User
 )
 
+func (o Origin) String() string { return [...]string{Default: "default", User: "user"}[o] }
+
 // Backend names a backend, for code that may not look at a Policy.
 type Backend = policy.Backend
 
@@ -63,7 +98,14 @@ const Container = policy.BackendContainer
 // SandboxVariable tells a command which backend confines it.
 const SandboxVariable = "CORDON_SANDBOX"
 
-// Environ returns the environment of a command that runs in backend.
-func (p *Plan) Environ(backend Backend) []string {
-	return setVariable(slices.Clone(p.Env), SandboxVariable, string(backend))
+// Environ returns the environment of a command that runs in backend. skipped
+// lists the default caches that the backend could not overlay.
+func (p *Plan) Environ(backend Backend, skipped ...string) []string {
+	env := slices.Clone(p.Env)
+	for _, path := range skipped {
+		for _, entry := range p.Rules.At(path).Redirects {
+			env = setEntry(env, entry)
+		}
+	}
+	return setVariable(env, SandboxVariable, string(backend))
 }

@@ -10,21 +10,16 @@ import (
 // kernelFolders are mounted afresh in every sandbox.
 var kernelFolders = []string{"/proc", "/sys", "/dev"}
 
-// A listedPath is a row of a list of defaults.
-type listedPath struct {
-	path, reason string
-}
-
 var privateFolders = []listedPath{
 	{"/tmp", "temporary files"},
 	{"/var/tmp", "temporary files"},
 	{"/dev/shm", "shared memory"},
 }
 
-// privateVariables name more folders to make private, in place of a path.
+// privateVariables name more folders to make private.
 var privateVariables = []listedPath{
-	{"TMPDIR", "temporary files"},
-	{"XDG_RUNTIME_DIR", "the login session's sockets and tokens"},
+	{"$TMPDIR", "temporary files"},
+	{"$XDG_RUNTIME_DIR", "the login session's sockets and tokens"},
 }
 
 // runFolder is private where Landlock cannot close sockets by path, which also
@@ -47,7 +42,7 @@ func (r *resolver) addPrivateFolders() error {
 		r.addPrivate(runFolder)
 	}
 	for _, variable := range privateVariables {
-		path := r.host.variable(variable.path)
+		path := r.host.place(variable.path)
 		// A folder inside a writable one is the project's own, and may hold its files.
 		if loc, err := locateDir(path); err == nil && r.rules.at(loc.path).Access != Write {
 			r.addPrivate(listedPath{path, variable.reason})

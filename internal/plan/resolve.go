@@ -2,25 +2,35 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 	"github.com/cordon-sandbox/cordon/policy"
 )
+
+// MaxRules bounds a Plan, since each rule is a mount that every start pays for.
+const MaxRules = 20000
 
 // resolver holds a Plan in the making.
 type resolver struct {
 	policy policy.Policy
 	host   Host
+	plan   Plan
 	rules  ruleSet
 
 	dir, workspace location
 	// homes holds the real paths of Host.Home and Host.AccountHome.
 	homes []string
-	// links lead to paths that the command is meant to reach.
-	links       []Link
-	kernelFiles []string
-	notices     []string
+	// links lead to paths that the command is meant to reach, and guardLinks to
+	// paths that it must not change.
+	links, guardLinks []Link
+	// doubtful are --read paths behind a link that a command could have made.
+	doubtful []doubtfulRead
+	// redirects are the variables, as NAME=VALUE, that move tools' caches.
+	redirects []string
+	// gitConfig is read once, by globalGitConfig.
+	gitConfig *gitrepo.Config
 }
 
 // Resolve works out what p means on host.
@@ -31,53 +41,55 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		r.findWorkspace,
 		r.addUserRules,
 		r.addPrivateFolders,
+		r.closeHome,
 		r.keepInSight,
+		r.grantGitFolders,
+		r.addCaches,
+		r.denyCredentials,
+		r.addAllowances,
+		r.redactSettings,
+		r.addDoubtfulReads,
+		r.addGuards,
 		r.closeHostSockets,
 		r.standInForOwners,
 		r.protectKernelFiles,
+		r.buildEnvironment,
+		r.check,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	env, scrubbed, err := r.environment()
-	if err != nil {
-		return nil, err
-	}
-	return &Plan{
-		Workspace:   r.workspace.path,
-		Dir:         r.dir.path,
-		Rules:       r.rules.sorted(),
-		Links:       r.hiddenLinks(),
-		KernelFiles: r.kernelFiles,
-		HostNetwork: p.Net.Mode == policy.NetHost,
-		Env:         env,
-		Scrubbed:    scrubbed,
-		Notices:     r.notices,
-		Timeout:     time.Duration(p.Limits.Timeout),
-		Caller:      host.Caller,
-		LandlockABI: host.LandlockABI,
-	}, nil
+	return r.finish(), nil
 }
 
-func (r *resolver) addUserRules() error {
-	granted := []location{r.workspace}
-	for _, written := range r.policy.Files.Write {
-		path, err := r.host.expand(written, r.workspace.path)
-		if err != nil {
-			return fmt.Errorf("--write: %w", err)
-		}
-		loc, err := locateExisting(path)
-		if err != nil {
-			return fmt.Errorf("--write %s: %w; create it first, or make its folder writable", path, err)
-		}
-		if err := checkGrantable(loc.path); err != nil {
-			return fmt.Errorf("--write %s: %w", path, err)
-		}
-		r.grant(loc, Write, User, "--write")
-		granted = append(granted, loc)
+func (r *resolver) check() error {
+	if len(r.rules) > MaxRules {
+		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them", len(r.rules), MaxRules)
 	}
-	return r.refuseSwappedLinks(granted)
+	if rule := r.rules.at(r.dir.path); rule.Access == Deny {
+		return fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C, or open it with --read", r.dir.path, rule.Path, rule.Reason)
+	}
+	return nil
+}
+
+func (r *resolver) finish() *Plan {
+	p, asked := &r.plan, r.policy
+	p.Workspace, p.Dir, p.Caller, p.LandlockABI = r.workspace.path, r.dir.path, r.host.Caller, r.host.LandlockABI
+	p.Rules, p.Links = r.rules.sorted(), r.hiddenLinks()
+	p.Pins = r.pins(p.Rules)
+	p.HostNetwork = asked.Net.Mode == policy.NetHost
+	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
+	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
+	p.Limits = Limits{
+		Timeout: time.Duration(asked.Limits.Timeout), Memory: int64(asked.Limits.Memory), Pids: int64(asked.Limits.Pids),
+		CPUs: float64(asked.Limits.CPUs), TmpSize: int64(asked.Limits.TmpSize),
+	}
+	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
+	return p
 }
 
 func (r *resolver) grant(loc location, access Access, origin Origin, reason string) {
@@ -85,15 +97,6 @@ func (r *resolver) grant(loc location, access Access, origin Origin, reason stri
 	r.links = append(r.links, loc.links...)
 }
 
-// checkGrantable refuses paths in the file systems that a sandbox has its own of.
-func checkGrantable(path string) error {
-	if paths.Within(path, "/dev/shm") {
-		return nil
-	}
-	for _, dir := range kernelFolders {
-		if paths.Within(path, dir) {
-			return fmt.Errorf("the sandbox has a %s of its own, and the host's cannot be granted", dir)
-		}
-	}
-	return nil
-}
+func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
+
+func (r *resolver) notice(text string) { r.plan.Notices = append(r.plan.Notices, text) }

@@ -183,14 +183,14 @@ func TestParseSocketTable(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, "home/.cache/", "home/go/pkg/", "home/.npm/", "home/.cargo/")
 	w.CommandEnviron = []string{
 		"Z=\xff", "A_TOKEN=1", "B_TOKEN=2", "Z=again", "SET=old", "PWD=/elsewhere", "CORDON_SANDBOX=stale",
-		"GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer x",
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer x",
 	}
 	p := w.resolve(policy.Policy{Env: policy.Env{Pass: []string{"B_TOKEN"}, Set: map[string]string{"SET": "", "C_TOKEN": "3"}}})
 	want := []string{
-		"Z=\xff", "B_TOKEN=2", "Z=again", "GIT_CONFIG_KEY_0=cordon.scrubbed", "GIT_CONFIG_VALUE_0=true",
+		"Z=\xff", "B_TOKEN=2", "Z=again", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=cordon.scrubbed", "GIT_CONFIG_VALUE_0=true",
 		"PWD=" + w.Dir, "C_TOKEN=3", "SET=", "CORDON_SANDBOX=container",
 	}
 	if got := p.Environ(policy.BackendContainer); !slices.Equal(got, want) {

@@ -16,7 +16,7 @@ func (r *resolver) standInForOwners() error {
 		return nil
 	}
 	for _, rule := range r.rules.sorted() {
-		if rule.Access.hides() || paths.IsRoot(rule.Path) {
+		if rule.Access.hides() || rule.Kept || paths.IsRoot(rule.Path) {
 			continue
 		}
 		info, err := os.Lstat(rule.Path)
@@ -25,10 +25,12 @@ func (r *resolver) standInForOwners() error {
 		}
 		rule.ActAs = r.rules.at(filepath.Dir(rule.Path)).ActAs
 		if owner := ownerOf(info); owner.UID != 0 && (rule.Access == Write || rule.Path == r.workspace.path) {
-			rule.ActAs = &owner
+			rule.ActAs = owner
 		}
 		r.rules[rule.Path] = rule
-		r.openWayTo(rule.Path)
+		if rule.Origin == User || rule.Access == Write || rule.Path == r.workspace.path {
+			r.openWayTo(rule.Path)
+		}
 	}
 	return nil
 }
@@ -38,7 +40,7 @@ func (r *resolver) standInForOwners() error {
 // command through to what is granted beneath it.
 func (r *resolver) openWayTo(path string) {
 	above := r.rules.at(filepath.Dir(path))
-	if above.Access.hides() || above.ActAs != nil {
+	if above.Access.hides() || above.ActAs != (Owner{}) {
 		return
 	}
 	closed := ""
@@ -76,7 +78,7 @@ func (r *resolver) protectKernelFiles() error {
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); entry.Type()&fs.ModeSymlink == 0 && (name[0] < '0' || name[0] > '9') {
-			r.kernelFiles = append(r.kernelFiles, "/proc/"+name)
+			r.plan.KernelFiles = append(r.plan.KernelFiles, "/proc/"+name)
 		}
 	}
 	return nil

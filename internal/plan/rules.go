@@ -20,9 +20,20 @@ const (
 	Read
 	// Private is an empty, writable folder that ends with the sandbox.
 	Private
+	// Cow shows the host's files, and drops what is written.
+	Cow
+	// Cache is Cow, but keeps what is written for the workspace's later runs.
+	Cache
 	// Write changes the host's files.
 	Write
 )
+
+func (a Access) String() string {
+	return [...]string{Deny: "deny", Read: "read", Private: "private", Cow: "cow", Cache: "cache", Write: "write"}[a]
+}
+
+// Writable reports whether a write succeeds, wherever it lands.
+func (a Access) Writable() bool { return a > Read }
 
 // hides reports whether the host's files are out of sight.
 func (a Access) hides() bool { return a == Deny || a == Private }
@@ -40,9 +51,20 @@ type Rule struct {
 	// Fleeting marks a path that may be gone by the time the rule is applied,
 	// and then needs no rule.
 	Fleeting bool
-	// ActAs is set where root works in another user's files. Root has no
+	// Absent marks a path that does not exist, and that must not be created.
+	Absent bool
+	// Kept marks a folder in cordon's state, which is made when it is needed.
+	Kept bool
+	// Socket and Device mark a path that can be connected to, or opened as a device.
+	Socket, Device bool
+	// Text, if set, is shown in place of the file's content.
+	Text *string
+	// Redirects are the variables, as NAME=VALUE, that stand in for a default
+	// cache if it cannot be overlaid.
+	Redirects []string
+	// ActAs is not zero where root works in another user's files. Root has no
 	// capabilities inside, so it must stand in for that user.
-	ActAs *Owner
+	ActAs Owner
 }
 
 // beats reports whether r prevails over another rule for the same path.
@@ -58,15 +80,29 @@ func (r Rule) beats(other Rule) bool {
 type Rules []Rule
 
 // At returns the rule that decides a resolved path.
-func (rules Rules) At(path string) Rule {
-	return nearest(path, func(path string) (Rule, bool) {
-		i, found := slices.BinarySearchFunc(rules, path, func(r Rule, path string) int {
-			return strings.Compare(r.Path, path)
-		})
-		if !found {
-			return Rule{}, false
-		}
-		return rules[i], true
+func (rules Rules) At(path string) Rule { return nearest(path, rules.find) }
+
+func (rules Rules) find(path string) (Rule, bool) {
+	i, found := slices.BinarySearchFunc(rules, path, func(r Rule, path string) int { return strings.Compare(r.Path, path) })
+	if !found {
+		return Rule{}, false
+	}
+	return rules[i], true
+}
+
+func (rules Rules) has(path string) bool {
+	_, found := rules.find(path)
+	return found
+}
+
+// Boundaries returns the rules, but for the root's, at which something changes.
+// A mount for any other would only get in the way: git could not rename a new
+// config over one.
+func (rules Rules) Boundaries() Rules {
+	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
+		outer := rules.At(filepath.Dir(r.Path))
+		same := r.Access == outer.Access && r.Access != Private && r.Text == nil && !r.Device && r.ActAs == outer.ActAs
+		return same || paths.IsRoot(r.Path) || r.Absent && outer.Access == Deny
 	})
 }
 

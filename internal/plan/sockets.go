@@ -23,12 +23,12 @@ func (r *resolver) closeHostSockets() error {
 	}
 	for _, path := range withRenamed(bound) {
 		loc, err := locateExisting(path)
-		if err != nil || loc.info.Mode()&fs.ModeSocket == 0 || r.rules.at(loc.path).Access.hides() || checkGrantable(loc.path) != nil {
+		if err != nil || loc.info.Mode()&fs.ModeSocket == 0 || r.rules.at(loc.path).Access.hides() || r.rules[loc.path].Socket || checkGrantable(loc.path) != nil {
 			continue
 		}
 		rule := loc.rule(Deny, Default, "a socket of the host")
 		rule.Fleeting = true
-		r.rules.add(rule)
+		r.rules[loc.path] = rule // even --write does not open a socket
 	}
 	return nil
 }

@@ -7,7 +7,27 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/policy"
 )
+
+// Workspace returns the real path of the workspace that p has on host.
+func Workspace(p policy.Policy, host Host) (string, error) {
+	r := &resolver{policy: p, host: host, rules: ruleSet{}}
+	err := r.findWorkspace()
+	return r.workspace.path, err
+}
+
+// RealPath resolves a path that may start with "~", or else at base. It need not exist.
+func (h Host) RealPath(path, base string) (string, error) {
+	path, err := h.expand(path, base)
+	if err != nil {
+		return "", err
+	}
+	loc, err := locate(path)
+	return loc.path, err
+}
+
+func (r *resolver) isReadOnly() bool { return r.policy.Preset == policy.PresetReadOnly }
 
 func (r *resolver) findWorkspace() (err error) {
 	if r.dir, err = locateDir(r.host.Dir); err != nil {
@@ -37,7 +57,11 @@ func (r *resolver) findWorkspace() (err error) {
 	if err := checkGrantable(r.workspace.path); err != nil {
 		return fmt.Errorf("workspace %s: %w; name another with -w", r.workspace.path, err)
 	}
-	r.grant(r.workspace, Write, origin, "the workspace")
+	if r.isReadOnly() {
+		r.grant(r.workspace, Read, Default, "the workspace, under the read-only preset")
+	} else {
+		r.grant(r.workspace, Write, origin, "the workspace")
+	}
 	if root := filepath.VolumeName(r.dir.path) + string(filepath.Separator); !r.rules.has(root) {
 		r.rules.add(Rule{Path: root, Access: Read, IsDir: true, Reason: "the host's files"})
 	}
@@ -62,11 +86,11 @@ func (r *resolver) namedWorkspace(named string) (location, error) {
 func (r *resolver) defaultWorkspace() (location, error) {
 	if top, found := checkoutAround(r.dir.path); found && !r.host.tooWide(top.path) {
 		// Another user's .git, say in /tmp, must not widen the workspace.
-		if top.owner == r.host.Caller.UID || top.owner == ownerOf(r.dir.info).UID {
+		if !top.empty && (top.owner == r.host.Caller.UID || top.owner == ownerOf(r.dir.info).UID) {
 			return locateDir(top.path)
 		}
 	}
-	if r.host.tooWide(r.dir.path) {
+	if r.host.tooWide(r.dir.path) && !r.isReadOnly() {
 		return location{}, fmt.Errorf("%s is too much to make writable unasked; start in a project's folder, or name the workspace with -w", r.dir.path)
 	}
 	return location{path: r.dir.path, info: r.dir.info}, nil
@@ -84,17 +108,18 @@ type checkout struct {
 	path string
 	// owner owns its .git.
 	owner uint32
+	// empty marks a .git folder that is no repository.
+	empty bool
 }
 
-// checkoutAround finds the nearest git checkout that holds dir.
+// checkoutAround finds the nearest .git above dir. It stops at a broken one too,
+// or a command could widen the workspace by breaking it.
 func checkoutAround(dir string) (checkout, bool) {
 	for ; !paths.IsRoot(dir); dir = filepath.Dir(dir) {
 		info, err := os.Lstat(filepath.Join(dir, ".git"))
-		if err == nil && info.IsDir() {
-			_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
-		}
 		if err == nil {
-			return checkout{path: dir, owner: ownerOf(info).UID}, true
+			_, err = os.Lstat(filepath.Join(dir, ".git", "HEAD"))
+			return checkout{path: dir, owner: ownerOf(info).UID, empty: info.IsDir() && err != nil}, true
 		}
 	}
 	return checkout{}, false

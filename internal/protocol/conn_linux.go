@@ -101,22 +101,18 @@ func (c *Conn) Warn(text string) error {
 	return c.Send(Message{Log: &Log{Warning: true, Text: rawtext.String(text)}})
 }
 
-// Await returns the next answer, and logs what comes before it. It returns
-// io.EOF if the other end goes without one.
-func (c *Conn) Await(role string) error {
+// Await returns the next message that is no line of the log, and a Failure as an
+// error. It returns io.EOF if the other end goes without one.
+func (c *Conn) Await(role string) (Message, error) {
 	for {
 		m, err := c.Receive()
-		m.CloseFiles()
 		switch {
-		case err != nil:
-			return err
 		case m.Failed != nil:
-			return m.Failed
-		case m.Ready != nil:
-			return nil
-		case m.Log != nil:
-			m.Log.Print(role)
+			return m, m.Failed
+		case m.Log == nil:
+			return m, err
 		}
+		m.Log.Print(role)
 	}
 }
 

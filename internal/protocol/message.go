@@ -36,15 +36,19 @@ const SocketFD = 3
 // A Message has exactly one field set, besides Files.
 type Message struct {
 	// From the supervisor to the keeper.
-	Up *Up `json:"up,omitempty"`
+	Up       *Up       `json:"up,omitempty"`
+	Terminal *Terminal `json:"terminal,omitempty"`
+	Down     *Down     `json:"down,omitempty"`
 
 	// From the supervisor to nsinit.
-	Confine *Confine `json:"confine,omitempty"`
-	Start   *Start   `json:"start,omitempty"`
-	Signal  *Signal  `json:"signal,omitempty"`
+	Confine    *Confine    `json:"confine,omitempty"`
+	Start      *Start      `json:"start,omitempty"`
+	Signal     *Signal     `json:"signal,omitempty"`
+	Foreground *Foreground `json:"foreground,omitempty"`
 
 	// To the supervisor.
 	Ready  *Ready   `json:"ready,omitempty"`
+	Ended  *Ended   `json:"ended,omitempty"`
 	Event  *Event   `json:"event,omitempty"`
 	Failed *Failure `json:"failed,omitempty"`
 	Log    *Log     `json:"log,omitempty"`
@@ -62,19 +66,65 @@ type Up struct {
 }
 
 // Ready says that a request was carried out.
-type Ready struct{}
+// The keeper's has these fields, and nsinit's a command's terminal as its file.
+type Ready struct {
+	// Skipped lists the optional overlays that failed.
+	Skipped []rawtext.String `json:"skipped,omitempty"`
+	// Unenforced names the limits that best effort left out.
+	Unenforced []string `json:"unenforced,omitempty"`
+	// Cgroups are the supervisor's to remove, should the keeper be killed.
+	Cgroups []string `json:"cgroups,omitempty"`
+	// PidsByRlimit says that no cgroup counts the processes.
+	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
+}
+
+// Down asks the keeper to end the sandbox. The answer is Ended.
+type Down struct{}
+
+// Ended is the keeper's last word.
+type Ended struct {
+	OutOfMemory bool             `json:"out_of_memory,omitempty"`
+	Notices     []rawtext.String `json:"notices,omitempty"`
+	// Error says why the keeper ended the run itself, if it did.
+	Error rawtext.String `json:"error,omitempty"`
+}
+
+// A Terminal describes the user's. To the keeper it comes with that terminal as
+// its file, to be restored if the supervisor dies.
+type Terminal struct {
+	Modes   []byte `json:"modes"`
+	Rows    uint16 `json:"rows"`
+	Columns uint16 `json:"columns"`
+	// Streams says which of the standard streams it is.
+	Streams [3]bool `json:"streams"`
+	// Background starts the command as a background job, which stops when it
+	// first wants the keyboard.
+	Background bool `json:"background,omitempty"`
+}
+
+// Foreground gives its terminal to a command that started in the background.
+type Foreground struct {
+	ID CommandID `json:"id"`
+}
+
+// InitThreads is how many threads nsinit holds under a limit on processes, which
+// counts them too.
+const InitThreads = 12
 
 // Confine gives nsinit its walls, before any Start. They go up with the first
 // command, whose streams they must let through.
 type Confine struct {
 	Landlock landlock.Ruleset `json:"landlock"`
-	Seccomp  seccomp.Program  `json:"seccomp"`
+	// Pids is the limit on processes, or 0. ByRlimit has nsinit enforce it.
+	Pids     int64           `json:"pids,omitempty"`
+	ByRlimit bool            `json:"by_rlimit,omitempty"`
+	Seccomp  seccomp.Program `json:"seccomp"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.
 type CommandID int
 
-// Start asks nsinit for a command. Its files are the three standard streams.
+// Start asks nsinit for a command. Its files are the standard streams that are no terminal.
 // The answer is Ready or Failed.
 type Start struct {
 	ID    CommandID        `json:"id"`
@@ -84,6 +134,8 @@ type Start struct {
 	Umask int              `json:"umask"`
 	// Ignored lists the signals that the command starts out ignoring.
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
+	// Terminal asks for a pseudo-terminal in place of the streams that it names.
+	Terminal *Terminal `json:"terminal,omitempty"`
 }
 
 // Reach says which processes a signal goes to.

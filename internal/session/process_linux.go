@@ -1,6 +1,7 @@
 package session
 
 import (
+	"os"
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
@@ -11,15 +12,22 @@ import (
 const maxPendingEvents = 3
 
 type process struct {
-	conn   *protocol.Conn
-	id     protocol.CommandID
-	events chan backend.Event
+	conn     *protocol.Conn
+	id       protocol.CommandID
+	events   chan backend.Event
+	terminal *os.File
 }
 
 func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
 	// If nsinit is gone, so is the command, and Events tells of that.
 	_ = p.conn.Send(protocol.Message{Signal: &protocol.Signal{ID: p.id, Signal: signal, Reach: reach}})
 }
+
+func (p *process) Foreground() {
+	_ = p.conn.Send(protocol.Message{Foreground: &protocol.Foreground{ID: p.id}})
+}
+
+func (p *process) Terminal() *os.File { return p.terminal }
 
 func (p *process) Events() <-chan backend.Event { return p.events }
 

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"errors"
+	"os"
 	"sync"
 	"syscall"
 
@@ -16,7 +18,7 @@ var errLost = errors.New("the sandbox's PID 1 ended before the command started")
 type Session struct {
 	conn *protocol.Conn
 	// answers carries nsinit's verdict on each Start, and is closed when it is gone.
-	answers chan error
+	answers chan protocol.Message
 	// starting keeps answers in the order of their requests.
 	starting sync.Mutex
 
@@ -27,7 +29,7 @@ type Session struct {
 
 // New takes over conn.
 func New(conn *protocol.Conn) *Session {
-	s := &Session{conn: conn, answers: make(chan error, 1), live: map[protocol.CommandID]*process{}}
+	s := &Session{conn: conn, answers: make(chan protocol.Message, 1), live: map[protocol.CommandID]*process{}}
 	go s.listen()
 	return s
 }
@@ -35,7 +37,8 @@ func New(conn *protocol.Conn) *Session {
 // Confine hands nsinit its walls.
 func (s *Session) Confine(walls *protocol.Confine) error {
 	if s.conn.Send(protocol.Message{Confine: walls}) != nil {
-		return s.lastWords()
+		_, err := s.answer()
+		return cmp.Or(err, errLost)
 	}
 	return nil
 }
@@ -45,21 +48,25 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
 	p := s.add()
-	err := s.conn.Send(protocol.Message{Files: command.Streams[:], Start: &protocol.Start{
-		ID:      p.id,
-		Args:    rawtext.Convert[rawtext.String](command.Args),
-		Env:     rawtext.Convert[rawtext.String](command.Env),
-		Dir:     rawtext.String(command.Dir),
-		Umask:   command.Umask,
-		Ignored: command.Ignored,
-	}})
-	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
-		err = s.lastWords()
-	} else if err == nil {
-		var answered bool
-		if err, answered = <-s.answers; !answered {
-			err = errLost
+	request := protocol.Message{Start: &protocol.Start{
+		ID:       p.id,
+		Args:     rawtext.Convert[rawtext.String](command.Args),
+		Env:      rawtext.Convert[rawtext.String](command.Env),
+		Dir:      rawtext.String(command.Dir),
+		Umask:    command.Umask,
+		Ignored:  command.Ignored,
+		Terminal: command.Terminal,
+	}}
+	// The user's own terminal never gets in.
+	for i, stream := range command.Streams {
+		if command.Terminal == nil || !command.Terminal.Streams[i] {
+			request.Files = append(request.Files, stream)
 		}
+	}
+	err := s.conn.Send(request)
+	// If nsinit has hung up, its last answer says why.
+	if err == nil || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+		p.terminal, err = s.answer()
 	}
 	if err != nil {
 		s.remove(p.id)
@@ -68,12 +75,16 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	return p, nil
 }
 
-// lastWords returns why nsinit hung up.
-func (s *Session) lastWords() error {
-	if err := <-s.answers; err != nil {
-		return err
+// answer returns the file that comes with Ready, if any.
+func (s *Session) answer() (*os.File, error) {
+	switch m := <-s.answers; {
+	case m.Failed != nil:
+		return nil, m.Failed
+	case m.Ready == nil:
+		return nil, errLost
+	default:
+		return append(m.Files, nil)[0], nil
 	}
-	return errLost
 }
 
 // Close hangs up, which makes nsinit end.
@@ -90,7 +101,6 @@ func (s *Session) listen() {
 	defer s.removeAll()
 	for {
 		m, err := s.conn.Receive()
-		m.CloseFiles()
 		switch {
 		case err != nil:
 			return
@@ -98,10 +108,8 @@ func (s *Session) listen() {
 			s.deliver(m.Event)
 		case m.Log != nil:
 			m.Log.Print("nsinit")
-		case m.Failed != nil:
-			s.answers <- m.Failed
-		case m.Ready != nil:
-			s.answers <- nil
+		default:
+			s.answers <- m
 		}
 	}
 }

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	sigCONT = unix.SIGCONT
-	sigTSTP = unix.SIGTSTP
+	sigCONT  = unix.SIGCONT
+	sigTSTP  = unix.SIGTSTP
+	sigWINCH = unix.SIGWINCH
 )
 
 // forwarded sends to the command's group what a terminal sends to a whole job,
@@ -36,11 +37,6 @@ var forwarded = map[syscall.Signal]forwarding{
 
 // outliveBrokenPipes keeps a notice to a closed stderr from costing the report.
 func outliveBrokenPipes() { signal.Ignore(unix.SIGPIPE) }
-
-// suspendSelf returns once the process is continued.
-func suspendSelf() {
-	_ = unix.Kill(os.Getpid(), unix.SIGSTOP)
-}
 
 func currentUmask() int {
 	mask := unix.Umask(0o077)

@@ -10,6 +10,7 @@ import (
 const (
 	sigCONT syscall.Signal = -1 - iota
 	sigTSTP
+	sigWINCH
 )
 
 var forwarded = map[syscall.Signal]forwarding{
@@ -18,6 +19,5 @@ var forwarded = map[syscall.Signal]forwarding{
 }
 
 func outliveBrokenPipes() {}
-func suspendSelf()        {}
 func releaseStreams()     {}
 func currentUmask() int   { return 0 }

@@ -1,45 +1,31 @@
 // Package supervisor is a sandbox's process on the host. It takes a request to
-// a backend, and then looks after signals, the time limit and the report.
+// a backend, and then looks after the terminal, signals, the time limit and the
+// report.
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/cordon-sandbox/cordon/internal/aftermath"
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/specs"
 )
-
-// backends has an entry for each name that a Policy accepts.
-var backends = map[policy.Backend]backend.Backend{
-	policy.BackendAuto:      container.Backend{},
-	policy.BackendContainer: container.Backend{},
-}
-
-// A Request is one command and the sandbox to run it in.
-type Request struct {
-	Policy policy.Policy
-	// Dir is the absolute path of the folder to act in.
-	Dir  string
-	Args []string
-	// Env is the command's environment before scrubbing. Nil means cordon's own.
-	Env []string
-}
 
 // A Supervisor runs one command in this process's place: the command takes
 // over its standard streams, and gets the signals sent to it.
@@ -53,58 +39,74 @@ type Supervisor struct {
 
 	report  *report.Report
 	signals chan os.Signal
+	// interrupted says that Ctrl-C on the user's terminal ended the command,
+	// and tookInterrupt that the rest of the job never saw that key.
+	interrupted, tookInterrupt bool
 }
 
-// Describe returns what the backend would be given for r, and runs nothing.
-func Describe(r Request) ([]byte, error) {
-	p, chosen, err := resolve(r)
-	if err != nil {
-		return nil, err
-	}
-	return chosen.Describe(p, r.Args)
-}
-
-func resolve(r Request) (*plan.Plan, backend.Backend, error) {
-	host := plan.ThisHost(r.Dir)
-	if r.Env != nil {
-		host.CommandEnviron = r.Env
-	}
-	p, err := plan.Resolve(r.Policy, host)
-	return p, backends[cmp.Or(r.Policy.Backend, policy.BackendAuto)], err
+// A run is one command in a sandbox that is up.
+type run struct {
+	box     backend.Sandbox
+	command backend.Command
+	timeout time.Duration
+	// inspect looks at the host's files once no process is left. It may be nil.
+	inspect func() []string
 }
 
 // Run runs r's command in a fresh sandbox, and returns once nothing is left of it.
 // The end of ctx kills the command.
 func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 	return s.supervise(func() error {
-		p, chosen, err := resolve(r)
+		j, err := newJob(r)
 		if err != nil {
 			return err
 		}
-		logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("resolved the plan")
-		s.report.Backend = string(chosen.Name())
-		unenforced, err := backend.Check(chosen.Name(), p)
-		if err != nil {
+		var p *plan.Plan
+		box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
+			return j.backend.Up(ctx, func() (_ *plan.Plan, err error) {
+				p, err = s.resolve(j)
+				return p, err
+			})
+		})
+		if box == nil {
 			return err
 		}
-		if len(unenforced) > 0 {
-			s.report.Unenforced = unenforced
-			s.notice("not enforced on this host: " + strings.Join(unenforced, "; "))
+		skipped := box.Built().Skipped
+		for _, path := range skipped {
+			if len(p.Rules.At(path).Redirects) == 0 {
+				s.report.Unenforced = append(s.report.Unenforced, path+" as a cache: it cannot be overlaid, and is read-only")
+			}
 		}
-		for _, notice := range p.Notices {
-			s.notice(notice)
-		}
-		command := backend.Command{Args: r.Args, Env: p.Environ(chosen.Name()), Dir: p.Dir, Umask: currentUmask()}
-		err = s.run(ctx, func(ctx context.Context) (backend.Sandbox, error) { return chosen.Up(ctx, p) }, command, p.Timeout)
+		command := backend.Command{Args: r.Args, Env: p.Environ(j.backend.Name(), skipped...), Dir: p.Dir, Umask: currentUmask()}
+		err = s.execute(ctx, run{box: box, command: command, timeout: p.Limits.Timeout, inspect: aftermath.Before(p).Notices})
 		return explainHidden(err, p, r.Args[0])
 	})
+}
+
+func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
+	p, unenforced, err := j.resolve()
+	if p != nil {
+		s.report.Backend = string(j.backend.Name())
+	}
+	if err != nil {
+		return nil, err
+	}
+	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("resolved the plan")
+	s.report.Unenforced = append(s.report.Unenforced, unenforced...)
+	s.notice(p.Notices...)
+	return p, nil
 }
 
 // RunSpec runs the process of a sandbox's spec, such as Describe returns.
 func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Report {
 	return s.supervise(func() error {
-		s.report.Backend = string(policy.BackendContainer)
-		if err := spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid())); err != nil {
+		s.report.Backend = string(plan.Container)
+		box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
+			return container.UpSpec(ctx, func() (*specs.Spec, error) {
+				return spec, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
+			})
+		})
+		if box == nil {
 			return err
 		}
 		process := spec.Process
@@ -112,7 +114,7 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Repo
 		if process.User.Umask != nil {
 			command.Umask = int(*process.User.Umask)
 		}
-		return s.run(ctx, func(ctx context.Context) (backend.Sandbox, error) { return container.UpSpec(ctx, spec) }, command, 0)
+		return s.execute(ctx, run{box: box, command: command})
 	})
 }
 
@@ -120,11 +122,81 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Repo
 func (s *Supervisor) supervise(body func() error) *report.Report {
 	began := time.Now()
 	s.report, s.signals = report.New(), catchSignals()
-	if err := body(); err != nil {
+	err := checkStreams()
+	if err == nil {
+		err = body()
+	}
+	if err != nil {
 		s.report.Fail(failureStatus(err), err)
 	}
 	s.report.DurationSeconds = time.Since(began).Seconds()
 	return s.report
+}
+
+// up returns no sandbox and no error if a signal ended the run first.
+func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backend.Sandbox, error)) (backend.Sandbox, error) {
+	setup, stopWatching := s.cancelOnSignal(ctx)
+	box, err := build(setup)
+	signal := stopWatching()
+	if signal == 0 {
+		return box, err
+	}
+	if err == nil {
+		box.Close()
+	}
+	s.report.EndBySignal(int(signal))
+	return nil, nil
+}
+
+// execute runs the command, and closes the sandbox.
+func (s *Supervisor) execute(ctx context.Context, r run) error {
+	built := r.box.Built()
+	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), append(s.report.Unenforced, built.Unenforced...)
+	if len(s.report.Unenforced) > 0 {
+		s.notice("not enforced on this host: " + strings.Join(s.report.Unenforced, "; "))
+	}
+	r.command.Ignored, r.command.Streams = s.Ignored, standardStreams()
+	process, console, err := startOnConsole(r.box, r.command)
+	if err != nil {
+		r.box.Close()
+		return err
+	}
+	releaseStreams()
+	if s.Started != nil {
+		s.Started()
+	}
+	emptied := s.wait(ctx, process, console, r.timeout)
+	if emptied {
+		killRest(process)
+	}
+
+	// The inspection overlaps with the tear-down, unless processes may be left.
+	closed := make(chan backend.Ending, 1)
+	go func() { closed <- r.box.Close() }()
+	ending := sync.OnceValue(func() backend.Ending { return <-closed })
+	if !emptied {
+		ending()
+	}
+	console.finish()
+	if r.inspect != nil {
+		s.notice(r.inspect()...)
+	}
+	s.recordEnding(ending())
+	return nil
+}
+
+func (s *Supervisor) recordEnding(ending backend.Ending) {
+	s.notice(ending.Notices...)
+	if ending.Error != "" {
+		s.report.Error = ending.Error
+	}
+	if !ending.OutOfMemory {
+		return
+	}
+	s.notice("the limit on memory killed a process; --memory raises it")
+	if s.report.ExitCode != 0 && s.report.Outcome != report.Timeout {
+		s.report.Outcome, s.report.Error = report.OOM, ending.Error
+	}
 }
 
 func failureStatus(err error) int {
@@ -140,57 +212,35 @@ func failureStatus(err error) int {
 
 // explainHidden says so when a program is missing only inside.
 func explainHidden(err error, p *plan.Plan, program string) error {
-	if protocol.CauseOf(err) != protocol.CauseNotFound || filepath.Base(program) == program {
+	if protocol.CauseOf(err) != protocol.CauseNotFound {
 		return err
 	}
-	path, statErr := filepath.EvalSymlinks(paths.Anchor(program, p.Dir))
-	if rule := p.Rules.At(path); statErr == nil && rule.Access == plan.Private {
-		return fmt.Errorf("%w: the sandbox has a %s of its own; show it the host's file with --write %s", err, rule.Path, path)
+	if filepath.Base(program) != program {
+		program = paths.Anchor(program, p.Dir)
+	}
+	path, lookErr := exec.LookPath(program)
+	if lookErr == nil {
+		path, lookErr = filepath.EvalSymlinks(path)
+	}
+	if rule := p.Rules.At(path); lookErr == nil && (rule.Access == plan.Private || rule.Access == plan.Deny) {
+		return fmt.Errorf("%w: the sandbox hides %s (%s); show it with --read %s", err, rule.Path, rule.Reason, filepath.Dir(path))
 	}
 	return err
 }
 
-func (s *Supervisor) notice(text string) {
-	s.report.Notices = append(s.report.Notices, text)
-	s.Notify(text)
+func (s *Supervisor) notice(texts ...string) {
+	for _, text := range texts {
+		s.report.Notices = append(s.report.Notices, text)
+		s.Notify(text)
+	}
 }
 
-// run is "up, one command, down".
-func (s *Supervisor) run(ctx context.Context, up func(context.Context) (backend.Sandbox, error), command backend.Command, timeout time.Duration) error {
-	command.Ignored, command.Streams = s.Ignored, [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
-	if err := checkStreams(command.Streams); err != nil {
-		return err
-	}
-	setup, stopWatching := s.cancelOnSignal(ctx)
-	box, err := up(setup)
-	signal := stopWatching()
-	if err == nil {
-		defer box.Close()
-	}
-	if signal != 0 {
-		s.report.EndBySignal(int(signal))
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	s.report.LandlockABI = int(box.LandlockABI())
-	process, err := box.Start(command)
-	if err != nil {
-		return err
-	}
-	releaseStreams()
-	if s.Started != nil {
-		s.Started()
-	}
-	s.wait(ctx, process, timeout)
-	return nil
-}
+func standardStreams() [3]*os.File { return [3]*os.File{os.Stdin, os.Stdout, os.Stderr} }
 
 // checkStreams refuses a folder, since /proc/self/fd/N/.. would lead from it to
 // the host's own tree, past every mount.
-func checkStreams(streams [3]*os.File) error {
-	for _, stream := range streams {
+func checkStreams() error {
+	for _, stream := range standardStreams() {
 		if info, err := stream.Stat(); err == nil && info.IsDir() {
 			return errors.New(stream.Name() + " is a folder, which would lead out of the sandbox; redirect it from a file")
 		}

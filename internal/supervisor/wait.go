@@ -61,46 +61,91 @@ func (s *Supervisor) cancelOnSignal(parent context.Context) (ctx context.Context
 	}
 }
 
-// wait records how the command ends. What it leaves running ends with the sandbox.
-func (s *Supervisor) wait(ctx context.Context, process backend.Process, timeout time.Duration) {
+// A watch is what has been asked of a running command.
+type watch struct {
+	*Supervisor
+	process backend.Process
+	console *console
+	// timed says that a clock is running, which stops while cordon is stopped.
+	timed bool
+	// asked holds the signals that were passed on, since the last continuation.
+	asked map[syscall.Signal]bool
+}
+
+// wait records how the command ends. It reports whether the sandbox is still there.
+func (s *Supervisor) wait(ctx context.Context, process backend.Process, c *console, timeout time.Duration) bool {
+	w := watch{Supervisor: s, process: process, console: c, timed: timeout > 0, asked: map[syscall.Signal]bool{}}
 	var deadline <-chan time.Time
-	if timeout > 0 {
+	if w.timed {
 		deadline = time.After(timeout)
 	}
-	// Cordon stops only along with a command that was asked to. Else a command
-	// could stop the clock, while its children went on.
-	suspending, terminated := false, false
 	for {
 		select {
 		case received := <-s.signals:
-			number := received.(syscall.Signal)
-			suspending = suspending && number != sigCONT || number == sigTSTP
-			terminated = terminated || number == syscall.SIGTERM
-			process.Signal(number, forwarded[number].reach)
+			w.forward(received.(syscall.Signal))
+		case <-c.retry():
+			c.attach()
 		case <-ctx.Done():
 			s.report.EndBySignal(int(syscall.SIGKILL))
-			return
+			return true
 		case <-deadline:
 			s.report.Outcome, s.report.ExitCode = report.Timeout, report.StatusTimeout
 			terminate(process)
-			return
+			return true
 		case event, open := <-process.Events():
 			if !open {
 				s.report.EndBySignal(int(syscall.SIGKILL))
 				s.report.Error = "the sandbox was killed from outside, and the command with it"
-				return
+				return false
 			}
 			if s.record(event) {
-				// The TERM may have been for a whole group, as timeout(1) sends it.
-				if terminated {
-					terminate(process)
-				}
-				return
+				w.ended()
+				return true
 			}
-			if suspending {
-				suspendSelf()
-			}
+			w.stopped(syscall.Signal(event.Code))
 		}
+	}
+}
+
+func (w *watch) forward(number syscall.Signal) {
+	if number == sigWINCH && w.console.resize() {
+		return
+	}
+	if number == sigCONT {
+		w.console.attach()
+	}
+	w.asked[number] = true
+	w.process.Signal(number, forwarded[number].reach)
+}
+
+func (w *watch) stopped(stop syscall.Signal) {
+	wantsKeyboard, hasKeyboard := w.console.wantsKeyboard(stop)
+	typed := w.console.typedSuspend()
+	// A command that stops itself must not stop the clock, while its children go on.
+	if hasKeyboard || !typed && !w.asked[sigTSTP] && (w.timed || w.console == nil) {
+		return
+	}
+	delete(w.asked, sigTSTP)
+	w.console.suspend(stop, typed, w.signals)
+	if !wantsKeyboard {
+		w.process.Signal(sigCONT, protocol.ReachGroup)
+	}
+}
+
+func (w *watch) ended() {
+	w.tookInterrupt = w.console.typedInterrupt()
+	w.interrupted = w.report.Signal == int(syscall.SIGINT) && w.console != nil && (w.tookInterrupt || w.asked[syscall.SIGINT])
+	// The TERM may have been for a whole group, as timeout(1) sends it.
+	if w.asked[syscall.SIGTERM] {
+		terminate(w.process)
+	}
+}
+
+// killRest returns once nothing that the command started is left.
+func killRest(process backend.Process) {
+	process.Signal(syscall.SIGKILL, protocol.ReachAll)
+	for range process.Events() {
+		continue
 	}
 }
 

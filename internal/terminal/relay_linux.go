@@ -1,8 +1,11 @@
 package terminal
 
 import (
+	"bytes"
+	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -18,19 +21,27 @@ type Ends struct {
 	HostFormats bool
 }
 
-// A Relay copies between a pseudo-terminal's master and the user.
+// A Relay copies a pseudo-terminal's output to the user, and while it is
+// attached, the user's keys to it.
 type Relay struct {
 	Ends
 	master   *os.File
 	masterFD int
-	saved    *unix.Termios
 	copied   chan struct{}
+
+	// saved is nil while the relay is detached.
+	saved *unix.Termios
+	// detach is closed to stop the copying of keys, which closes detached.
+	detach   *os.File
+	detached chan struct{}
+
+	typedSuspend, typedInterrupt atomic.Bool
 }
 
 // Start takes over master.
 func Start(master *os.File, ends Ends) (*Relay, error) {
 	defer master.Close()
-	// A descriptor that Go polls, so that Finish can interrupt a read.
+	// A descriptor that Go polls, so that a deadline can interrupt it.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 3)
 	if err == nil {
 		err = unix.SetNonblock(fd, true)
@@ -39,20 +50,92 @@ func Start(master *os.File, ends Ends) (*Relay, error) {
 		return nil, os.NewSyscallError("prepare the terminal", err)
 	}
 	r := &Relay{Ends: ends, master: os.NewFile(uintptr(fd), "terminal"), masterFD: fd, copied: make(chan struct{})}
-	if r.saved, err = Modes(r.Host); err == nil {
-		err = SetModes(r.Host, raw(*r.saved, r.HostFormats))
-	}
-	if err != nil {
-		r.master.Close()
-		return nil, err
-	}
-	// Either copy ends when a side is gone, which the command's own end reports.
-	go func() { _, _ = io.Copy(r.master, r.In) }()
 	go func() {
 		defer close(r.copied)
-		_, _ = io.Copy(r.Out, r.master)
+		// With nobody left to read, the command must not block on its output.
+		if _, err := io.Copy(r.Out, r.master); err != nil {
+			_, _ = io.Copy(io.Discard, r.master)
+		}
 	}()
 	return r, nil
+}
+
+// Attached reports whether keys are being copied.
+func (r *Relay) Attached() bool { return r.saved != nil }
+
+// Attach makes the user's terminal raw, and copies its keys.
+func (r *Relay) Attach() error {
+	if r.Attached() {
+		return nil
+	}
+	modes, err := getModes(r.Host)
+	if err != nil {
+		return err
+	}
+	stop, detach, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(setModes(r.Host, raw(*modes, r.HostFormats)), r.master.SetWriteDeadline(time.Time{})); err != nil {
+		return errors.Join(err, stop.Close(), detach.Close())
+	}
+	r.saved, r.detach, r.detached = modes, detach, make(chan struct{})
+	go func() {
+		defer close(r.detached)
+		defer stop.Close()
+		r.copyKeys(stop, modes)
+	}()
+	return nil
+}
+
+// copyKeys polls before each read, so that none is under way once the shell has
+// the terminal back.
+func (r *Relay) copyKeys(stop *os.File, modes *unix.Termios) {
+	waiting := []unix.PollFd{{Fd: int32(stop.Fd()), Events: unix.POLLIN}, {Fd: int32(r.In.Fd()), Events: unix.POLLIN}}
+	for keys := make([]byte, 4096); ; {
+		if _, err := unix.Poll(waiting, -1); errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil || waiting[0].Revents != 0 {
+			return
+		}
+		n, err := r.In.Read(keys)
+		if err != nil {
+			return
+		}
+		r.typedSuspend.Store(bytes.IndexByte(keys[:n], modes.Cc[unix.VSUSP]) >= 0)
+		r.typedInterrupt.Store(bytes.IndexByte(keys[:n], modes.Cc[unix.VINTR]) >= 0)
+		if _, err := r.master.Write(keys[:n]); err != nil {
+			return
+		}
+	}
+}
+
+// TypedSuspend reports, once, whether the last keys held Ctrl-Z.
+func (r *Relay) TypedSuspend() bool { return r.typedSuspend.Swap(false) }
+
+// TypedInterrupt reports whether the last keys held Ctrl-C.
+func (r *Relay) TypedInterrupt() bool { return r.typedInterrupt.Load() }
+
+// Detach undoes Attach.
+func (r *Relay) Detach() {
+	if !r.Attached() {
+		return
+	}
+	err := errors.Join(r.detach.Close(), r.master.SetWriteDeadline(time.Now()))
+	<-r.detached
+	if err = errors.Join(err, setModes(r.Host, r.saved)); err != nil {
+		logrus.WithError(err).Debug("restoring the terminal")
+	}
+	r.saved = nil
+}
+
+// CopyModes gives the pseudo-terminal the settings of the user's.
+func (r *Relay) CopyModes() error {
+	modes, err := getModes(r.Host)
+	if err != nil {
+		return err
+	}
+	return unix.IoctlSetTermios(r.masterFD, unix.TCSETS, modes)
 }
 
 // Resize gives the pseudo-terminal the size of the user's.
@@ -66,16 +149,26 @@ func (r *Relay) Resize() {
 	}
 }
 
+// Flush returns once what the command has written so far has been passed on.
+func (r *Relay) Flush() {
+	for range 100 {
+		waiting := []unix.PollFd{{Fd: int32(r.masterFD), Events: unix.POLLIN}}
+		_, _ = unix.Poll(waiting, 0)
+		time.Sleep(time.Millisecond) // for the last read's write
+		if waiting[0].Revents&unix.POLLIN == 0 {
+			return
+		}
+	}
+}
+
 // Finish passes on the last output, and restores the user's terminal.
 func (r *Relay) Finish() {
 	if r.master.SetReadDeadline(time.Now()) == nil {
 		<-r.copied
 	}
 	r.drain()
+	r.Detach()
 	r.master.Close()
-	if err := SetModes(r.Host, r.saved); err != nil {
-		logrus.WithError(err).Debug("restoring the terminal")
-	}
 }
 
 // drain is bounded, since a process left in the background may still be writing.

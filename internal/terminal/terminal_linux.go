@@ -1,6 +1,8 @@
 package terminal
 
 import (
+	"encoding/binary"
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -8,7 +10,7 @@ import (
 
 // Is reports whether file is a terminal.
 func Is(file *os.File) bool {
-	_, err := Modes(file)
+	_, err := getModes(file)
 	return err == nil
 }
 
@@ -22,13 +24,11 @@ func Among(files ...*os.File) *os.File {
 	return nil
 }
 
-// Modes returns a terminal's settings.
-func Modes(file *os.File) (*unix.Termios, error) {
+func getModes(file *os.File) (*unix.Termios, error) {
 	return unix.IoctlGetTermios(int(file.Fd()), unix.TCGETS)
 }
 
-// SetModes changes a terminal's settings at once.
-func SetModes(file *os.File, modes *unix.Termios) error {
+func setModes(file *os.File, modes *unix.Termios) error {
 	return os.NewSyscallError("set the terminal's modes", unix.IoctlSetTermios(int(file.Fd()), unix.TCSETS, modes))
 }
 
@@ -50,4 +50,60 @@ func raw(modes unix.Termios, formatOutput bool) *unix.Termios {
 		modes.Oflag &^= unix.OPOST
 	}
 	return &modes
+}
+
+// InForeground reports whether this process may use the terminal without being
+// stopped. Job control applies only to its own controlling terminal.
+func InForeground(file *os.File) bool {
+	group, err := unix.IoctlGetUint32(int(file.Fd()), unix.TIOCGPGRP)
+	return err != nil || int(group) == unix.Getpgrp()
+}
+
+// Modes returns a terminal's settings, in a form that can be sent.
+func Modes(file *os.File) ([]byte, error) {
+	modes, err := getModes(file)
+	if err != nil {
+		return nil, err
+	}
+	return binary.Append(nil, binary.NativeEndian, modes)
+}
+
+func decodeModes(encoded []byte) (modes *unix.Termios, err error) {
+	modes = &unix.Termios{}
+	_, err = binary.Decode(encoded, binary.NativeEndian, modes)
+	return modes, err
+}
+
+// Rescue puts the saved Modes back on a terminal that a killed relay left raw.
+// It leaves alone one that the shell has set up again.
+func Rescue(file *os.File, saved []byte) {
+	before, err := decodeModes(saved)
+	now, nowErr := getModes(file)
+	if err == nil && nowErr == nil && (*now == *raw(*before, true) || *now == *raw(*before, false)) {
+		_ = setModes(file, before) // nobody is left to tell
+	}
+}
+
+// Open makes a pseudo-terminal with the given Modes and size.
+func Open(modes []byte, rows, columns uint16) (master, slave *os.File, err error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	settings, err := decodeModes(modes)
+	if err != nil {
+		return nil, nil, err
+	}
+	fd, err := unix.Open("/dev/ptmx", flags, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("open a terminal", err)
+	}
+	master = os.NewFile(uintptr(fd), "master")
+	err = errors.Join(
+		unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0),
+		unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns}),
+		setModes(master, settings),
+	)
+	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.TIOCGPTPEER, flags)
+	if errno != 0 {
+		return nil, nil, errors.Join(os.NewSyscallError("open a terminal", errno), master.Close())
+	}
+	return master, os.NewFile(peer, "slave"), err
 }

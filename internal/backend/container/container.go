@@ -34,10 +34,12 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 }
 
 // Up implements backend.Backend.
-func (Backend) Up(ctx context.Context, p *plan.Plan) (backend.Sandbox, error) {
-	spec, err := specs.FromPlan(p, nil)
-	if err != nil {
-		return nil, err
-	}
-	return UpSpec(ctx, spec)
+func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	return UpSpec(ctx, func() (*specs.Spec, error) {
+		p, err := resolve()
+		if err != nil {
+			return nil, err
+		}
+		return specs.FromPlan(p, nil)
+	})
 }

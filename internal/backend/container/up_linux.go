@@ -3,19 +3,19 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"runtime"
-	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/session"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
@@ -24,49 +24,57 @@ import (
 
 // sandbox is the supervisor's hold on a keeper and its nsinit.
 type sandbox struct {
-	*session.Session
-	keeper *keeper
-	abi    landlock.ABI
+	session *session.Session
+	keeper  *keeper
+	built   backend.Built
+	cgroups []string
 }
 
-// UpSpec builds the sandbox that spec describes. The spec's command is not
-// started.
-func UpSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
-	k, err := startKeeper()
-	if err != nil {
-		return nil, withRemedy(err)
+// UpSpec builds the sandbox that a spec describes, and starts no command. It asks
+// for the spec while the keeper is starting.
+func UpSpec(ctx context.Context, getSpec func() (*specs.Spec, error)) (backend.Sandbox, error) {
+	k, startErr := startKeeper()
+	spec, err := getSpec()
+	if startErr != nil {
+		return nil, cmp.Or(err, withRemedy(startErr))
 	}
 	s := &sandbox{keeper: k}
-	defer context.AfterFunc(ctx, k.kill)()
-	if err := s.build(spec); err != nil {
+	if err == nil {
+		err = s.build(ctx, spec)
+	} else {
+		k.conn.Hangup()
+	}
+	if err != nil {
 		s.Close()
 		return nil, withRemedy(err)
 	}
 	return s, nil
 }
 
-func (s *sandbox) build(spec *specs.Spec) error {
+func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
+	// Not a kill, so that the keeper still cleans up.
+	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
 	conn, initSocket, err := protocol.Pair()
 	if err != nil {
 		return err
 	}
-	s.Session = session.New(conn)
-	err = s.keeper.request(spec, initSocket)
+	s.session = session.New(conn)
+	requestErr := s.keeper.request(spec, initSocket)
 	initSocket.Close()
-	if err != nil {
-		return err
-	}
 	walls, err := innerWalls(spec)
+	if err = cmp.Or(err, requestErr); err != nil {
+		return err
+	}
+	ready, err := s.keeper.await()
 	if err != nil {
 		return err
 	}
+	s.built = backend.Built{Skipped: rawtext.Convert[string](ready.Skipped), Unenforced: ready.Unenforced}
 	if !walls.Landlock.IsZero() {
-		s.abi = landlock.KernelABI()
+		s.built.LandlockABI = landlock.KernelABI()
 	}
-	if err := s.keeper.await(); err != nil {
-		return err
-	}
-	return s.Confine(walls)
+	s.cgroups, walls.ByRlimit = ready.Cgroups, ready.PidsByRlimit
+	return s.session.Confine(walls)
 }
 
 // innerWalls compiles the parts of a spec that nsinit enforces.
@@ -82,6 +90,9 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 		}
 		walls.Landlock = rules
 	}
+	if r := spec.Linux.Resources; r != nil && r.Pids != nil && r.Pids.Limit != nil {
+		walls.Pids = *r.Pids.Limit
+	}
 	if profile := spec.Linux.Seccomp; profile != nil {
 		arch, err := seccomp.ParseArch(runtime.GOARCH)
 		if err != nil {
@@ -95,107 +106,35 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 }
 
 func (s *sandbox) Start(command backend.Command) (backend.Process, error) {
-	process, err := s.Session.Start(command)
+	process, err := s.session.Start(command)
 	return process, withRemedy(err)
 }
 
-func (s *sandbox) LandlockABI() landlock.ABI { return s.abi }
+func (s *sandbox) Built() backend.Built { return s.built }
 
-func (s *sandbox) Close() {
-	s.keeper.stop()
-	if s.Session != nil {
-		s.Session.Close()
-	}
+func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
+	// If the keeper is gone, so is the sandbox.
+	_ = s.keeper.conn.Send(protocol.Message{Terminal: &protocol.Terminal{Modes: modes}, Files: []*os.File{terminal}})
 }
 
-type keeper struct {
-	process *os.Process
-	conn    *protocol.Conn
+func (s *sandbox) Close() backend.Ending {
+	ended := s.keeper.stop()
+	if s.session != nil {
+		s.session.Close()
+	}
+	if ended == nil {
+		removeCgroups(s.cgroups)
+		return backend.Ending{}
+	}
+	return backend.Ending{OutOfMemory: ended.OutOfMemory, Notices: rawtext.Convert[string](ended.Notices), Error: string(ended.Error)}
 }
 
-func startKeeper() (*keeper, error) {
-	conn, far, err := protocol.Pair()
-	if err != nil {
-		return nil, err
+// removeCgroups stands in for a keeper that was killed. Its sandbox is still dying.
+func removeCgroups(dirs []string) {
+	deadline := time.Now().Add(5 * time.Second)
+	for _, dir := range dirs {
+		for errors.Is(unix.Rmdir(dir), unix.EBUSY) && time.Now().Before(deadline) {
+			time.Sleep(10 * time.Millisecond)
+		}
 	}
-	defer far.Close()
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	defer null.Close()
-	// No parent-death signal, which would follow one thread: the keeper watches
-	// its socket. Its own session keeps it out of signals to the caller's group.
-	attributes := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS}
-	if !mayMount() {
-		attributes.Cloneflags |= unix.CLONE_NEWUSER
-		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
-		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
-	}
-	process, err := os.StartProcess("/proc/self/exe", []string{protocol.RoleKeeper}, &os.ProcAttr{
-		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1"},
-		Files: []*os.File{null, null, os.Stderr, far},
-		Sys:   attributes,
-	})
-	if err != nil {
-		return nil, errors.Join(keeperStartError(err), conn.Close())
-	}
-	return &keeper{process: process, conn: conn}, nil
-}
-
-// mayMount reports whether the caller is a root that needs no outer user
-// namespace. Only such a keeper can make idmapped mounts.
-func mayMount() bool {
-	var sets [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	return err == nil && os.Geteuid() == 0 && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
-}
-
-func keeperStartError(err error) error {
-	errno, _ := errors.AsType[syscall.Errno](err)
-	switch errno {
-	case unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS, unix.EROFS:
-		return protocol.Because(protocol.CauseNamespaces, fmt.Errorf("create a user namespace: %w", errno))
-	case unix.ENOENT:
-		return errors.New("cordon cannot find its own binary at /proc/self/exe; mount /proc")
-	default:
-		return fmt.Errorf("start the sandbox's keeper: %w", err)
-	}
-}
-
-func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
-	// The keeper has no use for the command's arguments and secrets.
-	walls := *spec
-	walls.Process = &specs.Process{Process: spec.Process.Process}
-	walls.Process.Args, walls.Process.Env = nil, nil
-	walls.Linux = new(*spec.Linux)
-	walls.Linux.Seccomp = nil
-	encoded, err := walls.Encode()
-	if err != nil {
-		return err
-	}
-	up := &protocol.Up{Spec: encoded, Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
-	return k.conn.Send(protocol.Message{Up: up, Files: []*os.File{initSocket}})
-}
-
-func (k *keeper) await() error {
-	err := k.conn.Await("keeper")
-	if errors.Is(err, io.EOF) {
-		return errors.New("the sandbox's keeper ended during set-up; --debug shows how far it got")
-	}
-	return err
-}
-
-func (k *keeper) kill() {
-	_ = k.process.Kill() // fails only if it has ended already
-}
-
-// stop returns once the keeper has seen the last process out.
-func (k *keeper) stop() {
-	k.conn.Hangup()
-	if _, err := k.process.Wait(); err != nil {
-		logrus.WithError(err).Debug("waiting for the keeper")
-	}
-	k.conn.Close()
 }

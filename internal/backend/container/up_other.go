@@ -12,7 +12,7 @@ import (
 )
 
 // UpSpec fails: this build has no libcontainer.
-func UpSpec(context.Context, *specs.Spec) (backend.Sandbox, error) {
+func UpSpec(context.Context, func() (*specs.Spec, error)) (backend.Sandbox, error) {
 	if runtime.GOOS == "linux" {
 		return nil, errors.New("this cordon was built without cgo, which the container backend needs; install gcc and run `make build`")
 	}

@@ -13,14 +13,18 @@ import (
 )
 
 // mapIDs makes a detached mount show other owners than those on disk.
-func mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
+func (v *View) mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 	var depth uint
 	if mapping.Recursive {
 		depth = unix.AT_RECURSIVE
 	}
-	namespace, err := userNamespace(mapping)
+	key := fmt.Sprint(mapping.UIDMappings, mapping.GIDMappings)
+	namespace, err := v.namespaces[key], error(nil)
+	if namespace == nil {
+		namespace, err = userNamespace(mapping)
+		v.namespaces[key] = namespace
+	}
 	if err == nil {
-		defer namespace.Close()
 		err = setAttributes(tree, depth, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())})
 	}
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {

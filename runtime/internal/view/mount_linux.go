@@ -13,42 +13,82 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// restrictions pairs the flags of mount(2) with those of mount_setattr(2).
-var restrictions = []struct {
-	flag      int
-	attribute uint64
-}{
-	{unix.MS_RDONLY, unix.MOUNT_ATTR_RDONLY},
-	{unix.MS_NOSUID, unix.MOUNT_ATTR_NOSUID},
-	{unix.MS_NODEV, unix.MOUNT_ATTR_NODEV},
-	{unix.MS_NOEXEC, unix.MOUNT_ATTR_NOEXEC},
-	{unix.MS_NOSYMFOLLOW, unix.MOUNT_ATTR_NOSYMFOLLOW},
+// A mount is libcontainer's, with cordon's options told from the file system's.
+type mount struct {
+	*configs.Mount
+	own, data []string
 }
 
-func (v *View) mount(m *configs.Mount) error {
-	if m.Destination == "/" {
-		return errors.New("a sandbox's root is the host's, and takes no mount")
+func parse(m *configs.Mount) mount {
+	parsed := mount{Mount: m}
+	for option := range strings.FieldsFuncSeq(m.Data, func(r rune) bool { return r == ',' }) {
+		switch option {
+		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow, specs.OptionCache, specs.OptionKeep:
+			parsed.own = append(parsed.own, option)
+		default:
+			parsed.data = append(parsed.data, option)
+		}
 	}
-	options := strings.FieldsFunc(m.Data, func(r rune) bool { return r == ',' })
-	mayBeGone := slices.Contains(options, specs.OptionNoFail)
-	data := strings.Join(slices.DeleteFunc(options, func(option string) bool { return option == specs.OptionNoFail }), ",")
+	return parsed
+}
 
-	var err error
+func (m mount) has(option string) bool { return slices.Contains(m.own, option) }
+
+// restricts reports whether losing m could open something.
+func (m mount) restricts() bool {
+	return m.Flags&unix.MS_RDONLY != 0 || m.RecAttr != nil && m.RecAttr.Attr_set&unix.MOUNT_ATTR_RDONLY != 0
+}
+
+// attributes translates the flags of mount(2) to those of mount_setattr(2).
+func (m mount) attributes() (set uint64) {
+	for flag, attribute := range map[int]uint64{
+		unix.MS_RDONLY: unix.MOUNT_ATTR_RDONLY, unix.MS_NOSUID: unix.MOUNT_ATTR_NOSUID, unix.MS_NODEV: unix.MOUNT_ATTR_NODEV,
+		unix.MS_NOEXEC: unix.MOUNT_ATTR_NOEXEC, unix.MS_NOSYMFOLLOW: unix.MOUNT_ATTR_NOSYMFOLLOW,
+	} {
+		if m.Flags&flag != 0 {
+			set |= attribute
+		}
+	}
+	return set
+}
+
+func (v *View) mount(m mount) error {
 	switch {
-	case m.Device != "bind":
-		err = v.mountFresh(m, data)
-	case data != "":
-		err = fmt.Errorf("a bind mount does not take %q", data)
+	case m.Destination == "/":
+		return errors.New("a sandbox's root is the host's, and takes no mount")
+	case m.has(specs.OptionMask):
+		return v.mountMask(m)
+	case m.Device == "tmpfs":
+		return v.mountTmpfs(m)
+	case m.Device == "overlay":
+		return v.mountOverlay(m)
+	case m.Device == specs.TypeText:
+		return v.mountCopy(m, strings.NewReader(m.Source), 0o600)
+	case len(m.data) > 0:
+		return fmt.Errorf("a bind mount does not take %q", m.data)
 	default:
-		err = v.mountBind(m)
+		return v.mountBind(m)
 	}
-	if mayBeGone && errors.Is(err, unix.ENOENT) {
-		return nil
-	}
-	return err
 }
 
-func (v *View) mountBind(m *configs.Mount) error {
+// mountMask goes by what is at the path now, which may have changed its kind.
+func (v *View) mountMask(m mount) error {
+	isDir := m.Device == "tmpfs"
+	if target, err := openPath(v.root, m.Destination); err == nil {
+		isDir = isFolder(target)
+		target.Close()
+	}
+	const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
+	wanted := specs.Mask(m.Destination, isDir)
+	m.Mount = &configs.Mount{Device: wanted.Type, Source: wanted.Source, Destination: m.Destination, Flags: flags}
+	if !isDir {
+		return v.mountBind(m)
+	}
+	m.data = slices.DeleteFunc(wanted.Options, func(option string) bool { return !strings.Contains(option, "=") })
+	return v.mountTmpfs(m)
+}
+
+func (v *View) mountBind(m mount) error {
 	var depth uint
 	if m.Flags&unix.MS_REC != 0 {
 		depth = unix.AT_RECURSIVE
@@ -58,97 +98,43 @@ func (v *View) mountBind(m *configs.Mount) error {
 		return err
 	}
 	defer tree.Close()
-
-	var own unix.MountAttr
-	for _, r := range restrictions {
-		if m.Flags&r.flag != 0 {
-			own.Attr_set |= r.attribute
-		}
-	}
-	if err := setAttributes(tree, 0, &own); err != nil {
+	if err := setAttributes(tree, 0, &unix.MountAttr{Attr_set: m.attributes()}); err != nil {
 		return err
 	}
 	if m.IDMapping != nil {
-		if err := mapIDs(tree, m.IDMapping); err != nil {
+		if err := v.mapIDs(tree, m.IDMapping); err != nil {
 			return err
 		}
 	}
-	stat, err := fstat(tree)
-	if err != nil {
-		return err
-	}
-	target, err := v.mountPoint(m.Destination, stat.Mode&unix.S_IFMT == unix.S_IFDIR)
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-	return unix.MoveMount(int(tree.Fd()), "", int(target.Fd()), "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	return v.place(tree, m.Destination)
 }
 
-func (v *View) mountFresh(m *configs.Mount, data string) error {
-	target, err := v.mountPoint(m.Destination, true)
+func (v *View) mountTmpfs(m mount) error {
+	attributes, furnishing := m.attributes(), v.own != nil
+	if furnishing {
+		attributes &^= unix.MOUNT_ATTR_RDONLY
+	}
+	tree, err := newTmpfs(m.data, attributes)
 	if err != nil {
 		return err
 	}
-	defer target.Close()
-	flags, isScratch := m.Flags, m.Device == "tmpfs"
-	if isScratch {
-		flags &^= unix.MS_RDONLY
+	if err = v.place(tree, m.Destination); err != nil || !furnishing {
+		return errors.Join(err, tree.Close())
 	}
-	err = unix.Mount(m.Source, fmt.Sprintf("/proc/self/fd/%d", target.Fd()), m.Device, uintptr(flags), data)
-	if err != nil || !isScratch {
-		return err
-	}
-	return v.addScratch(m)
+	return v.addOwn(tree, m.restricts())
 }
 
-func (v *View) addScratch(m *configs.Mount) error {
-	root, err := openPath(v.root, m.Destination)
-	if err != nil {
-		return err
-	}
-	var fs unix.Statfs_t
+func (v *View) addOwn(root *os.File, toSeal bool) error {
 	stat, err := fstat(root)
-	if err = errors.Join(err, unix.Fstatfs(int(root.Fd()), &fs)); err == nil && fs.Type != unix.TMPFS_MAGIC {
-		err = errors.New("it was replaced while it was being mounted")
-	}
+	v.own[stat.Dev] = ownMount{root: root, toSeal: toSeal, dirMode: stat.Mode & 0o755}
+	return err
+}
+
+func (v *View) place(tree *os.File, destination string) error {
+	target, err := v.mountPoint(destination, isFolder(tree))
 	if err != nil {
-		root.Close()
 		return err
 	}
-	v.scratch[stat.Dev] = scratchMount{root: root, readOnly: m.Flags&unix.MS_RDONLY != 0, dirMode: stat.Mode & 0o755}
-	return nil
-}
-
-// ReadOnly returns a handle on a file of the host, through a read-only mount
-// that is attached nowhere.
-func ReadOnly(name string) (*os.File, error) {
-	return clone(name, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-}
-
-// clone returns a detached copy of the host's mount at source, with attributes
-// set on all of it.
-func clone(source string, depth uint, attributes *unix.MountAttr) (*os.File, error) {
-	handle, err := openPath(nil, source)
-	if err != nil {
-		return nil, err
-	}
-	defer handle.Close()
-	fd, err := unix.OpenTree(int(handle.Fd()), "", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_EMPTY_PATH|depth)
-	if err != nil {
-		return nil, err
-	}
-	tree := os.NewFile(uintptr(fd), source)
-	if err := setAttributes(tree, unix.AT_RECURSIVE, attributes); err != nil {
-		tree.Close()
-		return nil, err
-	}
-	return tree, nil
-}
-
-func setAttributes(tree *os.File, depth uint, attributes *unix.MountAttr) error {
-	if attributes == nil || *attributes == (unix.MountAttr{}) {
-		return nil
-	}
-	return unix.MountSetattr(int(tree.Fd()), "", unix.AT_EMPTY_PATH|depth, attributes)
+	defer target.Close()
+	return v.attach(tree, target)
 }

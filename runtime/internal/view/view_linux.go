@@ -8,29 +8,48 @@ import (
 	"slices"
 
 	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/runtime/internal/layers"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// A View is a sandbox's root in the making.
+// A View is a sandbox's file tree.
 type View struct {
 	root *os.File
-	// scratch holds the tmpfs mounts made here, by device number. Only in them
-	// is anything created: all else is the host's.
-	scratch map[uint64]scratchMount
+	// stage is a folder of the keeper's own, for what mounts are made from.
+	stage string
+	// Store holds the layers of caches. Without one, their writes are dropped.
+	Store *state.Store
+	// Skipped lists the overlays that were optional, and failed.
+	Skipped []string
+
+	// own holds the mounts made here that are not the host's files, by device
+	// number. Only in them is anything created.
+	own map[uint64]ownMount
+	// attach puts a detached mount in its place.
+	attach     func(tree, target *os.File) error
+	renewable  []mount
+	leases     []*layers.Lease
+	namespaces map[string]*os.File
+	staged     int
+	// followed is the sandbox's mount namespace, after Follow.
+	followed *os.File
 }
 
-type scratchMount struct {
-	root     *os.File
-	readOnly bool
+type ownMount struct {
+	root *os.File
+	// toSeal is set on a tmpfs that is to be read-only once it is furnished.
+	toSeal bool
 	// dirMode is for the folders that lead to a mount point.
 	dirMode uint32
 }
 
-// New mounts a clone of the host's root at rootfs.
-func New(rootfs string, readOnly bool) (*View, error) {
+// New mounts a clone of the host's root at rootfs, which lies in stage.
+func New(stage, rootfs string, readOnly bool) (*View, error) {
 	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
 	if readOnly {
 		attributes.Attr_set |= unix.MOUNT_ATTR_RDONLY
@@ -45,68 +64,131 @@ func New(rootfs string, readOnly bool) (*View, error) {
 	if err != nil {
 		return nil, fmt.Errorf("clone the host's root: %w", err)
 	}
-	return &View{root: root, scratch: map[uint64]scratchMount{}}, nil
+	return &View{root: root, stage: stage, own: map[uint64]ownMount{}, attach: moveMount, namespaces: map[string]*os.File{}}, nil
 }
 
-// Close frees the descriptors. The mounts stay.
-func (v *View) Close() {
-	v.root.Close()
-	for _, mount := range v.scratch {
-		mount.root.Close()
+// Placeholders lists the paths that must exist on the host before Build.
+func Placeholders(config *configs.Config) (found []string) {
+	for _, m := range config.Mounts {
+		if parse(m).has(specs.OptionPlaceholder) {
+			found = append(found, m.Destination)
+		}
 	}
+	return found
 }
 
-// Build makes the mounts, devices and links, in that order. It leaves in config
-// the kernel's file systems, which must be mounted from inside the sandbox's
-// namespaces, and whatever lies in them.
-func (v *View) Build(config *configs.Config, links []specs.Symlink) error {
+// Build makes the pins, mounts, devices and links, in that order. It leaves in
+// config the kernel's file systems, which must be mounted from inside the
+// sandbox's namespaces, and whatever lies in them.
+func (v *View) Build(config *configs.Config, extras specs.Extension) error {
+	for _, pin := range extras.Pins {
+		if err := v.pin(pin); err != nil {
+			return fmt.Errorf("pin %s: %w", pin, err)
+		}
+	}
 	var left []*configs.Mount
 	for _, m := range config.Mounts {
 		m.Destination = path.Clean("/" + m.Destination)
-		inLeft := slices.ContainsFunc(left, func(outer *configs.Mount) bool { return paths.Within(m.Destination, outer.Destination) })
-		if inLeft || !slices.Contains([]string{"bind", "tmpfs", "overlay"}, m.Device) {
+		var err error
+		switch {
+		case slices.ContainsFunc(left, func(outer *configs.Mount) bool { return paths.Within(m.Destination, outer.Destination) }):
 			left = append(left, m)
-			if err := v.reserve(m); err != nil && !inLeft {
-				return err
-			}
-		} else if err := v.mount(m); err != nil {
+		case slices.Contains([]string{"bind", "tmpfs", "overlay", specs.TypeText}, m.Device):
+			err = v.add(parse(m))
+		default:
+			left, err = append(left, m), v.reserve(m.Destination)
+		}
+		if err != nil {
 			return fmt.Errorf("mount %s: %w", m.Destination, err)
 		}
 	}
 	for _, device := range config.Devices {
 		// Read-only, or root could change the mode of the host's own node.
 		node := &configs.Mount{Device: "bind", Source: device.Path, Destination: device.Path, Flags: unix.MS_BIND | unix.MS_RDONLY}
-		if err := v.mount(node); err != nil {
+		if err := v.mount(parse(node)); err != nil {
 			return fmt.Errorf("mount %s: %w", device.Path, err)
 		}
 	}
 	config.Mounts, config.Devices = left, nil
-	for _, link := range links {
+	for _, link := range extras.Symlinks {
 		if err := v.symlink(link); err != nil {
 			return fmt.Errorf("link %s: %w", link.Path, err)
 		}
 	}
-	return v.sealScratch()
+	return v.seal()
+}
+
+func (v *View) add(m mount) error {
+	if m.restricts() {
+		v.renewable = append(v.renewable, m)
+	}
+	err := v.mount(m)
+	switch {
+	case err == nil || !m.has(specs.OptionNoFail):
+		return err
+	case m.Device == "overlay":
+		logrus.WithError(err).Debugf("skipping the overlay on %s", m.Destination)
+		v.Skipped = append(v.Skipped, m.Destination)
+		return nil
+	case isGone(err):
+		return nil
+	default:
+		return err
+	}
+}
+
+// pin makes a path a mount point, which cannot be renamed or removed. The
+// writable mount that comes later covers this one, so that renames across the
+// path do not fail with EXDEV.
+func (v *View) pin(name string) error {
+	target, err := openHandle(v.root, name, unix.O_NOFOLLOW)
+	if isGone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	tree, err := cloneHandle(target, unix.AT_RECURSIVE)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	return v.attach(tree, target)
 }
 
 // reserve makes the mount point for libcontainer, which would also make one on the host.
-func (v *View) reserve(m *configs.Mount) error {
-	target, err := v.mountPoint(m.Destination, true)
+func (v *View) reserve(name string) error {
+	target, err := v.mountPoint(name, true)
 	if err != nil {
-		return fmt.Errorf("mount %s: %w", m.Destination, err)
+		return err
 	}
 	return target.Close()
 }
 
-// sealScratch comes last, since a read-only tmpfs takes no more mount points.
-func (v *View) sealScratch() error {
-	for _, mount := range v.scratch {
-		if !mount.readOnly {
-			continue
+// seal comes last, since a read-only tmpfs takes no more mount points.
+func (v *View) seal() error {
+	defer clear(v.own)
+	for _, own := range v.own {
+		var err error
+		if own.toSeal {
+			err = setAttributes(own.root, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 		}
-		if err := setAttributes(mount.root, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
-			return fmt.Errorf("make %s read-only: %w", mount.root.Name(), err)
+		if err = errors.Join(err, own.root.Close()); err != nil {
+			return fmt.Errorf("make %s read-only: %w", own.root.Name(), err)
 		}
 	}
 	return nil
+}
+
+// Release keeps what was written to caches. The sandbox must have ended.
+func (v *View) Release() (err error) {
+	v.root.Close()
+	if v.followed != nil {
+		v.followed.Close()
+	}
+	for _, lease := range v.leases {
+		err = errors.Join(err, lease.Release())
+	}
+	return err
 }

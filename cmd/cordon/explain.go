@@ -1,0 +1,37 @@
+package main
+
+import (
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+)
+
+func explainCommand() *cli.Command {
+	o := &policyOptions{}
+	var asJSON bool
+	return &cli.Command{
+		Name:            "explain",
+		Usage:           "show what a sandbox would allow, or which rule decides each PATH",
+		UsageText:       "cordon explain [FLAGS] [PATH...]",
+		Args:            true,
+		HideHelpCommand: true,
+		Flags:           append(o.flags(), switchFlag("json", "print JSON", &asJSON)),
+		OnUsageError:    onUsageError,
+		Action: func(c *cli.Context) error {
+			request, err := o.request(c.Args().Slice())
+			if err != nil {
+				return err
+			}
+			explanation, err := supervisor.Explain(request)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(explanation, "  ")
+			}
+			return explanation.Write(os.Stdout)
+		},
+	}
+}

@@ -1,0 +1,13 @@
+package aftermath
+
+import (
+	"fmt"
+	"io/fs"
+	"syscall"
+)
+
+// fingerprint has the change time, which unlike the others a command cannot set.
+func fingerprint(info fs.FileInfo) string {
+	stat := info.Sys().(*syscall.Stat_t)
+	return fmt.Sprint(stat.Ino, stat.Size, stat.Ctim)
+}

@@ -1,0 +1,111 @@
+//go:build cgo
+
+package container
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+type keeper struct {
+	process *os.Process
+	conn    *protocol.Conn
+}
+
+func startKeeper() (*keeper, error) {
+	conn, far, err := protocol.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer far.Close()
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	defer null.Close()
+	// No parent-death signal, which would follow one thread: the keeper watches
+	// its socket. Its own session keeps it out of signals to the caller's group.
+	attributes := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS}
+	if !mayMount() {
+		attributes.Cloneflags |= unix.CLONE_NEWUSER
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
+	}
+	process, err := os.StartProcess("/proc/self/exe", []string{protocol.RoleKeeper}, &os.ProcAttr{
+		Dir:   "/",
+		Env:   []string{"GOMAXPROCS=1"},
+		Files: []*os.File{null, null, os.Stderr, far},
+		Sys:   attributes,
+	})
+	if err != nil {
+		return nil, errors.Join(keeperStartError(err), conn.Close())
+	}
+	return &keeper{process: process, conn: conn}, nil
+}
+
+// mayMount reports whether the caller is a root that needs no outer user
+// namespace. Only such a keeper can make idmapped mounts.
+func mayMount() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err == nil && os.Geteuid() == 0 && sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
+}
+
+func keeperStartError(err error) error {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	switch errno {
+	case unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS, unix.EROFS:
+		return protocol.Because(protocol.CauseNamespaces, fmt.Errorf("create a user namespace: %w", errno))
+	case unix.ENOENT:
+		return errors.New("cordon cannot find its own binary at /proc/self/exe; mount /proc")
+	default:
+		return fmt.Errorf("start the sandbox's keeper: %w", err)
+	}
+}
+
+func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
+	// The keeper has no use for the command's arguments and secrets.
+	walls := *spec
+	walls.Process = &specs.Process{Process: spec.Process.Process}
+	walls.Process.Args, walls.Process.Env = nil, nil
+	walls.Linux = new(*spec.Linux)
+	walls.Linux.Seccomp = nil
+	encoded, err := walls.Encode()
+	if err != nil {
+		return err
+	}
+	up := &protocol.Up{Spec: encoded, Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
+	return k.conn.Send(protocol.Message{Up: up, Files: []*os.File{initSocket}})
+}
+
+func (k *keeper) await() (*protocol.Ready, error) {
+	m, err := k.conn.Await("keeper")
+	if errors.Is(err, io.EOF) || err == nil && m.Ready == nil {
+		return nil, errors.New("the sandbox's keeper ended during set-up; --debug shows how far it got")
+	}
+	return m.Ready, err
+}
+
+// stop returns once the keeper has seen the last process out, with its last
+// word unless it was killed.
+func (k *keeper) stop() *protocol.Ended {
+	defer k.conn.Close()
+	_ = k.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
+	m, err := k.conn.Await("keeper")
+	if m.Ready != nil {
+		m, err = k.conn.Await("keeper") // set-up was given up before this was read
+	}
+	if _, waitErr := k.process.Wait(); waitErr != nil || m.Ended == nil {
+		logrus.WithError(errors.Join(err, waitErr)).Debug("the keeper ended without its last word")
+	}
+	return m.Ended
+}

@@ -1,0 +1,69 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// caches starts a sandbox for a user whose tools have caches and logins.
+func caches(b *bench) error {
+	const furnish = `mkdir -p used/.cache used/.npm used/.cargo used/go/pkg used/.ssh used/.aws used/.config/gh; touch used/.netrc`
+	if err := b.shell(b.top, furnish); err != nil {
+		return err
+	}
+	peer, err := b.bubblewrap("true")
+	if err != nil {
+		return err
+	}
+	return b.race("Starting `true` with four caches and four credential stores", b.rounds, peer, contender{"cordon", func() (*exec.Cmd, error) {
+		cmd := b.command(b.cordon, "--", "true")
+		cmd.Env = append(cmd.Env, "HOME="+filepath.Join(b.top, "used"))
+		return cmd, nil
+	}})
+}
+
+// tree starts sandboxes in a workspace of 200,000 files.
+func tree(b *bench) error {
+	large := filepath.Join(b.home, "large")
+	if err := errors.Join(b.shell(b.home, "git init -q large"), fill(large, []int{20, 10, 10}, 100)); err != nil {
+		return err
+	}
+	in := func(name, dir string, flags ...string) contender {
+		return b.plain(name, append(append([]string{b.cordon, "-C", dir}, flags...), "--", "true")...)
+	}
+	err := b.race("Default guards", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
+	if err != nil {
+		return err
+	}
+	var globs []string
+	for pattern := range strings.FieldsSeq(".env* *.pem *.key *.p12 *.pfx *.jks id_rsa* id_ed25519* *.tfstate *.tfvars secrets.* credentials.json .netrc *.kdbx *.ovpn") {
+		globs = append(globs, "--deny", "**/"+pattern)
+	}
+	fmt.Println()
+	return b.race("Globs over 200,000 files", max(b.rounds/5, 1), in("one glob", large, globs[:2]...), in("fifteen globs", large, globs...))
+}
+
+// fill makes folders as wide as widths at each level, with files in the deepest.
+func fill(dir string, widths []int, files int) error {
+	if len(widths) == 0 {
+		first := filepath.Join(dir, "file0.go")
+		err := os.WriteFile(first, nil, 0o644)
+		for i := 1; i < files && err == nil; i++ {
+			err = os.Link(first, filepath.Join(dir, fmt.Sprintf("file%d.go", i))) // a name costs a walk the same as a file
+		}
+		return err
+	}
+	for i := range widths[0] {
+		sub := filepath.Join(dir, fmt.Sprintf("dir%d", i))
+		if err := errors.Join(os.Mkdir(sub, 0o755), fill(sub, widths[1:], files)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

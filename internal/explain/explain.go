@@ -1,0 +1,95 @@
+// Package explain shows a Plan to a person, or as JSON to a program.
+package explain
+
+import (
+	"path/filepath"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// Version is the JSON format's. Later releases add fields and keep these.
+const Version = 1
+
+// An Explanation is what `cordon explain --json` prints. It holds no variable's value.
+type Explanation struct {
+	Version   int    `json:"version"`
+	Backend   string `json:"backend"`
+	Workspace string `json:"workspace"`
+	Dir       string `json:"cwd"`
+	// Net is "none" or "host".
+	Net    string `json:"net"`
+	Ptrace bool   `json:"ptrace"`
+	Userns bool   `json:"userns"`
+	Limits Limits `json:"limits"`
+	Rules  []Rule `json:"rules"`
+	// Scrubbed names the variables that are left out.
+	Scrubbed   []string `json:"scrubbed"`
+	Unenforced []string `json:"unenforced"`
+	Notices    []string `json:"notices"`
+	// Paths answers for those that were asked about.
+	Paths []Answer `json:"paths,omitempty"`
+
+	plan *plan.Plan
+}
+
+// Limits leaves out those that are not set.
+type Limits struct {
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+	MemoryBytes    int64   `json:"memory_bytes,omitempty"`
+	Pids           int64   `json:"pids,omitempty"`
+	CPUs           float64 `json:"cpus,omitempty"`
+	TmpBytes       int64   `json:"tmp_bytes,omitempty"`
+}
+
+// A Rule decides a path, and all beneath it that no other rule names.
+type Rule struct {
+	Path string `json:"path"`
+	// Access is deny, read, private, cow, cache or write.
+	Access string `json:"access"`
+	// Origin is user or default.
+	Origin string `json:"origin"`
+	Reason string `json:"reason"`
+}
+
+// An Answer says what a command may do at a path.
+type Answer struct {
+	Path string `json:"path"`
+	// RealPath is where its links lead.
+	RealPath string `json:"real_path"`
+	Access   string `json:"access"`
+	Rule     Rule   `json:"rule"`
+}
+
+// New explains p.
+func New(p *plan.Plan, backend plan.Backend, unenforced []string) *Explanation {
+	e := &Explanation{
+		Version: Version, Backend: string(backend), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
+		Ptrace: p.AllowPtrace, Userns: p.AllowUserns,
+		Limits: Limits{
+			TimeoutSeconds: p.Limits.Timeout.Seconds(), MemoryBytes: p.Limits.Memory, Pids: p.Limits.Pids,
+			CPUs: p.Limits.CPUs, TmpBytes: p.Limits.TmpSize,
+		},
+		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: append([]string{}, unenforced...), Notices: append([]string{}, p.Notices...),
+		plan: p,
+	}
+	if p.HostNetwork {
+		e.Net = "host"
+	}
+	for _, rule := range p.Rules {
+		e.Rules = append(e.Rules, convert(rule))
+	}
+	return e
+}
+
+func convert(rule plan.Rule) Rule {
+	return Rule{Path: rule.Path, Access: rule.Access.String(), Origin: rule.Origin.String(), Reason: rule.Reason}
+}
+
+// Ask adds the answer for a path, whose links lead to realPath.
+func (e *Explanation) Ask(path, realPath string) {
+	rule := e.plan.Rules.At(realPath)
+	if dir, isKernels := plan.KernelFolder(realPath); isKernels && !rule.Device {
+		rule = plan.Rule{Path: filepath.FromSlash(dir), Access: plan.Private, Reason: "the sandbox has its own"}
+	}
+	e.Paths = append(e.Paths, Answer{Path: path, RealPath: realPath, Access: rule.Access.String(), Rule: convert(rule)})
+}

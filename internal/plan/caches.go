@@ -1,0 +1,187 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// A toolCache starts warm from the host's copy, which never changes.
+type toolCache struct {
+	listedPath
+	// variable moves a cache that is absent or cannot be overlaid.
+	variable string
+}
+
+// toolCaches has outer folders first, which then serve those inside them.
+var toolCaches = []toolCache{
+	{listedPath{"$XDG_CACHE_HOME", "the caches of Go, pip, uv, Yarn, ccache and most others"}, "XDG_CACHE_HOME"},
+	{listedPath{"$GOPATH/pkg", "Go's modules and checksums"}, "GOPATH"},
+	{listedPath{"$GOMODCACHE", "Go's modules"}, "GOMODCACHE"},
+	{listedPath{"$GOCACHE", "Go's build cache"}, "GOCACHE"},
+	{listedPath{"$npm_config_cache", "npm's cache"}, "npm_config_cache"},
+	{listedPath{"$PNPM_HOME/store", "pnpm's store"}, "npm_config_store_dir"},
+	{listedPath{"$npm_config_store_dir", "pnpm's store"}, "npm_config_store_dir"},
+	{listedPath{"$CARGO_HOME", "cargo's crates and locks"}, "CARGO_HOME"},
+	{listedPath{"$PIP_CACHE_DIR", "pip's cache"}, "PIP_CACHE_DIR"},
+	{listedPath{"$UV_CACHE_DIR", "uv's cache"}, "UV_CACHE_DIR"},
+	{listedPath{"$YARN_CACHE_FOLDER", "Yarn's cache"}, "YARN_CACHE_FOLDER"},
+	{listedPath{"$CCACHE_DIR", "ccache's cache"}, "CCACHE_DIR"},
+	{listedPath{"$GRADLE_USER_HOME", "Gradle's cache"}, ""},
+	{listedPath{"~/.m2/repository", "Maven's cache"}, ""},
+	{listedPath{"~/.yarn/berry", "Yarn's cache"}, ""},
+	{listedPath{"~/.bun/install/cache", "Bun's cache"}, ""},
+	{listedPath{"~/.nuget/packages", "NuGet's cache"}, ""},
+	{listedPath{"~/.ccache", "ccache's cache"}, ""},
+}
+
+// cacheSettings are the other ways to say where a cache is, strongest first: a
+// variable's other spelling, or a key in a tool's settings.
+var cacheSettings = []struct{ variable, file, key string }{
+	{"npm_config_cache", "", "NPM_CONFIG_CACHE"},
+	{"npm_config_cache", "~/.npmrc", "cache"},
+	{"npm_config_store_dir", "$XDG_CONFIG_HOME/pnpm/rc", "store-dir"},
+	{"npm_config_store_dir", "~/.npmrc", "store-dir"},
+	{"GOPATH", "$GOENV", "GOPATH"},
+	{"GOMODCACHE", "$GOENV", "GOMODCACHE"},
+	{"GOCACHE", "$GOENV", "GOCACHE"},
+}
+
+func (r *resolver) addCaches() error {
+	if err := r.denyStateFolder(); err != nil {
+		return err
+	}
+	// Where nothing can be kept, a redirected cache lasts for the run.
+	plain := "/tmp/cordon-cache"
+	if r.plan.State != "" {
+		plain = r.plan.State.Store(r.workspace.path).Plain()
+		rule := Rule{Path: plain, Access: Write, IsDir: true, Kept: true, Reason: "caches that the host lacks, kept for this workspace"}
+		if policy.On(r.policy.Files.DiscardCache) {
+			rule.Access = Cow
+		}
+		r.rules.add(rule)
+	}
+	tools := r.host.withCacheSettings()
+	for _, cache := range toolCaches {
+		if path := tools.place(cache.path); path != "" {
+			r.addCache(cache, path, plain)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) addCache(cache toolCache, path, plain string) {
+	var redirects []string
+	if cache.variable != "" {
+		redirects = []string{cache.variable + "=" + filepath.Join(plain, strings.ToLower(cache.variable))}
+	} else if _, err := os.Stat(path); err != nil {
+		return
+	}
+	loc, err := locate(path)
+	outer := r.rules.at(loc.path)
+	_, planted := r.writableLink(loc)
+	switch {
+	case err != nil, planted:
+	case outer.Access == Cache:
+		// If that one is skipped, this one must move too.
+		outer.Redirects = slices.Concat(outer.Redirects, redirects)
+		r.rules[outer.Path] = outer
+		return
+	case outer.Access == Write && !r.holdsHome(outer.Path), outer.Origin == User && outer.Path == loc.path && outer.Access.Writable():
+		return // it is the project's own, or the user has decided
+	case outer.Access == Private && (loc.info == nil || outer.Path == loc.path):
+		return
+	case outer.Access != Deny && r.canOverlay(loc):
+		rule := loc.rule(Cache, Default, cache.reason)
+		rule.Redirects, rule.Fleeting = redirects, true
+		r.rules.add(rule)
+		r.links = append(r.links, loc.links...)
+		return
+	}
+	r.redirects = append(r.redirects, redirects...)
+}
+
+// canOverlay needs the caller's own folder: copying up a file of an unmapped
+// owner or group fails.
+func (r *resolver) canOverlay(loc location) bool {
+	return loc.info != nil && loc.info.IsDir() && ownerOf(loc.info) == r.host.Caller && !r.rules.has(loc.path) && r.mayHide(loc.path)
+}
+
+// withCacheSettings returns h as the tools see it.
+func (h Host) withCacheSettings() Host {
+	texts := map[string]string{}
+	for _, s := range cacheSettings {
+		value := h.variable(s.key)
+		if s.file != "" {
+			if _, read := texts[s.file]; !read {
+				texts[s.file], _ = textfile.ReadUntrusted(h.place(s.file))
+			}
+			value = settingIn(texts[s.file], s.key)
+		}
+		if path, err := h.expand(value, "."); err == nil && h.variable(s.variable) == "" {
+			h.Environ = setVariable(slices.Clone(h.Environ), s.variable, path)
+		}
+	}
+	return h
+}
+
+func settingIn(text, key string) (value string) {
+	for line := range strings.Lines(text) {
+		if name, rest, found := strings.Cut(line, "="); found && strings.TrimSpace(name) == key {
+			value = strings.Trim(rest, " \t\r\n\"'")
+		}
+	}
+	return value
+}
+
+func (r *resolver) denyStateFolder() error {
+	r.plan.State = r.host.StateFolder()
+	if r.plan.State == "" {
+		if slices.ContainsFunc(r.rules.sorted(), func(rule Rule) bool { return rule.Access == Cache }) {
+			return errors.New("--cache: cordon has no folder to keep it in; point XDG_STATE_HOME at one that you can write")
+		}
+		return nil
+	}
+	folder := string(r.plan.State)
+	for path, rule := range r.rules {
+		if paths.Within(path, folder) && rule.Access != Deny {
+			return errors.New(path + " is in cordon's state folder, which no sandbox may see; name another")
+		}
+	}
+	if !r.rules.at(folder).Access.hides() {
+		r.rules.add(Rule{Path: folder, Access: Deny, IsDir: true, Reason: "cordon's state"})
+	}
+	if loc, err := locate(r.host.place("$XDG_STATE_HOME/cordon")); err == nil {
+		r.guardLinks = append(r.guardLinks, loc.links...)
+	}
+	return nil
+}
+
+// StateFolder returns the real path of the folder in which cordon keeps caches,
+// or "" if there is none that the caller could make. Under sudo, HOME may still
+// be another user's, where root's files would be in the way.
+func (h Host) StateFolder() state.Folder {
+	for _, path := range h.everywhere("$XDG_STATE_HOME/cordon", []string{h.Home, cmp.Or(h.AccountHome, h.Home)}) {
+		loc, err := locate(path)
+		if err != nil {
+			continue
+		}
+		for dir := loc.path; ; dir = filepath.Dir(dir) {
+			if info, err := os.Stat(dir); err == nil || paths.IsRoot(dir) {
+				if err == nil && info.IsDir() && canWrite(dir) && (ownerOf(info).UID == h.Caller.UID || info.Mode()&0o002 != 0 && dir != loc.path) {
+					return state.Folder(loc.path)
+				}
+				break
+			}
+		}
+	}
+	return ""
+}

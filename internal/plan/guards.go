@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
+)
+
+// addGuards makes read-only, in the writable folders, what the host would run.
+func (r *resolver) addGuards() error {
+	for _, rule := range r.rules.sorted() {
+		if rule.Access == Write && rule.IsDir && !rule.Kept {
+			r.plan.Watch.Roots = append(r.plan.Watch.Roots, rule.Path)
+		}
+	}
+	if len(r.plan.Watch.Roots) == 0 {
+		return nil
+	}
+	r.guardOwnFiles()
+	for _, entry := range homeGuards {
+		for _, path := range r.host.everywhere(entry.path, r.homes) {
+			if r.rules.at(path).Access == Write {
+				r.guard(path, entry.reason)
+			}
+		}
+	}
+	dirs := slices.Concat(r.plan.Watch.Roots, r.guardRepositories())
+	for dir := r.dir.path; paths.Within(dir, r.workspace.path) && !paths.IsRoot(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, dir)
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		if err := r.guardSettings(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// guardOwnFiles keeps a run from changing the walls of the next.
+func (r *resolver) guardOwnFiles() {
+	r.guard(r.host.Executable, "cordon's binary")
+	for _, file := range r.host.PolicyFiles {
+		r.guard(file, "the policy in use")
+	}
+	if file := r.host.UserPolicyFile(); file != "" {
+		r.guardOrSetAside(filepath.Dir(file), "the policy in use")
+		r.guardOrSetAside(file, "the policy in use")
+	}
+}
+
+// guard makes path read-only if it is writable, or watches for it if it is absent.
+func (r *resolver) guard(path, reason string) {
+	if absent, writable := r.guardExisting(path, reason); writable && absent != "" {
+		r.plan.Watch.Absent = append(r.plan.Watch.Absent, absent)
+	}
+}
+
+func (r *resolver) guardOrSetAside(path, reason string) {
+	if absent, writable := r.guardExisting(path, reason); writable && absent != "" {
+		r.plan.Watch.SetAside = append(r.plan.Watch.SetAside, absent)
+	}
+}
+
+// guardExisting returns the real path if nothing is there.
+func (r *resolver) guardExisting(path, reason string) (absent string, writable bool) {
+	loc, err := locate(path)
+	if errors.Is(err, fs.ErrPermission) {
+		r.guardClosedFolder(filepath.Dir(path))
+	}
+	if err != nil {
+		return "", false
+	}
+	r.guardLinks = append(r.guardLinks, loc.links...)
+	// A path with a rule of its own is one that the user freed, or a whole root.
+	if r.rules.at(loc.path).Access != Write || r.rules.has(loc.path) {
+		return "", false
+	}
+	if loc.info == nil {
+		return loc.path, true
+	}
+	rule := loc.rule(Read, Default, reason)
+	rule.Fleeting = true
+	r.rules.add(rule)
+	if rule.IsDir {
+		r.guardLinkTargets(loc.path, reason)
+	}
+	return "", true
+}
+
+// guardLinkTargets follows the links in a guarded folder, such as a hook that
+// is a link to a script in the work tree.
+func (r *resolver) guardLinkTargets(dir, reason string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type() == fs.ModeSymlink {
+			r.guard(filepath.Join(dir, entry.Name()), reason)
+		}
+	}
+}
+
+// guardClosedFolder makes a folder that cannot be searched read-only. Else one
+// run could close it to hide its guards, and the next open it again.
+func (r *resolver) guardClosedFolder(dir string) {
+	loc, err := locateDir(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		r.guardClosedFolder(filepath.Dir(dir))
+	}
+	if err != nil || r.rules.at(loc.path).Access != Write || ownerOf(loc.info).UID != r.host.Caller.UID {
+		return
+	}
+	rule := loc.rule(Read, r.rules[loc.path].Origin, "it cannot be searched for what the host would run")
+	rule.Fleeting = true
+	r.rules.add(rule)
+}

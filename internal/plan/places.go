@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A listedPath is a row of a list of defaults. Its path is absolute, or starts
+// with "~" or with a variable, as in "$XDG_CONFIG_HOME/gh".
+type listedPath struct {
+	path, reason string
+}
+
+// variableDefaults say where a variable points when it is not set.
+var variableDefaults = map[string]string{
+	"XDG_CONFIG_HOME":   "~/.config",
+	"XDG_DATA_HOME":     "~/.local/share",
+	"XDG_CACHE_HOME":    "~/.cache",
+	"XDG_STATE_HOME":    "~/.local/state",
+	"CARGO_HOME":        "~/.cargo",
+	"GOPATH":            "~/go",
+	"GOENV":             "$XDG_CONFIG_HOME/go/env",
+	"GRADLE_USER_HOME":  "~/.gradle",
+	"CODEX_HOME":        "~/.codex",
+	"CLAUDE_CONFIG_DIR": "~/.claude",
+	"npm_config_cache":  "~/.npm",
+	"PNPM_HOME":         "$XDG_DATA_HOME/pnpm",
+}
+
+// everywhere returns each path that a listed one may mean, in each of homes: a
+// tool leaves its secrets at the default place when a variable moves it.
+func (h Host) everywhere(listed string, homes []string) (found []string) {
+	head, rest, _ := strings.Cut(listed, "/")
+	var bases []string
+	switch name, isVariable := strings.CutPrefix(head, "$"); {
+	case head == "~":
+		bases = homes
+	case isVariable:
+		bases = slices.DeleteFunc(filepath.SplitList(h.variable(name)), func(path string) bool { return !filepath.IsAbs(path) })
+		if fallback, has := variableDefaults[name]; has {
+			bases = append(bases, h.everywhere(fallback, homes)...)
+		}
+	default:
+		return []string{listed}
+	}
+	for _, base := range bases {
+		if path := filepath.Join(base, rest); !slices.Contains(found, path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// place returns the one path at which a tool looks now, or "".
+func (h Host) place(listed string) string {
+	var homes []string
+	if h.Home != "" {
+		homes = []string{h.Home}
+	}
+	return append(h.everywhere(listed, homes), "")[0]
+}
+
+// UserPolicyFile returns the path of the user's own policy file, or "".
+func (h Host) UserPolicyFile() string { return h.place("$XDG_CONFIG_HOME/cordon/policy.toml") }

@@ -1,0 +1,8 @@
+package state
+
+import (
+	"errors"
+	"os"
+)
+
+func flock(*os.File, LockMode) error { return errors.ErrUnsupported }

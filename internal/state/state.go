@@ -1,0 +1,119 @@
+// Package state is the folder in which cordon keeps what outlasts a run.
+//
+//	workspaces/HASH/workspace.json   whose folder this is, and the format's version
+//	workspaces/HASH/plain/           caches that a variable redirects here
+//	workspaces/HASH/caches/HASH/     the layers of one cache
+//	workspaces/HASH/guarded.json     settings that stay guarded although git tracks them
+//	placeholders/                    a file for each empty folder that holds a path closed
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+)
+
+// FormatVersion is the version of a workspace's folder.
+const FormatVersion = 1
+
+// A Folder is the absolute path of the state folder.
+type Folder string
+
+// Placeholders returns the folder that registers them.
+func (f Folder) Placeholders() string { return filepath.Join(string(f), "placeholders") }
+
+func (f Folder) workspaces() string { return filepath.Join(string(f), "workspaces") }
+
+// A Store is what is kept for one workspace.
+type Store struct {
+	Workspace string
+	dir       string
+}
+
+// Store returns that of a workspace, given by its real path. It may not exist yet.
+func (f Folder) Store(workspace string) Store {
+	return Store{Workspace: workspace, dir: filepath.Join(f.workspaces(), Key(workspace))}
+}
+
+// Key turns a path into a file name.
+func Key(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Plain returns the folder that holds redirected caches.
+func (s Store) Plain() string { return filepath.Join(s.dir, "plain") }
+
+// Layers returns the folder that holds the layers of the cache at path.
+func (s Store) Layers(path string) string { return filepath.Join(s.dir, "caches", Key(path)) }
+
+type label struct {
+	Version   int            `json:"version"`
+	Workspace rawtext.String `json:"workspace"`
+}
+
+func (s Store) labelPath() string { return filepath.Join(s.dir, "workspace.json") }
+
+// Use makes the store if need be, and keeps Clear away until the file is closed.
+func (s Store) Use() (lock *os.File, err error) {
+	if lock, err = LockNew(s.dir, Shared); err != nil {
+		return nil, err
+	}
+	var l label
+	if err = readJSON(s.labelPath(), &l); err != nil {
+		err = writeJSON(s.labelPath(), label{Version: FormatVersion, Workspace: rawtext.String(s.Workspace)})
+	} else if l.Version > FormatVersion {
+		err = fmt.Errorf("a newer cordon wrote %s; upgrade, or run `cordon cache clear`", s.dir)
+	}
+	if err = errors.Join(err, os.MkdirAll(s.Plain(), 0o700)); err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return lock, nil
+}
+
+// Guarded maps files to the Stamp that they had when a run made git track them.
+type Guarded map[rawtext.String]string
+
+// Stamp changes when the host replaces or edits a file.
+func Stamp(info fs.FileInfo) string {
+	return fmt.Sprintf("%d/%d", info.Size(), info.ModTime().UnixNano())
+}
+
+func (s Store) guardedPath() string { return filepath.Join(s.dir, "guarded.json") }
+
+// Guarded returns what SetGuarded stored.
+func (s Store) Guarded() (Guarded, error) {
+	guarded := Guarded{}
+	if err := readJSON(s.guardedPath(), &guarded); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: %w; `cordon cache clear` removes it", s.guardedPath(), err)
+	}
+	return guarded, nil
+}
+
+// SetGuarded stores the files that stay guarded.
+func (s Store) SetGuarded(guarded Guarded) error { return writeJSON(s.guardedPath(), guarded) }
+
+func readJSON[T any](path string, into *T) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func writeJSON[T any](path string, value T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return outfile.WriteAtomically(path, data, 0o600)
+}

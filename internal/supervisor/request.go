@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/container"
+	"github.com/cordon-sandbox/cordon/internal/explain"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// backends has an entry for each name that a Policy accepts.
+var backends = map[policy.Backend]backend.Backend{
+	policy.BackendAuto:      container.Backend{},
+	policy.BackendContainer: container.Backend{},
+}
+
+// A Request is one command and the sandbox to run it in.
+type Request struct {
+	// Policy is laid over the user's own file.
+	Policy policy.Policy
+	// PolicyFiles are the absolute paths of the files that Policy came from.
+	PolicyFiles []string
+	// Dir is the absolute path of the folder to act in.
+	Dir  string
+	Args []string
+	// Env is the command's environment before scrubbing. Nil means cordon's own.
+	Env []string
+}
+
+// A job is a Request with all the layers of its policy, and its backend.
+type job struct {
+	policy  policy.Policy
+	host    plan.Host
+	backend backend.Backend
+}
+
+func newJob(r Request) (job, error) {
+	j := job{host: plan.ThisHost(r.Dir)}
+	j.host.PolicyFiles = r.PolicyFiles
+	if r.Env != nil {
+		j.host.CommandEnviron = r.Env
+	}
+	own, err := userPolicy(r.Policy, j.host)
+	j.policy = own.Merge(r.Policy)
+	j.backend = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
+	return j, err
+}
+
+// userPolicy returns the user's own file, with its sections for this workspace.
+func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
+	path := host.UserPolicyFile()
+	if path == "" {
+		return policy.Policy{}, nil
+	}
+	file, err := policy.LoadUser(path)
+	if err != nil || len(file.Workspaces) == 0 {
+		return file.Policy, err
+	}
+	workspace, err := plan.Workspace(file.Policy.Merge(asked), host)
+	if err != nil {
+		return policy.Policy{}, err
+	}
+	layered := file.Policy
+	for _, written := range slices.Sorted(maps.Keys(file.Workspaces)) {
+		// A link that a command made must not lend it another workspace's section.
+		named, err := host.RealPath(written, workspace)
+		if err == nil && named == workspace {
+			if err := host.CheckLinks(written); err != nil {
+				return policy.Policy{}, fmt.Errorf("%s: %w", path, err)
+			}
+			layered = layered.Merge(file.Workspaces[written])
+		}
+	}
+	return layered, nil
+}
+
+// resolve also returns what the backend cannot enforce of the Plan.
+func (j job) resolve() (p *plan.Plan, unenforced []string, err error) {
+	if p, err = plan.Resolve(j.policy, j.host); err != nil {
+		return nil, nil, err
+	}
+	unenforced, err = backend.Check(j.backend.Name(), p)
+	return p, unenforced, err
+}
+
+// Describe returns what the backend would be given for r, and runs nothing.
+func Describe(r Request) (*plan.Plan, []byte, error) {
+	j, err := newJob(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := plan.Resolve(j.policy, j.host)
+	if err != nil {
+		return nil, nil, err
+	}
+	description, err := j.backend.Describe(p, r.Args)
+	return p, description, err
+}
+
+// Explain returns the Plan for r in a form to be shown, and runs nothing. Each
+// of r.Args is a path to ask about.
+func Explain(r Request) (*explain.Explanation, error) {
+	j, err := newJob(r)
+	if err != nil {
+		return nil, err
+	}
+	p, unenforced, err := j.resolve()
+	if err != nil {
+		return nil, err
+	}
+	e := explain.New(p, j.backend.Name(), unenforced)
+	for _, path := range r.Args {
+		resolved, err := j.host.RealPath(path, r.Dir)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		e.Ask(path, resolved)
+	}
+	return e, nil
+}

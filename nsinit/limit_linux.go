@@ -1,0 +1,49 @@
+//go:build cgo
+
+package nsinit
+
+import (
+	"os"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+// prepareForLimit starts now all the threads that this process will ever need.
+// Go aborts when it cannot start one, and a fork bomb leaves no room.
+func prepareForLimit(walls *protocol.Confine) error {
+	var parked sync.WaitGroup
+	release := make(chan struct{})
+	defer close(release)
+	for {
+		threads, err := os.ReadDir("/proc/self/task")
+		if err != nil {
+			return err
+		}
+		if len(threads) >= protocol.InitThreads {
+			break
+		}
+		// A locked goroutine holds its thread, which stays on as a spare once unlocked.
+		parked.Add(1)
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			parked.Done()
+			<-release
+		}()
+		parked.Wait()
+	}
+	if !walls.ByRlimit {
+		return nil
+	}
+	// The count is per user namespace, and this one holds just the sandbox.
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
+		return err
+	}
+	most := uint64(walls.Pids + protocol.InitThreads)
+	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
+}

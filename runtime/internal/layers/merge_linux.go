@@ -1,0 +1,62 @@
+package layers
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// opaqueAttribute marks a folder that hides those beneath it.
+const opaqueAttribute = "user.overlay.opaque"
+
+// merge moves all of the folder newer into older, and removes it. Whiteouts move
+// like files, since they may still hide something of the host's. The caller is
+// root of a user namespace, so modes do not get in the way.
+func merge(newer, older string) error {
+	entries, err := os.ReadDir(newer)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := mergeEntry(entry, filepath.Join(newer, entry.Name()), filepath.Join(older, entry.Name())); err != nil {
+			return err
+		}
+	}
+	info, err := os.Lstat(newer)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Chmod(older, info.Mode()), os.Remove(newer))
+}
+
+func mergeEntry(entry fs.DirEntry, from, to string) error {
+	old, err := os.Lstat(to)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+	case err != nil:
+		return err
+	case entry.IsDir() && old.IsDir() && !isOpaque(from):
+		return merge(from, to)
+	case entry.IsDir():
+		// What it replaces was hiding the host's folder too.
+		if err := unix.Lsetxattr(from, opaqueAttribute, []byte("y"), 0); err != nil {
+			return &os.PathError{Op: "setxattr", Path: from, Err: err}
+		}
+		fallthrough
+	default:
+		// Removed first: renaming over a file makes ext4 write it out at once.
+		if err := os.RemoveAll(to); err != nil {
+			return err
+		}
+	}
+	return os.Rename(from, to)
+}
+
+func isOpaque(dir string) bool {
+	value := make([]byte, 1)
+	n, err := unix.Lgetxattr(dir, opaqueAttribute, value)
+	return err == nil && n == 1 && value[0] == 'y'
+}

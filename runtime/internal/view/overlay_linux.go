@@ -1,0 +1,136 @@
+package view
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/runtime/internal/layers"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// overlayOptions work without privileges, and let a lower layer change between
+// mounts. volatile spares the unmount a sync of the whole disk.
+const overlayOptions = "userxattr,index=off,xino=off,volatile"
+
+func (v *View) mountOverlay(m mount) error {
+	if !m.has(specs.OptionCow) {
+		return v.attachOverlay(m, strings.Join(m.data, ","))
+	}
+	source, err := openPath(nil, m.Source)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return v.mountCopyOf(m, source, info)
+	}
+	lower, scratch, err := v.overlayLayers(m)
+	if err != nil {
+		return err
+	}
+	dir, err := openPath(nil, scratch)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// The overlay's root takes its mode from the upper folder.
+	if err := errors.Join(os.Mkdir(scratch+"/upper", info.Mode().Perm()), os.Mkdir(scratch+"/work", 0o700)); err != nil {
+		return err
+	}
+	var lowers []string
+	for _, layer := range slices.Concat(lower, []*os.File{source}) {
+		lowers = append(lowers, byDescriptor(layer))
+	}
+	err = v.attachOverlay(m, fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,%s", strings.Join(lowers, ":"), byDescriptor(dir), overlayOptions))
+	if err != nil {
+		return fmt.Errorf("overlay it: %w; a folder with mounts inside it cannot be overlaid, nor can every file system, so name narrower folders", err)
+	}
+	return nil
+}
+
+// overlayLayers returns what earlier runs kept, and the folder for this run's writes.
+func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err error) {
+	if m.has(specs.OptionCache) && v.Store != nil {
+		lease, err := layers.Acquire(v.Store.Layers(m.Destination), m.has(specs.OptionKeep))
+		if err != nil {
+			return nil, "", err
+		}
+		v.leases, lower = append(v.leases, lease), lease.Lower
+		if m.has(specs.OptionKeep) {
+			return lower, lease.Scratch(), nil
+		}
+	}
+	scratch, err = v.newScratch(m.data)
+	return lower, scratch, err
+}
+
+func (v *View) attachOverlay(m mount, data string) error {
+	target, err := v.mountPoint(m.Destination, true)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := unix.Mount("overlay", byDescriptor(target), "overlay", uintptr(m.Flags), data); err != nil || !m.has(specs.OptionCow) {
+		return err
+	}
+	root, err := openPath(v.root, m.Destination)
+	if err != nil {
+		return err
+	}
+	var system unix.Statfs_t
+	if err := unix.Fstatfs(int(root.Fd()), &system); err != nil || system.Type != unix.OVERLAYFS_SUPER_MAGIC {
+		return errors.Join(errors.New("it was replaced while it was being mounted"), err, root.Close())
+	}
+	return v.addOwn(root, false)
+}
+
+// newScratch mounts a tmpfs in the stage, which itself cannot be mounted from.
+func (v *View) newScratch(options []string) (string, error) {
+	v.staged++
+	dir := fmt.Sprintf("%s/scratch-%d", v.stage, v.staged)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", err
+	}
+	return dir, unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, strings.Join(options, ","))
+}
+
+// mountCopyOf stands in for an overlay on a single file.
+func (v *View) mountCopyOf(m mount, source *os.File, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return errors.New("only a file or a folder can be copied on write")
+	}
+	content, err := os.Open(byDescriptor(source))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return v.mountCopy(m, content, info.Mode().Perm()|0o200)
+}
+
+func (v *View) mountCopy(m mount, content io.Reader, mode fs.FileMode) error {
+	dir, err := v.newScratch(m.data)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(dir+"/file", os.O_WRONLY|os.O_CREATE, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return v.mountBind(mount{Mount: &configs.Mount{Source: file.Name(), Destination: m.Destination, Flags: m.Flags}})
+}

@@ -1,0 +1,210 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/opencontainers/runc/libcontainer/specconv"
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/nsinit"
+	"github.com/cordon-sandbox/cordon/runtime/internal/limits"
+	"github.com/cordon-sandbox/cordon/runtime/internal/placeholder"
+	"github.com/cordon-sandbox/cordon/runtime/internal/view"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// A sandbox is all that a keeper holds. tearDown takes any part of it.
+type sandbox struct {
+	stage        *stage
+	extras       specs.Extension
+	storeLock    *os.File
+	placeholders placeholder.Set
+	view         *view.View
+	limits       *limits.Limits
+	// init is PID 1, once it has started.
+	init   *libcontainer.Process
+	reaped bool
+	ended  protocol.Ended
+}
+
+func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.Ready, error) {
+	spec, err := specs.Decode(request.Spec)
+	if err != nil {
+		return nil, err
+	}
+	s.extras = orZero(spec.Cordon)
+	config, err := sandboxConfig(spec, s.stage.rootfs)
+	if err != nil {
+		return nil, err
+	}
+	// Limits are applied apart from libcontainer, which cannot fall back.
+	resources := *config.Cgroups.Resources
+	config.Cgroups.Resources = &cgroups.Resources{}
+	if err := s.buildView(config); err != nil {
+		return nil, err
+	}
+	container, err := s.create(spec, config, initSocket)
+	if err != nil {
+		return nil, err
+	}
+	pid, err := s.init.Pid()
+	if err != nil {
+		return nil, err
+	}
+	s.limits = limits.Apply(resources, pid, spec.Process.User.UID == 0)
+	if len(s.limits.Unenforced) > 0 && !s.extras.BestEffort {
+		return nil, fmt.Errorf("cannot enforce %s; --best-effort runs without it", s.limits.Unenforced[0])
+	}
+	if err := errors.Join(inheritAffinity(pid), s.view.Follow(pid)); err != nil {
+		return nil, err
+	}
+	return &protocol.Ready{
+		Skipped:    rawtext.Convert[rawtext.String](s.view.Skipped),
+		Unenforced: s.limits.Unenforced, Cgroups: s.limits.Cgroups(), PidsByRlimit: s.limits.ByRlimit,
+	}, container.Exec()
+}
+
+func (s *sandbox) buildView(config *configs.Config) (err error) {
+	var store *state.Store
+	if kept := s.extras.State; kept != nil {
+		folder := state.Folder(kept.Folder)
+		store, s.placeholders.Registry = new(folder.Store(kept.Workspace)), folder.Placeholders()
+		if s.storeLock, err = store.Use(); err != nil {
+			return fmt.Errorf("prepare the state folder: %w; XDG_STATE_HOME moves it", err)
+		}
+	}
+	if err := s.placeholders.Hold(view.Placeholders(config)); err != nil {
+		return err
+	}
+	if s.view, err = view.New(stageDir, s.stage.rootfs, config.Readonlyfs); err != nil {
+		return err
+	}
+	s.view.Store = store
+	if err := s.view.Build(config, s.extras); err != nil {
+		return err
+	}
+	return closeCgroups()
+}
+
+// create leaves PID 1 waiting to execute nsinit.
+func (s *sandbox) create(spec *specs.Spec, config *configs.Config, initSocket *os.File) (*libcontainer.Container, error) {
+	executable, err := sealedExecutable()
+	if err != nil {
+		return nil, fmt.Errorf("seal cordon's binary: %w", err)
+	}
+	defer executable.Close()
+	process, err := initProcess(spec, initSocket, executable)
+	if err != nil {
+		return nil, err
+	}
+	container, err := libcontainer.Create(s.stage.state, config.Cgroups.Name, config)
+	if err == nil {
+		err = container.Start(process)
+	}
+	if err != nil {
+		return nil, startError(err)
+	}
+	s.init = process
+	return container, nil
+}
+
+// tearDown turns what goes wrong into notices: the run itself is over.
+func (s *sandbox) tearDown() {
+	if s.init != nil && !s.reaped {
+		s.kill()
+		_, _ = s.init.Wait()
+	}
+	errs := []error{s.setAside()}
+	if s.limits != nil {
+		outOfMemory, err := s.limits.Release()
+		s.ended.OutOfMemory, errs = outOfMemory, append(errs, err)
+	}
+	if s.view != nil {
+		if err := s.view.Release(); err != nil {
+			errs = append(errs, fmt.Errorf("a cache was not kept: %w", err))
+		}
+	}
+	errs = append(errs, s.placeholders.Release(s.stage.unmountRoot))
+	if s.storeLock != nil {
+		s.storeLock.Close()
+	}
+	for _, err := range errs {
+		if err != nil {
+			s.ended.Notices = append(s.ended.Notices, rawtext.String(err.Error()))
+		}
+	}
+}
+
+// sandboxConfig converts a sandbox's spec, less what others enforce: the user
+// namespace, which libcontainer refuses unless it maps root, and the seccomp
+// profile, which would keep nsinit from making that namespace.
+func sandboxConfig(spec *specs.Spec, rootfs string) (*configs.Config, error) {
+	plain := spec.OCI()
+	plain.Root = &rspec.Root{Path: rootfs, Readonly: spec.Root.Readonly}
+	plain.Linux = new(*spec.Linux)
+	plain.Linux.UIDMappings, plain.Linux.GIDMappings, plain.Linux.Seccomp = nil, nil, nil
+	plain.Linux.Namespaces = slices.DeleteFunc(slices.Clone(spec.Linux.Namespaces), func(ns rspec.LinuxNamespace) bool {
+		return ns.Type == rspec.UserNamespace
+	})
+	plain.Linux.RootfsPropagation = "rprivate"
+	return specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
+		Spec:            plain,
+		CgroupName:      fmt.Sprintf("cordon-%d", os.Getpid()),
+		RootlessCgroups: true,
+		// The filter closes keyrings, and a user may have only 200 of them.
+		NoNewKeyring: true,
+	})
+}
+
+func initProcess(spec *specs.Spec, socket, executable *os.File) (*libcontainer.Process, error) {
+	rlimits, err := convertRlimits(spec.Process.Rlimits)
+	if err != nil {
+		return nil, err
+	}
+	// nsinit holds these until its first instructions: one to map root, and one
+	// for a binary that only another user may execute, as after sudo.
+	capabilities := []string{"CAP_SETFCAP", "CAP_DAC_OVERRIDE"}
+	return &libcontainer.Process{
+		Init:            true,
+		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), protocol.RoleInit},
+		Env:             []string{nsinit.CallerVariable(spec.Process.User.UID, spec.Process.User.GID), "HOME=/", "GOMAXPROCS=1"},
+		ExtraFiles:      []*os.File{socket, executable},
+		Capabilities:    &configs.Capabilities{Bounding: capabilities, Permitted: capabilities, Effective: capabilities},
+		NoNewPrivileges: new(true),
+		Rlimits:         rlimits,
+		LogLevel:        logLevel(),
+	}, nil
+}
+
+// inheritAffinity undoes libcontainer's reset, so that taskset holds inside.
+func inheritAffinity(pid int) error {
+	var cpus unix.CPUSet
+	if unix.SchedGetaffinity(0, &cpus) != nil {
+		return nil //nolint:nilerr // More CPUs than a CPUSet holds: the command gets them all.
+	}
+	return os.NewSyscallError("sched_setaffinity", unix.SchedSetaffinity(pid, &cpus))
+}
+
+// startError marks a refusal by the host. libcontainer's errors cross a pipe as
+// text, so there is no errno to go by.
+func startError(err error) error {
+	for _, errno := range []unix.Errno{unix.EPERM, unix.ENOSPC} {
+		if strings.Contains(strings.ToLower(err.Error()), errno.Error()) {
+			return protocol.Because(protocol.CauseNamespaces, err)
+		}
+	}
+	return err
+}
