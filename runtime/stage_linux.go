@@ -15,7 +15,8 @@ import (
 )
 
 // stageDir is covered by the stage, in the keeper's mount namespace alone. It
-// exists on every host, and no workspace or binary can lie in it.
+// exists on every host, and no workspace or binary can lie in it. In the sandbox
+// the new /dev covers it.
 const stageDir = "/dev/pts"
 
 // A stage is a tmpfs that holds a sandbox's root and libcontainer's state. It
@@ -38,10 +39,6 @@ func newStage() (*stage, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("prepare the sandbox's mounts on %s: %w", stageDir, err)
-	}
-	// Unbindable, so that a clone of the host's root leaves the stage out.
-	if err := unix.Mount("", stageDir, "", unix.MS_UNBINDABLE, ""); err != nil {
-		return nil, os.NewSyscallError("mount", err)
 	}
 	return s, os.Mkdir(s.rootfs, 0o700)
 }

@@ -3,10 +3,9 @@
 package runtime
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"time"
 
@@ -14,37 +13,48 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// pollInterval is for a host that has no inotify watches to spare.
-const pollInterval = 50 * time.Millisecond
+// From linux/fcntl.h.
+const (
+	dnCreate    = 0x4
+	dnMultishot = 0x80000000
+)
+
+const (
+	// pollInterval is for a kernel without dnotify.
+	pollInterval = 50 * time.Millisecond
+	// restFactor keeps the checks of a busy folder to a twentieth of a processor.
+	restFactor = 19
+)
 
 // watchPaths calls check at once, and whenever one of paths, or a folder above
 // one, may have been replaced. It returns when check fails or stop is closed.
+//
+// It uses dnotify. Closing an inotify descriptor takes 7 ms, and a user may have
+// only 128 of them, which editors use up.
 func watchPaths(paths []string, check func() error, stop <-chan struct{}) error {
-	dirs, names := map[string]bool{}, map[string]bool{}
+	w := watcher{}
 	for _, path := range paths {
 		for ; path != "/"; path = filepath.Dir(path) {
-			dirs[filepath.Dir(path)], names[filepath.Base(path)] = true, true
+			w[filepath.Dir(path)] = watchedDir{fd: -1}
 		}
 	}
-	changes := make(chan struct{}, 1)
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	if err == nil {
-		events := os.NewFile(uintptr(fd), "inotify")
-		defer events.Close()
-		go readEvents(events, names, changes)
-	}
+	changes := make(chan os.Signal, 1)
+	signal.Notify(changes, unix.SIGIO)
 	var ticks <-chan time.Time
 	for {
-		// Again each time, since a replaced folder takes its watch with it.
-		if err == nil {
-			err = addWatches(fd, dirs)
-		}
-		if err != nil && ticks == nil {
+		began := time.Now()
+		if err := w.refresh(); err != nil && ticks == nil {
 			logrus.WithError(err).Debug("polling the guards")
 			ticks = time.Tick(pollInterval)
 		}
 		if err := check(); err != nil {
 			return err
+		}
+		// A change during the rest is seen after it.
+		select {
+		case <-stop:
+			return nil
+		case <-time.After(restFactor * time.Since(began)):
 		}
 		select {
 		case <-stop:
@@ -55,32 +65,34 @@ func watchPaths(paths []string, check func() error, stop <-chan struct{}) error 
 	}
 }
 
-func addWatches(fd int, dirs map[string]bool) error {
-	for dir := range dirs {
-		_, err := unix.InotifyAddWatch(fd, dir, unix.IN_CREATE|unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
-		if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) {
-			return err
-		}
-	}
-	return nil
+// A watcher holds open each folder that it watches, by path.
+type watcher map[string]watchedDir
+
+type watchedDir struct {
+	fd       int
+	dev, ino uint64
 }
 
-func readEvents(events *os.File, names map[string]bool, changes chan<- struct{}) {
-	buffer := make([]byte, 16<<10)
-	for {
-		n, err := events.Read(buffer)
-		if err != nil {
-			return
+// refresh follows the folders that have appeared or been replaced.
+func (w watcher) refresh() (failed error) {
+	for path, old := range w {
+		var stat unix.Stat_t
+		if unix.Lstat(path, &stat) != nil || old.fd >= 0 && stat.Dev == old.dev && stat.Ino == old.ino {
+			continue
 		}
-		for rest := buffer[:n]; len(rest) >= unix.SizeofInotifyEvent; {
-			mask, end := binary.NativeEndian.Uint32(rest[4:]), unix.SizeofInotifyEvent+binary.NativeEndian.Uint32(rest[12:])
-			if name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00"); names[string(name)] || mask&unix.IN_Q_OVERFLOW != 0 {
-				select {
-				case changes <- struct{}{}:
-				default:
-				}
-			}
-			rest = rest[end:]
+		if old.fd >= 0 {
+			unix.Close(old.fd)
+		}
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+		w[path] = watchedDir{fd: fd, dev: stat.Dev, ino: stat.Ino}
+		if err == nil {
+			mask := uint32(dnCreate | dnMultishot)
+			_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(mask))
+		}
+		// A folder that cannot be listed is another user's, who will not be replacing guards.
+		if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENOMEM) {
+			failed = err
 		}
 	}
+	return failed
 }

@@ -3,13 +3,19 @@ package gitrepo
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 )
 
 // SearchDepth is how many folders below its root Find looks for a repository.
 const SearchDepth = 3
+
+// A root with many subfolders is searched by a helper for every wideFolder of them.
+const wideFolder, maxHelpers = 8, 3
 
 // Found is what Find saw.
 type Found struct {
@@ -22,42 +28,71 @@ type Found struct {
 // Find looks for repositories at and beneath root, but not in node_modules nor
 // where skip says. Every run pays for it, so it lists as few folders as it can.
 func Find(root string, skip func(dir string) bool) Found {
-	f := finder{skip: skip}
+	f := &finder{skip: skip}
 	if isBare(root) {
 		f.Bare = append(f.Bare, root)
 	}
-	f.visit(root, SearchDepth)
+	f.visit(nowhere, "", root, SearchDepth)
+	for _, list := range [][]string{f.Tops, f.Bare, f.Closed} {
+		slices.Sort(list)
+	}
 	return f.Found
 }
 
 type finder struct {
 	Found
+	mu   sync.Mutex
 	skip func(string) bool
 }
 
-func (f *finder) visit(dir string, depth int) {
-	prefix := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
-	err := probe(prefix + ".git")
+func (f *finder) note(list *[]string, dir string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	*list = append(*list, dir)
+}
+
+// visit looks at the folder name in parent, whose path with a separator is prefix.
+func (f *finder) visit(parent folder, prefix, name string, depth int) {
+	err := parent.probe(name + "/.git")
 	if err == nil {
-		f.Tops = append(f.Tops, dir)
+		f.note(&f.Tops, prefix+name)
 	}
-	var entries []fs.DirEntry
-	if !errors.Is(err, fs.ErrPermission) && depth > 0 && mayHoldFolders(dir) {
-		entries, err = os.ReadDir(dir)
+	if !errors.Is(err, fs.ErrPermission) && depth > 0 && parent.mayHoldFolders(name) {
+		err = f.descend(parent, prefix, name, depth)
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		f.Closed = append(f.Closed, dir)
+		f.note(&f.Closed, prefix+name)
 	}
-	for _, entry := range entries {
-		name := entry.Name()
-		switch {
-		case !entry.IsDir(), name == ".git", name == "node_modules", f.skip(prefix + name):
-		case strings.HasSuffix(name, ".git") && isBare(prefix+name):
-			f.Bare = append(f.Bare, prefix+name)
-		default:
-			f.visit(prefix+name, depth-1)
+}
+
+func (f *finder) descend(parent folder, prefix, name string, depth int) error {
+	dir, subfolders, err := parent.list(name)
+	if err != nil {
+		return err
+	}
+	defer dir.close()
+	prefix = strings.TrimSuffix(prefix+name, string(filepath.Separator)) + string(filepath.Separator)
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(subfolders)); i = next.Add(1) - 1 {
+			switch sub := subfolders[i]; {
+			case sub == ".git", sub == "node_modules", f.skip(prefix + sub):
+			case strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
+				f.note(&f.Bare, prefix+sub)
+			default:
+				f.visit(dir, prefix, sub, depth-1)
+			}
 		}
 	}
+	var helpers sync.WaitGroup
+	for range min(len(subfolders)/wideFolder, runtime.GOMAXPROCS(0)-1, maxHelpers) {
+		if depth == SearchDepth {
+			helpers.Go(work)
+		}
+	}
+	work()
+	helpers.Wait()
+	return nil
 }
 
 func isBare(dir string) bool {

@@ -2,11 +2,33 @@
 
 package gitrepo
 
-import "os"
+import (
+	"os"
+	"path/filepath"
+)
 
-func probe(path string) error {
-	_, err := os.Lstat(path)
+// A folder is a path.
+type folder string
+
+const nowhere folder = ""
+
+func (f folder) probe(name string) error {
+	_, err := os.Lstat(filepath.Join(string(f), name))
 	return err
 }
 
-func mayHoldFolders(string) bool { return true }
+func (folder) mayHoldFolders(string) bool { return true }
+
+// list opens a folder, and names its subfolders.
+func (f folder) list(name string) (dir folder, subfolders []string, err error) {
+	dir = folder(filepath.Join(string(f), name))
+	entries, err := os.ReadDir(string(dir))
+	for _, entry := range entries {
+		if entry.IsDir() {
+			subfolders = append(subfolders, entry.Name())
+		}
+	}
+	return dir, subfolders, err
+}
+
+func (folder) close() {}

@@ -94,6 +94,22 @@ type walker struct {
 	// waiting holds the patterns whose Base has not been reached.
 	waiting map[string][]int
 	matches []Match
+	// A file's name can match only if its first byte is in starts, or its last in
+	// ends. That spares most names every test, however many patterns there are.
+	starts, ends [256]bool
+}
+
+func (w *walker) admit(s segment) {
+	switch {
+	case s.suffix != "":
+		w.ends[s.suffix[len(s.suffix)-1]] = true
+	case s.prefix != "":
+		w.starts[s.prefix[0]] = true
+	default:
+		for i := range w.starts {
+			w.starts[i] = true
+		}
+	}
 }
 
 // Walk lists each folder once, however many patterns look into it. Each Base
@@ -102,6 +118,9 @@ func Walk(patterns []Pattern, skip func(dir string) bool) []Match {
 	w := &walker{patterns: patterns, skip: skip, waiting: map[string][]int{}}
 	for i, p := range patterns {
 		w.waiting[p.Base] = append(w.waiting[p.Base], i)
+		if len(p.segments) > 0 {
+			w.admit(p.segments[len(p.segments)-1])
+		}
 	}
 	// Outer bases first: their walk picks up those that it passes.
 	for _, base := range slices.Sorted(maps.Keys(w.waiting)) {
@@ -135,7 +154,9 @@ func (w *walker) visit(dir string, cursors []cursor) {
 		tests[i] = &w.patterns[c.pattern].segments[c.at]
 	}
 	for _, entry := range entries {
-		w.step(dir, entry, cursors, tests)
+		if name := entry.Name(); entry.IsDir() || w.starts[name[0]] || w.ends[name[len(name)-1]] {
+			w.step(dir, entry, cursors, tests)
+		}
 	}
 }
 

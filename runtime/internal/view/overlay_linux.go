@@ -96,12 +96,12 @@ func (v *View) attachOverlay(m mount, data string) error {
 	return v.addOwn(root, false)
 }
 
-// newScratch mounts a tmpfs in the stage, which itself cannot be mounted from.
+// newScratch makes a folder in the stage, on a tmpfs of its own if it has a size.
 func (v *View) newScratch(options []string) (string, error) {
 	v.staged++
 	dir := fmt.Sprintf("%s/scratch-%d", v.stage, v.staged)
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return "", err
+	if err := os.Mkdir(dir, 0o700); err != nil || len(options) == 0 {
+		return dir, err
 	}
 	return dir, unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, strings.Join(options, ","))
 }
