@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/cordon-sandbox/cordon/internal/state"
 	"github.com/cordon-sandbox/cordon/internal/testhost"
 )
 
@@ -33,7 +34,7 @@ func TestMain(m *testing.M) {
 	if top, err = testhost.MkdirVisible(); err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(top)
+	defer state.RemoveAll(top) //nolint:errcheck // The tests are over.
 	if err := install(); err != nil {
 		log.Panic(err)
 	}

@@ -26,6 +26,8 @@ func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
 		"notify": probeNotify,
+		// Unlike mv, this does not fall back to copying.
+		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
 	err := verbs[args[0]](args[1:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

@@ -29,11 +29,11 @@ func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
 	p.workspace = filepath.Join(p.home, "caf\xe9, 100%:\n")
 	must(t, os.Mkdir(p.workspace, 0o755))
 	args := []string{"cat", "/proc/self/cmdline", "/proc/self/environ", "--", "\xff%41", strings.Repeat("é", 60000), ""}
-	env := []string{"Z=\xfe\n", "A=1", "Z=again", "EMPTY=", "no-equals-sign", "PATH=" + os.Getenv("PATH")}
+	env := []string{"Z=\xfe\n", "A=1", "Z=again", "EMPTY=", "no-equals-sign", "PATH=/bin"}
 	// With these in place, no cache is redirected.
 	env = append(env, "HOME="+p.home)
 	for _, name := range []string{"XDG_CACHE_HOME", "GOPATH", "npm_config_cache", "CARGO_HOME"} {
-		env = append(env, name+"="+filepath.Join(p.workspace, name))
+		env = append(env, name+"=/tmp/"+filepath.Base(top))
 	}
 	want := strings.Join(slices.Concat(args, env, []string{"CORDON_SANDBOX=container", ""}), "\x00")
 

@@ -45,6 +45,8 @@ func TestScripts(t *testing.T) {
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "cgroups":
+				return hasCgroups(), nil
 			case "libseccomp":
 				version, err := exec.Command("cordon", "--version").Output()
 				return strings.Contains(string(version), "libseccomp"), err

@@ -15,10 +15,7 @@ import (
 // prepareForLimit starts now all the threads that this process will ever need.
 // Go aborts when it cannot start one, and a fork bomb leaves no room.
 func prepareForLimit(walls *protocol.Confine) error {
-	var parked sync.WaitGroup
-	release := make(chan struct{})
-	defer close(release)
-	for {
+	for spares := 1; ; spares++ {
 		threads, err := os.ReadDir("/proc/self/task")
 		if err != nil {
 			return err
@@ -26,15 +23,7 @@ func prepareForLimit(walls *protocol.Confine) error {
 		if len(threads) >= protocol.InitThreads {
 			break
 		}
-		// A locked goroutine holds its thread, which stays on as a spare once unlocked.
-		parked.Add(1)
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			parked.Done()
-			<-release
-		}()
-		parked.Wait()
+		occupyThreads(spares)
 	}
 	if !walls.ByRlimit {
 		return nil
@@ -46,4 +35,19 @@ func prepareForLimit(walls *protocol.Confine) error {
 	}
 	most := uint64(walls.Pids + protocol.InitThreads)
 	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
+}
+
+// occupyThreads holds count threads at once. Go keeps them as spares afterwards.
+func occupyThreads(count int) {
+	var held, done sync.WaitGroup
+	held.Add(count)
+	for range count {
+		done.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			held.Done()
+			held.Wait()
+		})
+	}
+	done.Wait()
 }

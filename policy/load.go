@@ -2,10 +2,11 @@ package policy
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/textfile"
 )
@@ -16,31 +17,12 @@ const MaxFileSize = 4 << 20
 // FormatVersion is the version of the file format, which a file may state.
 const FormatVersion = 1
 
-// document is a policy file.
-type document struct {
-	Version int `json:"version,omitempty"`
-	Policy
-}
-
-// Load reads a policy file in JSON. An unknown key is an error.
+// Load reads a policy file in TOML or JSON, told apart by content. Whatever it
+// cannot make a rule of is an error that gives the file and the line. So is an
+// empty file, which is more often a failed download or pipe than a wish.
 func Load(path string) (Policy, error) {
-	text, err := textfile.Read(path, MaxFileSize)
-	if err != nil {
-		return Policy{}, err
-	}
-	var doc document
-	if err = textfile.UnmarshalJSON(text, &doc); err == nil {
-		strict := json.NewDecoder(bytes.NewReader(textfile.PlainJSON(text)))
-		strict.DisallowUnknownFields()
-		err = strict.Decode(&document{})
-	}
-	if err == nil && doc.Version > FormatVersion {
-		err = fmt.Errorf("version %d is newer than this cordon, which reads %d", doc.Version, FormatVersion)
-	}
-	if err != nil {
-		return Policy{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return doc.Policy, nil
+	file, err := load(path, namedFile)
+	return file.Policy, err
 }
 
 // A UserFile is the user's own policy file.
@@ -50,11 +32,64 @@ type UserFile struct {
 	Workspaces map[string]Policy
 }
 
-// LoadUser reads the user's own file, which may be missing or empty.
+// LoadUser reads the user's own file, which may be missing or empty. A symlink
+// that leads nowhere is an error, since it stands for rules that were written.
 func LoadUser(path string) (UserFile, error) {
-	p, err := Load(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return UserFile{}, nil
 	}
-	return UserFile{Policy: p}, err
+	return load(path, userFile)
+}
+
+// A scope is a place that holds a Policy. Each allows slightly different keys.
+type scope int
+
+const (
+	namedFile scope = iota
+	userFile
+	workspaceSection
+)
+
+func load(path string, in scope) (UserFile, error) {
+	text, err := textfile.Read(path, MaxFileSize)
+	if err != nil {
+		return UserFile{}, err
+	}
+	file, err := parse(text, in)
+	if err != nil {
+		return UserFile{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
+func parse(text []byte, in scope) (UserFile, error) {
+	// A lone CR must end a comment, or the rules after it would be lost.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+
+	var file UserFile
+	root, err := parseTree(text)
+	switch {
+	case root != nil:
+		file, err = decodeFile(root, in)
+	case err == nil && in == namedFile:
+		err = faultAt(0, "the file is empty or holds only comments; to ask for the defaults, write version = %d", FormatVersion)
+	}
+	if f, ok := errors.AsType[*fault](err); ok {
+		return UserFile{}, fmt.Errorf("%s: %w", textfile.At(text, f.offset), err)
+	}
+	return file, err
+}
+
+// parseTree returns nil for a text of only blanks and comments.
+func parseTree(text []byte) (*node, error) {
+	plain := textfile.PlainJSON(text)
+	switch content := bytes.TrimSpace(plain); {
+	case len(content) == 0:
+		return nil, nil
+	case content[0] == '{': // no TOML file starts so
+		return parseJSON(plain)
+	default:
+		return parseTOML(text)
+	}
 }

@@ -107,6 +107,9 @@ func (p Policy) Merge(later Policy) Policy {
 	set := map[string]string{}
 	maps.Copy(set, p.Env.Set)
 	maps.Copy(set, later.Env.Set)
+	if len(set) == 0 {
+		set = nil // as it is after a trip through JSON
+	}
 	return Policy{
 		Preset:     cmp.Or(later.Preset, p.Preset),
 		Backend:    cmp.Or(later.Backend, p.Backend),

@@ -1,13 +1,12 @@
 package policy
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/docker/go-units"
 )
 
 // Preset names a sandbox to start from.
@@ -70,7 +69,7 @@ func parseChoice[T ~string](target *T, text []byte, choices ...T) error {
 	for i, choice := range choices {
 		names[i] = string(choice)
 	}
-	return fmt.Errorf("%q is not one of %s", text, strings.Join(names, ", "))
+	return fmt.Errorf("%.80q is not one of %s", text, strings.Join(names, ", "))
 }
 
 // Duration is a time.Duration that is written like "90s" or "10m".
@@ -85,27 +84,9 @@ func (d Duration) MarshalText() ([]byte, error) {
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil || parsed <= 0 {
-		return fmt.Errorf("%q is not a positive time with a unit, such as 30s, 10m or 1h30m", text)
+		return fmt.Errorf("%.80q is not a positive time with a unit, such as 30s, 10m or 1h30m", text)
 	}
 	*d = Duration(parsed)
-	return nil
-}
-
-// Size is a number of bytes that is written like "512MiB" or "2GB".
-type Size int64
-
-// MarshalText implements encoding.TextMarshaler.
-func (s Size) MarshalText() ([]byte, error) {
-	return fmt.Appendf(nil, "%dB", int64(s)), nil
-}
-
-// UnmarshalText accepts a positive size with its unit.
-func (s *Size) UnmarshalText(text []byte) error {
-	parsed, err := units.RAMInBytes(string(text))
-	if err != nil || parsed <= 0 {
-		return fmt.Errorf("%q is not a positive size with a unit, such as 512MiB or 2GiB", text)
-	}
-	*s = Size(parsed)
 	return nil
 }
 
@@ -116,11 +97,14 @@ type Count int64
 func (c *Count) Parse(text string) error {
 	parsed, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || parsed <= 0 {
-		return fmt.Errorf("%q is not a positive whole number", text)
+		return fmt.Errorf("%.80q is not a whole number from 1 to 2147483647", text)
 	}
 	*c = Count(parsed)
 	return nil
 }
+
+// UnmarshalJSON accepts what Parse does, quoted or not.
+func (c *Count) UnmarshalJSON(data []byte) error { return parseJSONNumber(data, c.Parse) }
 
 // CPUs is a number of processors, which may be a fraction.
 type CPUs float64
@@ -129,8 +113,22 @@ type CPUs float64
 func (c *CPUs) Parse(text string) error {
 	parsed, err := strconv.ParseFloat(text, 64)
 	if err != nil || !(parsed >= 0.01 && parsed <= 1<<16) {
-		return fmt.Errorf("%q is not a number of processors, such as 0.5 or 4", text)
+		return fmt.Errorf("%.80q is not a number of processors from 0.01 to 65536, such as 0.5 or 4", text)
 	}
 	*c = CPUs(parsed)
 	return nil
+}
+
+// UnmarshalJSON accepts what Parse does, quoted or not.
+func (c *CPUs) UnmarshalJSON(data []byte) error { return parseJSONNumber(data, c.Parse) }
+
+func parseJSONNumber(data []byte, parse func(string) error) error {
+	var number json.Number
+	if err := json.Unmarshal(data, &number); err != nil {
+		return err
+	}
+	if number == "" {
+		return nil // null, which by encoding/json's convention changes nothing
+	}
+	return parse(number.String())
 }

@@ -93,7 +93,7 @@ func run(text, also string, limit int) int {
 }
 
 func startsWord(rest string) bool {
-	return rest != "" && !strings.ContainsAny(rest[:1], " ;&$")
+	return rest != "" && !strings.ContainsAny(rest[:1], " ;&$") && !strings.HasPrefix(rest, `""`)
 }
 
 func isPEMLabel(rest string) bool {

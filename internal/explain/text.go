@@ -59,7 +59,7 @@ func (e *Explanation) Write(out io.Writer) error {
 	return table.Flush()
 }
 
-func orNone(words []string) string { return cmp.Or(strings.Join(words, ", "), "nothing") }
+func orNone(words []string) string { return cmp.Or(strings.Join(words, ", "), "none") }
 
 func (e *Explanation) allowed() (words []string) {
 	if e.Ptrace {

@@ -21,6 +21,9 @@ type toolCache struct {
 	variable string
 }
 
+// pnpm reads one of these, by its version.
+const pnpmStore, oldPnpmStore = "pnpm_config_store_dir", "npm_config_store_dir"
+
 // toolCaches has outer folders first, which then serve those inside them.
 var toolCaches = []toolCache{
 	{listedPath{"$XDG_CACHE_HOME", "the caches of Go, pip, uv, Yarn, ccache and most others"}, "XDG_CACHE_HOME"},
@@ -28,8 +31,7 @@ var toolCaches = []toolCache{
 	{listedPath{"$GOMODCACHE", "Go's modules"}, "GOMODCACHE"},
 	{listedPath{"$GOCACHE", "Go's build cache"}, "GOCACHE"},
 	{listedPath{"$npm_config_cache", "npm's cache"}, "npm_config_cache"},
-	{listedPath{"$PNPM_HOME/store", "pnpm's store"}, "npm_config_store_dir"},
-	{listedPath{"$npm_config_store_dir", "pnpm's store"}, "npm_config_store_dir"},
+	{listedPath{"$" + pnpmStore, "pnpm's store"}, pnpmStore},
 	{listedPath{"$CARGO_HOME", "cargo's crates and locks"}, "CARGO_HOME"},
 	{listedPath{"$PIP_CACHE_DIR", "pip's cache"}, "PIP_CACHE_DIR"},
 	{listedPath{"$UV_CACHE_DIR", "uv's cache"}, "UV_CACHE_DIR"},
@@ -48,8 +50,9 @@ var toolCaches = []toolCache{
 var cacheSettings = []struct{ variable, file, key string }{
 	{"npm_config_cache", "", "NPM_CONFIG_CACHE"},
 	{"npm_config_cache", "~/.npmrc", "cache"},
-	{"npm_config_store_dir", "$XDG_CONFIG_HOME/pnpm/rc", "store-dir"},
-	{"npm_config_store_dir", "~/.npmrc", "store-dir"},
+	{pnpmStore, "", oldPnpmStore},
+	{pnpmStore, "$XDG_CONFIG_HOME/pnpm/rc", "store-dir"},
+	{pnpmStore, "~/.npmrc", "store-dir"},
 	{"GOPATH", "$GOENV", "GOPATH"},
 	{"GOMODCACHE", "$GOENV", "GOMODCACHE"},
 	{"GOCACHE", "$GOENV", "GOCACHE"},
@@ -71,20 +74,49 @@ func (r *resolver) addCaches() error {
 	}
 	tools := r.host.withCacheSettings()
 	for _, cache := range toolCaches {
-		if path := tools.place(cache.path); path != "" {
-			r.addCache(cache, path, plain)
+		path, variables := tools.place(cache.path), strings.Fields(cache.variable)
+		if cache.variable == pnpmStore {
+			variables = r.pinPnpmStore(path)
+		}
+		var redirects []string
+		for _, variable := range variables {
+			redirects = append(redirects, variable+"="+filepath.Join(plain, strings.ToLower(cache.variable)))
+		}
+		if _, err := os.Stat(path); err == nil || path != "" && len(redirects) > 0 {
+			r.addCache(path, cache.reason, redirects)
 		}
 	}
 	return nil
 }
 
-func (r *resolver) addCache(cache toolCache, path, plain string) {
-	var redirects []string
-	if cache.variable != "" {
-		redirects = []string{cache.variable + "=" + filepath.Join(plain, strings.ToLower(cache.variable))}
-	} else if _, err := os.Stat(path); err != nil {
-		return
+// pinPnpmStore names the store even where it is not moved. Left to itself, pnpm
+// finds that it cannot link from there, and makes one in the workspace.
+func (r *resolver) pinPnpmStore(path string) (variables []string) {
+	has := func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
 	}
+	inWorkspace := func(name string) bool { return has(filepath.Join(r.workspace.path, name)) }
+	inPath := func(dir string) bool { return has(filepath.Join(dir, "pnpm")) }
+	switch {
+	case path == "":
+		return nil
+	case inWorkspace("pnpm-lock.yaml"), inWorkspace("pnpm-workspace.yaml"):
+		variables = []string{pnpmStore, oldPnpmStore}
+	case !has(path) && !slices.ContainsFunc(filepath.SplitList(r.host.variable("PATH")), inPath):
+		return nil
+	case inWorkspace("package-lock.json"):
+		variables = []string{pnpmStore} // npm warns of the old one
+	default:
+		variables = []string{pnpmStore, oldPnpmStore}
+	}
+	for _, variable := range variables {
+		r.redirects = append(r.redirects, variable+"="+path)
+	}
+	return variables
+}
+
+func (r *resolver) addCache(path, reason string, redirects []string) {
 	loc, err := locate(path)
 	outer := r.rules.at(loc.path)
 	_, planted := r.writableLink(loc)
@@ -100,7 +132,7 @@ func (r *resolver) addCache(cache toolCache, path, plain string) {
 	case outer.Access == Private && (loc.info == nil || outer.Path == loc.path):
 		return
 	case outer.Access != Deny && r.canOverlay(loc):
-		rule := loc.rule(Cache, Default, cache.reason)
+		rule := loc.rule(Cache, Default, reason)
 		rule.Redirects, rule.Fleeting = redirects, true
 		r.rules.add(rule)
 		r.links = append(r.links, loc.links...)

@@ -25,8 +25,12 @@ var variableDefaults = map[string]string{
 	"CODEX_HOME":        "~/.codex",
 	"CLAUDE_CONFIG_DIR": "~/.claude",
 	"npm_config_cache":  "~/.npm",
+	pnpmStore:           "$PNPM_HOME/store",
 	"PNPM_HOME":         "$XDG_DATA_HOME/pnpm",
 }
+
+// listVariables hold several paths, as PATH does.
+var listVariables = []string{"GOPATH", "KUBECONFIG"}
 
 // everywhere returns each path that a listed one may mean, in each of homes: a
 // tool leaves its secrets at the default place when a variable moves it.
@@ -37,7 +41,10 @@ func (h Host) everywhere(listed string, homes []string) (found []string) {
 	case head == "~":
 		bases = homes
 	case isVariable:
-		bases = slices.DeleteFunc(filepath.SplitList(h.variable(name)), func(path string) bool { return !filepath.IsAbs(path) })
+		if bases = []string{h.variable(name)}; slices.Contains(listVariables, name) {
+			bases = filepath.SplitList(bases[0])
+		}
+		bases = slices.DeleteFunc(bases, func(path string) bool { return !filepath.IsAbs(path) })
 		if fallback, has := variableDefaults[name]; has {
 			bases = append(bases, h.everywhere(fallback, homes)...)
 		}

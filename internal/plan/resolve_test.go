@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon-sandbox/cordon/internal/testhost"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -24,10 +25,11 @@ type world struct {
 // newWorld makes each entry: "dir/", "file", "file=content" or "link->target".
 func newWorld(t *testing.T, entries ...string) *world {
 	t.Helper()
-	top, err := filepath.EvalSymlinks(t.TempDir())
+	top, err := testhost.MkdirVisible()
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() { os.RemoveAll(top) })
 	w := &world{t: t, top: top}
 	w.Host = Host{
 		Caller: Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}, LandlockABI: landlock.ABIUnixPaths,

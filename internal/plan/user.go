@@ -138,6 +138,9 @@ func (r *resolver) addRestriction(s restriction) (pattern glob.Pattern, isGlob b
 	base, rest := r.splitKnownFolder(path)
 	loc, err := r.locateWritten(s.written)
 	if !glob.IsPattern(rest) || err == nil && loc.info != nil {
+		if first := strings.TrimLeft(rest, "/") + " "; err == nil && loc.info == nil && strings.ContainsAny(first[:1], "$~") {
+			err = errors.New("no such path, and cordon expands only ~ and ~/; write the path out")
+		}
 		if err == nil && s.access == Deny && paths.IsRoot(loc.path) {
 			err = errors.New("no program could run; --preset strict denies the home folder")
 		}

@@ -5,12 +5,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// opaqueAttribute marks a folder that hides those beneath it.
-const opaqueAttribute = "user.overlay.opaque"
+const (
+	// opaqueAttribute marks a folder that hides those beneath it.
+	opaqueAttribute = "user.overlay.opaque"
+	// originAttribute marks a folder that may hold whiteouts. Without it, one that
+	// no other layer has would list them as files.
+	originAttribute = "user.overlay.origin"
+)
 
 // merge moves all of the folder newer into older, and removes it. Whiteouts move
 // like files, since they may still hide something of the host's. The caller is
@@ -19,6 +25,11 @@ func merge(newer, older string) error {
 	entries, err := os.ReadDir(newer)
 	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Type()&fs.ModeCharDevice != 0 }) {
+		if err := unix.Lsetxattr(older, originAttribute, nil, 0); err != nil {
+			return &os.PathError{Op: "setxattr", Path: older, Err: err}
+		}
 	}
 	for _, entry := range entries {
 		if err := mergeEntry(entry, filepath.Join(newer, entry.Name()), filepath.Join(older, entry.Name())); err != nil {
