@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [engines]
+  build-tags: [engines, toolchains]
 
 linters:
   default: standard

@@ -12,7 +12,7 @@ RUNC_VERSION := v1.5.3
 RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test test-engines lint cross bench install clean
+.PHONY: build demo test test-engines test-tools lint cross bench install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -28,6 +28,12 @@ test: build ## every test but the heavy rigs; as root, also those that need root
 test-engines: build ## containerd, Podman, Kubernetes, the OCI suite and runc; needs root
 	@scripts/need test engines
 	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -tags engines -timeout 20m $(TESTFLAGS) ./integration/engines
+
+test-tools: build ## real compilers, package managers and terminal programs
+	@scripts/need test tools
+	@scripts/fetch-tools bin/tools/toolchains
+	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
+		$(GO) test -count=1 -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
 
 lint: $(LINT)
 	$(LINT) run

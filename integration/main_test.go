@@ -52,11 +52,28 @@ func install() error {
 		return err
 	}
 	return errors.Join(
+		installTools(),
 		os.Mkdir(binDir, 0o755),
 		copyProgram(cordon, filepath.Join(binDir, "cordon")),
 		copyProgram(self, filepath.Join(binDir, "probe")),
 		os.Symlink("probe", filepath.Join(binDir, "integration.test")),
 		os.Setenv("PATH", binDir+":"+os.Getenv("PATH")),
+	)
+}
+
+// installTools copies what `make test-tools` keeps in the checkout, which the
+// second pass's user may not be able to reach. The system's own programs come
+// before those in the caller's home, for the same reason.
+func installTools() error {
+	const variable = "CORDON_TEST_TOOLS"
+	from, to := os.Getenv(variable), filepath.Join(top, "tools")
+	if from == "" {
+		return nil
+	}
+	return errors.Join(
+		exec.Command("cp", "-a", from, to).Run(),
+		os.Unsetenv(variable),
+		os.Setenv("PATH", to+":"+to+"/node_modules/.bin:/usr/local/go/bin:/usr/bin:"+os.Getenv("PATH")),
 	)
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"runtime"
@@ -25,7 +27,7 @@ import (
 func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
-		"notify": probeNotify,
+		"notify": probeNotify, "serve": probeServe,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
@@ -191,4 +193,16 @@ func probeNotify([]string) error {
 	defer conn.Close()
 	_, err = conn.Write([]byte("MAINPID=1\nREADY=1\n"))
 	return err
+}
+
+// serve DIR COMMAND... serves a folder on the loopback while a command runs,
+// which finds it at $ADDRESS.
+func probeServe(args []string) error {
+	files := http.FileServer(http.Dir(args[0]))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "max-age=3600")
+		files.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	return runWith("ADDRESS="+server.Listener.Addr().String(), args[1:])
 }

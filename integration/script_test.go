@@ -23,9 +23,14 @@ import (
 // which is $HOME/project; $OUT is a folder elsewhere. Files of the archive
 // land in $WORK.
 func TestScripts(t *testing.T) {
+	runScripts(t, "testdata/script")
+}
+
+func runScripts(t *testing.T, dir string) {
+	t.Helper()
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/script",
+		Dir:                 dir,
 		WorkdirRoot:         newDir(t),
 		RequireExplicitExec: true,
 		Setup:               setUpScript,

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -23,12 +24,12 @@ func setAside(path string) (notice string, err error) {
 		return "", err
 	}
 	defer func() { unix.Close(dir) }()
-	reached := ""
+	reached := "/"
 	for name := range strings.SplitSeq(path[1:], "/") {
-		reached += "/" + name
+		reached = filepath.Join(reached, name)
 		next, err := unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
 		if err != nil {
-			return "", nil //nolint:nilerr // It has gone again, or git could not reach it either.
+			return "", nil // it has gone again, or git could not reach it either
 		}
 		if err = unix.Fstat(next, &stat); err == nil && reached != path && stat.Mode&unix.S_IFMT != unix.S_IFLNK {
 			unix.Close(dir)

@@ -25,7 +25,7 @@ func TestEveryFlagOfRuncExists(t *testing.T) {
 		return names
 	}
 	runc, compared := buildRunc(t), 0
-	for _, verb := range strings.Split(",create,start,run,state,kill,delete,exec,list,ps,pause,resume,update,events,spec,features", ",") {
+	for verb := range strings.SplitSeq(",create,start,run,state,kill,delete,exec,list,ps,pause,resume,update,events,spec,features", ",") {
 		own := flags(cordon, verb)
 		for _, flag := range flags(runc, verb) {
 			if compared++; !slices.Contains(own, flag) {

@@ -19,7 +19,7 @@ type Config struct {
 	Files []string
 }
 
-// A Setting's Key is "section.name" in lower case, without its subsection.
+// A Setting is one line of a config. Its Key is "section.name" in lower case, without its subsection.
 type Setting struct{ Key, Value string }
 
 // ReadConfig reads the file at path. home is where "~" leads.
