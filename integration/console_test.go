@@ -3,6 +3,8 @@
 package integration
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -26,13 +28,14 @@ func (p place) shell() *screen {
 func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 	p := newPlace(t)
 	cmd := p.command("cordon", "--", "sh", "-c", `trap 'echo INT' INT; trap 'stty size' WINCH; tty; stty size; ls /dev/pts; `+
-		`until [ "$line" = end ]; do read -r line; done; exit 4`)
+		`until [ -e resized ]; do sleep 0.05; done; read -r line; [ "$line" = end ] && exit 4`)
 	s := onTerminal(t, cmd)
 	s.expect("/dev/pts/0\r\n24 80\r\n0  ptmx\r\n")
 	s.press("\x03")
 	s.expect("INT")
 	s.resize(40, 132)
 	between := s.expect("40 132")
+	must(t, os.WriteFile(filepath.Join(cmd.Dir, "resized"), nil, 0o644))
 	s.press("end\r")
 	between += s.expect("end")
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 4 || strings.Contains(between, "INT") || !s.isCooked() {

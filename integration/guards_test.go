@@ -50,6 +50,7 @@ func TestAGuardIsRenewedWhenTheHostReplacesItsFile(t *testing.T) {
 		{"mv .git old; mkdir .git; touch .git/config", ": >>.git/config"},
 		{"rm secret; mkdir secret", "ls secret"},
 		{"touch ../new; mv ../new ../.netrc", "cat ../.netrc"},
+		{"mkdir ../.aws; touch ../.aws/credentials", "cat ../.aws/credentials"},
 		{"touch ../later", "cat ../later"},
 	} {
 		p.host(c.replace)

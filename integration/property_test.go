@@ -7,6 +7,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,7 +56,7 @@ func TestTheKernelAgreesWithExplain(t *testing.T) {
 		var explained explain.Explanation
 		text, err := p.command("cordon", slices.Concat([]string{"explain", "--json"}, flags, files)...).Output()
 		output, runErr := p.command("cordon", slices.Concat(flags, []string{"--quiet", "--", "sh", "-c", verdicts, "sh"}, files)...).CombinedOutput()
-		if err != nil && runErr != nil {
+		if refusal, ok := errors.AsType[*exec.ExitError](err); ok && string(refusal.Stderr) == string(output) {
 			r.Skip("both refuse these rules")
 		}
 		if err = errors.Join(err, runErr, json.Unmarshal(text, &explained)); err != nil {

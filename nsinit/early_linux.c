@@ -22,9 +22,19 @@ unsigned int cordon_ignored_signals;
 const char *cordon_failed_step;
 int cordon_failed_errno;
 
+static void drop_signal(int number, siginfo_t *info, void *context)
+{
+	// A real fault recurs on return, and must then end the process.
+	if (info->si_code > 0 && (number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE))
+		signal(number, SIG_DFL);
+}
+
 void cordon_set_ignored(int signal_number, int ignored)
 {
-	signal(signal_number, ignored ? SIG_IGN : SIG_DFL);
+	struct sigaction dropping = {.sa_sigaction = drop_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+	struct sigaction ignoring = {.sa_handler = SIG_IGN};
+	sigfillset(&dropping.sa_mask);
+	sigaction(signal_number, ignored ? &ignoring : &dropping, NULL);
 }
 
 static void note_ignored_signals(void)

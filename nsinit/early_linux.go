@@ -46,10 +46,11 @@ func earlyError() error {
 	return protocol.Because(protocol.CauseNamespaces, err)
 }
 
-// resetSignals gives every signal its default action, except for the ignored
-// ones. Either way the kernel drops what a command sends to PID 1, whereas Go's
-// handlers would end the process. SIGCHLD and SIGURG keep their handlers: the
-// reaper and Go's scheduler need them.
+// resetSignals drops what a command sends to PID 1, and sets which signals the
+// next command finds ignored. Go's handlers would end the process, and so would
+// the default action: the kernel spares PID 1 only while its main thread does
+// not block the signal. SIGCHLD and SIGURG keep their handlers, which the
+// reaper and Go's scheduler need.
 func resetSignals(ignored []syscall.Signal) {
 	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
 		if number == syscall.SIGCHLD || number == syscall.SIGURG {

@@ -10,5 +10,6 @@ extern unsigned int cordon_ignored_signals;
 extern const char *cordon_failed_step;
 extern int cordon_failed_errno;
 
-// cordon_set_ignored ignores a signal, or else gives it its default action.
+// cordon_set_ignored makes a signal do nothing here. A program that this
+// process starts finds it ignored, or else at its default action.
 void cordon_set_ignored(int signal_number, int ignored);

@@ -50,6 +50,9 @@ type Files struct {
 	// Cache lists writable folders whose writes are kept for this workspace's
 	// later runs, while the host's copy never changes. Each must exist.
 	Cache []string `json:"cache,omitempty"`
+	// Unguard lists folders in which no default guard applies, such as a build
+	// folder that holds repositories.
+	Unguard []string `json:"unguard,omitempty"`
 	// DiscardCache drops what this run writes to caches.
 	DiscardCache *bool `json:"discard_cache,omitempty"`
 }
@@ -120,6 +123,7 @@ func (p Policy) Merge(later Policy) Policy {
 			WriteIfExists: slices.Concat(p.Files.WriteIfExists, later.Files.WriteIfExists),
 			Read:          slices.Concat(p.Files.Read, later.Files.Read),
 			Deny:          slices.Concat(p.Files.Deny, later.Files.Deny),
+			Unguard:       slices.Concat(p.Files.Unguard, later.Files.Unguard),
 			Cow:           slices.Concat(p.Files.Cow, later.Files.Cow),
 			CowIfExists:   slices.Concat(p.Files.CowIfExists, later.Files.CowIfExists),
 			Cache:         slices.Concat(p.Files.Cache, later.Files.Cache),

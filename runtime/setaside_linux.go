@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 )
 
 // setAside renames what has appeared at path, and returns a notice if it did.
@@ -18,6 +20,9 @@ func setAside(path string) (notice string, err error) {
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); errors.Is(err, unix.ENOENT) {
 		return "", nil
+	}
+	if filepath.Base(path) == "config.worktree" && stat.Mode&unix.S_IFMT == unix.S_IFREG && gitrepo.OnlySparse(path) {
+		return "", nil // the host's own, most likely, and harmless either way
 	}
 	dir, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -22,8 +22,10 @@ const (
 const (
 	// pollInterval is for a kernel without dnotify.
 	pollInterval = 50 * time.Millisecond
-	// restFactor keeps the checks of a busy folder to a twentieth of a processor.
+	// restFactor keeps the checks of a busy folder to a twentieth of a processor,
+	// and maxRest keeps a command with many guards from stretching the wait.
 	restFactor = 19
+	maxRest    = 5 * time.Millisecond
 )
 
 // watchPaths calls check at once, and whenever one of paths, or a folder above
@@ -54,7 +56,7 @@ func watchPaths(paths []string, check func() error, stop <-chan struct{}) error 
 		select {
 		case <-stop:
 			return nil
-		case <-time.After(restFactor * time.Since(began)):
+		case <-time.After(min(restFactor*time.Since(began), maxRest)):
 		}
 		select {
 		case <-stop:

@@ -32,6 +32,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("deny", "make `PATH` or a glob unreadable; repeatable", collect(&p.Files.Deny)),
 		valueFlag("cow", "let it write `PATH`, and drop the writes; repeatable", collect(&p.Files.Cow)),
 		valueFlag("cache", "let it write `DIR`, and keep the writes for this workspace, not for the host; repeatable", collect(&p.Files.Cache)),
+		valueFlag("unguard", "lift the default guards in `DIR`, so that repositories there can be changed or removed; repeatable", collect(&p.Files.Unguard)),
 		optionFlag("discard-cache", "drop what this run writes to caches", &p.Files.DiscardCache),
 		valueFlag("preset", "start from `workspace|read-only|strict`", parsed(p.Preset.UnmarshalText)),
 		valueFlag("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", collect(&o.files)),
@@ -100,7 +101,7 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 	// A Policy's paths start at the workspace, and a flag's where the shell's do.
 	// A glob for any depth covers the whole workspace either way.
 	files, allow := o.policy.Files, o.policy.Allow
-	for _, list := range [][]string{files.Write, files.Read, files.Deny, files.Cow, files.Cache, allow.Sockets, allow.Devices} {
+	for _, list := range [][]string{files.Write, files.Read, files.Deny, files.Cow, files.Cache, files.Unguard, allow.Sockets, allow.Devices} {
 		for i, path := range list {
 			if !strings.HasPrefix(path, "**/") {
 				list[i] = paths.Anchor(path, dir)

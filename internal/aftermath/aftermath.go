@@ -1,11 +1,11 @@
 // Package aftermath names what a run left for the host to execute: the settings
-// and hooks that no guard could hold, because they were absent or tracked.
+// and hooks that no guard could hold, because they were absent or tracked. It
+// also keeps the records by which one run cannot widen the next.
 package aftermath
 
 import (
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,30 +14,36 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/state"
 )
 
 const (
-	// maxFiles bounds the walk of one watched folder, and maxNamed a notice.
+	// maxFiles bounds the walk of one watched folder.
 	maxFiles = 2000
-	maxNamed = 10
+	// A notice names files up to maxFilesNamed, and else folders up to maxFoldersNamed.
+	maxFilesNamed, maxFoldersNamed = 10, 100
 )
 
 // A Snapshot is how the watched files were before a run.
 type Snapshot struct {
-	plan   *plan.Plan
-	stamps map[string]string
+	plan            *plan.Plan
+	stamps, indexes map[string]string
+	history         history
 }
 
-// Before takes a Snapshot.
-func Before(p *plan.Plan) Snapshot {
-	return Snapshot{plan: p, stamps: stamps(p.Watch.Present)}
+// Before takes a Snapshot, and records what the command is about to be able to do.
+func Before(p *plan.Plan) (Snapshot, error) {
+	s := Snapshot{plan: p, stamps: stamps(p.Watch.Present), indexes: stamps(indexFiles(p.Watch.GitDirs))}
+	var err error
+	if s.history, err = openHistory(p); err != nil {
+		return s, fmt.Errorf("record the run in %s: %w", p.State, err)
+	}
+	return s, nil
 }
 
 // Notices compares it with the files as they are now. No command may be running.
 func (s Snapshot) Notices() (notices []string) {
-	touched := s.newExecutables()
+	now := s.plan.Watch.FindRepositories(s.plan.Rules)
+	touched := s.newExecutables(now)
 	for path, stamp := range stamps(slices.Concat(s.plan.Watch.Present, s.plan.Watch.Absent)) {
 		if s.stamps[path] != stamp {
 			touched = append(touched, path)
@@ -46,12 +52,13 @@ func (s Snapshot) Notices() (notices []string) {
 	if len(touched) > 0 {
 		notices = append(notices, "the run made or changed what the host may execute; look before you trust: "+s.list(touched))
 	}
-	added, err := s.keepGuarded()
-	if len(added) > 0 {
-		notices = append(notices, "git now tracks these, and they stay read-only until you edit them or pass --write: "+s.list(added))
+	for _, top := range now.Tops {
+		if top != s.plan.Workspace && paths.Within(top, s.plan.Workspace) && paths.Within(s.plan.Dir, top) && !slices.Contains(s.plan.Watch.Tops, top) {
+			notices = append(notices, top+" is a checkout now, and so the next run's workspace: a policy's relative paths will start there")
+		}
 	}
-	if err != nil {
-		notices = append(notices, fmt.Sprintf("cannot record that, so later runs can write them: %v", err))
+	if added := s.history.close(); len(added) > 0 {
+		notices = append(notices, "git now tracks these, and they stay read-only until you edit them or pass --write: "+s.list(added))
 	}
 	return notices
 }
@@ -59,62 +66,67 @@ func (s Snapshot) Notices() (notices []string) {
 // stamps describes each file at or beneath roots.
 func stamps(roots []string) map[string]string {
 	found := map[string]string{}
+	walk(roots, func(path string, info fs.FileInfo) { found[path] = fingerprint(info) })
+	return found
+}
+
+// walk visits the files, and the folders that are closed or too large to see into.
+func walk(roots []string, visit func(string, fs.FileInfo)) {
 	for _, root := range roots {
 		count := 0
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			if count++; count > maxFiles {
-				found[root] = "too many files to compare"
-				return filepath.SkipAll
+				path, err = root, filepath.SkipAll
+			}
+			if entry == nil {
+				return nil
 			}
 			if info, statErr := os.Lstat(path); statErr == nil && (err != nil || !entry.IsDir()) {
-				found[path] = fingerprint(info)
+				visit(path, info)
+			}
+			if count > maxFiles {
+				return filepath.SkipAll
 			}
 			return nil
 		})
 	}
-	return found
+}
+
+func indexFiles(gitDirs []string) (files []string) {
+	for _, gitDir := range gitDirs {
+		files = append(files, filepath.Join(gitDir, "index"))
+	}
+	return files
 }
 
 // newExecutables looks at the git folders that have appeared. A fresh clone has
 // nothing that git would run, and is not worth a notice.
-func (s Snapshot) newExecutables() (found []string) {
-	now := s.plan.Watch.FindRepositories(s.plan.Rules)
-	for _, gitDir := range now.GitDirs {
-		if !slices.Contains(s.plan.Watch.GitDirs, gitDir) && s.plan.Rules.At(gitDir).Access == plan.Write {
+func (s Snapshot) newExecutables(now plan.Repositories) (found []string) {
+	watch, gitDirs := s.plan.Watch, now.GitDirs
+	// git status enters each repository that an index links to, at any depth.
+	indexes, tops := stamps(indexFiles(now.GitDirs)), slices.Clone(now.Tops)
+	for i := 0; i < len(tops) && i < plan.MaxRules; i++ {
+		c := gitrepo.Open(tops[i])
+		gitDirs = append(gitDirs, c.GitDir, c.CommonDir)
+		if index := filepath.Join(c.GitDir, "index"); i >= len(now.Tops) || indexes[index] != s.indexes[index] {
+			tops = append(tops, slices.DeleteFunc(c.Gitlinks(), func(top string) bool { return slices.Contains(tops, top) })...)
+		}
+	}
+	slices.Sort(gitDirs)
+	for _, gitDir := range slices.Compact(gitDirs) {
+		if gitDir != "" && !slices.Contains(watch.GitDirs, gitDir) && watch.Guards(gitDir) && s.plan.Rules.At(gitDir).Access == plan.Write {
 			found = append(found, gitrepo.Executables(gitDir)...)
+		}
+	}
+	for _, dir := range now.Closed {
+		if !slices.Contains(watch.Closed, dir) {
+			found = append(found, dir)
 		}
 	}
 	return found
 }
 
-// keepGuarded remembers the guarded settings that the run added to git's index,
-// which would otherwise make them writable in the next.
-func (s Snapshot) keepGuarded() (added []string, err error) {
-	for top, untracked := range s.plan.Watch.Untracked {
-		added = append(added, gitrepo.Open(top).Tracked(untracked)...)
-	}
-	if len(added) == 0 || s.plan.State == "" {
-		return nil, nil
-	}
-	store := s.plan.State.Store(s.plan.Workspace)
-	guarded, err := store.Guarded()
-	if err != nil {
-		return nil, err
-	}
-	fresh := state.Guarded{}
-	for _, path := range added {
-		if info, err := os.Lstat(path); err == nil && guarded[rawtext.String(path)] != state.Stamp(info) {
-			fresh[rawtext.String(path)] = state.Stamp(info)
-		}
-	}
-	if len(fresh) == 0 {
-		return nil, nil
-	}
-	maps.Copy(guarded, fresh)
-	return rawtext.Convert[string](slices.Collect(maps.Keys(fresh))), store.SetGuarded(guarded)
-}
-
-// list names paths from the workspace, and at most maxNamed of them.
+// list names paths from the workspace.
 func (s Snapshot) list(files []string) string {
 	for i, path := range files {
 		if relative, err := filepath.Rel(s.plan.Workspace, path); err == nil && paths.Within(path, s.plan.Workspace) {
@@ -122,7 +134,7 @@ func (s Snapshot) list(files []string) string {
 		}
 	}
 	slices.Sort(files)
-	if files = slices.Compact(files); len(files) > maxNamed {
+	if files = slices.Compact(files); len(files) > maxFilesNamed {
 		// By folder, so that a flood of files in one cannot push another out of sight.
 		for i, path := range files {
 			if first, _, nested := strings.Cut(path, string(filepath.Separator)); nested && first != "" {
@@ -131,8 +143,8 @@ func (s Snapshot) list(files []string) string {
 		}
 		files = slices.Compact(files)
 	}
-	if extra := len(files) - 10*maxNamed; extra > 0 {
-		files = append(files[:10*maxNamed], fmt.Sprintf("and %d more", extra))
+	if extra := len(files) - maxFoldersNamed; extra > 0 {
+		files = append(files[:maxFoldersNamed], fmt.Sprintf("and %d more", extra))
 	}
 	return strings.Join(files, ", ")
 }

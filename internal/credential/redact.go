@@ -9,7 +9,11 @@ import (
 
 // The patterns are compiled only if a file has a line that needs them.
 var (
-	urlUser = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^\s"'@]+@`) })
+	urlUser       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^\s"'@]+@`) })
+	secretElement = sync.OnceValue(func() *regexp.Regexp {
+		const name = `(?:password|passphrase|privateKey|token)`
+		return regexp.MustCompile(`(?is)(<` + name + `>)(\s*|\s*[^$\s].*?)(</` + name + `>)`)
+	})
 	// setting matches a secret's key, what follows it, and its value, in INI, TOML, YAML and XML.
 	setting = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)(` + strings.Join(secretKeyEndings, "|") + `)(["']?\s*[=:>]\s*|["']?\s+["'])("[^"]*"|'[^']*'|[^<\r\n]*)`)
@@ -18,13 +22,16 @@ var (
 
 // secretKeyEndings end the keys that hold a secret in tools' settings.
 var secretKeyEndings = []string{
-	"token", "password", "passwd", "passphrase", "smtppass", "secret", "_auth", "authident",
+	"token", "password", "passwd", "passphrase", "smtppass", "storepass", "keypass", "repopass", "secret", "_auth", "authident",
 	"apikey", "api_key", "api-key", "accesskey", "secretkey", "privatekey", "extraheader",
 }
 
 // Redact returns a tool's settings without their secrets. It keeps a reference
 // to a variable, which holds none, and a URL's host.
 func Redact(text string) string {
+	if strings.Contains(text, "</") {
+		text = secretElement().ReplaceAllString(text, "$1$3")
+	}
 	var out strings.Builder
 	for line := range strings.Lines(text) {
 		out.WriteString(redactLine(line))

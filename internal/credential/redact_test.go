@@ -13,6 +13,7 @@ func TestRedact(t *testing.T) {
 		`registry = { url = "https://example.com", token = 'hush' }`:                                    `registry = { url = "https://example.com", token = "" }`,
 		"<username>me</username><password>hush</password>":                                              "<username>me</username><password></password>",
 		"[url \"https://me:hush@example.com/\"]\n\tinsteadOf = ex:\n":                                   "[url \"https://example.com/\"]\n\tinsteadOf = ex:\n",
+		"<password>\n hush\n</password><a>b</a><password><![CDATA[hush]]></password>":                   "<password></password><a>b</a><password></password>",
 		"[http]\n\textraHeader = Authorization: Bearer hush\n":                                          "[http]\n",
 		"key=\"-----BEGIN PRIVATE KEY-----\\nhush\"\ncafile=/ca.pem\n":                                  "cafile=/ca.pem\n",
 	} {

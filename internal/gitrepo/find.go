@@ -29,9 +29,6 @@ type Found struct {
 // where skip says. Every run pays for it, so it lists as few folders as it can.
 func Find(root string, skip func(dir string) bool) Found {
 	f := &finder{skip: skip}
-	if isBare(root) {
-		f.Bare = append(f.Bare, root)
-	}
 	f.visit(nowhere, "", root, SearchDepth)
 	for _, list := range [][]string{f.Tops, f.Bare, f.Closed} {
 		slices.Sort(list)
@@ -71,13 +68,18 @@ func (f *finder) descend(parent folder, prefix, name string, depth int) error {
 		return err
 	}
 	defer dir.close()
+	if slices.Contains(subfolders, "objects") && isBare(prefix+name) {
+		f.note(&f.Bare, prefix+name)
+		// Its own folders hold no repository, but a worktree may lie beside them.
+		subfolders = slices.DeleteFunc(subfolders, func(sub string) bool { return sub == "objects" || sub == "refs" })
+	}
 	prefix = strings.TrimSuffix(prefix+name, string(filepath.Separator)) + string(filepath.Separator)
 	var next atomic.Int64
 	work := func() {
 		for i := next.Add(1) - 1; i < int64(len(subfolders)); i = next.Add(1) - 1 {
 			switch sub := subfolders[i]; {
 			case sub == ".git", sub == "node_modules", f.skip(prefix + sub):
-			case strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
+			case depth == 1 && strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
 				f.note(&f.Bare, prefix+sub)
 			default:
 				f.visit(dir, prefix, sub, depth-1)

@@ -16,6 +16,8 @@ import (
 // From gitformat-index(5).
 const (
 	statSize     = 40
+	modeAt       = 24
+	modeGitlink  = 0o160000
 	sha1Size     = 20
 	sha256Size   = 32
 	flagExtended = 0x4000
@@ -31,24 +33,42 @@ func (c Checkout) Tracked(wanted []string) []string {
 			names = append(names, filepath.ToSlash(name))
 		}
 	}
-	if len(names) == 0 || c.GitDir == "" {
+	if len(names) == 0 {
 		return nil
+	}
+	var tracked []string
+	last := slices.Max(names) + "0" // sorts after all that is in that folder
+	c.readIndexes(func(entry string, _ bool) bool {
+		if slices.ContainsFunc(names, func(name string) bool { return entry == name || strings.HasPrefix(entry, name+"/") }) {
+			tracked = append(tracked, filepath.Join(c.Top, entry))
+		}
+		return entry < last
+	})
+	return tracked
+}
+
+// Gitlinks returns the folders that the index lists as repositories of their own.
+func (c Checkout) Gitlinks() (tops []string) {
+	c.readIndexes(func(entry string, isGitlink bool) bool {
+		if isGitlink && filepath.IsLocal(entry) {
+			tops = append(tops, filepath.Join(c.Top, entry))
+		}
+		return true
+	})
+	return tops
+}
+
+func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
+	if c.GitDir == "" {
+		return
 	}
 	hashSize := sha1Size
 	if slices.Contains(ReadConfig(filepath.Join(c.CommonDir, "config"), "").Values("extensions.objectformat"), "sha256") {
 		hashSize = sha256Size
 	}
-	var tracked []string
-	last := slices.Max(names) + "0" // sorts after all that is in that folder
 	for _, index := range c.indexFiles() {
-		readIndex(index, hashSize, func(entry string) bool {
-			if slices.ContainsFunc(names, func(name string) bool { return entry == name || strings.HasPrefix(entry, name+"/") }) {
-				tracked = append(tracked, filepath.Join(c.Top, entry))
-			}
-			return entry < last
-		})
+		readIndex(index, hashSize, yield)
 	}
-	return tracked
 }
 
 // indexFiles includes the shared part of a split index, which holds most names.
@@ -65,7 +85,7 @@ func (c Checkout) indexFiles() []string {
 
 // readIndex calls yield for each name until it returns false, or the file stops
 // making sense.
-func readIndex(path string, hashSize int, yield func(name string) bool) {
+func readIndex(path string, hashSize int, yield func(name string, isGitlink bool) bool) {
 	file, err := textfile.OpenUntrusted(path)
 	if err != nil {
 		return
@@ -81,7 +101,7 @@ func readIndex(path string, hashSize int, yield func(name string) bool) {
 	}
 	reader.compressed = header.Version == 4
 	for range header.Count {
-		if reader.next() != nil || !yield(reader.name) {
+		if reader.next() != nil || !yield(reader.name, binary.BigEndian.Uint32(reader.fixed[modeAt:]) == modeGitlink) {
 			return
 		}
 	}

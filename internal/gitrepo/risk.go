@@ -10,7 +10,7 @@ import (
 // inertSettings are what init, clone and submodule write. None names a program.
 var inertSettings = []string{
 	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-	"core.precomposeunicode", "core.symlinks", "core.worktree", "core.sparsecheckout", "core.sparsecheckoutcone",
+	"core.precomposeunicode", "core.symlinks", "core.worktree", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
 	"extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig",
 	"remote.url", "remote.fetch", "remote.mirror", "remote.promisor", "remote.partialclonefilter", "remote.tagopt",
 	"branch.remote", "branch.merge", "submodule.url", "submodule.active", "user.name", "user.email",
@@ -27,6 +27,9 @@ func Executables(gitDir string) (found []string) {
 			found = append(found, path)
 		}
 	}
+	if common := readLine(filepath.Join(gitDir, "commondir")); common != "" && common != "../.." {
+		found = append(found, filepath.Join(gitDir, "commondir"))
+	}
 	hooks, _ := os.ReadDir(filepath.Join(gitDir, "hooks"))
 	for _, hook := range hooks {
 		if !strings.HasSuffix(hook.Name(), ".sample") {
@@ -34,4 +37,12 @@ func Executables(gitDir string) (found []string) {
 		}
 	}
 	return found
+}
+
+// OnlySparse reports whether a config file holds just what `git sparse-checkout` writes.
+func OnlySparse(path string) bool {
+	settings := ReadConfig(path, "").Settings
+	return len(settings) > 0 && !slices.ContainsFunc(settings, func(s Setting) bool {
+		return !slices.Contains([]string{"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse"}, s.Key)
+	})
 }

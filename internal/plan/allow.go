@@ -50,7 +50,7 @@ func (r *resolver) locateAllowed(written string, kind fs.FileMode, what string) 
 	if err != nil {
 		return loc, err
 	}
-	if link, planted := r.writableLink(loc); planted {
+	if link, planted := r.suspectLink(loc); planted {
 		return loc, plantedError(link, loc.path)
 	}
 	if loc.info.Mode()&kind == 0 {

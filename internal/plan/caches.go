@@ -45,6 +45,13 @@ var toolCaches = []toolCache{
 	{listedPath{"~/.ccache", "ccache's cache"}, ""},
 }
 
+// notCached stay read-only in a cache, where a copy would hide the host's later changes.
+var notCached = []listedPath{
+	{"$CARGO_HOME/bin", "programs, not a cache"},
+	{"$CARGO_HOME/config.toml", "settings, not a cache"},
+	{"$GRADLE_USER_HOME/init.d", "settings, not a cache"},
+}
+
 // cacheSettings are the other ways to say where a cache is, strongest first: a
 // variable's other spelling, or a key in a tool's settings.
 var cacheSettings = []struct{ variable, file, key string }{
@@ -86,6 +93,13 @@ func (r *resolver) addCaches() error {
 			r.addCache(path, cache.reason, redirects)
 		}
 	}
+	for _, entry := range notCached {
+		if loc, err := locateExisting(tools.place(entry.path)); err == nil && r.rules.at(loc.path).Access == Cache {
+			rule := loc.rule(Read, Default, entry.reason)
+			rule.Fleeting = true
+			r.rules.add(rule)
+		}
+	}
 	return nil
 }
 
@@ -119,7 +133,7 @@ func (r *resolver) pinPnpmStore(path string) (variables []string) {
 func (r *resolver) addCache(path, reason string, redirects []string) {
 	loc, err := locate(path)
 	outer := r.rules.at(loc.path)
-	_, planted := r.writableLink(loc)
+	_, planted := r.suspectLink(loc)
 	switch {
 	case err != nil, planted:
 	case outer.Access == Cache:
@@ -175,7 +189,6 @@ func settingIn(text, key string) (value string) {
 }
 
 func (r *resolver) denyStateFolder() error {
-	r.plan.State = r.host.StateFolder()
 	if r.plan.State == "" {
 		if slices.ContainsFunc(r.rules.sorted(), func(rule Rule) bool { return rule.Access == Cache }) {
 			return errors.New("--cache: cordon has no folder to keep it in; point XDG_STATE_HOME at one that you can write")

@@ -26,6 +26,9 @@ func (r *resolver) denyCredentials() error {
 		for _, path := range found {
 			r.denyStore(path, store.reason, true)
 		}
+		if slices.Contains(loginStores, store.path) {
+			r.denyIfItAppears(r.host.place(store.path), store.reason)
+		}
 	}
 	return nil
 }
@@ -60,6 +63,12 @@ func (r *resolver) denyStore(path, reason string, followInside bool) {
 		if entry.Type() == fs.ModeSymlink {
 			r.denyStore(filepath.Join(loc.path, entry.Name()), reason, false)
 		}
+	}
+}
+
+func (r *resolver) denyIfItAppears(path, reason string) {
+	if loc, err := locate(path); err == nil && loc.info == nil && r.rules.at(loc.path).Access == Read {
+		r.rules.add(Rule{Path: loc.path, Access: Deny, Absent: true, Fleeting: true, Reason: reason + ", should it appear"})
 	}
 }
 
@@ -117,6 +126,8 @@ func (r *resolver) redact(path, reason string) {
 	if outer == Cow {
 		rule.Access = Cow
 	}
-	r.rules.add(rule)
+	if r.rules[loc.path].Origin == Default {
+		r.rules[loc.path] = rule
+	}
 	r.guardLinks = append(r.guardLinks, loc.links...)
 }

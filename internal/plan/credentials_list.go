@@ -97,6 +97,13 @@ var credentialStores = []listedPath{
 	{"/run/credentials", "services' secrets"},
 }
 
+// loginStores are those that a login during a long run is likely to create. They
+// are watched for while they are absent, which every start pays a little for.
+var loginStores = []string{
+	"~/.ssh", "~/.aws", "~/.azure", "$XDG_CONFIG_HOME/gcloud", "~/.kube", "~/.docker/config.json",
+	"~/.git-credentials", "$XDG_CONFIG_HOME/gh", "~/.netrc",
+}
+
 // rootStores are denied when root is the caller, who owns them.
 var rootStores = []listedPath{
 	{"/etc/shadow", "password hashes"},

@@ -80,6 +80,12 @@ func TestAPlantedLinkCannotTurnReadIntoAGrant(t *testing.T) {
 	}
 }
 
+func TestAWildcardDoesNotOpenAStore(t *testing.T) {
+	w := newWorld(t, "home/.ssh/id", "home/.ssh/id.pub", "home/.netrc")
+	w.expect(w.resolve(policy.Policy{Files: policy.Files{Read: []string{"~/.*", "~/.ssh/*.pub"}}}),
+		map[string]Access{"home/.ssh/id": Deny, "home/.netrc": Deny, "home/.ssh/id.pub": Read})
+}
+
 func TestANameWithBracketsIsNoPattern(t *testing.T) {
 	w := newWorld(t, "home/[p]{/app/[id]/x", "home/[p]{/a.key")
 	w.Dir = w.path("home/[p]{")

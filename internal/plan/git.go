@@ -66,15 +66,21 @@ func (r *resolver) guardRepositories() []string {
 	for _, dir := range found.Closed {
 		r.guardClosedFolder(dir)
 	}
+	ownIndex := map[string]bool{}
 	for _, top := range found.Tops {
 		if info, err := os.Stat(filepath.Join(top, ".git")); err != nil || !info.IsDir() {
 			r.guard(filepath.Join(top, ".git"), "it says where git takes its hooks and config from")
 		} else if loc, err := locate(filepath.Join(top, ".git")); err == nil {
 			r.guardLinks = append(r.guardLinks, loc.links...)
 		}
-		r.guardHooksPath(gitrepo.Open(top))
+		c := gitrepo.Open(top)
+		r.guardHooksPath(c)
+		ownIndex[c.GitDir] = true
 	}
 	for _, gitDir := range found.GitDirs {
+		if !ownIndex[gitDir] {
+			r.guardExisting(filepath.Join(gitDir, "index"), "it says which settings of another worktree are guarded")
+		}
 		for _, entry := range gitGuards {
 			if slices.Contains(gitRedirections, entry.path) {
 				r.guardOrSetAside(filepath.Join(gitDir, entry.path), entry.reason)
@@ -83,7 +89,7 @@ func (r *resolver) guardRepositories() []string {
 			}
 		}
 	}
-	r.plan.Watch.GitDirs = found.GitDirs
+	r.plan.Watch.Repositories = found
 	return found.Tops
 }
 
@@ -117,7 +123,7 @@ type Repositories struct {
 func (w Watch) FindRepositories(rules Rules) (found Repositories) {
 	var gitDirs []string
 	for _, root := range w.Roots {
-		near := gitrepo.Find(root, func(dir string) bool { return rules.has(dir) || slices.Contains(kernelFolders, dir) })
+		near := gitrepo.Find(root, func(dir string) bool { return rules.has(dir) || !w.Guards(dir) || slices.Contains(kernelFolders, dir) })
 		found.Tops, found.Closed = append(found.Tops, near.Tops...), append(found.Closed, near.Closed...)
 		gitDirs = append(gitDirs, near.Bare...)
 	}
@@ -131,7 +137,7 @@ func (w Watch) FindRepositories(rules Rules) (found Repositories) {
 			continue
 		}
 		for _, gitDir := range gitrepo.Family(head) {
-			if seen[gitDir] {
+			if seen[gitDir] || !w.Guards(gitDir) {
 				continue
 			}
 			seen[gitDir], found.GitDirs = true, append(found.GitDirs, gitDir)

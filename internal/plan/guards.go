@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +22,17 @@ func (r *resolver) addGuards() error {
 		return nil
 	}
 	r.guardOwnFiles()
+	r.plan.Watch.Untracked, r.plan.Watch.StillGuarded = map[string][]string{}, map[string]bool{}
+	for _, written := range r.policy.Files.Unguard {
+		loc, err := r.locateWritten(written)
+		if link, planted := r.suspectLink(loc); planted {
+			err = plantedError(link, loc.path)
+		}
+		if err != nil {
+			return fmt.Errorf("--unguard %s: %w", written, err)
+		}
+		r.plan.Watch.Unguarded = append(r.plan.Watch.Unguarded, loc.path)
+	}
 	for _, entry := range homeGuards {
 		for _, path := range r.host.everywhere(entry.path, r.homes) {
 			if r.rules.at(path).Access == Write {
@@ -34,9 +46,7 @@ func (r *resolver) addGuards() error {
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {
-		if err := r.guardSettings(dir); err != nil {
-			return err
-		}
+		r.guardSettings(dir)
 	}
 	return nil
 }
@@ -72,7 +82,7 @@ func (r *resolver) guardExisting(path, reason string) (absent string, writable b
 	if errors.Is(err, fs.ErrPermission) {
 		r.guardClosedFolder(filepath.Dir(path))
 	}
-	if err != nil {
+	if err != nil || !r.plan.Watch.Guards(loc.path) {
 		return "", false
 	}
 	r.guardLinks = append(r.guardLinks, loc.links...)

@@ -17,19 +17,28 @@ func plantedError(link Link, target string) error {
 		link.Path, target)
 }
 
-// CheckLinks refuses a path that a link leads out of a folder in which
-// commands are likely to have run: a git checkout, the caller's own folder, or
+// CheckLinks refuses a path that a link leads out of a folder in which commands
+// have run, or are likely to have: a git checkout, the caller's own folder, or
 // one of also.
 func (h Host) CheckLinks(path string, also ...string) error {
 	path, _ = h.expand(path, h.Dir)
 	loc, err := locate(path)
-	if err != nil {
-		return nil //nolint:nilerr // Whoever uses the path meets that error, and names it better.
+	if link, planted := h.plantedLink(loc, also...); err == nil && planted {
+		return plantedError(link, loc.path)
 	}
+	return nil // whoever uses the path meets any other error, and names it better
+}
+
+func (h Host) plantedLink(loc location, also ...string) (Link, bool) {
 	for _, link := range loc.links {
-		folders := slices.Concat(also, []string{h.CallerDir})
+		folders, history := slices.Concat(also, []string{h.CallerDir}), h.StateFolder()
 		if top, found := checkoutAround(filepath.Dir(link.Path)); found {
 			folders = append(folders, top.path)
+		}
+		for dir := filepath.Dir(link.Path); !paths.IsRoot(dir); dir = filepath.Dir(dir) {
+			if history.WasWritable(dir) {
+				folders = append(folders, dir)
+			}
 		}
 		inside, leadsOut := false, true
 		for _, folder := range folders {
@@ -38,36 +47,37 @@ func (h Host) CheckLinks(path string, also ...string) error {
 			}
 		}
 		if inside && leadsOut {
-			return plantedError(link, loc.path)
+			return link, true
 		}
 	}
-	return nil
+	return Link{}, false
 }
 
-// refuseSwappedLinks lets a link in one of this run's writable folders lead only
-// to what is granted as much without it.
+// refuseSwappedLinks lets a suspect link lead only to what is granted as much
+// without it.
 func (r *resolver) refuseSwappedLinks(granted []location) error {
 	trusted := func(path string) bool {
 		return slices.ContainsFunc(granted, func(loc location) bool {
-			_, suspect := r.writableLink(loc)
+			_, suspect := r.suspectLink(loc)
 			return !suspect && paths.Within(path, loc.path)
 		})
 	}
 	for _, loc := range granted {
-		if link, suspect := r.writableLink(loc); suspect && !trusted(loc.path) {
+		if link, suspect := r.suspectLink(loc); suspect && !trusted(loc.path) {
 			return plantedError(link, loc.path)
 		}
 	}
 	return nil
 }
 
-func (r *resolver) writableLink(loc location) (Link, bool) {
+// suspectLink finds a link on the way that this run, or an earlier one, could have made.
+func (r *resolver) suspectLink(loc location) (Link, bool) {
 	for _, link := range loc.links {
 		if r.rules.at(filepath.Dir(link.Path)).Access == Write {
 			return link, true
 		}
 	}
-	return Link{}, false
+	return r.host.plantedLink(loc)
 }
 
 // hiddenLinks returns the links that the sandbox must make again.

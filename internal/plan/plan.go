@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -62,10 +63,19 @@ type Watch struct {
 	Absent, Present []string
 	// SetAside paths would redirect git, or widen a later run. One that appears is renamed.
 	SetAside []string
-	// Roots are searched for repositories. GitDirs were there already.
-	Roots, GitDirs []string
+	// Roots are searched for repositories, except in Unguarded.
+	Roots, Unguarded []string
+	// Repositories were there already.
+	Repositories
 	// Untracked settings are guarded only because git does not track them, by checkout.
 	Untracked map[string][]string
+	// StillGuarded marks those that git does track, but only since a run added them.
+	StillGuarded map[string]bool
+}
+
+// Guards reports whether the default guards apply at path.
+func (w Watch) Guards(path string) bool {
+	return !slices.ContainsFunc(w.Unguarded, func(dir string) bool { return paths.Within(path, dir) })
 }
 
 // An Owner is a user and a group.

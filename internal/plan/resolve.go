@@ -36,6 +36,7 @@ type resolver struct {
 // Resolve works out what p means on host.
 func Resolve(p policy.Policy, host Host) (*Plan, error) {
 	r := &resolver{policy: p, host: host, rules: ruleSet{}}
+	r.plan.State = host.StateFolder()
 	// Each step may rely on the rules of those before it.
 	for _, step := range []func() error{
 		r.findWorkspace,
@@ -65,7 +66,8 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 
 func (r *resolver) check() error {
 	if len(r.rules) > MaxRules {
-		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them", len(r.rules), MaxRules)
+		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
+			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
 	}
 	if rule := r.rules.at(r.dir.path); rule.Access == Deny {
 		return fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C, or open it with --read", r.dir.path, rule.Path, rule.Reason)

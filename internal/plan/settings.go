@@ -8,19 +8,21 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/state"
 )
 
 // guardSettings guards the editor and agent settings in dir. Those that git
 // tracks stay writable, or `git switch` would leave them stale.
-func (r *resolver) guardSettings(dir string) error {
-	if r.rules.at(dir).Access != Write {
-		return nil
+func (r *resolver) guardSettings(dir string) {
+	if r.rules.at(dir).Access != Write || !r.plan.Watch.Guards(dir) {
+		return
 	}
 	var present []listedPath
 	var wanted []string
 	for _, entry := range projectSettings {
 		path := filepath.Join(dir, entry.path)
+		if !r.plan.Watch.Guards(path) {
+			continue
+		}
 		if _, err := os.Lstat(path); isAbsent(err) {
 			r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
 		} else {
@@ -28,32 +30,31 @@ func (r *resolver) guardSettings(dir string) error {
 		}
 	}
 	if len(present) == 0 {
-		return nil
+		return
 	}
-	top, tracked, err := r.trackedSettings(dir, wanted)
+	top, tracked := r.trackedSettings(dir, wanted)
 	for _, entry := range present {
 		r.guardUntracked(entry, top, tracked)
 	}
-	return err
 }
 
 // trackedSettings leaves out a file that git tracks only because a command added
 // it: the index is writable, and must not widen a later run.
-func (r *resolver) trackedSettings(dir string, wanted []string) (top string, tracked []string, err error) {
+func (r *resolver) trackedSettings(dir string, wanted []string) (top string, tracked []string) {
 	around, found := checkoutAround(dir)
 	if !found || r.isStrict() {
-		return "", nil, nil
+		return "", nil
 	}
 	tracked = gitrepo.Open(around.path).Tracked(wanted)
 	if len(tracked) == 0 || r.plan.State == "" {
-		return around.path, tracked, nil
+		return around.path, tracked
 	}
-	guarded, err := r.plan.State.Store(r.workspace.path).Guarded()
+	guarded, _ := r.plan.State.Guarded()
 	return around.path, slices.DeleteFunc(tracked, func(path string) bool {
-		stamp, listed := guarded[rawtext.String(path)]
-		info, err := os.Lstat(path)
-		return listed && err == nil && stamp == state.Stamp(info)
-	}), err
+		_, listed := guarded[rawtext.String(path)]
+		r.plan.Watch.StillGuarded[path] = listed
+		return listed
+	})
 }
 
 // guardUntracked guards all of a folder in which git tracks nothing, and else
@@ -62,10 +63,7 @@ func (r *resolver) guardUntracked(entry listedPath, top string, tracked []string
 	watch := &r.plan.Watch
 	if !slices.ContainsFunc(tracked, func(path string) bool { return paths.Within(path, entry.path) }) {
 		r.guard(entry.path, entry.reason)
-		if top != "" {
-			if watch.Untracked == nil {
-				watch.Untracked = map[string][]string{}
-			}
+		if top != "" && r.rules[entry.path].Access == Read {
 			watch.Untracked[top] = append(watch.Untracked[top], entry.path)
 		}
 		return

@@ -3,7 +3,8 @@
 //	workspaces/HASH/workspace.json   whose folder this is, and the format's version
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
-//	workspaces/HASH/guarded.json     settings that stay guarded although git tracks them
+//	writable/HASH/                   marks a folder that a command could write
+//	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty folder that holds a path closed
 package state
 
@@ -13,7 +14,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -79,28 +79,6 @@ func (s Store) Use() (lock *os.File, err error) {
 	}
 	return lock, nil
 }
-
-// Guarded maps files to the Stamp that they had when a run made git track them.
-type Guarded map[rawtext.String]string
-
-// Stamp changes when the host replaces or edits a file.
-func Stamp(info fs.FileInfo) string {
-	return fmt.Sprintf("%d/%d", info.Size(), info.ModTime().UnixNano())
-}
-
-func (s Store) guardedPath() string { return filepath.Join(s.dir, "guarded.json") }
-
-// Guarded returns what SetGuarded stored.
-func (s Store) Guarded() (Guarded, error) {
-	guarded := Guarded{}
-	if err := readJSON(s.guardedPath(), &guarded); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w; `cordon cache clear` removes it", s.guardedPath(), err)
-	}
-	return guarded, nil
-}
-
-// SetGuarded stores the files that stay guarded.
-func (s Store) SetGuarded(guarded Guarded) error { return writeJSON(s.guardedPath(), guarded) }
 
 func readJSON[T any](path string, into *T) error {
 	data, err := os.ReadFile(path)

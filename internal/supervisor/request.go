@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/explain"
+	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -67,16 +69,40 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 	}
 	layered := file.Policy
 	for _, written := range slices.Sorted(maps.Keys(file.Workspaces)) {
-		// A link that a command made must not lend it another workspace's section.
-		named, err := host.RealPath(written, workspace)
-		if err == nil && named == workspace {
-			if err := host.CheckLinks(written); err != nil {
-				return policy.Policy{}, fmt.Errorf("%s: %w", path, err)
-			}
-			layered = layered.Merge(file.Workspaces[written])
+		folder, err := host.RealPath(written, workspace)
+		if err != nil || !paths.Within(workspace, folder) {
+			continue
 		}
+		// A link that a command made must not lend it another workspace's section.
+		if err := host.CheckLinks(written); err != nil {
+			return policy.Policy{}, fmt.Errorf("%s: %w", path, err)
+		}
+		section := file.Workspaces[written]
+		if folder != workspace {
+			section = restrictionsOf(section, folder)
+		}
+		layered = layered.Merge(section)
 	}
 	return layered, nil
+}
+
+// restrictionsOf returns what a section takes away from the workspaces beneath its
+// folder. Else `git init` in a subfolder would shed it for the next run.
+func restrictionsOf(section policy.Policy, folder string) policy.Policy {
+	kept := policy.Policy{Limits: section.Limits}
+	if section.Preset != policy.PresetWorkspace {
+		kept.Preset = section.Preset
+	}
+	for _, path := range section.Files.Deny {
+		kept.Files.Deny = append(kept.Files.Deny, paths.Anchor(path, folder))
+	}
+	for _, path := range section.Files.Read {
+		// Elsewhere, a read rule may be a grant.
+		if filepath.IsLocal(path) && !paths.StartsAtHome(path) {
+			kept.Files.Read = append(kept.Files.Read, paths.Anchor(path, folder))
+		}
+	}
+	return kept
 }
 
 // resolve also returns what the backend cannot enforce of the Plan.

@@ -78,7 +78,12 @@ func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 			}
 		}
 		command := backend.Command{Args: r.Args, Env: p.Environ(j.backend.Name(), skipped...), Dir: p.Dir, Umask: currentUmask()}
-		err = s.execute(ctx, run{box: box, command: command, timeout: p.Limits.Timeout, inspect: aftermath.Before(p).Notices})
+		before, err := aftermath.Before(p)
+		if err != nil {
+			box.Close()
+			return err
+		}
+		err = s.execute(ctx, run{box: box, command: command, timeout: p.Limits.Timeout, inspect: before.Notices})
 		return explainHidden(err, p, r.Args[0])
 	})
 }
@@ -158,7 +163,12 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 	r.command.Ignored, r.command.Streams = s.Ignored, standardStreams()
 	process, console, err := startOnConsole(r.box, r.command)
 	if err != nil {
-		r.box.Close()
+		if r.box.Close().OutOfMemory {
+			err = errors.New("the limit on memory is too low to start a command; raise --memory")
+		}
+		if r.inspect != nil {
+			r.inspect() // nothing ran, but this closes the run's records
+		}
 		return err
 	}
 	releaseStreams()

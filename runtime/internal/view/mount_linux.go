@@ -77,6 +77,8 @@ func (v *View) mountMask(m mount) error {
 	if target, err := openPath(v.root, m.Destination); err == nil {
 		isDir = isFolder(target)
 		target.Close()
+	} else if m.has(specs.OptionNoFail) {
+		return err
 	}
 	const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
 	wanted := specs.Mask(m.Destination, isDir)
