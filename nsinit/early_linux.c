@@ -37,6 +37,21 @@ void cordon_set_ignored(int signal_number, int ignored)
 	sigaction(signal_number, ignored ? &ignoring : &dropping, NULL);
 }
 
+void cordon_drop_reserved_signals(void)
+{
+	// libc refuses these numbers, so the kernel's own record of another signal
+	// is copied. It starts with the handler.
+	enum { first = 32, last = 34, mask_size = 8 };
+	void *dropping[8] = {0}, *current[8] = {0};
+	cordon_set_ignored(SIGUSR1, 0);
+	if (syscall(SYS_rt_sigaction, SIGUSR1, NULL, dropping, mask_size) != 0)
+		return;
+	for (int number = first; number <= last; number++) {
+		if (syscall(SYS_rt_sigaction, number, NULL, current, mask_size) == 0 && current[0] == (void *)SIG_DFL)
+			syscall(SYS_rt_sigaction, number, dropping, NULL, mask_size);
+	}
+}
+
 static void note_ignored_signals(void)
 {
 	for (int number = 1; number < 32; number++) {

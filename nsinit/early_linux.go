@@ -46,6 +46,12 @@ func earlyError() error {
 	return protocol.Because(protocol.CauseNamespaces, err)
 }
 
+// dropSignals makes every signal that a command can send harmless.
+func dropSignals() {
+	C.cordon_drop_reserved_signals()
+	resetSignals(nil)
+}
+
 // resetSignals drops what a command sends to PID 1, and sets which signals the
 // next command finds ignored. Go's handlers would end the process, and so would
 // the default action: the kernel spares PID 1 only while its main thread does

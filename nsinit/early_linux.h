@@ -13,3 +13,7 @@ extern int cordon_failed_errno;
 // cordon_set_ignored makes a signal do nothing here. A program that this
 // process starts finds it ignored, or else at its default action.
 void cordon_set_ignored(int signal_number, int ignored);
+
+// cordon_drop_reserved_signals does that for the real-time signals that Go
+// leaves to libc.
+void cordon_drop_reserved_signals(void);

@@ -95,7 +95,7 @@ func protect() error {
 	}
 	// Told this way, Go leaves these signals alone in a child too.
 	signal.Ignore(inheritable()...)
-	resetSignals(nil)
+	dropSignals()
 	return errors.Join(
 		unix.Close(ExecutableFD),
 		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
