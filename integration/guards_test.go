@@ -63,6 +63,18 @@ func TestAGuardIsRenewedWhenTheHostReplacesItsFile(t *testing.T) {
 	r.end()
 }
 
+// Each renewal ends one of the keeper's threads, and no watch may end with it.
+func TestAGuardIsRenewedAgainAndAgain(t *testing.T) {
+	p := newPlace(t)
+	p.host("touch .envrc")
+	r := p.start(obey)
+	for i := range 50 {
+		p.host("touch new; mv new .envrc")
+		eventually(t, fmt.Sprint("renewal ", i), func() bool { return !r.can(": >>.envrc") })
+	}
+	r.end()
+}
+
 func TestTheRunEndsIfAGuardCannotBeRenewed(t *testing.T) {
 	p := newPlace(t)
 	p.host("touch .envrc")

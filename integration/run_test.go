@@ -55,6 +55,7 @@ type run struct {
 	place
 	*exec.Cmd
 	stdin  io.WriteCloser
+	pipe   *os.File
 	stdout *bufio.Reader
 	stderr strings.Builder
 }
@@ -68,14 +69,14 @@ func (p place) start(script string, flags ...string) *run {
 	stdin, inErr := r.StdinPipe()
 	stdout, outErr := r.StdoutPipe()
 	must(p.t, errors.Join(inErr, outErr, r.Start()))
-	must(p.t, stdout.(*os.File).SetReadDeadline(time.Now().Add(patience)))
-	r.stdin, r.stdout = stdin, bufio.NewReader(stdout)
+	r.stdin, r.pipe, r.stdout = stdin, stdout.(*os.File), bufio.NewReader(stdout)
 	r.line()
 	return r
 }
 
 func (r *run) line() string {
 	r.t.Helper()
+	must(r.t, r.pipe.SetReadDeadline(time.Now().Add(patience)))
 	line, err := r.stdout.ReadString('\n')
 	if err != nil {
 		r.t.Fatalf("no line: %v; cordon ended with %v: %s", err, errors.Join(r.Process.Kill(), r.Wait()), &r.stderr)

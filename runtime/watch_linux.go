@@ -4,9 +4,11 @@ package runtime
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -77,7 +79,9 @@ type watchedDir struct {
 
 // refresh follows the folders that have appeared or been replaced.
 func (w watcher) refresh() (failed error) {
-	for path, old := range w {
+	// Parents first, or a folder made between the two would never be watched.
+	for _, path := range slices.Sorted(maps.Keys(w)) {
+		old := w[path]
 		var stat unix.Stat_t
 		if unix.Lstat(path, &stat) != nil || old.fd >= 0 && stat.Dev == old.dev && stat.Ino == old.ino {
 			continue
@@ -87,6 +91,10 @@ func (w watcher) refresh() (failed error) {
 		}
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		w[path] = watchedDir{fd: fd, dev: stat.Dev, ino: stat.Ino}
+		if err == nil {
+			// By default the signal goes to the calling thread, and is lost once that ends.
+			_, err = unix.FcntlInt(uintptr(fd), unix.F_SETOWN, os.Getpid())
+		}
 		if err == nil {
 			mask := uint32(dnCreate | dnMultishot)
 			_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(mask))
