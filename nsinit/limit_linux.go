@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -15,15 +16,8 @@ import (
 // prepareForLimit starts now all the threads that this process will ever need.
 // Go aborts when it cannot start one, and a fork bomb leaves no room.
 func prepareForLimit(walls *protocol.Confine) error {
-	for spares := 1; ; spares++ {
-		threads, err := os.ReadDir("/proc/self/task")
-		if err != nil {
-			return err
-		}
-		if len(threads) >= protocol.InitThreads {
-			break
-		}
-		occupyThreads(spares)
+	if err := holdThreads(protocol.InitThreads); err != nil {
+		return err
 	}
 	if !walls.ByRlimit {
 		return nil
@@ -35,6 +29,26 @@ func prepareForLimit(walls *protocol.Confine) error {
 	}
 	most := uint64(walls.Pids + protocol.InitThreads)
 	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
+}
+
+// holdThreads returns once this process has exactly count threads. One more
+// would be one process less for the command.
+func holdThreads(count int) error {
+	for spares := 1; ; {
+		threads, err := os.ReadDir("/proc/self/task")
+		switch {
+		case err != nil || len(threads) == count:
+			return err
+		case len(threads) < count:
+			occupyThreads(spares)
+			spares++
+		default:
+			// A thread ends with a goroutine that is locked to it.
+			go runtime.LockOSThread()
+			time.Sleep(time.Millisecond)
+			spares = 1
+		}
+	}
 }
 
 // occupyThreads holds count threads at once. Go keeps them as spares afterwards.
