@@ -12,7 +12,7 @@ RUNC_VERSION := v1.5.3
 RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test test-engines test-tools lint cross bench install clean
+.PHONY: build demo test test-engines test-tools test-kernels test-vagrant lint cross bench install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -34,6 +34,14 @@ test-tools: build ## real compilers, package managers and terminal programs
 	@scripts/fetch-tools bin/tools/toolchains
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
 		$(GO) test -count=1 -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
+
+test-kernels: build ## the integration tests on Debian's kernels, under QEMU
+	@scripts/need kernels
+	integration/kernels/run
+
+test-vagrant: build ## the same in Vagrant's boxless machine; needs root
+	@scripts/need kernels vagrant
+	integration/kernels/run --vagrant
 
 lint: $(LINT)
 	$(LINT) run
