@@ -4,6 +4,7 @@ package runtime
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -49,6 +50,10 @@ func (r Runtime) WriteEvents(out io.Writer, id string, interval time.Duration) e
 				return nil
 			}
 		case <-ticks:
+			// Cgroup v2 delays its word that a cgroup is empty, and drops it if that is removed first.
+			if _, _, err := r.loadStatus(id); errors.Is(err, libcontainer.ErrNotExist) {
+				return nil
+			}
 			if event, err = statsEvent(container); err != nil {
 				logrus.Warn(err)
 				continue
