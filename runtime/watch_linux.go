@@ -24,8 +24,8 @@ const (
 const (
 	// pollInterval is for a kernel without dnotify.
 	pollInterval = 50 * time.Millisecond
-	// restFactor keeps the checks of a busy folder to a twentieth of a processor,
-	// and maxRest keeps a command with many guards from stretching the wait.
+	// restFactor keeps quick checks of a busy folder to a twentieth of a processor.
+	// Slow ones take more: maxRest keeps a command with many guards from stretching the wait.
 	restFactor = 19
 	maxRest    = 5 * time.Millisecond
 )
