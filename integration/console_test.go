@@ -51,9 +51,7 @@ func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 			s := onTerminal(t, cmd)
 			t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 			s.expect("ready")
-			if s.isCooked() {
-				t.Fatal("it was never raw")
-			}
+			eventually(t, "it is raw", func() bool { return !s.isCooked() })
 			if ending == "SIGKILL" {
 				must(t, unix.Kill(tree(t, cmd.Process.Pid)[1], unix.SIGKILL))
 			}

@@ -18,6 +18,12 @@ func KernelABI() ABI {
 	return ABI(version)
 }
 
+// Unavailable says why KernelABI is zero.
+func Unavailable() error {
+	_, err := ll.LandlockGetABIVersion()
+	return err
+}
+
 // RestrictThread binds the calling thread, and all that it starts, to r. The
 // goroutine must be locked to its thread, which needs no_new_privs.
 //
@@ -27,16 +33,40 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (warnings []string, err err
 	if r.IsZero() {
 		return nil, nil
 	}
+	draft, warnings, err := r.Draft()
+	if err != nil {
+		return nil, err
+	}
+	defer draft.File.Close()
+	return warnings, draft.RestrictThread(streams...)
+}
+
+// A Draft is a ruleset in the kernel that binds nobody yet. Its File can be
+// handed to another process.
+type Draft struct {
+	File      *os.File
+	HandledFS FS
+}
+
+// Draft looks up r's paths, and gives the rules to the kernel.
+func (r Ruleset) Draft() (d Draft, warnings []string, err error) {
 	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{
 		HandledAccessFS: uint64(r.HandledFS), HandledAccessNet: uint64(r.HandledNet), Scoped: uint64(r.Scoped),
 	}, 0)
 	if err != nil {
-		return nil, fmt.Errorf("create a Landlock ruleset: %w", err)
+		return d, nil, fmt.Errorf("create a Landlock ruleset: %w", err)
 	}
-	defer unix.Close(ruleset)
+	if warnings, err = r.addRules(ruleset); err != nil {
+		unix.Close(ruleset)
+		return d, nil, err
+	}
+	return Draft{File: os.NewFile(uintptr(ruleset), "Landlock ruleset"), HandledFS: r.HandledFS}, warnings, nil
+}
 
+func (r Ruleset) addRules(ruleset int) (warnings []string, err error) {
 	for _, rule := range r.Paths {
-		err := grantPath(ruleset, string(rule.Path), rule.Access&r.HandledFS)
+		rule.Access &= r.HandledFS
+		err := grantPath(ruleset, rule)
 		missing := errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
 		switch {
 		case err == nil, missing && rule.IfMissing == MissingIsFine:
@@ -51,50 +81,38 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (warnings []string, err err
 			return nil, fmt.Errorf("add a Landlock rule for port %d: %w", rule.Port, err)
 		}
 	}
-	for _, stream := range streams {
-		if err := grantStream(ruleset, int(stream.Fd()), r.HandledFS); err != nil {
-			return nil, fmt.Errorf("add a Landlock rule for a standard stream: %w", err)
-		}
-	}
-	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
-		return nil, fmt.Errorf("enforce the Landlock ruleset: %w", err)
-	}
 	return warnings, nil
 }
 
-func grantPath(ruleset int, path string, access FS) error {
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
+// RestrictThread is that of Ruleset.
+func (d Draft) RestrictThread(streams ...*os.File) error {
+	ruleset := int(d.File.Fd())
+	for _, stream := range streams {
+		if err := grantStream(ruleset, int(stream.Fd()), d.HandledFS); err != nil {
+			return fmt.Errorf("add a Landlock rule for a standard stream: %w", err)
+		}
 	}
-	defer unix.Close(fd)
-	return grant(ruleset, fd, access)
+	err := ll.LandlockRestrictSelf(ruleset, 0)
+	if errors.Is(err, unix.E2BIG) {
+		return errors.New("enforce the Landlock ruleset: the kernel nests no more than 16 sandboxes")
+	}
+	if err != nil {
+		return fmt.Errorf("enforce the Landlock ruleset: %w", err)
+	}
+	return nil
 }
 
 func grantStream(ruleset, fd int, handled FS) error {
 	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
-	if err != nil || flags&unix.O_ACCMODE == unix.O_RDONLY {
+	if err != nil || flags&unix.O_PATH != 0 {
 		return err
 	}
-	err = grant(ruleset, fd, WriteFile&handled)
+	access := [unix.O_ACCMODE + 1]FS{unix.O_RDONLY: ReadFile, unix.O_WRONLY: WriteFile, unix.O_RDWR: ReadFile | WriteFile | IoctlDev}
+	err = grant(ruleset, fd, access[flags&unix.O_ACCMODE]&handled)
 	if errors.Is(err, unix.EBADFD) {
 		return nil // a pipe or a socket, which Landlock leaves alone
 	}
 	return err
-}
-
-func grant(ruleset, fd int, access FS) error {
-	var stat unix.Stat_t
-	if err := unix.Fstat(fd, &stat); err != nil {
-		return err
-	}
-	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		access &= onFiles
-	}
-	if access == 0 {
-		return nil
-	}
-	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: uint64(access), ParentFd: fd}, 0)
 }
 
 func grantPort(ruleset int, port uint16, access Net) error {

@@ -14,11 +14,19 @@ type ABI int
 const (
 	// ABIRefer is the first that lets a file move between folders.
 	ABIRefer ABI = 2
+	// ABITruncate is the first that controls truncation.
+	ABITruncate ABI = 3
 	// ABIScopes is the first that confines signals and abstract sockets.
 	ABIScopes ABI = 6
 	// ABIUnixPaths is the first that controls Unix sockets by path.
 	ABIUnixPaths ABI = 9
 )
+
+// Linux returns the release that brought a version.
+func (abi ABI) Linux() string {
+	releases := []string{"5.13", "5.13", "5.19", "6.2", "6.7", "6.10", "6.12", "6.15", "7.0", "7.1"}
+	return releases[min(int(abi), len(releases)-1)]
+}
 
 // FS is a set of rights on files.
 type FS uint64
@@ -31,6 +39,9 @@ type Scope uint64
 
 // The rights and scopes that callers combine.
 const (
+	ReadFile    FS = ll.AccessFSReadFile
+	ReadDir     FS = ll.AccessFSReadDir
+	IoctlDev    FS = ll.AccessFSIoctlDev
 	WriteFile   FS = ll.AccessFSWriteFile | ll.AccessFSTruncate
 	ResolveUnix FS = ll.AccessFSResolveUnix
 	// Write is every way of changing a file or a folder that Landlock controls.
@@ -38,10 +49,12 @@ const (
 		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |
 		ll.AccessFSRefer
 
+	AllTCP Net = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
+
 	AllScopes Scope = ll.ScopeAbstractUnixSocket | ll.ScopeSignal
 
 	// onFiles are the rights that the kernel accepts on what is not a folder.
-	onFiles = WriteFile | ResolveUnix | ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSIoctlDev
+	onFiles = WriteFile | ResolveUnix | ll.AccessFSExecute | ReadFile | IoctlDev
 )
 
 // Set is any of the three kinds of set.

@@ -25,6 +25,12 @@ type PathRule struct {
 	Access FS             `json:"access"`
 	// IfMissing says what follows if the path does not exist.
 	IfMissing IfMissing `json:"if_missing,omitempty"`
+	// NoLinks refuses a path that has come to lead through a symbolic link.
+	NoLinks bool `json:"no_links,omitempty"`
+	// Except lists paths beneath that are left out. Landlock cannot cut a hole in
+	// a grant, so each folder above one is granted entry by entry: the folder
+	// itself, and what appears in it later, get nothing.
+	Except []rawtext.String `json:"except,omitempty"`
 }
 
 // IfMissing is what becomes of a rule for a missing path, which grants nothing.

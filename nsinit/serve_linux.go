@@ -4,7 +4,6 @@ package nsinit
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -15,21 +14,30 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 )
 
-// ExecutableFD is the descriptor through which libcontainer starts this stage.
-const ExecutableFD = protocol.SocketFD + 1
+// A site is what differs between a sandbox in namespaces and one without.
+type site interface {
+	// handle takes the messages that are not about a command. io.EOF ends the service.
+	handle(protocol.Message) error
+	// admit returns the streams to give a command in place of the supervisor's.
+	admit(streams []*os.File) ([]*os.File, []twin, error)
+	// confined calls start on a thread that is within the walls.
+	confined(streams []*os.File, start func() (pid int, err error)) (pid int, err error)
+	// signalAll reaches every process of the sandbox.
+	signalAll(syscall.Signal)
+}
 
-// server is a sandbox's PID 1.
+// A server starts commands, and reaps all that they leave.
 type server struct {
 	conn *protocol.Conn
-	// walls wait here for the first command.
-	walls    *protocol.Confine
-	confined bool
+	site site
 	// terminal is this session's controlling terminal, once a command has asked for one.
 	terminal *os.File
 	// pids holds every command whose processes may still exist. Each leads a
 	// process group; running holds those that have not ended themselves.
 	pids    map[protocol.CommandID]int
 	running map[int]command
+	// killing holds from a KILL for all until none is left.
+	killing bool
 }
 
 type command struct {
@@ -43,16 +51,9 @@ func (c command) release() {
 	}
 }
 
-// Serve starts and reaps commands until the supervisor is gone. When it returns
-// and the process exits, the kernel ends all that is left in the sandbox.
-//
-// The goroutine must be locked to its thread, which Landlock binds and which
-// therefore starts every command.
-func Serve() error {
-	s := &server{conn: protocol.Inherited(), pids: map[protocol.CommandID]int{}, running: map[int]command{}}
-	if err := protect(); err != nil {
-		return errors.Join(err, s.conn.Answer(err))
-	}
+// serve returns once the supervisor is done or gone.
+func serve(conn *protocol.Conn, at site) error {
+	s := &server{conn: conn, site: at, pids: map[protocol.CommandID]int{}, running: map[int]command{}}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 
@@ -76,7 +77,7 @@ func Serve() error {
 			err = s.reap()
 		case err = <-ended:
 		}
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
 			return nil
 		}
 		if err != nil {
@@ -86,22 +87,11 @@ func Serve() error {
 }
 
 // protect keeps commands away from this process, which has their uid.
-func protect() error {
-	if err := earlyError(); err != nil {
-		return err
-	}
-	if os.Getpid() != 1 {
-		return errors.New("not in a PID namespace of its own")
-	}
+func protect(role string) error {
 	// Told this way, Go leaves these signals alone in a child too.
 	signal.Ignore(inheritable()...)
 	dropSignals()
-	return errors.Join(
-		unix.Close(ExecutableFD),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0),
-		unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0),
-		protocol.NameProcess(protocol.RoleInit),
-	)
+	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), protocol.NameProcess(role))
 }
 
 func inheritable() []os.Signal {
@@ -115,12 +105,9 @@ func inheritable() []os.Signal {
 }
 
 func (s *server) handle(m protocol.Message) error {
-	defer m.CloseFiles()
 	switch {
-	case m.Confine != nil && s.walls == nil:
-		s.walls = m.Confine
-		return nil
 	case m.Start != nil:
+		defer m.CloseFiles()
 		return s.start(m.Start, m.Files)
 	case m.Foreground != nil:
 		s.foreground(s.pids[m.Foreground.ID])
@@ -129,23 +116,28 @@ func (s *server) handle(m protocol.Message) error {
 		s.signal(m.Signal)
 		return nil
 	default:
-		return errors.New("unexpected message from the supervisor")
+		return s.site.handle(m)
 	}
 }
 
+var (
+	errUnexpected = errors.New("unexpected message from the supervisor")
+	errNoWalls    = errors.New("asked for a command before any walls")
+)
+
 // start answers the request. Its error is the socket's.
 func (s *server) start(request *protocol.Start, files []*os.File) error {
-	if err := s.confine(files); err != nil {
+	files, twins, err := s.site.admit(files)
+	if err != nil {
 		return s.conn.Answer(err)
 	}
-	started := command{id: request.ID}
-	files, started.twins = shield(files)
+	started := command{id: request.ID, twins: twins}
 	streams, master, err := s.withTerminal(request.Terminal, files)
 	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
 	defer ready.CloseFiles()
 	var pid int
 	if err == nil {
-		pid, err = spawn(request, streams, s.terminal)
+		pid, err = s.site.confined(streams, func() (int, error) { return spawn(request, streams, s.terminal) })
 	}
 	if err != nil {
 		started.release()
@@ -155,45 +147,16 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 	return s.conn.Send(ready)
 }
 
-func (s *server) confine(streams []*os.File) error {
-	if s.confined {
-		return nil
-	}
-	if s.walls == nil {
-		return errors.New("asked for a command before any walls")
-	}
-	if s.walls.Pids > 0 {
-		if err := prepareForLimit(s.walls); err != nil {
-			return fmt.Errorf("limit the processes: %w", err)
-		}
-	}
-	warnings, err := s.walls.Landlock.RestrictThread(streams...)
-	if err != nil {
-		return err
-	}
-	for _, warning := range warnings {
-		if err := s.conn.Warn(warning); err != nil {
-			return err
-		}
-	}
-	if len(s.walls.Seccomp) > 0 {
-		if err := s.walls.Seccomp.Load(); err != nil {
-			return err
-		}
-	}
-	s.confined = true
-	return nil
-}
-
 // signal drops kill's errors: its target may have ended just now.
 func (s *server) signal(request *protocol.Signal) {
 	pid, known := s.pids[request.ID]
 	_, running := s.running[pid]
 	switch {
 	case known && request.Reach == protocol.ReachAll:
-		_ = unix.Kill(-1, request.Signal)
+		s.killing = s.killing || request.Signal == unix.SIGKILL
+		s.site.signalAll(request.Signal)
 	case running && request.Reach == protocol.ReachGroup:
-		if group, err := unix.Getpgid(pid); err == nil && group > 1 {
+		if group, err := unix.Getpgid(pid); err == nil && group != unix.Getpgrp() {
 			pid = -group
 		}
 		_ = unix.Kill(pid, request.Signal)
@@ -212,7 +175,11 @@ func (s *server) reap() error {
 		case errors.Is(err, unix.EINTR):
 			continue
 		case errors.Is(err, unix.ECHILD):
+			s.killing = false
 			return s.announceDrained()
+		case pid == 0 && s.killing:
+			s.site.signalAll(unix.SIGKILL) // without a PID namespace, one may have forked in time
+			return nil
 		case err != nil || pid == 0:
 			return err
 		}

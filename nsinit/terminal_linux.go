@@ -26,7 +26,7 @@ func (s *server) withTerminal(asked *protocol.Terminal, files []*os.File) (strea
 	}
 	master, slave, err := terminal.Open(asked.Modes, asked.Rows, asked.Columns)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, protocol.Because(protocol.CauseTerminal, err)
 	}
 	s.terminal = slave
 	for _, isTerminal := range asked.Streams {

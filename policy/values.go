@@ -37,11 +37,13 @@ const (
 	BackendAuto Backend = "auto"
 	// BackendContainer is Linux namespaces, with Landlock and seccomp inside.
 	BackendContainer Backend = "container"
+	// BackendLandlock is Landlock and seccomp alone, for a Linux host that refuses namespaces.
+	BackendLandlock Backend = "landlock"
 )
 
 // UnmarshalText accepts the name of a backend.
 func (b *Backend) UnmarshalText(text []byte) error {
-	return parseChoice(b, text, BackendAuto, BackendContainer)
+	return parseChoice(b, text, BackendAuto, BackendContainer, BackendLandlock)
 }
 
 // NetMode says which network a command is on.

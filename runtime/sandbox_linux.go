@@ -83,7 +83,7 @@ func (s *sandbox) buildView(config *configs.Config) (err error) {
 		folder := state.Folder(kept.Folder)
 		store, s.placeholders.Registry = new(folder.Store(kept.Workspace)), folder.Placeholders()
 		if s.storeLock, err = store.Use(); err != nil {
-			return fmt.Errorf("prepare the state folder: %w; XDG_STATE_HOME moves it", err)
+			return err
 		}
 	}
 	if err := s.placeholders.Hold(view.Placeholders(config)); err != nil {
@@ -201,10 +201,16 @@ func inheritAffinity(pid int) error {
 // startError marks a refusal by the host. libcontainer's errors cross a pipe as
 // text, so there is no errno to go by.
 func startError(err error) error {
-	for _, errno := range []unix.Errno{unix.EPERM, unix.ENOSPC} {
-		if strings.Contains(strings.ToLower(err.Error()), errno.Error()) {
-			return protocol.Because(protocol.CauseNamespaces, err)
-		}
+	says := func(text string) bool { return strings.Contains(strings.ToLower(err.Error()), text) }
+	refusals := []unix.Errno{unix.EPERM, unix.EACCES, unix.ENOSPC, unix.ENOSYS, unix.EINVAL}
+	switch {
+	case !slices.ContainsFunc(refusals, func(errno unix.Errno) bool { return says(errno.Error()) }):
+		return err
+	case says(`mounting "proc"`):
+		return protocol.Because(protocol.CauseProc, err)
+	case says(`mounting "sysfs"`):
+		return protocol.Because(protocol.CauseSys, err)
+	default:
+		return protocol.Because(protocol.CauseNamespaces, err)
 	}
-	return err
 }

@@ -34,11 +34,8 @@ func newStage() (*stage, error) {
 	if err == nil {
 		err = unix.Mount("tmpfs", stageDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=700")
 	}
-	if errors.Is(err, os.ErrPermission) {
-		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("mount in a new namespace: %w", err))
-	}
 	if err != nil {
-		return nil, fmt.Errorf("prepare the sandbox's mounts on %s: %w", stageDir, err)
+		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("mount on %s in a new namespace: %w", stageDir, err))
 	}
 	return s, os.Mkdir(s.rootfs, 0o700)
 }

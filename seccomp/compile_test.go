@@ -52,14 +52,16 @@ func (in interpreter) call(audit, nr uint32, args ...uint64) uint32 {
 
 func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 	for _, arch := range allArchitectures {
-		filter := interpret(t, Profile(arch, Options{}), arch)
-		for _, r := range denied {
+		filter := interpret(t, Profile(arch, Options{Bare: &Bare{}}), arch)
+		for _, r := range rulesFor(Options{Bare: &Bare{}}) {
 			if r.why == "" {
 				t.Errorf("%v has no reason", r.names)
 			}
 			args := make([]uint64, maxArgs)
 			for _, condition := range r.when {
-				args[condition.Index] = condition.ValueTwo
+				if args[condition.Index] = condition.ValueTwo; condition.Op == rspec.OpNotEqual {
+					args[condition.Index] = 2
+				}
 			}
 			for _, name := range r.names {
 				nr, known := arch.number(name)
@@ -81,7 +83,7 @@ func TestAllOtherCallsAreAllowed(t *testing.T) {
 	for _, arch := range allArchitectures {
 		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, row := range syscalls {
-			isDenied := slices.ContainsFunc(denied, func(r rule) bool { return r.when == nil && slices.Contains(r.names, row.name) })
+			isDenied := slices.ContainsFunc(rulesFor(Options{}), func(r rule) bool { return r.when == nil && slices.Contains(r.names, row.name) })
 			if isDenied || row.numbers[arch] == absent {
 				continue
 			}
@@ -191,6 +193,42 @@ func TestABadProfileIsNamed(t *testing.T) {
 		_, err := Compile(&rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow, Syscalls: []rspec.LinuxSyscall{rule}}, AMD64)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestSocketsAndTruncationWithoutNamespaces(t *testing.T) {
+	const socket, socketpair, openat, prlimit, cloexec = 41, 53, 257, 302, 0x80000
+	old, recent, networked := Bare{}, Bare{LandlockTruncate: true, LandlockSockets: true}, Bare{HostNetwork: true}
+	for name, c := range map[string]struct {
+		bare    Bare
+		nr      uint32
+		args    []uint64
+		allowed bool
+	}{
+		"IPv4":                     {recent, socket, []uint64{2, 1}, false},
+		"IPv6":                     {recent, socket, []uint64{10, 2}, false},
+		"IPv4 on the host network": {networked, socket, []uint64{2, 1}, true},
+		"routing netlink":          {old, socket, []uint64{16, 3, 0}, true},
+		"user netlink":             {networked, socket, []uint64{16, 3, 2}, false},
+		"Unix":                     {networked, socket, []uint64{1, 1}, false},
+		"Unix with high bits":      {networked, socket, []uint64{1<<32 | 1, 1}, false},
+		"Unix under Landlock":      {recent, socket, []uint64{1, 1}, true},
+		"stream pair":              {old, socketpair, []uint64{1, 1 | cloexec}, true},
+		"packet pair":              {old, socketpair, []uint64{1, 5 | cloexec}, true},
+		"datagram pair":            {old, socketpair, []uint64{1, 2 | cloexec}, false},
+		"raw pair":                 {old, socketpair, []uint64{1, 3}, false},
+		"truncate to write":        {old, openat, []uint64{0, 0, 0o1101}, true},
+		"truncate to read":         {old, openat, []uint64{0, 0, 0o1000}, false},
+		"truncate for ioctl":       {old, openat, []uint64{0, 0, 0o1003}, false},
+		"truncate under Landlock":  {recent, openat, []uint64{0, 0, 0o1000}, true},
+		"own limit":                {old, prlimit, []uint64{0, 7, 0x1000}, true},
+		"read another's limit":     {old, prlimit, []uint64{9, 7, 0, 0x1000}, true},
+		"set another's limit":      {old, prlimit, []uint64{9, 7, 1 << 32}, false},
+	} {
+		filter := interpret(t, Profile(AMD64, Options{NotRoot: true, Bare: &c.bare}), AMD64)
+		if got := filter.call(0xc000003e, c.nr, c.args...); (got == retAllow) != c.allowed {
+			t.Errorf("%s gives %#x", name, got)
 		}
 	}
 }

@@ -33,19 +33,19 @@ type rule struct {
 	unless func(Options) bool
 }
 
-// Options say which rules a sandbox needs. The zero value has them all.
+// Options say which rules a sandbox needs. The zero value has all those of one in namespaces.
 type Options struct {
 	// NotRoot is for a caller whose set-user-ID files would not be root's.
 	NotRoot bool
 	// Ptrace allows debuggers, and Userns nested namespaces.
 	Ptrace, Userns bool
+	// Bare, if set, adds the rules that stand in for namespaces.
+	Bare *Bare
 }
 
 func notRoot(o Options) bool  { return o.NotRoot }
 func mayTrace(o Options) bool { return o.Ptrace }
 func mayNest(o Options) bool  { return o.Userns }
-
-const setUIDReason = "a set-user-ID file of root's would give root to anyone on the host"
 
 var denied = []rule{
 	{
@@ -134,33 +134,49 @@ var denied = []rule{
 		errno: enosys,
 		why:   "a filter cannot read the family of a socket made this way, so it could be vsock",
 	},
-	{names: []string{"chmod", "fchmod", "creat", "mknod"}, when: hasBits(1, setUID), errno: eperm, why: setUIDReason, unless: notRoot},
-	{names: []string{"fchmodat", "fchmodat2", "mknodat"}, when: hasBits(2, setUID), errno: eperm, why: setUIDReason, unless: notRoot},
-	{names: []string{"open"}, when: createsSetUID(1, oCreat), errno: eperm, why: setUIDReason, unless: notRoot},
-	{names: []string{"open"}, when: createsSetUID(1, oTmpfile), errno: eperm, why: setUIDReason, unless: notRoot},
-	{names: []string{"openat"}, when: createsSetUID(2, oCreat), errno: eperm, why: setUIDReason, unless: notRoot},
-	{names: []string{"openat"}, when: createsSetUID(2, oTmpfile), errno: eperm, why: setUIDReason, unless: notRoot},
-	{
-		names:  []string{"openat2"},
-		errno:  enosys,
-		why:    "a filter cannot read its mode, which could be set-user-ID; on ENOSYS programs fall back to openat",
-		unless: notRoot,
-	},
 }
 
-func hasBits(index uint, bits uint64) []rspec.LinuxSeccompArg {
-	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: bits, ValueTwo: bits}}
+// setIDRules keep a bit out of every mode that a file is given.
+func setIDRules(bit uint64, why string, unless func(Options) bool) []rule {
+	rules := []rule{
+		{names: []string{"chmod", "fchmod", "creat", "mknod"}, when: hasBits(1, bit), errno: eperm},
+		{names: []string{"fchmodat", "fchmodat2", "mknodat"}, when: hasBits(2, bit), errno: eperm},
+		{names: []string{"open"}, when: creates(1, oCreat, bit), errno: eperm},
+		{names: []string{"open"}, when: creates(1, oTmpfile, bit), errno: eperm},
+		{names: []string{"openat"}, when: creates(2, oCreat, bit), errno: eperm},
+		{names: []string{"openat"}, when: creates(2, oTmpfile, bit), errno: eperm},
+		// A filter cannot read its arguments; on ENOSYS programs fall back to openat.
+		{names: []string{"openat2"}, errno: enosys},
+	}
+	for i := range rules {
+		rules[i].why, rules[i].unless = why, unless
+	}
+	return rules
 }
 
-// createsSetUID looks at the flags too, since without them the mode is garbage.
-func createsSetUID(flagsIndex uint, flag uint64) []rspec.LinuxSeccompArg {
-	return append(hasBits(flagsIndex, flag), hasBits(flagsIndex+1, setUID)...)
+func rulesFor(options Options) []rule {
+	if options.Bare == nil {
+		return slices.Concat(denied, setIDRules(setUID, "a set-user-ID file of root's would give root to anyone on the host", notRoot))
+	}
+	const why = "Landlock does not cover modes, so any program of the caller's could be made to run as them"
+	return slices.Concat(denied, deniedWhenBare, setIDRules(setUID, why, nil), setIDRules(setGID, why, nil))
+}
+
+func isMasked(index uint, mask, value uint64) []rspec.LinuxSeccompArg {
+	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: mask, ValueTwo: value}}
+}
+
+func hasBits(index uint, bits uint64) []rspec.LinuxSeccompArg { return isMasked(index, bits, bits) }
+
+// creates looks at the flags too, since without them the mode is garbage.
+func creates(flagsIndex uint, flag, modeBits uint64) []rspec.LinuxSeccompArg {
+	return append(hasBits(flagsIndex, flag), hasBits(flagsIndex+1, modeBits)...)
 }
 
 // isInt compares the low half alone. The kernel ignores the high half of an
 // int, so a full comparison could be dodged by setting it (CVE-2019-10063).
 func isInt(index uint, value uint64) []rspec.LinuxSeccompArg {
-	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpMaskedEqual, Value: 0xffffffff, ValueTwo: value}}
+	return isMasked(index, 0xffffffff, value)
 }
 
 // Profile returns the sandbox's rules for arch as an OCI profile.
@@ -169,7 +185,7 @@ func Profile(arch Arch, options Options) *rspec.LinuxSeccomp {
 		DefaultAction: rspec.ActAllow,
 		Architectures: []rspec.Arch{architectures[arch].oci},
 	}
-	for _, r := range denied {
+	for _, r := range rulesFor(options) {
 		names := slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
 			nr, known := arch.number(name)
 			return known && nr == absent

@@ -59,6 +59,19 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 	return spec, nil
 }
 
+// Borrow has a sandbox's spec bind the host's /proc or /sys, in place of a fresh one.
+func (s *Spec) Borrow(dir string) {
+	for i, mount := range s.Mounts {
+		if mount.Destination == dir && mount.Type != "bind" {
+			options := []string{"rbind", "rnosuid", "rnodev"}
+			if slices.Contains(mount.Options, "ro") {
+				options = append(options, "rro")
+			}
+			s.Mounts[i] = rspec.Mount{Destination: dir, Type: "bind", Source: dir, Options: options}
+		}
+	}
+}
+
 func namespaces(p *plan.Plan) []rspec.LinuxNamespace {
 	list := []rspec.LinuxNamespace{
 		{Type: rspec.UserNamespace},

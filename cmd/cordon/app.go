@@ -23,7 +23,7 @@ func runApp(args []string) error {
 			"cordon VERB ...",
 		Version:      buildinfo.Version,
 		Flags:        append(logs.flags(), oci.flags()...),
-		Commands:     append([]*cli.Command{sandboxCommand(logs, args), explainCommand(), cacheCommand()}, ociCommands(oci)...),
+		Commands:     append([]*cli.Command{sandboxCommand(logs, args), explainCommand(), doctorCommand(), cacheCommand()}, ociCommands(oci)...),
 		Action:       unknownVerb,
 		OnUsageError: onUsageError,
 		// Errors go back to main, which alone exits.

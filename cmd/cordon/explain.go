@@ -24,7 +24,7 @@ func explainCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			explanation, err := supervisor.Explain(request)
+			explanation, err := supervisor.Explain(c.Context, request)
 			if err != nil {
 				return err
 			}

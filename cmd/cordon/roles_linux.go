@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/cordon-sandbox/cordon/internal/doctor"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
@@ -26,10 +27,14 @@ func playRole() (status int, played bool) {
 		nsinit.Reexec()
 	case len(os.Args) == 1 && os.Args[0] == protocol.RoleKeeper:
 		return exitStatus(ociruntime.Keep()), true
+	case len(os.Args) == 1 && os.Args[0] == protocol.RoleReaper:
+		return exitStatus(nsinit.Reap()), true
 	case len(os.Args) == 1 && os.Args[0] == protocol.RoleIdle:
 		return 0, true
 	case len(os.Args) == 2 && os.Args[1] == protocol.RoleInit:
 		return exitStatus(nsinit.Serve()), true
+	case len(os.Args) == 3 && os.Args[1] == protocol.RoleProbe:
+		return exitStatus(doctor.Probe(os.Args[2])), true
 	case len(os.Args) > 2 && os.Args[1] == protocol.RoleConfine:
 		err := nsinit.Confine(os.Args[2:])
 		if errors.Is(err, nsinit.ErrAnswered) {

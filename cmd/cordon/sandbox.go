@@ -80,7 +80,7 @@ func (o *sandboxOptions) describe(args []string) error {
 	if err != nil {
 		return err
 	}
-	p, description, err := supervisor.Describe(request)
+	p, description, err := supervisor.Describe(context.Background(), request)
 	if err != nil {
 		return err
 	}
@@ -100,11 +100,12 @@ func (o *sandboxOptions) run(s *supervisor.Supervisor, args []string) *report.Re
 }
 
 func newSupervisor(quiet bool) *supervisor.Supervisor {
-	return &supervisor.Supervisor{Ignored: ignoredSignals(), Notify: func(notice string) {
-		if !quiet {
-			say(logrus.WarnLevel, notice)
-		}
-	}}
+	warn := func(notice string) { say(logrus.WarnLevel, notice) }
+	s := &supervisor.Supervisor{Ignored: ignoredSignals(), Notify: warn, Warn: warn}
+	if quiet {
+		s.Notify = func(string) {}
+	}
+	return s
 }
 
 // reported calls run, writes its report if one was asked for, and ends with its status.

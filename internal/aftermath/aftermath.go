@@ -26,13 +26,16 @@ const (
 // A Snapshot is how the watched files were before a run.
 type Snapshot struct {
 	plan            *plan.Plan
+	present         []string
 	stamps, indexes map[string]string
 	history         history
 }
 
 // Before takes a Snapshot, and records what the command is about to be able to do.
-func Before(p *plan.Plan) (Snapshot, error) {
-	s := Snapshot{plan: p, stamps: stamps(p.Watch.Present), indexes: stamps(indexFiles(p.Watch.GitDirs))}
+// unguarded lists the guards that the backend lacks.
+func Before(p *plan.Plan, unguarded []string) (Snapshot, error) {
+	s := Snapshot{plan: p, present: slices.Concat(p.Watch.Present, unguarded), indexes: stamps(indexFiles(p.Watch.GitDirs))}
+	s.stamps = stamps(s.present)
 	var err error
 	if s.history, err = openHistory(p); err != nil {
 		return s, fmt.Errorf("record the run in %s: %w", p.State, err)
@@ -44,7 +47,7 @@ func Before(p *plan.Plan) (Snapshot, error) {
 func (s Snapshot) Notices() (notices []string) {
 	now := s.plan.Watch.FindRepositories(s.plan.Rules)
 	touched := s.newExecutables(now)
-	for path, stamp := range stamps(slices.Concat(s.plan.Watch.Present, s.plan.Watch.Absent)) {
+	for path, stamp := range stamps(slices.Concat(s.present, s.plan.Watch.Absent)) {
 		if s.stamps[path] != stamp {
 			touched = append(touched, path)
 		}

@@ -4,7 +4,10 @@ package backend
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
+	"runtime"
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -37,10 +40,47 @@ type Sandbox interface {
 type Built struct {
 	// LandlockABI is the version that confines the commands, or zero.
 	LandlockABI landlock.ABI
-	// Skipped lists the default caches that could not be overlaid.
-	Skipped []string
-	// Unenforced names the limits that best effort left out.
-	Unenforced []string
+	// Env is the environment for commands.
+	Env []string
+	// Gaps are those that only building the sandbox could show.
+	Gaps []Gap
+	// Unguarded lists the guarded paths that a command can change all the same.
+	Unguarded []string
+	Notices   []string
+}
+
+// SkippedCaches returns the gaps among default caches that are not overlaid:
+// those that no variable moves.
+func SkippedCaches(p *plan.Plan, skipped []string) (gaps []Gap) {
+	for _, path := range skipped {
+		if rule := p.Rules.At(path); len(rule.Redirects) == 0 && !p.Rules.InWritable(path) {
+			gaps = append(gaps, Gap{Title: "writable caches", Path: path, Reason: rule.Reason, Why: "it cannot be overlaid, and is read-only"})
+		}
+	}
+	return gaps
+}
+
+// ErrTooLittleMemory is the end of a sandbox before its command's start.
+var ErrTooLittleMemory = errors.New("the limit on memory is too low to start a command; raise --memory")
+
+// NeedsLinux is the error of a Linux backend that this build lacks.
+func NeedsLinux(name plan.Backend) error {
+	if runtime.GOOS == "linux" {
+		return fmt.Errorf("this cordon was built without cgo, which the %s backend needs; install gcc and run `make build`", name)
+	}
+	return fmt.Errorf("the %s backend needs Linux", name)
+}
+
+// Unavailable is a host's refusal of what a backend is built on. No command has
+// started, so another backend may be tried.
+type Unavailable struct {
+	// Refused names what the host refuses, and Remedy says what to change.
+	Refused, Remedy string
+	Err             error
+}
+
+func (u *Unavailable) Error() string {
+	return fmt.Sprintf("this host refuses %s (%v); %s", u.Refused, u.Err, u.Remedy)
 }
 
 // An Ending is what a sandbox has to say once it is over.

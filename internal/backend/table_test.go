@@ -1,6 +1,9 @@
 package backend
 
 import (
+	"flag"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -8,28 +11,127 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
+var update = flag.Bool("update", false, "write the table into the manual")
+
+func TestTheTableHasEachWallOnce(t *testing.T) {
+	for i, row := range Table {
+		if row.Wall != plan.Wall(i) {
+			t.Errorf("row %d is for wall %d", i, row.Wall)
+		}
+	}
+	if len(Table) != int(plan.WallCount) {
+		t.Errorf("%d rows for %d walls", len(Table), plan.WallCount)
+	}
+}
+
+func TestTheManualShowsTheTable(t *testing.T) {
+	const page, header = "../../docs/hosts.md", "| Wall | `container` | `landlock` |\n|---|---|---|\n"
+	table := header
+	for _, row := range Table {
+		table += fmt.Sprintf("| %s | %s | %s |\n", row.Title, cell(row.Support[plan.Container]), cell(row.Support[plan.Landlock]))
+	}
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before, rest, _ := strings.Cut(string(text), header)
+	_, after, _ := strings.Cut(rest, "\n\n")
+	if want := before + table + "\n" + after; *update {
+		err = os.WriteFile(page, []byte(want), 0o644)
+	} else if want != string(text) {
+		t.Error("docs/hosts.md is out of date; run `go test ./internal/backend -update`")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func cell(s Support) string {
+	switch {
+	case s.Never:
+		return "no: " + s.Without
+	case s.FromABI > 0:
+		return fmt.Sprintf("from ABI %d (Linux %s); before that, %s", s.FromABI, s.FromABI.Linux(), s.Without)
+	default:
+		return "yes"
+	}
+}
+
+func planWith(abi landlock.ABI, rules ...plan.Rule) *plan.Plan {
+	base := plan.Rules{{Path: "/", Access: plan.Read}, {Path: "/w", Access: plan.Write}, {Path: "/w/hooks", Access: plan.Read, Reason: "a guard"}}
+	return &plan.Plan{Workspace: "/w", LandlockABI: abi, Rules: append(base, rules...)}
+}
+
 func TestALostExtraIsAnnounced(t *testing.T) {
 	for _, c := range []struct {
+		name        plan.Backend
 		abi         landlock.ABI
 		hostNetwork bool
-		want        string
+		words       string
+		lost        bool
 	}{
-		{0, false, "Landlock, the second wall"},
-		{1, false, "Landlock, the second wall"},
-		{2, false, ""},
-		{5, true, "abstract sockets"},
-		{6, true, ""},
+		{plan.Container, 0, false, "Landlock:", true},
+		{plan.Container, 1, false, "Landlock:", true},
+		{plan.Container, 2, false, ":", false},
+		{plan.Container, 5, true, "abstract sockets", true},
+		{plan.Container, 6, true, ":", false},
+		{plan.Landlock, 9, false, "/w/hooks (a guard)", true},
+		{plan.Landlock, 9, false, "loopback", true},
+		{plan.Landlock, 9, true, "loopback", false},
+		{plan.Landlock, 1, false, "renames", true},
+		{plan.Landlock, 2, false, "renames", false},
+		{plan.Landlock, 5, false, "signals", true},
+		{plan.Landlock, 6, false, "signals", false},
+		{plan.Landlock, 8, false, "Unix sockets", true},
+		{plan.Landlock, 9, false, "Unix sockets", false},
 	} {
-		unenforced, err := Check(plan.Container, &plan.Plan{LandlockABI: c.abi, HostNetwork: c.hostNetwork})
-		got := strings.Join(unenforced, "\n")
-		if err != nil || !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
-			t.Errorf("ABI %d, host network %v: got %q, %v", c.abi, c.hostNetwork, got, err)
+		p := planWith(c.abi)
+		p.HostNetwork = c.hostNetwork
+		gaps, err := Check(c.name, p)
+		if got := strings.Join(Lines(gaps), "\n"); err != nil || strings.Contains(got, c.words) != c.lost {
+			t.Errorf("%+v: got %q, %v", c, got, err)
 		}
 	}
 }
 
-func TestALostCoreIsAnError(t *testing.T) {
-	if _, err := Check("toothless", &plan.Plan{}); err == nil || !strings.Contains(err.Error(), "confining writes") {
+func TestAUsersRuleIsRefusedShortOfBestEffort(t *testing.T) {
+	for _, rule := range []plan.Rule{
+		{Path: "/w/secret", Access: plan.Deny, Origin: plan.User},
+		{Path: "/w/hooks/inside-a-guard", Access: plan.Read, Origin: plan.User},
+		{Path: "/w/keys", Access: plan.Deny, Secret: true},
+		{Path: "/x", Access: plan.Cow, Origin: plan.User},
+		{Path: "/x", Access: plan.Cache, Origin: plan.User},
+		{Path: "/x", Access: plan.Read, Origin: plan.User, Socket: true},
+	} {
+		p := planWith(8, rule)
+		if _, err := Check(plan.Container, p); err != nil {
+			t.Errorf("%+v: the container backend says %v", rule, err)
+		}
+		if _, err := Check(plan.Landlock, p); err == nil || !strings.Contains(err.Error(), rule.Path) {
+			t.Errorf("%+v: got %v", rule, err)
+		}
+		p.BestEffort = true
+		if gaps, err := Check(plan.Landlock, p); err != nil || gaps[0].Path != rule.Path {
+			t.Errorf("%+v: best effort gives %v, %v", rule, gaps, err)
+		}
+	}
+}
+
+func TestALostCoreIsAnErrorEvenWithBestEffort(t *testing.T) {
+	p := planWith(9)
+	p.BestEffort = true
+	if _, err := Check("toothless", p); err == nil || !strings.Contains(err.Error(), "confined writes") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASummaryNamesEachWallOnce(t *testing.T) {
+	gaps := []Gap{{Title: "limits", Reason: "--cpus"}, {Title: "signals"}}
+	for _, path := range []string{"/w/a", "/elsewhere", "/w/c", "/w/d", "/w/e"} {
+		gaps = append(gaps, Gap{Title: "guards", Path: path})
+	}
+	const want = "the landlock backend runs here without: limits (--cpus); signals; guards (a, /elsewhere, c, 2 more); see `cordon doctor`"
+	if got := Summary(plan.Landlock, "/w", gaps); got != want {
+		t.Errorf("got %q", got)
 	}
 }

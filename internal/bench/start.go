@@ -18,7 +18,8 @@ func start(b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.race("Starting `true`, unprivileged", b.rounds, peer, b.plain("cordon", b.cordon, "--", "true"))
+	return b.race("Starting `true`, unprivileged", b.rounds, peer, b.plain("cordon", b.cordon, "--", "true"),
+		b.plain("cordon --backend landlock", b.cordon, "--backend", "landlock", "--quiet", "--", "true"))
 }
 
 // bubblewrap has cordon's namespaces, mounts and seccomp filter. It has no Landlock.

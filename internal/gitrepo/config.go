@@ -22,6 +22,8 @@ type Config struct {
 // A Setting is one line of a config. Its Key is "section.name" in lower case, without its subsection.
 type Setting struct{ Key, Value string }
 
+func (s Setting) includes() bool { return s.Key == "include.path" || s.Key == "includeif.path" }
+
 // ReadConfig reads the file at path. home is where "~" leads.
 func ReadConfig(path, home string) Config {
 	c := Config{Files: []string{path}}
@@ -29,7 +31,7 @@ func ReadConfig(path, home string) Config {
 		text, _ := textfile.ReadUntrusted(c.Files[i])
 		for _, setting := range parseConfig(text) {
 			c.Settings = append(c.Settings, setting)
-			if setting.Key != "include.path" && setting.Key != "includeif.path" {
+			if !setting.includes() {
 				continue
 			}
 			if file := ExpandPath(setting.Value, filepath.Dir(c.Files[i]), home); file != "" && !slices.Contains(c.Files, file) {
@@ -62,13 +64,40 @@ func (c Config) Values(key string) (values []string) {
 	return values
 }
 
-// parseConfig reads the syntax of git-config(1), and passes over what is not.
+// ReplaceIncludes returns a config in which each included path is what replace
+// makes of it.
+func ReplaceIncludes(text string, replace func(path string) string) string {
+	var out strings.Builder
+	text = normalize(text)
+	scanConfig(text, func(setting Setting, value, rest string) {
+		if setting.includes() && value != "" {
+			out.WriteString(strings.TrimSuffix(text, value) + " " + quote(replace(setting.Value)) + "\n")
+			text = rest
+		}
+	})
+	return out.String() + text
+}
+
+func quote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+}
+
+func normalize(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n") + "\n"
+}
+
 func parseConfig(text string) (settings []Setting) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n") + "\n"
+	scanConfig(normalize(text), func(setting Setting, _, _ string) { settings = append(settings, setting) })
+	return settings
+}
+
+// scanConfig reads the syntax of git-config(1), and passes over what is not. visit
+// also gets the text from a setting's value on, if it has one, and that after its line.
+func scanConfig(text string, visit func(setting Setting, value, rest string)) {
 	section := ""
 	for {
 		if text = strings.TrimLeft(text, " \t\r\n"); text == "" {
-			return settings
+			return
 		}
 		if text[0] == '[' {
 			section, text = parseSection(text[1:])
@@ -76,13 +105,15 @@ func parseConfig(text string) (settings []Setting) {
 		}
 		end := strings.IndexAny(text, "=\n#;")
 		setting := Setting{Key: section + "." + strings.ToLower(strings.TrimSpace(text[:end]))}
-		if rest, hasValue := strings.CutPrefix(text[end:], "="); hasValue {
-			setting.Value, text = parseValue(rest)
+		value := ""
+		if text[end] == '=' {
+			value = text[end+1:]
+			setting.Value, text = parseValue(value)
 		} else {
 			_, text, _ = strings.Cut(text, "\n")
 		}
 		if end > 0 {
-			settings = append(settings, setting)
+			visit(setting, value, text)
 		}
 	}
 }

@@ -79,7 +79,9 @@ func (r *resolver) addCaches() error {
 		}
 		r.rules.add(rule)
 	}
+	r.plan.Redirected = plain
 	tools := r.host.withCacheSettings()
+	modules := tools.goModules()
 	for _, cache := range toolCaches {
 		path, variables := tools.place(cache.path), strings.Fields(cache.variable)
 		if cache.variable == pnpmStore {
@@ -88,6 +90,9 @@ func (r *resolver) addCaches() error {
 		var redirects []string
 		for _, variable := range variables {
 			redirects = append(redirects, variable+"="+filepath.Join(plain, strings.ToLower(cache.variable)))
+		}
+		if path != "" && paths.Within(modules, path) {
+			redirects = append(redirects, r.hostModules(modules)...)
 		}
 		if _, err := os.Stat(path); err == nil || path != "" && len(redirects) > 0 {
 			r.addCache(path, cache.reason, redirects)

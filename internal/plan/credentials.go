@@ -14,12 +14,12 @@ import (
 )
 
 func (r *resolver) denyCredentials() error {
-	stores := credentialStores
+	stores, homes := credentialStores, r.homes
 	if r.host.Caller.UID == 0 {
-		stores = slices.Concat(stores, rootStores)
+		stores, homes = slices.Concat(stores, rootStores), slices.Concat(homes, r.homesOpenToRoot())
 	}
 	for _, store := range stores {
-		found := r.host.everywhere(store.path, r.homes)
+		found := r.host.everywhere(store.path, homes)
 		if strings.Contains(store.path, "*") {
 			found, _ = filepath.Glob(store.path) // the list's patterns are well-formed
 		}
@@ -53,7 +53,7 @@ func (r *resolver) denyStore(path, reason string, followInside bool) {
 		return
 	}
 	rule := loc.rule(Deny, Default, reason)
-	rule.Fleeting = true
+	rule.Fleeting, rule.Secret = true, true
 	if r.rules.add(rule); r.rules[loc.path].Access != Deny || !followInside || !rule.IsDir {
 		return
 	}
@@ -79,7 +79,9 @@ func (r *resolver) denyClosedFolder(path, reason string) {
 		path = filepath.Dir(path)
 		if loc, err := locateDir(path); err == nil {
 			if r.rules.at(loc.path).Access.Writable() && r.mayHide(loc.path) {
-				r.rules.add(loc.rule(Deny, Default, "a closed folder that may hold "+reason))
+				rule := loc.rule(Deny, Default, "a closed folder that may hold "+reason)
+				rule.Secret = true
+				r.rules.add(rule)
 			}
 			return
 		}
@@ -122,12 +124,12 @@ func (r *resolver) redact(path, reason string) {
 		return
 	}
 	rule := loc.rule(Read, Default, reason+", shown without their secrets")
-	rule.Text, rule.Fleeting = &shown, true
+	rule.Text, rule.Fleeting, rule.Secret = &shown, true, true
 	if outer == Cow {
 		rule.Access = Cow
 	}
 	if r.rules[loc.path].Origin == Default {
-		r.rules[loc.path] = rule
+		r.rules[loc.path], r.redacted = rule, true
 	}
 	r.guardLinks = append(r.guardLinks, loc.links...)
 }

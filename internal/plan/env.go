@@ -54,13 +54,12 @@ func (r *resolver) buildEnvironment() error {
 	if _, counted := lookupVariable(env, "GIT_CONFIG_COUNT"); counted {
 		env = mendGitConfig(env, scrubbed)
 	}
-	for _, entry := range r.redirects {
-		env = setEntry(env, entry)
-	}
+	r.plan.Given = slices.Sorted(maps.Keys(asked.Set))
+	env = r.plan.Override(env, r.redirects...)
 	if pwd, isSet := lookupVariable(env, "PWD"); isSet && pwd != r.host.Dir {
 		env = setVariable(env, "PWD", r.logicalDir())
 	}
-	for _, name := range slices.Sorted(maps.Keys(asked.Set)) {
+	for _, name := range r.plan.Given {
 		if strings.Contains(asked.Set[name], "\x00") {
 			return fmt.Errorf("the value of %s holds a NUL byte, which no variable can", name)
 		}
@@ -105,10 +104,4 @@ func lookupVariable(env []string, name string) (string, bool) {
 func setVariable(env []string, name, value string) []string {
 	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(env, name+"="+value)
-}
-
-// setEntry is setVariable for NAME=VALUE.
-func setEntry(env []string, entry string) []string {
-	name, value, _ := strings.Cut(entry, "=")
-	return setVariable(env, name, value)
 }

@@ -1,8 +1,11 @@
 package plan
 
-import "path/filepath"
+import (
+	"slices"
+)
 
-// A Wall is one kind of thing that a backend may be able to enforce.
+// A Wall is one kind of thing that a backend may be able to enforce or provide.
+// Package backend describes each.
 type Wall int
 
 // The walls.
@@ -10,45 +13,105 @@ const (
 	WallWrites Wall = iota
 	WallNetwork
 	WallHostSockets
+	WallLateSockets
 	WallAbstractSockets
 	WallLandlock
+	// WallHidden is an unreadable path outside the writable folders.
+	WallHidden
 	// WallHoles is a path that is stricter than the writable folder around it.
 	WallHoles
 	// WallOverlays is a path whose writes do not reach the host.
 	WallOverlays
+	WallRedaction
+	WallNames
+	WallModes
+	WallProcesses
+	WallSignals
+	WallLoopback
+	WallOwnSockets
+	WallOwnDevices
+	WallRenames
+	WallLimits
+	WallStandIn
+	// WallCount is no wall.
+	WallCount
+)
+
+// Weight says what follows if a wall is lacking.
+type Weight int
+
+// The weights.
+const (
+	// Extra is announced, and the command runs.
+	Extra Weight = iota
+	// Asked stops the run, unless that is with best effort.
+	Asked
+	// Core is what a sandbox is nothing without.
+	Core
 )
 
 // A Need is a wall that a Plan relies on.
 type Need struct {
 	Wall   Wall
-	Origin Origin
-	// Core marks what a sandbox is nothing without, whoever asked for it.
-	Core bool
-	// What names the wall, or the rule behind it, to a person.
-	What string
+	Weight Weight
+	// Path and Reason name the rule behind it, or Reason alone a flag.
+	Path, Reason string
 }
 
 // Needs lists the walls that p relies on.
 func (p *Plan) Needs() []Need {
-	needs := []Need{
-		{Wall: WallWrites, Core: true, What: "confining writes"},
-		{Wall: WallHostSockets, Core: true, What: "closing the host's sockets"},
-		{Wall: WallLandlock, What: "Landlock, the second wall"},
-	}
-	for _, rule := range p.Rules.Boundaries() {
-		need := Need{Origin: rule.Origin, What: rule.Path + " (" + rule.Reason + ")"}
-		switch {
-		case rule.Access == Cow || rule.Access == Cache:
-			need.Wall = WallOverlays
-		case !rule.Access.Writable() && p.Rules.At(filepath.Dir(rule.Path)).Access == Write:
-			need.Wall = WallHoles
-		default:
-			continue
-		}
-		needs = append(needs, need)
-	}
+	needs := []Need{{Wall: WallWrites, Weight: Core}, {Wall: WallHostSockets, Weight: Core}}
+	extras := []Wall{WallLandlock, WallNames, WallModes, WallProcesses, WallSignals, WallOwnSockets, WallOwnDevices, WallRenames}
 	if p.HostNetwork {
-		return append(needs, Need{Wall: WallAbstractSockets, What: "closing abstract sockets under --net host"})
+		extras = append(extras, WallAbstractSockets)
+	} else {
+		needs, extras = append(needs, Need{Wall: WallNetwork, Weight: Core}), append(extras, WallLoopback)
 	}
-	return append(needs, Need{Wall: WallNetwork, Core: true, What: "closing the network"})
+	if p.StandsIn() {
+		extras = append(extras, WallStandIn)
+	}
+	for _, rule := range p.Rules {
+		if wall, needed := p.wallFor(rule); needed {
+			need := Need{Wall: wall, Path: rule.Path, Reason: rule.Reason}
+			if rule.Origin == User || rule.Secret && wall == WallHoles {
+				need.Weight = Asked
+			}
+			needs = append(needs, need)
+		}
+	}
+	for _, limit := range []struct {
+		flag  string
+		isSet bool
+	}{{"--memory", p.Limits.Memory > 0}, {"--pids", p.Limits.Pids > 0}, {"--cpus", p.Limits.CPUs > 0}, {"--tmp-size", p.Limits.TmpSize > 0}} {
+		if limit.isSet {
+			needs = append(needs, Need{Wall: WallLimits, Weight: Asked, Reason: limit.flag})
+		}
+	}
+	for _, wall := range extras {
+		needs = append(needs, Need{Wall: wall})
+	}
+	return needs
+}
+
+func (p *Plan) wallFor(rule Rule) (wall Wall, needed bool) {
+	switch {
+	case rule.Socket:
+		return WallOwnSockets, true
+	case rule.Access == Write, rule.Device, rule.HostSocket, rule.Kept:
+		return 0, false
+	case rule.Origin == User && (rule.Access == Cow || rule.Access == Cache):
+		return WallOverlays, true
+	case p.Rules.InWritable(rule.Path):
+		// A default cache is moved by its variable instead.
+		return WallHoles, rule.Access != Cache
+	case rule.Text != nil:
+		return WallRedaction, rule.Secret && !rule.Copied
+	default:
+		return WallHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
+	}
+}
+
+// StandsIn reports whether root is to work in another user's files.
+func (p *Plan) StandsIn() bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.ActAs != Owner{} })
 }

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"io/fs"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -14,4 +15,11 @@ func ownerOf(info fs.FileInfo) Owner {
 	return Owner{UID: stat.Uid, GID: stat.Gid}
 }
 
-func canWrite(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
+func canWrite(dir string) bool {
+	if _, nested := os.LookupEnv(SandboxVariable); !nested {
+		return unix.Access(dir, unix.W_OK) == nil
+	}
+	// access(2) knows nothing of Landlock.
+	made, err := os.MkdirTemp(dir, ".cordon-")
+	return err == nil && os.Remove(made) == nil
+}

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
@@ -32,6 +33,9 @@ type Plan struct {
 	// State is empty on a host where nothing can be kept.
 	State        state.Folder
 	DiscardCache bool
+	// Redirected is the folder that variables move tools' caches to.
+	Redirected string
+	Copies     []Copy
 
 	// HostNetwork shares the host's network, in place of an empty one.
 	HostNetwork              bool
@@ -43,6 +47,8 @@ type Plan struct {
 	// Env is the command's environment, and Scrubbed names what was left out.
 	Env      []string
 	Scrubbed []string
+	// Given names the variables that the user set, which no default replaces.
+	Given []string
 	// Notices tell the user of surprises in the Plan.
 	Notices []string
 
@@ -102,8 +108,13 @@ func (o Origin) String() string { return [...]string{Default: "default", User: "
 // Backend names a backend, for code that may not look at a Policy.
 type Backend = policy.Backend
 
-// Container is the backend with namespaces.
-const Container = policy.BackendContainer
+// The backends.
+const (
+	Container = policy.BackendContainer
+	Landlock  = policy.BackendLandlock
+	// Unconfined is no backend at all, and no Policy can ask for it.
+	Unconfined Backend = "none"
+)
 
 // SandboxVariable tells a command which backend confines it.
 const SandboxVariable = "CORDON_SANDBOX"
@@ -113,9 +124,23 @@ const SandboxVariable = "CORDON_SANDBOX"
 func (p *Plan) Environ(backend Backend, skipped ...string) []string {
 	env := slices.Clone(p.Env)
 	for _, path := range skipped {
-		for _, entry := range p.Rules.At(path).Redirects {
-			env = setEntry(env, entry)
-		}
+		env = p.Override(env, p.Rules.At(path).Redirects...)
 	}
 	return setVariable(env, SandboxVariable, string(backend))
+}
+
+// Override sets entries, as NAME=VALUE, in env, but for those that the user set.
+func (p *Plan) Override(env []string, entries ...string) []string {
+	for _, entry := range entries {
+		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(p.Given, name) {
+			env = setVariable(env, name, value)
+		}
+	}
+	return env
+}
+
+// Variable returns a value in the command's environment, or "".
+func (p *Plan) Variable(name string) string {
+	value, _ := lookupVariable(p.Env, name)
+	return value
 }

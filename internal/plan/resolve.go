@@ -29,6 +29,8 @@ type resolver struct {
 	doubtful []doubtfulRead
 	// redirects are the variables, as NAME=VALUE, that move tools' caches.
 	redirects []string
+	// redacted says that some settings are shown without their secrets.
+	redacted bool
 	// gitConfig is read once, by globalGitConfig.
 	gitConfig *gitrepo.Config
 }
@@ -49,6 +51,7 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		r.denyCredentials,
 		r.addAllowances,
 		r.redactSettings,
+		r.copySettings,
 		r.addDoubtfulReads,
 		r.addGuards,
 		r.closeHostSockets,
@@ -102,3 +105,8 @@ func (r *resolver) grant(loc location, access Access, origin Origin, reason stri
 func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
 
 func (r *resolver) notice(text string) { r.plan.Notices = append(r.plan.Notices, text) }
+
+// Empty returns the Plan of a sandbox that keeps nothing and can write nothing.
+func Empty(host Host) *Plan {
+	return &Plan{Dir: "/", Rules: Rules{{Path: "/", Access: Read, IsDir: true}}, Caller: host.Caller, LandlockABI: host.LandlockABI}
+}

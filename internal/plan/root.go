@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
@@ -33,6 +34,24 @@ func (r *resolver) standInForOwners() error {
 		}
 	}
 	return nil
+}
+
+// homesOpenToRoot lists other users' homes, if root is to stand in for one.
+func (r *resolver) homesOpenToRoot() (homes []string) {
+	for path, rule := range r.rules {
+		if rule.Access != Write && path != r.workspace.path {
+			continue
+		}
+		if info, err := os.Lstat(path); err == nil && ownerOf(info).UID != 0 {
+			if homes == nil {
+				homes, _ = filepath.Glob("/home/*")
+			}
+			if account, err := user.LookupId(fmt.Sprint(ownerOf(info).UID)); err == nil && filepath.IsAbs(account.HomeDir) {
+				homes = append(homes, account.HomeDir)
+			}
+		}
+	}
+	return homes
 }
 
 // openWayTo denies the outermost folder above path that root could not enter

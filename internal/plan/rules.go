@@ -57,8 +57,14 @@ type Rule struct {
 	Kept bool
 	// Socket and Device mark a path that can be connected to, or opened as a device.
 	Socket, Device bool
+	// HostSocket marks a denial that only keeps a socket from being connected to.
+	HostSocket bool
+	// Secret marks a default that hides secrets. It is kept as a user's rule is.
+	Secret bool
 	// Text, if set, is shown in place of the file's content.
 	Text *string
+	// Copied says that Text is also among the Plan's Copies.
+	Copied bool
 	// Redirects are the variables, as NAME=VALUE, that stand in for a default
 	// cache if it cannot be overlaid.
 	Redirects []string
@@ -66,6 +72,9 @@ type Rule struct {
 	// capabilities inside, so it must stand in for that user.
 	ActAs Owner
 }
+
+// Hides reports whether the host's content at the path must not be read.
+func (r Rule) Hides() bool { return r.Access.hides() && !r.HostSocket || r.Text != nil && r.Secret }
 
 // beats reports whether r prevails over another rule for the same path.
 func (r Rule) beats(other Rule) bool {
@@ -93,6 +102,20 @@ func (rules Rules) find(path string) (Rule, bool) {
 func (rules Rules) has(path string) bool {
 	_, found := rules.find(path)
 	return found
+}
+
+// InWritable reports whether a folder above path is one whose writes reach the host.
+func (rules Rules) InWritable(path string) bool {
+	for !paths.IsRoot(path) {
+		outer := rules.At(filepath.Dir(path))
+		if outer.Access == Write {
+			return true
+		}
+		if path = outer.Path; path == "" {
+			break
+		}
+	}
+	return false
 }
 
 // Boundaries returns the rules, but for the root's, at which something changes.

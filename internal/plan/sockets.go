@@ -27,7 +27,7 @@ func (r *resolver) closeHostSockets() error {
 			continue
 		}
 		rule := loc.rule(Deny, Default, "a socket of the host")
-		rule.Fleeting = true
+		rule.Fleeting, rule.HostSocket = true, true
 		r.rules[loc.path] = rule // even --write does not open a socket
 	}
 	return nil

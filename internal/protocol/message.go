@@ -22,6 +22,10 @@ const Version = 1
 const (
 	RoleKeeper = "cordon:keeper"
 	RoleInit   = "cordon:init"
+	// RoleReaper is nsinit where there are no namespaces: a subreaper on the host.
+	RoleReaper = "cordon:reaper"
+	// RoleProbe is the command by which doctor tries a sandbox's walls.
+	RoleProbe = "cordon:probe"
 	// RoleConfine applies Landlock in a foreign bundle, and executes its process.
 	RoleConfine = "cordon:confine"
 	// RoleLookup is a hook that checks, at create, what RoleConfine will need.
@@ -35,12 +39,13 @@ const SocketFD = 3
 
 // A Message has exactly one field set, besides Files.
 type Message struct {
-	// From the supervisor to the keeper.
+	// From the supervisor to the keeper, or but for Up to the reaper.
 	Up       *Up       `json:"up,omitempty"`
 	Terminal *Terminal `json:"terminal,omitempty"`
 	Down     *Down     `json:"down,omitempty"`
 
 	// From the supervisor to nsinit.
+	Scratch    *Scratch    `json:"scratch,omitempty"`
 	Confine    *Confine    `json:"confine,omitempty"`
 	Start      *Start      `json:"start,omitempty"`
 	Signal     *Signal     `json:"signal,omitempty"`
@@ -111,10 +116,21 @@ type Foreground struct {
 // counts them too.
 const InitThreads = 12
 
+// Scratch names the folder that the reaper removes at its end. It is sent before
+// the folder is made, so that no moment of death leaves one behind.
+type Scratch struct {
+	Path rawtext.String `json:"path"`
+}
+
 // Confine gives nsinit its walls, before any Start. They go up with the first
-// command, whose streams they must let through.
+// command, whose streams they must let through. The answer is Ready or Failed.
+//
+// The reaper gets the Landlock rules as a Draft, which is the message's file.
+// Without one it confines nothing.
 type Confine struct {
-	Landlock landlock.Ruleset `json:"landlock"`
+	Landlock landlock.Ruleset `json:"landlock,omitzero"`
+	// StandIn has the reaper leave root its power over other users' files.
+	StandIn bool `json:"stand_in,omitempty"`
 	// Pids is the limit on processes, or 0. ByRlimit has nsinit enforce it.
 	Pids     int64           `json:"pids,omitempty"`
 	ByRlimit bool            `json:"by_rlimit,omitempty"`
@@ -174,6 +190,15 @@ const (
 	CauseNamespaces
 	CauseNotFound
 	CauseNotExecutable
+	// CauseProc and CauseSys mean that it refuses a fresh /proc, or /sys, as the
+	// kernel does where parts of its own are masked.
+	CauseProc
+	CauseSys
+	// CauseStandIn means that it refuses an idmapped mount.
+	CauseStandIn
+	CauseSeccomp
+	// CauseTerminal means that no pseudo-terminal can be opened.
+	CauseTerminal
 )
 
 // A Failure is an error that crosses a socket.

@@ -12,7 +12,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
-var errLost = errors.New("the sandbox's PID 1 ended before the command started")
+var errLost = errors.New("the sandbox's first process ended before the command started")
 
 // A Session starts commands through one nsinit.
 type Session struct {
@@ -34,13 +34,14 @@ func New(conn *protocol.Conn) *Session {
 	return s
 }
 
-// Confine hands nsinit its walls.
-func (s *Session) Confine(walls *protocol.Confine) error {
-	if s.conn.Send(protocol.Message{Confine: walls}) != nil {
-		_, err := s.answer()
-		return cmp.Or(err, errLost)
+// Confine hands nsinit its walls, and returns once it is ready for commands.
+func (s *Session) Confine(walls *protocol.Confine, files ...*os.File) error {
+	sendErr := s.conn.Send(protocol.Message{Confine: walls, Files: files})
+	if sendErr != nil {
+		s.conn.Hangup()
 	}
-	return nil
+	_, err := s.answer()
+	return cmp.Or(err, sendErr)
 }
 
 // Start returns once the command runs.

@@ -63,7 +63,15 @@ type label struct {
 func (s Store) labelPath() string { return filepath.Join(s.dir, "workspace.json") }
 
 // Use makes the store if need be, and keeps Clear away until the file is closed.
-func (s Store) Use() (lock *os.File, err error) {
+func (s Store) Use() (*os.File, error) {
+	lock, err := s.use()
+	if err != nil {
+		return nil, fmt.Errorf("prepare the state folder: %w; XDG_STATE_HOME moves it", err)
+	}
+	return lock, nil
+}
+
+func (s Store) use() (lock *os.File, err error) {
 	if lock, err = LockNew(s.dir, Shared); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/terminal"
 )
@@ -41,7 +42,12 @@ func startOnConsole(box backend.Sandbox, command backend.Command) (backend.Proce
 	}
 	command.Terminal = asked
 	process, err := box.Start(command)
-	if err != nil || asked == nil {
+	// Another cordon's Landlock closes /dev/ptmx, and this terminal is that sandbox's own.
+	if protocol.CauseOf(err) == protocol.CauseTerminal && os.Getenv(plan.SandboxVariable) != "" {
+		command.Terminal = nil
+		process, err = box.Start(command)
+	}
+	if err != nil || command.Terminal == nil {
 		return process, nil, err
 	}
 	c := &console{box: box, process: process, wanted: !asked.Background, background: asked.Background}

@@ -2,24 +2,18 @@ package supervisor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/explain"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
-
-// backends has an entry for each name that a Policy accepts.
-var backends = map[policy.Backend]backend.Backend{
-	policy.BackendAuto:      container.Backend{},
-	policy.BackendContainer: container.Backend{},
-}
 
 // A Request is one command and the sandbox to run it in.
 type Request struct {
@@ -34,11 +28,11 @@ type Request struct {
 	Env []string
 }
 
-// A job is a Request with all the layers of its policy, and its backend.
+// A job is a Request with all the layers of its policy, and the backends to try.
 type job struct {
-	policy  policy.Policy
-	host    plan.Host
-	backend backend.Backend
+	policy   policy.Policy
+	host     plan.Host
+	backends []backend.Backend
 }
 
 func newJob(r Request) (job, error) {
@@ -49,7 +43,7 @@ func newJob(r Request) (job, error) {
 	}
 	own, err := userPolicy(r.Policy, j.host)
 	j.policy = own.Merge(r.Policy)
-	j.backend = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
+	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
 	return j, err
 }
 
@@ -105,17 +99,8 @@ func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	return kept
 }
 
-// resolve also returns what the backend cannot enforce of the Plan.
-func (j job) resolve() (p *plan.Plan, unenforced []string, err error) {
-	if p, err = plan.Resolve(j.policy, j.host); err != nil {
-		return nil, nil, err
-	}
-	unenforced, err = backend.Check(j.backend.Name(), p)
-	return p, unenforced, err
-}
-
 // Describe returns what the backend would be given for r, and runs nothing.
-func Describe(r Request) (*plan.Plan, []byte, error) {
+func Describe(ctx context.Context, r Request) (*plan.Plan, []byte, error) {
 	j, err := newJob(r)
 	if err != nil {
 		return nil, nil, err
@@ -124,22 +109,27 @@ func Describe(r Request) (*plan.Plan, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	description, err := j.backend.Describe(p, r.Args)
+	description, err := j.likely(ctx).Describe(p, r.Args)
 	return p, description, err
 }
 
 // Explain returns the Plan for r in a form to be shown, and runs nothing. Each
 // of r.Args is a path to ask about.
-func Explain(r Request) (*explain.Explanation, error) {
+func Explain(ctx context.Context, r Request) (*explain.Explanation, error) {
 	j, err := newJob(r)
 	if err != nil {
 		return nil, err
 	}
-	p, unenforced, err := j.resolve()
+	p, err := plan.Resolve(j.policy, j.host)
 	if err != nil {
 		return nil, err
 	}
-	e := explain.New(p, j.backend.Name(), unenforced)
+	name := j.likely(ctx).Name()
+	gaps, err := backend.Check(name, p)
+	if err != nil {
+		return nil, err
+	}
+	e := explain.New(p, name, backend.Lines(gaps))
 	for _, path := range r.Args {
 		resolved, err := j.host.RealPath(path, r.Dir)
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -32,8 +31,8 @@ import (
 type Supervisor struct {
 	// Ignored lists the signals that were ignored when the process started.
 	Ignored []syscall.Signal
-	// Notify shows a notice to the user.
-	Notify func(notice string)
+	// Notify shows a notice to the user, and Warn one that must not be silenced.
+	Notify, Warn func(notice string)
 	// Started, if set, is called once the command runs.
 	Started func()
 
@@ -49,6 +48,9 @@ type run struct {
 	box     backend.Sandbox
 	command backend.Command
 	timeout time.Duration
+	// workspace and gaps are those of its Plan, if it has one.
+	workspace string
+	gaps      []backend.Gap
 	// inspect looks at the host's files once no process is left. It may be nil.
 	inspect func() []string
 }
@@ -61,45 +63,63 @@ func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 		if err != nil {
 			return err
 		}
-		var p *plan.Plan
-		box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
-			return j.backend.Up(ctx, func() (_ *plan.Plan, err error) {
-				p, err = s.resolve(j)
-				return p, err
-			})
-		})
-		if box == nil {
-			return err
-		}
-		skipped := box.Built().Skipped
-		for _, path := range skipped {
-			if len(p.Rules.At(path).Redirects) == 0 {
-				s.report.Unenforced = append(s.report.Unenforced, path+" as a cache: it cannot be overlaid, and is read-only")
-			}
-		}
-		command := backend.Command{Args: r.Args, Env: p.Environ(j.backend.Name(), skipped...), Dir: p.Dir, Umask: currentUmask()}
-		before, err := aftermath.Before(p)
-		if err != nil {
-			box.Close()
-			return err
-		}
-		err = s.execute(ctx, run{box: box, command: command, timeout: p.Limits.Timeout, inspect: before.Notices})
-		return explainHidden(err, p, r.Args[0])
+		return s.runJob(ctx, j, r.Args)
 	})
 }
 
-func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
-	p, unenforced, err := j.resolve()
-	if p != nil {
-		s.report.Backend = string(j.backend.Name())
+func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
+	var p *plan.Plan
+	var gaps []backend.Gap
+	resolve := sync.OnceValues(func() (*plan.Plan, error) { return s.resolve(j) })
+	box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
+		return j.up(ctx, func(b backend.Backend) (_ *plan.Plan, err error) {
+			if p, err = resolve(); err == nil {
+				s.report.Backend = string(b.Name())
+				gaps, err = backend.Check(b.Name(), p)
+			}
+			return p, err
+		})
+	})
+	if box == nil {
+		return err
 	}
+	built := box.Built()
+	before, err := aftermath.Before(p, built.Unguarded)
+	if err != nil {
+		box.Close()
+		return err
+	}
+	err = s.execute(ctx, run{
+		box: box, command: backend.Command{Args: args, Env: built.Env, Dir: p.Dir, Umask: currentUmask()},
+		timeout: p.Limits.Timeout, workspace: p.Workspace, gaps: gaps, inspect: before.Notices,
+	})
+	return explainHidden(err, p, args[0])
+}
+
+func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
+	p, err := plan.Resolve(j.policy, j.host)
 	if err != nil {
 		return nil, err
 	}
 	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("resolved the plan")
-	s.report.Unenforced = append(s.report.Unenforced, unenforced...)
 	s.notice(p.Notices...)
 	return p, nil
+}
+
+// announce tells of what the sandbox lacks.
+func (s *Supervisor) announce(r run) {
+	built := r.box.Built()
+	gaps := append(r.gaps, built.Gaps...)
+	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), backend.Lines(gaps)
+	switch name := plan.Backend(s.report.Backend); {
+	case name == plan.Unconfined:
+		const warning = "WARNING: the command runs with no sandbox, since this host has none and " + OptOutVariable + " is set"
+		s.report.Notices = append(s.report.Notices, warning)
+		s.Warn(warning)
+	case len(gaps) > 0:
+		s.notice(backend.Summary(name, r.workspace, gaps))
+	}
+	s.notice(built.Notices...)
 }
 
 // RunSpec runs the process of a sandbox's spec, such as Describe returns.
@@ -155,16 +175,12 @@ func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backen
 
 // execute runs the command, and closes the sandbox.
 func (s *Supervisor) execute(ctx context.Context, r run) error {
-	built := r.box.Built()
-	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), append(s.report.Unenforced, built.Unenforced...)
-	if len(s.report.Unenforced) > 0 {
-		s.notice("not enforced on this host: " + strings.Join(s.report.Unenforced, "; "))
-	}
+	s.announce(r)
 	r.command.Ignored, r.command.Streams = s.Ignored, standardStreams()
 	process, console, err := startOnConsole(r.box, r.command)
 	if err != nil {
 		if r.box.Close().OutOfMemory {
-			err = errors.New("the limit on memory is too low to start a command; raise --memory")
+			err = backend.ErrTooLittleMemory
 		}
 		if r.inspect != nil {
 			r.inspect() // nothing ran, but this closes the run's records
@@ -222,7 +238,7 @@ func failureStatus(err error) int {
 
 // explainHidden says so when a program is missing only inside.
 func explainHidden(err error, p *plan.Plan, program string) error {
-	if protocol.CauseOf(err) != protocol.CauseNotFound {
+	if cause := protocol.CauseOf(err); cause != protocol.CauseNotFound && cause != protocol.CauseNotExecutable {
 		return err
 	}
 	if filepath.Base(program) != program {

@@ -6,9 +6,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -33,13 +35,64 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	return indented.Bytes(), err
 }
 
-// Up implements backend.Backend.
+// Up implements backend.Backend. Where parts of the host's /proc or /sys are
+// masked, the kernel refuses a fresh one, and the host's own takes its place.
 func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
-	return UpSpec(ctx, func() (*specs.Spec, error) {
-		p, err := resolve()
-		if err != nil {
-			return nil, err
+	var p *plan.Plan
+	var borrowed []string
+	for {
+		box, skipped, err := up(ctx, func() (spec *specs.Spec, err error) {
+			if p, err = resolve(); err != nil {
+				return nil, err
+			}
+			if spec, err = specs.FromPlan(p, nil); err != nil {
+				return nil, err
+			}
+			for _, dir := range borrowed {
+				spec.Borrow(dir)
+			}
+			return spec, nil
+		})
+		more := maskedFolders[protocol.CauseOf(err)]
+		switch {
+		case len(more) > len(borrowed):
+			borrowed = more
+		case err != nil:
+			return nil, withRemedy(err)
+		default:
+			return planned{box, p, skipped, slices.Contains(borrowed, "/proc")}, nil
 		}
-		return specs.FromPlan(p, nil)
-	})
+	}
+}
+
+// maskedFolders says what to borrow after each refusal. Who masks /proc masks /sys too.
+var maskedFolders = map[protocol.Cause][]string{protocol.CauseSys: {"/sys"}, protocol.CauseProc: {"/proc", "/sys"}}
+
+// planned is a sandbox that was made from a Plan.
+type planned struct {
+	backend.Sandbox
+	plan *plan.Plan
+	// skipped lists the default caches that could not be overlaid.
+	skipped  []string
+	hostProc bool
+}
+
+func (s planned) Built() backend.Built {
+	built := s.Sandbox.Built()
+	built.Env = s.plan.Environ(plan.Container, s.skipped...)
+	built.Gaps = append(built.Gaps, backend.SkippedCaches(s.plan, s.skipped)...)
+	if s.hostProc {
+		built.Gaps = append(built.Gaps, backend.Gap{
+			Title: backend.RowOf(plan.WallProcesses).Title,
+			Why:   "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " + unmaskRemedy,
+		})
+	}
+	return built
+}
+
+// UpSpec builds the sandbox that a spec describes, and starts no command. It asks
+// for the spec while the keeper is starting.
+func UpSpec(ctx context.Context, getSpec func() (*specs.Spec, error)) (backend.Sandbox, error) {
+	box, _, err := up(ctx, getSpec)
+	return box, withRemedy(err)
 }

@@ -17,39 +17,22 @@ import (
 )
 
 type keeper struct {
-	process *os.Process
-	conn    *protocol.Conn
+	pid  int
+	conn *protocol.Conn
 }
 
 func startKeeper() (*keeper, error) {
-	conn, far, err := protocol.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer far.Close()
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, errors.Join(err, conn.Close())
-	}
-	defer null.Close()
-	// No parent-death signal, which would follow one thread: the keeper watches
-	// its socket. Its own session keeps it out of signals to the caller's group.
-	attributes := &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_NEWNS}
+	attributes := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS}
 	if !mayMount() {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
 	}
-	process, err := os.StartProcess("/proc/self/exe", []string{protocol.RoleKeeper}, &os.ProcAttr{
-		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1"},
-		Files: []*os.File{null, null, os.Stderr, far},
-		Sys:   attributes,
-	})
+	pid, conn, err := protocol.StartRole(protocol.RoleKeeper, attributes)
 	if err != nil {
-		return nil, errors.Join(keeperStartError(err), conn.Close())
+		return nil, keeperStartError(err)
 	}
-	return &keeper{process: process, conn: conn}, nil
+	return &keeper{pid: pid, conn: conn}, nil
 }
 
 // mayMount reports whether the caller is a root that needs no outer user
@@ -65,10 +48,8 @@ func keeperStartError(err error) error {
 	switch errno {
 	case unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS, unix.EROFS:
 		return protocol.Because(protocol.CauseNamespaces, fmt.Errorf("create a user namespace: %w", errno))
-	case unix.ENOENT:
-		return errors.New("cordon cannot find its own binary at /proc/self/exe; mount /proc")
 	default:
-		return fmt.Errorf("start the sandbox's keeper: %w", err)
+		return err
 	}
 }
 
@@ -104,8 +85,8 @@ func (k *keeper) stop() *protocol.Ended {
 	if m.Ready != nil {
 		m, err = k.conn.Await("keeper") // set-up was given up before this was read
 	}
-	if _, waitErr := k.process.Wait(); waitErr != nil || m.Ended == nil {
-		logrus.WithError(errors.Join(err, waitErr)).Debug("the keeper ended without its last word")
+	if !protocol.AwaitRole(k.pid) || m.Ended == nil {
+		logrus.WithError(err).Debug("the keeper ended without its last word")
 	}
 	return m.Ended
 }

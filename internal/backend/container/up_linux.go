@@ -8,12 +8,14 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/session"
@@ -24,19 +26,18 @@ import (
 
 // sandbox is the supervisor's hold on a keeper and its nsinit.
 type sandbox struct {
-	session *session.Session
-	keeper  *keeper
-	built   backend.Built
-	cgroups []string
+	session          *session.Session
+	keeper           *keeper
+	built            backend.Built
+	cgroups, skipped []string
 }
 
-// UpSpec builds the sandbox that a spec describes, and starts no command. It asks
-// for the spec while the keeper is starting.
-func UpSpec(ctx context.Context, getSpec func() (*specs.Spec, error)) (backend.Sandbox, error) {
+// up also returns the default caches that could not be overlaid.
+func up(ctx context.Context, getSpec func() (*specs.Spec, error)) (box backend.Sandbox, skipped []string, err error) {
 	k, startErr := startKeeper()
 	spec, err := getSpec()
 	if startErr != nil {
-		return nil, cmp.Or(err, withRemedy(startErr))
+		return nil, nil, cmp.Or(err, startErr)
 	}
 	s := &sandbox{keeper: k}
 	if err == nil {
@@ -44,11 +45,13 @@ func UpSpec(ctx context.Context, getSpec func() (*specs.Spec, error)) (backend.S
 	} else {
 		k.conn.Hangup()
 	}
-	if err != nil {
-		s.Close()
-		return nil, withRemedy(err)
+	if err != nil && s.Close().OutOfMemory {
+		err = backend.ErrTooLittleMemory
 	}
-	return s, nil
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, s.skipped, nil
 }
 
 func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
@@ -69,7 +72,11 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	if err != nil {
 		return err
 	}
-	s.built = backend.Built{Skipped: rawtext.Convert[string](ready.Skipped), Unenforced: ready.Unenforced}
+	s.skipped = rawtext.Convert[string](ready.Skipped)
+	for _, limit := range ready.Unenforced {
+		flag, why, _ := strings.Cut(limit, ": ")
+		s.built.Gaps = append(s.built.Gaps, backend.Gap{Title: backend.RowOf(plan.WallLimits).Title, Reason: flag, Why: why})
+	}
 	if !walls.Landlock.IsZero() {
 		s.built.LandlockABI = landlock.KernelABI()
 	}
@@ -106,8 +113,7 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 }
 
 func (s *sandbox) Start(command backend.Command) (backend.Process, error) {
-	process, err := s.session.Start(command)
-	return process, withRemedy(err)
+	return s.session.Start(command)
 }
 
 func (s *sandbox) Built() backend.Built { return s.built }

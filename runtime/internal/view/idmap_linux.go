@@ -28,8 +28,7 @@ func (v *View) mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 		err = setAttributes(tree, depth, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())})
 	}
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		return fmt.Errorf("another user owns it, and root cannot stand in for them here (idmapped mount: %w); "+
-			"run cordon as that user, or give it to root with chown", err)
+		return protocol.Because(protocol.CauseStandIn, fmt.Errorf("another user owns it, and root cannot stand in for them: %w", err))
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/state"
 	"github.com/cordon-sandbox/cordon/runtime/internal/layers"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -56,13 +57,13 @@ func New(stage, rootfs string, readOnly bool) (*View, error) {
 	}
 	root, err := clone("/", unix.AT_RECURSIVE, &attributes)
 	if errors.Is(err, unix.ENOSYS) {
-		return nil, errors.New("this kernel cannot make a tree of mounts read-only; cordon needs Linux 5.12 or later")
+		err = errors.New("a read-only tree of mounts needs Linux 5.12 or later")
 	}
 	if err == nil {
 		err = unix.MoveMount(int(root.Fd()), "", unix.AT_FDCWD, rootfs, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("clone the host's root: %w", err)
+		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("clone the host's root: %w", err))
 	}
 	return &View{root: root, stage: stage, own: map[uint64]ownMount{}, attach: moveMount, namespaces: map[string]*os.File{}}, nil
 }

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/deploy/apparmor"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+)
+
+func doctorCommand() *cli.Command {
+	var asJSON, profile bool
+	return &cli.Command{
+		Name:            "doctor",
+		Usage:           "try each backend, and say what holds on this host and how to mend what does not",
+		UsageText:       "cordon doctor [--json | --apparmor-profile]",
+		HideHelpCommand: true,
+		Flags: []cli.Flag{
+			switchFlag("json", "print JSON", &asJSON),
+			switchFlag("apparmor-profile", "print the profile that lets this binary make user namespaces on Ubuntu", &profile),
+		},
+		OnUsageError: onUsageError,
+		Action: func(c *cli.Context) (err error) {
+			if c.Args().Present() {
+				return fmt.Errorf("doctor takes no arguments, and got %q", c.Args().First())
+			}
+			if profile {
+				return printProfile()
+			}
+			findings := supervisor.Doctor(c.Context)
+			if asJSON {
+				err = printJSON(findings, "  ")
+			} else {
+				err = findings.Write(os.Stdout)
+			}
+			if err == nil && findings.Backend == plan.Unconfined {
+				err = errors.New("nothing can be confined here. " + supervisor.OptOutAdvice)
+			}
+			return err
+		},
+	}
+}
+
+func printProfile() error {
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	text, err := apparmor.Profile(binary)
+	if err == nil {
+		_, err = fmt.Print(text)
+	}
+	return err
+}

@@ -1,0 +1,142 @@
+//go:build cgo
+
+package bare
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/session"
+	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/strays"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+// sandbox is the supervisor's hold on a reaper.
+type sandbox struct {
+	conn    *protocol.Conn
+	session *session.Session
+	began   strays.Moment
+	// orderly says, once the reaper has ended, whether it cleaned up.
+	orderly   chan bool
+	scratch   string
+	storeLock *os.File
+	built     backend.Built
+}
+
+func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if err := landlock.Unavailable(); err != nil && !b.Unconfined {
+		return nil, &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: landlockRemedy(err)}
+	}
+	// Should the reaper be killed, its orphans come here.
+	if err := strays.Adopt(); err != nil {
+		return nil, err
+	}
+	s := &sandbox{began: strays.Now(), orderly: make(chan bool, 1)}
+	pid, conn, err := protocol.StartRole(protocol.RoleReaper, &syscall.SysProcAttr{})
+	if err != nil {
+		return nil, err
+	}
+	go func() { s.orderly <- protocol.AwaitRole(pid) }()
+	s.conn, s.session = conn, session.New(conn)
+	p, err := resolve()
+	if err == nil && b.Unconfined {
+		s.built.Env, err = p.Env, s.session.Confine(&protocol.Confine{})
+	} else if err == nil {
+		err = s.build(p)
+	}
+	if err == nil {
+		return s, nil
+	}
+	if s.Close(); protocol.CauseOf(err) == protocol.CauseSeccomp {
+		err = &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER, and no emulator between"}
+	}
+	return nil, err
+}
+
+func landlockRemedy(err error) string {
+	if errors.Is(err, unix.EOPNOTSUPP) {
+		return "add landlock to the kernel's lsm= boot parameter"
+	}
+	return "it needs Linux 5.13 or later with CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"
+}
+
+func (s *sandbox) build(p *plan.Plan) (err error) {
+	if p.State != "" {
+		if s.storeLock, err = p.State.Store(p.Workspace).Use(); err != nil {
+			return err
+		}
+	}
+	if err := s.makeScratch(p); err != nil {
+		return err
+	}
+	caches := pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Access == plan.Cache && rule.Origin == plan.Default })
+	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded(p)}
+	if s.built.Env, err = s.furnish(p, p.Environ(plan.Landlock, caches...)); err != nil {
+		return err
+	}
+	if unlisted := unlistable(p); len(unlisted) > 0 {
+		s.built.Notices = []string{"in the landlock backend, the folders above a denied one cannot be listed either: " + strings.Join(unlisted, ", ")}
+	}
+
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	rules := ruleset(p)
+	walls := &protocol.Confine{Landlock: landlock.Ruleset{HandledFS: rules.HandledFS}, StandIn: p.StandsIn()}
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+		return err
+	}
+	rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
+	draft, _, err := rules.Draft()
+	if err != nil {
+		return err
+	}
+	defer draft.File.Close()
+	return s.session.Confine(walls, draft.File)
+}
+
+// unguarded lists what the container backend would hold, or set aside.
+func unguarded(p *plan.Plan) []string {
+	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
+		return rule.Access == plan.Read && !rule.Socket && p.Rules.InWritable(rule.Path)
+	}), p.Watch.SetAside...)
+}
+
+func (s *sandbox) Start(command backend.Command) (backend.Process, error) {
+	return s.session.Start(command)
+}
+
+func (s *sandbox) Built() backend.Built { return s.built }
+
+func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
+	// If the reaper is gone, the supervisor is about to end the run.
+	_ = s.conn.Send(protocol.Message{Terminal: &protocol.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+}
+
+func (s *sandbox) Close() (ending backend.Ending) {
+	_ = s.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
+	if !<-s.orderly {
+		strays.EndSince(s.began)
+		if err := state.RemoveAll(s.scratch); err != nil {
+			ending.Notices = []string{fmt.Sprintf("the private folder is left: %v", err)}
+		}
+	}
+	s.session.Close()
+	if s.storeLock != nil {
+		s.storeLock.Close()
+	}
+	return ending
+}

@@ -1,0 +1,142 @@
+// Package doctor finds out what each backend enforces on this host, by running
+// a probe in it.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// Version is the JSON format's. Later releases add fields and keep these.
+const Version = 1
+
+// Findings are what `cordon doctor --json` prints.
+type Findings struct {
+	Version int `json:"version"`
+	// Backend is the one that auto would take, or "none".
+	Backend     plan.Backend `json:"backend"`
+	System      string       `json:"system"`
+	LandlockABI landlock.ABI `json:"landlock_abi"`
+	Backends    []Backend    `json:"backends"`
+}
+
+// A Backend is usable if the probe ran in it, and its core held.
+type Backend struct {
+	Name   plan.Backend `json:"name"`
+	Usable bool         `json:"usable"`
+	Error  string       `json:"error,omitempty"`
+	Remedy string       `json:"remedy,omitempty"`
+	Walls  []Wall       `json:"walls"`
+}
+
+// A Wall is one row of the table of what backends enforce.
+type Wall struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	Holds bool   `json:"holds"`
+	// Probed is false where only the table speaks.
+	Probed bool `json:"probed"`
+	// Why says what follows if it does not hold.
+	Why string `json:"why,omitempty"`
+}
+
+// A trial is what one run of the probe showed.
+type trial struct {
+	// held has an entry for each wall that could be tried.
+	held map[plan.Wall]bool
+	gaps []backend.Gap
+}
+
+var core = []plan.Wall{plan.WallWrites, plan.WallNetwork, plan.WallHostSockets}
+
+// Examine tries candidates, which are in the order in which auto takes them.
+func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
+	f := &Findings{Version: Version, Backend: plan.Unconfined, System: system(), LandlockABI: landlock.KernelABI()}
+	decided := false
+	for _, b := range candidates {
+		found := Backend{Name: b.Name(), Walls: []Wall{}}
+		t, err := try(ctx, b)
+		refusal, refused := errors.AsType[*backend.Unavailable](err)
+		switch {
+		case refused:
+			found.Error, found.Remedy = fmt.Sprintf("this host refuses %s (%v)", refusal.Refused, refusal.Err), refusal.Remedy
+		case err != nil:
+			found.Error = err.Error()
+		default:
+			found = judge(b.Name(), f.LandlockABI, t)
+		}
+		if !decided && found.Usable {
+			f.Backend = b.Name()
+		}
+		decided = decided || !refused
+		f.Backends = append(f.Backends, found)
+	}
+	return f
+}
+
+// judge lets a wall hold only if the table, the backend and the probe all say so.
+func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
+	found := Backend{Name: name, Usable: true}
+	for _, row := range backend.Table {
+		held, probed := t.held[row.Wall]
+		why := row.Lack(name, abi)
+		if i := slices.IndexFunc(t.gaps, func(gap backend.Gap) bool { return gap.Title == row.Title }); i >= 0 {
+			why = t.gaps[i].Why
+		}
+		if why == "" && probed && !held {
+			why = "it should hold here, yet the probe showed otherwise"
+			if slices.Contains(core, row.Wall) {
+				found.Usable, found.Error = false, "the probe got past "+row.Title
+			}
+		}
+		found.Walls = append(found.Walls, Wall{ID: row.ID, Title: row.Title, Holds: why == "", Probed: probed, Why: why})
+	}
+	return found
+}
+
+// Write prints the findings for a person.
+func (f *Findings) Write(out io.Writer) error {
+	var text strings.Builder
+	line := func(words ...string) { text.WriteString(rawtext.Printable(strings.Join(words, "")) + "\n") }
+	if f.LandlockABI > 0 {
+		line(fmt.Sprintf("%s, with Landlock ABI %d", f.System, f.LandlockABI))
+	} else {
+		line(f.System, ", without Landlock")
+	}
+	for _, b := range f.Backends {
+		line()
+		if b.Usable {
+			line("The ", string(b.Name), " backend works.")
+		} else {
+			line("The ", string(b.Name), " backend does not work: ", b.Error)
+		}
+		if b.Remedy != "" {
+			line("  remedy  ", b.Remedy)
+		}
+		for _, wall := range b.Walls {
+			if wall.Holds {
+				line("  has     ", wall.Title)
+			}
+		}
+		for _, wall := range b.Walls {
+			if !wall.Holds {
+				line("  lacks   ", wall.Title, ": ", wall.Why)
+			}
+		}
+	}
+	if f.Backend != plan.Unconfined {
+		line()
+		line("Commands run in the ", string(f.Backend), " backend.")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}

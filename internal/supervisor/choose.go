@@ -1,0 +1,92 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/bare"
+	"github.com/cordon-sandbox/cordon/internal/backend/container"
+	"github.com/cordon-sandbox/cordon/internal/doctor"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// OptOutVariable, set to 1, lets a command run unconfined on a host with no backend.
+const OptOutVariable = "CORDON_UNSAFE_ALLOW_NO_SANDBOX"
+
+// OptOutAdvice says when to set it.
+const OptOutAdvice = "Inside a container that is already locked down, " + OptOutVariable + "=1 runs commands unconfined"
+
+// backends has, for each name that a Policy accepts, those to try in turn.
+var backends = map[policy.Backend][]backend.Backend{
+	policy.BackendAuto:      {container.Backend{}, bare.Backend{}},
+	policy.BackendContainer: {container.Backend{}},
+	policy.BackendLandlock:  {bare.Backend{}},
+}
+
+// noBackend holds the host's refusal of each backend that was tried.
+type noBackend []*backend.Unavailable
+
+func (refusals noBackend) Error() string {
+	if len(refusals) == 1 {
+		return refusals[0].Error()
+	}
+	var ways []string
+	for _, r := range refusals {
+		ways = append(ways, fmt.Sprintf("%s (%v): %s", r.Refused, r.Err, r.Remedy))
+	}
+	return fmt.Sprintf("nothing can be confined here. This host refuses %s. %s", strings.Join(ways, ". It also refuses "), OptOutAdvice)
+}
+
+// upFirst builds the sandbox in the first backend that the host does not refuse.
+func upFirst(ctx context.Context, candidates []backend.Backend, resolve func(backend.Backend) (*plan.Plan, error)) (backend.Sandbox, error) {
+	var refusals noBackend
+	for _, b := range candidates {
+		box, err := b.Up(ctx, func() (*plan.Plan, error) { return resolve(b) })
+		refusal, refused := errors.AsType[*backend.Unavailable](err)
+		if !refused {
+			return box, err
+		}
+		logrus.WithError(err).Debugf("the %s backend is unavailable", b.Name())
+		refusals = append(refusals, refusal)
+	}
+	return nil, refusals
+}
+
+// up is upFirst, and takes the opt-out if the host has no backend at all.
+func (j job) up(ctx context.Context, resolve func(backend.Backend) (*plan.Plan, error)) (backend.Sandbox, error) {
+	box, err := upFirst(ctx, j.backends, resolve)
+	if refusals, _ := errors.AsType[noBackend](err); len(refusals) > 1 && os.Getenv(OptOutVariable) == "1" {
+		return upFirst(ctx, []backend.Backend{bare.Backend{Unconfined: true}}, resolve)
+	}
+	return box, err
+}
+
+// likely returns the backend that a run would take, which it finds by building
+// an empty sandbox. If there is none, it returns the first.
+func (j job) likely(ctx context.Context) (taken backend.Backend) {
+	if len(j.backends) == 1 || runtime.GOOS != "linux" {
+		return j.backends[0]
+	}
+	box, err := upFirst(ctx, j.backends, func(b backend.Backend) (*plan.Plan, error) {
+		taken = b
+		return plan.Empty(j.host), nil
+	})
+	if err != nil {
+		return j.backends[0]
+	}
+	box.Close()
+	return taken
+}
+
+// Doctor tries the backends that auto would.
+func Doctor(ctx context.Context) *doctor.Findings {
+	return doctor.Examine(ctx, backends[policy.BackendAuto])
+}

@@ -1,0 +1,92 @@
+//go:build cgo
+
+package nsinit
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+// ExecutableFD is the descriptor through which libcontainer starts this stage.
+const ExecutableFD = protocol.SocketFD + 1
+
+// Serve starts and reaps commands, as a sandbox's PID 1, until the supervisor is
+// gone. When it returns and the process exits, the kernel ends all that is left.
+//
+// The goroutine must be locked to its thread, which Landlock binds and which
+// therefore starts every command.
+func Serve() error {
+	conn := protocol.Inherited()
+	err := earlyError()
+	if err == nil && os.Getpid() != 1 {
+		err = errors.New("not in a PID namespace of its own")
+	}
+	if err == nil {
+		err = errors.Join(protect(protocol.RoleInit), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
+	}
+	if err == nil {
+		return serve(conn, &namespaces{conn: conn})
+	}
+	if conn.Answer(err) == nil {
+		return nil
+	}
+	return err
+}
+
+// namespaces is the site of PID 1.
+type namespaces struct {
+	conn *protocol.Conn
+	// walls wait here for the first command.
+	walls *protocol.Confine
+	bound bool
+}
+
+func (n *namespaces) handle(m protocol.Message) error {
+	if m.Confine == nil || n.walls != nil {
+		return errUnexpected
+	}
+	n.walls = m.Confine
+	return n.conn.Answer(nil)
+}
+
+func (n *namespaces) admit(streams []*os.File) ([]*os.File, []twin, error) {
+	if !n.bound {
+		if err := n.bind(streams); err != nil {
+			return nil, nil, err
+		}
+		n.bound = true
+	}
+	streams, twins := shield(streams)
+	return streams, twins, nil
+}
+
+func (n *namespaces) bind(streams []*os.File) error {
+	if n.walls == nil {
+		return errNoWalls
+	}
+	if n.walls.Pids > 0 {
+		if err := prepareForLimit(n.walls); err != nil {
+			return fmt.Errorf("limit the processes: %w", err)
+		}
+	}
+	warnings, err := n.walls.Landlock.RestrictThread(streams...)
+	for _, warning := range warnings {
+		err = errors.Join(err, n.conn.Warn(warning))
+	}
+	if err != nil || len(n.walls.Seccomp) == 0 {
+		return err
+	}
+	return n.walls.Seccomp.Load()
+}
+
+func (*namespaces) confined(_ []*os.File, start func() (int, error)) (int, error) { return start() }
+
+func (*namespaces) signalAll(number syscall.Signal) {
+	_ = unix.Kill(-1, number) // fails only if none is left
+}

@@ -1,0 +1,145 @@
+//go:build cgo
+
+package nsinit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/strays"
+	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// Reap is Serve where there are no namespaces. This process is a subreaper that
+// stays outside Landlock, and so can clean up also after a supervisor that was killed.
+func Reap() error {
+	r := &reaper{conn: protocol.Inherited()}
+	if err := errors.Join(protect(protocol.RoleReaper), strays.Adopt(), closeOnExec()); err != nil {
+		return r.conn.Answer(err)
+	}
+	err := serve(r.conn, r)
+	strays.End()
+	if len(r.terminal.Files) == 1 {
+		terminal.Rescue(r.terminal.Files[0], r.terminal.Terminal.Modes)
+	}
+	if r.scratch != "" {
+		err = errors.Join(err, state.RemoveAll(r.scratch))
+	}
+	return err
+}
+
+// closeOnExec keeps from commands the descriptors that cordon's caller left open.
+func closeOnExec() error {
+	if unix.CloseRange(protocol.SocketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+		return nil
+	}
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= protocol.SocketFD {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
+}
+
+// reaper is the site without namespaces.
+type reaper struct {
+	conn    *protocol.Conn
+	walls   *protocol.Confine
+	rules   landlock.Draft
+	scratch string
+	// terminal is the user's, until the supervisor says that it is done.
+	terminal protocol.Message
+}
+
+func (r *reaper) handle(m protocol.Message) error {
+	switch {
+	case m.Scratch != nil:
+		r.scratch = string(m.Scratch.Path)
+		return nil
+	case m.Confine != nil && r.walls == nil:
+		return r.conn.Answer(r.accept(m.Confine, m.Files))
+	case m.Terminal != nil:
+		r.terminal.CloseFiles()
+		r.terminal = m
+		return nil
+	case m.Down != nil:
+		r.terminal = protocol.Message{}
+		return io.EOF
+	default:
+		return errUnexpected
+	}
+}
+
+func (r *reaper) accept(walls *protocol.Confine, files []*os.File) error {
+	if len(files) == 1 {
+		r.rules = landlock.Draft{File: files[0], HandledFS: walls.Landlock.HandledFS}
+		// Loading the filter gives no_new_privs to the other threads too.
+		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+		if err == nil {
+			err = walls.Seccomp.Load()
+		}
+		if err != nil {
+			return protocol.Because(protocol.CauseSeccomp, err)
+		}
+	}
+	r.walls = walls
+	return nil
+}
+
+func (r *reaper) admit(streams []*os.File) ([]*os.File, []twin, error) {
+	if r.walls == nil {
+		return nil, nil, errNoWalls
+	}
+	return streams, nil, nil
+}
+
+// confined uses a thread that then ends, so that a command shares its Landlock
+// domain with no part of this process, and cannot signal it.
+func (r *reaper) confined(streams []*os.File, start func() (int, error)) (pid int, err error) {
+	if r.rules.File == nil {
+		return start()
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if err = r.rules.RestrictThread(streams...); err == nil {
+			err = dropCapabilities(r.walls.StandIn)
+		}
+		if err == nil {
+			pid, err = start()
+		}
+	}()
+	<-done
+	return pid, err
+}
+
+// dropCapabilities acts on the calling thread. Under no_new_privs, no program
+// that it starts gets more, not even root's.
+func dropCapabilities(standIn bool) error {
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var held, kept [2]unix.CapUserData
+	err := unix.Capget(header, &held[0])
+	if standIn {
+		powers := held[0].Permitted & (1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
+		kept[0] = unix.CapUserData{Effective: powers, Permitted: powers}
+	}
+	if err = errors.Join(err, unix.Capset(header, &kept[0])); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
+	}
+	return nil
+}
+
+func (*reaper) signalAll(number syscall.Signal) { strays.Signal(number) }

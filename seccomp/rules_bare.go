@@ -1,0 +1,96 @@
+package seccomp
+
+import rspec "github.com/opencontainers/runtime-spec/specs-go"
+
+// Bare describes a sandbox that has Landlock but no namespaces. The zero value
+// has the filter close all that it can.
+type Bare struct {
+	HostNetwork bool
+	// LandlockTruncate and LandlockSockets say that Landlock controls
+	// truncation, and Unix sockets both abstract and by path.
+	LandlockTruncate, LandlockSockets bool
+}
+
+const (
+	afUnix               = 1
+	afNetlink            = 16
+	netlinkRoute         = 0
+	sockTypeMask         = 0xf
+	sockDgram            = 2
+	sockRaw              = 3
+	socketcallSocketpair = 8
+	oAccessMode          = 0o3
+	oTrunc               = 0o1000
+	setGID               = 0o2000
+)
+
+func hasNetwork(o Options) bool        { return o.Bare.HostNetwork }
+func landlockTruncates(o Options) bool { return o.Bare.LandlockTruncate }
+func landlockConnects(o Options) bool  { return o.Bare.LandlockSockets }
+
+const (
+	datagramReason = "one of a pair of datagram sockets can send to any socket of the host"
+	truncateReason = "Landlock lets a file be emptied if it is not opened for writing"
+)
+
+var deniedWhenBare = []rule{
+	{
+		names:  []string{"socket"},
+		when:   append(isNot(0, afUnix), isNot(0, afNetlink)...),
+		errno:  eperm,
+		why:    "the network is the host's",
+		unless: hasNetwork,
+	},
+	{
+		names: []string{"socket"},
+		when:  append(isInt(0, afNetlink), isNot(2, netlinkRoute)...),
+		errno: eperm,
+		why:   "netlink reaches the host's processes; its routing family, which lists interfaces, does not",
+	},
+	{
+		names:  []string{"socket"},
+		when:   isInt(0, afUnix),
+		errno:  eperm,
+		why:    "it could connect to D-Bus or Docker",
+		unless: landlockConnects,
+	},
+	{names: []string{"socketpair"}, when: isNot(0, afUnix), errno: eperm, why: "a TIPC pair can send to the network"},
+	{names: []string{"socketpair"}, when: isMasked(1, sockTypeMask, sockDgram), errno: eperm, why: datagramReason, unless: landlockConnects},
+	{names: []string{"socketpair"}, when: isMasked(1, sockTypeMask, sockRaw), errno: eperm, why: datagramReason, unless: landlockConnects},
+	{
+		names: []string{"socketcall"},
+		when:  isInt(0, socketcallSocketpair),
+		errno: enosys,
+		why:   "a filter cannot read the type of a pair made this way",
+	},
+	{
+		names: []string{
+			"ipc", "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semtimedop_time64", "semctl",
+			"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink",
+		},
+		errno: eperm,
+		why:   "shared memory, semaphores and message queues are the host's, and Landlock does not cover them",
+	},
+	{
+		names: []string{"prlimit64"},
+		when:  append(isNot(0, 0), isNot(2, 0)...),
+		errno: eperm,
+		why:   "a limit on CPU time would kill a process of the host",
+	},
+
+	{names: []string{"truncate", "truncate64"}, errno: eperm, why: truncateReason, unless: landlockTruncates},
+	{names: []string{"open"}, when: truncatesIn(1, 0), errno: eperm, why: truncateReason, unless: landlockTruncates},
+	{names: []string{"open"}, when: truncatesIn(1, oAccessMode), errno: eperm, why: truncateReason, unless: landlockTruncates},
+	{names: []string{"openat"}, when: truncatesIn(2, 0), errno: eperm, why: truncateReason, unless: landlockTruncates},
+	{names: []string{"openat"}, when: truncatesIn(2, oAccessMode), errno: eperm, why: truncateReason, unless: landlockTruncates},
+}
+
+// isNot compares all 64 bits, so that garbage in an int's high half is refused.
+func isNot(index uint, value uint64) []rspec.LinuxSeccompArg {
+	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpNotEqual, Value: value}}
+}
+
+// truncatesIn takes an access mode: 0 is for reading, and 3 for neither reading nor writing.
+func truncatesIn(flagsIndex uint, mode uint64) []rspec.LinuxSeccompArg {
+	return isMasked(flagsIndex, oTrunc|oAccessMode, oTrunc|mode)
+}
