@@ -33,11 +33,14 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (warnings []string, err err
 	if r.IsZero() {
 		return nil, nil
 	}
-	draft, warnings, err := r.Draft()
+	draft, err := r.NewDraft()
 	if err != nil {
 		return nil, err
 	}
 	defer draft.File.Close()
+	if warnings, err = r.AddTo(draft); err != nil {
+		return nil, err
+	}
 	return warnings, draft.RestrictThread(streams...)
 }
 
@@ -48,22 +51,20 @@ type Draft struct {
 	HandledFS FS
 }
 
-// Draft looks up r's paths, and gives the rules to the kernel.
-func (r Ruleset) Draft() (d Draft, warnings []string, err error) {
+// NewDraft returns one that handles what r does, and grants nothing yet.
+func (r Ruleset) NewDraft() (Draft, error) {
 	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{
 		HandledAccessFS: uint64(r.HandledFS), HandledAccessNet: uint64(r.HandledNet), Scoped: uint64(r.Scoped),
 	}, 0)
 	if err != nil {
-		return d, nil, fmt.Errorf("create a Landlock ruleset: %w", err)
+		return Draft{}, fmt.Errorf("create a Landlock ruleset: %w", err)
 	}
-	if warnings, err = r.addRules(ruleset); err != nil {
-		unix.Close(ruleset)
-		return d, nil, err
-	}
-	return Draft{File: os.NewFile(uintptr(ruleset), "Landlock ruleset"), HandledFS: r.HandledFS}, warnings, nil
+	return Draft{File: os.NewFile(uintptr(ruleset), "Landlock ruleset"), HandledFS: r.HandledFS}, nil
 }
 
-func (r Ruleset) addRules(ruleset int) (warnings []string, err error) {
+// AddTo looks up r's paths, and adds its rules to d, wherever that is by now.
+func (r Ruleset) AddTo(d Draft) (warnings []string, err error) {
+	ruleset := int(d.File.Fd())
 	for _, rule := range r.Paths {
 		rule.Access &= r.HandledFS
 		err := grantPath(ruleset, rule)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -113,6 +114,10 @@ static const char *become_caller(const char *ids)
 
 __attribute__((constructor)) static void before_go(void)
 {
+#ifdef M_ARENA_MAX
+	// Else glibc maps an arena for each of Go's threads, which only frees its arguments there.
+	mallopt(M_ARENA_MAX, 1);
+#endif
 	note_ignored_signals();
 	const char *ids = getenv(CORDON_IDS_VARIABLE);
 	if (ids != NULL) {

@@ -31,7 +31,8 @@ func Serve() error {
 		err = errors.Join(protect(protocol.RoleInit), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 	}
 	if err == nil {
-		return serve(conn, &namespaces{conn: conn})
+		_, err = serve(conn, &namespaces{conn: conn})
+		return err
 	}
 	if conn.Answer(err) == nil {
 		return nil

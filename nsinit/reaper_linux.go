@@ -5,7 +5,6 @@ package nsinit
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"runtime"
@@ -28,9 +27,9 @@ func Reap() error {
 	if err := errors.Join(protect(protocol.RoleReaper), strays.Adopt(), closeOnExec()); err != nil {
 		return r.conn.Answer(err)
 	}
-	err := serve(r.conn, r)
+	orderly, err := serve(r.conn, r)
 	strays.End()
-	if len(r.terminal.Files) == 1 {
+	if !orderly && len(r.terminal.Files) == 1 {
 		terminal.Rescue(r.terminal.Files[0], r.terminal.Terminal.Modes)
 	}
 	if r.scratch != "" {
@@ -59,7 +58,7 @@ type reaper struct {
 	walls   *protocol.Confine
 	rules   landlock.Draft
 	scratch string
-	// terminal is the user's, until the supervisor says that it is done.
+	// terminal is the user's, to restore if the supervisor dies.
 	terminal protocol.Message
 }
 
@@ -75,8 +74,7 @@ func (r *reaper) handle(m protocol.Message) error {
 		r.terminal = m
 		return nil
 	case m.Down != nil:
-		r.terminal = protocol.Message{}
-		return io.EOF
+		return errDone
 	default:
 		return errUnexpected
 	}
@@ -91,7 +89,7 @@ func (r *reaper) accept(walls *protocol.Confine, files []*os.File) error {
 			err = walls.Seccomp.Load()
 		}
 		if err != nil {
-			return protocol.Because(protocol.CauseSeccomp, err)
+			return err
 		}
 	}
 	r.walls = walls

@@ -16,7 +16,7 @@ import (
 
 // A site is what differs between a sandbox in namespaces and one without.
 type site interface {
-	// handle takes the messages that are not about a command. io.EOF ends the service.
+	// handle takes the messages that are not about a command. errDone ends the service.
 	handle(protocol.Message) error
 	// admit returns the streams to give a command in place of the supervisor's.
 	admit(streams []*os.File) ([]*os.File, []twin, error)
@@ -38,6 +38,8 @@ type server struct {
 	running map[int]command
 	// killing holds from a KILL for all until none is left.
 	killing bool
+	// last says that the last command has started.
+	last bool
 }
 
 type command struct {
@@ -51,12 +53,36 @@ func (c command) release() {
 	}
 }
 
-// serve returns once the supervisor is done or gone.
-func serve(conn *protocol.Conn, at site) error {
+// serve returns once the supervisor is done, which is orderly, or gone.
+func serve(conn *protocol.Conn, at site) (orderly bool, err error) {
 	s := &server{conn: conn, site: at, pids: map[protocol.CommandID]int{}, running: map[int]command{}}
+	// No other thread is started before the first command runs.
+	for len(s.pids) == 0 && err == nil {
+		var m protocol.Message
+		if m, err = conn.Receive(); err == nil {
+			err = s.handle(m)
+		}
+	}
+	if err == nil {
+		err = s.attend()
+	}
+	if errors.Is(err, errDone) {
+		return true, nil
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
+		return false, nil
+	}
+	return false, err
+}
+
+// attend takes messages and reaps, until either fails.
+func (s *server) attend() error {
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
-
+	err := s.reap() // the command may have been quicker
+	if err != nil {
+		return err
+	}
 	requests, ended := make(chan protocol.Message), make(chan error)
 	go func() {
 		for {
@@ -68,8 +94,7 @@ func serve(conn *protocol.Conn, at site) error {
 			requests <- m
 		}
 	}()
-	for {
-		var err error
+	for err == nil {
 		select {
 		case m := <-requests:
 			err = s.handle(m)
@@ -77,13 +102,8 @@ func serve(conn *protocol.Conn, at site) error {
 			err = s.reap()
 		case err = <-ended:
 		}
-		if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
 	}
+	return err
 }
 
 // protect keeps commands away from this process, which has their uid.
@@ -121,6 +141,7 @@ func (s *server) handle(m protocol.Message) error {
 }
 
 var (
+	errDone       = errors.New("no command is left to serve")
 	errUnexpected = errors.New("unexpected message from the supervisor")
 	errNoWalls    = errors.New("asked for a command before any walls")
 )
@@ -143,7 +164,7 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 		started.release()
 		return s.conn.Answer(err)
 	}
-	s.pids[request.ID], s.running[pid] = pid, started
+	s.pids[request.ID], s.running[pid], s.last = pid, started, request.Last
 	return s.conn.Send(ready)
 }
 
@@ -203,6 +224,9 @@ func (s *server) announceDrained() error {
 		if err := s.conn.Send(protocol.Message{Event: &protocol.Event{ID: id, Drained: true}}); err != nil {
 			return err
 		}
+	}
+	if s.last {
+		return errDone
 	}
 	return nil
 }

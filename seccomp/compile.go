@@ -3,14 +3,13 @@ package seccomp
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/net/bpf"
 )
-
-// A Program is a compiled filter.
-type Program []bpf.RawInstruction
 
 // From linux/seccomp.h and linux/bpf_common.h.
 const (
@@ -49,6 +48,7 @@ func Compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
 			bpf.RetConstant{Val: retKillProcess},
 		)
 	}
+	bodies := map[uint32][]bpf.Instruction{}
 	for _, rule := range profile.Syscalls {
 		body, err := compileRule(rule, arch)
 		if err != nil {
@@ -60,8 +60,7 @@ func Compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
 				return nil, fmt.Errorf("seccomp rule for %q: no such system call", name)
 			}
 			if nr != absent {
-				code = append(code, bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(nr), SkipFalse: uint8(len(body))})
-				code = append(code, body...)
+				bodies[uint32(nr)] = append(bodies[uint32(nr)], body...)
 			}
 		}
 	}
@@ -69,15 +68,40 @@ func Compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("seccomp default action: %w", err)
 	}
-	code = append(code, fallback)
+	code = append(code, search(slices.Sorted(maps.Keys(bodies)), bodies, fallback)...)
 	if len(code) > maxInstructions {
 		return nil, fmt.Errorf("the seccomp profile needs %d instructions, and the kernel takes %d", len(code), maxInstructions)
 	}
 	return bpf.Assemble(code)
 }
 
+// search finds the call's number by halves. As it loads a filter, the kernel runs
+// it for every number, which a plain list would make slow.
+func search(numbers []uint32, bodies map[uint32][]bpf.Instruction, fallback bpf.Instruction) (code []bpf.Instruction) {
+	const few = 8
+	if half := len(numbers) / 2; len(numbers) > few {
+		return append(onlyIf(bpf.JumpLessThan, numbers[half], search(numbers[:half], bodies, fallback)), search(numbers[half:], bodies, fallback)...)
+	}
+	for _, nr := range numbers {
+		body := bodies[nr]
+		if len(body) > 1 {
+			body = append(body, fallback)
+		}
+		code = append(code, onlyIf(bpf.JumpEqual, nr, body)...)
+	}
+	return append(code, fallback)
+}
+
+// onlyIf skips body unless the number passes a test.
+func onlyIf(cond bpf.JumpTest, value uint32, body []bpf.Instruction) []bpf.Instruction {
+	if len(body) > math.MaxUint8 {
+		return append([]bpf.Instruction{bpf.JumpIf{Cond: cond, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(len(body))}}, body...)
+	}
+	return append([]bpf.Instruction{bpf.JumpIf{Cond: cond, Val: value, SkipFalse: uint8(len(body))}}, body...)
+}
+
 // compileRule returns the code that runs once the call's number has matched.
-// It returns the rule's verdict, or ends with that number loaded again.
+// It returns the rule's verdict, or falls through.
 func compileRule(rule rspec.LinuxSyscall, arch Arch) ([]bpf.Instruction, error) {
 	matched, err := verdict(rule.Action, rule.ErrnoRet)
 	if err != nil {
@@ -98,7 +122,7 @@ func compileRule(rule rspec.LinuxSyscall, arch Arch) ([]bpf.Instruction, error) 
 		}
 		body = append(test, body...)
 	}
-	return append(body, load(offsetNumber)), nil
+	return body, nil
 }
 
 // compileTest returns code that falls through when the condition holds, and
@@ -114,14 +138,18 @@ func compileTest(arg rspec.LinuxSeccompArg, wide bool, miss uint8) ([]bpf.Instru
 		high = bpf.LoadConstant{Dst: bpf.RegA}
 	}
 	if arg.Op == rspec.OpMaskedEqual {
-		return []bpf.Instruction{
+		code := []bpf.Instruction{
 			high,
 			bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: uint32(arg.Value >> 32)},
 			bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(arg.ValueTwo >> 32), SkipFalse: miss + 3},
 			low,
 			bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: uint32(arg.Value)},
 			bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(arg.ValueTwo), SkipFalse: miss},
-		}, nil
+		}
+		if (arg.Value|arg.ValueTwo)>>32 == 0 {
+			return code[3:], nil // the high half always passes
+		}
+		return code, nil
 	}
 	var cond bpf.JumpTest
 	ifAbove, ifBelow := miss, miss // where unequal high halves lead

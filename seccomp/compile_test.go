@@ -188,7 +188,7 @@ func TestABadProfileIsNamed(t *testing.T) {
 		"SCMP_ACT_NOTIFY":     {Names: []string{"read"}, Action: rspec.ActNotify},
 		"index 6":             {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Index: 6, Op: rspec.OpEqualTo}}},
 		"unknown operator":    {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Op: "about"}}},
-		"the kernel takes":    {Names: slices.Repeat([]string{"read"}, 3000), Action: rspec.ActErrno},
+		"the kernel takes":    {Names: slices.Repeat([]string{"read"}, 5000), Action: rspec.ActErrno},
 	} {
 		_, err := Compile(&rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow, Syscalls: []rspec.LinuxSyscall{rule}}, AMD64)
 		if err == nil || !strings.Contains(err.Error(), want) {

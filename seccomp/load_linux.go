@@ -30,3 +30,12 @@ func (p Program) Load() error {
 	}
 	return nil
 }
+
+// Unavailable says why this process cannot load a filter, if it cannot.
+func Unavailable() error {
+	// A kernel that takes filters gets as far as reading this one.
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, 0); errno != unix.EFAULT {
+		return errno
+	}
+	return nil
+}

@@ -23,15 +23,20 @@ func runApp(args []string) error {
 			"cordon VERB ...",
 		Version:      buildinfo.Version,
 		Flags:        append(logs.flags(), oci.flags()...),
-		Commands:     append([]*cli.Command{sandboxCommand(logs, args), explainCommand(), doctorCommand(), cacheCommand()}, ociCommands(oci)...),
+		Commands:     []*cli.Command{sandboxCommand(logs, args)},
 		Action:       unknownVerb,
 		OnUsageError: onUsageError,
 		// Errors go back to main, which alone exits.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	cli.VersionPrinter = printVersion
-	args, verb := arrange(app, args)
-	err := app.Run(args)
+	arranged, verb := arrange(app, args)
+	// A sandbox's start does not pay for setting up the other verbs.
+	if verb == nil {
+		app.Commands = append(append(app.Commands, explainCommand(), doctorCommand(), cacheCommand()), ociCommands(oci)...)
+		arranged, verb = arrange(app, args)
+	}
+	err := app.Run(arranged)
 	if _, hasStatus := errors.AsType[*exit](err); err != nil && !hasStatus && verb != nil && verb.Category == ociCategory {
 		return &exit{status: statusOCIFailed, err: err}
 	}

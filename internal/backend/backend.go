@@ -103,6 +103,8 @@ type Command struct {
 	Streams [3]*os.File
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *protocol.Terminal
+	// Last says that no command follows, so that the sandbox may end with this one.
+	Last bool
 }
 
 // A Process is a command that has started.

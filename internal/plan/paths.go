@@ -30,13 +30,20 @@ func locate(path string) (location, error) {
 	if !filepath.IsAbs(path) {
 		return location{}, errors.New("not an absolute path")
 	}
-	var loc location
-	resolved, err := loc.walk("", path, new(0))
-	if err != nil {
-		return location{}, err
+	loc := location{path: path}
+	plain, absent := probePath(path)
+	if absent {
+		return loc, nil
 	}
-	loc.path = resolved
-	if loc.info, err = os.Lstat(resolved); err != nil && !isAbsent(err) {
+	var err error
+	if !plain {
+		resolved, err := loc.walk("", path, new(0))
+		if err != nil {
+			return location{}, err
+		}
+		loc.path = resolved
+	}
+	if loc.info, err = os.Lstat(loc.path); err != nil && !isAbsent(err) {
 		return location{}, cause(err)
 	}
 	return loc, nil

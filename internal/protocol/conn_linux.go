@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
-// A frame is the version and the body's length, 32 bits each, and then the body
-// as JSON. Descriptors ride on the header.
+// A frame is the version and the body's length, 32 bits each, and then the body.
+// Descriptors ride on the header.
 const (
 	headerSize = 8
 	// maxBody is above the largest argv and environment that Linux accepts, escaped.
@@ -53,7 +52,7 @@ func Pair() (*Conn, *os.File, error) {
 
 // Send writes one message.
 func (c *Conn) Send(m Message) error {
-	body, err := json.Marshal(m)
+	body, err := m.encode()
 	if err != nil {
 		return err
 	}
@@ -208,7 +207,7 @@ func (c *Conn) readBody(header []byte, m *Message) error {
 	if _, err := io.ReadFull(c.socket, body); err != nil {
 		return err
 	}
-	return json.Unmarshal(body, m)
+	return m.decode(body)
 }
 
 // Hangup ends the conversation in both directions, which wakes a Receive.

@@ -67,7 +67,8 @@ func TestAFailureKeepsItsCause(t *testing.T) {
 func TestABadFrameIsRefused(t *testing.T) {
 	for frame, want := range map[string]string{
 		"\x00\x00\x00\x63\x00\x00\x00\x02{}": "protocol 99",
-		"\x00\x00\x00\x01\xff\xff\xff\xff":   "over the limit",
+		"\x00\x00\x00\x02\x00\x00\x00\x02{}": "no known kind",
+		"\x00\x00\x00\x02\xff\xff\xff\xff":   "over the limit",
 	} {
 		near, far := pair(t)
 		if _, err := near.socket.WriteString(frame); err != nil {

@@ -15,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-// Version changes whenever a message changes its meaning.
-const Version = 1
+// Version changes whenever a message changes its meaning, or its place in Message.
+const Version = 2
 
 // A role is the argument by which cordon, started again, knows its job.
 const (
@@ -40,26 +40,26 @@ const SocketFD = 3
 // A Message has exactly one field set, besides Files.
 type Message struct {
 	// From the supervisor to the keeper, or but for Up to the reaper.
-	Up       *Up       `json:"up,omitempty"`
-	Terminal *Terminal `json:"terminal,omitempty"`
-	Down     *Down     `json:"down,omitempty"`
+	Up       *Up
+	Terminal *Terminal
+	Down     *Down
 
 	// From the supervisor to nsinit.
-	Scratch    *Scratch    `json:"scratch,omitempty"`
-	Confine    *Confine    `json:"confine,omitempty"`
-	Start      *Start      `json:"start,omitempty"`
-	Signal     *Signal     `json:"signal,omitempty"`
-	Foreground *Foreground `json:"foreground,omitempty"`
+	Scratch    *Scratch
+	Confine    *Confine
+	Start      *Start
+	Signal     *Signal
+	Foreground *Foreground
 
 	// To the supervisor.
-	Ready  *Ready   `json:"ready,omitempty"`
-	Ended  *Ended   `json:"ended,omitempty"`
-	Event  *Event   `json:"event,omitempty"`
-	Failed *Failure `json:"failed,omitempty"`
-	Log    *Log     `json:"log,omitempty"`
+	Ready  *Ready
+	Ended  *Ended
+	Event  *Event
+	Failed *Failure
+	Log    *Log
 
 	// Files travel with the message. The receiver closes them.
-	Files []*os.File `json:"-"`
+	Files []*os.File
 }
 
 // Up asks the keeper to build a sandbox. Its file is nsinit's socket. The
@@ -152,6 +152,8 @@ type Start struct {
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *Terminal `json:"terminal,omitempty"`
+	// Last lets nsinit end once nothing is left of this command.
+	Last bool `json:"last,omitempty"`
 }
 
 // Reach says which processes a signal goes to.
@@ -196,7 +198,6 @@ const (
 	CauseSys
 	// CauseStandIn means that it refuses an idmapped mount.
 	CauseStandIn
-	CauseSeccomp
 	// CauseTerminal means that no pseudo-terminal can be opened.
 	CauseTerminal
 )

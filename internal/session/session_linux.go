@@ -16,6 +16,9 @@ var errLost = errors.New("the sandbox's first process ended before the command s
 
 // A Session starts commands through one nsinit.
 type Session struct {
+	// Ready, after Confine, returns once nsinit can take commands.
+	Ready func() error
+
 	conn *protocol.Conn
 	// answers carries nsinit's verdict on each Start, and is closed when it is gone.
 	answers chan protocol.Message
@@ -34,14 +37,16 @@ func New(conn *protocol.Conn) *Session {
 	return s
 }
 
-// Confine hands nsinit its walls, and returns once it is ready for commands.
-func (s *Session) Confine(walls *protocol.Confine, files ...*os.File) error {
+// Confine hands nsinit its walls. Ready or the first Start tells how it took them.
+func (s *Session) Confine(walls *protocol.Confine, files ...*os.File) {
 	sendErr := s.conn.Send(protocol.Message{Confine: walls, Files: files})
 	if sendErr != nil {
 		s.conn.Hangup()
 	}
-	_, err := s.answer()
-	return cmp.Or(err, sendErr)
+	s.Ready = sync.OnceValue(func() error {
+		_, err := s.answer()
+		return cmp.Or(err, sendErr)
+	})
 }
 
 // Start returns once the command runs.
@@ -57,6 +62,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Umask:    command.Umask,
 		Ignored:  command.Ignored,
 		Terminal: command.Terminal,
+		Last:     command.Last,
 	}}
 	// The user's own terminal never gets in.
 	for i, stream := range command.Streams {
@@ -66,7 +72,9 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	}
 	err := s.conn.Send(request)
 	// If nsinit has hung up, its last answer says why.
-	if err == nil || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+	if refusal := s.Ready(); refusal != nil {
+		err = refusal
+	} else if err == nil || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
 		p.terminal, err = s.answer()
 	}
 	if err != nil {

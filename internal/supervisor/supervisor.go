@@ -146,7 +146,8 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Repo
 // supervise calls body, whose error means that the command never ran.
 func (s *Supervisor) supervise(body func() error) *report.Report {
 	began := time.Now()
-	s.report, s.signals = report.New(), catchSignals()
+	s.report, s.signals = report.New(), make(chan os.Signal, 2*len(forwarded))
+	outliveBrokenPipes()
 	err := checkStreams()
 	if err == nil {
 		err = body()
@@ -176,7 +177,7 @@ func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backen
 // execute runs the command, and closes the sandbox.
 func (s *Supervisor) execute(ctx context.Context, r run) error {
 	s.announce(r)
-	r.command.Ignored, r.command.Streams = s.Ignored, standardStreams()
+	r.command.Ignored, r.command.Streams, r.command.Last = s.Ignored, standardStreams(), true
 	process, console, err := startOnConsole(r.box, r.command)
 	if err != nil {
 		if r.box.Close().OutOfMemory {

@@ -23,13 +23,11 @@ type forwarding struct {
 	fatal bool
 }
 
-func catchSignals() chan os.Signal {
-	signals := make(chan os.Signal, 2*len(forwarded))
+// catchSignals takes a round trip between threads for each, so it runs beside the set-up.
+func catchSignals(signals chan<- os.Signal) {
 	for number := range forwarded {
 		signal.Notify(signals, number)
 	}
-	outliveBrokenPipes()
-	return signals
 }
 
 // cancelOnSignal returns a context that a fatal signal cancels. stop ends the
@@ -39,6 +37,7 @@ func (s *Supervisor) cancelOnSignal(parent context.Context) (ctx context.Context
 	caught := make(chan syscall.Signal, 1)
 	go func() {
 		defer close(caught)
+		catchSignals(s.signals)
 		for {
 			select {
 			case <-ctx.Done():

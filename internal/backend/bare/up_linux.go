@@ -36,8 +36,8 @@ type sandbox struct {
 }
 
 func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
-	if err := landlock.Unavailable(); err != nil && !b.Unconfined {
-		return nil, &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: landlockRemedy(err)}
+	if err := checkKernel(); err != nil && !b.Unconfined {
+		return nil, err
 	}
 	// Should the reaper be killed, its orphans come here.
 	if err := strays.Adopt(); err != nil {
@@ -52,27 +52,58 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 	s.conn, s.session = conn, session.New(conn)
 	p, err := resolve()
 	if err == nil && b.Unconfined {
-		s.built.Env, err = p.Env, s.session.Confine(&protocol.Confine{})
+		s.built.Env = p.Env
+		s.session.Confine(&protocol.Confine{})
 	} else if err == nil {
 		err = s.build(p)
 	}
-	if err == nil {
-		return s, nil
+	if err != nil {
+		s.Close()
+		return nil, err
 	}
-	if s.Close(); protocol.CauseOf(err) == protocol.CauseSeccomp {
-		err = &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER, and no emulator between"}
-	}
-	return nil, err
+	return s, nil
 }
 
-func landlockRemedy(err error) string {
-	if errors.Is(err, unix.EOPNOTSUPP) {
-		return "add landlock to the kernel's lsm= boot parameter"
+func checkKernel() error {
+	switch err := landlock.Unavailable(); {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "add landlock to the kernel's lsm= boot parameter"}
+	case err != nil:
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "it needs Linux 5.13 or later with " +
+			"CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"}
 	}
-	return "it needs Linux 5.13 or later with CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"
+	if err := seccomp.Unavailable(); err != nil {
+		return &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER"}
+	}
+	return nil
 }
 
-func (s *sandbox) build(p *plan.Plan) (err error) {
+func (s *sandbox) build(p *plan.Plan) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	rules := ruleset(p)
+	walls := &protocol.Confine{Landlock: landlock.Ruleset{HandledFS: rules.HandledFS}, StandIn: p.StandsIn()}
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+		return err
+	}
+	draft, err := rules.NewDraft()
+	if err != nil {
+		return err
+	}
+	defer draft.File.Close()
+	// The rules are added while the reaper loads the filter.
+	s.session.Confine(walls, draft.File)
+	if err = s.prepare(p); err == nil {
+		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
+		_, err = rules.AddTo(draft)
+	}
+	return err
+}
+
+// prepare makes the folders that a command gets, and the variables that lead to them.
+func (s *sandbox) prepare(p *plan.Plan) (err error) {
 	if p.State != "" {
 		if s.storeLock, err = p.State.Store(p.Workspace).Use(); err != nil {
 			return err
@@ -89,23 +120,7 @@ func (s *sandbox) build(p *plan.Plan) (err error) {
 	if unlisted := unlistable(p); len(unlisted) > 0 {
 		s.built.Notices = []string{"in the landlock backend, the folders above a denied one cannot be listed either: " + strings.Join(unlisted, ", ")}
 	}
-
-	arch, err := seccomp.ParseArch(runtime.GOARCH)
-	if err != nil {
-		return err
-	}
-	rules := ruleset(p)
-	walls := &protocol.Confine{Landlock: landlock.Ruleset{HandledFS: rules.HandledFS}, StandIn: p.StandsIn()}
-	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
-		return err
-	}
-	rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
-	draft, _, err := rules.Draft()
-	if err != nil {
-		return err
-	}
-	defer draft.File.Close()
-	return s.session.Confine(walls, draft.File)
+	return nil
 }
 
 // unguarded lists what the container backend would hold, or set aside.

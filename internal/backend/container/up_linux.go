@@ -81,7 +81,9 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 		s.built.LandlockABI = landlock.KernelABI()
 	}
 	s.cgroups, walls.ByRlimit = ready.Cgroups, ready.PidsByRlimit
-	return s.session.Confine(walls)
+	// Its answer may be a refusal, on which another backend is to be tried.
+	s.session.Confine(walls)
+	return s.session.Ready()
 }
 
 // innerWalls compiles the parts of a spec that nsinit enforces.
