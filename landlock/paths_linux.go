@@ -4,11 +4,13 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
 )
 
 const openHandle = unix.O_PATH | unix.O_CLOEXEC
@@ -26,8 +28,8 @@ func grantPath(ruleset int, rule PathRule) (err error) {
 	defer unix.Close(fd)
 	var except []string
 	for _, path := range rule.Except {
-		if rest, err := filepath.Rel(string(rule.Path), string(path)); err == nil && filepath.IsLocal(rest) {
-			except = append(except, rest)
+		if paths.Within(string(path), string(rule.Path)) {
+			except = append(except, strings.TrimPrefix(string(path[len(rule.Path):]), "/"))
 		}
 	}
 	return grantExcept(ruleset, fd, rule.Access, except)
@@ -53,14 +55,14 @@ func grantExcept(ruleset, fd int, access FS, except []string) error {
 	if len(except) == 0 {
 		return grant(ruleset, fd, access)
 	}
+	if slices.Contains(except, "") {
+		return nil
+	}
 	// A folder that cannot be listed is still entered by the names that are known.
 	entries := map[string][]string{}
 	for _, path := range except {
-		if path == "." {
-			return nil
-		}
 		name, rest, _ := strings.Cut(path, "/")
-		entries[name] = append(entries[name], filepath.Clean(rest))
+		entries[name] = append(entries[name], rest)
 	}
 	listed, err := list(fd)
 	if err != nil && !isOutOfReach(err) {
@@ -72,6 +74,9 @@ func grantExcept(ruleset, fd int, access FS, except []string) error {
 		}
 	}
 	for name, beneath := range entries {
+		if slices.Contains(beneath, "") {
+			continue
+		}
 		if err := grantEntry(ruleset, fd, name, access, beneath); err != nil && !isOutOfReach(err) {
 			return err
 		}

@@ -55,7 +55,7 @@ func closeOnExec() error {
 // reaper is the site without namespaces.
 type reaper struct {
 	conn    *protocol.Conn
-	walls   *protocol.Confine
+	walls   *protocol.Bind
 	rules   landlock.Draft
 	scratch string
 	// terminal is the user's, to restore if the supervisor dies.
@@ -67,8 +67,8 @@ func (r *reaper) handle(m protocol.Message) error {
 	case m.Scratch != nil:
 		r.scratch = string(m.Scratch.Path)
 		return nil
-	case m.Confine != nil && r.walls == nil:
-		return r.conn.Answer(r.accept(m.Confine, m.Files))
+	case m.Bind != nil && r.walls == nil:
+		return r.conn.Answer(r.accept(m.Bind, m.Files))
 	case m.Terminal != nil:
 		r.terminal.CloseFiles()
 		r.terminal = m
@@ -80,9 +80,9 @@ func (r *reaper) handle(m protocol.Message) error {
 	}
 }
 
-func (r *reaper) accept(walls *protocol.Confine, files []*os.File) error {
+func (r *reaper) accept(walls *protocol.Bind, files []*os.File) error {
 	if len(files) == 1 {
-		r.rules = landlock.Draft{File: files[0], HandledFS: walls.Landlock.HandledFS}
+		r.rules = landlock.Draft{File: files[0], HandledFS: walls.HandledFS}
 		// Loading the filter gives no_new_privs to the other threads too.
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 		if err == nil {

@@ -11,8 +11,29 @@ import (
 
 // valueFlag is a flag that hands each value to set, byte for byte. The
 // library's own list flags split at commas and trim spaces.
-func valueFlag(name, usage string, set func(string) error, aliases ...string) *cli.GenericFlag {
-	return &cli.GenericFlag{Name: name, Aliases: aliases, Usage: usage, Value: &callback{set: set}}
+func valueFlag(name, usage string, set func(string) error, aliases ...string) cli.Flag {
+	return &namedValue{&cli.GenericFlag{Name: name, Aliases: aliases, Usage: usage, Value: &callback{set: set}}, append([]string{name}, aliases...)}
+}
+
+// For each flag the library asks every flag for its names, and its own answer
+// runs a regular expression. These two have the answer ready.
+type (
+	namedValue struct {
+		*cli.GenericFlag
+		names []string
+	}
+	namedSwitch struct {
+		*cli.BoolFlag
+		names []string
+	}
+)
+
+func (f *namedValue) Names() []string  { return f.names }
+func (f *namedSwitch) Names() []string { return f.names }
+
+func named(f *cli.BoolFlag) cli.Flag {
+	f.DisableDefaultText = true
+	return &namedSwitch{f, append([]string{f.Name}, f.Aliases...)}
 }
 
 func textFlag(name, usage string, target *string, aliases ...string) cli.Flag {
@@ -20,7 +41,7 @@ func textFlag(name, usage string, target *string, aliases ...string) cli.Flag {
 }
 
 func switchFlag(name, usage string, target *bool, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target, DisableDefaultText: true}
+	return named(&cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target})
 }
 
 type callback struct{ set func(string) error }
@@ -64,10 +85,10 @@ func parsed(unmarshal func([]byte) error) func(string) error {
 
 // optionFlag sets a switch of a Policy, also to false.
 func optionFlag(name, usage string, target **bool) cli.Flag {
-	return &cli.BoolFlag{Name: name, Usage: usage, DisableDefaultText: true, Action: func(_ *cli.Context, on bool) error {
+	return named(&cli.BoolFlag{Name: name, Usage: usage, Action: func(_ *cli.Context, on bool) error {
 		*target = &on
 		return nil
-	}}
+	}})
 }
 
 func onUsageError(c *cli.Context, err error, _ bool) error {

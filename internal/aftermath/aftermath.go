@@ -81,7 +81,7 @@ func walk(roots []string, visit func(string, fs.FileInfo)) {
 			if count++; count > maxFiles {
 				path, err = root, filepath.SkipAll
 			}
-			if entry == nil {
+			if entry == nil || err == nil && entry.Type().IsRegular() && isSampleHook(path) {
 				return nil
 			}
 			if info, statErr := os.Lstat(path); statErr == nil && (err != nil || !entry.IsDir()) {
@@ -93,6 +93,11 @@ func walk(roots []string, visit func(string, fs.FileInfo)) {
 			return nil
 		})
 	}
+}
+
+// isSampleHook reports whether path is among those that git makes, and never runs.
+func isSampleHook(path string) bool {
+	return strings.HasSuffix(path, ".sample") && strings.HasSuffix(paths.Parent(path), filepath.FromSlash("/.git/hooks"))
 }
 
 func indexFiles(gitDirs []string) (files []string) {

@@ -9,5 +9,5 @@ import (
 // fingerprint has the change time, which unlike the others a command cannot set.
 func fingerprint(info fs.FileInfo) string {
 	stat := info.Sys().(*syscall.Stat_t)
-	return fmt.Sprint(stat.Ino, stat.Size, stat.Ctim)
+	return fmt.Sprintf("%d %d %d", stat.Ino, stat.Size, stat.Ctim.Nano())
 }

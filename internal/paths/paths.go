@@ -28,4 +28,12 @@ func Within(path, dir string) bool {
 }
 
 // IsRoot reports whether a clean path has no parent.
-func IsRoot(path string) bool { return filepath.Dir(path) == path }
+func IsRoot(path string) bool { return Parent(path) == path }
+
+// Parent is filepath.Dir for a clean path, which need not be cleaned again.
+func Parent(path string) string {
+	if last := strings.LastIndexByte(path, filepath.Separator); last > len(filepath.VolumeName(path)) {
+		return path[:last]
+	}
+	return filepath.Dir(path)
+}

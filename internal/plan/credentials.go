@@ -35,7 +35,7 @@ func (r *resolver) denyCredentials() error {
 
 func (r *resolver) denyStore(path, reason string, followInside bool) {
 	// Most do not exist, and one call settles that.
-	if _, err := os.Stat(path); isAbsent(err) {
+	if isMissing(path) {
 		if r.rules.at(path).Access == Write {
 			r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
 		}
@@ -110,6 +110,9 @@ func (r *resolver) redactSettings() error {
 }
 
 func (r *resolver) redact(path, reason string) {
+	if isMissing(path) {
+		return
+	}
 	text, err := textfile.ReadUntrusted(path)
 	if err != nil {
 		return

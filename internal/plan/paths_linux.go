@@ -21,3 +21,9 @@ func probePath(path string) (plain, absent bool) {
 	absent = errors.Is(err, unix.ENOENT)
 	return absent, absent
 }
+
+// isMissing is os.Stat for a path that is most likely absent, without its allocations.
+func isMissing(path string) bool {
+	err := unix.Access(path, unix.F_OK)
+	return err != nil && isAbsent(err)
+}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,7 +106,7 @@ func (rules Rules) has(path string) bool {
 // InWritable reports whether a folder above path is one whose writes reach the host.
 func (rules Rules) InWritable(path string) bool {
 	for !paths.IsRoot(path) {
-		outer := rules.At(filepath.Dir(path))
+		outer := rules.At(paths.Parent(path))
 		if outer.Access == Write {
 			return true
 		}
@@ -123,7 +122,7 @@ func (rules Rules) InWritable(path string) bool {
 // config over one.
 func (rules Rules) Boundaries() Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
-		outer := rules.At(filepath.Dir(r.Path))
+		outer := rules.At(paths.Parent(r.Path))
 		same := r.Access == outer.Access && r.Access != Private && r.Text == nil && !r.Device && r.ActAs == outer.ActAs
 		return same || paths.IsRoot(r.Path) || r.Absent && outer.Access == Deny
 	})
@@ -160,6 +159,6 @@ func nearest(path string, lookup func(string) (Rule, bool)) Rule {
 		if found || paths.IsRoot(path) {
 			return r
 		}
-		path = filepath.Dir(path)
+		path = paths.Parent(path)
 	}
 }

@@ -47,6 +47,7 @@ type Message struct {
 	// From the supervisor to nsinit.
 	Scratch    *Scratch
 	Confine    *Confine
+	Bind       *Bind
 	Start      *Start
 	Signal     *Signal
 	Foreground *Foreground
@@ -124,17 +125,21 @@ type Scratch struct {
 
 // Confine gives nsinit its walls, before any Start. They go up with the first
 // command, whose streams they must let through. The answer is Ready or Failed.
-//
-// The reaper gets the Landlock rules as a Draft, which is the message's file.
-// Without one it confines nothing.
 type Confine struct {
 	Landlock landlock.Ruleset `json:"landlock,omitzero"`
-	// StandIn has the reaper leave root its power over other users' files.
-	StandIn bool `json:"stand_in,omitempty"`
 	// Pids is the limit on processes, or 0. ByRlimit has nsinit enforce it.
 	Pids     int64           `json:"pids,omitempty"`
 	ByRlimit bool            `json:"by_rlimit,omitempty"`
 	Seccomp  seccomp.Program `json:"seccomp"`
+}
+
+// Bind is Confine for the reaper. Its file is a Landlock Draft, which is complete
+// by the first Start. Without one it confines nothing.
+type Bind struct {
+	HandledFS landlock.FS     `json:"handled_fs"`
+	Seccomp   seccomp.Program `json:"seccomp"`
+	// StandIn leaves root its power over other users' files.
+	StandIn bool `json:"stand_in"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.

@@ -37,9 +37,9 @@ func New(conn *protocol.Conn) *Session {
 	return s
 }
 
-// Confine hands nsinit its walls. Ready or the first Start tells how it took them.
-func (s *Session) Confine(walls *protocol.Confine, files ...*os.File) {
-	sendErr := s.conn.Send(protocol.Message{Confine: walls, Files: files})
+// Confine hands nsinit its walls, in a Confine or a Bind. Ready or the first Start tells how it took them.
+func (s *Session) Confine(walls protocol.Message) {
+	sendErr := s.conn.Send(walls)
 	if sendErr != nil {
 		s.conn.Hangup()
 	}

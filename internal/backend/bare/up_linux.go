@@ -53,7 +53,7 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 	p, err := resolve()
 	if err == nil && b.Unconfined {
 		s.built.Env = p.Env
-		s.session.Confine(&protocol.Confine{})
+		s.session.Confine(protocol.Message{Bind: &protocol.Bind{}})
 	} else if err == nil {
 		err = s.build(p)
 	}
@@ -84,7 +84,7 @@ func (s *sandbox) build(p *plan.Plan) error {
 		return err
 	}
 	rules := ruleset(p)
-	walls := &protocol.Confine{Landlock: landlock.Ruleset{HandledFS: rules.HandledFS}, StandIn: p.StandsIn()}
+	walls := &protocol.Bind{HandledFS: rules.HandledFS, StandIn: p.StandsIn()}
 	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *sandbox) build(p *plan.Plan) error {
 	}
 	defer draft.File.Close()
 	// The rules are added while the reaper loads the filter.
-	s.session.Confine(walls, draft.File)
+	s.session.Confine(protocol.Message{Bind: walls, Files: []*os.File{draft.File}})
 	if err = s.prepare(p); err == nil {
 		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
 		_, err = rules.AddTo(draft)

@@ -82,7 +82,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	}
 	s.cgroups, walls.ByRlimit = ready.Cgroups, ready.PidsByRlimit
 	// Its answer may be a refusal, on which another backend is to be tried.
-	s.session.Confine(walls)
+	s.session.Confine(protocol.Message{Confine: walls})
 	return s.session.Ready()
 }
 
