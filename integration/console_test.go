@@ -46,69 +46,93 @@ func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 	for _, ending := range []string{"timeout", "SIGKILL"} {
 		t.Run(ending, func(t *testing.T) {
-			// The shell stays, so that the terminal is not hung up.
-			cmd := newPlace(t).command("sh", "-c", `cordon --timeout 5s -- sh -c 'stty raw -echo; echo ready; sleep 1000'; echo over; exec sleep 1000`)
-			s := onTerminal(t, cmd)
-			t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
-			s.expect("ready")
-			eventually(t, "it is raw", func() bool { return !s.isCooked() })
-			if ending == "SIGKILL" {
-				must(t, unix.Kill(tree(t, cmd.Process.Pid)[1], unix.SIGKILL))
-			}
-			s.expect("over")
-			eventually(t, "it is restored", s.isCooked)
+			onEachBackend(t, func(t *testing.T, p place) {
+				// The shell stays, so that the terminal is not hung up.
+				cmd := p.command("sh", "-c", `cordon --timeout 5s -- sh -c 'stty raw -echo; echo ready; sleep 1000'; echo over; exec sleep 1000`)
+				s := onTerminal(t, cmd)
+				t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
+				s.expect("ready")
+				eventually(t, "it is raw", func() bool { return !s.isCooked() })
+				if ending == "SIGKILL" {
+					must(t, unix.Kill(tree(t, cmd.Process.Pid)[1], unix.SIGKILL))
+				}
+				s.expect("over")
+				eventually(t, "it is restored", s.isCooked)
+			})
 		})
 	}
 }
 
 func TestJobControl(t *testing.T) {
-	s := newPlace(t).shell()
-	s.press("cordon -- sh -c 'echo re$((1))dy; exec sed -u s/i/o/'\n")
-	s.expect("re1dy")
-	s.press("\x1a")
-	s.expect("Stopped")
-	s.expect("host> ")
-	s.press("fg\n")
-	eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
-	s.press("ping\r")
-	s.expect("pong")
-	s.press("\x04")
-	s.expect("host> ")
+	onEachBackend(t, func(t *testing.T, p place) {
+		s := p.shell()
+		s.press("cordon -- sh -c 'echo re$((1))dy; exec sed -u s/i/o/'\n")
+		s.expect("re1dy")
+		s.press("\x1a")
+		s.expect("Stopped")
+		s.expect("host> ")
+		s.press("fg\n")
+		eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
+		s.press("ping\r")
+		s.expect("pong")
+		s.press("\x04")
+		s.expect("host> ")
 
-	// Ctrl-C ends the shell's loop too.
-	s.press("for i in 1 2; do cordon -- sh -c 'echo re$((1))dy; exec sleep 1000'; done\n")
-	s.expect("re1dy")
-	s.press("\x03")
-	s.expect("host> ")
-	s.press("echo status $?\n")
-	s.expect("status 130")
+		// Ctrl-C ends the shell's loop too.
+		s.press("for i in 1 2; do cordon -- sh -c 'echo re$((1))dy; exec sleep 1000'; done\n")
+		s.expect("re1dy")
+		s.press("\x03")
+		s.expect("host> ")
+		s.press("echo status $?\n")
+		s.expect("status 130")
 
-	// A background job runs until it wants the keyboard.
-	s.press("set -b; cordon -- sh -c 'echo r$((1))n; exec sed -u s/i/o/' &\n")
-	s.expect("r1n")
-	s.expect("Stopped")
-	s.press("fg\n")
-	eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
-	s.press("ding\r")
-	s.expect("dong")
+		// A background job runs until it wants the keyboard.
+		s.press("set -b; cordon -- sh -c 'echo r$((1))n; exec sed -u s/i/o/' &\n")
+		s.expect("r1n")
+		s.expect("Stopped")
+		s.press("fg\n")
+		eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
+		s.press("ding\r")
+		s.expect("dong")
+	})
 }
 
 func TestAPipeStaysAPipe(t *testing.T) {
-	s := newPlace(t).shell()
-	s.press(`echo in | cordon -- sh -c 'test -p /dev/stdin -a -p /dev/stdout -a -t 2 && cat' | od -c` + "\n")
-	s.expect(`i   n  \n`)
+	onEachBackend(t, func(t *testing.T, p place) {
+		s := p.shell()
+		s.press(`echo in | cordon -- sh -c 'test -p /dev/stdin -a -p /dev/stdout -a -t 2 && cat' | od -c` + "\n")
+		s.expect(`i   n  \n`)
+		s.expect("host> ")
+
+		// The keyboard is left to a pager down the pipe.
+		s.press(`cordon -- sh -c 'echo a; until [ -e read ]; do sleep 0.02; done' | { read -r _; echo p$((1))ger; read -r key </dev/tty; echo got-$key; touch read; }` + "\n")
+		s.expect("p1ger")
+		s.press("q\n")
+		s.expect("got-q")
+		s.expect("host> ")
+
+		// But a command that asks for it gets it.
+		s.press(`echo | cordon -- sh -c 'read -r word </dev/tty; echo got-$word' | cat` + "\n")
+		eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
+		s.press("word\r")
+		s.expect("got-word")
+	})
+}
+
+func TestTheLandlockBackendClosesOtherTerminals(t *testing.T) {
+	p := newPlace(t).onLandlock()
+	s := p.shell()
+	s.press(`cordon --quiet -- sh -c "true </dev/tty >\$(tty) && echo o\$((1))wn; true <$(tty)"` + "\n")
+	s.expect("o1wn")
+	s.expect("Permission denied")
+	s.expect("host> ")
+	s.press(`cordon --quiet --device /dev/pts -- sh -c "true <$(tty) </dev/ptmx && echo o\$((2))pen"` + "\n")
+	s.expect("o2pen")
 	s.expect("host> ")
 
-	// The keyboard is left to a pager down the pipe.
-	s.press(`cordon -- sh -c 'echo a; until [ -e read ]; do sleep 0.02; done' | { read -r _; echo p$((1))ger; read -r key </dev/tty; echo got-$key; touch read; }` + "\n")
-	s.expect("p1ger")
-	s.press("q\n")
-	s.expect("got-q")
-	s.expect("host> ")
-
-	// But a command that asks for it gets it.
-	s.press(`echo | cordon -- sh -c 'read -r word </dev/tty; echo got-$word' | cat` + "\n")
-	eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
-	s.press("word\r")
-	s.expect("got-word")
+	// A cordon inside cannot open one either, and shares the sandbox's.
+	s.press("cordon --quiet -- cordon --quiet -- sh -c 'echo re$((1))dy; exec sed -u s/i/o/'\n")
+	s.expect("re1dy")
+	s.press("ping\r")
+	s.expect("pong")
 }

@@ -27,7 +27,7 @@ import (
 func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
-		"notify": probeNotify, "serve": probeServe,
+		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
@@ -93,6 +93,9 @@ func probeCall(names []string) error {
 		"vsock":            raw(unix.SYS_SOCKET, unix.AF_VSOCK, 999),
 		"x32":              raw(0x40000000 | unix.SYS_GETPID),
 		"netlink":          raw(unix.SYS_SOCKET, unix.AF_NETLINK, unix.SOCK_RAW),
+		"udp":              raw(unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_DGRAM),
+		"streampair":       func() error { _, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0); return err },
+		"prlimit":          func() error { return unix.Prlimit(os.Getpid(), unix.RLIMIT_CORE, &unix.Rlimit{}, nil) },
 		"shm":              sharedMemory,
 		"mqueue":           messageQueue,
 		"userns": func() error {
@@ -109,6 +112,37 @@ func probeCall(names []string) error {
 		fmt.Println(name, result)
 	}
 	return nil
+}
+
+// empty FILE... tries a way of truncating, without opening for writing, on each.
+func probeEmpty(files []string) error {
+	open := func(path string, mode int) error {
+		_, err := unix.Open(path, mode|unix.O_TRUNC, 0)
+		return err
+	}
+	_, err := unix.Openat2(unix.AT_FDCWD, files[3], &unix.OpenHow{Flags: unix.O_TRUNC})
+	fmt.Println("started")
+	return errors.Join(unix.Truncate(files[0], 0), open(files[1], unix.O_RDONLY), open(files[2], unix.O_ACCMODE), err)
+}
+
+// sendto PATH COMMAND... binds a datagram socket while a command runs. Without a
+// command, it sends there from one of a pair.
+func probeSendTo(args []string) error {
+	if len(args) > 1 {
+		conn, err := net.ListenPacket("unixgram", args[0])
+		if err != nil {
+			return err
+		}
+		defer os.Remove(args[0]) //nolint:errcheck // The next bind would fail.
+		defer conn.Close()
+		return runWith("ADDRESS="+args[0], args[1:])
+	}
+	fmt.Println("started")
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Sendto(pair[0], []byte("x"), 0, &unix.SockaddrUnix{Name: args[0]})
 }
 
 func sharedMemory() error {
@@ -131,11 +165,14 @@ func messageQueue() error {
 	return nil
 }
 
-// without landlock|userns COMMAND... runs a command as on a host that lacks the feature.
+// without landlock|userns|mounts|seccomp COMMAND... runs a command as on a host that lacks the feature.
 func probeWithout(args []string) error {
 	newUser := []rspec.LinuxSeccompArg{{Op: rspec.OpMaskedEqual, Value: unix.CLONE_NEWUSER, ValueTwo: unix.CLONE_NEWUSER}}
 	rules := map[string][]rspec.LinuxSyscall{
 		"landlock": {{Names: []string{"landlock_create_ruleset"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
+		// As under Ubuntu's AppArmor rule, which lets the namespace be made.
+		"mounts":  {{Names: []string{"mount", "fsopen", "open_tree"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.EACCES))}},
+		"seccomp": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
 		"userns": {
 			{Names: []string{"clone", "unshare"}, Action: rspec.ActErrno, Args: newUser},
 			{Names: []string{"clone3"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))},

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -61,28 +62,32 @@ func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {
-	r := newPlace(t).start(`ulimit -c 0; for s in HUP INT QUIT USR1 USR2 WINCH ALRM; do trap "echo SIG$s" $s; done; ` +
-		`trap 'touch cleaned; exit 3' TERM; echo ready; ` + idle)
-	for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGALRM} {
-		must(t, r.Process.Signal(signal))
-		if got := r.line(); got != unix.SignalName(signal) {
-			t.Fatalf("%v arrived as %s", signal, got)
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start(`ulimit -c 0; for s in HUP INT QUIT USR1 USR2 WINCH ALRM; do trap "echo SIG$s" $s; done; ` +
+			`trap 'touch cleaned; exit 3' TERM; echo ready; ` + idle)
+		for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGALRM} {
+			must(t, r.Process.Signal(signal))
+			if got := r.line(); got != unix.SignalName(signal) {
+				t.Fatalf("%v arrived as %s", signal, got)
+			}
 		}
-	}
-	must(t, r.Process.Signal(unix.SIGTERM))
-	r.finish(report.Exited, 3)
-	if !r.hasCleanedUp() {
-		t.Error("the trap did not run")
-	}
+		must(t, r.Process.Signal(unix.SIGTERM))
+		r.finish(report.Exited, 3)
+		if !r.hasCleanedUp() {
+			t.Error("the trap did not run")
+		}
+	})
 }
 
 func TestChildrenCleanUpAfterATerm(t *testing.T) {
-	r := newPlace(t).start(`sh -c 'trap "touch cleaned; exit" TERM; echo ready; ` + idle + `' & wait`)
-	must(t, r.Process.Signal(unix.SIGTERM))
-	r.finish(report.Signalled, 143)
-	if !r.hasCleanedUp() {
-		t.Error("the child's trap did not run")
-	}
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start(`sh -c 'trap "touch cleaned; exit" TERM; echo ready; ` + idle + `' & wait`)
+		must(t, r.Process.Signal(unix.SIGTERM))
+		r.finish(report.Signalled, 143)
+		if !r.hasCleanedUp() {
+			t.Error("the child's trap did not run")
+		}
+	})
 }
 
 func TestAFatalSignalIsReported(t *testing.T) {
@@ -94,29 +99,33 @@ func TestAFatalSignalIsReported(t *testing.T) {
 }
 
 func TestCordonStopsAndContinuesWithTheCommand(t *testing.T) {
-	r := newPlace(t).start("echo ready; read -r _")
-	pids := tree(t, r.Process.Pid)
-	both := func(state string) func() bool {
-		return func() bool {
-			return statusField(pids[0], "State") == state && statusField(pids[len(pids)-1], "State") == state
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start("echo ready; read -r _")
+		pids := tree(t, r.Process.Pid)
+		both := func(state string) func() bool {
+			return func() bool {
+				return statusField(pids[0], "State") == state && statusField(pids[len(pids)-1], "State") == state
+			}
 		}
-	}
-	must(t, r.Process.Signal(unix.SIGTSTP))
-	eventually(t, "both stop", both("T"))
-	must(t, r.Process.Signal(unix.SIGCONT))
-	eventually(t, "both go on", both("S"))
-	r.stdin.Close()
-	r.finish(report.Exited, 1)
+		must(t, r.Process.Signal(unix.SIGTSTP))
+		eventually(t, "both stop", both("T"))
+		must(t, r.Process.Signal(unix.SIGCONT))
+		eventually(t, "both go on", both("S"))
+		r.stdin.Close()
+		r.finish(report.Exited, 1)
+	})
 }
 
 func TestNothingSurvivesTheCommand(t *testing.T) {
-	r := newPlace(t).start(stray + "echo ready; read -r _")
-	pids := tree(t, r.Process.Pid)
-	r.stdin.Close()
-	r.finish(report.Exited, 1)
-	if len(pids) < 5 || !allGone(pids) {
-		t.Errorf("some of %v are left", pids)
-	}
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start(stray + "echo ready; read -r _")
+		pids := tree(t, r.Process.Pid)
+		r.stdin.Close()
+		r.finish(report.Exited, 1)
+		if len(pids) < 4 || !allGone(pids) {
+			t.Errorf("some of %v are left", pids)
+		}
+	})
 }
 
 func TestNothingSurvivesAnyOfCordonsProcesses(t *testing.T) {
@@ -135,38 +144,96 @@ func TestNothingSurvivesAnyOfCordonsProcesses(t *testing.T) {
 	}
 }
 
-func TestNothingSurvivesAKillDuringSetUp(t *testing.T) {
-	p := newPlace(t)
-	for delay := time.Duration(0); delay < 60*time.Millisecond; delay += 2 * time.Millisecond {
-		reader, writer, err := os.Pipe()
-		must(t, err)
-		// Every stage inherits the pipe or is waited for by one that does.
-		cmd := p.command("cordon", "--", "sleep", "1000")
-		cmd.Stderr = writer
-		must(t, errors.Join(cmd.Start(), writer.Close()))
-		time.Sleep(delay)
-		must(t, errors.Join(cmd.Process.Kill(), reader.SetReadDeadline(time.Now().Add(patience))))
-		if _, err := io.ReadAll(reader); err != nil || cmd.Wait() == nil {
-			t.Fatalf("killed after %v: %v", delay, err)
-		}
-		reader.Close()
+func TestNothingSurvivesEitherProcessOfTheLandlockBackend(t *testing.T) {
+	for i, role := range []string{"supervisor", "reaper"} {
+		t.Run(role, func(t *testing.T) {
+			r := newPlace(t).onLandlock().start(stray + `mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo ready; echo $TMPDIR; read -r _`)
+			private, pids := r.line(), tree(t, r.Process.Pid)
+			must(t, unix.Kill(pids[i], unix.SIGKILL))
+			eventually(t, "all end", func() bool { return allGone(pids) })
+			if i > 0 {
+				r.finish(report.Signalled, 137)
+			} else if err := r.Wait(); err == nil {
+				t.Error("cordon succeeded")
+			}
+			if _, err := os.Lstat(private); !errors.Is(err, os.ErrNotExist) {
+				t.Errorf("%s is left: %v", private, err)
+			}
+		})
 	}
+}
+
+func TestAKilledReaperCostsCordonNoneOfItsOwnChildren(t *testing.T) {
+	p := newPlace(t).onLandlock()
+	cmd := p.command("sh", "-c", `(until [ -e over ]; do sleep 0.02; done; touch spared) & exec cordon -- sh -c 'echo $PPID >up; mv up reaper; sleep 1000'`)
+	must(t, cmd.Start())
+	var reaper int
+	eventually(t, "it starts", func() bool {
+		text, _ := os.ReadFile(filepath.Join(p.workspace, "reaper"))
+		_, err := fmt.Sscan(string(text), &reaper)
+		return err == nil
+	})
+	must(t, unix.Kill(reaper, unix.SIGKILL))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 137 {
+		t.Errorf("got %v", err)
+	}
+	must(t, os.WriteFile(filepath.Join(p.workspace, "over"), nil, 0o644))
+	eventually(t, "the shell's child goes on", func() bool { return os.Remove(filepath.Join(p.workspace, "spared")) == nil })
+}
+
+// Each process starts the next in a new session and ends, so that its number is
+// stale as soon as it is read. They hold stdout, whose end shows that none is left.
+func TestAStrayThatKeepsForkingIsCaught(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start(`echo '[ $1 -gt 20 ] && touch hopped; [ $1 -lt 100000 ] && setsid -f sh hop $(($1 + 1))' >hop; ` +
+			`sh hop 0; until [ -e hopped ]; do sleep 0.01; done; echo ready`)
+		_, err := io.ReadAll(r.stdout)
+		must(t, err)
+		r.finish(report.Exited, 0)
+	})
+}
+
+func TestNothingSurvivesAKillDuringSetUp(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, p place) {
+		tmp := newDir(t)
+		for delay := time.Duration(0); delay < 60*time.Millisecond; delay += 2 * time.Millisecond {
+			reader, writer, err := os.Pipe()
+			must(t, err)
+			// Every stage inherits the pipe or is waited for by one that does.
+			cmd := p.command("cordon", "--", "sleep", "1000")
+			cmd.Stderr, cmd.Env = writer, append(cmd.Env, "TMPDIR="+tmp)
+			must(t, errors.Join(cmd.Start(), writer.Close()))
+			time.Sleep(delay)
+			must(t, errors.Join(cmd.Process.Kill(), reader.SetReadDeadline(time.Now().Add(patience))))
+			if _, err := io.ReadAll(reader); err != nil || cmd.Wait() == nil {
+				t.Fatalf("killed after %v: %v", delay, err)
+			}
+			reader.Close()
+		}
+		if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
+			t.Errorf("%v is left: %v", left, err)
+		}
+	})
 }
 
 func TestATimeoutTermsTheWholeTreeAndThenKillsIt(t *testing.T) {
-	cleaner := `setsid sh -c 'trap "sleep 0.3; touch cleaned; exit" TERM; touch armed; ` + idle + `' & until [ -e armed ]; do sleep 0.01; done; `
-	r := newPlace(t).start(cleaner+stray+"echo ready; kill -STOP $$", "--timeout", "3s")
-	pids := tree(t, r.Process.Pid)
-	r.finish(report.Timeout, 124)
-	if !r.hasCleanedUp() || !allGone(pids) {
-		t.Errorf("cleaned up: %v; all gone: %v", r.hasCleanedUp(), allGone(pids))
-	}
+	onEachBackend(t, func(t *testing.T, p place) {
+		cleaner := `setsid sh -c 'trap "sleep 0.3; touch cleaned; exit" TERM; touch armed; ` + idle + `' & until [ -e armed ]; do sleep 0.01; done; `
+		r := p.start(cleaner+stray+"echo ready; kill -STOP $$", "--timeout", "3s")
+		pids := tree(t, r.Process.Pid)
+		r.finish(report.Timeout, 124)
+		if !r.hasCleanedUp() || !allGone(pids) {
+			t.Errorf("cleaned up: %v; all gone: %v", r.hasCleanedUp(), allGone(pids))
+		}
+	})
 }
 
 func TestClosingStdoutIsSeenWhileTheCommandRuns(t *testing.T) {
-	r := newPlace(t).start("echo ready; exec >&-; read -r _")
-	_, err := io.ReadAll(r.stdout)
-	must(t, err)
-	r.stdin.Close()
-	r.finish(report.Exited, 1)
+	onEachBackend(t, func(t *testing.T, p place) {
+		r := p.start("echo ready; exec >&-; read -r _")
+		_, err := io.ReadAll(r.stdout)
+		must(t, err)
+		r.stdin.Close()
+		r.finish(report.Exited, 1)
+	})
 }

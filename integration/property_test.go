@@ -11,11 +11,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/cordon-sandbox/cordon/internal/explain"
+	"github.com/cordon-sandbox/cordon/internal/paths"
 )
 
 // The tree that rules are drawn on, from the home folder. Each folder holds a file f.
@@ -34,10 +36,24 @@ const verdicts = `for f; do
 done 2>/dev/null`
 
 func TestTheKernelAgreesWithExplain(t *testing.T) {
-	top := newPlace(t)
+	agreeWithExplain(t, newPlace(t), "container")
+}
+
+// What the landlock backend announces as lacking is left out of the comparison.
+func TestLandlockAgreesWithExplain(t *testing.T) {
+	agreeWithExplain(t, newPlace(t).onLandlock(), "landlock")
+}
+
+var setChecks = sync.OnceValue(func() error {
 	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
-		must(t, checks.Value.Set("60"))
+		return checks.Value.Set("60")
 	}
+	return nil
+})
+
+func agreeWithExplain(t *testing.T, top place, backend string) {
+	t.Helper()
+	must(t, setChecks())
 	rapid.Check(t, func(r *rapid.T) {
 		p := top
 		p.home = newDir(t)
@@ -51,7 +67,10 @@ func TestTheKernelAgreesWithExplain(t *testing.T) {
 		for _, dir := range propertyAbsent {
 			files = append(files, filepath.Join(p.home, dir, "f"))
 		}
-		flags := drawRules(r)
+		flags := append(drawRules(r), "--backend", backend)
+		if backend == "landlock" {
+			flags = append(flags, "--best-effort")
+		}
 
 		var explained explain.Explanation
 		text, err := p.command("cordon", slices.Concat([]string{"explain", "--json"}, flags, files)...).Output()
@@ -64,6 +83,12 @@ func TestTheKernelAgreesWithExplain(t *testing.T) {
 		}
 		for i, got := range strings.Fields(string(output)) {
 			want := map[string]string{"deny": "--", "read": "r-", "cow": "rw", "cache": "rw", "write": "rw"}[explained.Paths[i].Access]
+			if rule := explained.Paths[i].Rule; backend == "landlock" && (rule.Access == "cow" || rule.Access == "cache") {
+				want = "r-"
+			}
+			if isAnnounced(explained, i) {
+				continue
+			}
 			if i >= existing {
 				want = "-" + want[1:]
 			}
@@ -76,6 +101,15 @@ func TestTheKernelAgreesWithExplain(t *testing.T) {
 			r.Fatalf("%v: got %q", flags, output)
 		}
 	})
+}
+
+// isAnnounced reports whether the rule for an answer is among the unenforced, or
+// is a default cache in a writable folder, which a variable moves.
+func isAnnounced(e explain.Explanation, answer int) bool {
+	rule := e.Paths[answer].Rule
+	inWritable := slices.ContainsFunc(e.Rules, func(outer explain.Rule) bool { return outer.Access == "write" && paths.Within(rule.Path, outer.Path) })
+	return e.Backend == "landlock" && inWritable && (rule.Access == "cache" && rule.Origin == "default" ||
+		slices.ContainsFunc(e.Unenforced, func(line string) bool { return strings.HasPrefix(line, rule.Path+" (") }))
 }
 
 func drawRules(r *rapid.T) []string {

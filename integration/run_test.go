@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -37,6 +38,24 @@ func newPlace(t *testing.T) place {
 	p := place{t: t, home: home, workspace: filepath.Join(home, "project")}
 	must(t, os.Mkdir(p.workspace, 0o755))
 	return p
+}
+
+// onLandlock makes the landlock backend the default in p.
+func (p place) onLandlock() place {
+	p.t.Helper()
+	if landlock.KernelABI() == 0 {
+		p.t.Skip("this kernel lacks Landlock")
+	}
+	dir := filepath.Join(p.home, ".config/cordon")
+	must(p.t, errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "policy.toml"), []byte(`backend = "landlock"`), 0o644)))
+	return p
+}
+
+func onEachBackend(t *testing.T, test func(*testing.T, place)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("auto", func(t *testing.T) { test(t, newPlace(t)) })
+	t.Run("landlock", func(t *testing.T) { test(t, newPlace(t).onLandlock()) })
 }
 
 func (p place) command(name string, args ...string) *exec.Cmd {

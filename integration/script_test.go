@@ -47,11 +47,17 @@ func runScripts(t *testing.T, dir string) {
 			"nothing-left": nothingLeft,
 		},
 		Condition: func(name string) (bool, error) {
+			if version, isABI := strings.CutPrefix(name, "abi:"); isABI {
+				abi, err := strconv.Atoi(version)
+				return landlock.KernelABI() >= landlock.ABI(abi), err
+			}
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
 			case "cgroups":
 				return hasCgroups(), nil
+			case "userns":
+				return hasUserns(), nil
 			case "libseccomp":
 				version, err := exec.Command("cordon", "--version").Output()
 				return strings.Contains(string(version), "libseccomp"), err
@@ -61,6 +67,8 @@ func runScripts(t *testing.T, dir string) {
 		},
 	})
 }
+
+func hasUserns() bool { return exec.Command("unshare", "--user", "true").Run() == nil }
 
 var dirCount atomic.Int32
 
@@ -118,7 +126,7 @@ func checkComplaint(ts *testscript.TestScript, stderr, words string) {
 	}
 }
 
-// needs root | static | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
+// needs root | userns | static | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value(testKey{}).(testscript.T)
 	for _, need := range args {
@@ -132,6 +140,10 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		case need == "root":
 			if os.Geteuid() != 0 {
 				lacking = "root"
+			}
+		case need == "userns":
+			if !hasUserns() {
+				lacking = "user namespaces"
 			}
 		case need == "static":
 			if !isStatic(filepath.Join(binDir, "cordon")) {

@@ -46,6 +46,9 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		list[1] = bind(plan.Rule{Path: "/sys", Access: plan.Read}, p)
 	}
 	for _, rule := range p.Rules.Boundaries() {
+		if rule.Path == plan.Terminals {
+			continue // the fresh one serves
+		}
 		mount, outer := ruleMount(rule, p), p.Rules.At(filepath.Dir(rule.Path))
 		isFolder := rule.IsDir || rule.Absent
 		if rule.Fleeting || rule.Absent && outer.Access == plan.Read {

@@ -37,10 +37,14 @@ func doctorCommand() *cli.Command {
 			} else {
 				err = findings.Write(os.Stdout)
 			}
-			if err == nil && findings.Backend == plan.Unconfined {
-				err = errors.New("nothing can be confined here. " + supervisor.OptOutAdvice)
+			switch {
+			case err != nil, findings.Backend != plan.Unconfined:
+				return err
+			case findings.AllRefused():
+				return errors.New("nothing can be confined here. " + supervisor.OptOutAdvice)
+			default:
+				return errors.New("the backend that commands would take does not work")
 			}
-			return err
 		},
 	}
 }

@@ -41,6 +41,7 @@ func TestPodman(t *testing.T) {
 		wantCgroup(t, cgroup, "cpu.cfs_quota_us", "50000")
 		wantCgroup(t, cgroup, "cpu.shares", "256")
 	})
+	t.Run("cordon inside", testCordonInside)
 	t.Run("seccomp", func(t *testing.T) {
 		// The default profile refuses personality(2) with ADDR_NO_RANDOMIZE, by its argument.
 		c := newContainer(t)

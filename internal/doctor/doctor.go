@@ -83,6 +83,11 @@ func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
 	return f
 }
 
+// AllRefused reports whether the host has no backend at all, as against one that failed.
+func (f *Findings) AllRefused() bool {
+	return !slices.ContainsFunc(f.Backends, func(b Backend) bool { return b.Remedy == "" })
+}
+
 // judge lets a wall hold only if the table, the backend and the probe all say so.
 func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 	found := Backend{Name: name, Usable: true}

@@ -30,7 +30,12 @@ func system() string {
 
 // try runs the probe in a sandbox around a home folder of its own.
 func try(ctx context.Context, b backend.Backend) (t trial, err error) {
-	home, err := os.MkdirTemp("", "cordon-doctor-")
+	var home string
+	for _, parent := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm"} {
+		if home, err = os.MkdirTemp(parent, "cordon-doctor-"); err == nil {
+			break
+		}
+	}
 	if err != nil {
 		return t, fmt.Errorf("make a folder for the probe: %w; TMPDIR moves it", err)
 	}

@@ -75,7 +75,7 @@ func (r *resolver) allowDevice(written string) error {
 	if err != nil {
 		return err
 	}
-	if loc.info.IsDir() && (!paths.Within(filepath.Dir(loc.path), "/dev") || loc.path == "/dev/pts" || loc.path == "/dev/shm") {
+	if loc.info.IsDir() && (!paths.Within(filepath.Dir(loc.path), "/dev") || loc.path == "/dev/shm") {
 		return errors.New("a folder of devices must lie in /dev, like /dev/dri")
 	}
 	rule := loc.rule(Read, User, "--device")

@@ -54,18 +54,19 @@ func (r *resolver) buildEnvironment() error {
 	if _, counted := lookupVariable(env, "GIT_CONFIG_COUNT"); counted {
 		env = mendGitConfig(env, scrubbed)
 	}
-	r.plan.Given = slices.Sorted(maps.Keys(asked.Set))
-	env = r.plan.Override(env, r.redirects...)
 	if pwd, isSet := lookupVariable(env, "PWD"); isSet && pwd != r.host.Dir {
 		env = setVariable(env, "PWD", r.logicalDir())
 	}
-	for _, name := range r.plan.Given {
+	given := slices.Sorted(maps.Keys(asked.Set))
+	for _, name := range given {
 		if strings.Contains(asked.Set[name], "\x00") {
 			return fmt.Errorf("the value of %s holds a NUL byte, which no variable can", name)
 		}
 		env = setVariable(env, name, asked.Set[name])
 	}
-	r.plan.Env, r.plan.Scrubbed = env, scrubbed
+	// A redirect only adds to GOPROXY.
+	r.plan.Given = slices.DeleteFunc(given, func(name string) bool { return name == "GOPROXY" })
+	r.plan.Env, r.plan.Scrubbed = r.plan.Override(env, r.redirects...), scrubbed
 	return nil
 }
 

@@ -7,6 +7,10 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
+// Terminals, as a device, lets a command open new terminals in a backend that
+// has none of its own to give.
+const Terminals = "/dev/pts"
+
 // kernelFolders are mounted afresh in every sandbox.
 var kernelFolders = []string{"/proc", "/sys", "/dev"}
 

@@ -39,6 +39,9 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 	for _, rule := range p.Rules {
 		isRoot := paths.IsRoot(rule.Path)
 		switch {
+		case rule.Path == plan.Terminals:
+			allow(rule.Path, useDevice)
+			allow("/dev/ptmx", useDevice)
 		case rule.Device:
 			allow(rule.Path, useDevice)
 		case rule.Socket:

@@ -1,0 +1,20 @@
+package doctor
+
+import (
+	"testing"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+func TestTheProbeOverrulesTheTable(t *testing.T) {
+	leaky := judge(plan.Container, 9, trial{held: map[plan.Wall]bool{plan.WallHoles: false, plan.WallWrites: true}})
+	if !leaky.Usable || leaky.Walls[plan.WallHoles].Holds || !leaky.Walls[plan.WallWrites].Holds || leaky.Walls[plan.WallNetwork].Probed {
+		t.Errorf("with a broken guard: %+v", leaky)
+	}
+	if open := judge(plan.Container, 9, trial{held: map[plan.Wall]bool{plan.WallNetwork: false}}); open.Usable {
+		t.Errorf("with an open network: %+v", open)
+	}
+	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Wall]bool{plan.WallHoles: true}}); lucky.Walls[plan.WallHoles].Holds {
+		t.Errorf("a wall that the backend lacks: %+v", lucky)
+	}
+}
