@@ -60,7 +60,7 @@ var Table = []Row{
 	{plan.WallModes, "file_modes", "protected file modes", linux(
 		always, never("the modes, times and attributes of the caller's files can be changed anywhere"))},
 	{plan.WallProcesses, "hidden_processes", "hidden processes", linux(
-		always, never("the host's processes and their arguments can be listed"))},
+		always, never("the host's processes and their arguments can be listed, and the caller's given a lower priority"))},
 	{plan.WallSignals, "signals", "confined signals", linux(
 		always, from(landlock.ABIScopes, "the caller's other processes, cordon among them, can be stopped and killed"))},
 	{plan.WallLoopback, "loopback", "a private loopback", linux(

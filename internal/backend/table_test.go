@@ -98,7 +98,7 @@ func TestAUsersRuleIsRefusedShortOfBestEffort(t *testing.T) {
 	for _, rule := range []plan.Rule{
 		{Path: "/w/secret", Access: plan.Deny, Origin: plan.User},
 		{Path: "/w/hooks/inside-a-guard", Access: plan.Read, Origin: plan.User},
-		{Path: "/w/keys", Access: plan.Deny, Secret: true},
+		{Path: "/w/keys", Access: plan.Deny, Vital: true},
 		{Path: "/x", Access: plan.Cow, Origin: plan.User},
 		{Path: "/x", Access: plan.Cache, Origin: plan.User},
 		{Path: "/x", Access: plan.Read, Origin: plan.User, Socket: true},

@@ -128,8 +128,10 @@ func (f *Findings) Write(out io.Writer) error {
 			line("  remedy  ", b.Remedy)
 		}
 		for _, wall := range b.Walls {
-			if wall.Holds {
+			if wall.Holds && wall.Probed {
 				line("  has     ", wall.Title)
+			} else if wall.Holds {
+				line("  has     ", wall.Title, " (not probed)")
 			}
 		}
 		for _, wall := range b.Walls {

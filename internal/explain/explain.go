@@ -3,7 +3,9 @@ package explain
 
 import (
 	"path/filepath"
+	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -30,6 +32,7 @@ type Explanation struct {
 	Paths []Answer `json:"paths,omitempty"`
 
 	plan *plan.Plan
+	gaps []backend.Gap
 }
 
 // Limits leaves out those that are not set.
@@ -58,19 +61,21 @@ type Answer struct {
 	RealPath string `json:"real_path"`
 	Access   string `json:"access"`
 	Rule     Rule   `json:"rule"`
+	// Caveat says how the backend departs from that, if it does.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 // New explains p.
-func New(p *plan.Plan, backend plan.Backend, unenforced []string) *Explanation {
+func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	e := &Explanation{
-		Version: Version, Backend: string(backend), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
+		Version: Version, Backend: string(name), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
 		Ptrace: p.AllowPtrace, Userns: p.AllowUserns,
 		Limits: Limits{
 			TimeoutSeconds: p.Limits.Timeout.Seconds(), MemoryBytes: p.Limits.Memory, Pids: p.Limits.Pids,
 			CPUs: p.Limits.CPUs, TmpBytes: p.Limits.TmpSize,
 		},
-		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: append([]string{}, unenforced...), Notices: append([]string{}, p.Notices...),
-		plan: p,
+		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: backend.Lines(gaps), Notices: append([]string{}, p.Notices...),
+		plan: p, gaps: gaps,
 	}
 	if p.HostNetwork {
 		e.Net = "host"
@@ -91,5 +96,24 @@ func (e *Explanation) Ask(path, realPath string) {
 	if dir, isKernels := plan.KernelFolder(realPath); isKernels && !rule.Device {
 		rule = plan.Rule{Path: filepath.FromSlash(dir), Access: plan.Private, Reason: "the sandbox has its own"}
 	}
-	e.Paths = append(e.Paths, Answer{Path: path, RealPath: realPath, Access: rule.Access.String(), Rule: convert(rule)})
+	e.Paths = append(e.Paths, Answer{Path: path, RealPath: realPath, Access: rule.Access.String(), Rule: convert(rule), Caveat: e.caveat(rule)})
+}
+
+func (e *Explanation) caveat(rule plan.Rule) string {
+	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
+		return e.gaps[i].Why
+	}
+	lack := func(wall plan.Wall) string {
+		return backend.RowOf(wall).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
+	}
+	switch {
+	case rule.Access == plan.Private:
+		return lack(plan.WallOwnDevices)
+	case rule.Access == plan.Cache, rule.Access == plan.Cow:
+		return lack(plan.WallOverlays)
+	case rule.Copied:
+		return lack(plan.WallRedaction)
+	default:
+		return ""
+	}
 }

@@ -34,6 +34,9 @@ func (e *Explanation) Write(out io.Writer) error {
 	for _, a := range e.Paths {
 		row(a.RealPath + ": " + meanings[a.Access])
 		row(fmt.Sprintf("  by the %s rule on %s: %s", a.Rule.Origin, a.Rule.Path, a.Rule.Reason))
+		if a.Caveat != "" {
+			row("  but " + a.Caveat)
+		}
 	}
 	if len(e.Paths) > 0 {
 		return table.Flush()

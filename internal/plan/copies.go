@@ -28,7 +28,8 @@ var movableSettings = []struct {
 }
 
 func (r *resolver) copySettings() error {
-	if !r.redacted {
+	isHidden := func(path string) bool { return r.rules.at(path).Access.hides() }
+	if !r.redacted && !slices.ContainsFunc(r.globalGitConfig().Files, isHidden) {
 		return nil
 	}
 	for _, settings := range movableSettings {
@@ -48,7 +49,7 @@ func (r *resolver) copySettings() error {
 // takeText returns the redacted text of the file at a real path, if it has one.
 func (r *resolver) takeText(path string) (text string, redacted bool) {
 	rule := r.rules[path]
-	if rule.Text == nil || !rule.Secret {
+	if rule.Text == nil || !rule.Vital {
 		return "", false
 	}
 	rule.Copied = true
@@ -73,7 +74,11 @@ func (r *resolver) copyGitConfig() {
 	needed := false
 	for i, path := range files {
 		loc, err := locateExisting(path)
-		if err != nil || r.rules.at(loc.path).Access.hides() || slices.Index(files, path) != i {
+		if err != nil || slices.Index(files, path) != i {
+			continue
+		}
+		if r.rules.at(loc.path).Access.hides() {
+			needed = true
 			continue
 		}
 		text, redacted := r.takeText(loc.path)

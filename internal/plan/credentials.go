@@ -14,9 +14,17 @@ import (
 )
 
 func (r *resolver) denyCredentials() error {
-	stores, homes := credentialStores, r.homes
+	stores, others := credentialStores, []string(nil)
 	if r.host.Caller.UID == 0 {
-		stores, homes = slices.Concat(stores, rootStores), slices.Concat(homes, r.homesOpenToRoot())
+		stores, others = slices.Concat(stores, rootStores), r.homesOpenToRoot()
+	}
+	homes := slices.Concat(r.homes, others)
+	// Other users' settings are of no use to the command.
+	others = slices.DeleteFunc(others, func(home string) bool { return slices.Contains(r.homes, home) })
+	for _, settings := range mixedSettings {
+		for _, path := range (Host{}).everywhere(settings.path, others) {
+			r.denyStore(path, settings.reason+", another user's", false)
+		}
 	}
 	for _, store := range stores {
 		found := r.host.everywhere(store.path, homes)
@@ -53,7 +61,7 @@ func (r *resolver) denyStore(path, reason string, followInside bool) {
 		return
 	}
 	rule := loc.rule(Deny, Default, reason)
-	rule.Fleeting, rule.Secret = true, true
+	rule.Fleeting, rule.Vital = true, true
 	if r.rules.add(rule); r.rules[loc.path].Access != Deny || !followInside || !rule.IsDir {
 		return
 	}
@@ -80,7 +88,7 @@ func (r *resolver) denyClosedFolder(path, reason string) {
 		if loc, err := locateDir(path); err == nil {
 			if r.rules.at(loc.path).Access.Writable() && r.mayHide(loc.path) {
 				rule := loc.rule(Deny, Default, "a closed folder that may hold "+reason)
-				rule.Secret = true
+				rule.Vital = true
 				r.rules.add(rule)
 			}
 			return
@@ -127,7 +135,7 @@ func (r *resolver) redact(path, reason string) {
 		return
 	}
 	rule := loc.rule(Read, Default, reason+", shown without their secrets")
-	rule.Text, rule.Fleeting, rule.Secret = &shown, true, true
+	rule.Text, rule.Fleeting, rule.Vital = &shown, true, true
 	if outer == Cow {
 		rule.Access = Cow
 	}

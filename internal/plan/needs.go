@@ -60,7 +60,7 @@ type Need struct {
 
 // Needs lists the walls that p relies on.
 func (p *Plan) Needs() []Need {
-	needs := []Need{{Wall: WallWrites, Weight: Core}, {Wall: WallHostSockets, Weight: Core}}
+	needs := append([]Need{{Wall: WallWrites, Weight: Core}, {Wall: WallHostSockets, Weight: Core}}, p.Demands...)
 	extras := []Wall{WallLandlock, WallNames, WallModes, WallProcesses, WallSignals, WallOwnSockets, WallOwnDevices, WallRenames}
 	if p.HostNetwork {
 		extras = append(extras, WallAbstractSockets)
@@ -73,7 +73,7 @@ func (p *Plan) Needs() []Need {
 	for _, rule := range p.Rules {
 		if wall, needed := p.wallFor(rule); needed {
 			need := Need{Wall: wall, Path: rule.Path, Reason: rule.Reason}
-			if rule.Origin == User || rule.Secret && wall == WallHoles {
+			if rule.Origin == User || rule.Vital && wall == WallHoles {
 				need.Weight = Asked
 			}
 			needs = append(needs, need)
@@ -105,13 +105,13 @@ func (p *Plan) wallFor(rule Rule) (wall Wall, needed bool) {
 		// A default cache is moved by its variable instead.
 		return WallHoles, rule.Access != Cache
 	case rule.Text != nil:
-		return WallRedaction, rule.Secret && !rule.Copied
+		return WallRedaction, rule.Vital && !rule.Copied
 	default:
 		return WallHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
 	}
 }
 
 // StandsIn reports whether root is to work in another user's files.
-func (p *Plan) StandsIn() bool {
-	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.ActAs != Owner{} })
-}
+func (p *Plan) StandsIn() bool { return slices.ContainsFunc(p.Rules, Rule.standsIn) }
+
+func (r Rule) standsIn() bool { return r.ActAs != Owner{} }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
@@ -68,6 +69,14 @@ func (r *resolver) keepInSight() error {
 	needed := []listedPath{{r.host.Home, "the home folder"}, {r.host.Dir, "the working folder"}}
 	for _, dir := range filepath.SplitList(r.host.variable("PATH")) {
 		needed = append(needed, listedPath{dir, "a folder of PATH"})
+	}
+	for _, settings := range movableSettings {
+		needed = append(needed, listedPath{r.host.variable(settings.variable), "settings that a variable names"})
+	}
+	if named := r.host.variable("GIT_CONFIG_GLOBAL"); named != "" {
+		for _, file := range gitrepo.ReadConfig(named, r.host.Home).Files {
+			needed = append(needed, listedPath{file, "settings that a variable names"})
+		}
 	}
 	for _, entry := range append(needed, neededPaths...) {
 		loc, err := locateExisting(entry.path)

@@ -84,6 +84,12 @@ func (r *resolver) finish() *Plan {
 	p.Rules, p.Links = r.rules.sorted(), r.hiddenLinks()
 	p.Pins = r.pins(p.Rules)
 	p.HostNetwork = asked.Net.Mode == policy.NetHost
+	if r.isStrict() || r.isReadOnly() {
+		p.Demands = append(p.Demands, Need{Wall: WallWrites, Weight: Asked, Reason: "--preset " + string(asked.Preset)})
+	}
+	if asked.Net.Mode == policy.NetNone {
+		p.Demands = append(p.Demands, Need{Wall: WallNetwork, Weight: Asked, Reason: "--net none"})
+	}
 	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
 	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
 	p.Limits = Limits{
@@ -106,7 +112,12 @@ func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStri
 
 func (r *resolver) notice(text string) { r.plan.Notices = append(r.plan.Notices, text) }
 
-// Empty returns the Plan of a sandbox that keeps nothing and can write nothing.
-func Empty(host Host) *Plan {
-	return &Plan{Dir: "/", Rules: Rules{{Path: "/", Access: Read, IsDir: true}}, Caller: host.Caller, LandlockABI: host.LandlockABI}
+// Skeleton returns the Plan of a sandbox that keeps nothing and can write nothing,
+// and that a host refuses if it refuses p.
+func (p *Plan) Skeleton() *Plan {
+	rules := Rules{{Path: "/", Access: Read, IsDir: true}}
+	if i := slices.IndexFunc(p.Rules, Rule.standsIn); i >= 0 {
+		rules = append(rules, Rule{Path: p.Rules[i].Path, Access: Read, IsDir: p.Rules[i].IsDir, ActAs: p.Rules[i].ActAs})
+	}
+	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI}
 }

@@ -120,7 +120,7 @@ func TestWritePaths(t *testing.T) {
 	}
 	w.refuse(writing("absent"), "absent: no such file")
 	w.refuse(writing(""), "empty")
-	w.refuse(writing("/dev/null"), "/dev of its own")
+	w.refuse(writing("/dev/null"), "sees of /dev")
 }
 
 func TestALinkThatACommandCouldHaveMadeGrantsNothingNew(t *testing.T) {

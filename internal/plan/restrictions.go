@@ -139,7 +139,7 @@ type doubtfulRead struct {
 
 func (r *resolver) restrict(loc location, s restriction, base string) {
 	rule := loc.rule(s.access, s.origin, s.reason())
-	rule.Absent, rule.Fleeting, rule.Secret = loc.info == nil, base != "", s.origin == Default
+	rule.Absent, rule.Fleeting, rule.Vital = loc.info == nil, base != "", s.origin == Default
 	if rule.Absent && rule.Fleeting {
 		return
 	}
@@ -177,7 +177,7 @@ func (r *resolver) closeHome() error {
 		// A system account's home may be /bin.
 		if r.isStrict() && err == nil && !paths.IsRoot(home) && (i == 0 || ownerOf(loc.info).UID == r.host.Caller.UID) {
 			rule := loc.rule(Deny, Default, "strict: the rest of the home folder")
-			rule.Secret = true
+			rule.Vital = true
 			r.rules.add(rule)
 		}
 	}

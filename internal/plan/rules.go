@@ -58,8 +58,9 @@ type Rule struct {
 	Socket, Device bool
 	// HostSocket marks a denial that only keeps a socket from being connected to.
 	HostSocket bool
-	// Secret marks a default that hides secrets. It is kept as a user's rule is.
-	Secret bool
+	// Vital marks a default that hides secrets, or that a preset stands for. It is
+	// kept as a user's rule is.
+	Vital bool
 	// Text, if set, is shown in place of the file's content.
 	Text *string
 	// Copied says that Text is also among the Plan's Copies.
@@ -73,7 +74,7 @@ type Rule struct {
 }
 
 // Hides reports whether the host's content at the path must not be read.
-func (r Rule) Hides() bool { return r.Access.hides() && !r.HostSocket || r.Text != nil && r.Secret }
+func (r Rule) Hides() bool { return r.Access.hides() && !r.HostSocket || r.Text != nil && r.Vital }
 
 // beats reports whether r prevails over another rule for the same path.
 func (r Rule) beats(other Rule) bool {

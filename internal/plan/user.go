@@ -64,7 +64,7 @@ func (r *resolver) locateWritten(written string) (location, error) {
 // checkGrantable refuses paths in the file systems that a sandbox has its own of.
 func checkGrantable(path string) error {
 	if dir, found := KernelFolder(path); found {
-		return fmt.Errorf("the sandbox has a %s of its own, which rules cannot change; --device opens a device", dir)
+		return fmt.Errorf("rules cannot change what a sandbox sees of %s; --device opens a device", dir)
 	}
 	return nil
 }

@@ -58,7 +58,9 @@ func (r *resolver) findWorkspace() (err error) {
 		return fmt.Errorf("workspace %s: %w; name another with -w", r.workspace.path, err)
 	}
 	if r.isReadOnly() {
-		r.grant(r.workspace, Read, Default, "the workspace, under the read-only preset")
+		rule := r.workspace.rule(Read, Default, "the workspace, under the read-only preset")
+		rule.Vital, r.links = true, append(r.links, r.workspace.links...)
+		r.rules.add(rule)
 	} else {
 		r.grant(r.workspace, Write, origin, "the workspace")
 	}

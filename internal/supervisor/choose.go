@@ -45,11 +45,14 @@ func (refusals noBackend) Error() string {
 	return fmt.Sprintf("nothing can be confined here. This host refuses %s. %s", strings.Join(ways, ". It also refuses "), OptOutAdvice)
 }
 
+// A resolver returns the Plan for a backend, which is tried after those refused.
+type resolver func(b backend.Backend, refused noBackend) (*plan.Plan, error)
+
 // upFirst builds the sandbox in the first backend that the host does not refuse.
-func upFirst(ctx context.Context, candidates []backend.Backend, resolve func(backend.Backend) (*plan.Plan, error)) (backend.Sandbox, error) {
+func upFirst(ctx context.Context, candidates []backend.Backend, resolve resolver) (backend.Sandbox, error) {
 	var refusals noBackend
 	for _, b := range candidates {
-		box, err := b.Up(ctx, func() (*plan.Plan, error) { return resolve(b) })
+		box, err := b.Up(ctx, func() (*plan.Plan, error) { return resolve(b, refusals) })
 		refusal, refused := errors.AsType[*backend.Unavailable](err)
 		if !refused {
 			return box, err
@@ -61,7 +64,7 @@ func upFirst(ctx context.Context, candidates []backend.Backend, resolve func(bac
 }
 
 // up is upFirst, and takes the opt-out if the host has no backend at all.
-func (j job) up(ctx context.Context, resolve func(backend.Backend) (*plan.Plan, error)) (backend.Sandbox, error) {
+func (j job) up(ctx context.Context, resolve resolver) (backend.Sandbox, error) {
 	box, err := upFirst(ctx, j.backends, resolve)
 	if refusals, _ := errors.AsType[noBackend](err); len(refusals) > 1 && os.Getenv(OptOutVariable) == "1" {
 		return upFirst(ctx, []backend.Backend{bare.Backend{Unconfined: true}}, resolve)
@@ -69,21 +72,21 @@ func (j job) up(ctx context.Context, resolve func(backend.Backend) (*plan.Plan, 
 	return box, err
 }
 
-// likely returns the backend that a run would take, which it finds by building
-// an empty sandbox. If there is none, it returns the first.
-func (j job) likely(ctx context.Context) (taken backend.Backend) {
+// likely returns the backend that a run of p would take, which it finds by
+// building an empty sandbox. If there is none, it returns the first, and says so.
+func (j job) likely(ctx context.Context, p *plan.Plan) (taken backend.Backend, err error) {
 	if len(j.backends) == 1 || runtime.GOOS != "linux" {
-		return j.backends[0]
+		return j.backends[0], nil
 	}
-	box, err := upFirst(ctx, j.backends, func(b backend.Backend) (*plan.Plan, error) {
+	box, err := upFirst(ctx, j.backends, func(b backend.Backend, _ noBackend) (*plan.Plan, error) {
 		taken = b
-		return plan.Empty(j.host), nil
+		return p.Skeleton(), nil
 	})
 	if err != nil {
-		return j.backends[0]
+		return j.backends[0], err
 	}
 	box.Close()
-	return taken
+	return taken, nil
 }
 
 // Doctor tries the backends that auto would.

@@ -109,7 +109,11 @@ func Describe(ctx context.Context, r Request) (*plan.Plan, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	description, err := j.likely(ctx).Describe(p, r.Args)
+	b, _ := j.likely(ctx, p) // the description may be for another host
+	if _, err := backend.Check(b.Name(), p); err != nil {
+		return nil, nil, err
+	}
+	description, err := b.Describe(p, r.Args)
 	return p, description, err
 }
 
@@ -124,12 +128,15 @@ func Explain(ctx context.Context, r Request) (*explain.Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := j.likely(ctx).Name()
-	gaps, err := backend.Check(name, p)
+	b, unusable := j.likely(ctx, p)
+	gaps, err := backend.Check(b.Name(), p)
 	if err != nil {
 		return nil, err
 	}
-	e := explain.New(p, name, backend.Lines(gaps))
+	e := explain.New(p, b.Name(), gaps)
+	if unusable != nil {
+		e.Notices = append(e.Notices, unusable.Error())
+	}
 	for _, path := range r.Args {
 		resolved, err := j.host.RealPath(path, r.Dir)
 		if err != nil {

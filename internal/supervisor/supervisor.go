@@ -51,6 +51,8 @@ type run struct {
 	// workspace and gaps are those of its Plan, if it has one.
 	workspace string
 	gaps      []backend.Gap
+	// refused says why this backend is not the first choice.
+	refused noBackend
 	// inspect looks at the host's files once no process is left. It may be nil.
 	inspect func() []string
 }
@@ -70,9 +72,11 @@ func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 	var p *plan.Plan
 	var gaps []backend.Gap
+	var fallback noBackend
 	resolve := sync.OnceValues(func() (*plan.Plan, error) { return s.resolve(j) })
 	box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
-		return j.up(ctx, func(b backend.Backend) (_ *plan.Plan, err error) {
+		return j.up(ctx, func(b backend.Backend, refused noBackend) (_ *plan.Plan, err error) {
+			fallback = refused
 			if p, err = resolve(); err == nil {
 				s.report.Backend = string(b.Name())
 				gaps, err = backend.Check(b.Name(), p)
@@ -91,7 +95,7 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 	}
 	err = s.execute(ctx, run{
 		box: box, command: backend.Command{Args: args, Env: built.Env, Dir: p.Dir, Umask: currentUmask()},
-		timeout: p.Limits.Timeout, workspace: p.Workspace, gaps: gaps, inspect: before.Notices,
+		timeout: p.Limits.Timeout, workspace: p.Workspace, gaps: gaps, refused: fallback, inspect: before.Notices,
 	})
 	return explainHidden(err, p, args[0])
 }
@@ -116,6 +120,9 @@ func (s *Supervisor) announce(r run) {
 		const warning = "WARNING: the command runs with no sandbox, since this host has none and " + OptOutVariable + " is set"
 		s.report.Notices = append(s.report.Notices, warning)
 		s.Warn(warning)
+	case len(r.refused) > 0:
+		s.report.Unenforced = append(s.report.Unenforced, r.refused.Error())
+		s.notice("this host refuses " + r.refused[0].Refused + ", so " + backend.Summary(name, r.workspace, gaps))
 	case len(gaps) > 0:
 		s.notice(backend.Summary(name, r.workspace, gaps))
 	}

@@ -16,11 +16,11 @@ const unmaskRemedy = "start the container with `--security-opt systempaths=uncon
 func withRemedy(err error) error {
 	switch protocol.CauseOf(err) {
 	case protocol.CauseNamespaces:
-		return &backend.Unavailable{Refused: "the namespaces that the container backend needs", Err: err, Remedy: namespacesRemedy(readFile)}
+		return &backend.Unavailable{Refused: "namespaces", Err: err, Remedy: namespacesRemedy(err, readFile)}
 	case protocol.CauseProc, protocol.CauseSys:
 		return &backend.Unavailable{Refused: "a fresh /proc or /sys", Err: err, Remedy: unmaskRemedy}
 	case protocol.CauseStandIn:
-		return &backend.Unavailable{Refused: "an idmapped mount", Err: err, Remedy: "run cordon as that user, or give it to root with chown"}
+		return &backend.Unavailable{Refused: "an idmapped mount of another user's folder", Err: err, Remedy: "run cordon as that user, or give it to root with chown"}
 	default:
 		return err
 	}
@@ -32,7 +32,7 @@ func readFile(path string) (string, bool) {
 }
 
 // namespacesRemedy looks for what refuses namespaces on this host.
-func namespacesRemedy(read func(path string) (text string, exists bool)) string {
+func namespacesRemedy(refusal error, read func(path string) (text string, exists bool)) string {
 	has := func(path, part string) bool {
 		text, exists := read(path)
 		return exists && strings.Contains(text, part)
@@ -47,11 +47,13 @@ func namespacesRemedy(read func(path string) (text string, exists bool)) string 
 	switch {
 	case has("/proc/self/environ", plan.SandboxVariable+"="):
 		return "run cordon outside the sandbox that it is in"
+	case is("user.max_user_namespaces", "0"):
+		return allow("user.max_user_namespaces", "15000")
+	case strings.Contains(strings.ToLower(refusal.Error()), "no space left"):
+		return "a limit on their number is reached; raise the user.max_*_namespaces sysctls, or leave the enclosing sandbox"
 	case has("/.dockerenv", ""), has("/run/.containerenv", ""), has("/proc/self/environ", "KUBERNETES_SERVICE_HOST="):
 		return "start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`, " +
 			"or the pod with Unconfined profiles, which weakens that container's own walls"
-	case is("user.max_user_namespaces", "0"):
-		return allow("user.max_user_namespaces", "15000")
 	case is("kernel.unprivileged_userns_clone", "0"):
 		return allow("kernel.unprivileged_userns_clone", "1")
 	case is("kernel.apparmor_restrict_unprivileged_userns", "1"):
@@ -62,6 +64,6 @@ func namespacesRemedy(read func(path string) (text string, exists bool)) string 
 	case has("/proc/self/status", "Seccomp:\t2"):
 		return "a seccomp filter binds cordon: lift its container's profile, or its service's RestrictNamespaces= and SystemCallFilter="
 	default:
-		return "it needs Linux 5.12 or later with CONFIG_USER_NS, outside any chroot, and room under the user.max_*_namespaces sysctls"
+		return "it needs Linux 5.12 or later with CONFIG_USER_NS, and cannot work in a chroot"
 	}
 }

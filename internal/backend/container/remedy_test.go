@@ -1,6 +1,7 @@
 package container
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -17,7 +18,7 @@ func TestTheRemedyFitsTheHost(t *testing.T) {
 		"RestrictNamespaces":                {"/proc/self/status": "Seccomp:\t2\n"},
 		"CONFIG_USER_NS":                    {apparmor: "0", "/proc/sys/kernel/osrelease": "5.15.90.1-microsoft-standard-WSL2"},
 	} {
-		got := namespacesRemedy(func(path string) (string, bool) {
+		got := namespacesRemedy(os.ErrPermission, func(path string) (string, bool) {
 			text, exists := files[path]
 			return text, exists
 		})
