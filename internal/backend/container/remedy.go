@@ -62,7 +62,7 @@ func namespacesRemedy(refusal error, read func(path string) (text string, exists
 	case has("/proc/sys/kernel/osrelease", "-Microsoft"):
 		return "WSL 1 has none; convert it with `wsl --set-version NAME 2`"
 	case has("/proc/self/status", "Seccomp:\t2"):
-		return "a seccomp filter binds cordon: lift its container's profile, or its service's RestrictNamespaces= and SystemCallFilter="
+		return "a seccomp filter binds cordon: lift its container's with `--security-opt seccomp=unconfined`, or its service's RestrictNamespaces= and SystemCallFilter="
 	default:
 		return "it needs Linux 5.12 or later with CONFIG_USER_NS, and cannot work in a chroot"
 	}
