@@ -49,11 +49,29 @@ type namespaces struct {
 }
 
 func (n *namespaces) handle(m protocol.Message) error {
-	if m.Confine == nil || n.walls != nil {
+	switch {
+	case m.Socket != nil:
+		return n.sendSocket(m.Socket)
+	case m.Confine != nil && n.walls == nil:
+		n.walls = m.Confine
+		return n.conn.Answer(nil)
+	default:
 		return errUnexpected
 	}
-	n.walls = m.Confine
-	return n.conn.Answer(nil)
+}
+
+func (n *namespaces) sendSocket(asked *protocol.Socket) error {
+	family := unix.AF_INET
+	if asked.IPv6 {
+		family = unix.AF_INET6
+	}
+	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return n.conn.Answer(os.NewSyscallError("socket", err))
+	}
+	ready := protocol.Message{Ready: &protocol.Ready{}, Files: []*os.File{os.NewFile(uintptr(fd), "socket")}}
+	defer ready.CloseFiles()
+	return n.conn.Send(ready)
 }
 
 func (n *namespaces) admit(streams []*os.File) ([]*os.File, []twin, error) {

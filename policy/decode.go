@@ -41,6 +41,13 @@ func (s scope) decodeValue(n *node, into reflect.Value, key string) (err error) 
 		*target, err = decodeString(n, key, checkPath)
 	case *[]string:
 		*target, err = decodeList(n, key)
+	case *[]Host, *[]Publication, *[]Port:
+		err = s.decodeEach(n, into, key)
+	case *Publication:
+		if n.kind != kindNumber && n.kind != kindString {
+			return mismatch(n, key, `a port, or a string such as "8080:3000"`)
+		}
+		err = badValue(n, key, target.UnmarshalText([]byte(decimal(n))))
 	case *map[string]string:
 		*target, err = decodeVariables(n, key)
 	case *Duration:
@@ -74,15 +81,39 @@ func decodeString(n *node, key string, check func(string) error) (string, error)
 	return n.text, badValue(n, key, check(n.text))
 }
 
-func decodeList(n *node, key string) ([]string, error) {
-	items := n.items
+// itemsOf lets one string stand for a list of one.
+func itemsOf(n *node, key, want string) ([]*node, error) {
 	switch {
 	case n.kind == kindString && looksLikeList(n.text):
 		return nil, faultAt(n.offset, `%s is one string that may mean several; write a list, as in ["a", "b"]`, key)
 	case n.kind == kindString:
-		items = []*node{n}
+		return []*node{n}, nil
 	case n.kind != kindList:
-		return nil, mismatch(n, key, "a list of strings")
+		return nil, mismatch(n, key, want)
+	default:
+		return n.items, nil
+	}
+}
+
+func (s scope) decodeEach(n *node, list reflect.Value, key string) error {
+	items, err := itemsOf(n, key, "a list")
+	if n.kind == kindNumber {
+		items, err = []*node{n}, nil
+	}
+	for _, item := range items {
+		value := reflect.New(list.Type().Elem()).Elem()
+		if err := s.decodeValue(item, value, key); err != nil {
+			return err
+		}
+		list.Set(reflect.Append(list, value))
+	}
+	return err
+}
+
+func decodeList(n *node, key string) ([]string, error) {
+	items, err := itemsOf(n, key, "a list of strings")
+	if err != nil {
+		return nil, err
 	}
 	check := checkPath
 	if key == "env.pass" {

@@ -61,6 +61,14 @@ type Files struct {
 type Net struct {
 	// Mode is empty for NetNone.
 	Mode NetMode `json:"mode,omitempty"`
+	// AllowHosts can be reached through cordon's proxy; without a port, on 80 and 443.
+	AllowHosts []Host `json:"allow_hosts,omitempty"`
+	// DenyHosts cannot, even if allowed; without a port, on any.
+	DenyHosts []Host `json:"deny_hosts,omitempty"`
+	// Publish shows ports of the sandbox on the host's loopback.
+	Publish []Publication `json:"publish,omitempty"`
+	// Forward shows ports of the host's loopback inside.
+	Forward []Port `json:"forward,omitempty"`
 }
 
 // Allow opens what is closed by default.
@@ -129,7 +137,13 @@ func (p Policy) Merge(later Policy) Policy {
 			Cache:         slices.Concat(p.Files.Cache, later.Files.Cache),
 			DiscardCache:  cmp.Or(later.Files.DiscardCache, p.Files.DiscardCache),
 		},
-		Net: Net{Mode: cmp.Or(later.Net.Mode, p.Net.Mode)},
+		Net: Net{
+			Mode:       cmp.Or(later.Net.Mode, p.Net.Mode),
+			AllowHosts: slices.Concat(p.Net.AllowHosts, later.Net.AllowHosts),
+			DenyHosts:  slices.Concat(p.Net.DenyHosts, later.Net.DenyHosts),
+			Publish:    slices.Concat(p.Net.Publish, later.Net.Publish),
+			Forward:    slices.Concat(p.Net.Forward, later.Net.Forward),
+		},
 		Allow: Allow{
 			Sockets:  slices.Concat(p.Allow.Sockets, later.Allow.Sockets),
 			SSHAgent: cmp.Or(later.Allow.SSHAgent, p.Allow.SSHAgent),

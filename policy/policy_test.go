@@ -17,7 +17,10 @@ func full() Policy {
 			Read: []string{"vendor"}, Deny: []string{"**/.env*"}, Cow: []string{"~"}, CowIfExists: []string{"~/.tool"},
 			Cache: []string{"~/.m2"}, Unguard: []string{".vscode"}, DiscardCache: new(false),
 		},
-		Net: Net{Mode: NetHost},
+		Net: Net{
+			Mode: NetHost, AllowHosts: []Host{"*.example.com"}, DenyHosts: []Host{"192.0.2.0/24"},
+			Publish: []Publication{{Host: 8080, Inside: 3000}}, Forward: []Port{5432},
+		},
 		Allow: Allow{
 			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), Devices: []string{"/dev/dri"},
 			Ptrace: new(true), Userns: new(false),

@@ -71,6 +71,7 @@ func compareField(t *testing.T, s schema, field reflect.StructField) {
 	}
 	want, known := map[string]string{
 		"*bool": "boolean", "string": "path", "[]string": "paths", "map[string]string": "object",
+		"[]policy.Host": "hosts", "[]policy.Publication": "publications", "[]policy.Port": "ports",
 		"policy.Duration": "time", "policy.Size": "size", "policy.Count": "count", "policy.CPUs": "cpus",
 	}[field.Type.String()]
 	switch {
@@ -93,12 +94,14 @@ func compareField(t *testing.T, s schema, field reflect.StructField) {
 func TestSchemaPatternsAgreeWithParsers(t *testing.T) {
 	definitions := readSchema(t).Definitions
 	for name, parse := range map[string]func(string) error{
-		"time":  func(s string) error { return new(Duration).UnmarshalText([]byte(s)) },
-		"size":  func(s string) error { return new(Size).UnmarshalText([]byte(s)) },
-		"count": new(Count).Parse,
-		"cpus":  new(CPUs).Parse,
-		"path":  checkPath,
-		"name":  checkName,
+		"time":        func(s string) error { return new(Duration).UnmarshalText([]byte(s)) },
+		"size":        func(s string) error { return new(Size).UnmarshalText([]byte(s)) },
+		"count":       new(Count).Parse,
+		"cpus":        new(CPUs).Parse,
+		"port":        new(Port).Parse,
+		"publication": func(s string) error { return new(Publication).UnmarshalText([]byte(s)) },
+		"path":        checkPath,
+		"name":        checkName,
 	} {
 		pattern := regexp.MustCompile(definitions[name].Pattern)
 		for _, text := range []string{"", "30", "0.5", "-1", "10m", "1h30m", "1d", "2 GB", "1.5gib", "1iB", "A_1", "A=1", "a\tb", "**/*"} {

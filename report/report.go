@@ -52,8 +52,8 @@ type Report struct {
 	Unenforced []string `json:"unenforced"`
 	// Notices holds what cordon told the user, also when it was asked to be quiet.
 	Notices []string `json:"notices"`
-	// Denials holds what the sandbox was seen to refuse. It is empty unless
-	// cordon watched, so an empty list does not mean that nothing was refused.
+	// Denials holds what the sandbox was seen to refuse. Only the proxy's
+	// refusals are seen, so an empty list does not mean that nothing was refused.
 	Denials []Denial `json:"denials"`
 }
 

@@ -79,6 +79,17 @@ func collect(target *[]string) func(string) error {
 	}
 }
 
+func collectParsed[T any, Text string | []byte](target *[]T, parse func(*T, Text) error) func(string) error {
+	return func(value string) error {
+		var item T
+		err := parse(&item, Text(value))
+		if err == nil {
+			*target = append(*target, item)
+		}
+		return err
+	}
+}
+
 func parsed(unmarshal func([]byte) error) func(string) error {
 	return func(value string) error { return unmarshal([]byte(value)) }
 }

@@ -87,6 +87,9 @@ func (o *sandboxOptions) describe(args []string) error {
 	if p.Limits.Timeout != 0 && !o.quiet {
 		say(logrus.WarnLevel, "the timeout is not part of what is printed")
 	}
+	if !p.Routes.IsZero() && !o.quiet {
+		say(logrus.WarnLevel, "the proxy and the ports are not part of what is printed")
+	}
 	_, err = os.Stdout.Write(description)
 	return err
 }

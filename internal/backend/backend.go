@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"runtime"
 	"syscall"
@@ -44,9 +46,17 @@ type Built struct {
 	Env []string
 	// Gaps are those that only building the sandbox could show.
 	Gaps []Gap
+	// Loopback is nil if the sandbox has none of its own.
+	Loopback Loopback
 	// Unguarded lists the guarded paths that a command can change all the same.
 	Unguarded []string
 	Notices   []string
+}
+
+// Loopback is a sandbox's own network, as the host can use it.
+type Loopback interface {
+	Listen(netip.AddrPort) (net.Listener, error)
+	Dial(context.Context, netip.AddrPort) (net.Conn, error)
 }
 
 // SkippedCaches returns the gaps among default caches that are not overlaid:

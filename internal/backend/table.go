@@ -65,6 +65,8 @@ var Table = []Row{
 		always, from(landlock.ABIScopes, "the caller's other processes, cordon among them, can be stopped and killed"))},
 	{plan.WallLoopback, "loopback", "a private loopback", linux(
 		always, never("no port can be opened without --net host"))},
+	{plan.WallRoutes, "routes", "named hosts and ports", linux(
+		always, never("the network is all or nothing, since Landlock tells ports apart but not addresses"))},
 	{plan.WallOwnSockets, "unix_sockets", "usable Unix sockets", linux(
 		always, from(landlock.ABIUnixPaths, "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"))},
 	{plan.WallOwnDevices, "private_tmp", "a private /tmp, /dev and IPC", linux(

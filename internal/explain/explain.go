@@ -2,6 +2,8 @@
 package explain
 
 import (
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -19,11 +21,16 @@ type Explanation struct {
 	Workspace string `json:"workspace"`
 	Dir       string `json:"cwd"`
 	// Net is "none" or "host".
-	Net    string `json:"net"`
-	Ptrace bool   `json:"ptrace"`
-	Userns bool   `json:"userns"`
-	Limits Limits `json:"limits"`
-	Rules  []Rule `json:"rules"`
+	Net        string   `json:"net"`
+	AllowHosts []string `json:"allow_hosts,omitempty"`
+	DenyHosts  []string `json:"deny_hosts,omitempty"`
+	// Publish holds HOSTPORT:PORT, and Forward ports.
+	Publish []string `json:"publish,omitempty"`
+	Forward []uint16 `json:"forward,omitempty"`
+	Ptrace  bool     `json:"ptrace"`
+	Userns  bool     `json:"userns"`
+	Limits  Limits   `json:"limits"`
+	Rules   []Rule   `json:"rules"`
 	// Scrubbed names the variables that are left out.
 	Scrubbed   []string `json:"scrubbed"`
 	Unenforced []string `json:"unenforced"`
@@ -80,6 +87,16 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	if p.HostNetwork {
 		e.Net = "host"
 	}
+	for _, rule := range p.Routes.Hosts.Allow {
+		e.AllowHosts = append(e.AllowHosts, rule.String())
+	}
+	for _, rule := range p.Routes.Hosts.Deny {
+		e.DenyHosts = append(e.DenyHosts, rule.String())
+	}
+	for _, port := range slices.Sorted(maps.Keys(p.Routes.Publish)) {
+		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
+	}
+	e.Forward = slices.Sorted(maps.Keys(p.Routes.Forward))
 	for _, rule := range p.Rules {
 		e.Rules = append(e.Rules, convert(rule))
 	}

@@ -45,6 +45,11 @@ func (e *Explanation) Write(out io.Writer) error {
 	row("workspace", e.Workspace)
 	row("starts in", e.Dir)
 	row("network", e.Net)
+	for i, list := range [][]string{e.AllowHosts, e.DenyHosts, e.Publish, strings.Fields(strings.Trim(fmt.Sprint(e.Forward), "[]"))} {
+		if len(list) > 0 {
+			row([]string{"  but for hosts", "  and never", "  published", "  forwarded"}[i], strings.Join(list, ", "))
+		}
+	}
 	row("also allowed", orNone(e.allowed()))
 	row("limits", orNone(e.limits()))
 	row("scrubbed", orNone(e.Scrubbed))

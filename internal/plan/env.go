@@ -40,6 +40,9 @@ func (r *resolver) buildEnvironment() error {
 	}
 	for _, entry := range r.host.CommandEnviron {
 		name, value, _ := strings.Cut(entry, "=")
+		if r.plan.Routes.ProxyPort != 0 && namesAProxy(name) {
+			continue
+		}
 		if r.passes(name, value) {
 			env = append(env, entry)
 		} else {
@@ -64,8 +67,8 @@ func (r *resolver) buildEnvironment() error {
 		}
 		env = setVariable(env, name, asked.Set[name])
 	}
-	// A redirect only adds to GOPROXY.
-	r.plan.Given = slices.DeleteFunc(given, func(name string) bool { return name == "GOPROXY" })
+	// Cordon only adds to these two.
+	r.plan.Given = slices.DeleteFunc(given, func(name string) bool { return name == "GOPROXY" || name == "GIT_SSH_COMMAND" })
 	r.plan.Env, r.plan.Scrubbed = r.plan.Override(env, r.redirects...), scrubbed
 	return nil
 }

@@ -23,7 +23,7 @@ func (r *resolver) hostModules(cache string) []string {
 	}
 	local := strings.ReplaceAll((&url.URL{Scheme: "file", Path: filepath.ToSlash(downloads)}).String(), ",", "%2C")
 	proxies := r.goSetting("GOPROXY")
-	if r.policy.Net.Mode != policy.NetHost || proxies == "off" {
+	if r.policy.Net.Mode != policy.NetHost && len(r.policy.Net.AllowHosts)+len(r.policy.Net.Forward) == 0 || proxies == "off" {
 		// Go would try to fetch a private module from its repository.
 		return []string{"GOPROXY=" + local + "," + cmp.Or(proxies, "off"), "GONOPROXY=none"}
 	}

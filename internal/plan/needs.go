@@ -28,6 +28,7 @@ const (
 	WallProcesses
 	WallSignals
 	WallLoopback
+	WallRoutes
 	WallOwnSockets
 	WallOwnDevices
 	WallRenames

@@ -41,7 +41,8 @@ type Plan struct {
 	HostNetwork              bool
 	AllowPtrace, AllowUserns bool
 	Limits                   Limits
-	// Demands are the parts of the core that the user also asked for by name.
+	Routes                   Routes
+	// Demands are the walls, besides those of Rules, that the user asked for by name.
 	Demands []Need
 	// BestEffort lets a run go on without a user's rule that cannot be enforced.
 	BestEffort bool

@@ -8,8 +8,8 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Terminals, as a device, lets a command open new terminals in a backend that
-// has none of its own to give.
+// Terminals is the device that lets a command open new terminals, in a backend
+// that has none of its own to give.
 const Terminals = "/dev/pts"
 
 // kernelFolders are mounted afresh in every sandbox.

@@ -50,6 +50,7 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		r.addCaches,
 		r.denyCredentials,
 		r.addAllowances,
+		r.addRoutes,
 		r.redactSettings,
 		r.copySettings,
 		r.addDoubtfulReads,
@@ -89,6 +90,13 @@ func (r *resolver) finish() *Plan {
 	}
 	if asked.Net.Mode == policy.NetNone {
 		p.Demands = append(p.Demands, Need{Wall: WallNetwork, Weight: Asked, Reason: "--net none"})
+	}
+	for _, flag := range routeFlags(asked.Net) {
+		if flag != "--deny-host" {
+			p.Demands = append(p.Demands, Need{Wall: WallRoutes, Weight: Asked, Reason: flag})
+		} else {
+			p.Demands = append(p.Demands, Need{Wall: WallNetwork, Weight: Asked, Reason: flag})
+		}
 	}
 	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
 	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)

@@ -51,6 +51,7 @@ type Message struct {
 	Start      *Start
 	Signal     *Signal
 	Foreground *Foreground
+	Socket     *Socket
 
 	// To the supervisor.
 	Ready  *Ready
@@ -111,6 +112,12 @@ type Terminal struct {
 // Foreground gives its terminal to a command that started in the background.
 type Foreground struct {
 	ID CommandID `json:"id"`
+}
+
+// Socket asks nsinit for a new TCP socket of the sandbox's network, which the
+// supervisor then binds or connects. The answer is Ready with that file, or Failed.
+type Socket struct {
+	IPv6 bool `json:"ipv6,omitempty"`
 }
 
 // InitThreads is how many threads nsinit holds under a limit on processes, which

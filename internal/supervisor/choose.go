@@ -18,7 +18,7 @@ import (
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// OptOutVariable, set to 1, lets a command run unconfined on a host with no backend.
+// OptOutVariable lets a command run unconfined on a host with no backend, if it is 1.
 const OptOutVariable = "CORDON_UNSAFE_ALLOW_NO_SANDBOX"
 
 // OptOutAdvice says when to set it.

@@ -83,7 +83,7 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 // restrictionsOf returns what a section takes away from the workspaces beneath its
 // folder. Else `git init` in a subfolder would shed it for the next run.
 func restrictionsOf(section policy.Policy, folder string) policy.Policy {
-	kept := policy.Policy{Limits: section.Limits}
+	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
 	if section.Preset != policy.PresetWorkspace {
 		kept.Preset = section.Preset
 	}

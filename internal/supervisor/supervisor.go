@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -88,6 +89,15 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		return err
 	}
 	built := box.Built()
+	if built.Loopback != nil && !p.Routes.IsZero() {
+		stop, err := s.openRoutes(p.Routes, built.Loopback)
+		if err != nil {
+			box.Close()
+			return err
+		}
+		defer stop()
+		built.Env = p.Override(built.Env, p.Routes.ProxyEnv...)
+	}
 	before, err := aftermath.Before(p, built.Unguarded)
 	if err != nil {
 		box.Close()
@@ -113,7 +123,7 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 // announce tells of what the sandbox lacks.
 func (s *Supervisor) announce(r run) {
 	built := r.box.Built()
-	gaps := append(r.gaps, built.Gaps...)
+	gaps := slices.Concat(r.gaps, built.Gaps)
 	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), backend.Lines(gaps)
 	switch name := plan.Backend(s.report.Backend); {
 	case name == plan.Unconfined:

@@ -59,7 +59,7 @@ func (s *sandbox) furnish(p *plan.Plan, env []string) ([]string, error) {
 	for i, name := range privateVariables {
 		value := p.Variable(name)
 		// One in a writable folder is the project's own.
-		if real, err := filepath.EvalSymlinks(value); err == nil && p.Rules.At(real).Access == plan.Write || value == "" && i > 0 {
+		if dir, err := filepath.EvalSymlinks(value); err == nil && p.Rules.At(dir).Access == plan.Write || value == "" && i > 0 {
 			continue
 		}
 		env = p.Override(env, name+"="+s.scratch)

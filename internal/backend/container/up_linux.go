@@ -62,6 +62,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 		return err
 	}
 	s.session = session.New(conn)
+	s.built.Loopback = s.session
 	requestErr := s.keeper.request(spec, initSocket)
 	initSocket.Close()
 	walls, err := innerWalls(spec)

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/cordon-sandbox/cordon/internal/textfile"
+)
+
+// ConnectRole is the argument that makes cordon ssh's ProxyCommand. The proxy's
+// port, a host and its port follow.
+const ConnectRole = "cordon:connect"
+
+// proxyVariables get the proxy's URL. Those of npm, Yarn and cargo outrank a proxy
+// in their settings, which could not be reached.
+var proxyVariables = []string{
+	"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY",
+	"npm_config_proxy", "npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY",
+}
+
+// bypassVariables keep the sandbox's own loopback from the proxy.
+var bypassVariables = []string{"no_proxy", "NO_PROXY", "npm_config_noproxy"}
+
+const sshSystemConfig = "/etc/ssh/ssh_config"
+
+// namesAProxy reports whether a variable of the host would lead past cordon's proxy.
+func namesAProxy(name string) bool {
+	known := slices.Concat(proxyVariables, bypassVariables, []string{"ftp_proxy", "grpc_proxy", "pip_proxy", "rsync_proxy"})
+	return slices.ContainsFunc(known, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+func (r *resolver) leadToProxy() {
+	routes := &r.plan.Routes
+	for _, name := range proxyVariables {
+		routes.ProxyEnv = append(routes.ProxyEnv, fmt.Sprintf("%s=http://127.0.0.1:%d", name, routes.ProxyPort))
+	}
+	for _, name := range bypassVariables {
+		routes.ProxyEnv = append(routes.ProxyEnv, name+"=localhost,127.0.0.1,::1")
+	}
+	routes.ProxyEnv = append(routes.ProxyEnv, "NODE_USE_ENV_PROXY=1")
+	r.leadSSHToProxy()
+}
+
+// leadSSHToProxy prefers ssh's system settings, which scp and rsync read too, and
+// which leave a user's own ProxyJump in force.
+func (r *resolver) leadSSHToProxy() {
+	binary, err := locateExisting(r.host.Executable)
+	if err != nil || strings.ContainsFunc(binary.path, unicode.IsControl) {
+		return
+	}
+	if r.rules.at(binary.path).Hides() {
+		r.rules.add(binary.rule(Read, Default, "cordon's binary, for ssh"))
+	}
+	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary.path), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)
+
+	ssh, _ := lookupVariable(r.host.CommandEnviron, "GIT_SSH_COMMAND")
+	if !r.passes("GIT_SSH_COMMAND", ssh) {
+		ssh = ""
+	}
+	ssh = cmp.Or(r.policy.Env.Set["GIT_SSH_COMMAND"], ssh)
+	// -F skips the system's settings.
+	if !r.prependToSSHConfig("Host * !localhost !127.0.0.1 !::1\n\tProxyCommand "+command+"\nHost *\n") || strings.Contains(ssh, " -F") {
+		r.plan.Routes.ProxyEnv = append(r.plan.Routes.ProxyEnv, "GIT_SSH_COMMAND="+cmp.Or(ssh, "ssh")+" -o "+shellWord("ProxyCommand="+command))
+	}
+}
+
+func (r *resolver) prependToSSHConfig(lines string) bool {
+	loc, err := locateExisting(sshSystemConfig)
+	if err != nil || r.rules.at(loc.path).Access != Read {
+		return false
+	}
+	text, err := textfile.ReadUntrusted(loc.path)
+	if err != nil {
+		return false
+	}
+	rule := loc.rule(Read, Default, "ssh's settings, with a route through the proxy")
+	rule.Text = new(lines + text)
+	r.rules[loc.path] = rule
+	return true
+}
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+const (
+	// firstProxyPort lies above the ports that Linux hands out, and those that servers like.
+	firstProxyPort = 61080
+	// MaxHosts bounds each list of hosts, which every connection is compared with.
+	MaxHosts = 100000
+	// MaxPorts bounds each list of ports, which take descriptors.
+	MaxPorts = 256
+)
+
+// Routes are the ways into and out of a sandbox's own network.
+type Routes struct {
+	Hosts hostrule.List
+	// ProxyPort is where the proxy listens inside, or 0 if no host is allowed.
+	ProxyPort uint16
+	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there.
+	ProxyEnv []string
+	// Publish maps ports of the host's loopback to the sandbox's.
+	Publish map[uint16]uint16
+	// Forward maps ports inside to the addresses of the host's loopback that they lead to.
+	Forward map[uint16][]netip.Addr
+}
+
+// IsZero reports whether there is none.
+func (r Routes) IsZero() bool { return r.ProxyPort == 0 && len(r.Publish) == 0 && len(r.Forward) == 0 }
+
+func (r *resolver) addRoutes() (err error) {
+	asked, routes := r.policy.Net, &r.plan.Routes
+	if err := checkRoutes(asked); err != nil {
+		return err
+	}
+	if routes.Hosts.Allow, err = parseHosts("--allow-host", asked.AllowHosts); err != nil {
+		return err
+	}
+	if routes.Hosts.Deny, err = parseHosts("--deny-host", asked.DenyHosts); err != nil {
+		return err
+	}
+	routes.Publish, routes.Forward = map[uint16]uint16{}, map[uint16][]netip.Addr{}
+	// A database client asks no proxy, so a loopback port is forwarded too.
+	for _, target := range routes.Hosts.LoopbackTargets() {
+		if known := routes.Forward[target.Port()]; !slices.Contains(known, target.Addr()) {
+			routes.Forward[target.Port()] = append(known, target.Addr())
+		}
+	}
+	for _, port := range asked.Forward {
+		routes.Forward[uint16(port)] = hostrule.Loopback()
+	}
+	if len(routes.Forward) > MaxPorts || len(asked.Publish) > MaxPorts {
+		return fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", MaxPorts)
+	}
+	taken := map[uint16]bool{}
+	for _, p := range asked.Publish {
+		if err := routes.publish(uint16(p.Host), uint16(p.Inside)); err != nil {
+			return fmt.Errorf("--publish %d:%d: %w", p.Host, p.Inside, err)
+		}
+		taken[uint16(p.Inside)] = true
+	}
+	if len(routes.Hosts.Allow) > 0 {
+		for routes.ProxyPort = firstProxyPort; taken[routes.ProxyPort] || routes.Forward[routes.ProxyPort] != nil; {
+			routes.ProxyPort++
+		}
+		r.leadToProxy()
+	}
+	return nil
+}
+
+func checkRoutes(asked policy.Net) error {
+	if slices.Contains(asked.Forward, 0) || slices.ContainsFunc(asked.Publish, func(p policy.Publication) bool { return p.Host == 0 || p.Inside == 0 }) {
+		return errors.New("a port to forward or publish is 0; ports start at 1")
+	}
+	if flags := routeFlags(asked); asked.Mode == policy.NetHost && len(flags) > 0 {
+		return fmt.Errorf("%s cannot hold under --net host, which opens every host and port; drop one of the two", flags[0])
+	}
+	return nil
+}
+
+func routeFlags(asked policy.Net) (flags []string) {
+	for i, count := range []int{len(asked.AllowHosts), len(asked.DenyHosts), len(asked.Publish), len(asked.Forward)} {
+		if count > 0 {
+			flags = append(flags, []string{"--allow-host", "--deny-host", "--publish", "--forward"}[i])
+		}
+	}
+	return flags
+}
+
+func parseHosts(flag string, patterns []policy.Host) (rules []hostrule.Rule, err error) {
+	if len(patterns) > MaxHosts {
+		return nil, fmt.Errorf("%s names %d hosts, and the limit is %d", flag, len(patterns), MaxHosts)
+	}
+	for _, pattern := range patterns {
+		rule, err := hostrule.Parse(string(pattern))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+func (r Routes) publish(host, inside uint16) error {
+	switch other, taken := r.Publish[host]; {
+	case taken && other != inside:
+		return fmt.Errorf("the host's port %d already leads to %d", host, other)
+	case r.Forward[inside] != nil:
+		return fmt.Errorf("port %d is forwarded to the host, so no server inside could listen on it", inside)
+	case r.Forward[host] != nil:
+		return fmt.Errorf("port %d is forwarded to the host too, which would lead back in", host)
+	}
+	r.Publish[host] = inside
+	return nil
+}

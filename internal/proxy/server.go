@@ -1,0 +1,177 @@
+// Package proxy carries a sandbox's connections: out to allowed hosts, by HTTP,
+// CONNECT and SOCKS5, and both ways between single loopback ports. It runs
+// outside the sandbox, and decrypts nothing.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+)
+
+// Limits keep one client from stalling the others, or growing memory.
+type Limits struct {
+	Connections, HeaderBytes int
+	// Handshake is the time for a request's header, Dial that for reaching its
+	// host, and Idle how long a connection may carry nothing.
+	Handshake, Dial, Idle time.Duration
+	// Drain is how long Close waits for what the sandbox has sent to leave.
+	Drain time.Duration
+}
+
+// DefaultLimits are those of a sandbox.
+var DefaultLimits = Limits{
+	Connections: 4096, HeaderBytes: 32 << 10,
+	Handshake: 10 * time.Second, Dial: 30 * time.Second, Idle: time.Hour, Drain: 2 * time.Second,
+}
+
+// A DialFunc connects to one address.
+type DialFunc func(context.Context, netip.AddrPort) (net.Conn, error)
+
+// A Server holds all the listeners and connections of one sandbox.
+type Server struct {
+	limits Limits
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu        sync.Mutex
+	listeners []net.Listener
+	clients   map[*client]struct{}
+	// sending counts the connections that may still hold data from the sandbox.
+	sending int
+	drained chan struct{}
+}
+
+// NewServer returns one that serves nothing yet.
+func NewServer(limits Limits) *Server {
+	s := &Server{limits: limits, clients: map[*client]struct{}{}}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// Forward joins each connection to a listener in the sandbox with the first of
+// the host's addresses that answers.
+func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
+	s.serve(inside, func(c *client) {
+		sent := s.hold()
+		defer sent()
+		if far, err := s.dialPort(c, DialHost, to); err == nil {
+			c.join(far, sent, func() {})
+		}
+	})
+}
+
+// Publish is Forward the other way round.
+func (s *Server) Publish(host net.Listener, dialInside DialFunc, to []netip.AddrPort) {
+	s.serve(host, func(c *client) {
+		sent := s.hold()
+		defer sent()
+		if far, err := s.dialPort(c, dialInside, to); err == nil {
+			c.join(far, func() {}, sent)
+		}
+	})
+}
+
+func (s *Server) dialPort(c *client, dial DialFunc, to []netip.AddrPort) (net.Conn, error) {
+	c.settled.Store(true)
+	ctx, cancel := context.WithTimeout(s.ctx, s.limits.Dial)
+	defer cancel()
+	far, err := dialFirst(ctx, dial, to)
+	if err != nil {
+		logrus.WithError(err).Debugf("nothing answers at %v", to)
+		c.abort()
+	}
+	return far, err
+}
+
+// serve has handle take over each connection.
+func (s *Server) serve(listener net.Listener, handle func(*client)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners = append(s.listeners, listener)
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			switch {
+			case errors.Is(err, net.ErrClosed):
+				return
+			case err != nil:
+				time.Sleep(50 * time.Millisecond) // descriptors or memory are short
+			default:
+				if c := s.admit(conn); c != nil {
+					go handle(c)
+				}
+			}
+		}
+	}()
+}
+
+// admit makes room, at the limit, by dropping the oldest client that has not
+// asked for anything yet. If there is none, it drops the new one.
+func (s *Server) admit(conn net.Conn) *client {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.clients) >= s.limits.Connections {
+		var oldest *client
+		for c := range s.clients {
+			if !c.settled.Load() && (oldest == nil || c.arrived.Before(oldest.arrived)) {
+				oldest = c
+			}
+		}
+		if oldest != nil {
+			delete(s.clients, oldest)
+			go oldest.Close()
+		}
+	}
+	if len(s.clients) >= s.limits.Connections || s.ctx.Err() != nil {
+		conn.Close()
+		return nil
+	}
+	c := newClient(s, conn)
+	s.clients[c] = struct{}{}
+	return c
+}
+
+func (s *Server) forget(c *client) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.clients, c)
+}
+
+// hold keeps Close waiting until sent is called.
+func (s *Server) hold() (sent func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sending++
+	return sync.OnceFunc(func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.sending--; s.sending == 0 && s.drained != nil {
+			close(s.drained)
+			s.drained = nil
+		}
+	})
+}
+
+// Close passes on what the sandbox sent before it ended, and ends every connection.
+func (s *Server) Close() {
+	s.mu.Lock()
+	for _, listener := range s.listeners {
+		listener.Close()
+	}
+	drained, waits := make(chan struct{}), s.sending > 0
+	s.drained = drained
+	s.mu.Unlock()
+	if waits {
+		select {
+		case <-drained:
+		case <-time.After(s.limits.Drain):
+		}
+	}
+	s.cancel()
+}
