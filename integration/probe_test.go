@@ -28,6 +28,7 @@ func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
 		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
+		"site": probeSite, "echo": probeEcho, "ask": probeAsk,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}

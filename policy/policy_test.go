@@ -77,7 +77,7 @@ func TestMergeCoversEveryField(t *testing.T) {
 			merged := second
 			switch first.Kind() {
 			case reflect.Slice:
-				second.Set(reflect.ValueOf([]string{"later"}))
+				second.Set(reflect.MakeSlice(first.Type(), 1, 1))
 				merged = reflect.AppendSlice(first, second)
 			case reflect.Map:
 				second.Set(reflect.ValueOf(map[string]string{"CI": "false", "B": "2"}))

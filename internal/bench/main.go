@@ -24,6 +24,7 @@ var benchmarks = []benchmark{
 	{"tree", tree},
 	{"memory", memory},
 	{"bundle", bundle},
+	{"network", network},
 }
 
 func main() {
@@ -33,6 +34,12 @@ func main() {
 	only := flag.String("only", "", "run the benchmarks whose name matches this `pattern`")
 	flag.Parse()
 	log.SetFlags(0)
+	if flag.Arg(0) == clientArgument {
+		if err := runClient(flag.Arg(1)); err != nil {
+			log.Fatalf("bench: %.500v", err)
+		}
+		return
+	}
 	if err := run(*cordon, *runc, *rounds, *only); err != nil {
 		log.Fatal("bench: ", err)
 	}

@@ -17,7 +17,7 @@ func TestCredentialsAreRecognised(t *testing.T) {
 		"A=sk_live_" + filler(24), "A=xoxb-1", "A=sk-ant-" + filler(40), "A=glpat-" + filler(20), "A=npm_" + filler(36),
 		"A=Bearer eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln",
 		"A=-----BEGIN RSA PRIVATE KEY-----", "A=-----BEGIN PRIVATE KEY-----", "A=-----BEGIN PGP PRIVATE KEY BLOCK-----",
-		"A=Server=db;Password=x", "GIT_CONFIG_VALUE_0=AUTHORIZATION: basic eDp5", "PATH=/bin:ghp_" + filler(36),
+		"https_proxy=me:pw@proxy.example.com:3128", "A=Server=db;Password=x", "GIT_CONFIG_VALUE_0=AUTHORIZATION: basic eDp5", "PATH=/bin:ghp_" + filler(36),
 	} {
 		if name, value, _ := strings.Cut(entry, "="); !InVariable(name, value) {
 			t.Errorf("%s is kept", entry)

@@ -29,6 +29,14 @@ func Parse(pattern string) (r Rule, err error) {
 	if strings.Contains(pattern, "@") {
 		return r, errors.New("a host takes no user; write what follows the @, as in example.com:22")
 	}
+	if _, err := ParsePort(pattern); err == nil {
+		return r, fmt.Errorf("%s is a port; write HOST:%[1]s, or --forward %[1]s for the host's loopback", pattern)
+	}
+	if before, _, hasPath := strings.Cut(pattern, "/"); hasPath {
+		if r, err := Parse(before); err == nil && !r.prefix.IsValid() {
+			return r, fmt.Errorf("a host takes no path; write %s", r)
+		}
+	}
 	host, port, hasPort := splitPort(pattern)
 	if hasPort {
 		if r.port, err = ParsePort(port); err != nil {
@@ -74,9 +82,6 @@ func splitPort(pattern string) (host, port string, hasPort bool) {
 
 func parseRange(address, bits string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(address + "/" + bits)
-	if host, hostErr := ParseHost(address); err != nil && hostErr == nil && host.Name != "" {
-		return prefix, fmt.Errorf("a host takes no path; write %s", host)
-	}
 	if err != nil {
 		return prefix, fmt.Errorf("%.80q is not a range such as 192.0.2.0/24 or 2001:db8::/32", address+"/"+bits)
 	}
@@ -93,6 +98,8 @@ func pastedURL(text string) error {
 	if u, err := url.Parse(text); err == nil && u.Host != "" {
 		if form = u.Host; u.Port() == "" && strings.Contains(u.Scheme, "ssh") {
 			form += ":22"
+		} else if u.Port() == "" && !strings.Contains(u.Scheme, "http") && !strings.HasPrefix(u.Scheme, "ws") {
+			form += ":PORT"
 		}
 	}
 	return fmt.Errorf("a URL is not a host; write %.80s", form)
@@ -171,7 +178,8 @@ func (l List) DeniesAddresses() bool {
 	return slices.ContainsFunc(l.Deny, func(r Rule) bool { return r.prefix.IsValid() || r.name == Localhost })
 }
 
-// LoopbackTargets returns the ports of the host's loopback that rules name one by one.
+// LoopbackTargets returns the ports of the host's loopback that rules name, short of a
+// range that is wider than the loopback's.
 func (l List) LoopbackTargets() (targets []netip.AddrPort) {
 	for _, r := range l.Allow {
 		ports := []uint16{r.port}
@@ -180,7 +188,7 @@ func (l List) LoopbackTargets() (targets []netip.AddrPort) {
 		}
 		for _, port := range ports {
 			for _, addr := range Loopback() {
-				named := r.name == Localhost || r.prefix.IsSingleIP() && r.prefix.Addr() == addr
+				named := r.name == Localhost || r.prefix.Contains(addr) && r.prefix.Addr().IsLoopback()
 				if named && !l.denies(Host{Addr: addr}, port) {
 					targets = append(targets, netip.AddrPortFrom(addr, port))
 				}

@@ -16,9 +16,14 @@ var strictVariables = []string{
 	"PATH", "HOME", "USER", "LOGNAME", "SHELL", "PWD", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*", "TERM", "COLORTERM", "NO_COLOR",
 }
 
-func (r *resolver) passes(name, value string) bool {
+// isGiven reports whether the user set or passed a variable.
+func (r *resolver) isGiven(name string) bool {
 	_, set := r.policy.Env.Set[name]
-	if set || slices.Contains(r.policy.Env.Pass, name) || name == sshAgentVariable && policy.On(r.policy.Allow.SSHAgent) {
+	return set || slices.Contains(r.policy.Env.Pass, name)
+}
+
+func (r *resolver) passes(name, value string) bool {
+	if r.isGiven(name) || name == sshAgentVariable && policy.On(r.policy.Allow.SSHAgent) {
 		return true
 	}
 	listed := slices.ContainsFunc(strictVariables, func(pattern string) bool {
@@ -40,7 +45,7 @@ func (r *resolver) buildEnvironment() error {
 	}
 	for _, entry := range r.host.CommandEnviron {
 		name, value, _ := strings.Cut(entry, "=")
-		if r.plan.Routes.ProxyPort != 0 && namesAProxy(name) {
+		if r.plan.Routes.ProxyPort != 0 && namesAProxy(name) && !r.isGiven(name) {
 			continue
 		}
 		if r.passes(name, value) {

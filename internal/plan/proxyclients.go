@@ -41,6 +41,11 @@ func (r *resolver) leadToProxy() {
 		routes.ProxyEnv = append(routes.ProxyEnv, name+"=localhost,127.0.0.1,::1")
 	}
 	routes.ProxyEnv = append(routes.ProxyEnv, "NODE_USE_ENV_PROXY=1")
+	// The user's own word on one spelling stands for the other too.
+	routes.ProxyEnv = slices.DeleteFunc(routes.ProxyEnv, func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return r.isGiven(strings.ToLower(name)) || r.isGiven(strings.ToUpper(name))
+	})
 	r.leadSSHToProxy()
 }
 

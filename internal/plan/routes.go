@@ -54,7 +54,12 @@ func (r *resolver) addRoutes() (err error) {
 		}
 	}
 	for _, port := range asked.Forward {
-		routes.Forward[uint16(port)] = hostrule.Loopback()
+		routes.Forward[uint16(port)] = slices.DeleteFunc(hostrule.Loopback(), func(addr netip.Addr) bool {
+			return routes.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: uint16(port)}) == hostrule.Denied
+		})
+		if len(routes.Forward[uint16(port)]) == 0 {
+			return fmt.Errorf("--forward %d: a --deny-host rule closes the host's loopback, and deny beats allow; drop one of the two", port)
+		}
 	}
 	if len(routes.Forward) > MaxPorts || len(asked.Publish) > MaxPorts {
 		return fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", MaxPorts)

@@ -30,6 +30,8 @@ type client struct {
 	// unread was taken from Conn already.
 	unread []byte
 	idle   *time.Timer
+	// far is the other end, once they are joined.
+	far atomic.Pointer[net.Conn]
 	// ctx ends with the connection.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -78,6 +80,10 @@ func (c *client) Close() error {
 // abort ends the connection with a reset, so that a failure does not pass for an end of data.
 func (c *client) abort() {
 	dropUnsent(c.Conn)
+	if far := c.far.Load(); far != nil {
+		dropUnsent(*far)
+		(*far).Close()
+	}
 	c.Close()
 }
 
@@ -96,6 +102,7 @@ func closeWrite(conn net.Conn) error {
 
 // join carries both directions until both have ended, and calls back after each.
 func (c *client) join(far net.Conn, afterOwn, afterFar func()) {
+	c.far.Store(&far)
 	context.AfterFunc(c.ctx, func() { far.Close() })
 	defer c.Close()
 	carry := func(to, from net.Conn, first []byte, after func()) {
@@ -106,8 +113,7 @@ func (c *client) join(far net.Conn, afterOwn, afterFar func()) {
 		case errors.As(err, new(writeError)):
 			// What that end sent before it went is still to be passed on.
 		default:
-			dropUnsent(to)
-			c.Close()
+			c.abort()
 		}
 	}
 	_ = c.SetDeadline(time.Time{}) // if it is closed, the pumps say so

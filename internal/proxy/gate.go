@@ -52,89 +52,93 @@ func DialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 }
 
-// admit comes before any lookup, since a name that is looked up can carry data out.
-func (g *Gate) admit(t hostrule.Target) error {
-	switch g.Rules.Decide(t) {
+// A way is an admitted target.
+type way struct {
+	hostrule.Target
+	publicOnly bool
+	// upstream is the host's proxy, if the target is reached through it.
+	upstream *url.URL
+}
+
+// admit looks up no name that is not allowed, since that could carry data out.
+func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (way, error) {
+	verdict := g.Rules.Decide(t)
+	switch verdict {
 	case hostrule.Denied:
-		return g.refused.add(Refusal{Target: t, reason: denied})
+		return way{}, g.refused.add(Refusal{Target: t, reason: denied})
 	case hostrule.Unlisted:
-		return g.refused.add(Refusal{Target: t, reason: unlisted})
+		return way{}, g.refused.add(Refusal{Target: t, reason: unlisted})
+	default:
+	}
+	w := way{Target: t, publicOnly: verdict == hostrule.ByWildcard, upstream: g.Upstream(scheme, t)}
+	if w.upstream == nil {
+		return w, nil
+	}
+	return w, g.checkAhead(ctx, w)
+}
+
+// checkAhead is for an upstream proxy, which resolves a name itself and may pick
+// any of its addresses. A host behind one may have no resolver.
+func (g *Gate) checkAhead(ctx context.Context, w way) error {
+	mustKnow := g.Rules.DeniesAddresses()
+	if !mustKnow && !w.publicOnly {
+		return nil
+	}
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch _, barred, err := g.addresses(ctx, w); {
+	case barred != nil:
+		return g.refused.add(*barred)
+	case err != nil && mustKnow:
+		return fmt.Errorf("--deny-host names addresses, and so cordon must %w", err)
 	default:
 		return nil
 	}
 }
 
-// addresses resolves an admitted target, once, and returns those that it may lead to.
-func (g *Gate) addresses(ctx context.Context, t hostrule.Target) (allowed []netip.AddrPort, err error) {
+// addresses resolves a name, once. barred says why some address is left out, if one is.
+func (g *Gate) addresses(ctx context.Context, w way) (allowed []netip.AddrPort, barred *Refusal, err error) {
 	var found, own []netip.Addr
-	switch t.Name {
+	switch w.Name {
 	case "":
-		found = []netip.Addr{t.Addr}
+		return []netip.AddrPort{netip.AddrPortFrom(w.Addr, w.Port)}, nil, nil
 	case hostrule.Localhost:
 		found = hostrule.Loopback()
 	default:
-		if found, err = g.Lookup(ctx, t.Name); err != nil || len(found) == 0 {
-			return nil, fmt.Errorf("look up its name: %w", cmp.Or(err, errors.New("it has no address")))
+		if found, err = g.Lookup(ctx, w.Name); err != nil || len(found) == 0 {
+			return nil, nil, fmt.Errorf("look up its name: %w", cmp.Or(err, errors.New("it has no address")))
 		}
 	}
-	publicOnly := g.Rules.Decide(t) != hostrule.Allowed
-	if publicOnly {
+	if w.publicOnly {
 		own = g.Own()
 	}
-	reason := denied
 	for _, addr := range found {
 		addr = hostrule.Canonical(addr)
-		switch verdict := g.Rules.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: t.Port}); {
+		switch verdict := g.Rules.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: w.Port}); {
 		case verdict == hostrule.Denied:
-		case publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
-			reason = private
+			barred = cmp.Or(barred, &Refusal{Target: w.Target, reason: denied})
+		case w.publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
+			barred = &Refusal{Target: w.Target, reason: private}
 		default:
-			allowed = append(allowed, netip.AddrPortFrom(addr, t.Port))
+			allowed = append(allowed, netip.AddrPortFrom(addr, w.Port))
 		}
 	}
-	if len(allowed) == 0 {
-		return nil, g.refused.add(Refusal{Target: t, reason: reason})
-	}
-	return allowed, nil
-}
-
-// route admits a target, and returns the upstream proxy to reach it by, if any.
-// That proxy resolves the name itself, so addresses can only be checked if the
-// name resolves here too.
-func (g *Gate) route(ctx context.Context, scheme string, t hostrule.Target) (*url.URL, error) {
-	if err := g.admit(t); err != nil {
-		return nil, err
-	}
-	upstream := g.Upstream(scheme, t)
-	if upstream != nil && (g.Rules.Decide(t) == hostrule.ByWildcard || g.Rules.DeniesAddresses()) {
-		const patience = 2 * time.Second // such a host may have no resolver
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if _, err := g.addresses(ctx, t); errors.As(err, new(Refusal)) {
-			return nil, err
-		}
-	}
-	return upstream, nil
-}
-
-func (g *Gate) dialDirect(ctx context.Context, t hostrule.Target) (net.Conn, error) {
-	addresses, err := g.addresses(ctx, t)
-	if err != nil {
-		return nil, err
-	}
-	return dialFirst(ctx, g.Dial, addresses)
+	return allowed, barred, nil
 }
 
 // connect opens a tunnel.
-func (g *Gate) connect(ctx context.Context, t hostrule.Target) (net.Conn, error) {
-	upstream, err := g.route(ctx, "https", t)
-	switch {
+func (g *Gate) connect(ctx context.Context, w way) (net.Conn, error) {
+	if w.upstream != nil {
+		return dialThrough(ctx, w.upstream, w.Target)
+	}
+	switch allowed, barred, err := g.addresses(ctx, w); {
 	case err != nil:
 		return nil, err
-	case upstream != nil:
-		return dialThrough(ctx, upstream, t)
+	case len(allowed) == 0:
+		return nil, g.refused.add(*barred)
 	default:
-		return g.dialDirect(ctx, t)
+		return dialFirst(ctx, g.Dial, allowed)
 	}
 }
 

@@ -30,6 +30,7 @@ type proxy struct {
 	toHTTP func() chan<- net.Conn
 	// direct and chained carry plain requests, without and with an upstream proxy.
 	direct, chained *httputil.ReverseProxy
+	buffers         buffers
 }
 
 // Proxy serves HTTP, CONNECT and SOCKS5 on a listener in the sandbox.
@@ -48,6 +49,8 @@ func (s *Server) Proxy(inside net.Listener, gate *Gate) {
 			c.Close()
 		case first[0] == socksVersion:
 			p.serveSOCKS(c)
+		case first[0] < 'A' || first[0] > 'Z':
+			c.Close() // SOCKS4 or TLS, which would wait for an answer in vain
 		default:
 			_ = c.SetDeadline(time.Time{}) // package http sets its own
 			select {
@@ -61,17 +64,21 @@ func (s *Server) Proxy(inside net.Listener, gate *Gate) {
 // tunnel connects to target, sends the client answer's reply, and joins the two.
 func (p *proxy) tunnel(c *client, target hostrule.Target, answer func(error) []byte) {
 	ctx, cancel := context.WithTimeout(c.ctx, p.limits.Dial)
-	c.settled.Store(p.gate.Rules.Decide(target) > hostrule.Denied)
-	far, err := p.gate.connect(ctx, target)
-	cancel()
+	defer cancel()
+	var far net.Conn
+	w, err := p.gate.admit(ctx, "https", target)
+	if err == nil {
+		c.settled.Store(true)
+		far, err = p.gate.connect(ctx, w)
+	}
+	p.noteFailure(target.String(), err)
 	_ = c.SetDeadline(time.Time{})
 	_, _ = c.Write(answer(err)) // if the client is gone, join finds that out
 	if err != nil {
 		c.Close()
 		return
 	}
-	sent := p.hold()
-	c.join(far, sent, func() {})
+	c.join(far, p.hold(c), func() {})
 }
 
 // handoff is a listener whose connections were accepted elsewhere.
@@ -94,21 +101,21 @@ func (h handoff) Close() error   { return nil }
 func (h handoff) Addr() net.Addr { return h.addr }
 
 type (
-	clientKey   struct{}
-	targetKey   struct{}
-	upstreamKey struct{}
+	clientKey struct{}
+	wayKey    struct{}
 )
+
+func wayOf(ctx context.Context) way { return ctx.Value(wayKey{}).(way) }
 
 func (p *proxy) startHTTP(addr net.Addr) chan<- net.Conn {
 	p.direct = p.newRelay(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		target := ctx.Value(targetKey{}).(hostrule.Target)
 		ctx, cancel := context.WithTimeout(ctx, p.limits.Dial)
 		defer cancel()
-		return p.gate.dialDirect(ctx, target)
+		return p.gate.connect(ctx, wayOf(ctx))
 	}})
 	p.chained = p.newRelay(&http.Transport{
 		DialContext: (&net.Dialer{Timeout: p.limits.Dial}).DialContext, TLSHandshakeTimeout: p.limits.Dial,
-		Proxy: func(r *http.Request) (*url.URL, error) { return r.Context().Value(upstreamKey{}).(*url.URL), nil },
+		Proxy: func(r *http.Request) (*url.URL, error) { return wayOf(r.Context()).upstream, nil },
 	})
 	server := &http.Server{
 		Handler: p, MaxHeaderBytes: p.limits.HeaderBytes, ReadHeaderTimeout: p.limits.Handshake, ErrorLog: log.New(io.Discard, "", 0),
@@ -132,32 +139,50 @@ func (p *proxy) newRelay(transport *http.Transport) *httputil.ReverseProxy {
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = 64, 16, 30*time.Second
 	context.AfterFunc(p.ctx, transport.CloseIdleConnections)
 	return &httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0),
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Host, r.Out.URL.RawQuery = r.In.Context().Value(targetKey{}).(hostrule.Target).String(), r.In.URL.RawQuery
-			if r.In.Context().Value(upstreamKey{}) != nil {
-				// The next proxy goes by this, and must not read another host into an odd spelling.
-				r.Out.Host = strings.TrimSuffix(r.Out.URL.Host, ":80")
+		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: rewrite, BufferPool: &p.buffers,
+		// Its page may quote the request, with the password.
+		ModifyResponse: func(r *http.Response) error {
+			if r.StatusCode == http.StatusProxyAuthRequired && wayOf(r.Request.Context()).upstream != nil {
+				return errors.New("the host's proxy: it answered 407 Proxy Authentication Required")
 			}
-			// The library drops these, as a site's own proxy would.
-			for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-				if values := r.In.Header[name]; values != nil {
-					r.Out.Header[name] = values
-				}
-			}
+			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			status, body := failure(r.Context().Value(targetKey{}).(hostrule.Target), err)
-			http.Error(w, body, status)
-		},
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { p.fail(w, wayOf(r.Context()).Target, err) },
 	}
+}
+
+// rewrite undoes what the library changes, as a site's own proxy would.
+func rewrite(r *httputil.ProxyRequest) {
+	w, out := wayOf(r.In.Context()), r.Out.URL
+	out.Host, out.RawQuery = w.String(), r.In.URL.RawQuery
+	origin := ""
+	if w.upstream != nil {
+		// The next proxy goes by this, and must not read another host into an odd spelling.
+		r.Out.Host = strings.TrimSuffix(out.Host, ":80")
+		origin = "//" + r.Out.Host
+	}
+	if raw := r.In.URL.RawPath; raw != "" && !strings.HasPrefix(raw, "//") {
+		out.Opaque = origin + raw
+	}
+	for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if values := r.In.Header[name]; values != nil {
+			r.Out.Header[name] = values
+		}
+	}
+}
+
+func (p *proxy) fail(w http.ResponseWriter, t hostrule.Target, err error) {
+	p.noteFailure(t.String(), err)
+	status, body := failure(t, err)
+	w.Header().Set("Connection", "close") // the request's body may be half read
+	http.Error(w, body, status)
 }
 
 func failure(t hostrule.Target, err error) (status int, body string) {
 	if refusal, refused := errors.AsType[Refusal](err); refused {
 		return http.StatusForbidden, speaker + refusal.Error()
 	}
-	return http.StatusBadGateway, fmt.Sprintf("%s%s is allowed, but cannot be reached: %v", speaker, t, err)
+	return http.StatusBadGateway, speaker + unreachable(t.String(), err)
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -197,17 +222,25 @@ func (p *proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.T
 }
 
 func (p *proxy) relay(w http.ResponseWriter, r *http.Request, c *client, target hostrule.Target) {
-	ctx, relay := context.WithValue(r.Context(), targetKey{}, target), p.direct
-	upstream, err := p.gate.route(ctx, "http", target)
+	way, err := p.gate.admit(c.ctx, "http", target)
+	relay := p.direct
+	if way.upstream != nil {
+		relay = p.chained
+		if strings.EqualFold(r.Method, http.MethodTrace) {
+			err = cmp.Or(err, errors.New("TRACE would show the password of the host's proxy"))
+		}
+	}
 	if err != nil {
-		relay.ErrorHandler(w, r.WithContext(ctx), err)
+		p.fail(w, target, err)
 		return
 	}
-	if c.settled.Store(true); upstream != nil {
-		ctx, relay = context.WithValue(ctx, upstreamKey{}, upstream), p.chained
-	}
+	c.settled.Store(true)
 	// Neither guess a type, nor hold an answer back until the request's body has been read.
 	w.Header()["Content-Type"] = nil
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 always can
+	// The request's own context would end at a half-close.
+	ctx, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), wayKey{}, way))
+	defer cancel()
+	defer context.AfterFunc(c.ctx, cancel)()
 	relay.ServeHTTP(w, r.WithContext(ctx))
 }

@@ -6,8 +6,12 @@ package proxy
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +31,7 @@ type Limits struct {
 // DefaultLimits are those of a sandbox.
 var DefaultLimits = Limits{
 	Connections: 4096, HeaderBytes: 32 << 10,
-	Handshake: 10 * time.Second, Dial: 30 * time.Second, Idle: time.Hour, Drain: 2 * time.Second,
+	Handshake: 10 * time.Second, Dial: 30 * time.Second, Idle: time.Hour, Drain: 10 * time.Second,
 }
 
 // A DialFunc connects to one address.
@@ -42,14 +46,16 @@ type Server struct {
 	mu        sync.Mutex
 	listeners []net.Listener
 	clients   map[*client]struct{}
-	// sending counts the connections that may still hold data from the sandbox.
-	sending int
+	// sending holds the clients that may still have data from the sandbox.
+	sending map[*client]struct{}
 	drained chan struct{}
+	// failures say why the first few allowed targets could not be reached.
+	failures []string
 }
 
 // NewServer returns one that serves nothing yet.
 func NewServer(limits Limits) *Server {
-	s := &Server{limits: limits, clients: map[*client]struct{}{}}
+	s := &Server{limits: limits, clients: map[*client]struct{}{}, sending: map[*client]struct{}{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -58,9 +64,10 @@ func NewServer(limits Limits) *Server {
 // the host's addresses that answers.
 func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
 	s.serve(inside, func(c *client) {
-		sent := s.hold()
+		sent := s.hold(c)
 		defer sent()
-		if far, err := s.dialPort(c, DialHost, to); err == nil {
+		far, err := s.dialPort(c, DialHost, to)
+		if s.noteFailure(fmt.Sprintf("the host's port %d", to[0].Port()), err); err == nil {
 			c.join(far, sent, func() {})
 		}
 	})
@@ -69,7 +76,7 @@ func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
 // Publish is Forward the other way round.
 func (s *Server) Publish(host net.Listener, dialInside DialFunc, to []netip.AddrPort) {
 	s.serve(host, func(c *client) {
-		sent := s.hold()
+		sent := s.hold(c)
 		defer sent()
 		if far, err := s.dialPort(c, dialInside, to); err == nil {
 			c.join(far, func() {}, sent)
@@ -144,27 +151,53 @@ func (s *Server) forget(c *client) {
 }
 
 // hold keeps Close waiting until sent is called.
-func (s *Server) hold() (sent func()) {
+func (s *Server) hold(c *client) (sent func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.sending++
-	return sync.OnceFunc(func() {
+	s.sending[c] = struct{}{}
+	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.sending--; s.sending == 0 && s.drained != nil {
+		if delete(s.sending, c); len(s.sending) == 0 && s.drained != nil {
 			close(s.drained)
 			s.drained = nil
 		}
-	})
+	}
 }
 
-// Close passes on what the sandbox sent before it ended, and ends every connection.
-func (s *Server) Close() {
+func unreachable(what string, err error) string {
+	return fmt.Sprintf("%s is allowed, but cannot be reached: %v", what, err)
+}
+
+// noteFailure passes over a nil err, and a refusal.
+func (s *Server) noteFailure(what string, err error) {
+	const most = 3
+	if err == nil || errors.As(err, new(Refusal)) || errors.Is(err, context.Canceled) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.failures) < most && !slices.ContainsFunc(s.failures, func(line string) bool { return strings.HasPrefix(line, what+" ") }) {
+		s.failures = append(s.failures, unreachable(what, err))
+	}
+}
+
+// Failures says why allowed targets could not be reached, which few clients show.
+func (s *Server) Failures() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.failures)
+}
+
+// Close passes on what the sandbox sent before it ended, and ends every
+// connection. It returns how many it had to reset, since their data was not taken.
+func (s *Server) Close() (cut int) {
+	defer s.cancel()
 	s.mu.Lock()
 	for _, listener := range s.listeners {
 		listener.Close()
 	}
-	drained, waits := make(chan struct{}), s.sending > 0
+	drained, waits := make(chan struct{}), len(s.sending) > 0
 	s.drained = drained
 	s.mu.Unlock()
 	if waits {
@@ -173,5 +206,11 @@ func (s *Server) Close() {
 		case <-time.After(s.limits.Drain):
 		}
 	}
-	s.cancel()
+	s.mu.Lock()
+	late := slices.Collect(maps.Keys(s.sending))
+	s.mu.Unlock()
+	for _, c := range late {
+		c.abort()
+	}
+	return len(late)
 }

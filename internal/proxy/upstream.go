@@ -36,6 +36,9 @@ func upstreamFrom(getenv func(string) string) (func(string, hostrule.Target) *ur
 		if !strings.Contains(*setting, "://") {
 			*setting = "http://" + *setting
 		}
+		if rest, isGnomes := strings.CutPrefix(*setting, "socks://"); isGnomes {
+			*setting = "socks5://" + rest
+		}
 		if u, err := url.Parse(*setting); err != nil || u.Hostname() == "" || upstreamPorts[u.Scheme] == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
 			return nil, fmt.Errorf("the host's %s is not a URL such as http://proxy.example.com:3128, with http, https or socks5 and any password percent-encoded; mend or unset it", name)
 		}

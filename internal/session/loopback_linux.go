@@ -71,6 +71,10 @@ func connect(conn syscall.Conn, address unix.Sockaddr) (failure error) {
 	if err == nil {
 		err = raw.Write(func(fd uintptr) (done bool) {
 			failure = unix.Connect(int(fd), address)
+			// With no server there, the kernel may pick that very port, and join the socket to itself.
+			if own, _ := unix.Getsockname(int(fd)); portOf(own) == portOf(address) {
+				failure = errors.Join(unix.ECONNREFUSED, unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
+			}
 			return !errors.Is(failure, unix.EINPROGRESS) && !errors.Is(failure, unix.EALREADY) && !errors.Is(failure, unix.EINTR)
 		})
 	}
@@ -78,4 +82,15 @@ func connect(conn syscall.Conn, address unix.Sockaddr) (failure error) {
 		return err
 	}
 	return errors.Join(err, failure)
+}
+
+func portOf(address unix.Sockaddr) int {
+	switch address := address.(type) {
+	case *unix.SockaddrInet4:
+		return address.Port
+	case *unix.SockaddrInet6:
+		return address.Port
+	default:
+		return 0
+	}
 }

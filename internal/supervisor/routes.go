@@ -18,31 +18,45 @@ import (
 
 // openRoutes serves a Plan's proxy and ports. stop ends that, and reports what was refused.
 func (s *Supervisor) openRoutes(routes plan.Routes, inside backend.Loopback) (stop func(), err error) {
-	server := proxy.NewServer(proxy.DefaultLimits)
-	gate, err := serveRoutes(server, routes, inside)
-	if err != nil {
-		server.Close()
-		return nil, err
+	// Apart, so that the host's other users cannot use up the command's connections.
+	inward, outward := proxy.NewServer(proxy.DefaultLimits), proxy.NewServer(proxy.DefaultLimits)
+	gate, err := serveOutward(outward, routes, inside)
+	if err == nil {
+		err = serveInward(inward, routes, inside)
 	}
-	return func() {
-		if server.Close(); gate == nil {
+	stop = func() {
+		if cut := outward.Close() + inward.Close(); cut > 0 {
+			s.notice(fmt.Sprintf("reset %d connections whose other end had not taken the command's data %v after it ended", cut, proxy.DefaultLimits.Drain))
+		}
+		if s.report.ExitCode != 0 {
+			s.notice(outward.Failures()...)
+		}
+		if gate == nil {
 			return
 		}
 		denials, notice := gate.Refused()
 		if s.report.Denials = append(s.report.Denials, denials...); notice != "" {
 			s.notice(notice)
 		}
-	}, nil
+	}
+	if err != nil {
+		stop()
+	}
+	return stop, err
 }
 
-func serveRoutes(server *proxy.Server, routes plan.Routes, inside backend.Loopback) (*proxy.Gate, error) {
+func serveInward(server *proxy.Server, routes plan.Routes, inside backend.Loopback) error {
 	for _, port := range slices.Sorted(maps.Keys(routes.Publish)) {
 		to := atPort(hostrule.Loopback(), routes.Publish[port])
 		err := onLoopback(port, listenOnHost, func(l net.Listener) { server.Publish(l, inside.Dial, to) })
 		if err != nil {
-			return nil, fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d", port, err, routes.Publish[port])
+			return fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d", port, err, routes.Publish[port])
 		}
 	}
+	return nil
+}
+
+func serveOutward(server *proxy.Server, routes plan.Routes, inside backend.Loopback) (*proxy.Gate, error) {
 	for port, addresses := range routes.Forward {
 		if err := onLoopback(port, inside.Listen, func(l net.Listener) { server.Forward(l, atPort(addresses, port)) }); err != nil {
 			return nil, fmt.Errorf("--forward %d: %w", port, err)
