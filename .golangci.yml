@@ -31,6 +31,8 @@ linters:
         - (io.Closer).Close
         - (net.Listener).Close
         - (net.Conn).Close
+        - (*net.TCPConn).Close
+        - (*github.com/cordon-sandbox/cordon/internal/proxy.client).Close
         - (net.PacketConn).Close
         - (*github.com/cordon-sandbox/cordon/internal/protocol.Conn).Close
         - golang.org/x/sys/unix.Close

@@ -25,6 +25,8 @@ func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	// A loopback has no congestion, and BBR's pacing only costs there. Every kernel has Reno.
+	_ = unix.SetsockoptString(int(file.Fd()), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	if at.Addr().Is6() {
 		return file, &unix.SockaddrInet6{Addr: at.Addr().As16(), Port: int(at.Port())}, nil
 	}
