@@ -126,7 +126,7 @@ func checkComplaint(ts *testscript.TestScript, stderr, words string) {
 	}
 }
 
-// needs root | userns | static | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
+// needs root | userns | apparmor | static | landlock=ABI | PROGRAM ... skips a script that this host cannot run.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	t := ts.Value(testKey{}).(testscript.T)
 	for _, need := range args {
@@ -144,6 +144,11 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		case need == "userns":
 			if !hasUserns() {
 				lacking = "user namespaces"
+			}
+		case need == "apparmor":
+			_, loadErr := os.Stat("/sys/kernel/security/apparmor/.load")
+			if _, err := exec.LookPath("apparmor_parser"); errors.Join(err, loadErr) != nil {
+				lacking, fixable = "AppArmor and its parser", loadErr == nil
 			}
 		case need == "static":
 			if !isStatic(filepath.Join(binDir, "cordon")) {

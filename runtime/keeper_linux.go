@@ -61,7 +61,7 @@ func Keep() error {
 func (s *sandbox) serve(conn *protocol.Conn) {
 	stop, watched := make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := watchPaths(append(s.view.Guarded(), s.extras.SetAside...), s.checkGuards, stop)
+		err := watchPaths(s.view.Guarded(), s.extras.SetAside, s.checkGuards, stop)
 		if err != nil {
 			s.kill()
 		}

@@ -17,6 +17,7 @@ import (
 
 // From linux/fcntl.h.
 const (
+	dnModify    = 0x2
 	dnCreate    = 0x4
 	dnMultishot = 0x80000000
 )
@@ -31,16 +32,19 @@ const (
 )
 
 // watchPaths calls check at once, and whenever one of paths, or a folder above
-// one, may have been replaced. It returns when check fails or stop is closed.
+// one, may have been replaced, or one of edited written to. It returns when check fails or stop is closed.
 //
 // It uses dnotify. Closing an inotify descriptor takes 7 ms, and a user may have
 // only 128 of them, which editors use up.
-func watchPaths(paths []string, check func() error, stop <-chan struct{}) error {
+func watchPaths(paths, edited []string, check func() error, stop <-chan struct{}) error {
 	w := watcher{}
-	for _, path := range paths {
+	for _, path := range slices.Concat(paths, edited) {
 		for ; path != "/"; path = filepath.Dir(path) {
-			w[filepath.Dir(path)] = watchedDir{fd: -1}
+			w[filepath.Dir(path)] = watchedDir{fd: -1, events: dnCreate}
 		}
+	}
+	for _, path := range edited {
+		w[filepath.Dir(path)] = watchedDir{fd: -1, events: dnCreate | dnModify}
 	}
 	changes := make(chan os.Signal, 1)
 	signal.Notify(changes, unix.SIGIO)
@@ -75,6 +79,7 @@ type watcher map[string]watchedDir
 type watchedDir struct {
 	fd       int
 	dev, ino uint64
+	events   uint32
 }
 
 // refresh follows the folders that have appeared or been replaced.
@@ -90,14 +95,13 @@ func (w watcher) refresh() (failed error) {
 			unix.Close(old.fd)
 		}
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-		w[path] = watchedDir{fd: fd, dev: stat.Dev, ino: stat.Ino}
+		w[path] = watchedDir{fd: fd, dev: stat.Dev, ino: stat.Ino, events: old.events}
 		if err == nil {
 			// By default the signal goes to the calling thread, and is lost once that ends.
 			_, err = unix.FcntlInt(uintptr(fd), unix.F_SETOWN, os.Getpid())
 		}
 		if err == nil {
-			mask := uint32(dnCreate | dnMultishot)
-			_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(mask))
+			_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(old.events|dnMultishot))
 		}
 		// A folder that cannot be listed is another user's, who will not be replacing guards.
 		if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENOMEM) {

@@ -52,7 +52,7 @@ func (h history) close() (added []string) {
 		}
 	}
 	err := h.record.Set(kept)
-	_, spent := h.plan.State.Guarded()
+	_, spent, _ := h.plan.State.Guarded() // the Plan tells of a damaged one
 	for _, record := range spent {
 		err = errors.Join(err, record.Set(nil))
 	}

@@ -50,7 +50,7 @@ var Table = []Row{
 		from(landlock.ABIRefer, "the mounts are the only wall around files"), always)},
 	{plan.WallHidden, "hidden_files", "denied files outside writable folders", linux(always, always)},
 	{plan.WallHoles, "guards", "guards and denials in writable folders", linux(
-		always, never("all in a writable folder can be read and written"))},
+		always, never("everything in a writable folder can be read and written"))},
 	{plan.WallOverlays, "overlays", "--cow and --cache", linux(
 		always, never("the path is as writable as the folder around it"))},
 	{plan.WallRedaction, "redaction", "settings shown without their secrets", linux(

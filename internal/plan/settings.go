@@ -49,7 +49,13 @@ func (r *resolver) trackedSettings(dir string, wanted []string) (top string, tra
 	if len(tracked) == 0 || r.plan.State == "" {
 		return around.path, tracked
 	}
-	guarded, _ := r.plan.State.Guarded()
+	guarded, _, err := r.plan.State.Guarded()
+	if err != nil {
+		if notice := err.Error() + "; until you remove it, settings that git tracks are guarded too"; !slices.Contains(r.plan.Notices, notice) {
+			r.notice(notice)
+		}
+		return "", nil
+	}
 	return around.path, slices.DeleteFunc(tracked, func(path string) bool {
 		_, listed := guarded[rawtext.String(path)]
 		r.plan.Watch.StillGuarded[path] = listed

@@ -71,15 +71,21 @@ func (r Record) Set(files Guarded) error {
 }
 
 // Guarded returns the entries of every record that still hold, and the records
-// in which none does.
-func (f Folder) Guarded() (all Guarded, spent []Record) {
+// in which none does. A damaged record is an error, since it may have held any.
+func (f Folder) Guarded() (all Guarded, spent []Record, failed error) {
 	all = Guarded{}
 	entries, _ := os.ReadDir(f.records()) // there may be none
 	for _, entry := range entries {
 		path := filepath.Join(f.records(), entry.Name())
 		var record recordFile
-		if filepath.Ext(path) != ".json" || readJSON(path, &record) != nil {
-			continue // being written, or just removed
+		if filepath.Ext(path) != ".json" {
+			continue // being written
+		}
+		if err := readJSON(path, &record); err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				failed = fmt.Errorf("%s cannot be read: %w", path, err)
+			}
+			continue
 		}
 		maps.DeleteFunc(record.Files, func(file rawtext.String, stamp string) bool {
 			info, err := os.Lstat(string(file))
@@ -89,5 +95,5 @@ func (f Folder) Guarded() (all Guarded, spent []Record) {
 			spent = append(spent, Record(path))
 		}
 	}
-	return all, spent
+	return all, spent, failed
 }
