@@ -31,7 +31,6 @@ linters:
         - (io.Closer).Close
         - (net.Listener).Close
         - (net.Conn).Close
-        - (*net.TCPConn).Close
         - (*github.com/cordon-sandbox/cordon/internal/proxy.client).Close
         - (net.PacketConn).Close
         - (*github.com/cordon-sandbox/cordon/internal/protocol.Conn).Close

@@ -196,7 +196,7 @@ func TestAStrayThatKeepsForkingIsCaught(t *testing.T) {
 func TestNothingSurvivesAKillDuringSetUp(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
 		tmp := newDir(t)
-		for delay := time.Duration(0); delay < 60*time.Millisecond; delay += 2 * time.Millisecond {
+		for delay := time.Duration(0); delay < 60*time.Millisecond; delay += delay/20 + 200*time.Microsecond {
 			reader, writer, err := os.Pipe()
 			must(t, err)
 			// Every stage inherits the pipe or is waited for by one that does.

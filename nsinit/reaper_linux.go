@@ -68,7 +68,9 @@ func (r *reaper) handle(m protocol.Message) error {
 		r.scratch = string(m.Scratch.Path)
 		return nil
 	case m.Bind != nil && r.walls == nil:
-		return r.conn.Answer(r.accept(m.Bind, m.Files))
+		// If the supervisor is dead, a Scratch of its may still wait to be read.
+		_ = r.conn.Answer(r.accept(m.Bind, m.Files))
+		return nil
 	case m.Terminal != nil:
 		r.terminal.CloseFiles()
 		r.terminal = m

@@ -155,7 +155,7 @@ func TestCloseWaitsForWhatTheSandboxSent(t *testing.T) {
 	conn := dial(t, inside.Addr().String())
 	go func() {
 		_, _ = conn.Write(make([]byte, size)) // the count tells
-		conn.Close()
+		_ = conn.Close()
 	}()
 	<-accepted
 	close(closing)
