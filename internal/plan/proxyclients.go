@@ -56,7 +56,7 @@ func (r *resolver) leadSSHToProxy() {
 	if err != nil || strings.ContainsFunc(binary.path, unicode.IsControl) {
 		return
 	}
-	if r.rules.at(binary.path).Hides() {
+	if outer := r.rules.at(binary.path); outer.Hides() && outer.Origin == Default {
 		r.rules.add(binary.rule(Read, Default, "cordon's binary, for ssh"))
 	}
 	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary.path), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)

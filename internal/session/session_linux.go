@@ -102,6 +102,9 @@ func (s *Session) Close() {
 	for range s.answers {
 		continue // until listen has returned
 	}
+	// A published port may be asking for a socket just now.
+	s.starting.Lock()
+	defer s.starting.Unlock()
 	s.conn.Close()
 }
 
