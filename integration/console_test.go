@@ -136,3 +136,15 @@ func TestTheLandlockBackendClosesOtherTerminals(t *testing.T) {
 	s.press("ping\r")
 	s.expect("pong")
 }
+
+func TestACommandThatIgnoresAHangUpStillSeesItsTerminalEnd(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, p place) {
+		cmd := p.command("cordon", "--", "sh", "-c", `trap '' HUP; echo ready; cat; touch cleaned`)
+		s := onTerminal(t, cmd)
+		s.expect("ready")
+		eventually(t, "it takes the keyboard", func() bool { return !s.isCooked() })
+		must(t, s.master.Close())
+		eventually(t, "its input ends", p.hasCleanedUp)
+		must(t, cmd.Wait())
+	})
+}

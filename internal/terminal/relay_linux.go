@@ -100,6 +100,9 @@ func (r *Relay) copyKeys(stop *os.File, modes *unix.Termios) {
 		}
 		n, err := r.In.Read(keys)
 		if err != nil {
+			if waiting[1].Revents&unix.POLLHUP != 0 {
+				r.hangUp()
+			}
 			return
 		}
 		r.typedSuspend.Store(bytes.IndexByte(keys[:n], modes.Cc[unix.VSUSP]) >= 0)
@@ -107,6 +110,18 @@ func (r *Relay) copyKeys(stop *os.File, modes *unix.Termios) {
 		if _, err := r.master.Write(keys[:n]); err != nil {
 			return
 		}
+	}
+}
+
+// hangUp ends the pseudo-terminal as the user's has ended, or a command that
+// ignores SIGHUP would wait for keys for ever. The descriptor stays valid.
+func (r *Relay) hangUp() {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err == nil {
+		err = errors.Join(unix.Dup3(int(null.Fd()), r.masterFD, unix.O_CLOEXEC), null.Close())
+	}
+	if err != nil {
+		logrus.WithError(err).Debug("hanging up the terminal")
 	}
 }
 
