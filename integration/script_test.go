@@ -68,7 +68,10 @@ func runScripts(t *testing.T, dir string) {
 	})
 }
 
-func hasUserns() bool { return exec.Command("unshare", "--user", "true").Run() == nil }
+// hasUserns mounts too, since Ubuntu lets the namespace be made.
+func hasUserns() bool {
+	return exec.Command("unshare", "--map-root-user", "--mount", "true").Run() == nil
+}
 
 var dirCount atomic.Int32
 
