@@ -26,13 +26,34 @@ func grantPath(ruleset int, rule PathRule) (err error) {
 		return err
 	}
 	defer unix.Close(fd)
+	s := spread{ruleset: ruleset, access: rule.Access, above: map[inode]bool{}}
 	var except []string
-	for _, path := range rule.Except {
-		if paths.Within(string(path), string(rule.Path)) {
-			except = append(except, strings.TrimPrefix(string(path[len(rule.Path):]), "/"))
+	seen := map[string]bool{}
+	for _, written := range rule.Except {
+		path := string(written)
+		if !paths.Within(path, string(rule.Path)) {
+			continue
+		}
+		except = append(except, strings.TrimPrefix(path[len(rule.Path):], "/"))
+		for dir := paths.Parent(path); !seen[dir]; dir = paths.Parent(dir) {
+			var stat unix.Stat_t
+			if seen[dir] = true; unix.Stat(dir, &stat) == nil {
+				s.above[inode{stat.Dev, stat.Ino}] = true
+			}
 		}
 	}
-	return grantExcept(ruleset, fd, rule.Access, except)
+	return s.grant(fd, except)
+}
+
+type inode struct{ device, number uint64 }
+
+// A spread is one rule on its way around its exceptions.
+type spread struct {
+	ruleset int
+	access  FS
+	// above holds the folders above the exceptions. A grant sticks to an inode, so
+	// one on a second mount of these would open the exceptions too.
+	above map[inode]bool
 }
 
 // openWithoutLinks goes name by name, since a seccomp filter may refuse openat2.
@@ -50,10 +71,10 @@ func openWithoutLinks(path string) (int, error) {
 	return fd, err
 }
 
-// grantExcept grants all beneath fd but the relative paths in except.
-func grantExcept(ruleset, fd int, access FS, except []string) error {
+// grant covers all beneath fd but the relative paths in except.
+func (s spread) grant(fd int, except []string) error {
 	if len(except) == 0 {
-		return grant(ruleset, fd, access)
+		return grant(s.ruleset, fd, s.access)
 	}
 	if slices.Contains(except, "") {
 		return nil
@@ -70,27 +91,35 @@ func grantExcept(ruleset, fd int, access FS, except []string) error {
 	}
 	for _, entry := range listed {
 		if _, known := entries[entry.Name()]; !known && entry.Type() != fs.ModeSymlink {
-			entries[entry.Name()] = nil
+			if err := s.grantEntry(fd, entry.Name(), nil, entry.IsDir()); err != nil && !isOutOfReach(err) {
+				return err
+			}
 		}
 	}
 	for name, beneath := range entries {
 		if slices.Contains(beneath, "") {
 			continue
 		}
-		if err := grantEntry(ruleset, fd, name, access, beneath); err != nil && !isOutOfReach(err) {
+		if err := s.grantEntry(fd, name, beneath, false); err != nil && !isOutOfReach(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func grantEntry(ruleset, dir int, name string, access FS, except []string) error {
+func (s spread) grantEntry(dir int, name string, except []string, mayBeAbove bool) error {
 	fd, err := unix.Openat(dir, name, openHandle|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	return grantExcept(ruleset, fd, access, except)
+	if mayBeAbove {
+		var stat unix.Stat_t
+		if err := unix.Fstat(fd, &stat); err != nil || s.above[inode{stat.Dev, stat.Ino}] {
+			return err
+		}
+	}
+	return s.grant(fd, except)
 }
 
 func list(dir int) ([]fs.DirEntry, error) {
