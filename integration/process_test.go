@@ -128,18 +128,25 @@ func TestNothingSurvivesTheCommand(t *testing.T) {
 	})
 }
 
+// endByKilling kills the i-th of cordon's own processes, and expects all the others to end.
+func (r *run) endByKilling(i int) {
+	t := r.t
+	t.Helper()
+	pids := tree(t, r.Process.Pid)
+	must(t, unix.Kill(pids[i], unix.SIGKILL))
+	eventually(t, "all end", func() bool { return allGone(pids) })
+	if i > 0 {
+		r.finish(report.Signalled, 137)
+	} else if err := r.Wait(); err == nil {
+		t.Error("cordon succeeded")
+	}
+}
+
 func TestNothingSurvivesAnyOfCordonsProcesses(t *testing.T) {
 	for i, role := range []string{"supervisor", "keeper", "nsinit"} {
 		t.Run(role, func(t *testing.T) {
 			r := newPlace(t).start(stray + "echo ready; read -r _")
-			pids := tree(t, r.Process.Pid)
-			must(t, unix.Kill(pids[i], unix.SIGKILL))
-			eventually(t, "all end", func() bool { return allGone(pids) })
-			if i > 0 {
-				r.finish(report.Signalled, 137)
-			} else if err := r.Wait(); err == nil {
-				t.Error("cordon succeeded")
-			}
+			r.endByKilling(i)
 		})
 	}
 }
@@ -148,14 +155,8 @@ func TestNothingSurvivesEitherProcessOfTheLandlockBackend(t *testing.T) {
 	for i, role := range []string{"supervisor", "reaper"} {
 		t.Run(role, func(t *testing.T) {
 			r := newPlace(t).onLandlock().start(stray + `mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo ready; echo $TMPDIR; read -r _`)
-			private, pids := r.line(), tree(t, r.Process.Pid)
-			must(t, unix.Kill(pids[i], unix.SIGKILL))
-			eventually(t, "all end", func() bool { return allGone(pids) })
-			if i > 0 {
-				r.finish(report.Signalled, 137)
-			} else if err := r.Wait(); err == nil {
-				t.Error("cordon succeeded")
-			}
+			private := r.line()
+			r.endByKilling(i)
 			if _, err := os.Lstat(private); !errors.Is(err, os.ErrNotExist) {
 				t.Errorf("%s is left: %v", private, err)
 			}

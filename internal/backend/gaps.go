@@ -28,9 +28,6 @@ func (g Gap) String() string {
 	case g.Reason != "":
 		what = g.Reason
 	}
-	if g.Why == "" {
-		return what
-	}
 	return what + ": " + g.Why
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -31,6 +32,15 @@ func (r *resolver) passes(name, value string) bool {
 		return matched && err == nil
 	})
 	return (listed || !r.isStrict()) && !credential.InVariable(name, value)
+}
+
+// incoming returns the value that a variable has once it is set or scrubbed, or "".
+func (r *resolver) incoming(name string) string {
+	value, _ := lookupVariable(r.host.CommandEnviron, name)
+	if !r.passes(name, value) {
+		value = ""
+	}
+	return cmp.Or(r.policy.Env.Set[name], value)
 }
 
 // buildEnvironment keeps the bytes and the order of the variables that stay.

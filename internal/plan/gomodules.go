@@ -36,10 +36,7 @@ func (r *resolver) hostModules(cache string) []string {
 
 // goSetting returns a setting of the go command as the command will see it.
 func (r *resolver) goSetting(name string) string {
-	if value := r.policy.Env.Set[name]; value != "" {
-		return value
-	}
-	if value, _ := lookupVariable(r.host.CommandEnviron, name); value != "" && r.passes(name, value) {
+	if value := r.incoming(name); value != "" {
 		return value
 	}
 	text, _ := textfile.ReadUntrusted(r.host.place("$GOENV"))

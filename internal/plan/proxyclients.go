@@ -61,11 +61,7 @@ func (r *resolver) leadSSHToProxy() {
 	}
 	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary.path), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)
 
-	ssh, _ := lookupVariable(r.host.CommandEnviron, "GIT_SSH_COMMAND")
-	if !r.passes("GIT_SSH_COMMAND", ssh) {
-		ssh = ""
-	}
-	ssh = cmp.Or(r.policy.Env.Set["GIT_SSH_COMMAND"], ssh)
+	ssh := r.incoming("GIT_SSH_COMMAND")
 	// -F skips the system's settings.
 	if !r.prependToSSHConfig("Host * !localhost !127.0.0.1 !::1\n\tProxyCommand "+command+"\nHost *\n") || strings.Contains(ssh, " -F") {
 		r.plan.Routes.ProxyEnv = append(r.plan.Routes.ProxyEnv, "GIT_SSH_COMMAND="+cmp.Or(ssh, "ssh")+" -o "+shellWord("ProxyCommand="+command))

@@ -116,7 +116,6 @@ func (c *client) join(far net.Conn, afterOwn, afterFar func()) {
 			c.abort()
 		}
 	}
-	_ = c.SetDeadline(time.Time{}) // if it is closed, the pumps say so
 	var both sync.WaitGroup
 	both.Go(func() { carry(c.Conn, far, nil, afterFar) })
 	carry(far, c.Conn, c.unread, afterOwn)

@@ -60,7 +60,7 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 		case err != nil:
 			return nil, withRemedy(err)
 		default:
-			return planned{box, p, skipped, slices.Contains(borrowed, "/proc")}, nil
+			return withPlan(box, p, skipped, slices.Contains(borrowed, "/proc")), nil
 		}
 	}
 }
@@ -71,23 +71,23 @@ var maskedFolders = map[protocol.Cause][]string{protocol.CauseSys: {"/sys"}, pro
 // planned is a sandbox that was made from a Plan.
 type planned struct {
 	backend.Sandbox
-	plan *plan.Plan
-	// skipped lists the default caches that could not be overlaid.
-	skipped  []string
-	hostProc bool
+	built backend.Built
 }
 
-func (s planned) Built() backend.Built {
-	built := s.Sandbox.Built()
-	built.Env = s.plan.Environ(plan.Container, s.skipped...)
-	built.Gaps = append(built.Gaps, backend.SkippedCaches(s.plan, s.skipped)...)
-	if s.hostProc {
+func (s planned) Built() backend.Built { return s.built }
+
+// withPlan adds what only the Plan can tell. skipped lists the default caches that could not be overlaid.
+func withPlan(box backend.Sandbox, p *plan.Plan, skipped []string, hostProc bool) planned {
+	built := box.Built()
+	built.Env = p.Environ(plan.Container, skipped...)
+	built.Gaps = append(built.Gaps, backend.SkippedCaches(p, skipped)...)
+	if hostProc {
 		built.Gaps = append(built.Gaps, backend.Gap{
 			Title: backend.RowOf(plan.WallProcesses).Title,
 			Why:   "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " + unmaskRemedy,
 		})
 	}
-	return built
+	return planned{box, built}
 }
 
 // UpSpec builds the sandbox that a spec describes, and starts no command. It asks
