@@ -33,7 +33,7 @@ linters:
         - (net.Conn).Close
         - (*github.com/cordon-sandbox/cordon/internal/proxy.client).Close
         - (net.PacketConn).Close
-        - (*github.com/cordon-sandbox/cordon/internal/protocol.Conn).Close
+        - (*github.com/cordon-sandbox/cordon/internal/wire.Socket).Close
         - golang.org/x/sys/unix.Close
         - os.RemoveAll
         - fmt.Fprint
@@ -74,7 +74,7 @@ linters:
             - pkg: github.com/cordon-sandbox/cordon/internal/backend
               desc: hand the Policy to internal/supervisor
         the-api-only-starts-the-binary:
-          files: ["**/sandbox/*.go", "**/internal/embed/*.go", "!$test"]
+          files: ["**/sandbox/*.go", "**/internal/embed/*.go", "**/internal/remote/*.go", "**/internal/wire/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -84,6 +84,9 @@ linters:
             - github.com/cordon-sandbox/cordon/internal/embed
             - github.com/cordon-sandbox/cordon/internal/paths
             - github.com/cordon-sandbox/cordon/internal/rawtext
+            - github.com/cordon-sandbox/cordon/internal/remote
+            - github.com/cordon-sandbox/cordon/internal/wire
+            - golang.org/x/sys/unix
         data-depends-on-no-stage:
           files: ["**/policy/*.go", "**/report/*.go", "**/seccomp/*.go", "**/landlock/*.go", "!$test"]
           deny:

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@
 #include "early_linux.h"
 
 unsigned int cordon_ignored_signals;
+struct rlimit cordon_open_files;
 const char *cordon_failed_step;
 int cordon_failed_errno;
 
@@ -51,6 +53,22 @@ void cordon_drop_reserved_signals(void)
 		if (syscall(SYS_rt_sigaction, number, NULL, current, mask_size) == 0 && current[0] == (void *)SIG_DFL)
 			syscall(SYS_rt_sigaction, number, dropping, NULL, mask_size);
 	}
+}
+
+static int children_event;
+
+static void note_child(int number)
+{
+	int saved = errno;
+	eventfd_write(children_event, 1);
+	errno = saved;
+}
+
+int cordon_watch_children(void)
+{
+	struct sigaction noting = {.sa_handler = note_child, .sa_flags = SA_RESTART | SA_ONSTACK};
+	children_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	return children_event < 0 || sigaction(SIGCHLD, &noting, NULL) < 0 ? -1 : children_event;
 }
 
 static void note_ignored_signals(void)
@@ -119,6 +137,7 @@ __attribute__((constructor)) static void before_go(void)
 	mallopt(M_ARENA_MAX, 1);
 #endif
 	note_ignored_signals();
+	getrlimit(RLIMIT_NOFILE, &cordon_open_files);
 	const char *ids = getenv(CORDON_IDS_VARIABLE);
 	if (ids != NULL) {
 		cordon_failed_step = become_caller(ids);

@@ -46,6 +46,16 @@ func earlyError() error {
 	return protocol.Because(protocol.CauseNamespaces, err)
 }
 
+// watchChildren returns an eventfd that stands for SIGCHLD. Package os/signal
+// would pass each through two more threads.
+func watchChildren() (int, error) {
+	fd, err := C.cordon_watch_children()
+	if fd < 0 {
+		return 0, os.NewSyscallError("watch for children", err)
+	}
+	return int(fd), nil
+}
+
 // dropSignals makes every signal that a command can send harmless.
 func dropSignals() {
 	C.cordon_drop_reserved_signals()

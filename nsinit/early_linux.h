@@ -1,10 +1,15 @@
 // What the constructor in early_linux.c leaves for Go.
 
+#include <sys/resource.h>
+
 // The variable that asks for a nested user namespace. It holds "UID GID".
 #define CORDON_IDS_VARIABLE "_CORDON_IDS"
 
 // Bit N is set if signal N was ignored when the process started.
 extern unsigned int cordon_ignored_signals;
+
+// The limit on open files that the process started with, which Go raises.
+extern struct rlimit cordon_open_files;
 
 // The step that failed and its errno, or NULL.
 extern const char *cordon_failed_step;
@@ -17,3 +22,6 @@ void cordon_set_ignored(int signal_number, int ignored);
 // cordon_drop_reserved_signals does that for the real-time signals that Go
 // leaves to libc.
 void cordon_drop_reserved_signals(void);
+
+// cordon_watch_children returns an eventfd that each SIGCHLD makes readable, or -1.
+int cordon_watch_children(void);

@@ -74,12 +74,19 @@ func (n *namespaces) sendSocket(asked *protocol.Socket) error {
 	return n.conn.Send(ready)
 }
 
-func (n *namespaces) admit(streams []*os.File) ([]*os.File, []twin, error) {
-	if !n.bound {
-		if err := n.bind(streams); err != nil {
-			return nil, nil, err
+func (n *namespaces) admit(streams []*os.File, only bool) (_ []*os.File, _ []twin, err error) {
+	switch {
+	case n.bound:
+	case only:
+		err = n.bind(streams)
+	default:
+		// One command's streams are not for the next to open.
+		if err = n.bind(nil); err == nil {
+			err = shieldServer(false)
 		}
-		n.bound = true
+	}
+	if n.bound = err == nil; err != nil {
+		return nil, nil, err
 	}
 	streams, twins := shield(streams)
 	return streams, twins, nil
@@ -104,7 +111,9 @@ func (n *namespaces) bind(streams []*os.File) error {
 	return n.walls.Seccomp.Load()
 }
 
-func (*namespaces) confined(_ []*os.File, start func() (int, error)) (int, error) { return start() }
+func (*namespaces) confined(_ []*os.File, _ bool, start func() (int, error)) (int, error) {
+	return start()
+}
 
 func (*namespaces) signalAll(number syscall.Signal) {
 	_ = unix.Kill(-1, number) // fails only if none is left

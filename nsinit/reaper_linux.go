@@ -58,6 +58,8 @@ type reaper struct {
 	walls   *protocol.Bind
 	rules   landlock.Draft
 	scratch string
+	// bound takes work to the thread that is within the walls.
+	bound chan func()
 	// terminal is the user's, to restore if the supervisor dies.
 	terminal protocol.Message
 }
@@ -98,32 +100,55 @@ func (r *reaper) accept(walls *protocol.Bind, files []*os.File) error {
 	return nil
 }
 
-func (r *reaper) admit(streams []*os.File) ([]*os.File, []twin, error) {
+func (r *reaper) admit(streams []*os.File, _ bool) ([]*os.File, []twin, error) {
 	if r.walls == nil {
 		return nil, nil, errNoWalls
 	}
 	return streams, nil, nil
 }
 
-// confined uses a thread that then ends, so that a command shares its Landlock
-// domain with no part of this process, and cannot signal it.
-func (r *reaper) confined(streams []*os.File, start func() (int, error)) (pid int, err error) {
+// confined uses a thread of its own. For an only command it then ends, and leaves
+// no part of this process in the Landlock domain. Else it stays, since commands
+// can signal and connect to each other only from one domain.
+func (r *reaper) confined(streams []*os.File, only bool, start func() (int, error)) (pid int, err error) {
 	if r.rules.File == nil {
 		return start()
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread()
-		if err = r.rules.RestrictThread(streams...); err == nil {
-			err = dropCapabilities(r.walls.StandIn)
-		}
-		if err == nil {
-			pid, err = start()
-		}
-	}()
-	<-done
+	if r.bound == nil {
+		r.bound = make(chan func())
+		go func(work <-chan func()) {
+			runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+			for job := range work {
+				job()
+			}
+		}(r.bound)
+		r.onThread(func() { err = r.bind(streams, only) })
+	}
+	unbound := err != nil
+	if !unbound {
+		r.onThread(func() { pid, err = start() })
+	}
+	if only || unbound {
+		close(r.bound)
+		r.bound = nil
+	}
 	return pid, err
+}
+
+func (r *reaper) onThread(job func()) {
+	done := make(chan struct{})
+	r.bound <- func() {
+		defer close(done)
+		job()
+	}
+	<-done
+}
+
+func (r *reaper) bind(streams []*os.File, only bool) (err error) {
+	if !only {
+		streams, err = nil, shieldServer(true)
+	}
+	return errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
 }
 
 // dropCapabilities acts on the calling thread. Under no_new_privs, no program

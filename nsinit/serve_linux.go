@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // A site is what differs between a sandbox in namespaces and one without.
@@ -19,9 +22,10 @@ type site interface {
 	// handle takes the messages that are not about a command. errDone ends the service.
 	handle(protocol.Message) error
 	// admit returns the streams to give a command in place of the supervisor's.
-	admit(streams []*os.File) ([]*os.File, []twin, error)
+	// only says that the sandbox has no other command.
+	admit(streams []*os.File, only bool) ([]*os.File, []twin, error)
 	// confined calls start on a thread that is within the walls.
-	confined(streams []*os.File, start func() (pid int, err error)) (pid int, err error)
+	confined(streams []*os.File, only bool, start func() (pid int, err error)) (pid int, err error)
 	// signalAll reaches every process of the sandbox.
 	signalAll(syscall.Signal)
 }
@@ -30,24 +34,24 @@ type site interface {
 type server struct {
 	conn *protocol.Conn
 	site site
-	// terminal is this session's controlling terminal, once a command has asked for one.
+	// terminal is this session's controlling terminal, if the only command has one.
 	terminal *os.File
-	// pids holds every command whose processes may still exist. Each leads a
-	// process group; running holds those that have not ended themselves.
-	pids    map[protocol.CommandID]int
-	running map[int]command
-	// killing holds from a KILL for all until none is left.
-	killing bool
-	// last says that the last command has started.
-	last bool
+	// running holds, by pid, the commands that have not ended. Each leads a process group.
+	running map[int]*command
+	// draining holds the commands of whose last process the supervisor wants to hear.
+	draining map[protocol.CommandID]drain
+	// only says that the sandbox's only command has started.
+	only bool
 }
 
 type command struct {
-	id    protocol.CommandID
-	twins []twin
+	id     protocol.CommandID
+	twins  []twin
+	leader leader
 }
 
-func (c command) release() {
+func (c *command) release() {
+	c.leader.release()
 	for _, t := range c.twins {
 		t.release()
 	}
@@ -55,16 +59,10 @@ func (c command) release() {
 
 // serve returns once the supervisor is done, which is orderly, or gone.
 func serve(conn *protocol.Conn, at site) (orderly bool, err error) {
-	s := &server{conn: conn, site: at, pids: map[protocol.CommandID]int{}, running: map[int]command{}}
-	// No other thread is started before the first command runs.
-	for len(s.pids) == 0 && err == nil {
-		var m protocol.Message
-		if m, err = conn.Receive(); err == nil {
-			err = s.handle(m)
-		}
-	}
-	if err == nil {
-		err = s.attend()
+	s := &server{conn: conn, site: at, running: map[int]*command{}, draining: map[protocol.CommandID]drain{}}
+	children, err := watchChildren()
+	for err == nil {
+		err = s.attend(children)
 	}
 	if errors.Is(err, errDone) {
 		return true, nil
@@ -75,35 +73,40 @@ func serve(conn *protocol.Conn, at site) (orderly bool, err error) {
 	return false, err
 }
 
-// attend takes messages and reaps, until either fails.
-func (s *server) attend() error {
-	children := make(chan os.Signal, 1)
-	signal.Notify(children, syscall.SIGCHLD)
-	err := s.reap() // the command may have been quicker
+// attend waits for something to happen, and deals with it. It takes no other thread.
+func (s *server) attend(children int) error {
+	waiting := []unix.PollFd{{Fd: int32(children), Events: unix.POLLIN}, {Fd: int32(s.conn.Descriptor()), Events: unix.POLLIN}}
+	var led []*command
+	for _, c := range s.running {
+		if c.leader.pid != 0 {
+			waiting, led = append(waiting, unix.PollFd{Fd: int32(c.leader.reports), Events: unix.POLLIN}), append(led, c)
+		}
+	}
+	ready, err := unix.Poll(waiting, s.patience())
+	if err != nil && !errors.Is(err, unix.EINTR) {
+		return err
+	}
+	for i, c := range led {
+		if waiting[2+i].Revents != 0 {
+			if err := s.relayStop(c); err != nil {
+				return err
+			}
+		}
+	}
+	if waiting[0].Revents != 0 || ready == 0 {
+		_, _ = unix.Read(children, make([]byte, 8)) // it is empty after a timeout
+		if err := s.reap(); err != nil {
+			return err
+		}
+	}
+	if waiting[1].Revents == 0 {
+		return nil
+	}
+	m, err := s.conn.Receive()
 	if err != nil {
 		return err
 	}
-	requests, ended := make(chan protocol.Message), make(chan error)
-	go func() {
-		for {
-			m, err := s.conn.Receive()
-			if err != nil {
-				ended <- err
-				return
-			}
-			requests <- m
-		}
-	}()
-	for err == nil {
-		select {
-		case m := <-requests:
-			err = s.handle(m)
-		case <-children:
-			err = s.reap()
-		case err = <-ended:
-		}
-	}
-	return err
+	return s.handle(m)
 }
 
 // protect keeps commands away from this process, which has their uid.
@@ -112,6 +115,20 @@ func protect(role string) error {
 	signal.Ignore(inheritable()...)
 	dropSignals()
 	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), protocol.NameProcess(role))
+}
+
+// shieldServer adds what a server needs that outlasts its commands, to the thread
+// that starts them.
+func shieldServer(killable bool) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	filter, err := seccomp.Compile(seccomp.Shield(arch, seccomp.Server{Process: unix.Getpid(), Thread: unix.Gettid(), Killable: killable}), arch)
+	if err != nil {
+		return err
+	}
+	return filter.LoadOnThread()
 }
 
 func inheritable() []os.Signal {
@@ -130,11 +147,10 @@ func (s *server) handle(m protocol.Message) error {
 		defer m.CloseFiles()
 		return s.start(m.Start, m.Files)
 	case m.Foreground != nil:
-		s.foreground(s.pids[m.Foreground.ID])
+		s.foreground(m.Foreground.ID)
 		return nil
 	case m.Signal != nil:
-		s.signal(m.Signal)
-		return nil
+		return s.signal(m.Signal)
 	default:
 		return s.site.handle(m)
 	}
@@ -148,85 +164,58 @@ var (
 
 // start answers the request. Its error is the socket's.
 func (s *server) start(request *protocol.Start, files []*os.File) error {
-	files, twins, err := s.site.admit(files)
+	files, twins, err := s.site.admit(files, request.Last)
 	if err != nil {
 		return s.conn.Answer(err)
 	}
-	started := command{id: request.ID, twins: twins}
-	streams, master, err := s.withTerminal(request.Terminal, files)
-	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
-	defer ready.CloseFiles()
-	var pid int
-	if err == nil {
-		pid, err = s.site.confined(streams, func() (int, error) { return spawn(request, streams, s.terminal) })
-	}
+	started := &command{id: request.ID, twins: twins}
+	pid, master, err := s.launch(started, request, files)
 	if err != nil {
 		started.release()
 		return s.conn.Answer(err)
 	}
-	s.pids[request.ID], s.running[pid], s.last = pid, started, request.Last
+	if s.running[pid] = started; request.Last {
+		s.only, s.draining[request.ID] = true, drain{whole: true}
+	}
+	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
+	defer ready.CloseFiles()
 	return s.conn.Send(ready)
 }
 
-// signal drops kill's errors: its target may have ended just now.
-func (s *server) signal(request *protocol.Signal) {
-	pid, known := s.pids[request.ID]
-	_, running := s.running[pid]
-	switch {
-	case known && request.Reach == protocol.ReachAll:
-		s.killing = s.killing || request.Signal == unix.SIGKILL
-		s.site.signalAll(request.Signal)
-	case running && request.Reach == protocol.ReachGroup:
-		if group, err := unix.Getpgid(pid); err == nil && group != unix.Getpgrp() {
-			pid = -group
+// launch returns the master of the command's terminal as a list of at most one.
+func (s *server) launch(c *command, request *protocol.Start, streams []*os.File) (pid int, masters []*os.File, err error) {
+	fork := forkFunc(syscall.ForkExec)
+	var slave *os.File
+	if request.Terminal != nil {
+		var master *os.File
+		if master, slave, streams, err = openTerminal(request.Terminal, streams); err != nil {
+			return 0, nil, err
 		}
-		_ = unix.Kill(pid, request.Signal)
-	case running:
-		_ = unix.Kill(pid, request.Signal)
+		if masters = []*os.File{master}; request.Last {
+			err = s.lead(slave)
+		} else {
+			fork = c.leader.start
+			defer slave.Close()
+		}
 	}
+	if !request.Last {
+		defer markOf(c.id).wear()()
+	}
+	if err == nil {
+		pid, err = s.site.confined(streams, request.Last, func() (int, error) { return spawn(fork, request, streams, slave) })
+	}
+	if err != nil {
+		wire.CloseAll(masters)
+	}
+	return pid, masters, err
 }
 
-// reap collects every process that has ended, orphans too, and tells the
-// supervisor about its commands.
-func (s *server) reap() error {
-	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WUNTRACED|unix.WALL, nil)
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case errors.Is(err, unix.ECHILD):
-			s.killing = false
-			return s.announceDrained()
-		case pid == 0 && s.killing:
-			s.site.signalAll(unix.SIGKILL) // without a PID namespace, one may have forked in time
-			return nil
-		case err != nil || pid == 0:
-			return err
-		}
-		c, isCommand := s.running[pid]
-		if !isCommand {
-			continue
-		}
-		if !status.Stopped() {
-			c.release()
-			delete(s.running, pid)
-		}
-		if err := s.conn.Send(protocol.Message{Event: &protocol.Event{ID: c.id, Status: uint32(status)}}); err != nil {
-			return err
+// find returns nil for a command that has ended.
+func (s *server) find(id protocol.CommandID) (pid int, c *command) {
+	for pid, c := range s.running {
+		if c.id == id {
+			return pid, c
 		}
 	}
-}
-
-func (s *server) announceDrained() error {
-	for id := range s.pids {
-		delete(s.pids, id)
-		if err := s.conn.Send(protocol.Message{Event: &protocol.Event{ID: id, Drained: true}}); err != nil {
-			return err
-		}
-	}
-	if s.last {
-		return errDone
-	}
-	return nil
+	return 0, nil
 }

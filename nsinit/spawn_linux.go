@@ -19,16 +19,21 @@ import (
 // defaultPath is searched when the command has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
+// A forkFunc is syscall.ForkExec, or stands in for it.
+type forkFunc func(program string, args []string, attributes *syscall.ProcAttr) (pid int, err error)
+
 // spawn starts a command as execvp(3) would, in a process group of its own.
-func spawn(request *protocol.Start, streams []*os.File, terminal *os.File) (pid int, err error) {
+func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal *os.File) (pid int, err error) {
 	if len(request.Args) == 0 || len(streams) != 3 {
 		return 0, errors.New("a command needs a program and three streams")
 	}
 	// The child inherits these three. This process makes no files and takes no
 	// signals, so it does not mind them.
 	if err := unix.Chdir(string(request.Dir)); err != nil {
-		return 0, fmt.Errorf("enter the working folder %s: %w", request.Dir, err)
+		return 0, protocol.Because(protocol.CauseDir, fmt.Errorf("enter the working folder %s: %w", request.Dir, err))
 	}
+	// Held on to, the folder's file system could not be unmounted.
+	defer unix.Chdir("/") //nolint:errcheck // The root can always be entered.
 	unix.Umask(request.Umask)
 	resetSignals(request.Ignored)
 
@@ -38,12 +43,12 @@ func spawn(request *protocol.Start, streams []*os.File, terminal *os.File) (pid 
 		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	}
-	if request.Terminal != nil && !request.Terminal.Background {
-		attributes.Sys.Foreground, attributes.Sys.Ctty = true, int(terminal.Fd())
+	if terminal != nil {
+		attributes.Sys.Foreground, attributes.Sys.Ctty = !request.Terminal.Background, int(terminal.Fd())
 	}
 	failure := protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
 	for _, program := range candidates(args[0], attributes.Env) {
-		pid, err := execute(program, args, attributes)
+		pid, err := execute(fork, program, args, attributes)
 		switch {
 		case err == nil:
 			return pid, nil
@@ -83,10 +88,10 @@ func candidates(name string, env []string) []string {
 	return found
 }
 
-func execute(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
-	pid, err := syscall.ForkExec(program, args, attributes)
+func execute(fork forkFunc, program string, args []string, attributes *syscall.ProcAttr) (int, error) {
+	pid, err := fork(program, args, attributes)
 	if errors.Is(err, unix.ENOEXEC) && isText(program) {
-		return syscall.ForkExec("/bin/sh", slices.Concat([]string{"/bin/sh", "--", program}, args[1:]), attributes)
+		return fork("/bin/sh", slices.Concat([]string{"/bin/sh", "--", program}, args[1:]), attributes)
 	}
 	return pid, err
 }

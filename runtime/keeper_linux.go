@@ -15,9 +15,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/terminal"
 )
 
-// maxSetAsideNotices keeps a command that plants a file in a loop from filling memory.
-const maxSetAsideNotices = 10
-
 // Keep is the keeper's whole life. Started as root of a mount namespace of its
 // own, it builds the sandbox that the supervisor asks for, renews its guards, and
 // cleans up after it, also when the supervisor has been killed.
@@ -59,9 +56,9 @@ func Keep() error {
 
 // serve returns once the sandbox has ended and been cleaned up.
 func (s *sandbox) serve(conn *protocol.Conn) {
-	stop, watched := make(chan struct{}), make(chan error, 1)
+	jobs, stop, watched := make(chan func()), make(chan struct{}), make(chan error, 1)
 	go func() {
-		err := watchPaths(s.view.Guarded(), s.extras.SetAside, s.checkGuards, stop)
+		err := s.watchGuards(jobs, stop)
 		if err != nil {
 			s.kill()
 		}
@@ -70,7 +67,13 @@ func (s *sandbox) serve(conn *protocol.Conn) {
 	listened := make(chan struct{})
 	go func() {
 		defer close(listened)
-		awaitDown(conn)
+		awaitDown(conn, func(request *protocol.Guard) {
+			select {
+			case jobs <- func() { _ = conn.Send(s.guard(request)) }:
+			case <-stop:
+				_ = conn.Answer(errors.New("the sandbox has ended"))
+			}
+		})
 		s.kill()
 	}()
 	// Once PID 1 can be reaped, the kernel has ended all the others.
@@ -86,7 +89,7 @@ func (s *sandbox) serve(conn *protocol.Conn) {
 
 // awaitDown returns when the supervisor is done, or dead. A dead one may have
 // left the user's terminal raw.
-func awaitDown(conn *protocol.Conn) {
+func awaitDown(conn *protocol.Conn, guard func(*protocol.Guard)) {
 	var host protocol.Message
 	for {
 		m, err := conn.Receive()
@@ -96,6 +99,8 @@ func awaitDown(conn *protocol.Conn) {
 			return
 		case err != nil, m.Down != nil:
 			return
+		case m.Guard != nil:
+			guard(m.Guard)
 		case m.Terminal != nil:
 			host.CloseFiles()
 			host = m
@@ -105,20 +110,6 @@ func awaitDown(conn *protocol.Conn) {
 
 func (s *sandbox) kill() {
 	_ = s.init.Signal(unix.SIGKILL) // fails only if it has ended already
-}
-
-func (s *sandbox) checkGuards() error {
-	return errors.Join(s.view.Renew(), s.setAside())
-}
-
-func (s *sandbox) setAside() (failed error) {
-	for _, path := range s.extras.SetAside {
-		notice, err := setAside(path)
-		if failed = cmp.Or(failed, err); notice != "" && len(s.ended.Notices) < maxSetAsideNotices {
-			s.ended.Notices = append(s.ended.Notices, rawtext.String(notice))
-		}
-	}
-	return failed
 }
 
 // sendLog routes the log to the supervisor, since the keeper has no streams.

@@ -29,6 +29,7 @@ import (
 // A sandbox is all that a keeper holds. tearDown takes any part of it.
 type sandbox struct {
 	stage        *stage
+	spec         *specs.Spec
 	extras       specs.Extension
 	storeLock    *os.File
 	placeholders placeholder.Set
@@ -45,7 +46,7 @@ func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.
 	if err != nil {
 		return nil, err
 	}
-	s.extras = orZero(spec.Cordon)
+	s.spec, s.extras = spec, orZero(spec.Cordon)
 	config, err := sandboxConfig(spec, s.stage.rootfs)
 	if err != nil {
 		return nil, err

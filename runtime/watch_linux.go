@@ -31,21 +31,15 @@ const (
 	maxRest    = 5 * time.Millisecond
 )
 
-// watchPaths calls check at once, and whenever one of paths, or a folder above
-// one, may have been replaced, or one of edited written to. It returns when check fails or stop is closed.
+// watchGuards checks them at once, and whenever one, or a folder above one, may have
+// been replaced, or a path to set aside written to. In between it does jobs, which
+// may change the guards. It returns when a check fails or stop is closed.
 //
 // It uses dnotify. Closing an inotify descriptor takes 7 ms, and a user may have
 // only 128 of them, which editors use up.
-func watchPaths(paths, edited []string, check func() error, stop <-chan struct{}) error {
+func (s *sandbox) watchGuards(jobs <-chan func(), stop <-chan struct{}) error {
 	w := watcher{}
-	for _, path := range slices.Concat(paths, edited) {
-		for ; path != "/"; path = filepath.Dir(path) {
-			w[filepath.Dir(path)] = watchedDir{fd: -1, events: dnCreate}
-		}
-	}
-	for _, path := range edited {
-		w[filepath.Dir(path)] = watchedDir{fd: -1, events: dnCreate | dnModify}
-	}
+	w.aim(s.view.Guarded(), s.extras.SetAside)
 	changes := make(chan os.Signal, 1)
 	signal.Notify(changes, unix.SIGIO)
 	var ticks <-chan time.Time
@@ -55,20 +49,27 @@ func watchPaths(paths, edited []string, check func() error, stop <-chan struct{}
 			logrus.WithError(err).Debug("polling the guards")
 			ticks = time.Tick(pollInterval)
 		}
-		if err := check(); err != nil {
+		if err := s.checkGuards(); err != nil {
 			return err
 		}
 		// A change during the rest is seen after it.
+		var job func()
 		select {
 		case <-stop:
 			return nil
+		case job = <-jobs:
 		case <-time.After(min(restFactor*time.Since(began), maxRest)):
+			select {
+			case <-stop:
+				return nil
+			case job = <-jobs:
+			case <-changes:
+			case <-ticks:
+			}
 		}
-		select {
-		case <-stop:
-			return nil
-		case <-changes:
-		case <-ticks:
+		if job != nil {
+			job()
+			w.aim(s.view.Guarded(), s.extras.SetAside)
 		}
 	}
 }
@@ -82,6 +83,36 @@ type watchedDir struct {
 	events   uint32
 }
 
+// aim sets the folders to watch.
+func (w watcher) aim(paths, edited []string) {
+	wanted := map[string]uint32{}
+	for _, path := range slices.Concat(paths, edited) {
+		for ; path != "/"; path = filepath.Dir(path) {
+			wanted[filepath.Dir(path)] = dnCreate
+		}
+	}
+	for _, path := range edited {
+		wanted[filepath.Dir(path)] |= dnModify
+	}
+	for path, old := range w {
+		if old.events != wanted[path] {
+			old.close()
+			delete(w, path)
+		}
+	}
+	for path, events := range wanted {
+		if _, kept := w[path]; !kept {
+			w[path] = watchedDir{fd: -1, events: events}
+		}
+	}
+}
+
+func (d watchedDir) close() {
+	if d.fd >= 0 {
+		unix.Close(d.fd)
+	}
+}
+
 // refresh follows the folders that have appeared or been replaced.
 func (w watcher) refresh() (failed error) {
 	// Parents first, or a folder made between the two would never be watched.
@@ -91,9 +122,7 @@ func (w watcher) refresh() (failed error) {
 		if unix.Lstat(path, &stat) != nil || old.fd >= 0 && stat.Dev == old.dev && stat.Ino == old.ino {
 			continue
 		}
-		if old.fd >= 0 {
-			unix.Close(old.fd)
-		}
+		old.close()
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		w[path] = watchedDir{fd: fd, dev: stat.Dev, ino: stat.Ino, events: old.events}
 		if err == nil {

@@ -4,6 +4,9 @@
 // It is pure Go, and starts the cordon binary to do the confining: see
 // [Cmd.Binary]. A command never runs unconfined. It ends, with all that it
 // started, when its context ends or when the calling program dies.
+//
+// [Command] makes a fresh sandbox for one command. [Open] makes one for many, which
+// start several times faster, and share its /tmp, loopback and background processes.
 package sandbox
 
 import (
@@ -12,7 +15,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -24,6 +26,7 @@ type Cmd struct {
 	// the sandbox, in the command's PATH.
 	Args []string
 	// Policy says what the command may do. The zero value is the default sandbox.
+	// In a Sandbox, only Env and Limits.Timeout may be set.
 	Policy policy.Policy
 	// Dir is the command's working folder. Empty means the caller's.
 	Dir string
@@ -40,15 +43,27 @@ type Cmd struct {
 	// cordon in the caller's PATH that the sandbox could not have written.
 	Binary string
 
-	// Process is cordon's, once started. It passes signals on to the command.
+	// Process is cordon's, once started. It passes signals on to the command. In a
+	// Sandbox there may be none, so use Signal.
 	Process *os.Process
 	// Report is set once Wait has returned, or once Start has failed with a
 	// *SetupError.
 	Report *report.Report
 
-	ctx    context.Context
-	cordon *exec.Cmd
-	link   *link
+	ctx context.Context
+	box *Sandbox
+	run execution
+	// The ends of the pipes that were asked for: the command's, and the caller's.
+	farEnds, nearEnds []*os.File
+}
+
+// An execution is a Cmd that has been launched.
+type execution interface {
+	// started waits until the command runs, or never will.
+	started() bool
+	signal(os.Signal) error
+	// finish waits for the end. Its error is one of copying a stream.
+	finish() (*report.Report, error)
 }
 
 // Command returns a Cmd that runs name with args in the default sandbox.
@@ -78,18 +93,20 @@ func (c *Cmd) Run() error {
 // Start returns once the command runs. If it cannot, the error is a *SetupError.
 // After a successful Start, Wait must be called.
 func (c *Cmd) Start() error {
-	if c.Process != nil || c.Report != nil {
+	if c.run != nil || c.Report != nil {
 		return errors.New("sandbox: already started")
 	}
-	if err := c.launch(); err != nil {
-		c.Report = report.New()
-		c.Report.Fail(report.StatusSetupFailed, err)
-		return &SetupError{Report: c.Report, Err: err}
+	run, err := c.launch()
+	if closeAll(c.farEnds); err != nil {
+		closeAll(c.nearEnds)
+		failure := failedSetup(err)
+		c.Report = failure.Report
+		return failure
 	}
-	if c.link.started() {
+	if c.run = run; run.started() {
 		return nil
 	}
-	err := c.Wait()
+	err = c.Wait()
 	if setup, ok := errors.AsType[*SetupError](err); ok {
 		return setup
 	}
@@ -99,22 +116,32 @@ func (c *Cmd) Start() error {
 	return &SetupError{Report: c.Report, Err: err}
 }
 
-// Wait returns once the command has ended, and nothing that it started is left.
+// Signal sends a signal to the command. os.Kill ends all that it started.
+func (c *Cmd) Signal(signal os.Signal) error {
+	if c.run == nil {
+		return errors.New("sandbox: not started")
+	}
+	return c.run.signal(signal)
+}
+
+// Wait returns once the command has ended, and nothing that it started is left. In
+// a Sandbox, background processes go on, and what they write later to a Stdout or
+// Stderr that is no *os.File is dropped.
+//
 // The error is nil for exit status 0, the context's if that ended the run, and
 // else an *ExitError, unless copying a stream failed.
 func (c *Cmd) Wait() error {
-	if c.link == nil {
+	if c.run == nil || c.Report != nil {
 		return errors.New("sandbox: not started, or already waited for")
 	}
-	c.Report = c.link.finish()
-	c.link = nil
-	err := c.cordon.Wait()
-	if c.Report == nil {
-		c.Report = lostReport(c.cordon.ProcessState)
-	}
+	var err error
+	c.Report, err = c.run.finish()
+	closeAll(c.nearEnds)
 	switch {
 	case c.Report.ExitCode == 0:
 		return err
+	case c.Report.Outcome == report.SetupFailed && c.Report.Error == ErrEnded.Error():
+		return &SetupError{Report: c.Report, Err: ErrEnded}
 	case c.Report.Outcome == report.SetupFailed:
 		return &SetupError{Report: c.Report, Err: errors.New(c.Report.Error)}
 	case c.Report.Outcome == report.Signalled && c.context().Err() != nil:
@@ -156,30 +183,40 @@ func (c *Cmd) CombinedOutput() ([]byte, error) {
 
 // StdinPipe is as in os/exec.
 func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
-	c.process().Stdin = c.Stdin
-	defer func() { c.Stdin = c.cordon.Stdin }()
-	return c.cordon.StdinPipe()
+	read, write, err := c.pipe("Stdin", c.Stdin != nil)
+	if err != nil {
+		return nil, err
+	}
+	c.Stdin, c.farEnds, c.nearEnds = read, append(c.farEnds, read), append(c.nearEnds, write)
+	return write, nil
 }
 
 // StdoutPipe is as in os/exec: read it to its end before calling Wait.
-func (c *Cmd) StdoutPipe() (io.ReadCloser, error) {
-	c.process().Stdout = c.Stdout
-	defer func() { c.Stdout = c.cordon.Stdout }()
-	return c.cordon.StdoutPipe()
-}
+func (c *Cmd) StdoutPipe() (io.ReadCloser, error) { return c.outputPipe("Stdout", &c.Stdout) }
 
 // StderrPipe is as in os/exec: read it to its end before calling Wait.
-func (c *Cmd) StderrPipe() (io.ReadCloser, error) {
-	c.process().Stderr = c.Stderr
-	defer func() { c.Stderr = c.cordon.Stderr }()
-	return c.cordon.StderrPipe()
+func (c *Cmd) StderrPipe() (io.ReadCloser, error) { return c.outputPipe("Stderr", &c.Stderr) }
+
+func (c *Cmd) outputPipe(name string, stream *io.Writer) (io.ReadCloser, error) {
+	read, write, err := c.pipe(name, *stream != nil)
+	if err != nil {
+		return nil, err
+	}
+	*stream, c.farEnds, c.nearEnds = write, append(c.farEnds, write), append(c.nearEnds, read)
+	return read, nil
 }
 
-func (c *Cmd) process() *exec.Cmd {
-	if c.cordon == nil {
-		c.cordon = &exec.Cmd{}
+func (c *Cmd) pipe(name string, taken bool) (read, write *os.File, err error) {
+	if taken || c.run != nil || c.Report != nil {
+		return nil, nil, errors.New("sandbox: " + name + " already set, or already started")
 	}
-	return c.cordon
+	return os.Pipe()
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		file.Close()
+	}
 }
 
 func (c *Cmd) context() context.Context {

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/cordon-sandbox/cordon/internal/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/testhost"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"
@@ -100,7 +101,7 @@ func TestStartReturnsTheSetupError(t *testing.T) {
 		"is not cordon":    func(c *sandbox.Cmd) { c.Binary = "/bin/true" },
 		"find cordon":      func(c *sandbox.Cmd) { c.Binary = "/no/cordon" },
 		"has API level 0":  func(c *sandbox.Cmd) { c.Binary = fakeCordon(t, t.TempDir(), 0) },
-		"without a report": func(c *sandbox.Cmd) { c.Binary = fakeCordon(t, t.TempDir(), 1) },
+		"without a report": func(c *sandbox.Cmd) { c.Binary = fakeCordon(t, t.TempDir(), buildinfo.APILevel) },
 	} {
 		var stderr strings.Builder
 		cmd := sandbox.Command("touch", "ran")

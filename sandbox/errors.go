@@ -16,6 +16,12 @@ type SetupError struct {
 	Err    error
 }
 
+func failedSetup(err error) *SetupError {
+	result := report.New()
+	result.Fail(report.StatusSetupFailed, err)
+	return &SetupError{Report: result, Err: err}
+}
+
 func (e *SetupError) Error() string { return "cordon: " + e.Err.Error() }
 
 func (e *SetupError) Unwrap() error { return e.Err }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/embed"
@@ -14,38 +16,40 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// launch starts cordon and sends it the request.
-func (c *Cmd) launch() error {
-	cordon := c.process()
-	cordon.Stdin, cordon.Stdout, cordon.Stderr = c.Stdin, c.Stdout, c.Stderr
+func (c *Cmd) launch() (execution, error) {
+	if c.box != nil {
+		return c.box.launch(c)
+	}
+	return c.startCordon("sandbox")
+}
+
+// startCordon starts the binary with a verb and its flags, and sends it the request.
+func (c *Cmd) startCordon(words ...string) (*link, error) {
 	request, err := c.request()
-	if err == nil {
-		cordon.Path, err = c.findBinary()
-	}
-	var far [2]*os.File
-	if err == nil {
-		c.link, far, err = newLink()
-	}
 	if err != nil {
-		cordon.Err = err
-		return cordon.Start() // returns err, and closes the pipes that were asked for
+		return nil, err
 	}
-	cordon.Args = []string{"cordon", "sandbox", "--" + embed.Flag, inherit(cordon, far)}
+	cordon := &exec.Cmd{Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr}
+	if cordon.Path, err = c.findBinary(); err != nil {
+		return nil, err
+	}
+	l, far, err := newLink(cordon)
+	if err != nil {
+		return nil, err
+	}
+	cordon.Args = slices.Concat([]string{"cordon"}, words, []string{"--" + embed.Flag, inherit(cordon, far)})
 	if c.Dir != "" {
 		cordon.Args = append(cordon.Args, "-C", c.Dir)
 	}
 	cordon.Args = append(append(cordon.Args, "--"), c.Args...)
 	err = cordon.Start()
-	far[0].Close()
-	far[1].Close()
-	if err != nil {
-		c.link.close()
-		c.link = nil
-		return err
+	if closeAll(far[:]); err != nil {
+		l.close()
+		return nil, err
 	}
 	c.Process = cordon.Process
-	c.link.send(c.context(), request)
-	return nil
+	l.send(c.context(), request)
+	return l, nil
 }
 
 func (c *Cmd) request() ([]byte, error) {
@@ -60,11 +64,14 @@ func (c *Cmd) request() ([]byte, error) {
 	if bytes.Contains(bytes.ReplaceAll(policy, []byte(`\\`), nil), []byte(`\ufffd`)) {
 		return nil, errors.New("policy: a string in it is not UTF-8; Args, Env and Dir take any bytes")
 	}
-	env := c.Env
-	if env == nil {
-		env = os.Environ()
+	return json.Marshal(embed.Request{Policy: c.Policy, Env: c.environ()})
+}
+
+func (c *Cmd) environ() []rawtext.String {
+	if c.Env == nil {
+		return rawtext.Convert[rawtext.String](os.Environ())
 	}
-	return json.Marshal(embed.Request{Policy: c.Policy, Env: rawtext.Convert[rawtext.String](lastOfEach(env))})
+	return rawtext.Convert[rawtext.String](lastOfEach(c.Env))
 }
 
 // lastOfEach drops a variable that a later entry sets again, as os/exec does.
@@ -88,14 +95,15 @@ func lastOfEach(env []string) []string {
 
 // A link is the caller's end of the pipes to cordon.
 type link struct {
+	cordon            *exec.Cmd
 	requests, replies *os.File
 	decoder           *json.Decoder
 	last              embed.Reply
 	unwatch           func() bool
 }
 
-func newLink() (l *link, far [2]*os.File, err error) {
-	l = &link{}
+func newLink(cordon *exec.Cmd) (l *link, far [2]*os.File, err error) {
+	l = &link{cordon: cordon}
 	if far[0], l.requests, err = os.Pipe(); err != nil {
 		return nil, far, err
 	}
@@ -115,8 +123,18 @@ func (l *link) started() bool {
 	return l.decoder.Decode(&l.last) == nil && l.last.Started
 }
 
-// finish returns the report, or nil if cordon ended without one.
-func (l *link) finish() *report.Report {
+func (l *link) signal(signal os.Signal) error {
+	if signal != os.Kill {
+		return l.cordon.Process.Signal(signal)
+	}
+	// This way cordon lives to report it.
+	if l.requests.Close() != nil {
+		return os.ErrProcessDone
+	}
+	return nil
+}
+
+func (l *link) finish() (*report.Report, error) {
 	for l.last.Report == nil {
 		if l.decoder.Decode(&l.last) != nil {
 			break
@@ -124,7 +142,11 @@ func (l *link) finish() *report.Report {
 	}
 	l.unwatch()
 	l.close()
-	return l.last.Report
+	err := l.cordon.Wait()
+	if l.last.Report == nil {
+		return lostReport(l.cordon.ProcessState), err
+	}
+	return l.last.Report, err
 }
 
 func (l *link) close() {

@@ -10,7 +10,12 @@ import (
 
 // Load binds every thread of this process, and all that they start, to the
 // filter. It cannot be undone. The calling thread needs no_new_privs.
-func (p Program) Load() error {
+func (p Program) Load() error { return p.load(unix.SECCOMP_FILTER_FLAG_TSYNC) }
+
+// LoadOnThread is Load for the calling thread alone, to which the goroutine must be locked.
+func (p Program) LoadOnThread() error { return p.load(0) }
+
+func (p Program) load(flags uintptr) error {
 	if len(p) == 0 {
 		return errors.New("load the seccomp filter: it is empty")
 	}
@@ -20,7 +25,7 @@ func (p Program) Load() error {
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down.
-	const flags = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
 	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return fmt.Errorf("load the seccomp filter: %w", errno)

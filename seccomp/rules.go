@@ -181,11 +181,15 @@ func isInt(index uint, value uint64) []rspec.LinuxSeccompArg {
 
 // Profile returns the sandbox's rules for arch as an OCI profile.
 func Profile(arch Arch, options Options) *rspec.LinuxSeccomp {
+	return profileOf(arch, rulesFor(options), options)
+}
+
+func profileOf(arch Arch, rules []rule, options Options) *rspec.LinuxSeccomp {
 	profile := &rspec.LinuxSeccomp{
 		DefaultAction: rspec.ActAllow,
 		Architectures: []rspec.Arch{architectures[arch].oci},
 	}
-	for _, r := range rulesFor(options) {
+	for _, r := range rules {
 		names := slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
 			nr, known := arch.number(name)
 			return known && nr == absent

@@ -59,6 +59,18 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 	return spec, nil
 }
 
+// FromTightening returns the parts of a spec that a running sandbox can take on.
+// p is the Plan with t in it.
+func FromTightening(p *plan.Plan, t plan.Tightening) *Spec {
+	spec := &Spec{Spec: rspec.Spec{Version: rspec.Version}, Cordon: &Extension{Version: ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside}}
+	for _, rule := range t.Add {
+		mount := ruleMount(rule, p)
+		mount.Options = append(mount.Options, OptionNoFail)
+		spec.Mounts = append(spec.Mounts, mount)
+	}
+	return spec
+}
+
 // Borrow has a sandbox's spec bind the host's /proc or /sys, in place of a fresh one.
 func (s *Spec) Borrow(dir string) {
 	for i, mount := range s.Mounts {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
@@ -23,17 +24,24 @@ func runApp(args []string) error {
 			"cordon VERB ...",
 		Version:      buildinfo.Version,
 		Flags:        append(logs.flags(), oci.flags()...),
-		Commands:     []*cli.Command{sandboxCommand(logs, args)},
 		Action:       unknownVerb,
 		OnUsageError: onUsageError,
 		// Errors go back to main, which alone exits.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}
 	cli.VersionPrinter = printVersion
+	// A command's start does not pay for setting up the other verbs.
+	if len(args) > 1 && args[1] == inVerb {
+		app.Commands = []*cli.Command{inCommand(logs, args)}
+	} else {
+		app.Commands = []*cli.Command{sandboxCommand(logs, args)}
+	}
 	arranged, verb := arrange(app, args)
-	// A sandbox's start does not pay for setting up the other verbs.
 	if verb == nil {
-		app.Commands = append(append(app.Commands, explainCommand(), doctorCommand(), cacheCommand()), ociCommands(oci)...)
+		app.Commands = slices.Concat(app.Commands, []*cli.Command{
+			explainCommand(), doctorCommand(), cacheCommand(),
+			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(),
+		}, ociCommands(oci))
 		arranged, verb = arrange(app, args)
 	}
 	err := app.Run(arranged)

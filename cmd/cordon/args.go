@@ -24,7 +24,9 @@ func arrange(app *cli.App, args []string) ([]string, *cli.Command) {
 		return args, nil
 	}
 	command := app.Command(args[at])
-	if command != nil && command.Args {
+	if command != nil && command.Name == inVerb {
+		args = slices.Concat(args[:at+1], nameLast(command.Flags, args[at+1:]))
+	} else if command != nil && command.Args {
 		args = slices.Concat(args[:at+1], flagsFirst(command.Flags, args[at+1:]))
 	}
 	return args, command
@@ -45,6 +47,31 @@ func flagsFirst(known []cli.Flag, args []string) []string {
 		flags, args = append(flags, args[:width]...), args[width:]
 	}
 	return slices.Concat(flags, []string{"--"}, others, args[min(1, len(args)):])
+}
+
+// nameLast lets flags stand on either side of a name, but leaves alone those of the
+// command that follows. A missing name becomes an empty one.
+func nameLast(known []cli.Flag, args []string) []string {
+	var flags, name []string
+	for len(args) > 0 && args[0] != "--" {
+		width := 1
+		switch isFlag := len(args[0]) > 1 && args[0][0] == '-'; {
+		case isFlag:
+			if width = max(1, flagWidth(known, args[0])); width > len(args) {
+				return append(flags, args...) // its value is missing, which the parser will say
+			}
+			flags = append(flags, args[:width]...)
+		case name == nil:
+			name = args[:1]
+		default:
+			return slices.Concat(flags, []string{"--"}, name, args)
+		}
+		args = args[width:]
+	}
+	if name == nil {
+		name = []string{""}
+	}
+	return slices.Concat(flags, []string{"--"}, name, args[min(1, len(args)):])
 }
 
 // flagWidth counts the words that a flag takes up, or is 0 for an unknown one.

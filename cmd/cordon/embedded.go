@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,45 +10,61 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/embed"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// runEmbedded serves package sandbox. Cordon's own words go into the report
-// alone, so that stderr is wholly the command's.
-func (o *sandboxOptions) runEmbedded(args []string) error {
-	var inFD, outFD uintptr
-	if _, err := fmt.Sscanf(o.embedded, "%d,%d", &inFD, &outFD); err != nil {
-		return fmt.Errorf("--%s takes two descriptors: %w", embed.Flag, err)
-	}
-	in, out := os.NewFile(inFD, "requests"), json.NewEncoder(os.NewFile(outFD, "replies"))
-	result := o.serveEmbedded(args, in, out)
-	if err := out.Encode(embed.Reply{Report: result}); err != nil {
-		return &exit{status: report.StatusSetupFailed} // the caller is gone
-	}
-	return &exit{status: result.ExitCode}
+// A caller is package sandbox, at the other end of two pipes. Cordon's own words
+// go into the report alone, so that stderr is wholly the command's.
+type caller struct {
+	in  io.Reader
+	out *json.Encoder
 }
 
-func (o *sandboxOptions) serveEmbedded(args []string, in io.Reader, out *json.Encoder) *report.Report {
+func (o *sandboxOptions) findCaller() (*caller, error) {
+	var inFD, outFD uintptr
+	if _, err := fmt.Sscanf(o.embedded, "%d,%d", &inFD, &outFD); err != nil {
+		return nil, fmt.Errorf("--%s takes two descriptors: %w", embed.Flag, err)
+	}
+	return &caller{in: os.NewFile(inFD, "requests"), out: json.NewEncoder(os.NewFile(outFD, "replies"))}, nil
+}
+
+// addTo reads the caller's request.
+func (c *caller) addTo(request *supervisor.Request) error {
 	var asked embed.Request
-	decoder := json.NewDecoder(in)
+	decoder := json.NewDecoder(c.in)
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&asked); err != nil {
-		return failure(fmt.Errorf("policy: %w", err))
-	}
-	request, err := o.prepare(args)
-	if err != nil {
-		return failure(err)
+		return fmt.Errorf("policy: %w", err)
 	}
 	request.Policy, request.Env = request.Policy.Merge(asked.Policy), rawtext.Convert[string](asked.Env)
+	return nil
+}
 
+func (c *caller) finish(last embed.Reply) error {
+	if err := c.out.Encode(last); err != nil {
+		return &exit{status: report.StatusSetupFailed} // the caller is gone
+	}
+	return &exit{status: last.Report.ExitCode}
+}
+
+func (o *sandboxOptions) runEmbedded(args []string, run runner) error {
+	c, err := o.findCaller()
+	if err != nil {
+		return err
+	}
+	request, err := o.prepare(args)
+	if err = cmp.Or(c.addTo(&request), err); err != nil {
+		return c.finish(embed.Reply{Report: failure(err)})
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		defer cancel()
-		_, _ = io.Copy(io.Discard, in) // any end of the pipe means the same
+		_, _ = io.Copy(io.Discard, c.in) // any end of the pipe means the same
 	}()
 	s := newSupervisor(true)
 	s.Started = func() {
-		_ = out.Encode(embed.Reply{Started: true}) // if the caller is gone, ctx ends the run
+		_ = c.out.Encode(embed.Reply{Started: true}) // if the caller is gone, ctx ends the run
 	}
-	return s.Run(ctx, request)
+	return c.finish(embed.Reply{Report: run(s, ctx, request)})
 }

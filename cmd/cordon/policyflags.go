@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -55,6 +56,24 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("tmp-size", "limit each private folder to `SIZE` (default: a quarter of the host's memory)", parsed(p.Limits.TmpSize.UnmarshalText)),
 		valueFlag("backend", "confine with `auto|container|landlock`", parsed(p.Backend.UnmarshalText)),
 		optionFlag("best-effort", "run without a rule that this host cannot enforce, and say so", &p.BestEffort),
+	}
+}
+
+// pick returns the flags with these names.
+func (o *policyOptions) pick(names ...string) []cli.Flag {
+	return slices.DeleteFunc(o.flags(), func(flag cli.Flag) bool { return !slices.Contains(names, flag.Names()[0]) })
+}
+
+// explainFixed says so if err is about a flag that only `up` takes.
+func (o *policyOptions) explainFixed(err error) error {
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	switch {
+	case !unknown || flagWidth(o.flags(), name) == 0:
+		return err
+	case slices.Contains(routeFlags, name):
+		return fmt.Errorf("%s is for `cordon up` and `cordon allow`", dashed(name))
+	default:
+		return fmt.Errorf("%s is fixed when a sandbox comes up, so only `cordon up` takes it", dashed(name))
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,6 +25,8 @@ type sandboxOptions struct {
 	policyOptions
 	logs             *logOptions
 	report, embedded string
+	// verb is how the command line starts, for an example.
+	verb             string
 	quiet, printSpec bool
 }
 
@@ -37,40 +40,49 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 			"125 (it failed or refused), 126 (not executable) and 127 (not found).",
 		HideHelpCommand: true,
 		Flags: slices.Concat(o.flags(), []cli.Flag{
-			valueFlag("report", "write how the run ended to `FILE`, as JSON", store(&o.report)),
-			switchFlag("quiet", "keep notices off stderr", &o.quiet),
 			switchFlag("print-spec", "print what the backend would be given, and run nothing", &o.printSpec),
-			&cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded},
-		}, logs.flags()),
-		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
-			o.report = findReportFlag(args)
-			return o.reported(func() *report.Report { return failure(usageError(err, "cordon sandbox")) })
-		},
+		}, o.outputFlags()),
+		OnUsageError: o.onUsageError(args),
 		Action: func(c *cli.Context) error {
-			if o.embedded != "" {
-				return o.runEmbedded(c.Args().Slice())
-			}
 			if o.printSpec {
 				return o.describe(c.Args().Slice())
 			}
-			s := newSupervisor(o.quiet)
-			defer s.PassOnInterrupt()
-			return o.reported(func() *report.Report { return o.run(s, c.Args().Slice()) })
+			return o.run(c.Args().Slice(), (*supervisor.Supervisor).Run)
 		},
 	}
 }
 
-func (o *sandboxOptions) prepare(args []string) (supervisor.Request, error) {
+func (o *sandboxOptions) outputFlags() []cli.Flag {
+	return append([]cli.Flag{
+		valueFlag("report", "write how the run ended to `FILE`, as JSON", store(&o.report)),
+		switchFlag("quiet", "keep notices off stderr", &o.quiet),
+		&cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded},
+	}, o.logs.flags()...)
+}
+
+// onUsageError writes the report, also of a command line that did not parse.
+func (o *sandboxOptions) onUsageError(args []string) cli.OnUsageErrorFunc {
+	return func(c *cli.Context, err error, _ bool) error {
+		o.report = findReportFlag(args)
+		return o.reported(func() *report.Report { return failure(usageError(err, "cordon "+c.Command.Name)) })
+	}
+}
+
+func (o *sandboxOptions) openLog() error {
 	if log, err := filepath.Abs(o.logs.path); err == nil && o.logs.path != "" {
 		if err := o.checkOutputDir(filepath.Dir(log)); err != nil {
-			return supervisor.Request{}, fmt.Errorf("--log: %w", err)
+			return fmt.Errorf("--log: %w", err)
 		}
 	}
-	if err := o.logs.apply(); err != nil {
+	return o.logs.apply()
+}
+
+func (o *sandboxOptions) prepare(args []string) (supervisor.Request, error) {
+	if err := o.openLog(); err != nil {
 		return supervisor.Request{}, err
 	}
 	if len(args) == 0 {
-		return supervisor.Request{}, errors.New("no command given; put it after --, as in `cordon -- make test`")
+		return supervisor.Request{}, fmt.Errorf("no command given; put it after --, as in `%s -- make test`", cmp.Or(o.verb, "cordon"))
 	}
 	return o.request(args)
 }
@@ -94,12 +106,22 @@ func (o *sandboxOptions) describe(args []string) error {
 	return err
 }
 
-func (o *sandboxOptions) run(s *supervisor.Supervisor, args []string) *report.Report {
-	request, err := o.prepare(args)
-	if err != nil {
-		return failure(err)
+// A runner is a Supervisor's way to run a command.
+type runner func(*supervisor.Supervisor, context.Context, supervisor.Request) *report.Report
+
+func (o *sandboxOptions) run(args []string, run runner) error {
+	if o.embedded != "" {
+		return o.runEmbedded(args, run)
 	}
-	return s.Run(context.Background(), request)
+	s := newSupervisor(o.quiet)
+	defer s.PassOnInterrupt()
+	return o.reported(func() *report.Report {
+		request, err := o.prepare(args)
+		if err != nil {
+			return failure(err)
+		}
+		return run(s, context.Background(), request)
+	})
 }
 
 func newSupervisor(quiet bool) *supervisor.Supervisor {

@@ -25,6 +25,9 @@ const (
 
 // A Snapshot is how the watched files were before a run.
 type Snapshot struct {
+	// Shared says that a change may as well be the user's own, as in a sandbox that stays up.
+	Shared bool
+
 	plan            *plan.Plan
 	present         []string
 	stamps, indexes map[string]string
@@ -43,7 +46,18 @@ func Before(p *plan.Plan, unguarded []string) (Snapshot, error) {
 	return s, nil
 }
 
-// Notices compares it with the files as they are now. No command may be running.
+// Stamped lists the files and folders whose content it compares.
+func (s Snapshot) Stamped() []string { return s.present }
+
+// Drop is Notices for a time in which nothing ran.
+func (s Snapshot) Drop() {
+	if len(s.history.files) > 0 {
+		_ = s.history.record.Set(nil) // at worst, more stays guarded than need be
+	}
+}
+
+// Notices compares it with the files as they are now. If a command may still be
+// running, another Snapshot must have been taken first.
 func (s Snapshot) Notices() (notices []string) {
 	now := s.plan.Watch.FindRepositories(s.plan.Rules)
 	touched := s.newExecutables(now)
@@ -52,7 +66,9 @@ func (s Snapshot) Notices() (notices []string) {
 			touched = append(touched, path)
 		}
 	}
-	if len(touched) > 0 {
+	if len(touched) > 0 && s.Shared {
+		notices = append(notices, "what the host may execute was made or changed while the sandbox ran; look before you trust: "+s.list(touched))
+	} else if len(touched) > 0 {
 		notices = append(notices, "the run made or changed what the host may execute; look before you trust: "+s.list(touched))
 	}
 	for _, top := range now.Tops {

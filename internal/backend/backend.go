@@ -32,6 +32,13 @@ type Backend interface {
 type Sandbox interface {
 	Start(Command) (Process, error)
 	Built() Built
+	// Guard checks the guards, and puts a Tightening in force. A sandbox that is to
+	// have several commands needs one call before the first.
+	Guard(*plan.Plan, plan.Tightening) (Checked, error)
+	// SignalAll reaches every process. The channel yields once none is left.
+	SignalAll(syscall.Signal) (drained <-chan Event)
+	// Lost is closed once the sandbox can run no more commands.
+	Lost() <-chan struct{}
 	// RestoreOnDeath has a terminal get its modes back if this process is killed.
 	RestoreOnDeath(terminal *os.File, modes []byte)
 	// Close ends every process in the sandbox, and returns once they are gone.
@@ -42,15 +49,22 @@ type Sandbox interface {
 type Built struct {
 	// LandlockABI is the version that confines the commands, or zero.
 	LandlockABI landlock.ABI
-	// Env is the environment for commands.
-	Env []string
+	// Environ returns a command's environment, from the Plan that is its own.
+	Environ func(*plan.Plan) []string
 	// Gaps are those that only building the sandbox could show.
 	Gaps []Gap
 	// Loopback is nil if the sandbox has none of its own.
 	Loopback Loopback
 	// Unguarded lists the guarded paths that a command can change all the same.
-	Unguarded []string
+	Unguarded func(*plan.Plan) []string
 	Notices   []string
+}
+
+// Checked is what a sandbox has to say between two commands.
+type Checked struct {
+	Notices []string
+	// OOMKills counts all the processes that the limit on memory has killed.
+	OOMKills uint64
 }
 
 // Loopback is a sandbox's own network, as the host can use it.
@@ -113,8 +127,19 @@ type Command struct {
 	Streams [3]*os.File
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *protocol.Terminal
-	// Last says that no command follows, so that the sandbox may end with this one.
+	// Last says that this is the only command, so that the sandbox may end with it.
 	Last bool
+}
+
+// PassedStreams returns the streams that the command is given as they are. The
+// user's own terminal never gets in.
+func (c Command) PassedStreams() (files []*os.File) {
+	for i, stream := range c.Streams {
+		if c.Terminal == nil || !c.Terminal.Streams[i] {
+			files = append(files, stream)
+		}
+	}
+	return files
 }
 
 // A Process is a command that has started.
@@ -125,8 +150,10 @@ type Process interface {
 	Terminal() *os.File
 	// Foreground continues a command that stopped because it wanted the keyboard.
 	Foreground()
-	// Events is closed after Drained, or else when the sandbox is lost.
+	// Events is closed after Drained or Release, or else when the sandbox is lost.
 	Events() <-chan Event
+	// Release leaves to the sandbox whatever is left of it.
+	Release()
 }
 
 // An Event is a change in a Process.
@@ -134,6 +161,8 @@ type Event struct {
 	Kind EventKind
 	// Code is the exit status for Exited, and else the signal's number.
 	Code int
+	// Alone says that no process is left in the whole sandbox.
+	Alone bool
 }
 
 // EventKind says what happened.
@@ -145,5 +174,6 @@ const (
 	Exited
 	Killed
 	// Drained follows Exited or Killed, once nothing that the command started is left.
+	// A command that is not the only one has it only after a signal to all of that.
 	Drained
 )

@@ -61,6 +61,13 @@ func (b *bench) furnish(cordon string) error {
 	return b.shell(b.top, "git init -q home/project")
 }
 
+// copyOfSelf returns this program at a path that the unprivileged user can reach.
+func (b *bench) copyOfSelf() (string, error) {
+	self := filepath.Join(b.top, "bin/bench")
+	binary, err := os.ReadFile("/proc/self/exe")
+	return self, errors.Join(err, os.WriteFile(self, binary, 0o755))
+}
+
 // command runs args in the workspace, unprivileged.
 func (b *bench) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
@@ -80,10 +87,12 @@ func (b *bench) shell(dir, script string) error {
 type contender struct {
 	name    string
 	command func() (*exec.Cmd, error)
+	// call, if set, is timed in its place.
+	call func() error
 }
 
 func (b *bench) plain(name string, args ...string) contender {
-	return contender{name, func() (*exec.Cmd, error) { return b.command(args...), nil }}
+	return contender{name: name, command: func() (*exec.Cmd, error) { return b.command(args...), nil }}
 }
 
 // race times the contenders in turn, and prints each against the first.
@@ -106,13 +115,17 @@ func (b *bench) race(title string, rounds int, contenders ...contender) error {
 	for i, c := range contenders {
 		slices.Sort(times[i])
 		median, p95 := times[i][rounds/2], times[i][rounds*95/100]
-		fmt.Printf("%-28s %6.1f ms %6.1f ms   %.2f× %s\n", c.name, median.Seconds()*1000, p95.Seconds()*1000,
+		fmt.Printf("%-28s %6.2f ms %6.2f ms   %.2f× %s\n", c.name, median.Seconds()*1000, p95.Seconds()*1000,
 			float64(median)/float64(times[0][rounds/2]), contenders[0].name)
 	}
 	return nil
 }
 
 func (c contender) time() (time.Duration, error) {
+	if began := time.Now(); c.call != nil {
+		err := c.call()
+		return time.Since(began), err
+	}
 	cmd, err := c.command()
 	if err != nil {
 		return 0, err

@@ -27,7 +27,7 @@ func bundle(b *bench) error {
 		return err
 	}
 	run := func(name, program string) contender {
-		return contender{name, func() (*exec.Cmd, error) {
+		return contender{name: name, command: func() (*exec.Cmd, error) {
 			cmd := exec.Command(program, "--root", filepath.Join(b.top, "state-"+name), "run", "--bundle", dir, id)
 			cmd.Stderr = os.Stderr
 			return cmd, nil

@@ -23,6 +23,7 @@ var benchmarks = []benchmark{
 	{"caches", caches},
 	{"tree", tree},
 	{"memory", memory},
+	{"named", named},
 	{"bundle", bundle},
 	{"network", network},
 }
@@ -37,6 +38,12 @@ func main() {
 	if flag.Arg(0) == clientArgument {
 		if err := runClient(flag.Arg(1)); err != nil {
 			log.Fatalf("bench: %.500v", err)
+		}
+		return
+	}
+	if flag.Arg(0) == namedArgument {
+		if err := runNamed(*cordon, *rounds); err != nil {
+			log.Fatal("bench: ", err)
 		}
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // memory looks at each sandbox's own processes while `cat` runs in it.
@@ -32,6 +33,7 @@ func memory(b *bench) error {
 type usage struct {
 	processes          int
 	proportional, peak float64
+	processor          time.Duration
 }
 
 func (c contender) memory() (used usage, err error) {
@@ -49,23 +51,24 @@ func (c contender) memory() (used usage, err error) {
 		_, err = io.ReadFull(stdout, make([]byte, 1))
 	}
 	if err == nil {
-		err = used.addTree(cmd.Process.Pid)
+		err = used.addTree(cmd.Process.Pid, false)
 	}
 	return used, errors.Join(err, stdin.Close(), cmd.Wait())
 }
 
-// addTree adds pid and its descendants, but for the leaves: those are the command.
-func (u *usage) addTree(pid int) error {
+// addTree adds pid and its descendants. Unless the sandbox is empty, the leaves are the command.
+func (u *usage) addTree(pid int, empty bool) error {
 	children, err := childrenOf(pid)
-	if err != nil || len(children) == 0 {
+	if err != nil || len(children) == 0 && !empty {
 		return err
 	}
 	proportional, pssErr := procField(pid, "smaps_rollup", "Pss")
 	peak, peakErr := procField(pid, "status", "VmHWM")
 	u.processes, u.proportional, u.peak = u.processes+1, u.proportional+float64(proportional), u.peak+float64(peak)
-	err = errors.Join(pssErr, peakErr)
+	spent, err := processorTime(pid)
+	u.processor, err = u.processor+spent, errors.Join(err, pssErr, peakErr)
 	for _, child := range children {
-		err = errors.Join(err, u.addTree(child))
+		err = errors.Join(err, u.addTree(child, empty))
 	}
 	return err
 }

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,9 +32,9 @@ func network(b *bench) error {
 	}
 	defer listener.Close()
 	go http.Serve(listener, newOrigin()) //nolint:errcheck // It ends with the listener.
-	address, self := listener.Addr().String(), filepath.Join(b.top, "bin/client")
-	binary, err := os.ReadFile("/proc/self/exe")
-	if err = errors.Join(err, os.WriteFile(self, binary, 0o755)); err != nil {
+	address := listener.Addr().String()
+	self, err := b.copyOfSelf()
+	if err != nil {
 		return err
 	}
 	client := []string{self, clientArgument, address}

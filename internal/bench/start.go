@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/binary"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -36,11 +37,11 @@ func (b *bench) bubblewrap(command ...string) (contender, error) {
 	if err != nil {
 		return contender{}, err
 	}
-	filter := filepath.Join(b.top, "filter.bpf")
+	filter := filepath.Join(b.top, fmt.Sprintf("filter-%d.bpf", os.Geteuid()))
 	args := strings.Fields("bwrap --unshare-all --new-session --die-with-parent --cap-drop ALL --seccomp 3 " +
 		"--ro-bind / / --dev /dev --mqueue /dev/mqueue --proc /proc --tmpfs /tmp --tmpfs /var/tmp --tmpfs /dev/shm")
 	args = append(append(args, "--bind", b.workspace, b.workspace, "--"), command...)
-	return contender{"bubblewrap", func() (*exec.Cmd, error) {
+	return contender{name: "bubblewrap", command: func() (*exec.Cmd, error) {
 		file, err := os.Open(filter)
 		cmd := b.command(args...)
 		cmd.ExtraFiles = []*os.File{file}

@@ -21,7 +21,7 @@ func caches(b *bench) error {
 	if err != nil {
 		return err
 	}
-	return b.race("Starting `true` with four caches and four credential stores", b.rounds, peer, contender{"cordon", func() (*exec.Cmd, error) {
+	return b.race("Starting `true` with four caches and four credential stores", b.rounds, peer, contender{name: "cordon", command: func() (*exec.Cmd, error) {
 		cmd := b.command(b.cordon, "--", "true")
 		cmd.Env = append(cmd.Env, "HOME="+filepath.Join(b.top, "used"))
 		return cmd, nil

@@ -51,12 +51,16 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	}
 	defer listen(f.path(earlySocket))()
 	host := plan.ThisHost(f.path(workspace))
-	box, err := b.Up(ctx, func() (*plan.Plan, error) { return f.plan(host) })
+	p, err := f.plan(host)
+	if err != nil {
+		return t, err
+	}
+	box, err := b.Up(ctx, func() (*plan.Plan, error) { return p, nil })
 	if err != nil {
 		return t, err
 	}
 	defer listen(f.path(lateSocket))()
-	inside, err := runProbe(box, host.Executable, f)
+	inside, err := runProbe(box, p, host.Executable, f)
 	if box.Close(); err != nil {
 		return t, fmt.Errorf("the probe did not run: %w", err)
 	}
@@ -107,7 +111,7 @@ func (f fixture) plan(host plan.Host) (*plan.Plan, error) {
 }
 
 // runProbe returns which acts succeeded inside.
-func runProbe(box backend.Sandbox, executable string, f fixture) (succeeded map[plan.Wall]bool, err error) {
+func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (succeeded map[plan.Wall]bool, err error) {
 	encoded, err := json.Marshal(f)
 	if err != nil {
 		return nil, err
@@ -118,8 +122,8 @@ func runProbe(box backend.Sandbox, executable string, f fixture) (succeeded map[
 	}
 	defer answers.Close()
 	_, err = box.Start(backend.Command{
-		Args: []string{executable, protocol.RoleProbe, string(encoded)}, Env: box.Built().Env, Dir: f.path(workspace),
-		Streams: [3]*os.File{output, output, output},
+		Args: []string{executable, protocol.RoleProbe, string(encoded)}, Env: box.Built().Environ(p), Dir: f.path(workspace),
+		Streams: [3]*os.File{output, output, output}, Last: true,
 	})
 	output.Close()
 	if err = errors.Join(err, answers.SetReadDeadline(time.Now().Add(probeTimeout))); err != nil {

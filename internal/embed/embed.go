@@ -5,6 +5,7 @@ package embed
 
 import (
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -25,4 +26,6 @@ type Request struct {
 type Reply struct {
 	Started bool           `json:"started,omitempty"`
 	Report  *report.Report `json:"report,omitempty"`
+	// Sandbox comes with the report of an `up` that worked.
+	Sandbox *remote.Info `json:"sandbox,omitempty"`
 }

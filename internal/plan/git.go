@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/paths"
@@ -55,7 +56,14 @@ func (r *resolver) globalGitConfig() gitrepo.Config {
 // guardRepositories guards those in the writable folders, and returns the tops
 // of their checkouts.
 func (r *resolver) guardRepositories() []string {
-	found := r.plan.Watch.FindRepositories(r.rules.sorted())
+	var searching sync.Mutex
+	found := r.plan.Watch.search(r.rules.sorted(), func(dir string) {
+		if r.host.Lasting != nil {
+			searching.Lock()
+			defer searching.Unlock()
+			r.plan.Watch.Searched = append(r.plan.Watch.Searched, dir)
+		}
+	})
 	// A workspace may be a part of a checkout, whose hooks may lie in it.
 	if around, inCheckout := checkoutAround(r.workspace.path); inCheckout && !slices.Contains(found.Tops, around.path) {
 		r.guardHooksPath(gitrepo.Open(around.path))
@@ -120,10 +128,20 @@ type Repositories struct {
 
 // FindRepositories searches the roots as they are now. A submodule or a linked
 // worktree is found at any depth, through its repository.
-func (w Watch) FindRepositories(rules Rules) (found Repositories) {
+func (w Watch) FindRepositories(rules Rules) Repositories { return w.search(rules, func(string) {}) }
+
+// search tells of each folder below the roots that it looks at, from any goroutine.
+func (w Watch) search(rules Rules, visit func(dir string)) (found Repositories) {
+	skip := func(dir string) bool {
+		if rules.has(dir) || !w.Guards(dir) || slices.Contains(kernelFolders, dir) {
+			return true
+		}
+		visit(dir)
+		return false
+	}
 	var gitDirs []string
 	for _, root := range w.Roots {
-		near := gitrepo.Find(root, func(dir string) bool { return rules.has(dir) || !w.Guards(dir) || slices.Contains(kernelFolders, dir) })
+		near := gitrepo.Find(root, skip)
 		found.Tops, found.Closed = append(found.Tops, near.Tops...), append(found.Closed, near.Closed...)
 		gitDirs = append(gitDirs, near.Bare...)
 	}

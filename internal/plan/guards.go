@@ -41,8 +41,14 @@ func (r *resolver) addGuards() error {
 		}
 	}
 	dirs := slices.Concat(r.plan.Watch.Roots, r.guardRepositories())
-	for dir := r.dir.path; paths.Within(dir, r.workspace.path) && !paths.IsRoot(dir); dir = filepath.Dir(dir) {
-		dirs = append(dirs, dir)
+	working := []string{r.dir.path}
+	if r.host.Lasting != nil {
+		working = append(working, r.host.Lasting.Dirs...)
+	}
+	for _, dir := range working {
+		for ; paths.Within(dir, r.workspace.path) && !paths.IsRoot(dir); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {

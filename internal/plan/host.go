@@ -28,6 +28,8 @@ type Host struct {
 	// Executable is cordon's own binary, and PolicyFiles the files named by --policy.
 	Executable  string
 	PolicyFiles []string
+	// Lasting is set for a sandbox that is to outlast its commands.
+	Lasting *Lasting
 	// Sockets lists the paths at which Unix sockets are bound.
 	Sockets func() ([]string, error)
 }
@@ -38,7 +40,7 @@ func ThisHost(dir string) Host {
 		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 		Dir:            dir,
 		Environ:        os.Environ(),
-		CommandEnviron: exactEnviron(),
+		CommandEnviron: ExactEnviron(),
 		LandlockABI:    landlock.KernelABI(),
 		Sockets:        boundSockets,
 	}
@@ -59,9 +61,9 @@ func (h Host) variable(name string) string {
 	return value
 }
 
-// exactEnviron keeps the repeated variables that os.Environ drops: getenv takes
+// ExactEnviron keeps the repeated variables that os.Environ drops: getenv takes
 // the first of them, but a shell takes the last.
-func exactEnviron() []string {
+func ExactEnviron() []string {
 	block, err := os.ReadFile("/proc/self/environ")
 	if err != nil {
 		return os.Environ()

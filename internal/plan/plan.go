@@ -57,6 +57,10 @@ type Plan struct {
 
 	Caller      Owner
 	LandlockABI landlock.ABI
+
+	// asked and redirects are what another command's environment is made from.
+	asked     policy.Policy
+	redirects []string
 }
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.
@@ -74,6 +78,8 @@ type Watch struct {
 	SetAside []string
 	// Roots are searched for repositories, except in Unguarded.
 	Roots, Unguarded []string
+	// Searched lists the folders of that search, for a sandbox that is Lasting.
+	Searched []string
 	// Repositories were there already.
 	Repositories
 	// Untracked settings are guarded only because git does not track them, by checkout.

@@ -52,20 +52,29 @@ func (r *resolver) leadToProxy() {
 // leadSSHToProxy prefers ssh's system settings, which scp and rsync read too, and
 // which leave a user's own ProxyJump in force.
 func (r *resolver) leadSSHToProxy() {
-	binary, err := locateExisting(r.host.Executable)
-	if err != nil || strings.ContainsFunc(binary.path, unicode.IsControl) {
+	binary := r.showBinary()
+	if binary == "" {
 		return
 	}
-	if outer := r.rules.at(binary.path); outer.Hides() && outer.Origin == Default {
-		r.rules.add(binary.rule(Read, Default, "cordon's binary, for ssh"))
-	}
-	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary.path), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)
+	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)
 
 	ssh := r.incoming("GIT_SSH_COMMAND")
 	// -F skips the system's settings.
 	if !r.prependToSSHConfig("Host * !localhost !127.0.0.1 !::1\n\tProxyCommand "+command+"\nHost *\n") || strings.Contains(ssh, " -F") {
 		r.plan.Routes.ProxyEnv = append(r.plan.Routes.ProxyEnv, "GIT_SSH_COMMAND="+cmp.Or(ssh, "ssh")+" -o "+shellWord("ProxyCommand="+command))
 	}
+}
+
+// showBinary returns the path at which ssh can run cordon, or "".
+func (r *resolver) showBinary() string {
+	binary, err := locateExisting(r.host.Executable)
+	if err != nil || strings.ContainsFunc(binary.path, unicode.IsControl) {
+		return ""
+	}
+	if outer := r.rules.at(binary.path); outer.Hides() && outer.Origin == Default {
+		r.rules.add(binary.rule(Read, Default, "cordon's binary, for ssh"))
+	}
+	return binary.path
 }
 
 func (r *resolver) prependToSSHConfig(lines string) bool {

@@ -83,7 +83,7 @@ func (r *resolver) finish() *Plan {
 	p, asked := &r.plan, r.policy
 	p.Workspace, p.Dir, p.Caller, p.LandlockABI = r.workspace.path, r.dir.path, r.host.Caller, r.host.LandlockABI
 	p.Rules, p.Links = r.rules.sorted(), r.hiddenLinks()
-	p.Pins = r.pins(p.Rules)
+	p.Pins, p.asked, p.redirects = r.pins(p.Rules), asked, r.redirects
 	p.HostNetwork = asked.Net.Mode == policy.NetHost
 	if r.isStrict() || r.isReadOnly() {
 		p.Demands = append(p.Demands, Need{Wall: WallWrites, Weight: Asked, Reason: "--preset " + string(asked.Preset)})

@@ -76,6 +76,8 @@ func (r *resolver) addRoutes() (err error) {
 			routes.ProxyPort++
 		}
 		r.leadToProxy()
+	} else if r.host.Lasting != nil && asked.Mode != policy.NetHost {
+		r.showBinary() // a host can be allowed later, but no file shown
 	}
 	return nil
 }

@@ -1,39 +1,20 @@
 package protocol
 
 import (
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
 	"os"
-	"runtime"
-	"sync"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
-)
-
-// A frame is the version and the body's length, 32 bits each, and then the body.
-// Descriptors ride on the header.
-const (
-	headerSize = 8
-	// maxBody is above the largest argv and environment that Linux accepts, escaped.
-	maxBody  = 64 << 20
-	maxFiles = 16
+	"github.com/cordon-sandbox/cordon/internal/wire"
 )
 
 // A Conn is one end of a socket. Any goroutine may send; one may receive.
-type Conn struct {
-	socket  *os.File
-	sending sync.Mutex
-}
+type Conn struct{ *wire.Socket }
 
-// NewConn takes over a connected, blocking Unix stream socket.
-func NewConn(socket *os.File) *Conn {
-	return &Conn{socket: socket}
-}
+// NewConn takes over a connected Unix stream socket.
+func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket, Version)} }
 
 // Inherited returns the Conn that a role was started with.
 func Inherited() *Conn {
@@ -52,39 +33,11 @@ func Pair() (*Conn, *os.File, error) {
 
 // Send writes one message.
 func (c *Conn) Send(m Message) error {
-	body, err := m.encode()
+	body, err := wire.Encode(&m)
 	if err != nil {
 		return err
 	}
-	if len(body) > maxBody {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(body), maxBody)
-	}
-	frame := binary.BigEndian.AppendUint32(nil, Version)
-	frame = binary.BigEndian.AppendUint32(frame, uint32(len(body)))
-	frame = append(frame, body...)
-
-	var rights []byte
-	if len(m.Files) > 0 {
-		fds := make([]int, len(m.Files))
-		for i, file := range m.Files {
-			fds[i] = int(file.Fd())
-		}
-		rights = unix.UnixRights(fds...)
-		defer runtime.KeepAlive(m.Files)
-	}
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	for len(frame) > 0 {
-		n, err := unix.SendmsgN(int(c.socket.Fd()), frame, rights, nil, unix.MSG_NOSIGNAL)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if err != nil {
-			return os.NewSyscallError("sendmsg", err)
-		}
-		frame, rights = frame[n:], nil
-	}
-	return nil
+	return c.WriteFrame(body, m.Files)
 }
 
 // Answer sends Ready for a nil err, and else Failed.
@@ -125,12 +78,10 @@ func (l *Log) Print(role string) {
 }
 
 // Receive reads one message. It returns io.EOF once the other end is gone.
-func (c *Conn) Receive() (Message, error) {
-	var header [headerSize]byte
-	files, err := c.readHeader(header[:])
-	m := Message{Files: files}
-	if err == nil {
-		err = c.readBody(header[:], &m)
+func (c *Conn) Receive() (m Message, err error) {
+	var body []byte
+	if body, m.Files, err = c.ReadFrame(); err == nil {
+		err = wire.Decode(body, &m)
 	}
 	if err != nil {
 		m.CloseFiles()
@@ -139,90 +90,5 @@ func (c *Conn) Receive() (Message, error) {
 	return m, nil
 }
 
-// ReceiveFile reads a descriptor that comes with no frame, as libcontainer
-// sends a terminal.
-func (c *Conn) ReceiveFile() (*os.File, error) {
-	files, err := c.readHeader(make([]byte, 1))
-	if err == nil && len(files) != 1 {
-		err = fmt.Errorf("got %d descriptors in place of one", len(files))
-	}
-	if err != nil {
-		Message{Files: files}.CloseFiles()
-		return nil, err
-	}
-	return files[0], nil
-}
-
-func (c *Conn) readHeader(header []byte) ([]*os.File, error) {
-	control := make([]byte, unix.CmsgSpace(4*maxFiles))
-	for {
-		n, controlSize, flags, _, err := unix.Recvmsg(int(c.socket.Fd()), header, control, unix.MSG_CMSG_CLOEXEC)
-		switch {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case errors.Is(err, unix.ECONNRESET), err == nil && n == 0:
-			return nil, io.EOF
-		case err != nil:
-			return nil, os.NewSyscallError("recvmsg", err)
-		}
-		files, err := parseFiles(control[:controlSize])
-		if err != nil {
-			return files, err
-		}
-		if flags&unix.MSG_CTRUNC != 0 {
-			return files, errors.New("descriptors were lost on the way; is the limit on open files too low?")
-		}
-		_, err = io.ReadFull(c.socket, header[n:])
-		return files, err
-	}
-}
-
-func parseFiles(control []byte) ([]*os.File, error) {
-	messages, err := unix.ParseSocketControlMessage(control)
-	if err != nil {
-		return nil, err
-	}
-	var files []*os.File
-	for _, message := range messages {
-		fds, err := unix.ParseUnixRights(&message)
-		if err != nil {
-			return files, err
-		}
-		for _, fd := range fds {
-			files = append(files, os.NewFile(uintptr(fd), "received"))
-		}
-	}
-	return files, nil
-}
-
-func (c *Conn) readBody(header []byte, m *Message) error {
-	if version := binary.BigEndian.Uint32(header); version != Version {
-		return fmt.Errorf("the other process speaks protocol %d and this one %d: they are different releases of cordon", version, Version)
-	}
-	size := binary.BigEndian.Uint32(header[4:])
-	if size > maxBody {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", size, maxBody)
-	}
-	body := make([]byte, size)
-	if _, err := io.ReadFull(c.socket, body); err != nil {
-		return err
-	}
-	return m.decode(body)
-}
-
-// Hangup ends the conversation in both directions, which wakes a Receive.
-func (c *Conn) Hangup() {
-	_ = unix.Shutdown(int(c.socket.Fd()), unix.SHUT_RDWR) // fails only if it has ended already
-}
-
-// Close frees the socket. No other call may be under way.
-func (c *Conn) Close() error {
-	return c.socket.Close()
-}
-
 // CloseFiles closes the files that came with m.
-func (m Message) CloseFiles() {
-	for _, file := range m.Files {
-		file.Close()
-	}
-}
+func (m Message) CloseFiles() { wire.CloseAll(m.Files) }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
@@ -67,11 +68,11 @@ func TestAFailureKeepsItsCause(t *testing.T) {
 func TestABadFrameIsRefused(t *testing.T) {
 	for frame, want := range map[string]string{
 		"\x00\x00\x00\x63\x00\x00\x00\x02{}": "protocol 99",
-		"\x00\x00\x00\x02\x00\x00\x00\x02{}": "no known kind",
-		"\x00\x00\x00\x02\xff\xff\xff\xff":   "over the limit",
+		"\x00\x00\x00\x03\x00\x00\x00\x02{}": "no known kind",
+		"\x00\x00\x00\x03\xff\xff\xff\xff":   "over the limit",
 	} {
 		near, far := pair(t)
-		if _, err := near.socket.WriteString(frame); err != nil {
+		if _, err := syscall.Write(near.Descriptor(), []byte(frame)); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := far.Receive(); err == nil || !strings.Contains(err.Error(), want) {

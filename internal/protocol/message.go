@@ -16,7 +16,7 @@ import (
 )
 
 // Version changes whenever a message changes its meaning, or its place in Message.
-const Version = 2
+const Version = 3
 
 // A role is the argument by which cordon, started again, knows its job.
 const (
@@ -39,8 +39,9 @@ const SocketFD = 3
 
 // A Message has exactly one field set, besides Files.
 type Message struct {
-	// From the supervisor to the keeper, or but for Up to the reaper.
+	// From the supervisor to the keeper, or the last two to the reaper.
 	Up       *Up
+	Guard    *Guard
 	Terminal *Terminal
 	Down     *Down
 
@@ -54,11 +55,12 @@ type Message struct {
 	Socket     *Socket
 
 	// To the supervisor.
-	Ready  *Ready
-	Ended  *Ended
-	Event  *Event
-	Failed *Failure
-	Log    *Log
+	Ready   *Ready
+	Checked *Checked
+	Ended   *Ended
+	Event   *Event
+	Failed  *Failure
+	Log     *Log
 
 	// Files travel with the message. The receiver closes them.
 	Files []*os.File
@@ -83,6 +85,24 @@ type Ready struct {
 	Cgroups []string `json:"cgroups,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
+}
+
+// Guard asks the keeper to check the guards now, and to add some. The first must
+// come before any command. The answer is Checked or Failed.
+type Guard struct {
+	// Spec holds the mounts to add, and all the pins and paths to set aside.
+	Spec json.RawMessage `json:"spec"`
+	// Drop lists the mounts to renew no more.
+	Drop []rawtext.String `json:"drop,omitempty"`
+	// Roots are the writable folders, in which pins may come to lie.
+	Roots []rawtext.String `json:"roots,omitempty"`
+}
+
+// Checked tells what has happened since the last one.
+type Checked struct {
+	Notices []rawtext.String `json:"notices,omitempty"`
+	// OOMKills counts all the processes that the limit on memory has killed.
+	OOMKills uint64 `json:"oom_kills,omitempty"`
 }
 
 // Down asks the keeper to end the sandbox. The answer is Ended.
@@ -164,7 +184,8 @@ type Start struct {
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *Terminal `json:"terminal,omitempty"`
-	// Last lets nsinit end once nothing is left of this command.
+	// Last says that this is the sandbox's only command: every process is its own,
+	// and nsinit ends once none is left.
 	Last bool `json:"last,omitempty"`
 }
 
@@ -175,7 +196,10 @@ type Reach int
 const (
 	ReachCommand Reach = iota
 	ReachGroup
+	// ReachAll is all that the command started. Drained follows once none is left.
 	ReachAll
+	// ReachSandbox is ReachAll for every command at once.
+	ReachSandbox
 )
 
 // Signal asks nsinit to send a signal. It has no answer.
@@ -190,6 +214,8 @@ type Event struct {
 	ID CommandID `json:"id"`
 	// Status is what wait4 gave for a command that stopped or ended.
 	Status uint32 `json:"status"`
+	// Alone says that no process is left in the sandbox.
+	Alone bool `json:"alone,omitempty"`
 	// Drained, in place of Status, says that nothing it started is left.
 	Drained bool `json:"drained,omitempty"`
 }
@@ -212,6 +238,8 @@ const (
 	CauseStandIn
 	// CauseTerminal means that no pseudo-terminal can be opened.
 	CauseTerminal
+	// CauseDir means that the working folder cannot be entered.
+	CauseDir
 )
 
 // A Failure is an error that crosses a socket.

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/hostrule"
@@ -16,7 +17,7 @@ import (
 
 // A Gate leads from a target to a connection, if its rules allow.
 type Gate struct {
-	Rules hostrule.List
+	rules atomic.Pointer[hostrule.List]
 	// Lookup resolves a name, and Own lists this host's addresses.
 	Lookup func(ctx context.Context, name string) ([]netip.Addr, error)
 	Own    func() []netip.Addr
@@ -24,14 +25,20 @@ type Gate struct {
 	// Upstream returns the host's own proxy for a scheme and a target, or nil.
 	Upstream func(scheme string, t hostrule.Target) *url.URL
 
-	refused refusals
+	// journal is that of the Server.
+	journal *journal
 }
 
 // NewGate returns one that works on this host's network. getenv names its proxy.
 func NewGate(rules hostrule.List, getenv func(string) string) (*Gate, error) {
 	upstream, err := upstreamFrom(getenv)
-	return &Gate{Rules: rules, Lookup: lookup, Own: ownAddresses, Dial: DialHost, Upstream: upstream}, err
+	g := &Gate{Lookup: lookup, Own: ownAddresses, Dial: DialHost, Upstream: upstream}
+	g.SetRules(rules)
+	return g, err
 }
+
+// SetRules holds for the connections that are asked for from now on.
+func (g *Gate) SetRules(rules hostrule.List) { g.rules.Store(&rules) }
 
 func lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
@@ -62,12 +69,12 @@ type way struct {
 
 // admit looks up no name that is not allowed, since that could carry data out.
 func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (way, error) {
-	verdict := g.Rules.Decide(t)
+	verdict := g.rules.Load().Decide(t)
 	switch verdict {
 	case hostrule.Denied:
-		return way{}, g.refused.add(Refusal{Target: t, reason: denied})
+		return way{}, g.journal.refuse(Refusal{Target: t, reason: denied})
 	case hostrule.Unlisted:
-		return way{}, g.refused.add(Refusal{Target: t, reason: unlisted})
+		return way{}, g.journal.refuse(Refusal{Target: t, reason: unlisted})
 	default:
 	}
 	w := way{Target: t, publicOnly: verdict == hostrule.ByWildcard, upstream: g.Upstream(scheme, t)}
@@ -80,7 +87,7 @@ func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (way
 // checkAhead is for an upstream proxy, which resolves a name itself and may pick
 // any of its addresses. A host behind one may have no resolver.
 func (g *Gate) checkAhead(ctx context.Context, w way) error {
-	mustKnow := g.Rules.DeniesAddresses()
+	mustKnow := g.rules.Load().DeniesAddresses()
 	if !mustKnow && !w.publicOnly {
 		return nil
 	}
@@ -89,7 +96,7 @@ func (g *Gate) checkAhead(ctx context.Context, w way) error {
 	defer cancel()
 	switch _, barred, err := g.addresses(ctx, w); {
 	case barred != nil:
-		return g.refused.add(*barred)
+		return g.journal.refuse(*barred)
 	case err != nil && mustKnow:
 		return fmt.Errorf("--deny-host names addresses, and so cordon must %w", err)
 	default:
@@ -115,7 +122,7 @@ func (g *Gate) addresses(ctx context.Context, w way) (allowed []netip.AddrPort, 
 	}
 	for _, addr := range found {
 		addr = hostrule.Canonical(addr)
-		switch verdict := g.Rules.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: w.Port}); {
+		switch verdict := g.rules.Load().Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: w.Port}); {
 		case verdict == hostrule.Denied:
 			barred = cmp.Or(barred, &Refusal{Target: w.Target, reason: denied})
 		case w.publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
@@ -136,7 +143,7 @@ func (g *Gate) connect(ctx context.Context, w way) (net.Conn, error) {
 	case err != nil:
 		return nil, err
 	case len(allowed) == 0:
-		return nil, g.refused.add(*barred)
+		return nil, g.journal.refuse(*barred)
 	default:
 		return dialFirst(ctx, g.Dial, allowed)
 	}

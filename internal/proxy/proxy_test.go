@@ -80,10 +80,13 @@ func TestARequestArrivesAsItWasSent(t *testing.T) {
 
 func TestRefusalsAreCountedAndNamedAsFlags(t *testing.T) {
 	r := newRig(t, DefaultLimits, "!bad.test", "", nil)
+	page := r.server.OpenPage()
 	for _, target := range []string{"http://a.example.com", "http://a.example.com", "https://a.example.com", "https://[2001:db8::7]:22", "http://bad.test"} {
 		r.get("http", target)
 	}
-	denials, notice := r.gate.Refused()
+	page.Close()
+	flood := r.server.OpenPage()
+	denials, notice := page.Refused("")
 	want := []report.Denial{
 		{Op: report.Connect, Target: "a.example.com:80", Count: 2, Allow: []string{"--allow-host", "a.example.com"}},
 		{Op: report.Connect, Target: "a.example.com:443", Count: 1, Allow: []string{"--allow-host", "a.example.com"}},
@@ -96,7 +99,8 @@ func TestRefusalsAreCountedAndNamedAsFlags(t *testing.T) {
 	for port := range uint16(2 * maxRecorded) {
 		_, _ = r.gate.admit(t.Context(), "http", hostrule.Target{Host: hostrule.Host{Name: "flood.test"}, Port: port + 1}) // a refusal
 	}
-	if denials, notice = r.gate.Refused(); len(denials) != maxRecorded || strings.Count(notice, allowFlag) != maxNamed {
+	flood.Close()
+	if denials, notice = flood.Refused(""); len(denials) != maxRecorded || strings.Count(notice, allowFlag) != maxNamed {
 		t.Errorf("after a flood: %d denials, and %q", len(denials), notice)
 	}
 }

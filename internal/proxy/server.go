@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,8 +48,8 @@ type Server struct {
 	// sending holds the clients that may still have data from the sandbox.
 	sending map[*client]struct{}
 	drained chan struct{}
-	// failures say why the first few allowed targets could not be reached.
-	failures []string
+
+	journal
 }
 
 // NewServer returns one that serves nothing yet.
@@ -163,30 +162,6 @@ func (s *Server) hold(c *client) (sent func()) {
 			s.drained = nil
 		}
 	}
-}
-
-func unreachable(what string, err error) string {
-	return fmt.Sprintf("%s is allowed, but cannot be reached: %v", what, err)
-}
-
-// noteFailure passes over a nil err, and a refusal.
-func (s *Server) noteFailure(what string, err error) {
-	const most = 3
-	if err == nil || errors.As(err, new(Refusal)) || errors.Is(err, context.Canceled) {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.failures) < most && !slices.ContainsFunc(s.failures, func(line string) bool { return strings.HasPrefix(line, what+" ") }) {
-		s.failures = append(s.failures, unreachable(what, err))
-	}
-}
-
-// Failures says why allowed targets could not be reached, which few clients show.
-func (s *Server) Failures() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.failures)
 }
 
 // Close passes on what the sandbox sent before it ended, and ends every

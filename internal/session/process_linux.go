@@ -12,7 +12,7 @@ import (
 const maxPendingEvents = 3
 
 type process struct {
-	conn     *protocol.Conn
+	session  *Session
 	id       protocol.CommandID
 	events   chan backend.Event
 	terminal *os.File
@@ -20,12 +20,14 @@ type process struct {
 
 func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
 	// If nsinit is gone, so is the command, and Events tells of that.
-	_ = p.conn.Send(protocol.Message{Signal: &protocol.Signal{ID: p.id, Signal: signal, Reach: reach}})
+	_ = p.session.conn.Send(protocol.Message{Signal: &protocol.Signal{ID: p.id, Signal: signal, Reach: reach}})
 }
 
 func (p *process) Foreground() {
-	_ = p.conn.Send(protocol.Message{Foreground: &protocol.Foreground{ID: p.id}})
+	_ = p.session.conn.Send(protocol.Message{Foreground: &protocol.Foreground{ID: p.id}})
 }
+
+func (p *process) Release() { p.session.remove(p.id) }
 
 func (p *process) Terminal() *os.File { return p.terminal }
 
@@ -37,11 +39,11 @@ func (p *process) post(event *protocol.Event) {
 	status := syscall.WaitStatus(event.Status)
 	switch {
 	case event.Drained:
-		p.events <- backend.Event{Kind: backend.Drained}
+		p.events <- backend.Event{Kind: backend.Drained, Alone: event.Alone}
 	case status.Exited():
-		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus()}
+		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus(), Alone: event.Alone}
 	case status.Signaled():
-		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal())}
+		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal()), Alone: event.Alone}
 	case len(p.events) == 0:
 		p.events <- backend.Event{Kind: backend.Stopped, Code: int(status.StopSignal())}
 	}

@@ -22,6 +22,7 @@ type Session struct {
 	conn *protocol.Conn
 	// answers carries nsinit's verdict on each Start, and is closed when it is gone.
 	answers chan protocol.Message
+	lost    chan struct{}
 	// starting keeps answers in the order of their requests.
 	starting sync.Mutex
 
@@ -32,7 +33,7 @@ type Session struct {
 
 // New takes over conn.
 func New(conn *protocol.Conn) *Session {
-	s := &Session{conn: conn, answers: make(chan protocol.Message, 1), live: map[protocol.CommandID]*process{}}
+	s := &Session{conn: conn, lost: make(chan struct{}), answers: make(chan protocol.Message, 1), live: map[protocol.CommandID]*process{}}
 	go s.listen()
 	return s
 }
@@ -63,13 +64,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Ignored:  command.Ignored,
 		Terminal: command.Terminal,
 		Last:     command.Last,
-	}}
-	// The user's own terminal never gets in.
-	for i, stream := range command.Streams {
-		if command.Terminal == nil || !command.Terminal.Streams[i] {
-			request.Files = append(request.Files, stream)
-		}
-	}
+	}, Files: command.PassedStreams()}
 	err := s.conn.Send(request)
 	// If nsinit has hung up, its last answer says why.
 	if refusal := s.Ready(); refusal != nil {
@@ -96,6 +91,16 @@ func (s *Session) answer() (*os.File, error) {
 	}
 }
 
+// SignalAll implements backend.Sandbox.
+func (s *Session) SignalAll(signal syscall.Signal) (drained <-chan backend.Event) {
+	p := s.add()
+	p.Signal(signal, protocol.ReachSandbox)
+	return p.events
+}
+
+// Lost implements backend.Sandbox.
+func (s *Session) Lost() <-chan struct{} { return s.lost }
+
 // Close hangs up, which makes nsinit end.
 func (s *Session) Close() {
 	s.conn.Hangup()
@@ -111,6 +116,7 @@ func (s *Session) Close() {
 func (s *Session) listen() {
 	defer close(s.answers)
 	defer s.removeAll()
+	defer close(s.lost)
 	for {
 		m, err := s.conn.Receive()
 		switch {
@@ -130,7 +136,7 @@ func (s *Session) add() *process {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastID++
-	p := &process{conn: s.conn, id: s.lastID, events: make(chan backend.Event, maxPendingEvents)}
+	p := &process{session: s, id: s.lastID, events: make(chan backend.Event, maxPendingEvents)}
 	s.live[p.id] = p
 	return p
 }

@@ -6,6 +6,7 @@
 //	writable/HASH/                   marks a folder that a command could write
 //	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty folder that holds a path closed
+//	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the folder
 package state
 
 import (
@@ -29,6 +30,9 @@ type Folder string
 
 // Placeholders returns the folder that registers them.
 func (f Folder) Placeholders() string { return filepath.Join(string(f), "placeholders") }
+
+// Sandboxes returns the folder that registers the named ones.
+func (f Folder) Sandboxes() string { return filepath.Join(string(f), "sandboxes") }
 
 func (f Folder) workspaces() string { return filepath.Join(string(f), "workspaces") }
 

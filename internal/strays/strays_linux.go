@@ -22,6 +22,47 @@ func Signal(number syscall.Signal) {
 	}
 }
 
+// SignalBeneath reaches the descendants of one child.
+func SignalBeneath(child int, number syscall.Signal) {
+	t := openTable()
+	for _, id := range t.children(t.self) {
+		if t.pid(id) == child {
+			t.signal(t.children(id), number)
+		}
+	}
+}
+
+// SignalSome is Signal for the descendants that are chosen, and all beneath those.
+// It reports whether it found any.
+func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
+	t := openTable()
+	var roots []procID
+	for queue := []procID{t.self}; len(queue) > 0; queue = queue[1:] {
+		for _, child := range t.children(queue[0]) {
+			switch {
+			case !chosen(t.pid(child)):
+				queue = append(queue, child)
+			// A zombie of this process's may have forked just now. Another's may stay for ever.
+			case queue[0] == t.self || !readStat(child).zombie:
+				roots = append(roots, child)
+			}
+		}
+	}
+	t.signal(roots, number)
+	return len(roots) > 0
+}
+
+// Include reports whether a descendant runs the program with that name.
+func Include(program string) bool {
+	t := openTable()
+	for queue := t.children(t.self); len(queue) > 0; queue = append(queue[1:], t.children(queue[0])...) {
+		if queue[0].read("comm") == program+"\n" {
+			return true
+		}
+	}
+	return false
+}
+
 func hasChildren() bool {
 	const peek = unix.WEXITED | unix.WNOHANG | unix.WNOWAIT | unix.WALL
 	return !errors.Is(unix.Waitid(unix.P_ALL, 0, &unix.Siginfo{}, peek, nil), unix.ECHILD)

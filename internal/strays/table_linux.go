@@ -83,16 +83,17 @@ func (t table) pid(id procID) int {
 type stat struct {
 	parent, session procID
 	started         Moment
+	zombie          bool
 }
 
 func readStat(id procID) stat {
 	// The fields of proc_pid_stat(5), counted from the one after the name, which may hold anything.
-	const parent, session, started = 1, 3, 19
+	const state, parent, session, started = 0, 1, 3, 19
 	text := id.read("stat")
 	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:])
 	if len(fields) <= started {
 		return stat{}
 	}
 	ticks, _ := strconv.ParseUint(fields[started], 10, 64)
-	return stat{parent: procID(fields[parent]), session: procID(fields[session]), started: Moment(ticks)}
+	return stat{parent: procID(fields[parent]), session: procID(fields[session]), started: Moment(ticks), zombie: fields[state] == "Z"}
 }

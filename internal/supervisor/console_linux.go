@@ -29,13 +29,13 @@ const foregroundInterval = 100 * time.Millisecond
 // job of its own terminal, and the keyboard is taken once it stops for it.
 type console struct {
 	relay   *terminal.Relay
-	box     backend.Sandbox
+	box     starter
 	process backend.Process
 	// wanted says that the command is in its terminal's foreground, or waits to be.
 	wanted, background bool
 }
 
-func startOnConsole(box backend.Sandbox, command backend.Command) (backend.Process, *console, error) {
+func startOnConsole(box starter, command backend.Command) (backend.Process, *console, error) {
 	ends, asked, err := hostTerminal(command.Streams)
 	if err != nil {
 		return nil, nil, err
@@ -166,10 +166,12 @@ func raise(number syscall.Signal) {
 	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), number)
 }
 
-func (c *console) finish() {
-	if c != nil {
-		c.relay.Finish()
+// finish hands over the pseudo-terminal's master, or nil.
+func (c *console) finish() *os.File {
+	if c == nil {
+		return nil
 	}
+	return c.relay.Finish()
 }
 
 // PassOnInterrupt ends this process, and its job, by SIGINT if Ctrl-C ended the

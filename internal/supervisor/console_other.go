@@ -13,7 +13,7 @@ import (
 // A console is always nil here: only Linux gives a command a terminal of its own.
 type console struct{}
 
-func startOnConsole(box backend.Sandbox, command backend.Command) (backend.Process, *console, error) {
+func startOnConsole(box starter, command backend.Command) (backend.Process, *console, error) {
 	process, err := box.Start(command)
 	return process, nil, err
 }
@@ -25,7 +25,7 @@ func (*console) wantsKeyboard(syscall.Signal) (wants, has bool) { return false, 
 func (*console) typedSuspend() bool                             { return false }
 func (*console) typedInterrupt() bool                           { return false }
 func (*console) suspend(syscall.Signal, bool, chan<- os.Signal) {}
-func (*console) finish()                                        {}
+func (*console) finish() *os.File                               { return nil }
 
 // PassOnInterrupt has nothing to pass on: the user's terminal signals the whole job.
 func (*Supervisor) PassOnInterrupt() {}

@@ -16,65 +16,106 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/proxy"
 )
 
-// openRoutes serves a Plan's proxy and ports. stop ends that, and reports what was refused.
-func (s *Supervisor) openRoutes(routes plan.Routes, inside backend.Loopback) (stop func(), err error) {
+// A router serves a sandbox's proxy and ports.
+type router struct {
+	inside backend.Loopback
 	// Apart, so that the host's other users cannot use up the command's connections.
-	inward, outward := proxy.NewServer(proxy.DefaultLimits), proxy.NewServer(proxy.DefaultLimits)
-	gate, err := serveOutward(outward, routes, inside)
-	if err == nil {
-		err = serveInward(inward, routes, inside)
-	}
-	stop = func() {
-		if cut := outward.Close() + inward.Close(); cut > 0 {
-			s.notice(fmt.Sprintf("reset %d connections whose other end had not taken the command's data %v after it ended", cut, proxy.DefaultLimits.Drain))
-		}
-		if s.report.ExitCode != 0 {
-			s.notice(outward.Failures()...)
-		}
-		if gate == nil {
-			return
-		}
-		denials, notice := gate.Refused()
-		if s.report.Denials = append(s.report.Denials, denials...); notice != "" {
-			s.notice(notice)
-		}
-	}
-	if err != nil {
-		stop()
-	}
-	return stop, err
+	inward, outward *proxy.Server
+	gate            *proxy.Gate
+	routes          plan.Routes
 }
 
-func serveInward(server *proxy.Server, routes plan.Routes, inside backend.Loopback) error {
-	for _, port := range slices.Sorted(maps.Keys(routes.Publish)) {
-		to := atPort(hostrule.Loopback(), routes.Publish[port])
-		err := onLoopback(port, listenOnHost, func(l net.Listener) { server.Publish(l, inside.Dial, to) })
-		if err != nil {
-			return fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d", port, err, routes.Publish[port])
+func newRouter(inside backend.Loopback) *router {
+	return &router{inside: inside, inward: proxy.NewServer(proxy.DefaultLimits), outward: proxy.NewServer(proxy.DefaultLimits)}
+}
+
+// A port is a listener, and what is to serve it.
+type port struct {
+	listener net.Listener
+	serve    func(net.Listener)
+}
+
+// open adds all of the routes that are new, or else none.
+func (r *router) open(routes plan.Routes) error {
+	if r.inside == nil || routes.IsZero() {
+		return nil
+	}
+	var ports []port
+	err := r.listenOutward(routes, &ports)
+	if err == nil {
+		err = r.listenInward(routes, &ports)
+	}
+	if err != nil {
+		for _, p := range ports {
+			p.listener.Close()
+		}
+		return err
+	}
+	if r.routes = routes; r.gate != nil {
+		r.gate.SetRules(routes.Hosts)
+	}
+	for _, p := range ports {
+		p.serve(p.listener)
+	}
+	return nil
+}
+
+func (r *router) listenInward(routes plan.Routes, ports *[]port) error {
+	for _, number := range slices.Sorted(maps.Keys(routes.Publish)) {
+		if _, open := r.routes.Publish[number]; open {
+			continue
+		}
+		to := atPort(hostrule.Loopback(), routes.Publish[number])
+		if err := onLoopback(ports, number, listenOnHost, func(l net.Listener) { r.inward.Publish(l, r.inside.Dial, to) }); err != nil {
+			return fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d", number, err, routes.Publish[number])
 		}
 	}
 	return nil
 }
 
-func serveOutward(server *proxy.Server, routes plan.Routes, inside backend.Loopback) (*proxy.Gate, error) {
-	for port, addresses := range routes.Forward {
-		if err := onLoopback(port, inside.Listen, func(l net.Listener) { server.Forward(l, atPort(addresses, port)) }); err != nil {
-			return nil, fmt.Errorf("--forward %d: %w", port, err)
+func (r *router) listenOutward(routes plan.Routes, ports *[]port) error {
+	for number, addresses := range routes.Forward {
+		if _, open := r.routes.Forward[number]; open {
+			continue
+		}
+		if err := onLoopback(ports, number, r.inside.Listen, func(l net.Listener) { r.outward.Forward(l, atPort(addresses, number)) }); err != nil {
+			return fmt.Errorf("--forward %d: %w", number, err)
 		}
 	}
-	if routes.ProxyPort == 0 {
-		return nil, nil
+	if routes.ProxyPort == r.routes.ProxyPort {
+		return nil
 	}
-	gate, err := proxy.NewGate(routes.Hosts, os.Getenv)
+	if r.gate == nil {
+		gate, err := proxy.NewGate(routes.Hosts, os.Getenv)
+		if err != nil {
+			return err
+		}
+		r.gate = gate
+	}
+	listener, err := r.inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("open the proxy's port: %w", err)
 	}
-	listener, err := inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
-	if err != nil {
-		return nil, fmt.Errorf("open the proxy's port: %w", err)
+	*ports = append(*ports, port{listener, func(l net.Listener) { r.outward.Proxy(l, r.gate) }})
+	return nil
+}
+
+func (r *router) close() (notices []string) {
+	if cut := r.outward.Close() + r.inward.Close(); cut > 0 {
+		return []string{fmt.Sprintf("reset %d connections whose other end had not taken the command's data %v after it ended", cut, proxy.DefaultLimits.Drain)}
 	}
-	server.Proxy(listener, gate)
-	return gate, nil
+	return nil
+}
+
+// recordPage reports what the proxy refused. The notice has command before the flags that allow it.
+func (s *Supervisor) recordPage(page *proxy.Page, command string) {
+	if page.Close(); s.report.ExitCode != 0 {
+		s.notice(page.Failures...)
+	}
+	denials, notice := page.Refused(command)
+	if s.report.Denials = append(s.report.Denials, denials...); notice != "" {
+		s.notice(notice)
+	}
 }
 
 func listenOnHost(at netip.AddrPort) (net.Listener, error) {
@@ -87,11 +128,11 @@ func listenOnHost(at netip.AddrPort) (net.Listener, error) {
 
 // onLoopback listens on both addresses, since localhost may mean either. A host
 // may lack IPv6, but another server there would get some of the clients.
-func onLoopback(port uint16, listen func(netip.AddrPort) (net.Listener, error), serve func(net.Listener)) error {
-	for _, at := range atPort(hostrule.Loopback(), port) {
+func onLoopback(ports *[]port, number uint16, listen func(netip.AddrPort) (net.Listener, error), serve func(net.Listener)) error {
+	for _, at := range atPort(hostrule.Loopback(), number) {
 		listener, err := listen(at)
 		if err == nil {
-			serve(listener)
+			*ports = append(*ports, port{listener, serve})
 		} else if at.Addr().Is4() || errors.Is(err, syscall.EADDRINUSE) {
 			return err
 		}

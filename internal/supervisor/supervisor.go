@@ -44,16 +44,28 @@ type Supervisor struct {
 	interrupted, tookInterrupt bool
 }
 
-// A run is one command in a sandbox that is up.
-type run struct {
-	box     backend.Sandbox
-	command backend.Command
-	timeout time.Duration
-	// workspace and gaps are those of its Plan, if it has one.
-	workspace string
-	gaps      []backend.Gap
+// A starter is the part of a sandbox that a console needs.
+type starter interface {
+	Start(backend.Command) (backend.Process, error)
+	RestoreOnDeath(terminal *os.File, modes []byte)
+}
+
+// A site is a sandbox that is up.
+type site struct {
+	box backend.Sandbox
+	// plan and router are nil for a sandbox that was made from a spec.
+	plan   *plan.Plan
+	router *router
+	gaps   []backend.Gap
 	// refused says why this backend is not the first choice.
 	refused noBackend
+}
+
+// A run is the only command of a sandbox.
+type run struct {
+	site
+	command backend.Command
+	timeout time.Duration
 	// inspect looks at the host's files once no process is left. It may be nil.
 	inspect func() []string
 }
@@ -71,43 +83,59 @@ func (s *Supervisor) Run(ctx context.Context, r Request) *report.Report {
 }
 
 func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
-	var p *plan.Plan
-	var gaps []backend.Gap
-	var fallback noBackend
-	resolve := sync.OnceValues(func() (*plan.Plan, error) { return s.resolve(j) })
-	box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
-		return j.up(ctx, func(b backend.Backend, refused noBackend) (_ *plan.Plan, err error) {
-			fallback = refused
-			if p, err = resolve(); err == nil {
-				s.report.Backend = string(b.Name())
-				gaps, err = backend.Check(b.Name(), p)
-			}
-			return p, err
-		})
-	})
-	if box == nil {
+	at, err := s.build(ctx, j)
+	if at.box == nil {
 		return err
 	}
-	built := box.Built()
-	if built.Loopback != nil && !p.Routes.IsZero() {
-		stop, err := s.openRoutes(p.Routes, built.Loopback)
-		if err != nil {
-			box.Close()
-			return err
-		}
-		defer stop()
-		built.Env = p.Override(built.Env, p.Routes.ProxyEnv...)
-	}
-	before, err := aftermath.Before(p, built.Unguarded)
+	page := at.router.outward.OpenPage()
+	defer func() {
+		s.notice(at.router.close()...)
+		s.recordPage(page, "")
+	}()
+	p := at.plan
+	before, err := aftermath.Before(p, at.box.Built().Unguarded(p))
 	if err != nil {
-		box.Close()
+		at.box.Close()
 		return err
 	}
 	err = s.execute(ctx, run{
-		box: box, command: backend.Command{Args: args, Env: built.Env, Dir: p.Dir, Umask: currentUmask()},
-		timeout: p.Limits.Timeout, workspace: p.Workspace, gaps: gaps, refused: fallback, inspect: before.Notices,
+		site: at, command: backend.Command{Args: args, Env: at.environ(p), Dir: p.Dir, Umask: currentUmask()},
+		timeout: p.Limits.Timeout, inspect: before.Notices,
 	})
 	return explainHidden(err, p, args[0])
+}
+
+// build returns no sandbox and no error if a signal ended the run first.
+func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
+	resolve := sync.OnceValues(func() (*plan.Plan, error) { return s.resolve(j) })
+	at.box, err = s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
+		return j.up(ctx, func(b backend.Backend, refused noBackend) (_ *plan.Plan, err error) {
+			at.refused = refused
+			if at.plan, err = resolve(); err == nil {
+				s.report.Backend = string(b.Name())
+				at.gaps, err = backend.Check(b.Name(), at.plan)
+			}
+			return at.plan, err
+		})
+	})
+	if at.box == nil {
+		return site{}, err
+	}
+	at.router = newRouter(at.box.Built().Loopback)
+	if err := at.router.open(at.plan.Routes); err != nil {
+		at.box.Close()
+		return site{}, err
+	}
+	return at, nil
+}
+
+// environ returns the environment of the command that p is the Plan of.
+func (at site) environ(p *plan.Plan) []string {
+	built := at.box.Built()
+	if built.Loopback == nil {
+		return built.Environ(p)
+	}
+	return p.Override(built.Environ(p), p.Routes.ProxyEnv...)
 }
 
 func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
@@ -120,21 +148,26 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 	return p, nil
 }
 
+const unconfinedWarning = "WARNING: the command runs with no sandbox, since this host has none and " + OptOutVariable + " is set"
+
 // announce tells of what the sandbox lacks.
-func (s *Supervisor) announce(r run) {
+func (s *Supervisor) announce(r site) {
+	var workspace string
+	if r.plan != nil {
+		workspace = r.plan.Workspace
+	}
 	built := r.box.Built()
 	gaps := slices.Concat(r.gaps, built.Gaps)
 	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), backend.Lines(gaps)
 	switch name := plan.Backend(s.report.Backend); {
 	case name == plan.Unconfined:
-		const warning = "WARNING: the command runs with no sandbox, since this host has none and " + OptOutVariable + " is set"
-		s.report.Notices = append(s.report.Notices, warning)
-		s.Warn(warning)
+		s.report.Notices = append(s.report.Notices, unconfinedWarning)
+		s.Warn(unconfinedWarning)
 	case len(r.refused) > 0:
 		s.report.Unenforced = append(s.report.Unenforced, r.refused.Error())
-		s.notice("this host refuses " + r.refused[0].Refused + ", so " + backend.Summary(name, r.workspace, gaps))
+		s.notice("this host refuses " + r.refused[0].Refused + ", so " + backend.Summary(name, workspace, gaps))
 	case len(gaps) > 0:
-		s.notice(backend.Summary(name, r.workspace, gaps))
+		s.notice(backend.Summary(name, workspace, gaps))
 	}
 	s.notice(built.Notices...)
 }
@@ -156,7 +189,7 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Repo
 		if process.User.Umask != nil {
 			command.Umask = int(*process.User.Umask)
 		}
-		return s.execute(ctx, run{box: box, command: command})
+		return s.execute(ctx, run{site: site{box: box}, command: command})
 	})
 }
 
@@ -165,7 +198,7 @@ func (s *Supervisor) supervise(body func() error) *report.Report {
 	began := time.Now()
 	s.report, s.signals = report.New(), make(chan os.Signal, 2*len(forwarded))
 	outliveBrokenPipes()
-	err := checkStreams()
+	err := checkStreams(standardStreams())
 	if err == nil {
 		err = body()
 	}
@@ -193,7 +226,7 @@ func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backen
 
 // execute runs the command, and closes the sandbox.
 func (s *Supervisor) execute(ctx context.Context, r run) error {
-	s.announce(r)
+	s.announce(r.site)
 	r.command.Ignored, r.command.Streams, r.command.Last = s.Ignored, standardStreams(), true
 	process, console, err := startOnConsole(r.box, r.command)
 	if err != nil {
@@ -221,7 +254,9 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 	if !emptied {
 		ending()
 	}
-	console.finish()
+	if master := console.finish(); master != nil {
+		master.Close()
+	}
 	if r.inspect != nil {
 		s.notice(r.inspect()...)
 	}
@@ -283,10 +318,10 @@ func standardStreams() [3]*os.File { return [3]*os.File{os.Stdin, os.Stdout, os.
 
 // checkStreams refuses a folder, since /proc/self/fd/N/.. would lead from it to
 // the host's own tree, past every mount.
-func checkStreams() error {
-	for _, stream := range standardStreams() {
+func checkStreams(streams [3]*os.File) error {
+	for i, stream := range streams {
 		if info, err := stream.Stat(); err == nil && info.IsDir() {
-			return errors.New(stream.Name() + " is a folder, which would lead out of the sandbox; redirect it from a file")
+			return errors.New(standardStreams()[i].Name() + " is a folder, which would lead out of the sandbox; redirect it from a file")
 		}
 	}
 	return nil

@@ -176,14 +176,15 @@ func (r *Relay) Flush() {
 	}
 }
 
-// Finish passes on the last output, and restores the user's terminal.
-func (r *Relay) Finish() {
+// Finish passes on the last output, and restores the user's terminal. It hands
+// over the master, whose closing would hang up on what is left in the background.
+func (r *Relay) Finish() (master *os.File) {
 	if r.master.SetReadDeadline(time.Now()) == nil {
 		<-r.copied
 	}
 	r.drain()
 	r.Detach()
-	r.master.Close()
+	return r.master
 }
 
 // drain is bounded, since a process left in the background may still be writing.

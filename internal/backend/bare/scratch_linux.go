@@ -48,9 +48,21 @@ func (s *sandbox) makeScratch(p *plan.Plan) error {
 	return fmt.Errorf("make a private folder: %s; point TMPDIR at a folder that you can write", strings.ReplaceAll(failed.Error(), "\n", ", "))
 }
 
-// furnish writes the Plan's copies to the private folder, and returns env with
-// the variables that lead there.
-func (s *sandbox) furnish(p *plan.Plan, env []string) ([]string, error) {
+func (s *sandbox) copyPath(c plan.Copy) string { return filepath.Join(s.scratch, ".settings", c.Name) }
+
+// furnish writes the Plan's copies to the private folder.
+func (s *sandbox) furnish(p *plan.Plan) error {
+	for _, c := range p.Copies {
+		path := s.copyPath(c)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(c.Text), 0o600)); err != nil {
+			return fmt.Errorf("copy settings without their secrets: %w", err)
+		}
+	}
+	return nil
+}
+
+// leadToScratch returns env with the variables that lead to the private folder.
+func (s *sandbox) leadToScratch(p *plan.Plan, env []string) []string {
 	if p.State == "" || p.DiscardCache {
 		for i, entry := range env {
 			env[i] = strings.Replace(entry, "="+p.Redirected+"/", "="+s.scratch+"/.cache/", 1)
@@ -65,13 +77,9 @@ func (s *sandbox) furnish(p *plan.Plan, env []string) ([]string, error) {
 		env = p.Override(env, name+"="+s.scratch)
 	}
 	for _, c := range p.Copies {
-		path := filepath.Join(s.scratch, ".settings", c.Name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(c.Text), 0o600)); err != nil {
-			return nil, fmt.Errorf("copy settings without their secrets: %w", err)
-		}
 		if c.Variable != "" {
-			env = p.Override(env, c.Variable+"="+path)
+			env = p.Override(env, c.Variable+"="+s.copyPath(c))
 		}
 	}
-	return env, nil
+	return env
 }

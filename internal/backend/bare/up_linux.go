@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +27,10 @@ import (
 
 // sandbox is the supervisor's hold on a reaper.
 type sandbox struct {
-	conn    *protocol.Conn
-	session *session.Session
-	began   strays.Moment
+	*session.Session
+	conn  *protocol.Conn
+	pid   int
+	began strays.Moment
 	// orderly says, once the reaper has ended, whether it cleaned up.
 	orderly   chan bool
 	scratch   string
@@ -49,11 +52,11 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 		return nil, err
 	}
 	go func() { s.orderly <- protocol.AwaitRole(pid) }()
-	s.conn, s.session = conn, session.New(conn)
+	s.pid, s.conn, s.Session = pid, conn, session.New(conn)
 	p, err := resolve()
 	if err == nil && b.Unconfined {
-		s.built.Env = p.Env
-		s.session.Confine(protocol.Message{Bind: &protocol.Bind{}})
+		s.built = backend.Built{Environ: func(p *plan.Plan) []string { return slices.Clone(p.Env) }, Unguarded: func(*plan.Plan) []string { return nil }}
+		s.Confine(protocol.Message{Bind: &protocol.Bind{}})
 	} else if err == nil {
 		err = s.build(p)
 	}
@@ -94,7 +97,7 @@ func (s *sandbox) build(p *plan.Plan) error {
 	}
 	defer draft.File.Close()
 	// The rules are added while the reaper loads the filter.
-	s.session.Confine(protocol.Message{Bind: walls, Files: []*os.File{draft.File}})
+	s.Confine(protocol.Message{Bind: walls, Files: []*os.File{draft.File}})
 	if err = s.prepare(p); err == nil {
 		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
 		_, err = rules.AddTo(draft)
@@ -113,8 +116,9 @@ func (s *sandbox) prepare(p *plan.Plan) (err error) {
 		return err
 	}
 	caches := pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Access == plan.Cache && rule.Origin == plan.Default })
-	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded(p)}
-	if s.built.Env, err = s.furnish(p, p.Environ(plan.Landlock, caches...)); err != nil {
+	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded}
+	s.built.Environ = func(p *plan.Plan) []string { return s.leadToScratch(p, p.Environ(plan.Landlock, caches...)) }
+	if err := s.furnish(p); err != nil {
 		return err
 	}
 	if unlisted := unlistable(p); len(unlisted) > 0 {
@@ -130,8 +134,19 @@ func unguarded(p *plan.Plan) []string {
 	}), p.Watch.SetAside...)
 }
 
-func (s *sandbox) Start(command backend.Command) (backend.Process, error) {
-	return s.session.Start(command)
+// Guard can add nothing to a Landlock domain, and so says what has come into reach.
+func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (checked backend.Checked, err error) {
+	for _, rule := range t.Add {
+		if !rule.Hides() || s.built.LandlockABI == 0 {
+			continue
+		}
+		lack := fmt.Sprintf("%s (%s) has appeared, and the landlock backend hides only what was there at the start", rule.Path, rule.Reason)
+		if rule.Origin == plan.User && !p.BestEffort {
+			return checked, errors.New(lack)
+		}
+		checked.Notices = append(checked.Notices, lack)
+	}
+	return checked, nil
 }
 
 func (s *sandbox) Built() backend.Built { return s.built }
@@ -143,13 +158,16 @@ func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
 
 func (s *sandbox) Close() (ending backend.Ending) {
 	_ = s.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
+	// A command that was stopped just before its exec holds the reaper up.
+	stuck := time.AfterFunc(5*time.Second, func() { strays.SignalBeneath(s.pid, unix.SIGKILL) })
+	defer stuck.Stop()
 	if !<-s.orderly {
 		strays.EndSince(s.began)
 		if err := state.RemoveAll(s.scratch); err != nil {
 			ending.Notices = []string{fmt.Sprintf("the private folder is left: %v", err)}
 		}
 	}
-	s.session.Close()
+	s.Session.Close()
 	if s.storeLock != nil {
 		s.storeLock.Close()
 	}

@@ -79,7 +79,8 @@ func (s planned) Built() backend.Built { return s.built }
 // withPlan adds what only the Plan can tell. skipped lists the default caches that could not be overlaid.
 func withPlan(box backend.Sandbox, p *plan.Plan, skipped []string, hostProc bool) planned {
 	built := box.Built()
-	built.Env = p.Environ(plan.Container, skipped...)
+	built.Environ = func(p *plan.Plan) []string { return p.Environ(plan.Container, skipped...) }
+	built.Unguarded = func(*plan.Plan) []string { return nil }
 	built.Gaps = append(built.Gaps, backend.SkippedCaches(p, skipped)...)
 	if hostProc {
 		built.Gaps = append(built.Gaps, backend.Gap{

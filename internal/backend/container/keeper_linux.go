@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 
 	"github.com/sirupsen/logrus"
@@ -19,6 +20,8 @@ import (
 type keeper struct {
 	pid  int
 	conn *protocol.Conn
+	// asking keeps each answer for its request.
+	asking sync.Mutex
 }
 
 func startKeeper() (*keeper, error) {
@@ -76,9 +79,22 @@ func (k *keeper) await() (*protocol.Ready, error) {
 	return m.Ready, err
 }
 
+func (k *keeper) guard(request *protocol.Guard) (*protocol.Checked, error) {
+	k.asking.Lock()
+	defer k.asking.Unlock()
+	_ = k.conn.Send(protocol.Message{Guard: request}) // if it is gone, so is its answer
+	m, err := k.conn.Await("keeper")
+	if m.Checked == nil && m.Failed == nil {
+		return nil, errors.New("the sandbox's keeper has ended")
+	}
+	return m.Checked, err
+}
+
 // stop returns once the keeper has seen the last process out, with its last
 // word unless it was killed.
 func (k *keeper) stop() *protocol.Ended {
+	k.asking.Lock()
+	defer k.asking.Unlock()
 	defer k.conn.Close()
 	_ = k.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
 	m, err := k.conn.Await("keeper")

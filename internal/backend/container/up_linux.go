@@ -26,7 +26,7 @@ import (
 
 // sandbox is the supervisor's hold on a keeper and its nsinit.
 type sandbox struct {
-	session          *session.Session
+	*session.Session
 	keeper           *keeper
 	built            backend.Built
 	cgroups, skipped []string
@@ -61,8 +61,8 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	if err != nil {
 		return err
 	}
-	s.session = session.New(conn)
-	s.built.Loopback = s.session
+	s.Session = session.New(conn)
+	s.built.Loopback = s.Session
 	requestErr := s.keeper.request(spec, initSocket)
 	initSocket.Close()
 	walls, err := innerWalls(spec)
@@ -83,8 +83,8 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	}
 	s.cgroups, walls.ByRlimit = ready.Cgroups, ready.PidsByRlimit
 	// Its answer may be a refusal, on which another backend is to be tried.
-	s.session.Confine(protocol.Message{Confine: walls})
-	return s.session.Ready()
+	s.Confine(protocol.Message{Confine: walls})
+	return s.Ready()
 }
 
 // innerWalls compiles the parts of a spec that nsinit enforces.
@@ -115,8 +115,18 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 	return walls, nil
 }
 
-func (s *sandbox) Start(command backend.Command) (backend.Process, error) {
-	return s.session.Start(command)
+func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error) {
+	spec, err := specs.FromTightening(p, t).Encode()
+	if err != nil {
+		return backend.Checked{}, err
+	}
+	checked, err := s.keeper.guard(&protocol.Guard{
+		Spec: spec, Drop: rawtext.Convert[rawtext.String](t.Drop), Roots: rawtext.Convert[rawtext.String](p.Watch.Roots),
+	})
+	if err != nil {
+		return backend.Checked{}, err
+	}
+	return backend.Checked{Notices: rawtext.Convert[string](checked.Notices), OOMKills: checked.OOMKills}, nil
 }
 
 func (s *sandbox) Built() backend.Built { return s.built }
@@ -128,8 +138,8 @@ func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
 
 func (s *sandbox) Close() backend.Ending {
 	ended := s.keeper.stop()
-	if s.session != nil {
-		s.session.Close()
+	if s.Session != nil {
+		s.Session.Close()
 	}
 	if ended == nil {
 		removeCgroups(s.cgroups)

@@ -103,12 +103,20 @@ func (l *Limits) Cgroups() []string {
 	return slices.Collect(maps.Values(l.cgroup.GetPaths()))
 }
 
+// OOMKills counts the processes that the memory limit has killed.
+func (l *Limits) OOMKills() (kills uint64) {
+	if l.cgroup != nil {
+		kills, _ = l.cgroup.OOMKillCount() // it has no count without the memory controller
+	}
+	return kills
+}
+
 // Release removes the cgroup, and reports whether the memory limit killed a process.
 func (l *Limits) Release() (outOfMemory bool, err error) {
 	if l.cgroup == nil {
 		return false, nil
 	}
-	kills, _ := l.cgroup.OOMKillCount() // it has no count without the memory controller
+	kills := l.OOMKills()
 	if err := l.cgroup.Destroy(); err != nil && l.cgroup.Exists() {
 		return kills > 0, fmt.Errorf("remove the cgroup: %w", err)
 	}

@@ -17,6 +17,8 @@ import (
 type mount struct {
 	*configs.Mount
 	own, data []string
+	// inPlace marks a bind mount that is made from the sandbox's own tree.
+	inPlace bool
 }
 
 func parse(m *configs.Mount) mount {
@@ -56,6 +58,8 @@ func (v *View) mount(m mount) error {
 	switch {
 	case m.Destination == "/":
 		return errors.New("a sandbox's root is the host's, and takes no mount")
+	case m.inPlace:
+		return v.mountInPlace(m)
 	case m.has(specs.OptionMask):
 		return v.mountMask(m)
 	case m.Device == "tmpfs":

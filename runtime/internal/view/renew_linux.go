@@ -18,21 +18,27 @@ func (v *View) Follow(pid int) error {
 	}
 	v.root, v.own, v.followed = root, nil, namespace
 	v.attach = func(tree, target *os.File) error {
-		result := make(chan error)
-		go func() {
-			runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-			err := unix.Unshare(unix.CLONE_FS)
-			if err == nil {
-				err = unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNS)
-			}
-			if err == nil {
-				err = moveMount(tree, target)
-			}
-			result <- err
-		}()
-		return <-result
+		return v.inside(func() error { return moveMount(tree, target) })
 	}
 	return nil
+}
+
+// inside calls job in the sandbox's mount namespace, where alone its mounts can be
+// cloned or mounted on.
+func (v *View) inside(job func() error) error {
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		err := unix.Unshare(unix.CLONE_FS)
+		if err == nil {
+			err = unix.Setns(int(v.followed.Fd()), unix.CLONE_NEWNS)
+		}
+		if err == nil {
+			err = job()
+		}
+		result <- err
+	}()
+	return <-result
 }
 
 // Guarded lists the paths that Renew looks at.
@@ -49,9 +55,9 @@ func (v *View) Renew() error {
 	for _, m := range v.renewable {
 		target, err := openPath(v.root, m.Destination)
 		if err == nil {
-			var stat unix.Statx_t
-			err = errors.Join(unix.Statx(int(target.Fd()), "", unix.AT_EMPTY_PATH, 0, &stat), target.Close())
-			if err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+			var mounted bool
+			mounted, err = isMountRoot(target)
+			if target.Close(); err == nil && !mounted {
 				err = v.mount(m)
 			}
 		}
@@ -61,4 +67,10 @@ func (v *View) Renew() error {
 		}
 	}
 	return nil
+}
+
+func isMountRoot(file *os.File) (bool, error) {
+	var stat unix.Statx_t
+	err := unix.Statx(int(file.Fd()), "", unix.AT_EMPTY_PATH, 0, &stat)
+	return stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err
 }

@@ -39,6 +39,8 @@ type View struct {
 	staged     int
 	// followed is the sandbox's mount namespace, after Follow.
 	followed *os.File
+	// underlays are the covered mounts of the writable folders, by path.
+	underlays map[string]*os.File
 }
 
 type ownMount struct {
@@ -185,6 +187,9 @@ func (v *View) seal() error {
 // Release keeps what was written to caches. The sandbox must have ended.
 func (v *View) Release() (err error) {
 	v.root.Close()
+	for _, covered := range v.underlays {
+		covered.Close()
+	}
 	if v.followed != nil {
 		v.followed.Close()
 	}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+const (
+	inVerb        = "in"
+	namedCategory = "sandboxes that stay up"
+)
+
+func inCommand(logs *logOptions, args []string) *cli.Command {
+	o := &sandboxOptions{logs: logs, verb: "cordon in NAME"}
+	return &cli.Command{
+		Name:      inVerb,
+		Category:  namedCategory,
+		Usage:     "run a command in a sandbox that is up",
+		UsageText: "cordon in NAME [FLAGS] -- COMMAND [ARG...]",
+		Description: "The command gets this folder, these streams and this environment, less its secrets. What it leaves in\n" +
+			"the background goes on. The exit statuses are those of `cordon sandbox`.",
+		HideHelpCommand: true,
+		Flags:           slices.Concat(o.pick("cwd", "env", "pass-env", "timeout"), o.outputFlags()),
+		OnUsageError: func(c *cli.Context, err error, sub bool) error {
+			return o.onUsageError(args)(c, o.explainFixed(err), sub)
+		},
+		Action: func(c *cli.Context) error {
+			name := c.Args().First()
+			if name == "" {
+				return o.reported(func() *report.Report {
+					return failure(errors.New("no sandbox named; its name comes first, as in `cordon in NAME -- make test`"))
+				})
+			}
+			return o.run(c.Args().Tail(), func(s *supervisor.Supervisor, ctx context.Context, r supervisor.Request) *report.Report {
+				return s.Enter(ctx, name, r)
+			})
+		},
+	}
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+func statusCommand() *cli.Command {
+	var asJSON bool
+	return &cli.Command{
+		Name:            "status",
+		Category:        namedCategory,
+		Usage:           "list the sandboxes that are up",
+		UsageText:       "cordon status [--json]",
+		HideHelpCommand: true,
+		Args:            true,
+		Flags:           []cli.Flag{switchFlag("json", "print JSON", &asJSON)},
+		OnUsageError:    onUsageError,
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return errors.New("status takes no name; it lists every sandbox")
+			}
+			up, obituaries, err := supervisor.Status()
+			if err := tell(obituaries, err); err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(append([]remote.Info{}, up...), "  ")
+			}
+			return printStatus(up)
+		},
+	}
+}
+
+func printStatus(up []remote.Info) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tUP\tBACKEND\tWORKSPACE\tNETWORK")
+	for _, info := range up {
+		fmt.Fprintf(table, "%s\t%v\t%s\t%s\t%s\n", info.Name, time.Since(info.Started).Truncate(time.Second),
+			rawtext.Printable(cmp.Or(info.Backend, "starting")), rawtext.Printable(info.Workspace), rawtext.Printable(describeNet(info.Net)))
+	}
+	return table.Flush()
+}
+
+func describeNet(net policy.Net) string {
+	var parts []string
+	for _, port := range net.Publish {
+		parts = append(parts, fmt.Sprintf("publish %d:%d", port.Host, port.Inside))
+	}
+	for _, port := range net.Forward {
+		parts = append(parts, fmt.Sprintf("forward %d", port))
+	}
+	const most = 5
+	parts = append(parts, rawtext.Convert[string](net.AllowHosts)...)
+	if extra := len(parts) - most; extra > 0 {
+		parts = append(parts[:most], fmt.Sprintf("and %d more", extra))
+	}
+	return cmp.Or(strings.Join(parts, ", "), string(net.Mode), string(policy.NetNone))
+}

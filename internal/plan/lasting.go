@@ -1,0 +1,135 @@
+package plan
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/glob"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// Lasting holds the facts about a sandbox that outlasts its commands. Its Policy is
+// resolved again as the host changes. It keeps its first grants, and takes on each
+// new restriction.
+type Lasting struct {
+	// Dirs are the real paths of its commands' working folders.
+	Dirs []string
+}
+
+// A Tightening is the way from a running sandbox's Plan to its next.
+type Tightening struct {
+	Add Rules
+	// Drop lists the guards whose files are gone.
+	Drop []string
+}
+
+// Tighten returns p with the restrictions and routes of fresh, a later Plan for
+// the same workspace.
+func (p *Plan) Tighten(fresh *Plan) (next *Plan, t Tightening) {
+	rules := ruleSet{}
+	for _, rule := range p.Rules {
+		if rule.Access == Read && rule.Fleeting && rule.Text == nil && p.Rules.InWritable(rule.Path) && isMissing(rule.Path) {
+			t.Drop = append(t.Drop, rule.Path)
+		} else {
+			rules[rule.Path] = rule
+		}
+	}
+	for _, rule := range fresh.Rules {
+		// On the host's network, the socket may be one that the sandbox bound.
+		if now := rules.at(rule.Path); rule.tightens(now) && (!rule.HostSocket || !p.HostNetwork || now.Access != Write) {
+			rule.Fleeting = true
+			rules[rule.Path], t.Add = rule, append(t.Add, rule)
+		}
+	}
+	next = new(*p)
+	next.Rules, next.Pins, next.Watch, next.Routes, next.asked = rules.sorted(), fresh.Pins, fresh.Watch, fresh.Routes, fresh.asked
+	// A folder stays writable even if fresh no longer grants it.
+	kept := slices.DeleteFunc(slices.Clone(p.Watch.SetAside), func(path string) bool {
+		return fresh.Rules.InWritable(path) || isMissing(filepath.Dir(path))
+	})
+	next.Watch.SetAside = slices.Concat(kept, fresh.Watch.SetAside)
+	return next, t
+}
+
+// tightens reports whether r takes something away from the rule that decides its path now.
+func (r Rule) tightens(now Rule) bool {
+	switch {
+	case r.Absent, r.Access.Writable(), now.Access.hides():
+		return false
+	case r.Access == Deny:
+		return true
+	case r.Text != nil:
+		return now.Text == nil || *now.Text != *r.Text && !r.Vital
+	default:
+		return now.Access == Write
+	}
+}
+
+// ForCommand returns p with another command's working folder and environment. dir
+// is as the caller spelled it, and real is its real path.
+func (p *Plan) ForCommand(dir, real string, environ []string, asked policy.Env) (*Plan, error) {
+	if rule := p.Rules.At(real); rule.Access == Deny {
+		return nil, fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C", real, rule.Path, rule.Reason)
+	}
+	r := &resolver{policy: p.asked, host: Host{Dir: dir, CommandEnviron: environ}, plan: *p, dir: location{path: real}, redirects: p.redirects}
+	if asked.Set != nil || asked.Pass != nil {
+		r.policy = policy.Policy{Preset: p.asked.Preset, Allow: p.asked.Allow, Env: p.asked.Env}.Merge(policy.Policy{Env: asked})
+	}
+	r.plan.Dir, r.plan.Notices = real, nil
+	if err := r.buildEnvironment(); err != nil {
+		return nil, err
+	}
+	// A folder that only this caller names was not made private.
+	for _, variable := range privateVariables {
+		name := variable.path[1:]
+		value, first := r.plan.Variable(name), p.Variable(name)
+		if value == "" || value == first || slices.Contains(r.plan.Given, name) || filepath.IsAbs(value) && p.Rules.At(filepath.Clean(value)).Access == Write {
+			continue
+		}
+		r.plan.Env = slices.DeleteFunc(r.plan.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if first != "" {
+			r.plan.Env = append(r.plan.Env, name+"="+first)
+		}
+	}
+	return &r.plan, nil
+}
+
+// Sources are the files that a Plan's restrictions were resolved from. While none
+// changes, neither do those, but for the rarer credential stores and host sockets.
+type Sources struct {
+	// Searched folders matter by their subfolders and their .git, and Listed ones by every entry.
+	Searched, Listed []string
+	// Paths matter by themselves, and by the folders that lead to them.
+	Paths []string
+}
+
+// HasGlobs reports whether a rule may come to match anywhere, and not just at Sources.
+func (p *Plan) HasGlobs() bool {
+	return p.asked.Preset == policy.PresetStrict || slices.ContainsFunc(slices.Concat(p.asked.Files.Read, p.asked.Files.Deny), glob.IsPattern)
+}
+
+// Sources lists p's.
+func (p *Plan) Sources() (s Sources) {
+	w := p.Watch
+	s.Searched, s.Paths = slices.Concat(w.Roots, w.Searched, w.GitDirs), slices.Concat(w.Absent, w.Present, w.SetAside, p.Pins)
+	for _, rule := range p.Rules[1:] {
+		if s.Paths = append(s.Paths, rule.Path); rule.IsDir && rule.Fleeting && !rule.Access.Writable() {
+			s.Listed = append(s.Listed, rule.Path)
+		}
+	}
+	for _, gitDir := range w.GitDirs {
+		s.Paths = append(s.Paths, filepath.Join(gitDir, "index"))
+		for _, family := range []string{filepath.Join(gitDir, "worktrees"), filepath.Join(gitDir, "modules")} {
+			s.Searched = append(s.Searched, family)
+			// One that is being made is no git folder yet.
+			members, _ := os.ReadDir(family) // most have none
+			for _, member := range members {
+				s.Searched = append(s.Searched, filepath.Join(family, member.Name()))
+			}
+		}
+	}
+	return s
+}

@@ -1,0 +1,265 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/named"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A host is the supervisor of a named sandbox.
+type host struct {
+	Hosting
+	site
+	claim    *named.Claim
+	listener *remote.Listener
+	guards   *guards
+	// built is the report of the set-up, which each command's starts from.
+	built *report.Report
+	umask int
+	// ends takes the first reason to end.
+	ends     chan string
+	requests sync.WaitGroup
+
+	mu      sync.Mutex
+	running int
+	idle    *time.Timer
+	// ending says why, once the sandbox takes no more requests.
+	ending string
+	// mourners wait for the end, which they asked for.
+	mourners []*remote.Conn
+}
+
+// Host builds r's sandbox, and serves clients in it until it ends. The process
+// should then exit, since that is what `down` waits for.
+func (s *Supervisor) Host(ctx context.Context, r Request, asked Hosting) {
+	h := &host{Hosting: asked, umask: currentUmask(), ends: make(chan string, 1)}
+	h.built = s.supervise(func() error { return s.open(ctx, h, r) })
+	if h.guards == nil {
+		if h.claim != nil {
+			h.listener.Close()
+			h.claim.Release("")
+		}
+		_ = h.Ready(h.built, nil) // there is nothing to end
+		return
+	}
+	h.built.Outcome = report.Exited
+	if h.Ready(h.built, &h.claim.Info) != nil {
+		h.end("nobody waited for it to come up")
+	}
+	if h.IdleTimeout > 0 {
+		h.idle = time.AfterFunc(h.IdleTimeout, func() { h.end(fmt.Sprintf("no command ran for %v", h.IdleTimeout)) })
+	}
+	go h.listener.Serve(h.serve)
+	h.close(s.awaitEnd(h))
+}
+
+// open leaves h without guards if it fails, or if a signal came first.
+func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
+	j, err := newJob(r)
+	if err = cmp.Or(named.CheckName(h.Name), err, h.followOwner()); err != nil {
+		return err
+	}
+	j.host.Lasting = &plan.Lasting{}
+	info := remote.Info{
+		Name: h.Name, Started: time.Now().Truncate(time.Second), PID: os.Getpid(), Version: buildinfo.Version,
+		OwnerPID: h.OwnerPID, IdleTimeoutSeconds: h.IdleTimeout.Seconds(), Net: j.policy.Net,
+	}
+	h.claim, err = named.Register{Folder: j.host.StateFolder()}.Claim(info, func(dir *os.File) (_ remote.Address, err error) {
+		if h.listener, err = remote.Listen(dir); err != nil {
+			return remote.Address{}, err
+		}
+		return h.listener.Address, nil
+	})
+	if err != nil {
+		return explainClosed(err)
+	}
+	if h.claim.Obituary != "" {
+		s.notice(h.claim.Obituary + "; this is a new one")
+	}
+	if h.site, err = s.build(ctx, j); h.box == nil {
+		return err
+	}
+	s.announce(h.site)
+	h.claim.Info.Workspace, h.claim.Info.Backend = h.plan.Workspace, s.report.Backend
+	if err = h.claim.Save(); err == nil {
+		h.guards, err = newGuards(j, h.site, plan.Backend(s.report.Backend))
+	}
+	if err != nil {
+		h.box.Close()
+	}
+	return err
+}
+
+// followOwner ends the sandbox with its owner.
+func (h *host) followOwner() error {
+	if h.OwnerPID == 0 {
+		return nil
+	}
+	fd, err := unix.PidfdOpen(h.OwnerPID, 0)
+	isGone := func() bool { return errors.Is(unix.Kill(h.OwnerPID, 0), unix.ESRCH) }
+	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) || isGone() {
+		return fmt.Errorf("--owner-pid: there is no process %d", h.OwnerPID)
+	}
+	go func() {
+		// A container's filter may refuse pidfds.
+		for err != nil && !isGone() {
+			time.Sleep(time.Second)
+		}
+		for ready := 0; err == nil && ready <= 0; {
+			ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, -1)
+		}
+		h.end(fmt.Sprintf("its owner, process %d, ended", h.OwnerPID))
+	}()
+	return nil
+}
+
+func (h *host) end(reason string) {
+	select {
+	case h.ends <- reason:
+	default:
+	}
+}
+
+const lostReason = "its first process was killed"
+
+func (s *Supervisor) awaitEnd(h *host) (reason string) {
+	for {
+		select {
+		case reason := <-h.ends:
+			return reason
+		case <-h.box.Lost():
+			return lostReason
+		case received := <-s.signals:
+			if number := received.(syscall.Signal); forwarded[number].fatal && !slices.Contains(s.Ignored, number) {
+				return "its supervisor got " + unix.SignalName(number)
+			}
+		}
+	}
+}
+
+// close gives the processes the time of a timeout to clean up.
+func (h *host) close(reason string) {
+	h.mu.Lock()
+	h.ending = reason
+	h.mu.Unlock()
+	drained := h.box.SignalAll(unix.SIGTERM)
+	h.box.SignalAll(sigCONT)
+	select {
+	case <-drained:
+	case <-h.box.Lost():
+	case <-time.After(grace):
+	}
+	ending := h.box.Close()
+	h.requests.Wait()
+	result := report.New()
+	result.Outcome, result.Notices = report.Exited, slices.Concat(h.router.close(), h.guards.close(), ending.Notices)
+	if ending.OutOfMemory && reason == lostReason {
+		reason = "the limit on memory killed its first process; --memory raises it"
+	}
+
+	h.listener.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var lastWord string
+	if len(h.mourners) == 0 && (h.ending == lostReason || len(result.Notices) > 0) {
+		lastWord = strings.Join(slices.Insert(result.Notices, 0, cmp.Or(ending.Error, reason)), "; ")
+	}
+	h.claim.Release(lastWord)
+	for _, conn := range h.mourners {
+		_ = conn.Send(remote.Message{Done: result}) // it may have given up
+	}
+}
+
+// serve answers one connection.
+func (h *host) serve(conn *remote.Conn) {
+	m, err := conn.Receive()
+	if m.Down != nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.mourners = append(h.mourners, conn)
+		h.end("`cordon down` ended it")
+		return
+	}
+	defer conn.Close()
+	switch {
+	case errors.Is(err, wire.ErrUnknownKind), err == nil && m.Run == nil && m.Allow == nil:
+		m = remote.Failed(fmt.Errorf("the sandbox %s does not know this request; it is run by cordon %s", h.Name, buildinfo.Version))
+	case err != nil:
+		m = remote.Failed(err)
+	case !h.admit():
+		wire.CloseAll(m.Files)
+		m = remote.Failed(remote.ErrEnded)
+	case m.Run != nil:
+		h.run(conn, m)
+		return
+	default:
+		m = h.allow(*m.Allow)
+		h.dismiss()
+	}
+	_ = conn.Send(m) // it may be gone
+}
+
+// admit stops the idle clock until dismiss, unless the sandbox is ending.
+func (h *host) admit() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ending != "" || len(h.ends) > 0 {
+		return false
+	}
+	h.requests.Add(1)
+	if h.running++; h.idle != nil {
+		h.idle.Stop()
+	}
+	return true
+}
+
+func (h *host) dismiss() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.requests.Done()
+	if h.running--; h.idle != nil && h.running == 0 {
+		h.idle.Reset(h.IdleTimeout)
+	}
+}
+
+func (h *host) allow(more policy.Net) remote.Message {
+	if more.Mode != "" || len(more.DenyHosts) > 0 {
+		return remote.Failed(errors.New("a running sandbox takes hosts to allow, and ports; its other rules are fixed"))
+	}
+	result := report.New()
+	err := h.guards.widen(more, func(routes plan.Routes, all policy.Net) error {
+		if h.box.Built().Loopback == nil {
+			return fmt.Errorf("the sandbox %s runs in the %s backend, whose network is all or nothing", h.Name, h.built.Backend)
+		}
+		if err := h.router.open(routes); err != nil {
+			return err
+		}
+		h.claim.Info.Net = all
+		if err := h.claim.Save(); err != nil {
+			result.Notices = append(result.Notices, "`cordon status` will not show this: "+err.Error())
+		}
+		return nil
+	})
+	if err != nil {
+		return remote.Failed(err)
+	}
+	result.Outcome = report.Exited
+	return remote.Message{Done: result}
+}

@@ -1,0 +1,225 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A hosted is one command in a named sandbox. Its Supervisor only keeps the report.
+type hosted struct {
+	*Supervisor
+	host    *host
+	conn    *remote.Conn
+	process backend.Process
+	relays  []fileRelay
+	// rescue is the user's terminal, until the client has restored it.
+	rescue remote.Message
+	// alone says that the command left the sandbox empty.
+	alone bool
+}
+
+// run answers a Run that was admitted.
+func (h *host) run(conn *remote.Conn, request remote.Message) {
+	began := time.Now()
+	c := &hosted{Supervisor: &Supervisor{report: report.New(), Notify: func(string) {}}, host: h, conn: conn}
+	c.report.Backend, c.report.LandlockABI, c.report.Unenforced = h.built.Backend, h.built.LandlockABI, h.built.Unenforced
+	asked := make(chan remote.Message)
+	go c.listen(asked)
+	page := h.router.outward.OpenPage()
+	if err := c.execute(request, asked); err != nil {
+		c.report.Fail(failureStatus(err), err)
+	}
+	c.recordPage(page, "cordon allow "+h.Name+" ")
+	c.report.DurationSeconds = time.Since(began).Seconds()
+	_ = conn.Send(remote.Message{Done: c.report}) // it may be gone
+	h.dismiss()
+	for range asked {
+		continue // until the client has hung up
+	}
+}
+
+// listen passes on what the client asks of the command, until it hangs up.
+func (c *hosted) listen(asked chan<- remote.Message) {
+	defer close(asked)
+	defer func() { wire.CloseAll(c.rescue.Files) }()
+	for {
+		switch m, err := c.conn.Receive(); {
+		case errors.Is(err, wire.ErrUnknownKind):
+		case err != nil:
+			if len(c.rescue.Files) == 1 {
+				terminal.Rescue(c.rescue.Files[0], c.rescue.Rescue.Modes)
+			}
+			return
+		case m.Rescue != nil:
+			wire.CloseAll(c.rescue.Files)
+			c.rescue = m
+		case m.Discard != nil:
+			// The client has put its terminal right, and another may have it raw again.
+			wire.CloseAll(c.rescue.Files)
+			c.rescue = remote.Message{}
+			for _, file := range m.Files {
+				go passOn(io.Discard, file)
+			}
+		default:
+			wire.CloseAll(m.Files)
+			asked <- m
+		}
+	}
+}
+
+// execute returns an error if the command never ran.
+func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) error {
+	h, run := c.host, request.Run
+	entry, err := h.guards.enter(string(run.Dir))
+	if err != nil {
+		wire.CloseAll(request.Files)
+		return fmt.Errorf("the sandbox %s cannot take a command: %w", h.Name, err)
+	}
+	defer func() { c.recordEnding(h.guards.leave(entry, c.alone)) }()
+	c.notice(entry.notices...)
+	defer c.settleRelays()
+	if err := c.start(entry, run, request.Files); err != nil {
+		return err
+	}
+	defer c.process.Release()
+	c.attend(asked, cmp.Or(run.Timeout, entry.plan.Limits.Timeout))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ending != "" && c.report.ExitCode != 0 {
+		c.report.Error = fmt.Sprintf("the sandbox %s has ended: %s", h.Name, h.ending)
+	}
+	return nil
+}
+
+// start closes files.
+func (c *hosted) start(e entry, run *remote.Run, files []*os.File) error {
+	defer func() { wire.CloseAll(files) }()
+	p, err := e.plan.ForCommand(string(run.Dir), e.dir, rawtext.Convert[string](run.Env), run.Adjustments())
+	if err != nil {
+		return err
+	}
+	c.notice(p.Notices...)
+	command := backend.Command{
+		Args: rawtext.Convert[string](run.Args), Env: c.host.environ(p), Dir: p.Dir,
+		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*protocol.Terminal)(run.Terminal),
+	}
+	for _, number := range run.Ignored {
+		command.Ignored = append(command.Ignored, syscall.Signal(number))
+	}
+	if command.Streams, err = arrangeStreams(run, files); err != nil {
+		return err
+	}
+	if c.report.LandlockABI > 0 {
+		ends, err := c.relayFiles(p, &command.Streams)
+		if files = append(files, ends...); err != nil {
+			return err
+		}
+	}
+	if c.process, err = c.host.box.Start(command); err != nil {
+		return explainStart(err, p, command.Args[0])
+	}
+	started := remote.Message{Started: &struct{}{}}
+	if plan.Backend(c.report.Backend) == plan.Unconfined {
+		c.notice(unconfinedWarning)
+	}
+	if master := c.process.Terminal(); master != nil {
+		started.Files, files = []*os.File{master}, append(files, master)
+	}
+	_ = c.conn.Send(started) // if it is gone, attend finds that out
+	return nil
+}
+
+func arrangeStreams(run *remote.Run, files []*os.File) (streams [3]*os.File, err error) {
+	for i := range streams {
+		if run.Terminal != nil && run.Terminal.Streams[i] {
+			continue
+		}
+		if len(files) == 0 || len(run.Args) == 0 || terminal.Is(files[0]) {
+			return streams, errors.New("a command needs a program, and three streams of which none is the user's own terminal")
+		}
+		streams[i], files = files[0], files[1:]
+	}
+	return streams, checkStreams(streams)
+}
+
+func explainStart(err error, p *plan.Plan, program string) error {
+	if rule := p.Rules.At(p.Dir); protocol.CauseOf(err) == protocol.CauseDir && rule.Access == plan.Private {
+		return fmt.Errorf("%w: the sandbox has a %s of its own; start elsewhere with -C", err, rule.Path)
+	}
+	return explainHidden(err, p, program)
+}
+
+// endsAll lists the signals by which a user kills a client, and means all its work.
+var endsAll = []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT}
+
+// attend records how the command ends.
+func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
+	var deadline <-chan time.Time
+	if timeout > 0 {
+		deadline = time.After(timeout)
+	}
+	passed := map[syscall.Signal]bool{}
+	for {
+		select {
+		case m, open := <-asked:
+			switch {
+			case !open, m.Signal != nil && syscall.Signal(*m.Signal) == unix.SIGKILL:
+				c.report.EndBySignal(int(unix.SIGKILL))
+				killRest(c.process)
+				return
+			case m.Signal != nil:
+				number := syscall.Signal(*m.Signal)
+				passed[number] = true
+				c.process.Signal(number, forwarded[number].reach)
+			case m.Foreground != nil:
+				c.process.Foreground()
+			}
+		case <-deadline:
+			c.report.Outcome, c.report.ExitCode = report.Timeout, report.StatusTimeout
+			terminate(c.process)
+			killRest(c.process)
+			return
+		case event, open := <-c.process.Events():
+			if !open {
+				c.report.EndBySignal(int(unix.SIGKILL))
+				c.report.Error = "the sandbox was killed from outside, and the command with it"
+				return
+			}
+			if !c.record(event) {
+				c.tellStop(event.Code)
+				continue
+			}
+			killer := syscall.Signal(c.report.Signal)
+			if c.alone = event.Alone; !c.alone && (passed[unix.SIGTERM] || passed[killer] && slices.Contains(endsAll, killer)) {
+				terminate(c.process)
+				killRest(c.process)
+			}
+			return
+		}
+	}
+}
+
+// tellStop is silent while the client is behind: a command can stop any number of
+// times, and must not fill the socket and so stop its own clock.
+func (c *hosted) tellStop(signal int) {
+	if unread, err := unix.IoctlGetInt(c.conn.Descriptor(), unix.SIOCOUTQ); err == nil && unread < 16<<10 {
+		_ = c.conn.Send(remote.Message{Stopped: &signal}) // if it is gone, attend finds that out
+	}
+}

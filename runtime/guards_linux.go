@@ -1,0 +1,69 @@
+//go:build cgo
+
+package runtime
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// maxSetAsideNotices keeps a command that plants a file in a loop from filling memory.
+const maxSetAsideNotices = 10
+
+func (s *sandbox) checkGuards() error {
+	return errors.Join(s.view.Renew(), s.setAside())
+}
+
+func (s *sandbox) setAside() (failed error) {
+	for _, path := range s.extras.SetAside {
+		notice, err := setAside(path)
+		if failed = cmp.Or(failed, err); notice != "" && len(s.ended.Notices) < maxSetAsideNotices {
+			s.ended.Notices = append(s.ended.Notices, rawtext.String(notice))
+		}
+	}
+	return failed
+}
+
+// guard returns the answer to a request.
+func (s *sandbox) guard(request *protocol.Guard) protocol.Message {
+	if err := cmp.Or(s.tighten(request), s.checkGuards()); err != nil {
+		return protocol.Message{Failed: protocol.Because(protocol.CauseOther, err)}
+	}
+	checked := &protocol.Checked{Notices: s.ended.Notices, OOMKills: s.limits.OOMKills()}
+	s.ended.Notices = nil
+	return protocol.Message{Checked: checked}
+}
+
+func (s *sandbox) tighten(request *protocol.Guard) error {
+	added, err := specs.Decode(request.Spec)
+	if err != nil {
+		return err
+	}
+	if err := s.view.Underlay(rawtext.Convert[string](request.Roots)); err != nil {
+		return err
+	}
+	for _, path := range request.Drop {
+		s.view.Forget(string(path))
+	}
+	extras := orZero(added.Cordon)
+	s.extras.SetAside = extras.SetAside
+	if err := s.view.Pin(extras.Pins); err != nil || len(added.Mounts) == 0 {
+		return err
+	}
+	spec := *s.spec
+	spec.Mounts = added.Mounts
+	config, err := sandboxConfig(&spec, s.stage.rootfs)
+	if err != nil {
+		return err
+	}
+	for _, mount := range config.Mounts {
+		if err := s.view.Restrict(mount); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"syscall"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+type door = *remote.Door
+
+func openDoor(at remote.Address) (door, error) { return remote.Open(at) }
+
+// A visit is a command in a Sandbox. It takes no process on the host.
+type visit struct {
+	conn    *remote.Conn
+	streams streams
+	first   remote.Message
+	unwatch func() bool
+}
+
+func (s *Sandbox) launch(c *Cmd) (execution, error) {
+	fixed := c.Policy
+	if fixed.Env, fixed.Limits.Timeout = (policy.Env{}), 0; !reflect.ValueOf(fixed).IsZero() {
+		return nil, errors.New("policy: a command in a Sandbox takes only Env and Limits.Timeout; the rest is fixed by Open")
+	}
+	if c.hasTerminal() {
+		return c.startCordon("in", s.Name) // which relays one of the command's own
+	}
+	dir, err := absolute(c.Dir)
+	if err = cmp.Or(c.context().Err(), err); err != nil {
+		return nil, err
+	}
+	run := &remote.Run{
+		Args: rawtext.Convert[rawtext.String](c.Args), Env: c.environ(), Dir: rawtext.String(dir), Timeout: time.Duration(c.Policy.Limits.Timeout),
+	}
+	run.Adjust(c.Policy.Env)
+	v := &visit{}
+	if v.conn, err = s.door.Dial(); err != nil {
+		return nil, err
+	}
+	if err := v.streams.open(c); err != nil {
+		v.conn.Close()
+		return nil, err
+	}
+	giveUp := context.AfterFunc(c.context(), v.conn.Hangup)
+	v.first = v.conn.Ask(remote.Message{Run: run, Files: v.streams.given[:]})
+	v.streams.handOver(v.first.Started != nil)
+	if !giveUp() {
+		v.conn.Close()
+		return nil, errors.Join(c.context().Err(), v.streams.settle(func(*os.File) {}))
+	}
+	v.unwatch = context.AfterFunc(c.context(), func() { _ = v.signal(os.Kill) }) // it may have ended
+	return v, nil
+}
+
+func (v *visit) started() bool { return v.first.Started != nil }
+
+func (v *visit) signal(signal os.Signal) error {
+	number, ok := signal.(syscall.Signal)
+	if !ok {
+		return fmt.Errorf("sandbox: %v is no signal of this system", signal)
+	}
+	if v.conn.Send(remote.Message{Signal: new(int(number))}) != nil {
+		return os.ErrProcessDone
+	}
+	return nil
+}
+
+func (v *visit) finish() (*report.Report, error) {
+	defer v.conn.Close()
+	defer v.unwatch()
+	result := v.first.Done
+	for result == nil {
+		if m, err := v.conn.Receive(); err == nil {
+			result = m.Done
+		} else if !errors.Is(err, wire.ErrUnknownKind) {
+			result = remote.Lost()
+		}
+	}
+	// With no reader, a server that was left running would die of its next line.
+	return result, v.streams.settle(func(rest *os.File) {
+		_ = v.conn.Send(remote.Message{Discard: &struct{}{}, Files: []*os.File{rest}}) // if the sandbox is gone, so is that server
+	})
+}
