@@ -34,6 +34,7 @@ linters:
         - (*github.com/cordon-sandbox/cordon/internal/proxy.client).Close
         - (net.PacketConn).Close
         - (*github.com/cordon-sandbox/cordon/internal/wire.Socket).Close
+        - (*github.com/cordon-sandbox/cordon/internal/remote.Door).Close
         - golang.org/x/sys/unix.Close
         - os.RemoveAll
         - fmt.Fprint

@@ -59,15 +59,26 @@ func watchChildren() (int, error) {
 // dropSignals makes every signal that a command can send harmless.
 func dropSignals() {
 	C.cordon_drop_reserved_signals()
-	resetSignals(nil)
+	setSignals(nil)
 }
 
-// resetSignals drops what a command sends to PID 1, and sets which signals the
+// ignoredNow is the list that setSignals was given last.
+var ignoredNow []syscall.Signal
+
+// resetSignals spares most commands the thirty calls of setSignals.
+func resetSignals(ignored []syscall.Signal) {
+	if !slices.Equal(ignored, ignoredNow) {
+		setSignals(ignored)
+	}
+}
+
+// setSignals drops what a command sends to PID 1, and sets which signals the
 // next command finds ignored. Go's handlers would end the process, and so would
 // the default action: the kernel spares PID 1 only while its main thread does
 // not block the signal. SIGCHLD and SIGURG keep their handlers, which the
 // reaper and Go's scheduler need.
-func resetSignals(ignored []syscall.Signal) {
+func setSignals(ignored []syscall.Signal) {
+	ignoredNow = ignored
 	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
 		if number == syscall.SIGCHLD || number == syscall.SIGURG {
 			continue

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -162,6 +163,8 @@ var (
 	errNoWalls    = errors.New("asked for a command before any walls")
 )
 
+var spareMemory = sync.OnceFunc(protocol.SpareMemory)
+
 // start answers the request. Its error is the socket's.
 func (s *server) start(request *protocol.Start, files []*os.File) error {
 	files, twins, err := s.site.admit(files, request.Last)
@@ -176,6 +179,8 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 	}
 	if s.running[pid] = started; request.Last {
 		s.only, s.draining[request.ID] = true, drain{whole: true}
+	} else {
+		spareMemory()
 	}
 	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
 	defer ready.CloseFiles()

@@ -131,7 +131,7 @@ func fakeCordon(t *testing.T, dir string, level int) string {
 
 func TestACordonInTheWorkspaceIsPassedOver(t *testing.T) {
 	workspace, links, installed := t.TempDir(), t.TempDir(), t.TempDir()
-	must(t, os.Symlink(fakeCordon(t, workspace, 1), filepath.Join(links, "cordon")))
+	must(t, os.Symlink(fakeCordon(t, workspace, buildinfo.APILevel), filepath.Join(links, "cordon")))
 	must(t, os.Symlink(os.Getenv(sandbox.BinaryVariable), filepath.Join(installed, "cordon")))
 	t.Setenv(sandbox.BinaryVariable, "")
 	t.Chdir(workspace)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -64,7 +65,7 @@ func (s *streams) openInput(from io.Reader) (file *os.File, err error) {
 		from.Fd() // as in os/exec, the command gets it blocking
 		return from, nil
 	case nil:
-		file, err = openNull(unix.O_RDONLY)
+		return openNull(unix.O_RDONLY)
 	default:
 		if file, s.feed, err = os.Pipe(); err == nil {
 			s.input = from
@@ -81,7 +82,7 @@ func (s *streams) openOutput(to io.Writer) (file *os.File, err error) {
 		to.Fd()
 		return to, nil
 	case nil:
-		file, err = openNull(unix.O_WRONLY)
+		return openNull(unix.O_WRONLY)
 	default:
 		var pump *remote.Pump
 		if pump, file, err = remote.NewPump(to); err == nil {
@@ -92,13 +93,19 @@ func (s *streams) openOutput(to io.Writer) (file *os.File, err error) {
 	return file, err
 }
 
-// openNull spares os.Open's try at polling it.
-func openNull(mode int) (*os.File, error) {
-	fd, err := unix.Open(os.DevNull, mode|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: os.DevNull, Err: err}
+// nulls holds the null device by access mode, for all commands.
+var nulls = struct {
+	sync.Mutex
+	files map[int]*os.File
+}{files: map[int]*os.File{}}
+
+func openNull(mode int) (_ *os.File, err error) {
+	nulls.Lock()
+	defer nulls.Unlock()
+	if nulls.files[mode] == nil {
+		nulls.files[mode], err = os.OpenFile(os.DevNull, mode, 0)
 	}
-	return os.NewFile(uintptr(fd), os.DevNull), nil
+	return nulls.files[mode], err
 }
 
 // handOver closes the command's ends, and feeds it if it has started.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,10 +24,15 @@ func openDoor(at remote.Address) (door, error) { return remote.Open(at) }
 
 // A visit is a command in a Sandbox. It takes no process on the host.
 type visit struct {
+	door    door
 	conn    *remote.Conn
 	streams streams
 	first   remote.Message
 	unwatch func() bool
+
+	// over keeps a late signal from the connection's next command.
+	mu   sync.Mutex
+	over bool
 }
 
 func (s *Sandbox) launch(c *Cmd) (execution, error) {
@@ -45,8 +51,8 @@ func (s *Sandbox) launch(c *Cmd) (execution, error) {
 		Args: rawtext.Convert[rawtext.String](c.Args), Env: c.environ(), Dir: rawtext.String(dir), Timeout: time.Duration(c.Policy.Limits.Timeout),
 	}
 	run.Adjust(c.Policy.Env)
-	v := &visit{}
-	if v.conn, err = s.door.Dial(); err != nil {
+	v := &visit{door: s.door}
+	if v.conn, err = s.door.Take(); err != nil {
 		return nil, err
 	}
 	if err := v.streams.open(c); err != nil {
@@ -71,23 +77,29 @@ func (v *visit) signal(signal os.Signal) error {
 	if !ok {
 		return fmt.Errorf("sandbox: %v is no signal of this system", signal)
 	}
-	if v.conn.Send(remote.Message{Signal: new(int(number))}) != nil {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.over || v.conn.Send(remote.Message{Signal: new(int(number))}) != nil {
 		return os.ErrProcessDone
 	}
 	return nil
 }
 
 func (v *visit) finish() (*report.Report, error) {
-	defer v.conn.Close()
+	defer v.door.GiveBack(v.conn)
 	defer v.unwatch()
 	result := v.first.Done
 	for result == nil {
 		if m, err := v.conn.Receive(); err == nil {
 			result = m.Done
 		} else if !errors.Is(err, wire.ErrUnknownKind) {
+			v.conn.Hangup()
 			result = remote.Lost()
 		}
 	}
+	v.mu.Lock()
+	v.over = true
+	v.mu.Unlock()
 	// With no reader, a server that was left running would die of its next line.
 	return result, v.streams.settle(func(rest *os.File) {
 		_ = v.conn.Send(remote.Message{Discard: &struct{}{}, Files: []*os.File{rest}}) // if the sandbox is gone, so is that server

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -47,6 +48,9 @@ func (c *Conn) Ask(request Message) Message {
 	}
 	// A refusal may have come before the request was read.
 	m, err := c.Receive()
+	if err != nil {
+		c.Hangup()
+	}
 	switch {
 	case errors.Is(err, io.EOF):
 		return Failed(ErrEnded)
@@ -73,7 +77,16 @@ func Lost() *report.Report {
 }
 
 // A Door is a client's hold on a supervisor's socket.
-type Door struct{ handle *os.File }
+type Door struct {
+	handle *os.File
+
+	mu     sync.Mutex
+	spare  []*Conn
+	closed bool
+}
+
+// maxSpare bounds the connections that a Door keeps.
+const maxSpare = 4
 
 // Open fails with fs.ErrPermission for a process that may not look into the
 // supervisor: one of another user, or in a sandbox.
@@ -87,7 +100,32 @@ func Open(at Address) (*Door, error) {
 		unix.Close(fd)
 		return nil, unix.ENOENT // another process has its pid
 	}
-	return &Door{os.NewFile(uintptr(fd), "sandbox")}, nil
+	return &Door{handle: os.NewFile(uintptr(fd), "sandbox")}, nil
+}
+
+// Take is Dial for a Run, and prefers a connection that was given back.
+func (d *Door) Take() (*Conn, error) {
+	d.mu.Lock()
+	var conn *Conn
+	if last := len(d.spare) - 1; last >= 0 {
+		conn, d.spare = d.spare[last], d.spare[:last]
+	}
+	d.mu.Unlock()
+	if conn != nil {
+		return conn, nil
+	}
+	return d.Dial()
+}
+
+// GiveBack takes over a connection whose Run is done.
+func (d *Door) GiveBack(conn *Conn) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed || len(d.spare) == maxSpare {
+		conn.Close()
+	} else {
+		d.spare = append(d.spare, conn)
+	}
 }
 
 // Dial makes a connection.
@@ -137,4 +175,12 @@ func (d *Door) Request(m Message) (*report.Report, error) {
 }
 
 // Close lets go of it.
-func (d *Door) Close() error { return d.handle.Close() }
+func (d *Door) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, conn := range d.spare {
+		conn.Close()
+	}
+	d.spare, d.closed = nil, true
+	return d.handle.Close()
+}

@@ -1,5 +1,6 @@
 // Package remote is what a client says to the supervisor of a named sandbox. A
-// connection carries one Run, Allow or Down, and Done answers it. Package sandbox
+// connection carries a Run, an Allow or a Down, and Done answers it; another Run may
+// follow a Run. Package sandbox
 // is a client, and may be of an earlier release, so these messages only grow.
 package remote
 

@@ -17,6 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/internal/wire"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -66,6 +67,7 @@ func (s *Supervisor) Host(ctx context.Context, r Request, asked Hosting) {
 	if h.IdleTimeout > 0 {
 		h.idle = time.AfterFunc(h.IdleTimeout, func() { h.end(fmt.Sprintf("no command ran for %v", h.IdleTimeout)) })
 	}
+	protocol.SpareMemory()
 	go h.listener.Serve(h.serve)
 	h.close(s.awaitEnd(h))
 }
@@ -167,7 +169,7 @@ func (h *host) close(reason string) {
 	case <-time.After(grace):
 	}
 	ending := h.box.Close()
-	h.requests.Wait()
+	h.awaitRequests()
 	result := report.New()
 	result.Outcome, result.Notices = report.Exited, slices.Concat(h.router.close(), h.guards.close(), ending.Notices)
 	if ending.OutOfMemory && reason == lostReason {
@@ -187,6 +189,19 @@ func (h *host) close(reason string) {
 	}
 }
 
+// awaitRequests gives up on a client that is stopped, and so does not take its report.
+func (h *host) awaitRequests() {
+	answered := make(chan struct{})
+	go func() {
+		h.requests.Wait()
+		close(answered)
+	}()
+	select {
+	case <-answered:
+	case <-time.After(5 * grace):
+	}
+}
+
 // serve answers one connection.
 func (h *host) serve(conn *remote.Conn) {
 	m, err := conn.Receive()
@@ -203,15 +218,14 @@ func (h *host) serve(conn *remote.Conn) {
 		m = remote.Failed(fmt.Errorf("the sandbox %s does not know this request; it is run by cordon %s", h.Name, buildinfo.Version))
 	case err != nil:
 		m = remote.Failed(err)
-	case !h.admit():
-		wire.CloseAll(m.Files)
-		m = remote.Failed(remote.ErrEnded)
 	case m.Run != nil:
-		h.run(conn, m)
+		h.runAll(conn, m)
 		return
-	default:
+	case h.admit():
 		m = h.allow(*m.Allow)
 		h.dismiss()
+	default:
+		m = remote.Failed(remote.ErrEnded)
 	}
 	_ = conn.Send(m) // it may be gone
 }

@@ -29,56 +29,64 @@ type hosted struct {
 	conn    *remote.Conn
 	process backend.Process
 	relays  []fileRelay
-	// rescue is the user's terminal, until the client has restored it.
-	rescue remote.Message
 	// alone says that the command left the sandbox empty.
 	alone bool
 }
 
-// run answers a Run that was admitted.
-func (h *host) run(conn *remote.Conn, request remote.Message) {
+// runAll answers each Run of a connection, until the client hangs up.
+func (h *host) runAll(conn *remote.Conn, first remote.Message) {
+	asked := make(chan remote.Message)
+	go listen(conn, asked)
+	for m, open := first, true; open; m, open = <-asked {
+		switch {
+		case m.Run == nil: // it was meant for a command that has ended
+		case h.admit():
+			_ = conn.Send(remote.Message{Done: h.run(conn, m, asked)}) // it may be gone
+			h.dismiss()
+		default:
+			wire.CloseAll(m.Files)
+			_ = conn.Send(remote.Failed(remote.ErrEnded))
+		}
+	}
+}
+
+func (h *host) run(conn *remote.Conn, request remote.Message, asked <-chan remote.Message) *report.Report {
 	began := time.Now()
 	c := &hosted{Supervisor: &Supervisor{report: report.New(), Notify: func(string) {}}, host: h, conn: conn}
 	c.report.Backend, c.report.LandlockABI, c.report.Unenforced = h.built.Backend, h.built.LandlockABI, h.built.Unenforced
-	asked := make(chan remote.Message)
-	go c.listen(asked)
 	page := h.router.outward.OpenPage()
 	if err := c.execute(request, asked); err != nil {
 		c.report.Fail(failureStatus(err), err)
 	}
 	c.recordPage(page, "cordon allow "+h.Name+" ")
 	c.report.DurationSeconds = time.Since(began).Seconds()
-	_ = conn.Send(remote.Message{Done: c.report}) // it may be gone
-	h.dismiss()
-	for range asked {
-		continue // until the client has hung up
-	}
+	return c.report
 }
 
-// listen passes on what the client asks of the command, until it hangs up.
-func (c *hosted) listen(asked chan<- remote.Message) {
+// listen passes on what a client asks about its commands, until it hangs up.
+func listen(conn *remote.Conn, asked chan<- remote.Message) {
 	defer close(asked)
-	defer func() { wire.CloseAll(c.rescue.Files) }()
+	// rescue has the user's terminal, until the client has restored it.
+	var rescue remote.Message
+	defer func() { wire.CloseAll(rescue.Files) }()
 	for {
-		switch m, err := c.conn.Receive(); {
+		switch m, err := conn.Receive(); {
 		case errors.Is(err, wire.ErrUnknownKind):
 		case err != nil:
-			if len(c.rescue.Files) == 1 {
-				terminal.Rescue(c.rescue.Files[0], c.rescue.Rescue.Modes)
+			if len(rescue.Files) == 1 {
+				terminal.Rescue(rescue.Files[0], rescue.Rescue.Modes)
 			}
 			return
 		case m.Rescue != nil:
-			wire.CloseAll(c.rescue.Files)
-			c.rescue = m
+			wire.CloseAll(rescue.Files)
+			rescue = m
 		case m.Discard != nil:
-			// The client has put its terminal right, and another may have it raw again.
-			wire.CloseAll(c.rescue.Files)
-			c.rescue = remote.Message{}
+			wire.CloseAll(rescue.Files)
+			rescue = remote.Message{}
 			for _, file := range m.Files {
 				go passOn(io.Discard, file)
 			}
 		default:
-			wire.CloseAll(m.Files)
 			asked <- m
 		}
 	}
@@ -179,7 +187,7 @@ func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
 	for {
 		select {
 		case m, open := <-asked:
-			switch {
+			switch wire.CloseAll(m.Files); {
 			case !open, m.Signal != nil && syscall.Signal(*m.Signal) == unix.SIGKILL:
 				c.report.EndBySignal(int(unix.SIGKILL))
 				killRest(c.process)
