@@ -35,6 +35,7 @@ linters:
         - (net.PacketConn).Close
         - (*github.com/cordon-sandbox/cordon/internal/wire.Socket).Close
         - (*github.com/cordon-sandbox/cordon/internal/remote.Door).Close
+        - (*github.com/cordon-sandbox/cordon/sandbox.Sandbox).Close
         - golang.org/x/sys/unix.Close
         - os.RemoveAll
         - fmt.Fprint

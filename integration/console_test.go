@@ -46,7 +46,7 @@ func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 	for _, ending := range []string{"timeout", "SIGKILL"} {
 		t.Run(ending, func(t *testing.T) {
-			onEachBackend(t, func(t *testing.T, p place) {
+			inEachSandbox(t, func(t *testing.T, p place) {
 				// The shell stays, so that the terminal is not hung up.
 				cmd := p.command("sh", "-c", `cordon --timeout 5s -- sh -c 'stty raw -echo; echo ready; sleep 1000'; echo over; exec sleep 1000`)
 				s := onTerminal(t, cmd)
@@ -64,7 +64,7 @@ func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 }
 
 func TestJobControl(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		s := p.shell()
 		s.press("cordon -- sh -c 'echo re$((1))dy; exec sed -u s/i/o/'\n")
 		s.expect("re1dy")
@@ -98,7 +98,7 @@ func TestJobControl(t *testing.T) {
 }
 
 func TestAPipeStaysAPipe(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		s := p.shell()
 		s.press(`echo in | cordon -- sh -c 'test -p /dev/stdin -a -p /dev/stdout -a -t 2 && cat' | od -c` + "\n")
 		s.expect(`i   n  \n`)
@@ -138,7 +138,7 @@ func TestTheLandlockBackendClosesOtherTerminals(t *testing.T) {
 }
 
 func TestACommandThatIgnoresAHangUpStillSeesItsTerminalEnd(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		cmd := p.command("cordon", "--", "sh", "-c", `trap '' HUP; echo ready; cat; touch cleaned`)
 		s := onTerminal(t, cmd)
 		s.expect("ready")

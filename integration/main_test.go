@@ -63,10 +63,18 @@ func install() error {
 		os.Mkdir(binDir, 0o755),
 		copyProgram(cordon, filepath.Join(binDir, "cordon")),
 		copyProgram(self, filepath.Join(binDir, "probe")),
+		os.Mkdir(shimDir(), 0o755),
+		os.WriteFile(filepath.Join(shimDir(), "cordon"), []byte("#!/bin/sh\nexec \"${0%/*}/../cordon\" in dev \"$@\"\n"), 0o755),
 		os.Symlink("probe", filepath.Join(binDir, "integration.test")),
 		os.Setenv("PATH", binDir+":"+os.Getenv("PATH")),
 	)
 }
+
+// shimDir holds a cordon that enters the sandbox dev.
+func shimDir() string { return filepath.Join(binDir, "in") }
+
+// examplesVariable names a copy of the examples, which both passes can read.
+const examplesVariable = "CORDON_TEST_EXAMPLES"
 
 // installTools copies what `make test-tools` keeps in the checkout, which the
 // second pass's user may not be able to reach. The system's own programs come
@@ -80,6 +88,8 @@ func installTools() error {
 	return errors.Join(
 		exec.Command("cp", "-a", from, to).Run(),
 		os.Unsetenv(variable),
+		os.CopyFS(filepath.Join(top, "examples"), os.DirFS("../examples")),
+		os.Setenv(examplesVariable, filepath.Join(top, "examples")),
 		os.Setenv("PATH", to+":"+to+"/node_modules/.bin:/usr/local/go/bin:/usr/bin:"+os.Getenv("PATH")),
 	)
 }

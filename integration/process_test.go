@@ -62,7 +62,7 @@ func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
 }
 
 func TestSignalsReachTheCommand(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		r := p.start(`ulimit -c 0; for s in HUP INT QUIT USR1 USR2 WINCH ALRM; do trap "echo SIG$s" $s; done; ` +
 			`trap 'touch cleaned; exit 3' TERM; echo ready; ` + idle)
 		for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGALRM} {
@@ -80,7 +80,7 @@ func TestSignalsReachTheCommand(t *testing.T) {
 }
 
 func TestChildrenCleanUpAfterATerm(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		r := p.start(`sh -c 'trap "touch cleaned; exit" TERM; echo ready; ` + idle + `' & wait`)
 		must(t, r.Process.Signal(unix.SIGTERM))
 		r.finish(report.Signalled, 143)
@@ -230,7 +230,7 @@ func TestATimeoutTermsTheWholeTreeAndThenKillsIt(t *testing.T) {
 }
 
 func TestClosingStdoutIsSeenWhileTheCommandRuns(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, p place) {
+	inEachSandbox(t, func(t *testing.T, p place) {
 		r := p.start("echo ready; exec >&-; read -r _")
 		_, err := io.ReadAll(r.stdout)
 		must(t, err)

@@ -29,6 +29,8 @@ const patience = 60 * time.Second
 type place struct {
 	t               *testing.T
 	home, workspace string
+	// named has `cordon` stand for `cordon in dev`.
+	named bool
 }
 
 func newPlace(t *testing.T) place {
@@ -58,9 +60,23 @@ func onEachBackend(t *testing.T, test func(*testing.T, place)) {
 	t.Run("landlock", func(t *testing.T) { test(t, newPlace(t).onLandlock()) })
 }
 
+// inEachSandbox is for what holds in a named sandbox as in a fresh one.
+func inEachSandbox(t *testing.T, test func(*testing.T, place)) {
+	t.Helper()
+	t.Parallel()
+	t.Run("fresh", func(t *testing.T) { onEachBackend(t, test) })
+	t.Run("named", func(t *testing.T) { onEachBackend(t, func(t *testing.T, p place) { test(t, p.up()) }) })
+}
+
 func (p place) command(name string, args ...string) *exec.Cmd {
+	path := os.Getenv("PATH")
+	if p.named {
+		if path = shimDir() + ":" + path; name == "cordon" {
+			name = filepath.Join(shimDir(), name)
+		}
+	}
 	cmd := exec.CommandContext(p.t.Context(), name, args...)
-	cmd.Dir, cmd.Env = p.workspace, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "LC_ALL=C"}
+	cmd.Dir, cmd.Env = p.workspace, []string{"PATH=" + path, "HOME=" + p.home, "LC_ALL=C"}
 	return cmd
 }
 

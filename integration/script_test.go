@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -44,6 +45,7 @@ func runScripts(t *testing.T, dir string) {
 			"bundle":       bundle,
 			"edit":         edit,
 			"status":       status,
+			"up":           up,
 			"nothing-left": nothingLeft,
 		},
 		Condition: func(name string) (bool, error) {
@@ -169,6 +171,14 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 			t.Skip("this run lacks " + lacking)
 		}
 	}
+}
+
+// up NAME FLAG... makes a named sandbox, which ends with the script at the latest.
+func up(ts *testscript.TestScript, _ bool, args []string) {
+	down := exec.Command("cordon", "down", args[0])
+	down.Env = []string{"HOME=" + ts.Getenv("HOME")}
+	ts.Defer(func() { _ = down.Run() }) // the script may have ended it
+	ts.Check(ts.Exec("cordon", slices.Concat([]string{"up", "--owner-pid", strconv.Itoa(os.Getpid())}, args)...))
 }
 
 // tmpdir NAME makes a folder in the host's /tmp, and sets $NAME to it.

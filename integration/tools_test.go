@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -45,5 +46,21 @@ func TestToolsOnATerminal(t *testing.T) {
 	} {
 		tmux("send-keys", "-l", step.keys)
 		eventually(t, fmt.Sprintf("%q after %q", step.shows, step.keys), func() bool { return strings.Contains(tmux("capture-pane", "-p"), step.shows) })
+	}
+}
+
+func TestToolsInTheExamples(t *testing.T) {
+	for example, interpreter := range map[string]string{"agent.py": "python3", "agent.mts": "node24"} {
+		t.Run(example, func(t *testing.T) {
+			testhost.NeedPrograms(t, interpreter)
+			p := newPlace(t)
+			got := p.output(p.command(interpreter, filepath.Join(os.Getenv(examplesVariable), example),
+				"probe echo 127.0.0.1:3000 sh -c 'touch /tmp/up; sleep 1000' & until [ -e /tmp/up ]; do sleep 0.02; done",
+				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch ../x 2>/dev/null || exit 125", "touch .envrc"))
+			const want = "[exited: 0]\nKEPT\n[exited: 0]\nrefused\n[exited: 125]\n[exited: 0]\n"
+			if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "trust: .envrc") || len(p.status()) > 0 {
+				t.Errorf("got %q; still up: %v", got, p.status())
+			}
+		})
 	}
 }

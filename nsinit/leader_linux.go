@@ -9,7 +9,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"unsafe"
 
@@ -25,9 +24,6 @@ type leader struct {
 
 // start is syscall.ForkExec through a new leader.
 func (l *leader) start(program string, args []string, attributes *syscall.ProcAttr) (pid int, err error) {
-	if slices.ContainsFunc(slices.Concat(args, attributes.Env), func(text string) bool { return strings.Contains(text, "\x00") }) {
-		return 0, unix.EINVAL
-	}
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
@@ -43,7 +39,7 @@ func (l *leader) start(program string, args []string, attributes *syscall.ProcAt
 	for i, fd := range attributes.Files {
 		launch.streams[i] = C.int(fd)
 	}
-	forked, err := C.cordon_lead(&launch)
+	forked, err := C.cordon_lead(&launch) //nolint:gocritic // It objects to what cgo generates.
 	unix.Close(pipe[1])
 	*l = leader{pid: int(forked), reports: pipe[0]}
 	if forked < 0 {

@@ -146,7 +146,7 @@ func (r *reaper) onThread(job func()) {
 
 func (r *reaper) bind(streams []*os.File, only bool) (err error) {
 	if !only {
-		streams, err = nil, shieldServer(true)
+		streams, err = nil, errors.Join(protocol.NameProcess(protocol.RoleReaper), shieldServer(true))
 	}
 	return errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
 }

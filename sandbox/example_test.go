@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/policy"
@@ -47,4 +48,22 @@ func ExampleSetupError() {
 	// Output:
 	// it ran, and exited with 125
 	// it never ran
+}
+
+// What one command leaves is there for the next.
+func ExampleOpen() {
+	box, err := sandbox.Open(context.Background(), sandbox.Options{IdleTimeout: time.Hour})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer box.Close()
+
+	for _, script := range []string{"sleep 60 >/dev/null & echo $! >/tmp/server", "kill $(cat /tmp/server) && echo it was still there"} {
+		cmd := box.Command("sh", "-c", script)
+		cmd.Stdout = os.Stdout
+		if err := cmd.Run(); err != nil {
+			fmt.Println(err)
+		}
+	}
+	// Output: it was still there
 }

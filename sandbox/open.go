@@ -63,7 +63,9 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	if !options.Detach {
 		words = append(words, "--owner-pid", strconv.Itoa(os.Getpid()))
 	}
-	if options.IdleTimeout != 0 {
+	if options.IdleTimeout < 0 {
+		return nil, failedSetup(errors.New("IdleTimeout is negative"))
+	} else if options.IdleTimeout > 0 {
 		words = append(words, "--idle-timeout", options.IdleTimeout.String())
 	}
 	dir, err := absolute(options.Dir)

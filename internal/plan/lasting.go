@@ -69,16 +69,16 @@ func (r Rule) tightens(now Rule) bool {
 }
 
 // ForCommand returns p with another command's working folder and environment. dir
-// is as the caller spelled it, and real is its real path.
-func (p *Plan) ForCommand(dir, real string, environ []string, asked policy.Env) (*Plan, error) {
-	if rule := p.Rules.At(real); rule.Access == Deny {
-		return nil, fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C", real, rule.Path, rule.Reason)
+// is as the caller spelled it, and resolved is its real path.
+func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.Env) (*Plan, error) {
+	if rule := p.Rules.At(resolved); rule.Access == Deny {
+		return nil, fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C", resolved, rule.Path, rule.Reason)
 	}
-	r := &resolver{policy: p.asked, host: Host{Dir: dir, CommandEnviron: environ}, plan: *p, dir: location{path: real}, redirects: p.redirects}
+	r := &resolver{policy: p.asked, host: Host{Dir: dir, CommandEnviron: environ}, plan: *p, dir: location{path: resolved}, redirects: p.redirects}
 	if asked.Set != nil || asked.Pass != nil {
 		r.policy = policy.Policy{Preset: p.asked.Preset, Allow: p.asked.Allow, Env: p.asked.Env}.Merge(policy.Policy{Env: asked})
 	}
-	r.plan.Dir, r.plan.Notices = real, nil
+	r.plan.Dir, r.plan.Notices = resolved, nil
 	if err := r.buildEnvironment(); err != nil {
 		return nil, err
 	}

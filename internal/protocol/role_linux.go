@@ -12,7 +12,7 @@ import (
 )
 
 // NameProcess has ps and top show a role, in place of the descriptor's number
-// that the process was started through. It must run on the main thread.
+// that the process was started through. It names the calling thread, and its children.
 func NameProcess(role string) error {
 	name, err := unix.BytePtrFromString(role)
 	if err != nil {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/strays"
 )
 
 var errLost = errors.New("the sandbox's first process ended before the command started")
@@ -65,6 +68,9 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Terminal: command.Terminal,
 		Last:     command.Last,
 	}, Files: command.PassedStreams()}
+	if !command.Last {
+		defer keepMoving()()
+	}
 	err := s.conn.Send(request)
 	// If nsinit has hung up, its last answer says why.
 	if refusal := s.Ready(); refusal != nil {
@@ -77,6 +83,34 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// keepMoving continues cordon's own processes, until stop. nsinit waits for a new
+// process to execute its program, and before that another command can stop it. One
+// that is stopped again and again is killed.
+func keepMoving() (stop func()) {
+	const interval, chances = 100 * time.Millisecond, 5
+	stopped := make(chan struct{})
+	first := time.AfterFunc(interval, func() {
+		for continued := map[int]int{}; ; {
+			for _, pid := range strays.Find(func(name string, stopped bool) bool { return stopped && strings.HasPrefix(name, "cordon:") }) {
+				signal := syscall.SIGCONT
+				if continued[pid]++; continued[pid] > chances {
+					signal = syscall.SIGKILL
+				}
+				_ = syscall.Kill(pid, signal) // it may have ended
+			}
+			select {
+			case <-stopped:
+				return
+			case <-time.After(interval):
+			}
+		}
+	})
+	return func() {
+		first.Stop()
+		close(stopped)
+	}
 }
 
 // answer returns the file that comes with Ready, if any.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -22,16 +23,6 @@ func Signal(number syscall.Signal) {
 	}
 }
 
-// SignalBeneath reaches the descendants of one child.
-func SignalBeneath(child int, number syscall.Signal) {
-	t := openTable()
-	for _, id := range t.children(t.self) {
-		if t.pid(id) == child {
-			t.signal(t.children(id), number)
-		}
-	}
-}
-
 // SignalSome is Signal for the descendants that are chosen, and all beneath those.
 // It reports whether it found any.
 func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
@@ -43,7 +34,7 @@ func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
 			case !chosen(t.pid(child)):
 				queue = append(queue, child)
 			// A zombie of this process's may have forked just now. Another's may stay for ever.
-			case queue[0] == t.self || !readStat(child).zombie:
+			case queue[0] == t.self || readStat(child).state != "Z":
 				roots = append(roots, child)
 			}
 		}
@@ -52,15 +43,15 @@ func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
 	return len(roots) > 0
 }
 
-// Include reports whether a descendant runs the program with that name.
-func Include(program string) bool {
+// Find returns the pids of the descendants that are chosen.
+func Find(chosen func(name string, stopped bool) bool) (pids []int) {
 	t := openTable()
 	for queue := t.children(t.self); len(queue) > 0; queue = append(queue[1:], t.children(queue[0])...) {
-		if queue[0].read("comm") == program+"\n" {
-			return true
+		if pid := t.pid(queue[0]); pid > 0 && chosen(strings.TrimSuffix(queue[0].read("comm"), "\n"), readStat(queue[0]).state == "T") {
+			pids = append(pids, pid)
 		}
 	}
-	return false
+	return pids
 }
 
 func hasChildren() bool {

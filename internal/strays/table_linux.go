@@ -83,7 +83,7 @@ func (t table) pid(id procID) int {
 type stat struct {
 	parent, session procID
 	started         Moment
-	zombie          bool
+	state           string
 }
 
 func readStat(id procID) stat {
@@ -95,5 +95,5 @@ func readStat(id procID) stat {
 		return stat{}
 	}
 	ticks, _ := strconv.ParseUint(fields[started], 10, 64)
-	return stat{parent: procID(fields[parent]), session: procID(fields[session]), started: Moment(ticks), zombie: fields[state] == "Z"}
+	return stat{parent: procID(fields[parent]), session: procID(fields[session]), started: Moment(ticks), state: fields[state]}
 }

@@ -188,7 +188,7 @@ func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, 
 		_, err := os.Lstat(filepath.Join(dir, "index"))
 		return err == nil || slices.Contains(g.plan.Watch.GitDirs, dir)
 	})
-	if complete = len(unfinished) == 0 || !g.active || !strays.Include("git"); !complete {
+	if complete = len(unfinished) == 0 || !g.active || strays.Find(func(name string, _ bool) bool { return name == "git" }) == nil; !complete {
 		unguarded := fresh.Watch.Unguarded
 		asked.Files.Unguard = slices.Concat(asked.Files.Unguard, unfinished)
 		if fresh, err = plan.Resolve(asked, host); err != nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -127,6 +128,9 @@ func (c *hosted) start(e entry, run *remote.Run, files []*os.File) error {
 	command := backend.Command{
 		Args: rawtext.Convert[string](run.Args), Env: c.host.environ(p), Dir: p.Dir,
 		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*protocol.Terminal)(run.Terminal),
+	}
+	if slices.ContainsFunc(slices.Concat(command.Args, command.Env), func(text string) bool { return strings.Contains(text, "\x00") }) {
+		return errors.New("an argument or a variable holds a NUL byte, which none can")
 	}
 	for _, number := range run.Ignored {
 		command.Ignored = append(command.Ignored, syscall.Signal(number))

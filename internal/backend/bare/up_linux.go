@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -29,7 +28,6 @@ import (
 type sandbox struct {
 	*session.Session
 	conn  *protocol.Conn
-	pid   int
 	began strays.Moment
 	// orderly says, once the reaper has ended, whether it cleaned up.
 	orderly   chan bool
@@ -52,7 +50,7 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 		return nil, err
 	}
 	go func() { s.orderly <- protocol.AwaitRole(pid) }()
-	s.pid, s.conn, s.Session = pid, conn, session.New(conn)
+	s.conn, s.Session = conn, session.New(conn)
 	p, err := resolve()
 	if err == nil && b.Unconfined {
 		s.built = backend.Built{Environ: func(p *plan.Plan) []string { return slices.Clone(p.Env) }, Unguarded: func(*plan.Plan) []string { return nil }}
@@ -158,9 +156,6 @@ func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
 
 func (s *sandbox) Close() (ending backend.Ending) {
 	_ = s.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
-	// A command that was stopped just before its exec holds the reaper up.
-	stuck := time.AfterFunc(5*time.Second, func() { strays.SignalBeneath(s.pid, unix.SIGKILL) })
-	defer stuck.Stop()
 	if !<-s.orderly {
 		strays.EndSince(s.began)
 		if err := state.RemoveAll(s.scratch); err != nil {

@@ -1,0 +1,70 @@
+//go:build unix
+
+package named
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/state"
+)
+
+func nowhere(*os.File) (remote.Address, error) { return remote.Address{}, nil }
+
+func TestNames(t *testing.T) {
+	for name, good := range map[string]bool{
+		"dev": true, "7": true, "My_app-1.2": true, strings.Repeat("a", maxName): true,
+		"": false, ".": false, "..": false, "-f": false, "a/b": false, "a b": false, "é": false, "a\nb": false, strings.Repeat("a", maxName+1): false,
+	} {
+		if err := CheckName(name); (err == nil) != good {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
+
+func TestOneOfManyGetsAName(t *testing.T) {
+	r := Register{Folder: state.Folder(t.TempDir())}
+	var winner atomic.Pointer[Claim]
+	var all sync.WaitGroup
+	for range 20 {
+		all.Go(func() {
+			c, err := r.Claim(remote.Info{Name: "dev"}, nowhere)
+			if err == nil && !winner.CompareAndSwap(nil, c) || err != nil && !strings.Contains(err.Error(), "is taken") {
+				t.Errorf("a second claim: %v", err)
+			}
+			if up, obituaries, err := r.List(""); len(up) != 1 || len(obituaries) > 0 || err != nil {
+				t.Errorf("got %v, %q, %v", up, obituaries, err)
+			}
+		})
+	}
+	all.Wait()
+	winner.Load().Release("its last word")
+	if up, obituaries, err := r.List("other"); len(up)+len(obituaries) > 0 || err != nil {
+		t.Errorf("asked for another: %v, %q, %v", up, obituaries, err)
+	}
+	for _, want := range []string{"the sandbox dev has ended: its last word", ""} {
+		if _, obituaries, err := r.List(""); strings.Join(obituaries, "") != want || err != nil {
+			t.Errorf("got %q, %v, want %q", obituaries, err, want)
+		}
+	}
+}
+
+// A sandbox may be up across an upgrade, and must then still be found and ended.
+func TestARecordOfTheFirstFormatIsRead(t *testing.T) {
+	r := Register{Folder: state.Folder(t.TempDir())}
+	const text = `{"version":1,"sandbox":{"name":"dev","workspace":"/w","backend":"container","started":"2026-01-02T03:04:05Z","pid":7,` +
+		`"version":"0.1.0","net":{"allow_hosts":["example.com"]},"address":{"protocol":1,"path":"/proc/7/fd/5","inode":"9"}}}`
+	if err := errors.Join(os.MkdirAll(filepath.Dir(r.file("dev")), 0o700), os.WriteFile(r.file("dev"), []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	info, err := r.Read("dev")
+	if err != nil || info.PID != 7 || info.Version != "0.1.0" || len(info.Net.AllowHosts) != 1 || info.Address != (remote.Address{Protocol: 1, Path: "/proc/7/fd/5", Inode: 9}) {
+		t.Errorf("got %+v, %v", info, err)
+	}
+}
