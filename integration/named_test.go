@@ -249,6 +249,26 @@ func TestANamedSandboxEndsWithItsOwner(t *testing.T) {
 	}
 }
 
+func TestANamedSandboxEndsWithItsRecord(t *testing.T) {
+	p := newPlace(t).up()
+	p.sh("true")
+	pids := tree(t, p.status()[0].PID)
+	must(t, os.Remove(filepath.Join(p.home, ".local/state/cordon/sandboxes/dev/sandbox.json")))
+	eventually(t, "all end", func() bool { return allGone(pids) })
+}
+
+func TestAStoppedSupervisorHoldsNobodyUp(t *testing.T) {
+	p := newPlace(t).up()
+	pids := tree(t, p.status()[0].PID)
+	must(t, unix.Kill(pids[0], unix.SIGSTOP))
+	cmd := p.command("timeout", "--preserve-status", "0.5", "cordon", "--", "sleep", "1000")
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 143 {
+		t.Error(err)
+	}
+	p.output(p.cordon("down", "dev"))
+	eventually(t, "all end", func() bool { return allGone(pids) })
+}
+
 func TestTheIdleClockStopsWhileACommandRuns(t *testing.T) {
 	p := newPlace(t).up("--idle-timeout", "5s")
 	pids := tree(t, p.status()[0].PID)

@@ -108,6 +108,9 @@ func (n *namespaces) bind(streams []*os.File) error {
 	if err != nil || len(n.walls.Seccomp) == 0 {
 		return err
 	}
+	if len(n.walls.Watching) > 0 {
+		return loadWatching(n.conn, n.walls.Watching, n.walls.Seccomp)
+	}
 	return n.walls.Seccomp.Load()
 }
 

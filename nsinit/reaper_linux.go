@@ -87,9 +87,8 @@ func (r *reaper) handle(m protocol.Message) error {
 func (r *reaper) accept(walls *protocol.Bind, files []*os.File) error {
 	if len(files) == 1 {
 		r.rules = landlock.Draft{File: files[0], HandledFS: walls.HandledFS}
-		// Loading the filter gives no_new_privs to the other threads too.
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-		if err == nil {
+		if err == nil && len(walls.Watching) == 0 {
 			err = walls.Seccomp.Load()
 		}
 		if err != nil {
@@ -145,10 +144,15 @@ func (r *reaper) onThread(job func()) {
 }
 
 func (r *reaper) bind(streams []*os.File, only bool) (err error) {
-	if !only {
+	if err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err == nil && !only {
 		streams, err = nil, errors.Join(protocol.NameProcess(protocol.RoleReaper), shieldServer(true))
 	}
-	return errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
+	err = errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
+	// On this thread alone, since the others must clean up after a listener's end.
+	if err == nil && len(r.walls.Watching) > 0 {
+		err = loadWatching(r.conn, r.walls.Watching, r.walls.Seccomp)
+	}
+	return err
 }
 
 // dropCapabilities acts on the calling thread. Under no_new_privs, no program

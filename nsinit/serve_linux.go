@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync"
 	"syscall"
 
@@ -15,7 +14,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/wire"
-	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // A site is what differs between a sandbox in namespaces and one without.
@@ -118,20 +116,6 @@ func protect(role string) error {
 	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), protocol.NameProcess(role))
 }
 
-// shieldServer adds what a server needs that outlasts its commands, to the thread
-// that starts them.
-func shieldServer(killable bool) error {
-	arch, err := seccomp.ParseArch(runtime.GOARCH)
-	if err != nil {
-		return err
-	}
-	filter, err := seccomp.Compile(seccomp.Shield(arch, seccomp.Server{Process: unix.Getpid(), Thread: unix.Gettid(), Killable: killable}), arch)
-	if err != nil {
-		return err
-	}
-	return filter.LoadOnThread()
-}
-
 func inheritable() []os.Signal {
 	var signals []os.Signal
 	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
@@ -183,6 +167,9 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 		spareMemory()
 	}
 	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
+	if !request.Last {
+		ready.Ready.Mark = uint64(markOf(request.ID))
+	}
 	defer ready.CloseFiles()
 	return s.conn.Send(ready)
 }

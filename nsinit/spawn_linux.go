@@ -55,7 +55,7 @@ func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal 
 		case errors.Is(err, unix.ENOENT):
 			failure = protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
-			return 0, fmt.Errorf("start %s: %w", program, err)
+			return 0, protocol.Because(protocol.CauseFull, fmt.Errorf("start %s: %w", program, err))
 		default:
 			failure = protocol.Because(protocol.CauseNotExecutable, fmt.Errorf("%s: cannot be executed: %w", program, err))
 		}

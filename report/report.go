@@ -52,8 +52,11 @@ type Report struct {
 	Unenforced []string `json:"unenforced"`
 	// Notices holds what cordon told the user, also when it was asked to be quiet.
 	Notices []string `json:"notices"`
-	// Denials holds what the sandbox was seen to refuse. Only the proxy's
-	// refusals are seen, so an empty list does not mean that nothing was refused.
+	// Watched says that every kind of denial was looked for. Without it, Denials
+	// holds only the proxy's refusals.
+	Watched bool `json:"watched"`
+	// Denials holds what the sandbox was seen to refuse, each once, up to a thousand
+	// of the proxy's and a thousand others.
 	Denials []Denial `json:"denials"`
 }
 
@@ -73,7 +76,7 @@ type Denial struct {
 	Op     Op     `json:"op"`
 	Target string `json:"target"`
 	Count  int    `json:"count"`
-	// Allow holds the flags that would allow it.
+	// Allow holds the narrowest flags that would allow it, or none if none would.
 	Allow []string `json:"allow"`
 }
 

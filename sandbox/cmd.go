@@ -16,6 +16,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -140,10 +141,8 @@ func (c *Cmd) Wait() error {
 	switch {
 	case c.Report.ExitCode == 0:
 		return err
-	case c.Report.Outcome == report.SetupFailed && c.Report.Error == ErrEnded.Error():
-		return &SetupError{Report: c.Report, Err: ErrEnded}
 	case c.Report.Outcome == report.SetupFailed:
-		return &SetupError{Report: c.Report, Err: errors.New(c.Report.Error)}
+		return &SetupError{Report: c.Report, Err: remote.ErrorOf(c.Report)}
 	case c.Report.Outcome == report.Signalled && c.context().Err() != nil:
 		return c.context().Err()
 	default:

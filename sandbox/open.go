@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/remote"
@@ -51,7 +52,9 @@ type Sandbox struct {
 	Report *report.Report
 
 	dir, binary string
+	info        remote.Info
 	door        door
+	released    atomic.Bool
 }
 
 // Open makes a Sandbox, and returns once it is ready. ctx bounds only that. If
@@ -111,7 +114,7 @@ func (s *Sandbox) connect(info remote.Info) (_ *Sandbox, err error) {
 	if info.Address.Protocol != remote.Version {
 		return nil, failedSetup(fmt.Errorf("the sandbox %s was made by another version of cordon (%s), which this program cannot talk to", info.Name, info.Version))
 	}
-	s.Name, s.Workspace = info.Name, info.Workspace
+	s.Name, s.Workspace, s.info = info.Name, info.Workspace, info
 	if s.door, err = openDoor(info.Address); err != nil {
 		return nil, failedSetup(fmt.Errorf("reach the sandbox %s: %w", info.Name, err))
 	}
@@ -151,8 +154,11 @@ func (s *Sandbox) Allow(more policy.Net) error {
 // Down ends the sandbox: its processes get SIGTERM, and SIGKILL two seconds later.
 // It returns once none is left, with what they changed that the host may execute.
 func (s *Sandbox) Down() (notices []string, err error) {
-	defer s.Release()
-	result, err := s.door.Request(remote.Message{Down: &struct{}{}})
+	if s.released.Load() {
+		return nil, errors.New("sandbox: released, and so left up")
+	}
+	defer s.door.Close()
+	result, err := s.door.Down(s.info)
 	if errors.Is(err, ErrEnded) {
 		return nil, nil
 	} else if err != nil {
@@ -169,5 +175,6 @@ func (s *Sandbox) Close() error {
 
 // Release lets go of s, and leaves the sandbox up.
 func (s *Sandbox) Release() {
-	_ = s.door.Close() // it may be closed already
+	s.released.Store(true)
+	s.door.Close()
 }

@@ -66,3 +66,13 @@ func (a Arch) number(name string) (nr int32, known bool) {
 	}
 	return syscalls[i].numbers[a], true
 }
+
+// Names maps the architecture's numbers to its system calls.
+func (a Arch) Names() map[int32]string {
+	names := map[int32]string{}
+	for _, row := range syscalls {
+		names[row.numbers[a]] = row.name
+	}
+	delete(names, absent)
+	return names
+}

@@ -21,6 +21,7 @@ const (
 	retKillThread  = 0x00000000
 	retTrap        = 0x00030000
 	retErrno       = 0x00050000
+	retNotify      = 0x7fc00000
 	retLog         = 0x7ffc0000
 	retAllow       = 0x7fff0000
 
@@ -34,6 +35,13 @@ const (
 // decides. A call of any other architecture, or of x32, kills the process,
 // whatever the profile lists: its numbers mean other calls.
 func Compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
+	if profile.DefaultAction == rspec.ActNotify || slices.ContainsFunc(profile.Syscalls, func(r rspec.LinuxSyscall) bool { return r.Action == rspec.ActNotify }) {
+		return nil, fmt.Errorf("action %q is not supported in a sandbox", rspec.ActNotify)
+	}
+	return compile(profile, arch)
+}
+
+func compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
 	code := []bpf.Instruction{
 		load(offsetArch),
 		bpf.JumpIf{Cond: bpf.JumpEqual, Val: architectures[arch].audit, SkipTrue: 1},
@@ -186,6 +194,8 @@ func verdict(action rspec.LinuxSeccompAction, errno *uint) (bpf.Instruction, err
 	switch action {
 	case rspec.ActAllow:
 		return bpf.RetConstant{Val: retAllow}, nil
+	case rspec.ActNotify:
+		return bpf.RetConstant{Val: retNotify}, nil
 	case rspec.ActLog:
 		return bpf.RetConstant{Val: retLog}, nil
 	case rspec.ActTrap:

@@ -3,6 +3,7 @@ package seccomp
 import (
 	"errors"
 	"fmt"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -10,14 +11,36 @@ import (
 
 // Load binds every thread of this process, and all that they start, to the
 // filter. It cannot be undone. The calling thread needs no_new_privs.
-func (p Program) Load() error { return p.load(unix.SECCOMP_FILTER_FLAG_TSYNC) }
+func (p Program) Load() error {
+	thread, err := p.load(unix.SECCOMP_FILTER_FLAG_TSYNC)
+	if thread != 0 {
+		return fmt.Errorf("load the seccomp filter: thread %d cannot follow", thread)
+	}
+	return err
+}
 
 // LoadOnThread is Load for the calling thread alone, to which the goroutine must be locked.
-func (p Program) LoadOnThread() error { return p.load(0) }
+func (p Program) LoadOnThread() error {
+	_, err := p.load(0)
+	return err
+}
 
-func (p Program) load(flags uintptr) error {
+// LoadListening is LoadOnThread for a filter from Watching, and returns its listener.
+func (p Program) LoadListening() (*os.File, error) {
+	// From Linux 5.19, a signal then no longer interrupts a call that the listener has taken.
+	fd, err := p.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) {
+		fd, err = p.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(fd, "listener"), nil
+}
+
+func (p Program) load(flags uintptr) (result uintptr, err error) {
 	if len(p) == 0 {
-		return errors.New("load the seccomp filter: it is empty")
+		return 0, errors.New("load the seccomp filter: it is empty")
 	}
 	filter := make([]unix.SockFilter, len(p))
 	for i, in := range p {
@@ -26,14 +49,11 @@ func (p Program) load(flags uintptr) error {
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
-		return fmt.Errorf("load the seccomp filter: %w", errno)
+		return 0, fmt.Errorf("load the seccomp filter: %w", errno)
 	}
-	if thread != 0 {
-		return fmt.Errorf("load the seccomp filter: thread %d cannot follow", thread)
-	}
-	return nil
+	return result, nil
 }
 
 // Unavailable says why this process cannot load a filter, if it cannot.

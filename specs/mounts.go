@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -102,8 +103,8 @@ func privateMode(rule plan.Rule) string {
 }
 
 func privateSize(p *plan.Plan) string {
-	if p.Limits.TmpSize > 0 {
-		return fmt.Sprintf("size=%d", p.Limits.TmpSize)
+	if size := cmp.Or(p.Limits.TmpSize, p.Limits.DefaultTmpSize); size > 0 {
+		return fmt.Sprintf("size=%d", size)
 	}
 	return "size=25%"
 }

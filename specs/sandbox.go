@@ -63,7 +63,7 @@ func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 // p is the Plan with t in it.
 func FromTightening(p *plan.Plan, t plan.Tightening) *Spec {
 	spec := &Spec{Spec: rspec.Spec{Version: rspec.Version}, Cordon: &Extension{Version: ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside}}
-	for _, rule := range t.Add {
+	for _, rule := range slices.Concat(t.Add, t.Renew) {
 		mount := ruleMount(rule, p)
 		mount.Options = append(mount.Options, OptionNoFail)
 		spec.Mounts = append(spec.Mounts, mount)

@@ -68,7 +68,7 @@ func (o *policyOptions) pick(names ...string) []cli.Flag {
 func (o *policyOptions) explainFixed(err error) error {
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	switch {
-	case !unknown || flagWidth(o.flags(), name) == 0:
+	case !unknown || flagWidth(o.flags(), name) == 0 && name != "denials":
 		return err
 	case slices.Contains(routeFlags, name):
 		return fmt.Errorf("%s is for `cordon up` and `cordon allow`", dashed(name))

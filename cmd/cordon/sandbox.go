@@ -26,8 +26,8 @@ type sandboxOptions struct {
 	logs             *logOptions
 	report, embedded string
 	// verb is how the command line starts, for an example.
-	verb             string
-	quiet, printSpec bool
+	verb                      string
+	quiet, printSpec, denials bool
 }
 
 func sandboxCommand(logs *logOptions, args []string) *cli.Command {
@@ -40,6 +40,7 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 			"125 (it failed or refused), 126 (not executable) and 127 (not found).",
 		HideHelpCommand: true,
 		Flags: slices.Concat(o.flags(), []cli.Flag{
+			o.denialsFlag(),
 			switchFlag("print-spec", "print what the backend would be given, and run nothing", &o.printSpec),
 		}, o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
@@ -50,6 +51,17 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 			return o.run(c.Args().Slice(), (*supervisor.Supervisor).Run)
 		},
 	}
+}
+
+func (o *sandboxOptions) denialsFlag() cli.Flag {
+	return switchFlag("denials", "list what the sandbox refuses, with the flags that would allow it", &o.denials)
+}
+
+// request is that of the policy's flags, with the others added.
+func (o *sandboxOptions) request(args []string) (supervisor.Request, error) {
+	request, err := o.policyOptions.request(args)
+	request.Denials = o.denials
+	return request, err
 }
 
 func (o *sandboxOptions) outputFlags() []cli.Flag {

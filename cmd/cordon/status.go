@@ -48,8 +48,11 @@ func printStatus(up []remote.Info) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tUP\tBACKEND\tWORKSPACE\tNETWORK")
 	for _, info := range up {
-		fmt.Fprintf(table, "%s\t%v\t%s\t%s\t%s\n", info.Name, time.Since(info.Started).Truncate(time.Second),
-			rawtext.Printable(cmp.Or(info.Backend, "starting")), rawtext.Printable(info.Workspace), rawtext.Printable(describeNet(info.Net)))
+		age := time.Since(info.Started).Truncate(time.Second).String()
+		if info.Started.IsZero() {
+			age = "?"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", info.Name, age, rawtext.Printable(cmp.Or(info.Backend, "?")), rawtext.Printable(info.Workspace), rawtext.Printable(describeNet(info.Net)))
 	}
 	return table.Flush()
 }

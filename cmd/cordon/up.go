@@ -39,6 +39,7 @@ func upCommand(logs *logOptions, args []string) *cli.Command {
 		Args:            true,
 		Flags: slices.Concat([]cli.Flag{
 			valueFlag("idle-timeout", "end it once no command has run for `TIME`, such as 30m", parsed(o.idle.UnmarshalText)),
+			o.denialsFlag(),
 			valueFlag("owner-pid", "end it when process `PID` ends", o.setOwner),
 		}, o.flags(), o.outputFlags()),
 		OnUsageError: o.onUsageError(args),

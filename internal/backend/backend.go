@@ -37,6 +37,11 @@ type Sandbox interface {
 	Guard(*plan.Plan, plan.Tightening) (Checked, error)
 	// SignalAll reaches every process. The channel yields once none is left.
 	SignalAll(syscall.Signal) (drained <-chan Event)
+	// OnListener, before any Start, says who takes the seccomp listener of a Plan with
+	// Denials, or the reason for having none. take must not block.
+	OnListener(take func(*os.File, error))
+	// Empty reports whether no process was left when the last command ended.
+	Empty() bool
 	// Lost is closed once the sandbox can run no more commands.
 	Lost() <-chan struct{}
 	// RestoreOnDeath has a terminal get its modes back if this process is killed.
@@ -53,6 +58,8 @@ type Built struct {
 	Environ func(*plan.Plan) []string
 	// Gaps are those that only building the sandbox could show.
 	Gaps []Gap
+	// Access says what a command can really do at a path, which the rule may not.
+	Access func(p *plan.Plan, path string) plan.Access
 	// Loopback is nil if the sandbox has none of its own.
 	Loopback Loopback
 	// Unguarded lists the guarded paths that a command can change all the same.
@@ -63,6 +70,8 @@ type Built struct {
 // Checked is what a sandbox has to say between two commands.
 type Checked struct {
 	Notices []string
+	// Gaps are the restrictions that it could not take on.
+	Gaps []Gap
 	// OOMKills counts all the processes that the limit on memory has killed.
 	OOMKills uint64
 }
@@ -152,6 +161,8 @@ type Process interface {
 	Foreground()
 	// Events is closed after Drained or Release, or else when the sandbox is lost.
 	Events() <-chan Event
+	// Mark is the soft RLIMIT_LOCKS of all its processes, or zero for an only command.
+	Mark() uint64
 	// Release leaves to the sandbox whatever is left of it.
 	Release()
 }
@@ -161,8 +172,6 @@ type Event struct {
 	Kind EventKind
 	// Code is the exit status for Exited, and else the signal's number.
 	Code int
-	// Alone says that no process is left in the whole sandbox.
-	Alone bool
 }
 
 // EventKind says what happened.

@@ -24,6 +24,7 @@ var benchmarks = []benchmark{
 	{"tree", tree},
 	{"memory", memory},
 	{"named", named},
+	{"denials", denials},
 	{"bundle", bundle},
 	{"network", network},
 }

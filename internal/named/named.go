@@ -73,7 +73,7 @@ func (r Register) obituary(name string) string {
 	if found.Ended != "" {
 		return fmt.Sprintf("the sandbox %s has ended: %s", name, found.Ended)
 	}
-	return fmt.Sprintf("the sandbox %s crashed or was killed, and its processes with it", name)
+	return fmt.Sprintf("the sandbox %s crashed or was killed", name)
 }
 
 // List returns the sandboxes that are up, by name. It removes what is left of the
@@ -153,6 +153,21 @@ func (r Register) Claim(info remote.Info, listen func(*os.File) (remote.Address,
 	return c, nil
 }
 
+// Folder is the sandbox's own, to be watched.
+func (c *Claim) Folder() *os.File { return c.folder }
+
+// IsLost reports whether the record was removed, so that nobody could find the sandbox.
+func (c *Claim) IsLost() bool {
+	_, err := os.Lstat(c.register.file(c.Info.Name))
+	return errors.Is(err, fs.ErrNotExist) || !c.ownsName()
+}
+
+func (c *Claim) ownsName() bool {
+	own, ownErr := c.folder.Stat()
+	current, err := os.Stat(c.folder.Name())
+	return ownErr == nil && err == nil && os.SameFile(own, current)
+}
+
 // Save records Info.
 func (c *Claim) Save() error { return c.write("") }
 
@@ -170,10 +185,7 @@ func (c *Claim) Release(lastWord string) {
 		defer lock.Close()
 	}
 	defer c.folder.Close()
-	// Someone may have removed the folder, and the name be another's by now.
-	own, ownErr := c.folder.Stat()
-	current, err := os.Stat(c.folder.Name())
-	if ownErr == nil && err == nil && os.SameFile(own, current) && (lastWord == "" || c.write(lastWord) != nil) {
+	if c.ownsName() && (lastWord == "" || c.write(lastWord) != nil) {
 		os.RemoveAll(c.folder.Name())
 	}
 }

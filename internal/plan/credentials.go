@@ -42,6 +42,7 @@ func (r *resolver) denyCredentials() error {
 }
 
 func (r *resolver) denyStore(path, reason string, followInside bool) {
+	r.consult(path)
 	// Most do not exist, and one call settles that.
 	if isMissing(path) {
 		if r.rules.at(path).Access == Write {
@@ -118,6 +119,7 @@ func (r *resolver) redactSettings() error {
 }
 
 func (r *resolver) redact(path, reason string) {
+	r.consult(path)
 	if isMissing(path) {
 		return
 	}

@@ -28,10 +28,21 @@ type Host struct {
 	// Executable is cordon's own binary, and PolicyFiles the files named by --policy.
 	Executable  string
 	PolicyFiles []string
+	Manner
 	// Lasting is set for a sandbox that is to outlast its commands.
 	Lasting *Lasting
 	// Sockets lists the paths at which Unix sockets are bound.
 	Sockets func() ([]string, error)
+}
+
+// A Manner is what a front end asks for besides the Policy.
+type Manner struct {
+	// Denials has the sandbox watched for what it refuses.
+	Denials bool
+	// ReadOnly takes back every grant to write the host's files, whatever the preset.
+	ReadOnly bool
+	// RunsCordon shows cordon's binary inside.
+	RunsCordon bool
 }
 
 // ThisHost gathers the facts for acting in dir.

@@ -19,9 +19,22 @@ type Lasting struct {
 	Dirs []string
 }
 
+// consult notes a path that may come to need a rule, by its own name and by its real one.
+func (r *resolver) consult(path string) {
+	if r.host.Lasting == nil {
+		return
+	}
+	r.plan.Watch.Consulted = append(r.plan.Watch.Consulted, path)
+	if loc, err := locate(path); err == nil && loc.path != path {
+		r.plan.Watch.Consulted = append(r.plan.Watch.Consulted, loc.path)
+	}
+}
+
 // A Tightening is the way from a running sandbox's Plan to its next.
 type Tightening struct {
 	Add Rules
+	// Renew holds the rules whose Text has changed.
+	Renew Rules
 	// Drop lists the guards whose files are gone.
 	Drop []string
 }
@@ -42,6 +55,8 @@ func (p *Plan) Tighten(fresh *Plan) (next *Plan, t Tightening) {
 		if now := rules.at(rule.Path); rule.tightens(now) && (!rule.HostSocket || !p.HostNetwork || now.Access != Write) {
 			rule.Fleeting = true
 			rules[rule.Path], t.Add = rule, append(t.Add, rule)
+		} else if rule.Text != nil && now.Text != nil && *rule.Text != *now.Text && !rule.Access.Writable() {
+			rules[rule.Path], t.Renew = rule, append(t.Renew, rule)
 		}
 	}
 	next = new(*p)
@@ -62,7 +77,7 @@ func (r Rule) tightens(now Rule) bool {
 	case r.Access == Deny:
 		return true
 	case r.Text != nil:
-		return now.Text == nil || *now.Text != *r.Text && !r.Vital
+		return now.Text == nil
 	default:
 		return now.Access == Write
 	}
@@ -98,7 +113,7 @@ func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.E
 }
 
 // Sources are the files that a Plan's restrictions were resolved from. While none
-// changes, neither do those, but for the rarer credential stores and host sockets.
+// changes, neither do those, but for host sockets and other users' credentials.
 type Sources struct {
 	// Searched folders matter by their subfolders and their .git, and Listed ones by every entry.
 	Searched, Listed []string
@@ -114,7 +129,7 @@ func (p *Plan) HasGlobs() bool {
 // Sources lists p's.
 func (p *Plan) Sources() (s Sources) {
 	w := p.Watch
-	s.Searched, s.Paths = slices.Concat(w.Roots, w.Searched, w.GitDirs), slices.Concat(w.Absent, w.Present, w.SetAside, p.Pins)
+	s.Searched, s.Paths = slices.Concat(w.Roots, w.Searched, w.GitDirs), slices.Concat(w.Absent, w.Present, w.SetAside, w.Consulted, p.Pins)
 	for _, rule := range p.Rules[1:] {
 		if s.Paths = append(s.Paths, rule.Path); rule.IsDir && rule.Fleeting && !rule.Access.Writable() {
 			s.Listed = append(s.Listed, rule.Path)

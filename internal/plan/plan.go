@@ -42,6 +42,8 @@ type Plan struct {
 	AllowPtrace, AllowUserns bool
 	Limits                   Limits
 	Routes                   Routes
+	// Denials asks for a seccomp listener.
+	Denials bool
 	// Demands are the walls, besides those of Rules, that the user asked for by name.
 	Demands []Need
 	// BestEffort lets a run go on without a user's rule that cannot be enforced.
@@ -68,6 +70,8 @@ type Limits struct {
 	Timeout               time.Duration
 	Memory, Pids, TmpSize int64
 	CPUs                  float64
+	// DefaultTmpSize stands in for a TmpSize that the user did not give.
+	DefaultTmpSize int64
 }
 
 // Watch lists what the host would execute, and the command can write all the same.
@@ -80,6 +84,8 @@ type Watch struct {
 	Roots, Unguarded []string
 	// Searched lists the folders of that search, for a sandbox that is Lasting.
 	Searched []string
+	// Consulted lists, likewise, the files that would get a rule if they held a secret.
+	Consulted []string
 	// Repositories were there already.
 	Repositories
 	// Untracked settings are guarded only because git does not track them, by checkout.

@@ -37,8 +37,12 @@ func (r *resolver) leadToProxy() {
 	for _, name := range proxyVariables {
 		routes.ProxyEnv = append(routes.ProxyEnv, fmt.Sprintf("%s=http://127.0.0.1:%d", name, routes.ProxyPort))
 	}
+	own := "localhost,127.0.0.1,::1"
+	if len(routes.Hosts.Allow) == 0 {
+		own += ",0.0.0.0,127.0.0.0/8" // merely watched, a command must reach all that it did
+	}
 	for _, name := range bypassVariables {
-		routes.ProxyEnv = append(routes.ProxyEnv, name+"=localhost,127.0.0.1,::1")
+		routes.ProxyEnv = append(routes.ProxyEnv, name+"="+own)
 	}
 	routes.ProxyEnv = append(routes.ProxyEnv, "NODE_USE_ENV_PROXY=1")
 	// The user's own word on one spelling stands for the other too.

@@ -37,6 +37,9 @@ type resolver struct {
 
 // Resolve works out what p means on host.
 func Resolve(p policy.Policy, host Host) (*Plan, error) {
+	if host.ReadOnly {
+		p.Files.DiscardCache = new(true)
+	}
 	r := &resolver{policy: p, host: host, rules: ruleSet{}}
 	r.plan.State = host.StateFolder()
 	// Each step may rely on the rules of those before it.
@@ -100,9 +103,14 @@ func (r *resolver) finish() *Plan {
 	}
 	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
 	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
+	p.Denials = r.host.Denials
 	p.Limits = Limits{
 		Timeout: time.Duration(asked.Limits.Timeout), Memory: int64(asked.Limits.Memory), Pids: int64(asked.Limits.Pids),
 		CPUs: float64(asked.Limits.CPUs), TmpSize: int64(asked.Limits.TmpSize),
+	}
+	// Files there count as memory, and no process's death frees them.
+	if r.host.Lasting != nil && p.Limits.TmpSize == 0 {
+		p.Limits.DefaultTmpSize = p.Limits.Memory / 4
 	}
 	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
 		slices.Sort(*list)

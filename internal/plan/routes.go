@@ -71,13 +71,16 @@ func (r *resolver) addRoutes() (err error) {
 		}
 		taken[uint16(p.Inside)] = true
 	}
-	if len(routes.Hosts.Allow) > 0 {
+	// A proxy that allows nothing still hears the names that a command wants.
+	if len(routes.Hosts.Allow) > 0 || r.host.Denials && asked.Mode != policy.NetHost {
 		for routes.ProxyPort = firstProxyPort; taken[routes.ProxyPort] || routes.Forward[routes.ProxyPort] != nil; {
 			routes.ProxyPort++
 		}
 		r.leadToProxy()
-	} else if r.host.Lasting != nil && asked.Mode != policy.NetHost {
-		r.showBinary() // a host can be allowed later, but no file shown
+	}
+	// In a sandbox that is up, a host can be allowed later, but no file shown.
+	if r.host.Lasting != nil || r.host.RunsCordon {
+		r.showBinary()
 	}
 	return nil
 }

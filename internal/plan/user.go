@@ -38,6 +38,9 @@ func (r *resolver) addUserRules() error {
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", list.flag, written, err)
 			}
+			if list.access == Write && r.host.ReadOnly {
+				list.access = Read
+			}
 			r.grant(loc, list.access, User, list.flag)
 			granted = append(granted, loc)
 		}

@@ -27,7 +27,9 @@ func (h Host) RealPath(path, base string) (string, error) {
 	return loc.path, err
 }
 
-func (r *resolver) isReadOnly() bool { return r.policy.Preset == policy.PresetReadOnly }
+func (r *resolver) isReadOnly() bool {
+	return r.policy.Preset == policy.PresetReadOnly || r.host.ReadOnly
+}
 
 func (r *resolver) findWorkspace() (err error) {
 	if r.dir, err = locateDir(r.host.Dir); err != nil {

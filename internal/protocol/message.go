@@ -26,6 +26,8 @@ const (
 	RoleReaper = "cordon:reaper"
 	// RoleProbe is the command by which doctor tries a sandbox's walls.
 	RoleProbe = "cordon:probe"
+	// RolePatch applies the patch on its standard input, inside a sandbox.
+	RolePatch = "cordon:patch"
 	// RoleConfine applies Landlock in a foreign bundle, and executes its process.
 	RoleConfine = "cordon:confine"
 	// RoleLookup is a hook that checks, at create, what RoleConfine will need.
@@ -55,12 +57,13 @@ type Message struct {
 	Socket     *Socket
 
 	// To the supervisor.
-	Ready   *Ready
-	Checked *Checked
-	Ended   *Ended
-	Event   *Event
-	Failed  *Failure
-	Log     *Log
+	Ready     *Ready
+	Checked   *Checked
+	Ended     *Ended
+	Event     *Event
+	Listening *Listening
+	Failed    *Failure
+	Log       *Log
 
 	// Files travel with the message. The receiver closes them.
 	Files []*os.File
@@ -83,6 +86,8 @@ type Ready struct {
 	Unenforced []string `json:"unenforced,omitempty"`
 	// Cgroups are the supervisor's to remove, should the keeper be killed.
 	Cgroups []string `json:"cgroups,omitempty"`
+	// Mark is nsinit's, for a command that is not the only one: the soft RLIMIT_LOCKS of its processes.
+	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
 }
@@ -158,6 +163,13 @@ type Confine struct {
 	Pids     int64           `json:"pids,omitempty"`
 	ByRlimit bool            `json:"by_rlimit,omitempty"`
 	Seccomp  seccomp.Program `json:"seccomp"`
+	// Watching is tried in Seccomp's place. Listening tells how that went.
+	Watching seccomp.Program `json:"watching,omitempty"`
+}
+
+// Listening has the listener of a Watching filter as its file, or else says why not.
+type Listening struct {
+	Error string `json:"error,omitempty"`
 }
 
 // Bind is Confine for the reaper. Its file is a Landlock Draft, which is complete
@@ -165,6 +177,7 @@ type Confine struct {
 type Bind struct {
 	HandledFS landlock.FS     `json:"handled_fs"`
 	Seccomp   seccomp.Program `json:"seccomp"`
+	Watching  seccomp.Program `json:"watching,omitempty"`
 	// StandIn leaves root its power over other users' files.
 	StandIn bool `json:"stand_in"`
 }
@@ -240,6 +253,8 @@ const (
 	CauseTerminal
 	// CauseDir means that the working folder cannot be entered.
 	CauseDir
+	// CauseFull means that there is no room for another process.
+	CauseFull
 )
 
 // A Failure is an error that crosses a socket.

@@ -165,10 +165,8 @@ func (d *Door) Request(m Message) (*report.Report, error) {
 	switch {
 	case result == nil:
 		return nil, errors.New("the sandbox gave an answer that makes no sense")
-	case result.Error == ErrEnded.Error():
-		return nil, ErrEnded
 	case result.Outcome == report.SetupFailed:
-		return nil, errors.New(result.Error)
+		return nil, ErrorOf(result)
 	}
 	_, _ = conn.Receive() // its end
 	return result, nil

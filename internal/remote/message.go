@@ -6,7 +6,9 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
@@ -19,6 +21,14 @@ const Version = 1
 
 // ErrEnded is the answer of a sandbox that is no more.
 var ErrEnded = errors.New("the sandbox has ended")
+
+// ErrorOf returns a report's Error, which matches ErrEnded if that is what it says.
+func ErrorOf(result *report.Report) error {
+	if rest, ended := strings.CutPrefix(result.Error, ErrEnded.Error()); ended {
+		return fmt.Errorf("%w%s", ErrEnded, rest)
+	}
+	return errors.New(result.Error)
+}
 
 // Info describes a sandbox. It is an entry of `cordon status --json`.
 type Info struct {

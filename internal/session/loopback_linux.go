@@ -21,10 +21,11 @@ func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
 	if err := s.conn.Send(protocol.Message{Socket: &protocol.Socket{IPv6: at.Addr().Is6()}}); err != nil {
 		return nil, nil, err
 	}
-	file, err := s.answer()
+	ready, err := s.answer()
 	if err != nil {
 		return nil, nil, err
 	}
+	file := ready.Files[0]
 	// A loopback has no congestion, and BBR's pacing only costs there. Every kernel has Reno.
 	_ = unix.SetsockoptString(int(file.Fd()), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	if at.Addr().Is6() {

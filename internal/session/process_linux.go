@@ -16,6 +16,7 @@ type process struct {
 	id       protocol.CommandID
 	events   chan backend.Event
 	terminal *os.File
+	mark     uint64
 }
 
 func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
@@ -26,6 +27,8 @@ func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
 func (p *process) Foreground() {
 	_ = p.session.conn.Send(protocol.Message{Foreground: &protocol.Foreground{ID: p.id}})
 }
+
+func (p *process) Mark() uint64 { return p.mark }
 
 func (p *process) Release() { p.session.remove(p.id) }
 
@@ -39,11 +42,11 @@ func (p *process) post(event *protocol.Event) {
 	status := syscall.WaitStatus(event.Status)
 	switch {
 	case event.Drained:
-		p.events <- backend.Event{Kind: backend.Drained, Alone: event.Alone}
+		p.events <- backend.Event{Kind: backend.Drained}
 	case status.Exited():
-		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus(), Alone: event.Alone}
+		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus()}
 	case status.Signaled():
-		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal()), Alone: event.Alone}
+		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal())}
 	case len(p.events) == 0:
 		p.events <- backend.Event{Kind: backend.Stopped, Code: int(status.StopSignal())}
 	}

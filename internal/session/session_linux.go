@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +27,10 @@ type Session struct {
 	// answers carries nsinit's verdict on each Start, and is closed when it is gone.
 	answers chan protocol.Message
 	lost    chan struct{}
+	// inhabited follows nsinit's messages in their order.
+	inhabited atomic.Bool
+	// listening takes each word on a filter with a listener.
+	listening func(*os.File, error)
 	// starting keeps answers in the order of their requests.
 	starting sync.Mutex
 
@@ -76,7 +81,10 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	if refusal := s.Ready(); refusal != nil {
 		err = refusal
 	} else if err == nil || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
-		p.terminal, err = s.answer()
+		var ready protocol.Message
+		if ready, err = s.answer(); err == nil {
+			p.terminal, p.mark = append(ready.Files, nil)[0], ready.Ready.Mark
+		}
 	}
 	if err != nil {
 		s.remove(p.id)
@@ -113,15 +121,15 @@ func keepMoving() (stop func()) {
 	}
 }
 
-// answer returns the file that comes with Ready, if any.
-func (s *Session) answer() (*os.File, error) {
+// answer returns a Ready.
+func (s *Session) answer() (protocol.Message, error) {
 	switch m := <-s.answers; {
 	case m.Failed != nil:
-		return nil, m.Failed
+		return m, m.Failed
 	case m.Ready == nil:
-		return nil, errLost
+		return m, errLost
 	default:
-		return append(m.Files, nil)[0], nil
+		return m, nil
 	}
 }
 
@@ -131,6 +139,29 @@ func (s *Session) SignalAll(signal syscall.Signal) (drained <-chan backend.Event
 	p.Signal(signal, protocol.ReachSandbox)
 	return p.events
 }
+
+// OnListener implements backend.Sandbox.
+func (s *Session) OnListener(take func(*os.File, error)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listening = take
+}
+
+func (s *Session) deliverListener(m protocol.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.listening == nil:
+		m.CloseFiles()
+	case len(m.Files) == 1:
+		s.listening(m.Files[0], nil)
+	default:
+		s.listening(nil, errors.New(m.Listening.Error))
+	}
+}
+
+// Empty implements backend.Sandbox.
+func (s *Session) Empty() bool { return !s.inhabited.Load() }
 
 // Lost implements backend.Sandbox.
 func (s *Session) Lost() <-chan struct{} { return s.lost }
@@ -157,10 +188,16 @@ func (s *Session) listen() {
 		case err != nil:
 			return
 		case m.Event != nil:
+			s.inhabited.Store(!m.Event.Alone)
 			s.deliver(m.Event)
+		case m.Listening != nil:
+			s.deliverListener(m)
 		case m.Log != nil:
 			m.Log.Print("nsinit")
 		default:
+			if m.Ready != nil && m.Ready.Mark != 0 {
+				s.inhabited.Store(true)
+			}
 			s.answers <- m
 		}
 	}

@@ -5,22 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/policy"
 )
-
-// downPatience is how long a supervisor may take to end, before it is killed. It is
-// above the processes' grace and the proxy's drain together.
-const downPatience = 30 * time.Second
 
 // An obituary is the error for a sandbox that has ended, and is cleaned up now.
 type obituary string
@@ -53,11 +47,12 @@ func find(name string) (*remote.Door, remote.Info, error) {
 	case slices.Contains(names, name) && errors.Is(closed, fs.ErrPermission):
 		err = fmt.Errorf("the sandbox %s is closed to this process, which is confined, or has another group or fewer rights than the one that made it", name)
 	case slices.Contains(names, name):
-		err = fmt.Errorf("the sandbox %s cannot be reached: it is ending, its record is damaged, or it runs in another container or on another host", name)
+		err = fmt.Errorf("the sandbox %s cannot be reached: it is ending, it runs in another container or on another host, or its record is damaged; "+
+			"removing %s ends it", name, filepath.Join(r.Folder.Sandboxes(), name))
 	case len(names) > 0:
 		err = fmt.Errorf("no sandbox is called %s; these are up: %s", name, strings.Join(names, ", "))
 	default:
-		err = fmt.Errorf("no sandbox is called %s; `cordon up %[1]s` makes it", name)
+		err = fmt.Errorf("no sandbox is called %s, or it has ended; `cordon up %[1]s` makes it", name)
 	}
 	return nil, info, err
 }
@@ -96,30 +91,17 @@ func Down(name string) (notices []string, err error) {
 		return nil, err
 	}
 	defer door.Close()
-	// An address that still leads there shows that the pid is not another's.
-	process, err := os.FindProcess(info.PID)
-	if again, _ := remote.Open(info.Address); err == nil && again != nil && strings.HasPrefix(info.Address.Path, fmt.Sprintf("/proc/%d/", info.PID)) {
-		again.Close()
-		// These fail only once it has gone.
-		_ = process.Signal(unix.SIGCONT)
-		defer time.AfterFunc(downPatience, func() { _ = process.Kill() }).Stop()
-		if info.Address.Protocol != remote.Version {
-			_ = process.Signal(unix.SIGTERM)
-		}
-	}
-	if info.Address.Protocol == remote.Version {
-		result, err := door.Request(remote.Message{Down: &struct{}{}})
-		if err == nil {
-			return result.Notices, nil
-		} else if !errors.Is(err, remote.ErrEnded) {
-			return nil, err
-		}
+	result, err := door.Down(info)
+	if err == nil {
+		return result.Notices, nil
+	} else if !errors.Is(err, remote.ErrEnded) {
+		return nil, err
 	}
 	return awaitRelease(name, info.PID)
 }
 
 func awaitRelease(name string, pid int) (obituaries []string, err error) {
-	for deadline := time.Now().Add(2 * downPatience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * remote.DownPatience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		up, obituaries, err := register().List(name)
 		if err != nil || !slices.ContainsFunc(up, func(other remote.Info) bool { return other.Name == name && other.PID == pid }) {
 			return obituaries, err

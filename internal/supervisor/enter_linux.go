@@ -33,7 +33,28 @@ func (s *Supervisor) Enter(ctx context.Context, name string, r Request) *report.
 }
 
 func (s *Supervisor) attendVisit(ctx context.Context, v *visit, command backend.Command) error {
+	// A signal waits for the command, unless the sandbox is slow to start that.
+	var stopWatching func() syscall.Signal
+	watching := make(chan struct{})
+	slow := time.AfterFunc(time.Second, func() {
+		defer close(watching)
+		var setup context.Context
+		setup, stopWatching = s.cancelOnSignal(ctx)
+		unwatch, stop := context.AfterFunc(setup, v.conn.Hangup), stopWatching
+		stopWatching = func() syscall.Signal {
+			unwatch()
+			return stop()
+		}
+	})
 	_, console, err := startOnConsole(v, command)
+	if !slow.Stop() {
+		<-watching
+		if signal := stopWatching(); signal != 0 {
+			console.finish().Close()
+			s.report.EndBySignal(int(signal))
+			return nil
+		}
+	}
 	if errors.Is(err, errRefused) {
 		s.report = v.result
 		s.Show(v.result)
@@ -144,4 +165,5 @@ func (v *visit) RestoreOnDeath(terminal *os.File, modes []byte) {
 func (v *visit) Foreground()                  { v.send(remote.Message{Foreground: &struct{}{}}) }
 func (v *visit) Terminal() *os.File           { return v.master }
 func (v *visit) Events() <-chan backend.Event { return v.events }
+func (v *visit) Mark() uint64                 { return 0 }
 func (v *visit) Release()                     {}

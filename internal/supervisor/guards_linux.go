@@ -31,6 +31,7 @@ const (
 type guards struct {
 	box     backend.Sandbox
 	backend plan.Backend
+	lookout *lookout
 	// roots are the writable folders as they were mounted.
 	roots map[string]os.FileInfo
 
@@ -48,6 +49,8 @@ type guards struct {
 	entered  int
 	active   bool
 	oomKills uint64
+	// gaps are those that have opened since the start.
+	gaps []string
 	// notices wait for the next command's report.
 	notices []string
 }
@@ -56,14 +59,14 @@ type guards struct {
 type entry struct {
 	plan *plan.Plan
 	// dir is the real path of its working folder.
-	dir      string
-	notices  []string
-	oomKills uint64
+	dir           string
+	notices, gaps []string
+	oomKills      uint64
 }
 
 func newGuards(j job, at site, name plan.Backend) (g *guards, err error) {
 	j.policy.Files.Workspace = at.plan.Workspace
-	g = &guards{box: at.box, backend: name, roots: map[string]os.FileInfo{}, job: j, plan: at.plan, dirs: map[string]bool{}}
+	g = &guards{box: at.box, backend: name, lookout: at.lookout, roots: map[string]os.FileInfo{}, job: j, plan: at.plan, dirs: map[string]bool{}}
 	for _, root := range at.plan.Watch.Roots {
 		if g.roots[root], err = os.Stat(root); err != nil {
 			return nil, err
@@ -99,14 +102,15 @@ func (g *guards) enter(dir string) (e entry, err error) {
 		return e, err
 	}
 	g.entered, g.active = g.entered+1, true
-	e.plan, e.oomKills, e.notices, g.notices = g.plan, g.oomKills, g.notices, nil
+	e.plan, e.gaps, e.oomKills, e.notices, g.notices = g.plan, g.gaps, g.oomKills, g.notices, nil
 	return e, nil
 }
 
-// leave says what a command left for the host. alone says that no process outlived it.
-func (g *guards) leave(e entry, alone bool) (ending backend.Ending) {
+// leave says what a command left for the host.
+func (g *guards) leave(e entry) (ending backend.Ending) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	alone := g.box.Empty()
 	err := g.refresh(false) // the next command is told, and refused
 	if g.entered--; g.entered == 0 && alone && err == nil {
 		g.active = false
@@ -204,6 +208,8 @@ func (g *guards) apply(next *plan.Plan, t plan.Tightening) error {
 	checked, err := g.box.Guard(next, t)
 	if err == nil {
 		g.plan, g.oomKills, g.notices = next, checked.OOMKills, append(g.notices, checked.Notices...)
+		g.lookout.follow(next)
+		g.gaps = slices.Concat(g.gaps, backend.Lines(checked.Gaps))
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -78,6 +79,9 @@ func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
 	if err = cmp.Or(named.CheckName(h.Name), err, h.followOwner()); err != nil {
 		return err
 	}
+	if j.host.StateFolder() == "" && isInside() {
+		return errInside
+	}
 	j.host.Lasting = &plan.Lasting{}
 	info := remote.Info{
 		Name: h.Name, Started: time.Now().Truncate(time.Second), PID: os.Getpid(), Version: buildinfo.Version,
@@ -142,8 +146,15 @@ func (h *host) end(reason string) {
 const lostReason = "its first process was killed"
 
 func (s *Supervisor) awaitEnd(h *host) (reason string) {
-	for {
+	// From linux/fcntl.h. Where dnotify is missing, a lost record goes unnoticed.
+	const dnDelete, dnMultishot = 0x8, 0x80000000
+	removals, events := make(chan os.Signal, 1), uint32(dnDelete|dnMultishot)
+	signal.Notify(removals, unix.SIGIO)
+	_, _ = unix.FcntlInt(h.claim.Folder().Fd(), unix.F_SETOWN, os.Getpid())
+	_, _ = unix.FcntlInt(h.claim.Folder().Fd(), unix.F_NOTIFY, int(events))
+	for !h.claim.IsLost() {
 		select {
+		case <-removals:
 		case reason := <-h.ends:
 			return reason
 		case <-h.box.Lost():
@@ -154,6 +165,7 @@ func (s *Supervisor) awaitEnd(h *host) (reason string) {
 			}
 		}
 	}
+	return "its record was removed"
 }
 
 // close gives the processes the time of a timeout to clean up.
@@ -181,9 +193,11 @@ func (h *host) close(reason string) {
 	defer h.mu.Unlock()
 	var lastWord string
 	if len(h.mourners) == 0 && (h.ending == lostReason || len(result.Notices) > 0) {
-		lastWord = strings.Join(slices.Insert(result.Notices, 0, cmp.Or(ending.Error, reason)), "; ")
+		lastWord = strings.Join(append([]string{cmp.Or(ending.Error, reason)}, result.Notices...), "; ")
 	}
-	h.claim.Release(lastWord)
+	if h.claim.Release(lastWord); h.ending == lostReason {
+		result.Notices = append(result.Notices, fmt.Sprintf("the sandbox %s had ended: %s", h.Name, cmp.Or(ending.Error, reason)))
+	}
 	for _, conn := range h.mourners {
 		_ = conn.Send(remote.Message{Done: result}) // it may have given up
 	}
@@ -225,7 +239,7 @@ func (h *host) serve(conn *remote.Conn) {
 		m = h.allow(*m.Allow)
 		h.dismiss()
 	default:
-		m = remote.Failed(remote.ErrEnded)
+		m = h.refusal()
 	}
 	_ = conn.Send(m) // it may be gone
 }
@@ -244,6 +258,12 @@ func (h *host) admit() bool {
 	return true
 }
 
+func (h *host) refusal() remote.Message {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return remote.Failed(fmt.Errorf("%w: %s is ending, since %s", remote.ErrEnded, h.Name, cmp.Or(h.ending, "it was asked to")))
+}
+
 func (h *host) dismiss() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -257,11 +277,11 @@ func (h *host) allow(more policy.Net) remote.Message {
 	if more.Mode != "" || len(more.DenyHosts) > 0 {
 		return remote.Failed(errors.New("a running sandbox takes hosts to allow, and ports; its other rules are fixed"))
 	}
+	if h.box.Built().Loopback == nil {
+		return remote.Failed(fmt.Errorf("the sandbox %s runs in the %s backend, whose network is all or nothing", h.Name, h.built.Backend))
+	}
 	result := report.New()
 	err := h.guards.widen(more, func(routes plan.Routes, all policy.Net) error {
-		if h.box.Built().Loopback == nil {
-			return fmt.Errorf("the sandbox %s runs in the %s backend, whose network is all or nothing", h.Name, h.built.Backend)
-		}
 		if err := h.router.open(routes); err != nil {
 			return err
 		}

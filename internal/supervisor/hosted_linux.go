@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/denials"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
@@ -30,8 +31,7 @@ type hosted struct {
 	conn    *remote.Conn
 	process backend.Process
 	relays  []fileRelay
-	// alone says that the command left the sandbox empty.
-	alone bool
+	denied  *denials.Page
 }
 
 // runAll answers each Run of a connection, until the client hangs up.
@@ -46,7 +46,7 @@ func (h *host) runAll(conn *remote.Conn, first remote.Message) {
 			h.dismiss()
 		default:
 			wire.CloseAll(m.Files)
-			_ = conn.Send(remote.Failed(remote.ErrEnded))
+			_ = conn.Send(h.refusal())
 		}
 	}
 }
@@ -56,9 +56,11 @@ func (h *host) run(conn *remote.Conn, request remote.Message, asked <-chan remot
 	c := &hosted{Supervisor: &Supervisor{report: report.New(), Notify: func(string) {}}, host: h, conn: conn}
 	c.report.Backend, c.report.LandlockABI, c.report.Unenforced = h.built.Backend, h.built.LandlockABI, h.built.Unenforced
 	page := h.router.outward.OpenPage()
+	c.denied = h.lookout.open()
 	if err := c.execute(request, asked); err != nil {
 		c.report.Fail(failureStatus(err), err)
 	}
+	c.recordDenials(c.denied)
 	c.recordPage(page, "cordon allow "+h.Name+" ")
 	c.report.DurationSeconds = time.Since(began).Seconds()
 	return c.report
@@ -101,8 +103,9 @@ func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) er
 		wire.CloseAll(request.Files)
 		return fmt.Errorf("the sandbox %s cannot take a command: %w", h.Name, err)
 	}
-	defer func() { c.recordEnding(h.guards.leave(entry, c.alone)) }()
-	c.notice(entry.notices...)
+	defer func() { c.recordEnding(h.guards.leave(entry)) }()
+	c.notice(slices.Concat(entry.gaps, entry.notices)...)
+	c.report.Unenforced = append(slices.Clip(c.report.Unenforced), entry.gaps...)
 	defer c.settleRelays()
 	if err := c.start(entry, run, request.Files); err != nil {
 		return err
@@ -147,6 +150,9 @@ func (c *hosted) start(e entry, run *remote.Run, files []*os.File) error {
 	if c.process, err = c.host.box.Start(command); err != nil {
 		return explainStart(err, p, command.Args[0])
 	}
+	if c.denied != nil {
+		c.denied.Claim(c.process.Mark())
+	}
 	started := remote.Message{Started: &struct{}{}}
 	if plan.Backend(c.report.Backend) == plan.Unconfined {
 		c.notice(unconfinedWarning)
@@ -174,6 +180,9 @@ func arrangeStreams(run *remote.Run, files []*os.File) (streams [3]*os.File, err
 func explainStart(err error, p *plan.Plan, program string) error {
 	if rule := p.Rules.At(p.Dir); protocol.CauseOf(err) == protocol.CauseDir && rule.Access == plan.Private {
 		return fmt.Errorf("%w: the sandbox has a %s of its own; start elsewhere with -C", err, rule.Path)
+	}
+	if protocol.CauseOf(err) == protocol.CauseFull && p.Limits.Pids+p.Limits.Memory > 0 {
+		return fmt.Errorf("%w: the sandbox's processes have used up its --pids or --memory; `cordon down` ends them", err)
 	}
 	return explainHidden(err, p, program)
 }
@@ -219,7 +228,7 @@ func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
 				continue
 			}
 			killer := syscall.Signal(c.report.Signal)
-			if c.alone = event.Alone; !c.alone && (passed[unix.SIGTERM] || passed[killer] && slices.Contains(endsAll, killer)) {
+			if passed[unix.SIGTERM] || passed[killer] && slices.Contains(endsAll, killer) {
 				terminate(c.process)
 				killRest(c.process)
 			}

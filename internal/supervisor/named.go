@@ -28,7 +28,11 @@ func register() named.Register { return named.Register{Folder: plan.ThisHost("")
 
 // Status lists the named sandboxes that are up, and says what became of those that were.
 func Status() (up []remote.Info, obituaries []string, err error) {
-	up, obituaries, err = register().List("")
+	r := register()
+	if r.Folder == "" && isInside() {
+		return nil, nil, errInside
+	}
+	up, obituaries, err = r.List("")
 	return up, obituaries, explainClosed(err)
 }
 

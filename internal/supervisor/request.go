@@ -12,6 +12,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/explain"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -26,6 +27,10 @@ type Request struct {
 	Args []string
 	// Env is the command's environment before scrubbing. Nil means cordon's own.
 	Env []string
+	// Denials and ReadOnly are those of plan.Manner.
+	Denials, ReadOnly bool
+	// Approved runs it with no sandbox, as a person has said at the gate.
+	Approved bool
 }
 
 // A job is a Request with all the layers of its policy, and the backends to try.
@@ -38,6 +43,7 @@ type job struct {
 func newJob(r Request) (job, error) {
 	j := job{host: plan.ThisHost(r.Dir)}
 	j.host.PolicyFiles = r.PolicyFiles
+	j.host.Manner = plan.Manner{Denials: r.Denials, ReadOnly: r.ReadOnly, RunsCordon: len(r.Args) == 2 && r.Args[1] == protocol.RolePatch}
 	if r.Env != nil {
 		j.host.CommandEnviron = r.Env
 	}

@@ -23,6 +23,8 @@ type router struct {
 	inward, outward *proxy.Server
 	gate            *proxy.Gate
 	routes          plan.Routes
+	// upstreamErr is a fault in the host's own proxy variables, which only an allowed host needs.
+	upstreamErr error
 }
 
 func newRouter(inside backend.Loopback) *router {
@@ -82,15 +84,14 @@ func (r *router) listenOutward(routes plan.Routes, ports *[]port) error {
 			return fmt.Errorf("--forward %d: %w", number, err)
 		}
 	}
+	if r.gate == nil && routes.ProxyPort != 0 {
+		r.gate, r.upstreamErr = proxy.NewGate(routes.Hosts, os.Getenv)
+	}
+	if len(routes.Hosts.Allow) > 0 && r.upstreamErr != nil {
+		return r.upstreamErr
+	}
 	if routes.ProxyPort == r.routes.ProxyPort {
 		return nil
-	}
-	if r.gate == nil {
-		gate, err := proxy.NewGate(routes.Hosts, os.Getenv)
-		if err != nil {
-			return err
-		}
-		r.gate = gate
 	}
 	listener, err := r.inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
 	if err != nil {

@@ -54,9 +54,10 @@ type starter interface {
 type site struct {
 	box backend.Sandbox
 	// plan and router are nil for a sandbox that was made from a spec.
-	plan   *plan.Plan
-	router *router
-	gaps   []backend.Gap
+	plan    *plan.Plan
+	router  *router
+	lookout *lookout
+	gaps    []backend.Gap
 	// refused says why this backend is not the first choice.
 	refused noBackend
 }
@@ -87,9 +88,10 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 	if at.box == nil {
 		return err
 	}
-	page := at.router.outward.OpenPage()
+	page, denied := at.router.outward.OpenPage(), at.lookout.open()
 	defer func() {
 		s.notice(at.router.close()...)
+		s.recordDenials(denied)
 		s.recordPage(page, "")
 	}()
 	p := at.plan
@@ -121,6 +123,7 @@ func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
 	if at.box == nil {
 		return site{}, err
 	}
+	at.lookout = newLookout(at.box, at.plan, plan.Backend(s.report.Backend), j.host.Lasting != nil)
 	at.router = newRouter(at.box.Built().Loopback)
 	if err := at.router.open(at.plan.Routes); err != nil {
 		at.box.Close()

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
@@ -86,7 +87,10 @@ func (s *sandbox) build(p *plan.Plan) error {
 	}
 	rules := ruleset(p)
 	walls := &protocol.Bind{HandledFS: rules.HandledFS, StandIn: p.StandsIn()}
-	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
+		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
+	}
+	if err != nil {
 		return err
 	}
 	draft, err := rules.NewDraft()
@@ -114,7 +118,7 @@ func (s *sandbox) prepare(p *plan.Plan) (err error) {
 		return err
 	}
 	caches := pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Access == plan.Cache && rule.Origin == plan.Default })
-	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded}
+	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded, Access: s.access}
 	s.built.Environ = func(p *plan.Plan) []string { return s.leadToScratch(p, p.Environ(plan.Landlock, caches...)) }
 	if err := s.furnish(p); err != nil {
 		return err
@@ -123,6 +127,18 @@ func (s *sandbox) prepare(p *plan.Plan) (err error) {
 		s.built.Notices = []string{"in the landlock backend, the folders above a denied one cannot be listed either: " + strings.Join(unlisted, ", ")}
 	}
 	return nil
+}
+
+// access has neither holes nor overlays.
+func (s *sandbox) access(p *plan.Plan, path string) plan.Access {
+	switch rule := p.Rules.At(path); {
+	case rule.Access == plan.Write, p.Rules.InWritable(path), paths.Within(path, s.scratch):
+		return plan.Write
+	case rule.Hides():
+		return plan.Deny
+	default:
+		return plan.Read
+	}
 }
 
 // unguarded lists what the container backend would hold, or set aside.
@@ -138,11 +154,11 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (checked backend.Checke
 		if !rule.Hides() || s.built.LandlockABI == 0 {
 			continue
 		}
-		lack := fmt.Sprintf("%s (%s) has appeared, and the landlock backend hides only what was there at the start", rule.Path, rule.Reason)
+		gap := backend.Gap{Path: rule.Path, Reason: rule.Reason, Why: "it is new, and the landlock backend hides only what was there at the start"}
 		if rule.Origin == plan.User && !p.BestEffort {
-			return checked, errors.New(lack)
+			return checked, fmt.Errorf("cannot enforce %s; take the sandbox down, and bring it up again", gap)
 		}
-		checked.Notices = append(checked.Notices, lack)
+		checked.Gaps = append(checked.Gaps, gap)
 	}
 	return checked, nil
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
@@ -52,7 +53,7 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 				spec.Borrow(dir)
 			}
 			return spec, nil
-		})
+		}, func() bool { return p.Denials })
 		more := maskedFolders[protocol.CauseOf(err)]
 		switch {
 		case len(more) > len(borrowed):
@@ -80,6 +81,12 @@ func (s planned) Built() backend.Built { return s.built }
 func withPlan(box backend.Sandbox, p *plan.Plan, skipped []string, hostProc bool) planned {
 	built := box.Built()
 	built.Environ = func(p *plan.Plan) []string { return p.Environ(plan.Container, skipped...) }
+	built.Access = func(p *plan.Plan, path string) plan.Access {
+		if rule := p.Rules.At(path); !slices.Contains(skipped, rule.Path) {
+			return rule.Access
+		}
+		return p.Rules.At(filepath.Dir(p.Rules.At(path).Path)).Access
+	}
 	built.Unguarded = func(*plan.Plan) []string { return nil }
 	built.Gaps = append(built.Gaps, backend.SkippedCaches(p, skipped)...)
 	if hostProc {
@@ -94,6 +101,6 @@ func withPlan(box backend.Sandbox, p *plan.Plan, skipped []string, hostProc bool
 // UpSpec builds the sandbox that a spec describes, and starts no command. It asks
 // for the spec while the keeper is starting.
 func UpSpec(ctx context.Context, getSpec func() (*specs.Spec, error)) (backend.Sandbox, error) {
-	box, _, err := up(ctx, getSpec)
+	box, _, err := up(ctx, getSpec, func() bool { return false })
 	return box, withRemedy(err)
 }

@@ -32,8 +32,8 @@ type sandbox struct {
 	cgroups, skipped []string
 }
 
-// up also returns the default caches that could not be overlaid.
-func up(ctx context.Context, getSpec func() (*specs.Spec, error)) (box backend.Sandbox, skipped []string, err error) {
+// up also returns the default caches that could not be overlaid. It asks watched after getSpec.
+func up(ctx context.Context, getSpec func() (*specs.Spec, error), watched func() bool) (box backend.Sandbox, skipped []string, err error) {
 	k, startErr := startKeeper()
 	spec, err := getSpec()
 	if startErr != nil {
@@ -41,7 +41,7 @@ func up(ctx context.Context, getSpec func() (*specs.Spec, error)) (box backend.S
 	}
 	s := &sandbox{keeper: k}
 	if err == nil {
-		err = s.build(ctx, spec)
+		err = s.build(ctx, spec, watched())
 	} else {
 		k.conn.Hangup()
 	}
@@ -54,7 +54,7 @@ func up(ctx context.Context, getSpec func() (*specs.Spec, error)) (box backend.S
 	return s, s.skipped, nil
 }
 
-func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
+func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) error {
 	// Not a kill, so that the keeper still cleans up.
 	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
 	conn, initSocket, err := protocol.Pair()
@@ -65,7 +65,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	s.built.Loopback = s.Session
 	requestErr := s.keeper.request(spec, initSocket)
 	initSocket.Close()
-	walls, err := innerWalls(spec)
+	walls, err := innerWalls(spec, watched)
 	if err = cmp.Or(err, requestErr); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 }
 
 // innerWalls compiles the parts of a spec that nsinit enforces.
-func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
+func innerWalls(spec *specs.Spec, watched bool) (*protocol.Confine, error) {
 	walls := &protocol.Confine{}
 	if section := spec.Process.Landlock; section != nil {
 		rules, warning, err := section.Fit(landlock.KernelABI())
@@ -108,7 +108,10 @@ func innerWalls(spec *specs.Spec) (*protocol.Confine, error) {
 		if err != nil {
 			return nil, err
 		}
-		if walls.Seccomp, err = seccomp.Compile(profile, arch); err != nil {
+		if walls.Seccomp, err = seccomp.Compile(profile, arch); err == nil && watched {
+			walls.Watching, err = seccomp.Watching(arch, profile)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -11,6 +11,6 @@ import (
 )
 
 // up fails: this build has no libcontainer.
-func up(context.Context, func() (*specs.Spec, error)) (box backend.Sandbox, skipped []string, err error) {
+func up(context.Context, func() (*specs.Spec, error), func() bool) (box backend.Sandbox, skipped []string, err error) {
 	return nil, nil, backend.NeedsLinux(plan.Container)
 }

@@ -1,0 +1,63 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync/atomic"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/denials"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// A lookout watches a sandbox for denials. It is nil where nobody asked.
+type lookout struct {
+	journal denials.Journal
+	plan    atomic.Pointer[plan.Plan]
+}
+
+func newLookout(box backend.Sandbox, p *plan.Plan, name plan.Backend, lasting bool) *lookout {
+	if !p.Denials {
+		return nil
+	}
+	l := &lookout{}
+	if l.follow(p); name == plan.Unconfined {
+		l.journal.Blind(errors.New("nothing confines the command"))
+	}
+	walls := denials.Walls{Plan: l.plan.Load, Access: box.Built().Access, Mounted: name == plan.Container, Marked: lasting}
+	box.OnListener(func(listener *os.File, err error) {
+		if l.journal.Blind(err); err == nil {
+			go l.journal.Listen(listener, walls)
+		}
+	})
+	return l
+}
+
+// follow says which Plan is in force.
+func (l *lookout) follow(p *plan.Plan) {
+	if l != nil {
+		l.plan.Store(p)
+	}
+}
+
+func (l *lookout) open() *denials.Page {
+	if l == nil {
+		return nil
+	}
+	return l.journal.Open()
+}
+
+// recordDenials closes a page, which may be nil.
+func (s *Supervisor) recordDenials(page *denials.Page) {
+	if page == nil {
+		return
+	}
+	found, notices, blind := page.Close()
+	s.report.Denials, s.report.Watched = append(s.report.Denials, found...), blind == nil
+	if s.notice(notices...); blind != nil {
+		lack := "denials could not be watched for: " + blind.Error()
+		s.report.Unenforced = append(slices.Clip(s.report.Unenforced), lack)
+		s.notice(lack)
+	}
+}
