@@ -41,6 +41,8 @@ func (s scope) decodeValue(n *node, into reflect.Value, key string) (err error) 
 		*target, err = decodeString(n, key, checkPath)
 	case *[]string:
 		*target, err = decodeList(n, key)
+	case *[]Prefix:
+		*target, err = decodePrefixes(n, key)
 	case *[]Host, *[]Publication, *[]Port:
 		err = s.decodeEach(n, into, key)
 	case *Publication:

@@ -19,12 +19,13 @@ type Policy struct {
 	Backend Backend `json:"backend,omitempty"`
 	// BestEffort turns a rule that the host cannot enforce into a notice. It never
 	// gives up confining writes, the network or the host's services.
-	BestEffort *bool  `json:"best_effort,omitempty"`
-	Files      Files  `json:"files,omitzero"`
-	Net        Net    `json:"net,omitzero"`
-	Allow      Allow  `json:"allow,omitzero"`
-	Env        Env    `json:"env,omitzero"`
-	Limits     Limits `json:"limits,omitzero"`
+	BestEffort *bool    `json:"best_effort,omitempty"`
+	Files      Files    `json:"files,omitzero"`
+	Net        Net      `json:"net,omitzero"`
+	Allow      Allow    `json:"allow,omitzero"`
+	Env        Env      `json:"env,omitzero"`
+	Limits     Limits   `json:"limits,omitzero"`
+	Approval   Approval `json:"approval,omitzero"`
 }
 
 // Files holds the rules on paths. A path may start with "~", and a relative one
@@ -158,6 +159,12 @@ func (p Policy) Merge(later Policy) Policy {
 			Pids:    cmp.Or(later.Limits.Pids, p.Limits.Pids),
 			CPUs:    cmp.Or(later.Limits.CPUs, p.Limits.CPUs),
 			TmpSize: cmp.Or(later.Limits.TmpSize, p.Limits.TmpSize),
+		},
+		Approval: Approval{
+			Mode:   cmp.Or(later.Approval.Mode, p.Approval.Mode),
+			Allow:  slices.Concat(p.Approval.Allow, later.Approval.Allow),
+			Ask:    slices.Concat(p.Approval.Ask, later.Approval.Ask),
+			Reject: slices.Concat(p.Approval.Reject, later.Approval.Reject),
 		},
 	}
 }

@@ -25,8 +25,9 @@ func full() Policy {
 			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), Devices: []string{"/dev/dri"},
 			Ptrace: new(true), Userns: new(false),
 		},
-		Env:    Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
-		Limits: Limits{Timeout: Duration(90 * time.Minute), Memory: 2 << 30, Pids: 512, CPUs: 1.5, TmpSize: 512 << 20},
+		Env:      Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
+		Limits:   Limits{Timeout: Duration(90 * time.Minute), Memory: 2 << 30, Pids: 512, CPUs: 1.5, TmpSize: 512 << 20},
+		Approval: Approval{Mode: ModeAutoEdit, Allow: []Prefix{{"npm", "test"}}, Ask: []Prefix{{"git", "push"}}, Reject: []Prefix{{"rm"}}},
 	}
 }
 

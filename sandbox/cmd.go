@@ -29,6 +29,14 @@ type Cmd struct {
 	// Policy says what the command may do. The zero value is the default sandbox.
 	// In a Sandbox, only Env and Limits.Timeout may be set.
 	Policy policy.Policy
+	// PolicyFiles are the files that Policy was loaded from, which the command then cannot change.
+	PolicyFiles []string
+	// ReadOnly takes back every grant to write the host's files, whatever Policy and
+	// the user's own file say. What it writes to caches is dropped.
+	ReadOnly bool
+	// Denials has the Report list all that the sandbox refuses. In a Sandbox, these
+	// three are fixed by Open.
+	Denials bool
 	// Dir is the command's working folder. Empty means the caller's.
 	Dir string
 	// Env is the command's environment; nil means the caller's. Either way, what

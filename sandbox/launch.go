@@ -64,7 +64,14 @@ func (c *Cmd) request() ([]byte, error) {
 	if bytes.Contains(bytes.ReplaceAll(policy, []byte(`\\`), nil), []byte(`\ufffd`)) {
 		return nil, errors.New("policy: a string in it is not UTF-8; Args, Env and Dir take any bytes")
 	}
-	return json.Marshal(embed.Request{Policy: c.Policy, Env: c.environ()})
+	request := embed.Request{Policy: c.Policy, Env: c.environ(), Denials: c.Denials, ReadOnly: c.ReadOnly, Approved: embed.IsApproved(c.context())}
+	for _, file := range c.PolicyFiles {
+		if file, err = absolute(file); err != nil {
+			return nil, err
+		}
+		request.PolicyFiles = append(request.PolicyFiles, rawtext.String(file))
+	}
+	return json.Marshal(request)
 }
 
 func (c *Cmd) environ() []rawtext.String {

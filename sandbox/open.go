@@ -31,6 +31,9 @@ type Options struct {
 	Name string
 	// Policy is fixed, but for what Allow adds. Its timeout applies to each command.
 	Policy policy.Policy
+	// PolicyFiles and Denials are as in Cmd.
+	PolicyFiles []string
+	Denials     bool
 	// Dir is the folder that the workspace is found from, and that commands start in
 	// unless they say otherwise. Empty means the caller's.
 	Dir string
@@ -60,7 +63,7 @@ type Sandbox struct {
 // Open makes a Sandbox, and returns once it is ready. ctx bounds only that. If
 // cordon refuses, the error is a *SetupError.
 func Open(ctx context.Context, options Options) (*Sandbox, error) {
-	c := &Cmd{ctx: ctx, Policy: options.Policy, Dir: options.Dir, Binary: options.Binary, Env: []string{}}
+	c := &Cmd{ctx: ctx, Policy: options.Policy, PolicyFiles: options.PolicyFiles, Denials: options.Denials, Dir: options.Dir, Binary: options.Binary, Env: []string{}}
 	c.Args = []string{cmp.Or(options.Name, "go-"+strings.ToLower(rand.Text()[:10]))}
 	words := []string{"up"}
 	if !options.Detach {

@@ -37,7 +37,7 @@ type visit struct {
 
 func (s *Sandbox) launch(c *Cmd) (execution, error) {
 	fixed := c.Policy
-	if fixed.Env, fixed.Limits.Timeout = (policy.Env{}), 0; !reflect.ValueOf(fixed).IsZero() {
+	if fixed.Env, fixed.Limits.Timeout = (policy.Env{}), 0; !reflect.ValueOf(fixed).IsZero() || c.ReadOnly || c.Denials || c.PolicyFiles != nil {
 		return nil, errors.New("policy: a command in a Sandbox takes only Env and Limits.Timeout; the rest is fixed by Open")
 	}
 	if c.hasTerminal() {

@@ -40,7 +40,7 @@ func runApp(args []string) error {
 	if verb == nil {
 		app.Commands = slices.Concat(app.Commands, []*cli.Command{
 			explainCommand(), doctorCommand(), cacheCommand(),
-			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(),
+			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(), gateCommand(), serveCommand(),
 		}, ociCommands(oci))
 		arranged, verb = arrange(app, args)
 	}

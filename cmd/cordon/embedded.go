@@ -38,6 +38,8 @@ func (c *caller) addTo(request *supervisor.Request) error {
 		return fmt.Errorf("policy: %w", err)
 	}
 	request.Policy, request.Env = request.Policy.Merge(asked.Policy), rawtext.Convert[string](asked.Env)
+	request.PolicyFiles = append(request.PolicyFiles, rawtext.Convert[string](asked.PolicyFiles)...)
+	request.Denials, request.ReadOnly, request.Approved = asked.Denials, asked.ReadOnly, asked.Approved
 	return nil
 }
 
@@ -67,4 +69,20 @@ func (o *sandboxOptions) runEmbedded(args []string, run runner) error {
 		_ = c.out.Encode(embed.Reply{Started: true}) // if the caller is gone, ctx ends the run
 	}
 	return c.finish(embed.Reply{Report: run(s, ctx, request)})
+}
+
+func (o *sandboxOptions) resolveEmbedded(paths []string) error {
+	c, err := o.findCaller()
+	if err != nil {
+		return err
+	}
+	reply := embed.Reply{Report: report.New()}
+	request, err := o.request(paths)
+	if err = cmp.Or(c.addTo(&request), err); err == nil {
+		reply.Resolution, err = supervisor.Resolve(request)
+	}
+	if err != nil {
+		reply.Report = failure(err)
+	}
+	return c.finish(reply)
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func explainCommand() *cli.Command {
-	o := &policyOptions{}
+	o := &sandboxOptions{}
 	var asJSON bool
 	return &cli.Command{
 		Name:            "explain",
@@ -17,9 +17,12 @@ func explainCommand() *cli.Command {
 		UsageText:       "cordon explain [FLAGS] [PATH...]",
 		Args:            true,
 		HideHelpCommand: true,
-		Flags:           append(o.flags(), switchFlag("json", "print JSON", &asJSON)),
+		Flags:           append(o.flags(), switchFlag("json", "print JSON", &asJSON), o.embeddedFlag()),
 		OnUsageError:    onUsageError,
 		Action: func(c *cli.Context) error {
+			if o.embedded != "" {
+				return o.resolveEmbedded(c.Args().Slice())
+			}
 			request, err := o.request(c.Args().Slice())
 			if err != nil {
 				return err

@@ -21,6 +21,9 @@ func main() {
 	if status, played := playRole(); played {
 		os.Exit(status)
 	}
+	if status, played := playPatcher(); played {
+		os.Exit(status)
+	}
 	os.Exit(exitStatus(runApp(os.Args)))
 }
 

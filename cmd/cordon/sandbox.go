@@ -53,6 +53,10 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 	}
 }
 
+func (o *sandboxOptions) embeddedFlag() cli.Flag {
+	return &cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded}
+}
+
 func (o *sandboxOptions) denialsFlag() cli.Flag {
 	return switchFlag("denials", "list what the sandbox refuses, with the flags that would allow it", &o.denials)
 }
@@ -68,7 +72,7 @@ func (o *sandboxOptions) outputFlags() []cli.Flag {
 	return append([]cli.Flag{
 		valueFlag("report", "write how the run ended to `FILE`, as JSON", store(&o.report)),
 		switchFlag("quiet", "keep notices off stderr", &o.quiet),
-		&cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded},
+		o.embeddedFlag(),
 	}, o.logs.flags()...)
 }
 

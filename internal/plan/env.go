@@ -88,6 +88,16 @@ func (r *resolver) buildEnvironment() error {
 	return nil
 }
 
+// Unscrubbed returns the environment of a command that runs with no sandbox: its
+// caller's, with just what the user set.
+func (p *Plan) Unscrubbed(host Host) []string {
+	env := slices.Clone(host.CommandEnviron)
+	for _, name := range slices.Sorted(maps.Keys(p.asked.Env.Set)) {
+		env = setVariable(env, name, p.asked.Env.Set[name])
+	}
+	return setVariable(env, "PWD", p.Dir)
+}
+
 // logicalDir returns the working folder as the caller spelled it, if PWD may be so.
 func (r *resolver) logicalDir() string {
 	if filepath.Clean(r.host.Dir) == r.host.Dir {

@@ -26,8 +26,6 @@ const (
 	RoleReaper = "cordon:reaper"
 	// RoleProbe is the command by which doctor tries a sandbox's walls.
 	RoleProbe = "cordon:probe"
-	// RolePatch applies the patch on its standard input, inside a sandbox.
-	RolePatch = "cordon:patch"
 	// RoleConfine applies Landlock in a foreign bundle, and executes its process.
 	RoleConfine = "cordon:confine"
 	// RoleLookup is a hook that checks, at create, what RoleConfine will need.

@@ -9,10 +9,13 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/bare"
+	"github.com/cordon-sandbox/cordon/internal/embed"
 	"github.com/cordon-sandbox/cordon/internal/explain"
+	"github.com/cordon-sandbox/cordon/internal/patch"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -38,18 +41,22 @@ type job struct {
 	policy   policy.Policy
 	host     plan.Host
 	backends []backend.Backend
+	approved bool
 }
 
 func newJob(r Request) (job, error) {
 	j := job{host: plan.ThisHost(r.Dir)}
 	j.host.PolicyFiles = r.PolicyFiles
-	j.host.Manner = plan.Manner{Denials: r.Denials, ReadOnly: r.ReadOnly, RunsCordon: len(r.Args) == 2 && r.Args[1] == protocol.RolePatch}
+	j.host.Manner = plan.Manner{Denials: r.Denials, ReadOnly: r.ReadOnly, RunsCordon: len(r.Args) > 1 && r.Args[1] == patch.Role}
 	if r.Env != nil {
 		j.host.CommandEnviron = r.Env
 	}
 	own, err := userPolicy(r.Policy, j.host)
 	j.policy = own.Merge(r.Policy)
 	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
+	if j.approved = r.Approved; j.approved {
+		j.backends, j.policy.BestEffort, j.host.Denials = []backend.Backend{bare.Backend{Unconfined: true}}, new(true), false
+	}
 	return j, err
 }
 
@@ -90,6 +97,7 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 // folder. Else `git init` in a subfolder would shed it for the next run.
 func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
+	kept.Approval = policy.Approval{Ask: section.Approval.Ask, Reject: section.Approval.Reject}
 	if section.Preset != policy.PresetWorkspace {
 		kept.Preset = section.Preset
 	}
@@ -151,4 +159,26 @@ func Explain(ctx context.Context, r Request) (*explain.Explanation, error) {
 		e.Ask(path, resolved)
 	}
 	return e, nil
+}
+
+// Resolve says what r's policy comes to, and runs nothing. Each of r.Args is a path to ask about.
+func Resolve(r Request) (*embed.Resolution, error) {
+	j, err := newJob(r)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plan.Resolve(j.policy, j.host)
+	if err != nil {
+		return nil, err
+	}
+	resolution := &embed.Resolution{Workspace: rawtext.String(p.Workspace), Policy: j.policy}
+	for _, path := range r.Args {
+		// What cannot be resolved is as good as denied.
+		resolved, err := j.host.RealPath(path, r.Dir)
+		rule := p.Rules.At(cmp.Or(resolved, r.Dir))
+		resolution.Paths = append(resolution.Paths, embed.Path{
+			Real: rawtext.String(cmp.Or(resolved, path)), Visible: err == nil && !rule.Hides(), Writable: err == nil && rule.Access == plan.Write,
+		})
+	}
+	return resolution, nil
 }

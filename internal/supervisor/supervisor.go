@@ -60,6 +60,8 @@ type site struct {
 	gaps    []backend.Gap
 	// refused says why this backend is not the first choice.
 	refused noBackend
+	// approved says that a person chose to do without walls.
+	approved bool
 }
 
 // A run is the only command of a sandbox.
@@ -100,8 +102,12 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		at.box.Close()
 		return err
 	}
+	env := at.environ(p)
+	if at.approved = j.approved; at.approved {
+		env = p.Unscrubbed(j.host)
+	}
 	err = s.execute(ctx, run{
-		site: at, command: backend.Command{Args: args, Env: at.environ(p), Dir: p.Dir, Umask: currentUmask()},
+		site: at, command: backend.Command{Args: args, Env: env, Dir: p.Dir, Umask: currentUmask()},
 		timeout: p.Limits.Timeout, inspect: before.Notices,
 	})
 	return explainHidden(err, p, args[0])
@@ -163,6 +169,7 @@ func (s *Supervisor) announce(r site) {
 	gaps := slices.Concat(r.gaps, built.Gaps)
 	s.report.LandlockABI, s.report.Unenforced = int(built.LandlockABI), backend.Lines(gaps)
 	switch name := plan.Backend(s.report.Backend); {
+	case r.approved:
 	case name == plan.Unconfined:
 		s.report.Notices = append(s.report.Notices, unconfinedWarning)
 		s.Warn(unconfinedWarning)

@@ -1,0 +1,146 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/embed"
+	"github.com/cordon-sandbox/cordon/internal/patch"
+	"github.com/cordon-sandbox/cordon/internal/shellword"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/sandbox"
+)
+
+// fresh returns a Cmd for a sandbox of its own.
+func (g *Gate) fresh(ctx context.Context, args []string, dir string) *sandbox.Cmd {
+	cmd := sandbox.CommandContext(ctx, "")
+	cmd.Args, cmd.Dir, cmd.Denials = args, dir, true
+	cmd.Policy, cmd.PolicyFiles, cmd.Binary = g.options.Policy, g.options.PolicyFiles, g.options.Binary
+	return cmd
+}
+
+// open returns the shared sandbox. It makes a new one in the place of ended.
+func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.Sandbox, notices []string, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return nil, nil, errors.New("approval: the gate is closed")
+	}
+	if g.shared != nil && g.shared != ended {
+		return g.shared, nil, nil
+	}
+	if ended != nil {
+		_ = ended.Close() // it has ended
+		notices = []string{"the shared sandbox had ended, so this is a new one, with an empty /tmp and no background processes"}
+	}
+	g.shared, err = sandbox.Open(ctx, sandbox.Options{
+		Policy: g.options.Policy, PolicyFiles: g.options.PolicyFiles, Denials: true, Dir: g.workspace, Binary: g.options.Binary,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return g.shared, append(notices, g.shared.Report.Notices...), nil
+}
+
+func (g *Gate) sharedHas(ctx context.Context, dir string) bool {
+	g.mu.Lock()
+	box := g.shared
+	if g.mu.Unlock(); box == nil {
+		return false
+	}
+	cmd := box.CommandContext(ctx, "true")
+	cmd.Dir = dir
+	return cmd.Run() == nil
+}
+
+func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
+	args := c.Args
+	if c.patch != nil {
+		args = []string{g.options.Binary, patch.Role, c.patchDir}
+	}
+	if c.outside {
+		return g.collect(c, g.fresh(embed.Approve(ctx), args, c.dir), "it ran outside the sandbox, as the person chose")
+	}
+	if g.options.Share && !c.readOnly && len(c.allow) == 0 {
+		return g.executeShared(ctx, c, args)
+	}
+	cmd := g.fresh(ctx, args, c.dir)
+	var err error
+	if cmd.Policy, err = widen(cmd.Policy, c.allow); err != nil {
+		return Result{}, err
+	}
+	// The shared sandbox holds the host's ports.
+	if cmd.ReadOnly = c.readOnly; g.options.Share {
+		cmd.Policy.Net.Publish = nil
+	}
+	if len(c.allow) > 0 {
+		return g.collect(c, cmd, "it ran in a sandbox of its own, with "+shellword.Join(c.allow))
+	}
+	return g.collect(c, cmd)
+}
+
+func (g *Gate) executeShared(ctx context.Context, c *call, args []string) (result Result, err error) {
+	var box *sandbox.Sandbox
+	for range 2 {
+		var notices []string
+		if box, notices, err = g.open(ctx, box); err != nil {
+			break
+		}
+		cmd := box.CommandContext(ctx, "")
+		cmd.Args, cmd.Dir = args, c.dir
+		if result, err = g.collect(c, cmd, notices...); !errors.Is(err, sandbox.ErrEnded) {
+			break
+		}
+	}
+	return result, err
+}
+
+// collect runs cmd as c's command.
+func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, error) {
+	timeout := cmp.Or(c.Timeout, g.timeout, g.options.DefaultTimeout)
+	if g.timeout > 0 {
+		timeout = min(timeout, g.timeout)
+	}
+	half := (g.options.MaxOutput + 1) / 2
+	stdout, stderr := &output{live: c.Stdout, half: half}, &output{live: c.Stderr, half: half}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Policy.Limits.Timeout = c.Stdin, stdout.writer(), stderr.writer(), policy.Duration(timeout)
+	if c.patch != nil {
+		cmd.Stdin = strings.NewReader(c.patch.String())
+	}
+	err := cmd.Run()
+	ended, r := cmd.Report, c.result()
+	if ended.Outcome == report.SetupFailed {
+		if ended.ExitCode == report.StatusSetupFailed {
+			return Result{}, err
+		}
+		fmt.Fprintln(stderr, ended.Error) // as a shell would
+	} else if ended.Error != "" {
+		notices = append(notices, ended.Error)
+	}
+	if ended.Outcome == report.Timeout {
+		notices = append(notices, fmt.Sprintf("it timed out after %v", timeout))
+	}
+	r.Stdout, r.Stderr, r.Watched = stdout.finish(), stderr.finish(), ended.Watched
+	r.OutputText, r.Metadata = cmp.Or(r.Stdout, r.Stderr), Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
+	r.Denials, r.Notices = ended.Denials, slices.Concat(r.Notices, notices, ended.Notices)
+	if c.readOnly && !c.outside {
+		r.dropWrites()
+	}
+	r.Notices = append([]string{}, r.Notices...)
+	return r, nil
+}
+
+// dropWrites is for a read-only run, in which git still tries to refresh its index.
+func (r *Result) dropWrites() {
+	r.Denials = slices.DeleteFunc(r.Denials, func(d report.Denial) bool {
+		if d.Op == report.Write {
+			r.Notices = slices.DeleteFunc(r.Notices, func(notice string) bool { return notice == shellword.Denial(d) })
+		}
+		return d.Op == report.Write
+	})
+}

@@ -1,0 +1,215 @@
+package approval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/script"
+	"github.com/cordon-sandbox/cordon/internal/shellword"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+const (
+	// maxRetries bounds the offers for one command, which may meet one wall after another.
+	maxRetries = 5
+	// maxOffered bounds the flags of a retry, which a person must read.
+	maxOffered      = 40
+	maxExplanations = 10
+)
+
+// Choice is what a person makes of a Question.
+type Choice int
+
+// The choices. The zero value is no.
+const (
+	// No leaves it, and lets the agent go on.
+	No Choice = iota
+	// Yes runs it in the sandbox, with what the Question allows.
+	Yes
+	// Always is Yes, also for this very command in this folder, for the Gate's life.
+	// For a patch it covers those that change no other files.
+	Always
+	// Stop is No, and tells the agent to end its turn.
+	Stop
+	// Explain runs nothing, and asks again with an Explanation.
+	Explain
+	// Outside runs it with no sandbox at all, once.
+	Outside
+)
+
+func (c Choice) String() string {
+	return map[Choice]string{No: "no", Yes: "yes", Always: "always", Stop: "stop", Explain: "explain", Outside: "outside"}[c]
+}
+
+func (c Choice) approves() bool { return c == Yes || c == Always || c == Outside }
+
+// An Answer is a Choice. Any that the Question did not offer is No.
+type Answer struct {
+	Choice Choice
+	// Message is for the agent, after No or Stop.
+	Message string
+}
+
+// A Question is a command that waits for a person. Its fields hold an agent's raw
+// text, so show them through Text, or escape them.
+type Question struct {
+	Args []string
+	Dir  string
+	// Patch is set for a call of apply_patch.
+	Patch string
+	// Reason is the Gate's for asking, and Justification the agent's for wanting it.
+	Reason, Justification string
+	// Allow holds the flags that a Yes would add to the sandbox.
+	Allow []string
+	// Retry says that the command has run and failed, with these Denials.
+	Retry   bool
+	Denials []report.Denial
+	Choices []Choice
+	// Explanation is set after Explain.
+	Explanation []string
+}
+
+// Text returns all that a person needs in order to answer, with nothing in it that
+// acts on a terminal.
+func (q Question) Text() string {
+	var lines []string
+	switch {
+	case q.Retry:
+		lines = append(lines, "This failed in the sandbox, and may have done a part of its work:")
+	case q.Patch != "":
+		lines = append(lines, "Apply this patch?")
+	default:
+		lines = append(lines, "Run this command?")
+	}
+	if q.Patch == "" {
+		lines = append(lines, "  "+shellword.Join(q.Args))
+	}
+	for line := range strings.Lines(q.Patch) {
+		lines = append(lines, "  "+strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
+	}
+	lines = append(lines, "In: "+shellword.Quote(q.Dir), "Asked because "+q.Reason)
+	if q.Justification != "" {
+		lines = append(lines, fmt.Sprintf("The agent says: %.500q", q.Justification))
+	}
+	const maxShown = 10
+	for _, denial := range q.Denials[:min(len(q.Denials), maxShown)] {
+		lines = append(lines, fmt.Sprintf("Denied: %s %s", denial.Op, shellword.Quote(denial.Target)))
+	}
+	if extra := len(q.Denials) - maxShown; extra > 0 {
+		lines = append(lines, fmt.Sprintf("Denied: %d more", extra))
+	}
+	if lines = append(lines, q.Explanation...); len(q.Allow) > 0 {
+		lines = append(lines, "Yes adds to the sandbox: "+shellword.Join(q.Allow))
+	}
+	for i, line := range lines {
+		lines[i] = rawtext.Printable(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Label says what a choice would do about q.
+func (q Question) Label(c Choice) string {
+	switch {
+	case c == Yes && q.Retry:
+		return "yes, retry in the sandbox with just that"
+	case c == Yes:
+		return "yes, in the sandbox"
+	case c == Always && q.Patch != "":
+		return "always, for patches to these files"
+	default:
+		return map[Choice]string{
+			Always: "always, for this exact command and folder", No: "no, and let the agent go on", Stop: "no, and stop the agent",
+			Explain: "explain", Outside: "retry OUTSIDE the sandbox, with all your files, keys and network",
+		}[c]
+	}
+}
+
+func (c *call) question() Question {
+	q := Question{
+		Args: c.Args, Dir: cmp.Or(c.patchDir, c.dir), Reason: c.Reason, Justification: c.Justification, Allow: c.allow,
+		Choices: []Choice{Yes, Always, No, Stop, Explain},
+	}
+	if c.patch != nil {
+		q.Patch = c.patch.String()
+	}
+	return q
+}
+
+// offerRetry reports whether the sandbox may be to blame for a failure.
+func (g *Gate) offerRetry(c *call, result Result) (q Question, worthIt bool) {
+	blameless := result.Watched && len(result.Denials) == 0
+	if !g.options.AskOnFailure || result.Metadata.ExitCode == 0 || blameless || c.outside || c.sharedOnly {
+		return q, false
+	}
+	q = c.question()
+	q.Retry, q.Denials, q.Reason = true, result.Denials, "the sandbox denied it something"
+	if len(result.Denials) == 0 {
+		q.Reason = "the sandbox may be the cause; its denials cannot be watched here"
+	}
+	for _, denial := range result.Denials {
+		if len(q.Allow) < maxOffered {
+			q.Allow = joinFlags(q.Allow, denial.Allow)
+		}
+	}
+	if q.Choices = []Choice{Yes, Always, No, Stop, Explain, Outside}; len(q.Allow) <= len(c.allow) {
+		q.Allow, q.Choices = nil, q.Choices[2:]
+	}
+	return q, true
+}
+
+var errNobody = errors.New("there is nobody to ask")
+
+// ask returns No with any error.
+func (g *Gate) ask(ctx context.Context, c *call, q Question) (Answer, error) {
+	if g.options.Ask == nil {
+		return Answer{}, errNobody
+	}
+	for range maxExplanations {
+		shown := q
+		shown.Args, shown.Allow, shown.Choices = slices.Clone(q.Args), slices.Clone(q.Allow), slices.Clone(q.Choices)
+		answer, err := g.options.Ask(ctx, shown)
+		switch err = cmp.Or(err, ctx.Err()); {
+		case err != nil:
+			return Answer{}, err
+		case !slices.Contains(q.Choices, answer.Choice):
+			return Answer{}, nil
+		case answer.Choice != Explain:
+			return answer, nil
+		}
+		q.Explanation = g.explain(c)
+	}
+	return Answer{}, nil
+}
+
+func (g *Gate) approve(c *call, answer Answer, allow []string) {
+	if c.allow, c.outside = allow, answer.Choice == Outside; answer.Choice == Always {
+		g.memory.remember(c)
+	}
+}
+
+func (g *Gate) explain(c *call) (lines []string) {
+	commands, certain := script.Plain(c.Args)
+	switch {
+	case c.patch != nil:
+		lines = append(lines, "It changes all of its files or none, from inside the sandbox.")
+		for _, file := range c.beyond {
+			lines = append(lines, "The sandbox as it is cannot write "+shellword.Quote(file))
+		}
+	case !certain:
+		lines = append(lines, "Its script has expansions, redirections or other syntax, so what it runs cannot be told from its text.")
+	default:
+		for _, command := range commands {
+			what := "may do anything that the sandbox allows"
+			if command.Harmless() {
+				what = "only reads"
+			}
+			lines = append(lines, fmt.Sprintf("%s: %s", shellword.Join(command.Args), what))
+		}
+	}
+	return append(lines, fmt.Sprintf("The sandbox's workspace is %s. `cordon explain` lists all that it allows.", shellword.Quote(g.workspace)))
+}

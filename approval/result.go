@@ -1,0 +1,92 @@
+package approval
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// Aborted is the OutputText of a command that was refused.
+const Aborted = "aborted"
+
+// The values of Metadata.Error for a command that was refused.
+const (
+	// ErrorRejected is a rule's or a mode's refusal.
+	ErrorRejected = "command rejected"
+	// ErrorUnapproved is a person's, or the lack of one.
+	ErrorUnapproved = "needs approval"
+)
+
+// A Result is what an agent is told of a command. `cordon gate --json` prints it.
+type Result struct {
+	// OutputText is Stdout, or Stderr if that is empty, or Aborted.
+	OutputText string `json:"outputText"`
+	// Stdout and Stderr are capped. A line in each says how much is left out.
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+	// Denials is all that the sandbox refused, if Watched is set.
+	Denials []report.Denial `json:"denials"`
+	Watched bool            `json:"watched"`
+	// Notices are cordon's own words.
+	Notices []string `json:"notices"`
+	// Message is the person's, for the agent. Stop says that they want it to end its turn.
+	Message  string   `json:"message,omitempty"`
+	Stop     bool     `json:"stop,omitempty"`
+	Metadata Metadata `json:"metadata"`
+}
+
+// Metadata says how a command ended.
+type Metadata struct {
+	// ExitCode is as cordon's own: 124 after a timeout, and 125 for a command that was refused.
+	ExitCode        int     `json:"exit_code"`
+	DurationSeconds float64 `json:"duration_seconds"`
+	// Error and Reason are set for a command that never ran.
+	Error  string `json:"error,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Failure returns the Result that stands for an error of New or Run.
+func Failure(err error) Result {
+	return new(call).refuse("sandbox failed", strings.TrimPrefix(err.Error(), "cordon: "))
+}
+
+func (c *call) result() Result {
+	return Result{Denials: []report.Denial{}, Notices: append([]string{}, c.notices...)}
+}
+
+func (c *call) refuse(kind, reason string) Result {
+	r := c.result()
+	r.OutputText, r.Metadata = Aborted, Metadata{ExitCode: report.StatusSetupFailed, Error: kind, Reason: reason}
+	return r
+}
+
+func (c *call) declined(answer Answer, err error) Result {
+	reason := cmp.Or(answer.Message, "the person said no")
+	if err != nil {
+		reason = fmt.Sprintf("%s, and %v", c.Reason, err)
+	}
+	r := c.refuse(ErrorUnapproved, reason)
+	r.Message, r.Stop = answer.Message, answer.Choice == Stop
+	return r
+}
+
+// malformedPatch fails as the tool itself would, since the agent can mend that.
+func (c *call) malformedPatch() Result {
+	r := c.result()
+	r.Stderr = c.Reason + "\n"
+	if r.OutputText, r.Metadata.ExitCode = r.Stderr, 1; c.Stderr != nil {
+		_, _ = io.WriteString(c.Stderr, r.Stderr) // the Result has it too
+	}
+	return r
+}
+
+// withoutRetry keeps the failure, which the agent needs more than a refusal.
+func (r Result) withoutRetry(answer Answer, err error) Result {
+	if r.Message, r.Stop = answer.Message, answer.Choice == Stop; err != nil {
+		r.Notices = append(r.Notices, "a retry needs approval, and "+err.Error())
+	}
+	return r
+}

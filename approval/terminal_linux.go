@@ -1,0 +1,14 @@
+package approval
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/wire"
+)
+
+// dropTypeAhead keeps keys that were meant for something else from being the answer.
+func dropTypeAhead(terminal *os.File) {
+	_ = unix.IoctlSetInt(wire.Descriptor(terminal), unix.TCFLSH, unix.TCIFLUSH) // if it has hung up, the read says so
+}

@@ -1,0 +1,245 @@
+// Package patch reads and applies the patches that agents write for apply_patch.
+package patch
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+)
+
+// MaxSize is the largest patch, in bytes.
+const MaxSize = 16 << 20
+
+const (
+	beginMarker       = "*** Begin Patch"
+	endMarker         = "*** End Patch"
+	environmentMarker = "*** Environment ID:"
+	addMarker         = "*** Add File:"
+	deleteMarker      = "*** Delete File:"
+	updateMarker      = "*** Update File:"
+	moveMarker        = "*** Move to:"
+	endOfFileMarker   = "*** End of File"
+)
+
+// A Patch is its operations, in order.
+type Patch []Operation
+
+// Kind says what an Operation does.
+type Kind int
+
+// The kinds.
+const (
+	Add Kind = iota
+	Update
+	Delete
+)
+
+// An Operation changes one file. Its paths are as written.
+type Operation struct {
+	Kind         Kind
+	Path, MoveTo string
+	// Lines are those of an Add, and Chunks those of an Update.
+	Lines  []string
+	Chunks []Chunk
+}
+
+// A Chunk is a run of changed lines with their context.
+type Chunk struct {
+	// After, if set, is a line to pass before looking for the chunk.
+	After string
+	// Lines each start with a blank, a minus or a plus.
+	Lines []string
+	AtEnd bool
+}
+
+// Begins reports whether text looks like a patch.
+func Begins(text string) bool { return strings.HasPrefix(trim(text), beginMarker) }
+
+func trim(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
+
+// Paths lists every file that p changes.
+func (p Patch) Paths() (paths []string) {
+	for _, op := range p {
+		if paths = append(paths, op.Path); op.MoveTo != "" {
+			paths = append(paths, op.MoveTo)
+		}
+	}
+	return paths
+}
+
+// String returns p in its plainest form.
+func (p Patch) String() string {
+	lines := []string{beginMarker}
+	for _, op := range p {
+		if lines = append(lines, [...]string{Add: addMarker, Update: updateMarker, Delete: deleteMarker}[op.Kind]+" "+op.Path); op.MoveTo != "" {
+			lines = append(lines, moveMarker+" "+op.MoveTo)
+		}
+		for _, line := range op.Lines {
+			lines = append(lines, "+"+line)
+		}
+		for _, chunk := range op.Chunks {
+			head := "@@"
+			if chunk.After != "" {
+				head += " " + chunk.After
+			}
+			if lines = append(append(lines, head), chunk.Lines...); chunk.AtEnd {
+				lines = append(lines, endOfFileMarker)
+			}
+		}
+	}
+	return strings.Join(append(lines, endMarker), "\n")
+}
+
+type parser struct {
+	lines []string
+	// next is the index of the line to read. The first of lines is the patch's second.
+	next int
+}
+
+// Parse takes any line ending. Its errors are worded as agents know them.
+func Parse(text string) (Patch, error) {
+	if len(text) > MaxSize {
+		return nil, invalid(fmt.Sprintf("it is larger than the limit of %d MiB", MaxSize>>20))
+	}
+	lines := strings.Split(trim(text), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, "\r")
+	}
+	if last := len(lines) - 1; last >= 3 && strings.HasPrefix(lines[0], "<<") && strings.Trim(lines[0], `<'" `) == strings.TrimSpace(lines[last]) {
+		lines = lines[1:last]
+	}
+	if strings.TrimSpace(lines[0]) != beginMarker {
+		return nil, invalid("The first line of the patch must be '" + beginMarker + "'")
+	}
+	if strings.TrimSpace(lines[len(lines)-1]) != endMarker {
+		return nil, invalid("The last line of the patch must be '" + endMarker + "'")
+	}
+	p := &parser{lines: lines[1 : len(lines)-1]}
+	p.take(environmentMarker)
+	var patch Patch
+	for p.skipBlank(); p.next < len(p.lines); p.skipBlank() {
+		op, err := p.operation()
+		if err != nil {
+			return nil, err
+		}
+		patch = append(patch, op)
+	}
+	if len(patch) == 0 {
+		return nil, failure("No files were modified.")
+	}
+	return patch, nil
+}
+
+// A failure is a sentence for an agent, which may start with a capital.
+type failure string
+
+func (f failure) Error() string { return string(f) }
+
+func invalid(why string) error { return failure("Invalid patch: " + why) }
+
+func (p *parser) invalid(why string) error {
+	return failure(fmt.Sprintf("Invalid patch hunk on line %d: %s", p.next+2, why))
+}
+
+func (p *parser) skipBlank() {
+	for p.next < len(p.lines) && strings.TrimSpace(p.lines[p.next]) == "" {
+		p.next++
+	}
+}
+
+// take reads the next line if it starts with marker, and returns its rest.
+func (p *parser) take(marker string) (rest string, taken bool) {
+	if p.next < len(p.lines) {
+		if rest, taken = strings.CutPrefix(strings.TrimSpace(p.lines[p.next]), marker); taken {
+			p.next++
+			return strings.TrimSpace(rest), true
+		}
+	}
+	return "", false
+}
+
+func (p *parser) startsWith(prefix string) bool {
+	return p.next < len(p.lines) && strings.HasPrefix(p.lines[p.next], prefix)
+}
+
+func (p *parser) operation() (op Operation, err error) {
+	var taken bool
+	for kind, marker := range [...]string{Add: addMarker, Update: updateMarker, Delete: deleteMarker} {
+		if op.Path, taken = p.take(marker); taken {
+			op.Kind = Kind(kind)
+			break
+		}
+	}
+	if !taken {
+		return op, p.invalid(fmt.Sprintf("%.80q is not a header; those start with '%s', '%s' or '%s', and each line of a new file with '+'",
+			p.lines[p.next], addMarker, updateMarker, deleteMarker))
+	}
+	if err := p.checkPath(op.Path); err != nil {
+		return op, err
+	}
+	for ; op.Kind == Add && p.startsWith("+"); p.next++ {
+		op.Lines = append(op.Lines, p.lines[p.next][1:])
+	}
+	if op.Kind != Update {
+		return op, nil
+	}
+	if p.startsWith(moveMarker) {
+		op.MoveTo, _ = p.take(moveMarker)
+		if err := p.checkPath(op.MoveTo); err != nil {
+			return op, err
+		}
+	}
+	op.Chunks, err = p.chunks(op.Path)
+	return op, err
+}
+
+func (p *parser) checkPath(path string) error {
+	if path == "" || strings.Contains(path, "\x00") {
+		p.next--
+		return p.invalid("it names no file")
+	}
+	return nil
+}
+
+// skipEmpty passes empty lines, if all that follows them is another chunk or file.
+func (p *parser) skipEmpty() {
+	start := p.next
+	for p.next < len(p.lines) && p.lines[p.next] == "" {
+		p.next++
+	}
+	if p.next < len(p.lines) && !p.startsWith("@@") && !p.startsWith("***") {
+		p.next = start
+	}
+}
+
+func (p *parser) chunks(path string) (chunks []Chunk, err error) {
+	for p.skipEmpty(); p.next < len(p.lines) && !p.startsWith("***"); p.skipEmpty() {
+		var chunk Chunk
+		if head := p.lines[p.next]; strings.TrimSpace(head) == "@@" && head[0] == '@' {
+			p.next++
+		} else if after, named := strings.CutPrefix(head, "@@ "); named {
+			chunk.After = after
+			p.next++
+		} else if len(chunks) > 0 {
+			return nil, p.invalid(fmt.Sprintf("%.80q starts with none of '@@', ' ', '-' and '+'", head))
+		}
+		for ; p.next < len(p.lines); p.next++ {
+			line := cmp.Or(p.lines[p.next], " ")
+			if !strings.Contains(" -+", line[:1]) {
+				break
+			}
+			chunk.Lines = append(chunk.Lines, line)
+		}
+		if len(chunk.Lines) == 0 {
+			return nil, p.invalid("a chunk needs at least one line that starts with ' ', '-' or '+'")
+		}
+		if chunk.AtEnd = p.startsWith(endOfFileMarker); chunk.AtEnd {
+			p.next++
+		}
+		chunks = append(chunks, chunk)
+	}
+	if len(chunks) == 0 {
+		return nil, p.invalid("the update of " + path + " has no chunk")
+	}
+	return chunks, nil
+}

@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// A Resolution is what a Cmd's sandbox would be on this host.
+type Resolution struct {
+	// Workspace is a real path.
+	Workspace string
+	// Policy is the Cmd's, laid over the user's own file.
+	Policy policy.Policy
+	// Binary is the real path of the cordon that would run it.
+	Binary string
+	// Paths has an entry for each that was asked about.
+	Paths []Path
+}
+
+// A Path says what a command could do at one.
+type Path struct {
+	// Real has its links resolved. It need not exist.
+	Real string
+	// Visible says that the host's file can be read, and Writable that a write changes it.
+	Visible, Writable bool
+}
+
+// Resolve works out c's sandbox, and runs nothing. A relative path starts at Dir.
+// If cordon refuses, the error is a *SetupError.
+func (c *Cmd) Resolve(paths ...string) (*Resolution, error) {
+	asking := &Cmd{ctx: c.ctx, Args: paths, Policy: c.Policy, PolicyFiles: c.PolicyFiles, ReadOnly: c.ReadOnly, Dir: c.Dir, Env: c.Env, Binary: c.Binary}
+	l, err := asking.startCordon("explain")
+	if err != nil {
+		return nil, failedSetup(err)
+	}
+	result, _ := l.finish()
+	found := l.last.Resolution
+	if found == nil {
+		return nil, failedSetup(errors.New(cmp.Or(result.Error, "no answer")))
+	}
+	r := &Resolution{Workspace: string(found.Workspace), Policy: found.Policy, Binary: realPath(l.cordon.Path)}
+	for _, path := range found.Paths {
+		r.Paths = append(r.Paths, Path{Real: string(path.Real), Visible: path.Visible, Writable: path.Writable})
+	}
+	return r, nil
+}
