@@ -42,6 +42,9 @@ type call struct {
 	asked, allow      []string
 	readOnly, outside bool
 	notices           []string
+	input             *input
+	// fellBack says that dir is not the one that was asked for.
+	fellBack bool
 
 	// patch is nil for an ordinary command. malformed says that Reason is what is wrong with it.
 	patch     patch.Patch
@@ -49,6 +52,8 @@ type call struct {
 	patchDir  string
 	// files are the real paths that it changes, and beyond those that the sandbox cannot write.
 	files, beyond []string
+	// links tells of the names that lead elsewhere.
+	links []string
 }
 
 func (c *call) rule(decision Decision, reason string) *call {
@@ -84,7 +89,7 @@ func (g *Gate) decide(ctx context.Context, r Request) (*call, error) {
 		return c.rule(Reject, err.Error()), nil
 	}
 	if c.allow = c.asked; patchCall != nil {
-		if err := g.locatePatch(ctx, c, patchCall.Dir); err != nil {
+		if err := g.locatePatch(ctx, c, patchCall.Dir); err != nil || c.malformed {
 			return c, err
 		}
 	}
@@ -151,7 +156,7 @@ func (g *Gate) settle(c *call) *call {
 	case c.Decision == "" && len(c.beyond) == 0:
 		c.rule(Run, "the patch stays in the writable folders")
 	case c.Decision == "":
-		c.rule(Ask, "the patch changes what the sandbox cannot write: "+shellword.Join(c.beyond[:min(len(c.beyond), 3)]))
+		c.rule(Ask, "the sandbox will refuse a part of the patch: "+shellword.Join(c.beyond[:min(len(c.beyond), 3)]))
 	}
 	if allow, remembered := g.memory.recall(c); remembered {
 		c.allow = allow
@@ -186,31 +191,35 @@ func (g *Gate) locate(ctx context.Context, c *call) error {
 	case g.options.Share && !c.readOnly && len(c.Allow) == 0 && g.sharedHas(ctx, written):
 		c.dir, c.sharedOnly = written, true
 	default:
-		c.dir = g.workspace
+		c.dir, c.fellBack = g.workspace, true
 		c.notices = append(c.notices, fmt.Sprintf("the sandbox has no folder %s, so the command starts in the workspace", shellword.Quote(written)))
 	}
 	return nil
 }
 
+func (c *call) fail(why string) { c.rule(Reject, why).malformed = true }
+
 func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
-	anchor := func(path, dir string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return dir + string(filepath.Separator) + path // no shell expands a patch's ~
+	// From the workspace, its names would be other files'.
+	if c.fellBack {
+		c.notices = nil
+		c.fail("Failed to enter " + c.Dir + ": the sandbox has no such folder")
+		return nil
 	}
 	c.patchDir = c.dir
 	if cd != "" {
-		c.patchDir = anchor(cd, c.dir)
+		c.patchDir = patch.Anchor(cd, c.dir)
 	}
 	var asked []string
 	for _, written := range c.patch.Paths() {
 		// Removing a link writes its folder, and updating it the file behind it.
-		file := anchor(written, c.patchDir)
+		file := patch.Anchor(written, c.patchDir)
 		dir, _ := filepath.Split(file)
 		asked = append(asked, file, dir)
 	}
-	found, err := g.fresh(ctx, nil, g.workspace).Resolve(asked...)
+	cmd := g.fresh(ctx, nil, g.workspace)
+	cmd.Policy, _ = widen(cmd.Policy, c.asked) // they were checked
+	found, err := cmd.Resolve(asked...)
 	if err != nil {
 		return err
 	}
@@ -219,6 +228,12 @@ func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
 		name := filepath.Join(dir.Real, filepath.Base(asked[i]))
 		if c.files = append(c.files, file.Real, name); !file.Writable || name != file.Real && !dir.Writable {
 			c.beyond = append(c.beyond, file.Real)
+		}
+		if file.Real != filepath.Clean(asked[i]) {
+			c.links = append(c.links, shellword.Quote(filepath.Clean(asked[i]))+" leads to "+shellword.Quote(file.Real))
+		}
+		if file.Private && (!g.options.Share || len(c.asked) > 0) {
+			c.fail("Failed to write " + file.Real + ": the sandbox has a folder of its own there, which would end with the patch; --write opens the host's")
 		}
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/embed"
 	"github.com/cordon-sandbox/cordon/internal/patch"
@@ -15,6 +14,9 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
+
+// apart is said of a command that cannot use the shared sandbox.
+const apart = "in a sandbox of its own, without the shared one's /tmp and servers"
 
 // fresh returns a Cmd for a sandbox of its own.
 func (g *Gate) fresh(ctx context.Context, args []string, dir string) *sandbox.Cmd {
@@ -79,7 +81,7 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 		cmd.Policy.Net.Publish = nil
 	}
 	if len(c.allow) > 0 {
-		return g.collect(c, cmd, "it ran in a sandbox of its own, with "+shellword.Join(c.allow))
+		return g.collect(c, cmd, "it ran with "+shellword.Join(c.allow))
 	}
 	return g.collect(c, cmd)
 }
@@ -108,11 +110,13 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, er
 	}
 	half := (g.options.MaxOutput + 1) / 2
 	stdout, stderr := &output{live: c.Stdout, half: half}, &output{live: c.Stderr, half: half}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Policy.Limits.Timeout = c.Stdin, stdout.writer(), stderr.writer(), policy.Duration(timeout)
-	if c.patch != nil {
-		cmd.Stdin = strings.NewReader(c.patch.String())
+	stdin, done, err := c.input.open()
+	if err != nil {
+		return Result{}, err
 	}
-	err := cmd.Run()
+	defer done()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Policy.Limits.Timeout = stdin, stdout.writer(), stderr.writer(), policy.Duration(timeout)
+	err = cmd.Run()
 	ended, r := cmd.Report, c.result()
 	if ended.Outcome == report.SetupFailed {
 		if ended.ExitCode == report.StatusSetupFailed {
@@ -130,6 +134,9 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, er
 	r.Denials, r.Notices = ended.Denials, slices.Concat(r.Notices, notices, ended.Notices)
 	if c.readOnly && !c.outside {
 		r.dropWrites()
+	}
+	if c.readOnly && g.options.Share && ended.ExitCode != 0 {
+		r.Notices = append(r.Notices, "as a harmless command it ran read-only, "+apart)
 	}
 	r.Notices = append([]string{}, r.Notices...)
 	return r, nil

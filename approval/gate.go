@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,8 @@ type Request struct {
 	Allow         []string
 	Justification string
 
-	// Stdin is the null device if it is nil.
+	// Stdin is the null device if it is nil. A retry gets it from the start again, for
+	// which one that cannot seek is read ahead.
 	Stdin io.Reader
 	// Stdout and Stderr, if set, get what the Result keeps, and its first half as it
 	// comes. A terminal is the command's own to use, and then nothing is kept.
@@ -134,18 +136,35 @@ func (g *Gate) run(ctx context.Context, r Request) (Result, error) {
 		}
 		g.approve(c, answer, c.allow)
 	}
+	return g.try(ctx, c)
+}
+
+// try runs c, and again for as long as a person allows more.
+func (g *Gate) try(ctx context.Context, c *call) (Result, error) {
+	if c.patch != nil {
+		c.Stdin = strings.NewReader(c.patch.String())
+	}
+	c.input = newInput(c.Stdin, g.options.AskOnFailure)
+	defer c.input.close()
 	result, err := g.execute(ctx, c)
 	for retries := 0; retries < maxRetries && err == nil; retries++ {
 		offer, worthIt := g.offerRetry(c, result)
 		if !worthIt {
 			break
 		}
+		if c.input.lost {
+			return result.noting("no retry is offered, since its input was too long to keep"), nil
+		}
 		answer, askErr := g.ask(ctx, c, offer)
 		if !answer.Choice.approves() {
 			return result.withoutRetry(answer, askErr), nil
 		}
 		g.approve(c, answer, offer.Allow)
-		result, err = g.execute(ctx, c)
+		again, retryErr := g.execute(ctx, c)
+		if retryErr != nil {
+			return result.noting("the retry did not start: " + Failure(retryErr).Metadata.Reason), nil
+		}
+		result = again
 	}
 	return result, err
 }

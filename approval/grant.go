@@ -2,10 +2,13 @@ package approval
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A grant is a flag that widens a sandbox, as a Denial names it.
@@ -106,6 +109,19 @@ func joinFlags(words, more []string) []string {
 		}
 	}
 	return slices.Concat(kept...)
+}
+
+// withoutSpent drops each grant on a path that is gone, or that the command now wants to
+// remove, which a grant of its own would prevent.
+func withoutSpent(words []string, denials []report.Denial) []string {
+	flags, _ := splitFlags(words) // they were checked
+	return slices.Concat(slices.DeleteFunc(flags, func(flag []string) bool {
+		if flag[0] != "--write" || !filepath.IsAbs(flag[1]) {
+			return false
+		}
+		_, err := os.Lstat(flag[1])
+		return err != nil || slices.ContainsFunc(denials, func(d report.Denial) bool { return d.Target == flag[1] })
+	})...)
 }
 
 func widen(base policy.Policy, words []string) (policy.Policy, error) {

@@ -3,7 +3,6 @@ package approval
 import (
 	"fmt"
 	"io"
-	"os"
 	"unicode/utf8"
 )
 
@@ -18,10 +17,8 @@ type output struct {
 
 // writer returns what the command is to write to.
 func (o *output) writer() io.Writer {
-	if file, isFile := o.live.(*os.File); isFile {
-		if info, err := file.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
-			return file
-		}
+	if isDevice(o.live) {
+		return o.live
 	}
 	return o
 }

@@ -70,6 +70,8 @@ type Question struct {
 	Retry   bool
 	Denials []report.Denial
 	Choices []Choice
+	// Notes tell of what the command's text does not show.
+	Notes []string
 	// Explanation is set after Explain.
 	Explanation []string
 }
@@ -103,7 +105,7 @@ func (q Question) Text() string {
 	if extra := len(q.Denials) - maxShown; extra > 0 {
 		lines = append(lines, fmt.Sprintf("Denied: %d more", extra))
 	}
-	if lines = append(lines, q.Explanation...); len(q.Allow) > 0 {
+	if lines = slices.Concat(lines, q.Notes, q.Explanation); len(q.Allow) > 0 {
 		lines = append(lines, "Yes adds to the sandbox: "+shellword.Join(q.Allow))
 	}
 	for i, line := range lines {
@@ -132,6 +134,7 @@ func (q Question) Label(c Choice) string {
 func (c *call) question() Question {
 	q := Question{
 		Args: c.Args, Dir: cmp.Or(c.patchDir, c.dir), Reason: c.Reason, Justification: c.Justification, Allow: c.allow,
+		Notes:   slices.Concat(c.notices, c.links),
 		Choices: []Choice{Yes, Always, No, Stop, Explain},
 	}
 	if c.patch != nil {
@@ -151,12 +154,13 @@ func (g *Gate) offerRetry(c *call, result Result) (q Question, worthIt bool) {
 	if len(result.Denials) == 0 {
 		q.Reason = "the sandbox may be the cause; its denials cannot be watched here"
 	}
+	q.Allow = withoutSpent(q.Allow, result.Denials)
 	for _, denial := range result.Denials {
 		if len(q.Allow) < maxOffered {
 			q.Allow = joinFlags(q.Allow, denial.Allow)
 		}
 	}
-	if q.Choices = []Choice{Yes, Always, No, Stop, Explain, Outside}; len(q.Allow) <= len(c.allow) {
+	if q.Choices = []Choice{Yes, Always, No, Stop, Explain, Outside}; slices.Equal(joinFlags(c.allow, q.Allow), joinFlags(c.allow, nil)) {
 		q.Allow, q.Choices = nil, q.Choices[2:]
 	}
 	return q, true
@@ -168,6 +172,9 @@ var errNobody = errors.New("there is nobody to ask")
 func (g *Gate) ask(ctx context.Context, c *call, q Question) (Answer, error) {
 	if g.options.Ask == nil {
 		return Answer{}, errNobody
+	}
+	if g.options.Share && len(q.Allow) > 0 {
+		q.Notes = append(q.Notes, "It would run "+apart+".")
 	}
 	for range maxExplanations {
 		shown := q

@@ -86,7 +86,12 @@ func (c *call) malformedPatch() Result {
 // withoutRetry keeps the failure, which the agent needs more than a refusal.
 func (r Result) withoutRetry(answer Answer, err error) Result {
 	if r.Message, r.Stop = answer.Message, answer.Choice == Stop; err != nil {
-		r.Notices = append(r.Notices, "a retry needs approval, and "+err.Error())
+		return r.noting("a retry needs approval, and " + err.Error())
 	}
+	return r
+}
+
+func (r Result) noting(notice string) Result {
+	r.Notices = append(r.Notices, notice)
 	return r
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -134,6 +133,9 @@ func (s *server) handle(m protocol.Message) error {
 	case m.Foreground != nil:
 		s.foreground(m.Foreground.ID)
 		return nil
+	case m.Rest != nil:
+		protocol.SpareMemory()
+		return nil
 	case m.Signal != nil:
 		return s.signal(m.Signal)
 	default:
@@ -146,8 +148,6 @@ var (
 	errUnexpected = errors.New("unexpected message from the supervisor")
 	errNoWalls    = errors.New("asked for a command before any walls")
 )
-
-var spareMemory = sync.OnceFunc(protocol.SpareMemory)
 
 // start answers the request. Its error is the socket's.
 func (s *server) start(request *protocol.Start, files []*os.File) error {
@@ -163,8 +163,6 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 	}
 	if s.running[pid] = started; request.Last {
 		s.only, s.draining[request.ID] = true, drain{whole: true}
-	} else {
-		spareMemory()
 	}
 	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
 	if !request.Last {

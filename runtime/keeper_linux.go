@@ -99,6 +99,8 @@ func awaitDown(conn *protocol.Conn, guard func(*protocol.Guard)) {
 			return
 		case err != nil, m.Down != nil:
 			return
+		case m.Rest != nil:
+			protocol.SpareMemory()
 		case m.Guard != nil:
 			guard(m.Guard)
 		case m.Terminal != nil:

@@ -31,8 +31,8 @@ type Cmd struct {
 	Policy policy.Policy
 	// PolicyFiles are the files that Policy was loaded from, which the command then cannot change.
 	PolicyFiles []string
-	// ReadOnly takes back every grant to write the host's files, whatever Policy and
-	// the user's own file say. What it writes to caches is dropped.
+	// ReadOnly takes back every grant but those to read, whatever Policy and the user's
+	// own file say: no write lasts, and the network and the host's sockets are closed.
 	ReadOnly bool
 	// Denials has the Report list all that the sandbox refuses. In a Sandbox, these
 	// three are fixed by Open.

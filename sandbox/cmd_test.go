@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,21 +22,7 @@ import (
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
-func TestMain(m *testing.M) {
-	top, err := testhost.MkdirVisible()
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer os.RemoveAll(top)
-	binary, err := testhost.Binary(top)
-	workspace := filepath.Join(top, "project")
-	err = errors.Join(err, os.Setenv(sandbox.BinaryVariable, binary), os.Setenv("HOME", top), os.Unsetenv("XDG_STATE_HOME"), os.Unsetenv("XDG_CONFIG_HOME"),
-		os.Mkdir(workspace, 0o755), os.Chdir(workspace))
-	if err != nil {
-		log.Panic(err)
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { testhost.InWorkspace(m) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -25,6 +25,8 @@ type Path struct {
 	Real string
 	// Visible says that the host's file can be read, and Writable that a write changes it.
 	Visible, Writable bool
+	// Private says that it lies in a folder that ends with the sandbox, such as /tmp.
+	Private bool
 }
 
 // Resolve works out c's sandbox, and runs nothing. A relative path starts at Dir.
@@ -42,7 +44,7 @@ func (c *Cmd) Resolve(paths ...string) (*Resolution, error) {
 	}
 	r := &Resolution{Workspace: string(found.Workspace), Policy: found.Policy, Binary: realPath(l.cordon.Path)}
 	for _, path := range found.Paths {
-		r.Paths = append(r.Paths, Path{Real: string(path.Real), Visible: path.Visible, Writable: path.Writable})
+		r.Paths = append(r.Paths, Path{Real: string(path.Real), Visible: path.Visible, Writable: path.Writable, Private: path.Private})
 	}
 	return r, nil
 }

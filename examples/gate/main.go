@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -33,7 +34,7 @@ func run(ctx context.Context, scripts []string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%q [%d] %s\n", result.OutputText, result.Metadata.ExitCode, result.Metadata.Reason)
+		fmt.Printf("[%d] %q\n", result.Metadata.ExitCode, cmp.Or(result.Metadata.Reason, result.OutputText))
 		if result.Stop {
 			break
 		}

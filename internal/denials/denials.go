@@ -105,9 +105,9 @@ func (p *Page) Close() (denials []report.Denial, notices []string, blind error) 
 		notices = append(notices, shellword.Denial(d))
 	}
 	if extra := len(own.denials) - maxShown; own.overflowed {
-		notices = append(notices, fmt.Sprintf("more was denied; --report lists the first %d", maxRecorded))
+		notices = append(notices, fmt.Sprintf("more was denied; the report lists the first %d", maxRecorded))
 	} else if extra > 0 {
-		notices = append(notices, fmt.Sprintf("and %d more denials, which --report lists", extra))
+		notices = append(notices, fmt.Sprintf("and %d more denials, which the report lists", extra))
 	}
 	return own.denials, notices, j.blind
 }

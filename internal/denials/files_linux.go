@@ -153,11 +153,19 @@ func (w *watcher) grant(flag, path string) []string {
 	switch {
 	case rule.Path == path && rule.Origin == plan.User && stricter:
 		return nil
+	case !w.Mounted && flag == "--write" && w.holdsSecrets(path):
+		return nil // Landlock could no longer hide them, and the run would be refused
 	case w.plan.State != "" && paths.Within(path, string(w.plan.State)):
 		return nil
 	default:
 		return []string{flag, path}
 	}
+}
+
+func (w *watcher) holdsSecrets(dir string) bool {
+	return slices.ContainsFunc(w.plan.Rules, func(rule plan.Rule) bool {
+		return rule.Path != dir && paths.Within(rule.Path, dir) && rule.Hides() && (rule.Vital || rule.Origin == plan.User)
+	})
 }
 
 // release returns the flag that lets a held path be removed, if only guards hold it.

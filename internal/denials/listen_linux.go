@@ -88,6 +88,9 @@ func hasUsers(listener uintptr) bool {
 }
 
 func (w *watcher) deny(op report.Op, target string, allow ...string) {
+	if op == report.Write && w.isHabit(target) {
+		return
+	}
 	var mark unix.Rlimit
 	if w.Marked {
 		_ = unix.Prlimit(int(w.call.pid), unix.RLIMIT_LOCKS, nil, &mark) // then it is no command's

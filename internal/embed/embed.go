@@ -50,6 +50,7 @@ type Resolution struct {
 type Path struct {
 	Real     rawtext.String `json:"real"`
 	Visible  bool           `json:"visible"`
+	Private  bool           `json:"private"`
 	Writable bool           `json:"writable"`
 }
 

@@ -4,6 +4,7 @@ package mcpserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,6 +40,8 @@ func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out 
 	err = offered.Run(ctx, &mcp.IOTransport{Reader: &input{in, cancel}, Writer: out, MaxLineLength: 4 * patch.MaxSize})
 	if ctx.Err() != nil {
 		err = nil
+	} else if err != nil {
+		err = fmt.Errorf("serve takes MCP messages, a line of JSON each: %w", err)
 	}
 	cancel()
 	notices, closeErr := s.gate.Close()

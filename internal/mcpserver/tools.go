@@ -36,7 +36,7 @@ func execTool() *mcp.Tool {
 	return &mcp.Tool{
 		Name: "exec",
 		Description: "Run a command in a sandbox. The workspace is writable; the rest, and the network, are closed unless the user opened them. " +
-			"/tmp and background processes last from call to call. The result lists what the sandbox denied, with the flags that would allow it; " +
+			"/tmp and background processes last from call to call, unless the result says otherwise. The result lists what the sandbox denied, with the flags that would allow it; " +
 			"a failure with no denials is not the sandbox's doing.",
 		InputSchema: json.RawMessage(`{"type": "object", "required": ["command"], "additionalProperties": false, "properties": {
 			"command": {"description": "A shell script, or a program and its arguments.",

@@ -51,6 +51,15 @@ type draft struct {
 // Apply changes all of p's files or none, and returns a summary. Relative paths start at dir.
 func (p Patch) Apply(dir string) (summary string, err error) {
 	d := &draft{dir: dir, byPath: map[string]*file{}}
+	named := p.Paths()
+	for i, path := range named {
+		named[i] = Anchor(path, dir)
+	}
+	unlock, err := lock(named)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	var lines [Delete + 1]string
 	for _, op := range p {
 		if err := d.add(op); err != nil {
@@ -76,12 +85,16 @@ func realFolder(path string) string {
 	return filepath.Join(realFolder(dir), name)
 }
 
-func (d *draft) file(written string) (*file, error) {
-	if !filepath.IsAbs(written) {
-		return d.fileAt(d.dir+string(filepath.Separator)+written, written)
+// Anchor makes a patch's path absolute. No shell expands its ~, and its .. is for the
+// file system to judge.
+func Anchor(path, dir string) string {
+	if filepath.IsAbs(path) {
+		return path
 	}
-	return d.fileAt(written, written)
+	return dir + string(filepath.Separator) + path
 }
+
+func (d *draft) file(written string) (*file, error) { return d.fileAt(Anchor(written, d.dir), written) }
 
 func (d *draft) fileAt(path, shown string) (*file, error) {
 	const maxPath = 4096
@@ -173,11 +186,8 @@ func (d *draft) read(written string) (named *file, b *body, err error) {
 		if err == nil && links == maxLinks {
 			err = syscall.ELOOP
 		}
-		if err == nil && !filepath.IsAbs(target) {
-			target = paths.Parent(f.path) + string(filepath.Separator) + target
-		}
 		if err == nil {
-			f, err = d.fileAt(target, written)
+			f, err = d.fileAt(Anchor(target, paths.Parent(f.path)), written)
 		}
 		if err != nil {
 			return nil, nil, err

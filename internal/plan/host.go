@@ -39,7 +39,7 @@ type Host struct {
 type Manner struct {
 	// Denials has the sandbox watched for what it refuses.
 	Denials bool
-	// ReadOnly takes back every grant to write the host's files, whatever the preset.
+	// ReadOnly takes back every grant but those to read, whatever the preset.
 	ReadOnly bool
 	// RunsCordon shows cordon's binary inside.
 	RunsCordon bool

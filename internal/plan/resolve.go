@@ -38,7 +38,7 @@ type resolver struct {
 // Resolve works out what p means on host.
 func Resolve(p policy.Policy, host Host) (*Plan, error) {
 	if host.ReadOnly {
-		p.Files.DiscardCache = new(true)
+		p.Files.DiscardCache, p.Net, p.Allow = new(true), policy.Net{}, policy.Allow{}
 	}
 	r := &resolver{policy: p, host: host, rules: ruleSet{}}
 	r.plan.State = host.StateFolder()

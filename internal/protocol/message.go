@@ -53,6 +53,8 @@ type Message struct {
 	Signal     *Signal
 	Foreground *Foreground
 	Socket     *Socket
+	// Rest says that the set-up of a sandbox for many commands is over. It has no answer.
+	Rest *struct{}
 
 	// To the supervisor.
 	Ready     *Ready

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"syscall"
 	"unsafe"
 
@@ -23,10 +22,6 @@ func NameProcess(role string) error {
 	}
 	return nil
 }
-
-// SpareMemory is for a role that outlasts many commands. By default its garbage would
-// grow to 4 MiB, which is several times what it needs.
-func SpareMemory() { debug.SetGCPercent(25) }
 
 // StartRole starts cordon again, and returns its end of their socket. It sets no
 // parent-death signal, which would follow one thread: a role watches its socket.

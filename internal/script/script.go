@@ -103,14 +103,13 @@ func literalCommand(call *syntax.CallExpr) (c Command, known bool) {
 }
 
 func literal(word *syntax.Word) (text string, globs, isLiteral bool) {
+	isLiteral = true
 	for _, part := range word.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
 			text, globs = text+unescape(part.Value, ""), globs || strings.ContainsAny(part.Value, "*?[{")
 		case *syntax.SglQuoted:
-			if text += part.Value; part.Dollar {
-				return "", false, false
-			}
+			text, isLiteral = text+part.Value, isLiteral && !part.Dollar
 		case *syntax.DblQuoted:
 			for _, inner := range part.Parts {
 				lit, isLit := inner.(*syntax.Lit)
@@ -123,7 +122,7 @@ func literal(word *syntax.Word) (text string, globs, isLiteral bool) {
 			return "", false, false
 		}
 	}
-	return text, globs, true
+	return text, globs, isLiteral
 }
 
 // unescape drops the backslash before each of special, or with none before anything.
@@ -158,28 +157,40 @@ func mentions(args []string, chosen func([]string) bool, depth int) bool {
 	return false
 }
 
-func mentionsInScript(args []string, chosen func([]string) bool, depth int) (found bool) {
+// scriptIn is Of for any way of giving a shell its script.
+func scriptIn(args []string) string {
 	const maxFlags = 8
-	var text string
 	if args[0] == "eval" {
-		text = strings.Join(args[1:], " ")
+		return strings.Join(args[1:], " ")
 	}
-	for i := 1; i+1 < len(args) && i < maxFlags && text == "" && slices.Contains(shells, args[0]); i++ {
-		if strings.HasPrefix(args[i], "-") && !strings.HasPrefix(args[i], "--") && strings.Contains(args[i], "c") {
-			text = args[i+1]
+	follows := false
+	for i := 1; i < min(len(args), maxFlags) && slices.Contains(shells, args[0]); i++ {
+		isFlag := strings.HasPrefix(args[i], "-")
+		if follows && !isFlag {
+			return args[i]
 		}
+		follows = follows || isFlag && !strings.HasPrefix(args[i], "--") && strings.Contains(args[i], "c")
 	}
+	return ""
+}
+
+func mentionsInScript(args []string, chosen func([]string) bool, depth int) (found bool) {
+	text := scriptIn(args)
 	if text == "" {
 		return false
 	}
-	if file := parse(text); file != nil {
-		syntax.Walk(file, func(node syntax.Node) bool {
-			if call, isCall := node.(*syntax.CallExpr); isCall && !found {
-				command, _ := literalCommand(call)
-				found = mentions(command.Args, chosen, depth)
-			}
-			return !found
-		})
+	file := parse(text)
+	if file == nil {
+		// A shell runs the lines before a mistake, so any word may start a command.
+		all := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()`'\"\\", r) })
+		return mentions(append([]string{"command"}, all...), func(args []string) bool { return len(args) <= len(all) && chosen(args) }, 0)
 	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, isCall := node.(*syntax.CallExpr); isCall && !found {
+			command, _ := literalCommand(call)
+			found = mentions(command.Args, chosen, depth)
+		}
+		return !found
+	})
 	return found
 }

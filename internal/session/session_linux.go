@@ -160,6 +160,11 @@ func (s *Session) deliverListener(m protocol.Message) {
 	}
 }
 
+// Rest implements backend.Sandbox.
+func (s *Session) Rest() {
+	_ = s.conn.Send(protocol.Message{Rest: &struct{}{}}) // if nsinit is gone, Lost tells of that
+}
+
 // Empty implements backend.Sandbox.
 func (s *Session) Empty() bool { return !s.inhabited.Load() }
 

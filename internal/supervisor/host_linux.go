@@ -68,6 +68,7 @@ func (s *Supervisor) Host(ctx context.Context, r Request, asked Hosting) {
 	if h.IdleTimeout > 0 {
 		h.idle = time.AfterFunc(h.IdleTimeout, func() { h.end(fmt.Sprintf("no command ran for %v", h.IdleTimeout)) })
 	}
+	h.box.Rest()
 	protocol.SpareMemory()
 	go h.listener.Serve(h.serve)
 	h.close(s.awaitEnd(h))

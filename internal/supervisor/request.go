@@ -178,6 +178,7 @@ func Resolve(r Request) (*embed.Resolution, error) {
 		rule := p.Rules.At(cmp.Or(resolved, r.Dir))
 		resolution.Paths = append(resolution.Paths, embed.Path{
 			Real: rawtext.String(cmp.Or(resolved, path)), Visible: err == nil && !rule.Hides(), Writable: err == nil && rule.Access == plan.Write,
+			Private: err == nil && rule.Access == plan.Private,
 		})
 	}
 	return resolution, nil

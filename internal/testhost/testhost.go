@@ -2,12 +2,16 @@
 package testhost
 
 import (
+	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/cordon-sandbox/cordon/internal/state"
 )
 
 // BinaryVariable names the cordon under test. `make test` sets it.
@@ -61,4 +65,22 @@ func NeedPrograms(tb testing.TB, names ...string) {
 			tb.Skipf("this host lacks the program %s", name)
 		}
 	}
+}
+
+// InWorkspace runs a package's tests in a workspace, under a home of their own, with
+// the binary in its variable.
+func InWorkspace(m *testing.M) {
+	top, err := MkdirVisible()
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer state.RemoveAll(top) //nolint:errcheck // The tests are over.
+	binary, err := Binary(top)
+	workspace := filepath.Join(top, "project")
+	err = errors.Join(err, os.Setenv(BinaryVariable, binary), os.Setenv("HOME", top), os.Unsetenv("XDG_STATE_HOME"), os.Unsetenv("XDG_CONFIG_HOME"),
+		os.Mkdir(workspace, 0o755), os.Chdir(workspace))
+	if err != nil {
+		log.Panic(err)
+	}
+	m.Run()
 }

@@ -132,6 +132,11 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error
 	return backend.Checked{Notices: rawtext.Convert[string](checked.Notices), OOMKills: checked.OOMKills}, nil
 }
 
+func (s *sandbox) Rest() {
+	s.Session.Rest()
+	_ = s.keeper.conn.Send(protocol.Message{Rest: &struct{}{}}) // if it is gone, so is the sandbox
+}
+
 func (s *sandbox) Built() backend.Built { return s.built }
 
 func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
