@@ -52,6 +52,8 @@ linters:
           alias: rspec
         - pkg: github.com/cordon-sandbox/cordon/runtime
           alias: ociruntime
+    usetesting:
+      os-mkdir-temp: false # t.TempDir is in /tmp, which a sandbox cannot see
     nolintlint:
       require-explanation: true
       require-specific: true

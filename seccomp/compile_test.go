@@ -25,6 +25,11 @@ func interpret(t *testing.T, profile *rspec.LinuxSeccomp, arch Arch) interpreter
 	if err != nil {
 		t.Fatal(err)
 	}
+	return interpretProgram(t, program)
+}
+
+func interpretProgram(t *testing.T, program Program) interpreter {
+	t.Helper()
 	code, decoded := bpf.Disassemble(program)
 	vm, err := bpf.NewVM(code)
 	if !decoded || err != nil {
@@ -73,6 +78,35 @@ func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 				}
 				if got := filter.call(architectures[arch].audit, uint32(nr), args...); got != retErrno|uint32(r.errno) {
 					t.Errorf("%s: %s gives %#x", arch, name, got)
+				}
+			}
+		}
+	}
+}
+
+func TestAListenerCanLetNothingRefusedGoOn(t *testing.T) {
+	for _, arch := range allArchitectures {
+		for _, options := range []Options{{}, {NotRoot: true, Ptrace: true}, {Bare: &Bare{}}} {
+			program, err := Watching(arch, Profile(arch, options))
+			if err != nil {
+				t.Fatal(err)
+			}
+			plain, watching, audit := interpret(t, Profile(arch, options), arch), interpretProgram(t, program), architectures[arch].audit
+			for nr, name := range arch.Names() {
+				for _, arg := range []uint64{0, 1, 2, afVsock, tiocsti, cloneNewUser, setUID | oCreat, oTrunc, flagNewListener} {
+					args := slices.Repeat([]uint64{arg}, maxArgs)
+					want, got := plain.call(audit, uint32(nr), args...), watching.call(audit, uint32(nr), args...)
+					switch {
+					case name == "seccomp" && arg&flagNewListener != 0:
+						want = retErrno | ebusy
+					case got == retNotify && Observed(name):
+						got = retAllow
+					case got == retNotify:
+						got = retErrno | eperm
+					}
+					if got != want {
+						t.Errorf("%s: %s(%#x) gives %#x, want %#x", arch, name, arg, got, want)
+					}
 				}
 			}
 		}

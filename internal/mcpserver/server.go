@@ -69,7 +69,7 @@ func (s *server) handler(parse func(arguments []byte) (approval.Request, error))
 		}
 		request, err := parse(call.Params.Arguments)
 		if err != nil {
-			return complaint(err.Error()), nil //nolint:nilerr // The model can mend its arguments only if it sees this.
+			return complaint(err.Error()), nil // as a result, so that the model sees it
 		}
 		return s.attend(ctx, call, s.begin(request))
 	}

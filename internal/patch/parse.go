@@ -225,7 +225,7 @@ func (p *parser) chunks(path string) (chunks []Chunk, err error) {
 		}
 		for ; p.next < len(p.lines); p.next++ {
 			line := cmp.Or(p.lines[p.next], " ")
-			if !strings.Contains(" -+", line[:1]) {
+			if !strings.ContainsAny(line[:1], " -+") {
 				break
 			}
 			chunk.Lines = append(chunk.Lines, line)
