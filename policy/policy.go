@@ -54,6 +54,9 @@ type Files struct {
 	// Unguard lists folders in which no default guard applies, such as a build
 	// folder that holds repositories.
 	Unguard []string `json:"unguard,omitempty"`
+	// Review holds back all that is written to the workspace and to Write, until
+	// `cordon changes` applies or discards it.
+	Review *bool `json:"review,omitempty"`
 	// DiscardCache drops what this run writes to caches.
 	DiscardCache *bool `json:"discard_cache,omitempty"`
 }
@@ -136,6 +139,7 @@ func (p Policy) Merge(later Policy) Policy {
 			Cow:           slices.Concat(p.Files.Cow, later.Files.Cow),
 			CowIfExists:   slices.Concat(p.Files.CowIfExists, later.Files.CowIfExists),
 			Cache:         slices.Concat(p.Files.Cache, later.Files.Cache),
+			Review:        cmp.Or(later.Files.Review, p.Files.Review),
 			DiscardCache:  cmp.Or(later.Files.DiscardCache, p.Files.DiscardCache),
 		},
 		Net: Net{

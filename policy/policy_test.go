@@ -15,7 +15,7 @@ func full() Policy {
 		Files: Files{
 			Workspace: "~/src/app", Write: []string{"../shared lib", "~/café"}, WriteIfExists: []string{"out"},
 			Read: []string{"vendor"}, Deny: []string{"**/.env*"}, Cow: []string{"~"}, CowIfExists: []string{"~/.tool"},
-			Cache: []string{"~/.m2"}, Unguard: []string{".vscode"}, DiscardCache: new(false),
+			Cache: []string{"~/.m2"}, Unguard: []string{".vscode"}, Review: new(true), DiscardCache: new(false),
 		},
 		Net: Net{
 			Mode: NetHost, AllowHosts: []Host{"*.example.com"}, DenyHosts: []Host{"192.0.2.0/24"},

@@ -52,6 +52,8 @@ type Report struct {
 	Unenforced []string `json:"unenforced"`
 	// Notices holds what cordon told the user, also when it was asked to be quiet.
 	Notices []string `json:"notices"`
+	// Changes is the id of the change set that the run left, under review.
+	Changes string `json:"changes,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
 	// holds only the proxy's refusals.
 	Watched bool `json:"watched"`

@@ -28,6 +28,8 @@ const (
 	OptionCache = "x-cordon.cache"
 	// OptionKeep adds to OptionCache what this run writes.
 	OptionKeep = "x-cordon.keep"
+	// OptionHold overlays the destination, and writes to the upper and work folders in the source.
+	OptionHold = "x-cordon.hold"
 	// TypeText is a file whose content is the mount's source.
 	TypeText = "x-cordon.text"
 )
@@ -70,6 +72,12 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 		if !rule.Access.Writable() {
 			mount.Options = append(mount.Options, "ro")
 		}
+		return mount
+	case p.Holds(rule) && rule.IsDir:
+		return rspec.Mount{Destination: rule.Path, Type: "overlay", Source: p.ChangeSet.Layer(rule.Path), Options: []string{"nosuid", "nodev", OptionHold}}
+	case p.Holds(rule):
+		mount := bind(rule, p)
+		mount.Source = p.ChangeSet.Upper(rule.Path)
 		return mount
 	case rule.Access == plan.Private:
 		return fresh("tmpfs", rule.Path, "nodev", privateMode(rule), privateSize(p))

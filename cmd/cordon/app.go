@@ -39,7 +39,7 @@ func runApp(args []string) error {
 	arranged, verb := arrange(app, args)
 	if verb == nil {
 		app.Commands = slices.Concat(app.Commands, []*cli.Command{
-			explainCommand(), doctorCommand(), cacheCommand(),
+			explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
 			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(), gateCommand(), serveCommand(),
 		}, ociCommands(oci))
 		arranged, verb = arrange(app, args)

@@ -24,6 +24,9 @@ func arrange(app *cli.App, args []string) ([]string, *cli.Command) {
 		return args, nil
 	}
 	command := app.Command(args[at])
+	if command != nil && at+1 < len(args) && command.Command(args[at+1]) != nil && command.Command(args[at+1]).Args {
+		return slices.Concat(args[:at+2], flagsFirst(command.Command(args[at+1]).Flags, args[at+2:])), command
+	}
 	if command != nil && command.Name == inVerb {
 		args = slices.Concat(args[:at+1], nameLast(command.Flags, args[at+1:]))
 	} else if command != nil && command.Args {

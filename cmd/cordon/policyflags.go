@@ -34,6 +34,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("cow", "let it write `PATH`, and drop the writes; repeatable", collect(&p.Files.Cow)),
 		valueFlag("cache", "let it write `DIR`, and keep the writes for this workspace, not for the host; repeatable", collect(&p.Files.Cache)),
 		valueFlag("unguard", "lift the default guards in `DIR`, so that repositories there can be changed or removed; repeatable", collect(&p.Files.Unguard)),
+		optionFlag("review", "hold its changes back, for \"cordon changes\" to show and apply", &p.Files.Review),
 		optionFlag("discard-cache", "drop what this run writes to caches", &p.Files.DiscardCache),
 		valueFlag("preset", "start from `workspace|read-only|strict`", parsed(p.Preset.UnmarshalText)),
 		valueFlag("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", collect(&o.files)),

@@ -32,7 +32,7 @@ func cachedTool(t *testing.T, name string, build func(dir string)) string {
 	if _, err := os.Stat(path); err == nil {
 		return path
 	}
-	dir, err := os.MkdirTemp(filepath.Dir(path), "partial-") //nolint:usetesting // a rename cannot leave its file system
+	dir, err := os.MkdirTemp(filepath.Dir(path), "partial-") // beside it: a rename cannot leave its file system
 	must(t, err)
 	defer os.RemoveAll(dir)
 	build(dir)

@@ -40,7 +40,7 @@ type Sandbox interface {
 	// OnListener, before any Start, says who takes the seccomp listener of a Plan with
 	// Denials, or the reason for having none. take must not block.
 	OnListener(take func(*os.File, error))
-	// Rest frees what only the set-up needed, in a sandbox for many commands.
+	// Rest gives back memory, in a sandbox for many commands that has none just now.
 	Rest()
 	// Empty reports whether no process was left when the last command ended.
 	Empty() bool

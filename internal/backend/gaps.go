@@ -40,7 +40,7 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 		gap := Gap{Title: row.Title, Path: need.Path, Reason: need.Reason, Why: row.Lack(name, p.LandlockABI)}
 		switch {
 		case gap.Why == "":
-		case need.Weight == plan.Core && name != plan.Unconfined:
+		case need.Weight == plan.Core && (name != plan.Unconfined || need.Wall == plan.WallReview):
 			return nil, fmt.Errorf("cannot enforce %s", gap)
 		case need.Weight == plan.Asked && !p.BestEffort:
 			return nil, fmt.Errorf("cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap)

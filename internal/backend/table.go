@@ -77,6 +77,8 @@ var Table = []Row{
 		always, never("only --timeout binds"))},
 	{plan.WallStandIn, "root_stand_in", "a powerless root in another user's workspace", linux(
 		always, never("root can read every file that is not denied, and change its mode"))},
+	{plan.WallReview, "review", "--review", linux(
+		always, never("writes would reach the real files, so the run is refused"))},
 }
 
 // RowOf returns a wall's Row.

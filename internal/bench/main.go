@@ -22,6 +22,7 @@ var benchmarks = []benchmark{
 	{"start", start},
 	{"caches", caches},
 	{"tree", tree},
+	{"review", review},
 	{"memory", memory},
 	{"named", named},
 	{"denials", denials},

@@ -28,16 +28,25 @@ func caches(b *bench) error {
 	}})
 }
 
+// largeTree returns a repository of 200,000 files, which it makes the first time.
+func (b *bench) largeTree() (string, error) {
+	large := filepath.Join(b.home, "large")
+	if _, err := os.Stat(large); err == nil {
+		return large, nil
+	}
+	return large, errors.Join(b.shell(b.home, "git init -q large"), fill(large, []int{20, 10, 10}, 100))
+}
+
 // tree starts sandboxes in a workspace of 200,000 files.
 func tree(b *bench) error {
-	large := filepath.Join(b.home, "large")
-	if err := errors.Join(b.shell(b.home, "git init -q large"), fill(large, []int{20, 10, 10}, 100)); err != nil {
+	large, err := b.largeTree()
+	if err != nil {
 		return err
 	}
 	in := func(name, dir string, flags ...string) contender {
 		return b.plain(name, append(append([]string{b.cordon, "-C", dir}, flags...), "--", "true")...)
 	}
-	err := b.race("Default guards", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
+	err = b.race("Default guards", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
 	if err != nil {
 		return err
 	}

@@ -27,10 +27,12 @@ type Explanation struct {
 	// Publish holds HOSTPORT:PORT, and Forward ports.
 	Publish []string `json:"publish,omitempty"`
 	Forward []uint16 `json:"forward,omitempty"`
-	Ptrace  bool     `json:"ptrace"`
-	Userns  bool     `json:"userns"`
-	Limits  Limits   `json:"limits"`
-	Rules   []Rule   `json:"rules"`
+	// Held lists the writable paths whose changes are held back.
+	Held   []string `json:"held,omitempty"`
+	Ptrace bool     `json:"ptrace"`
+	Userns bool     `json:"userns"`
+	Limits Limits   `json:"limits"`
+	Rules  []Rule   `json:"rules"`
 	// Scrubbed names the variables that are left out.
 	Scrubbed   []string `json:"scrubbed"`
 	Unenforced []string `json:"unenforced"`
@@ -97,6 +99,9 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
 	}
 	e.Forward = slices.Sorted(maps.Keys(p.Routes.Forward))
+	for _, rule := range p.Held {
+		e.Held = append(e.Held, rule.Path)
+	}
 	for _, rule := range p.Rules {
 		e.Rules = append(e.Rules, convert(rule))
 	}
@@ -124,6 +129,8 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 		return backend.RowOf(wall).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
 	}
 	switch {
+	case rule.Access == plan.Write && !rule.Kept && len(e.Held) > 0:
+		return "the writes are held back for review"
 	case rule.Access == plan.Private:
 		return lack(plan.WallOwnDevices)
 	case rule.Access == plan.Cache, rule.Access == plan.Cow:

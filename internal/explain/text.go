@@ -44,6 +44,9 @@ func (e *Explanation) Write(out io.Writer) error {
 	row("backend", e.Backend)
 	row("workspace", e.Workspace)
 	row("starts in", e.Dir)
+	if len(e.Held) > 0 {
+		row("held back", strings.Join(e.Held, ", "))
+	}
 	row("network", e.Net)
 	for i, list := range [][]string{e.AllowHosts, e.DenyHosts, e.Publish, strings.Fields(strings.Trim(fmt.Sprint(e.Forward), "[]"))} {
 		if len(list) > 0 {

@@ -62,7 +62,7 @@ func FuzzIndexAndConfig(f *testing.F) {
 			t.Fatal(err)
 		}
 		entries := len(parseConfig(string(data)))
-		readIndex(path, sha1Size, func(string, bool) bool { entries++; return true })
+		readIndex(path, sha1Size, func(*indexReader) bool { entries++; return true })
 		if entries > len(data) {
 			t.Errorf("%d entries in %d bytes", entries, len(data))
 		}

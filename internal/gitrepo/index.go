@@ -2,7 +2,9 @@ package gitrepo
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -67,7 +69,9 @@ func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
 		hashSize = sha256Size
 	}
 	for _, index := range c.indexFiles() {
-		readIndex(index, hashSize, yield)
+		readIndex(index, hashSize, func(r *indexReader) bool {
+			return yield(r.name, binary.BigEndian.Uint32(r.fixed[modeAt:]) == modeGitlink)
+		})
 	}
 }
 
@@ -83,12 +87,26 @@ func (c Checkout) indexFiles() []string {
 	return files
 }
 
-// readIndex calls yield for each name until it returns false, or the file stops
-// making sense.
-func readIndex(path string, hashSize int, yield func(name string, isGitlink bool) bool) {
+// IndexDigest stands for what an index has staged, less the times and sizes that any
+// `git status` may refresh. It is "" for a file that is no plain index of SHA-1 names.
+func IndexDigest(path string) string {
+	digest := sha256.New()
+	whole := readIndex(path, sha1Size, func(r *indexReader) bool {
+		fmt.Fprintf(digest, "%x %x %x %q", r.fixed[modeAt:modeAt+4], r.fixed[statSize:], r.extended, r.name)
+		return r.name != "" // as a split index has them
+	})
+	if !whole {
+		return ""
+	}
+	return fmt.Sprintf("%x", digest.Sum(nil))
+}
+
+// readIndex calls yield for each entry until it returns false, or the file stops
+// making sense. It reports whether it read them all.
+func readIndex(path string, hashSize int, yield func(*indexReader) bool) (whole bool) {
 	file, err := textfile.OpenUntrusted(path)
 	if err != nil {
-		return
+		return false
 	}
 	defer file.Close()
 	var header struct {
@@ -97,14 +115,15 @@ func readIndex(path string, hashSize int, yield func(name string, isGitlink bool
 	}
 	reader := indexReader{Reader: bufio.NewReaderSize(file, 16<<10), fixed: make([]byte, statSize+hashSize+2)}
 	if binary.Read(reader, binary.BigEndian, &header) != nil || string(header.Magic[:]) != "DIRC" || header.Version < 2 || header.Version > 4 {
-		return
+		return false
 	}
 	reader.compressed = header.Version == 4
 	for range header.Count {
-		if reader.next() != nil || !yield(reader.name, binary.BigEndian.Uint32(reader.fixed[modeAt:]) == modeGitlink) {
-			return
+		if reader.next() != nil || !yield(&reader) {
+			return false
 		}
 	}
+	return true
 }
 
 type indexReader struct {
@@ -112,6 +131,7 @@ type indexReader struct {
 	// compressed names are written as a change to the one before.
 	compressed bool
 	fixed      []byte
+	extended   [2]byte
 	name       string
 }
 
@@ -120,9 +140,10 @@ func (r *indexReader) next() error {
 		return err
 	}
 	size := len(r.fixed)
+	r.extended = [2]byte{}
 	if binary.BigEndian.Uint16(r.fixed[size-2:])&flagExtended != 0 {
 		size += 2
-		if _, err := r.Discard(2); err != nil {
+		if _, err := io.ReadFull(r, r.extended[:]); err != nil {
 			return err
 		}
 	}

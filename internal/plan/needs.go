@@ -34,6 +34,7 @@ const (
 	WallRenames
 	WallLimits
 	WallStandIn
+	WallReview
 	// WallCount is no wall.
 	WallCount
 )

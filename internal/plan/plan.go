@@ -28,6 +28,10 @@ type Plan struct {
 	Pins []string
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
+	// Held lists the writable folders and files whose changes are held back, in the
+	// change set at ChangeSet.
+	Held      Rules
+	ChangeSet state.ChangeSet
 	// Watch says what to look at once the command has ended.
 	Watch Watch
 	// State is empty on a host where nothing can be kept.

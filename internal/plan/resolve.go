@@ -68,7 +68,13 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 			return nil, err
 		}
 	}
-	return r.finish(), nil
+	resolved := r.finish()
+	if policy.On(p.Files.Review) {
+		if err := r.holdBack(); err != nil {
+			return nil, fmt.Errorf("--review: %w", err)
+		}
+	}
+	return resolved, nil
 }
 
 func (r *resolver) check() error {

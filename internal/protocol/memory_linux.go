@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SpareMemory is for a role that has finished its set-up, and will outlast many
-// commands. By default its garbage would grow to 4 MiB, several times what it needs.
-// It also lets go of the binary's pages, most of which only the set-up used. They stay
+// SpareMemory is for a role that outlasts many commands, when it has none. By default
+// its garbage would grow to 4 MiB, several times what it needs. It also lets go of
+// the binary's pages, most of which only the set-up used. They stay
 // in the kernel's cache, and come back as they are needed.
 func SpareMemory() {
 	debug.SetGCPercent(25)

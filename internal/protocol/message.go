@@ -53,7 +53,7 @@ type Message struct {
 	Signal     *Signal
 	Foreground *Foreground
 	Socket     *Socket
-	// Rest says that the set-up of a sandbox for many commands is over. It has no answer.
+	// Rest says that a sandbox for many commands has none just now. It has no answer.
 	Rest *struct{}
 
 	// To the supervisor.

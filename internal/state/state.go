@@ -7,6 +7,7 @@
 //	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty folder that holds a path closed
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the folder
+//	changes/ID/                      what a run wrote under review
 package state
 
 import (

@@ -45,7 +45,7 @@ type guards struct {
 	expiry  *time.Timer
 	// dirs holds the real paths of the commands' working folders.
 	dirs map[string]bool
-	// entered counts the commands, and active says that a process may have run since the snapshot.
+	// entered counts the commands, and active says that a process may have changed the host's files since the snapshot.
 	entered  int
 	active   bool
 	oomKills uint64
@@ -65,7 +65,7 @@ type entry struct {
 }
 
 func newGuards(j job, at site, name plan.Backend) (g *guards, err error) {
-	j.policy.Files.Workspace = at.plan.Workspace
+	j.policy.Files.Workspace, j.policy.Files.Review = at.plan.Workspace, nil
 	g = &guards{box: at.box, backend: name, lookout: at.lookout, roots: map[string]os.FileInfo{}, job: j, plan: at.plan, dirs: map[string]bool{}}
 	for _, root := range at.plan.Watch.Roots {
 		if g.roots[root], err = os.Stat(root); err != nil {
@@ -101,7 +101,7 @@ func (g *guards) enter(dir string) (e entry, err error) {
 	if err := g.refresh(g.plan.HasGlobs()); err != nil {
 		return e, err
 	}
-	g.entered, g.active = g.entered+1, true
+	g.entered, g.active = g.entered+1, len(g.plan.Held) == 0
 	e.plan, e.gaps, e.oomKills, e.notices, g.notices = g.plan, g.gaps, g.oomKills, g.notices, nil
 	return e, nil
 }

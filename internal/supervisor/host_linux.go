@@ -39,9 +39,9 @@ type host struct {
 	ends     chan string
 	requests sync.WaitGroup
 
-	mu      sync.Mutex
-	running int
-	idle    *time.Timer
+	mu            sync.Mutex
+	running       int
+	idle, resting *time.Timer
 	// ending says why, once the sandbox takes no more requests.
 	ending string
 	// mourners wait for the end, which they asked for.
@@ -68,8 +68,7 @@ func (s *Supervisor) Host(ctx context.Context, r Request, asked Hosting) {
 	if h.IdleTimeout > 0 {
 		h.idle = time.AfterFunc(h.IdleTimeout, func() { h.end(fmt.Sprintf("no command ran for %v", h.IdleTimeout)) })
 	}
-	h.box.Rest()
-	protocol.SpareMemory()
+	h.resting = time.AfterFunc(0, h.rest)
 	go h.listener.Serve(h.serve)
 	h.close(s.awaitEnd(h))
 }
@@ -110,6 +109,7 @@ func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
 	}
 	if err != nil {
 		h.box.Close()
+		seal(h.held, s.report)
 	}
 	return err
 }
@@ -184,7 +184,7 @@ func (h *host) close(reason string) {
 	ending := h.box.Close()
 	h.awaitRequests()
 	result := report.New()
-	result.Outcome, result.Notices = report.Exited, slices.Concat(h.router.close(), h.guards.close(), ending.Notices)
+	result.Outcome, result.Notices = report.Exited, slices.Concat(h.router.close(), h.guards.close(), ending.Notices, seal(h.held, result))
 	if ending.OutOfMemory && reason == lostReason {
 		reason = "the limit on memory killed its first process; --memory raises it"
 	}
@@ -253,6 +253,7 @@ func (h *host) admit() bool {
 		return false
 	}
 	h.requests.Add(1)
+	h.resting.Stop()
 	if h.running++; h.idle != nil {
 		h.idle.Stop()
 	}
@@ -269,9 +270,20 @@ func (h *host) dismiss() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.requests.Done()
-	if h.running--; h.idle != nil && h.running == 0 {
+	if h.running--; h.running > 0 {
+		return
+	}
+	if h.resting.Reset(restAfter); h.idle != nil {
 		h.idle.Reset(h.IdleTimeout)
 	}
+}
+
+// restAfter is the pause after which a sandbox gives back the memory that it can.
+const restAfter = 500 * time.Millisecond
+
+func (h *host) rest() {
+	h.box.Rest()
+	protocol.SpareMemory()
 }
 
 func (h *host) allow(more policy.Net) remote.Message {

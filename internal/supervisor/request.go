@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -56,6 +57,7 @@ func newJob(r Request) (job, error) {
 	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
 	if j.approved = r.Approved; j.approved {
 		j.backends, j.policy.BestEffort, j.host.Denials = []backend.Backend{bare.Backend{Unconfined: true}}, new(true), false
+		j.policy.Files.Review = nil
 	}
 	return j, err
 }
@@ -98,6 +100,9 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
 	kept.Approval = policy.Approval{Ask: section.Approval.Ask, Reject: section.Approval.Reject}
+	if policy.On(section.Files.Review) {
+		kept.Files.Review = section.Files.Review
+	}
 	if section.Preset != policy.PresetWorkspace {
 		kept.Preset = section.Preset
 	}
@@ -122,6 +127,9 @@ func Describe(ctx context.Context, r Request) (*plan.Plan, []byte, error) {
 	p, err := plan.Resolve(j.policy, j.host)
 	if err != nil {
 		return nil, nil, err
+	}
+	if len(p.Held) > 0 {
+		return nil, nil, errors.New("--print-spec cannot describe --review, whose layers are made for one run; drop one of the two")
 	}
 	b, _ := j.likely(ctx, p) // the description may be for another host
 	if _, err := backend.Check(b.Name(), p); err != nil {

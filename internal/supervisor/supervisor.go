@@ -20,6 +20,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/aftermath"
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
+	"github.com/cordon-sandbox/cordon/internal/changes"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
@@ -57,7 +58,9 @@ type site struct {
 	plan    *plan.Plan
 	router  *router
 	lookout *lookout
-	gaps    []backend.Gap
+	// held is nil but under review.
+	held *changes.Recording
+	gaps []backend.Gap
 	// refused says why this backend is not the first choice.
 	refused noBackend
 	// approved says that a person chose to do without walls.
@@ -95,6 +98,7 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		s.notice(at.router.close()...)
 		s.recordDenials(denied)
 		s.recordPage(page, "")
+		s.notice(seal(at.held, s.report)...)
 	}()
 	p := at.plan
 	before, err := aftermath.Before(p, at.box.Built().Unguarded(p))
@@ -102,13 +106,18 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		at.box.Close()
 		return err
 	}
+	inspect := before.Notices
+	if at.held != nil {
+		before.Drop() // nothing reaches the host before it is applied
+		inspect = nil
+	}
 	env := at.environ(p)
 	if at.approved = j.approved; at.approved {
 		env = p.Unscrubbed(j.host)
 	}
 	err = s.execute(ctx, run{
 		site: at, command: backend.Command{Args: args, Env: env, Dir: p.Dir, Umask: currentUmask()},
-		timeout: p.Limits.Timeout, inspect: before.Notices,
+		timeout: p.Limits.Timeout, inspect: inspect,
 	})
 	return explainHidden(err, p, args[0])
 }
@@ -123,16 +132,21 @@ func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
 				s.report.Backend = string(b.Name())
 				at.gaps, err = backend.Check(b.Name(), at.plan)
 			}
+			if err == nil && len(at.plan.Held) > 0 && at.held == nil {
+				at.held, err = changes.Begin(at.plan)
+			}
 			return at.plan, err
 		})
 	})
 	if at.box == nil {
+		seal(at.held, s.report)
 		return site{}, err
 	}
 	at.lookout = newLookout(at.box, at.plan, plan.Backend(s.report.Backend), j.host.Lasting != nil)
 	at.router = newRouter(at.box.Built().Loopback)
 	if err := at.router.open(at.plan.Routes); err != nil {
 		at.box.Close()
+		seal(at.held, s.report)
 		return site{}, err
 	}
 	return at, nil

@@ -25,7 +25,7 @@ func parse(m *configs.Mount) mount {
 	parsed := mount{Mount: m}
 	for option := range strings.FieldsFuncSeq(m.Data, func(r rune) bool { return r == ',' }) {
 		switch option {
-		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow, specs.OptionCache, specs.OptionKeep:
+		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow, specs.OptionCache, specs.OptionKeep, specs.OptionHold:
 			parsed.own = append(parsed.own, option)
 		default:
 			parsed.data = append(parsed.data, option)

@@ -21,6 +21,9 @@ import (
 const overlayOptions = "userxattr,index=off,xino=off,volatile"
 
 func (v *View) mountOverlay(m mount) error {
+	if m.has(specs.OptionHold) {
+		return v.mountHeld(m)
+	}
 	if !m.has(specs.OptionCow) {
 		return v.attachOverlay(m, strings.Join(m.data, ","))
 	}
@@ -56,6 +59,21 @@ func (v *View) mountOverlay(m mount) error {
 	err = v.attachOverlay(m, fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,%s", strings.Join(lowers, ":"), byDescriptor(dir), overlayOptions))
 	if err != nil {
 		return fmt.Errorf("overlay it: %w; a folder with mounts inside it cannot be overlaid, nor can every file system, so name narrower folders", err)
+	}
+	return nil
+}
+
+// mountHeld is not among the view's own mounts, since what was made there would count as a change.
+func (v *View) mountHeld(m mount) error {
+	lower, lowerErr := openPath(nil, m.Destination)
+	layer, err := openPath(nil, m.Source)
+	defer lower.Close()
+	defer layer.Close()
+	if err = errors.Join(lowerErr, err); err == nil {
+		err = v.attachOverlay(m, fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,%s", byDescriptor(lower), byDescriptor(layer), overlayOptions))
+	}
+	if err != nil {
+		return fmt.Errorf("--review cannot overlay it: %w; its file system, or that of cordon's state folder, may not allow that", err)
 	}
 	return nil
 }

@@ -1,0 +1,13 @@
+//go:build !linux
+
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/changes"
+)
+
+func changesCommand() *cli.Command {
+	return &cli.Command{Name: "changes", Hidden: true, SkipFlagParsing: true, Action: func(*cli.Context) error { return changes.ErrNeedsLinux }}
+}

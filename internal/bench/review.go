@@ -1,0 +1,42 @@
+//go:build linux
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+)
+
+// review compares an empty workspace with one of 200,000 files, and a small change with a larger.
+func review(b *bench) error {
+	large, err := b.largeTree()
+	if err != nil {
+		return err
+	}
+	in := func(dir string, args ...string) *exec.Cmd {
+		cmd := b.command(append([]string{b.cordon}, args...)...)
+		cmd.Dir = dir
+		return cmd
+	}
+	start := func(name, dir string, flags ...string) contender {
+		return contender{name: name, command: func() (*exec.Cmd, error) { return in(dir, append(flags, "--", "true")...), nil }}
+	}
+	err = b.race("Starting `true` under --review", b.rounds, start("an empty workspace", b.workspace, "--review"),
+		start("200,000 files", large, "--review"), start("empty, without --review", b.workspace))
+	for _, verb := range []string{"list", "apply"} {
+		after := func(name, dir string, files int) contender {
+			return contender{name: name, command: func() (*exec.Cmd, error) {
+				// Each round starts from a new set, and from files that are not there.
+				script := fmt.Sprintf("%[1]s changes discard 2>/dev/null || true; rm -rf new; %[1]s --quiet --review -- sh -c 'mkdir new; cd new; seq %d | xargs touch'", b.cordon, files)
+				return in(dir, "changes", verb), b.shell(dir, script)
+			}}
+		}
+		if err == nil {
+			err = b.race("changes "+verb, max(b.rounds/10, 1), after("100 new files, and no others", b.workspace, 100),
+				after("100 among 200,000", large, 100), after("1,000, and no others", b.workspace, 1000))
+		}
+	}
+	return errors.Join(err, b.shell(b.home, "rm -rf project/new "+filepath.Base(large)+"/new"))
+}
