@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"text/tabwriter"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
@@ -55,7 +57,7 @@ func changesCommand() *cli.Command {
 				return s.Diff(entries, os.Stdout, terminal.Is(os.Stdout))
 			}),
 			verb("apply", "write the changes to the real files", o.apply, force),
-			verb("discard", "drop the changes", func(s *changes.Set, entries []*changes.Entry) error { return s.Discard(entries, o.force) }, force),
+			verb("discard", "drop the changes", o.discard, force),
 		},
 	}
 }
@@ -90,6 +92,9 @@ func (o *changesOptions) withSet(c *cli.Context, act func(*changes.Set, []*chang
 		return err
 	}
 	folder, args, id := plan.ThisHost(dir).StateFolder(), c.Args().Slice(), c.Args().First()
+	if slices.Contains(args, "") {
+		return errors.New("an ID or PATH is empty; leave it out to take the whole set")
+	}
 	if changes.IsID(id) {
 		args = args[1:]
 	} else if id, err = changes.Newest(folder, dir); err != nil {
@@ -131,12 +136,18 @@ type changeRow struct {
 	Path   string       `json:"path"`
 	Change changes.Kind `json:"change"`
 	Type   changes.Type `json:"type"`
+	// Escaped keeps every byte of a path that is not UTF-8.
+	Escaped rawtext.String `json:"escaped_path,omitempty"`
 }
 
 func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
 	rows := []changeRow{}
 	for _, e := range entries {
-		rows = append(rows, changeRow{changes.Relative(string(e.Path), string(s.Workspace)), e.Kind, e.Type()})
+		row := changeRow{Path: changes.Relative(string(e.Path), string(s.Workspace)), Change: e.Kind, Type: e.Type()}
+		if !utf8.ValidString(row.Path) {
+			row.Escaped = rawtext.String(row.Path)
+		}
+		rows = append(rows, row)
 	}
 	if o.asJSON {
 		return printJSON(rows, "  ")
@@ -165,5 +176,23 @@ func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
 	if shown {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
+	if err == nil {
+		notices = append(notices, receipt("applied", s))
+	}
 	return tell(notices, err)
+}
+
+func (o *changesOptions) discard(s *changes.Set, entries []*changes.Entry) error {
+	if err := s.Discard(entries, o.force); err != nil {
+		return err
+	}
+	return tell([]string{receipt("discarded", s)}, nil)
+}
+
+// receipt names the set, which the user may not have.
+func receipt(done string, s *changes.Set) string {
+	if left := s.Changes(); len(left) > 0 {
+		return fmt.Sprintf("%s a part of %s; still held back: %s", done, s.ID(), changes.Summarise(left))
+	}
+	return done + " " + s.ID()
 }

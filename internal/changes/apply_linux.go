@@ -1,15 +1,11 @@
 package changes
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/aftermath"
-	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/shellword"
@@ -59,15 +55,23 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []string, err er
 		if err := s.openFolders(); err != nil {
 			return nil, err
 		}
+		notices = append(notices, "an earlier apply was cut short, and is completed too")
 	}
 	if refused := s.dropGuarded(entries, begun, now); len(refused) > 0 {
 		notices = append(notices, "these are guarded, and are dropped: "+some(refused))
 	}
+	if s.spareGitObjects(entries, begun) {
+		notices = append(notices, "the git objects that the run deleted are kept, since the host's references have moved")
+	}
 	a := &applier{Set: s, chosen: s.withFolders(entries, begun), progress: options.Progress}
 	var conflicts Conflicts
 	if err := a.survey(func(e *Entry) {
-		if !options.Force && (!begun[e] || !s.Applying.Forced) {
-			conflicts = append(conflicts, Relative(e.path(), string(s.Workspace)))
+		if options.Force || begun[e] && s.Applying.Forced {
+			return
+		}
+		conflicts = append(conflicts, Relative(e.path(), string(s.Workspace)))
+		for _, path := range newcomers(e, all) {
+			conflicts = append(conflicts, Relative(path, string(s.Workspace)))
 		}
 	}); err != nil {
 		return nil, err
@@ -107,9 +111,7 @@ func (s *Set) dropGuarded(entries []*Entry, begun map[*Entry]bool, now *plan.Pla
 		}
 	}
 	refused := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return begun[e] || !then.forbid(e) && !current.forbid(e) })
-	for _, e := range refused {
-		names = append(names, Relative(e.path(), string(s.Workspace)))
-	}
+	names = s.names(slices.Concat(refused, s.displaced(refused)))
 	s.drop(refused)
 	return names
 }
@@ -147,69 +149,6 @@ type applier struct {
 	done     map[*Entry]bool
 	progress func(done, total int)
 	count    int
-}
-
-// survey looks at the host, and tells of each entry that is neither as it was nor as it is to be.
-func (a *applier) survey(conflict func(*Entry)) error {
-	a.host, a.done = map[string]node{}, map[*Entry]bool{}
-	all := a.index()
-	for _, e := range a.chosen {
-		path := e.path()
-		var host node
-		// What lies behind a link is not this path's.
-		if parent, known := a.host[paths.Parent(path)]; !known || parent.Type == Folder {
-			if stat, err := lstat(path); stat != nil {
-				host = nodeOf(stat)
-			} else if err != nil {
-				return err
-			}
-		}
-		a.host[path], a.done[e] = host, a.isDone(e, host)
-		// Only its deletions need a folder that the host has removed too.
-		unneeded := e.Kind == onTheWay && host.Type == "" && !a.addsBeneath(e)
-		if a.done[e] = a.done[e] || unneeded; !a.done[e] && !a.isUntouched(e, host, all) {
-			conflict(cmp.Or(all[path], e))
-		}
-	}
-	return nil
-}
-
-func (a *applier) addsBeneath(folder *Entry) bool {
-	return slices.ContainsFunc(a.chosen, func(e *Entry) bool {
-		return e.Kind != onTheWay && e.Kind != Deleted && paths.Within(e.path(), folder.path())
-	})
-}
-
-func (a *applier) isDone(e *Entry, host node) bool {
-	if e.Now.Type == "" || e.Now.Type == Folder {
-		return host.Type == e.Now.Type
-	}
-	if host.Type != e.Now.Type || host.Mode != e.Now.Mode {
-		return false
-	}
-	// A file that its own mode closes is known by its size and time.
-	if own, _ := lstat(a.content(e.path())); own != nil && a.Applying != nil && host.Mode&0o400 == 0 {
-		return host.Size == own.Size && strings.Fields(host.Stamp)[1] == fmt.Sprint(own.Mtim.Nano())
-	}
-	return sameContent(e.path(), a.content(e.path()), host, e.Now)
-}
-
-func (a *applier) isUntouched(e *Entry, host node, all choice) bool {
-	switch {
-	case e.Stale:
-		return false
-	case host.Type == "" && a.Applying != nil && e.Base.Type != e.Now.Type:
-		return true // it was removed, to make way
-	case e.Base.Digest != "" && host.Type == File:
-		return e.Base.Digest == indexDigest(e.path(), e.path())
-	case !host.isStill(e.Base):
-		return false
-	case e.removesAFolder():
-		children, _ := os.ReadDir(e.path()) // then its removal fails
-		return !slices.ContainsFunc(children, func(child os.DirEntry) bool { return all[e.path()+"/"+child.Name()] == nil })
-	default:
-		return true
-	}
 }
 
 // run leaves the set as it is until all is done, so that any step can be made again.

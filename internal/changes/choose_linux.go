@@ -60,13 +60,36 @@ func (s *Set) Select(named []string) ([]*Entry, error) {
 // removesAFolder reports whether e needs all that the host has beneath it to go.
 func (e *Entry) removesAFolder() bool { return e.Base.Type == Folder && e.Now.Type != Folder }
 
+// displaced returns the run's files that take the place of a folder in which one of entries would stay.
+func (s *Set) displaced(entries []*Entry) (files []*Entry) {
+	all, seen := s.index(), map[*Entry]bool{}
+	for _, e := range entries {
+		seen[e] = true
+	}
+	for _, e := range entries {
+		for _, outer := range all.above(e.path()) {
+			if outer.removesAFolder() && outer.Now.Type != "" && !seen[outer] {
+				files, seen[outer] = append(files, outer), true
+			}
+		}
+	}
+	return files
+}
+
+func (s *Set) names(entries []*Entry) (names []string) {
+	for _, e := range entries {
+		names = append(names, Relative(e.path(), string(s.Workspace)))
+	}
+	return names
+}
+
 // drop takes entries out of the set, and with them the removal of each folder that holds one.
 func (s *Set) drop(entries []*Entry) {
 	all, gone := s.index(), map[*Entry]bool{}
 	for _, e := range entries {
 		// A folder stays while it leads to other changes.
 		if e.Kind == Mode && e.Now.Type == Folder {
-			e.Kind, e.Now.Mode = onTheWay, e.Base.Mode
+			e.Kind, e.Now.Mode, e.Stale = onTheWay, e.Base.Mode, false
 			continue
 		}
 		gone[e] = true
@@ -85,6 +108,9 @@ func (s *Set) drop(entries []*Entry) {
 func (s *Set) Discard(entries []*Entry, force bool) error {
 	if s.Applying != nil && !force {
 		return fmt.Errorf("the change set %s is half applied, and a renamed file may exist only there; apply it again, or discard it with --force", s.ID())
+	}
+	if files := s.displaced(entries); len(files) > 0 {
+		return fmt.Errorf("the run put a file in the place of the folder %s, so that cannot stay in part; discard it as a whole", some(s.names(files)))
 	}
 	if s.Applying != nil {
 		s.abandon()

@@ -127,19 +127,36 @@ func (s *Set) diff(e *Entry, name string) (lines []string) {
 	}
 	before, after := readSide(e.path(), host), readSide(s.content(e.path()), e.Now)
 	note := func(what string) string { return "# " + what + ": " + shellword.Quote(name) }
-	switch opaque := cmp.Or(after.opaque, before.opaque); {
+	opaque := cmp.Or(after.opaque, before.opaque)
+	if mode := modeBeyondGit(e, opaque == "" && before.mode != after.mode); mode != "" {
+		lines = append(lines, note(mode))
+	}
+	switch {
 	case e.Kind == Mode && (before.mode == after.mode || opaque != ""):
-		return []string{note(fmt.Sprintf("mode %o, was %o", e.Now.Mode, e.Base.Mode))}
+		return lines
 	case opaque != "":
-		return []string{note(fmt.Sprintf("%s file %s, %d bytes, was %d", opaque, e.Kind, e.Now.Size, e.Base.Size))}
+		return append(lines, note(fmt.Sprintf("%s file %s, %d bytes, was %d", opaque, e.Kind, e.Now.Size, e.Base.Size)))
 	case e.Type() == Folder && !s.holdsChanges(e), e.Type() == Pipe, e.Type() == Other:
-		lines = []string{note(fmt.Sprintf("%s %s", e.Type(), e.Kind))}
+		lines = append(lines, note(fmt.Sprintf("%s %s", e.Type(), e.Kind)))
 	}
 	// git has no change from a file to a link, or back.
 	if before.mode != "" && after.mode != "" && host.Type != e.Now.Type {
-		return slices.Concat(filePatch(name, before, side{}), filePatch(name, side{}, after))
+		return slices.Concat(lines, filePatch(name, before, side{}), filePatch(name, side{}, after))
 	}
 	return append(lines, filePatch(name, before, after)...)
+}
+
+// modeBeyondGit describes what a patch's own modes leave out. They tell only whether a file is executable.
+func modeBeyondGit(e *Entry, patchHasModes bool) string {
+	const setIDOrOpenToAll = 0o6002
+	switch moved := e.Now.Mode ^ e.Base.Mode; {
+	case e.Now.Type == e.Base.Type && moved != 0 && (moved&^0o111 != 0 || !patchHasModes):
+		return fmt.Sprintf("mode %o, was %o", e.Now.Mode, e.Base.Mode)
+	case e.Now.Type != e.Base.Type && e.Now.Type != Link && e.Now.Mode&setIDOrOpenToAll != 0:
+		return fmt.Sprintf("mode %o", e.Now.Mode)
+	default:
+		return ""
+	}
 }
 
 func (s *Set) holdsChanges(folder *Entry) bool {

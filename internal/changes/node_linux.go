@@ -91,8 +91,14 @@ func sameContent(host, own string, a, b node) bool {
 
 func sameBytes(a, b string) bool {
 	first, firstErr := openPlain(a)
+	if firstErr != nil {
+		return false
+	}
 	defer first.Close()
 	second, err := openPlain(b)
+	if err != nil {
+		return false
+	}
 	defer second.Close()
 	for one, other := make([]byte, 32<<10), make([]byte, 32<<10); firstErr == nil && err == nil; {
 		var n, m int

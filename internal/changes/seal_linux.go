@@ -102,8 +102,8 @@ func (z *sealer) openUp(own string, stat *unix.Stat_t) (mode uint32, err error) 
 	return mode, unix.Chmod(own, mode|needed)
 }
 
-func (z *sealer) isRecent(stat *unix.Stat_t) bool {
-	return stat != nil && stat.Ctim.Nano() > z.Began.UnixNano()
+func (s *Set) isRecent(stat *unix.Stat_t) bool {
+	return stat != nil && stat.Ctim.Nano() > s.Began.UnixNano()
 }
 
 func (z *sealer) add(path string, kind Kind, now node, host *unix.Stat_t) *Entry {
@@ -111,8 +111,8 @@ func (z *sealer) add(path string, kind Kind, now node, host *unix.Stat_t) *Entry
 	if e.Now.Stamp = ""; host != nil {
 		e.Base = nodeOf(host)
 		e.Base.Digest = indexDigest(path, path)
-		// A folder's time moves with its entries, and those speak for themselves.
-		e.Stale = z.isRecent(host) && e.Base.Type != Folder
+		// A folder's time moves with its entries, and those speak for themselves. Its mode may be the host's doing.
+		e.Stale = z.isRecent(host) && (e.Base.Type != Folder || kind == Mode)
 	}
 	z.Entries = append(z.Entries, e)
 	return e

@@ -164,7 +164,7 @@ func IsID(word string) bool { return len(word) == 8 && strings.Trim(word, "01234
 func Open(folder state.Folder, id string) (*Set, error) {
 	switch s, err := open(folder, id); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no change set %s; `cordon changes` lists them", id)
+		return nil, fmt.Errorf("there is no change set %s; `cordon changes` lists them, and a file of that name is ./%[1]s", id)
 	case errors.Is(err, state.ErrBusy) && s.Sealed:
 		return nil, fmt.Errorf("another cordon is at work on the change set %s", id)
 	case errors.Is(err, state.ErrBusy):

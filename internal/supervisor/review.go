@@ -19,6 +19,6 @@ func seal(held *changes.Recording, result *report.Report) (notices []string) {
 	case id == "":
 		return nil
 	default:
-		return []string{fmt.Sprintf("held back: %s; `cordon changes diff %s` shows that, and `cordon changes apply %[2]s` applies it", summary, id)}
+		return []string{fmt.Sprintf("held back: %s; `cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides", summary, id)}
 	}
 }
