@@ -12,7 +12,7 @@ RUNC_VERSION := v1.5.3
 RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test test-engines test-tools test-kernels test-vagrant lint cross bench install clean
+.PHONY: build demo test test-engines test-tools test-kernels test-vagrant test-windows lint cross bench install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -43,6 +43,10 @@ test-vagrant: build ## the same in Vagrant's boxless machine; needs root
 	@scripts/need kernels vagrant
 	integration/kernels/run --vagrant
 
+test-windows: build ## MXC's parser, and the Windows build under Wine
+	@scripts/need windows
+	scripts/test-windows
+
 lint: $(LINT)
 	$(LINT) run
 
@@ -50,10 +54,12 @@ $(LINT):
 	GOBIN='$(CURDIR)/bin/tools' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/tools/golangci-lint $@
 
-cross: ## type-check the source, tests too, for every target
+cross: ## type-check the source, tests too, for every target, and link for macOS and Windows
 	@for target in $(TARGETS); do \
 		echo "vet $$target"; \
 		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) vet ./... || exit; \
+		case $$target in linux/*) continue ;; esac; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) build -o /dev/null ./cmd/cordon || exit; \
 	done
 
 $(RUNC):

@@ -39,11 +39,15 @@ const (
 	BackendContainer Backend = "container"
 	// BackendLandlock is Landlock and seccomp alone, for a Linux host that refuses namespaces.
 	BackendLandlock Backend = "landlock"
+	// BackendSeatbelt is macOS's sandbox.
+	BackendSeatbelt Backend = "seatbelt"
+	// BackendMXC is Windows' process security environment, through MXC's launcher.
+	BackendMXC Backend = "mxc"
 )
 
 // UnmarshalText accepts the name of a backend.
 func (b *Backend) UnmarshalText(text []byte) error {
-	return parseChoice(b, text, BackendAuto, BackendContainer, BackendLandlock)
+	return parseChoice(b, text, BackendAuto, BackendContainer, BackendLandlock, BackendSeatbelt, BackendMXC)
 }
 
 // NetMode says which network a command is on.

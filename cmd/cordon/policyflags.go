@@ -55,7 +55,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("pids", "limit them to `N` processes and threads", p.Limits.Pids.Parse),
 		valueFlag("cpus", "limit them to the time of `N` processors", p.Limits.CPUs.Parse),
 		valueFlag("tmp-size", "limit each private folder to `SIZE` (default: a quarter of the host's memory)", parsed(p.Limits.TmpSize.UnmarshalText)),
-		valueFlag("backend", "confine with `auto|container|landlock`", parsed(p.Backend.UnmarshalText)),
+		valueFlag("backend", "confine with `auto|container|landlock|seatbelt|mxc`", parsed(p.Backend.UnmarshalText)),
 		optionFlag("best-effort", "run without a rule that this host cannot enforce, and say so", &p.BestEffort),
 	}
 }

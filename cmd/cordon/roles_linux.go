@@ -9,10 +9,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/doctor"
-	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/proxy"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
 )
@@ -35,10 +32,6 @@ func playRole() (status int, played bool) {
 		return 0, true
 	case len(os.Args) == 2 && os.Args[1] == protocol.RoleInit:
 		return exitStatus(nsinit.Serve()), true
-	case len(os.Args) == 3 && os.Args[1] == protocol.RoleProbe:
-		return exitStatus(doctor.Probe(os.Args[2])), true
-	case len(os.Args) == 5 && os.Args[1] == plan.ConnectRole:
-		return exitStatus(proxy.Connect(os.Args[2], os.Args[3], os.Args[4], os.Stdin, os.Stdout)), true
 	case len(os.Args) > 2 && os.Args[1] == protocol.RoleConfine:
 		err := nsinit.Confine(os.Args[2:])
 		if errors.Is(err, nsinit.ErrAnswered) {
@@ -53,7 +46,7 @@ func playRole() (status int, played bool) {
 		return 0, true
 	}
 	runtime.UnlockOSThread()
-	return 0, false
+	return playPortableRole()
 }
 
 func ignoredSignals() []syscall.Signal { return nsinit.IgnoredSignals() }

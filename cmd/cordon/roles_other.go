@@ -4,7 +4,6 @@ package main
 
 import "syscall"
 
-// playRole finds none: only libcontainer's builds start themselves again.
-func playRole() (status int, played bool) { return 0, false }
+func playRole() (status int, played bool) { return playPortableRole() }
 
 func ignoredSignals() []syscall.Signal { return nil }

@@ -62,8 +62,10 @@ type Built struct {
 	Gaps []Gap
 	// Access says what a command can really do at a path, which the rule may not.
 	Access func(p *plan.Plan, path string) plan.Access
-	// Loopback is nil if the sandbox has none of its own.
-	Loopback Loopback
+	// Loopback is nil if the sandbox can use none. If it is the host's, SharesLoopback is
+	// set, and no port needs a relay.
+	Loopback       Loopback
+	SharesLoopback bool
 	// Unguarded lists the guarded paths that a command can change all the same.
 	Unguarded func(*plan.Plan) []string
 	Notices   []string
@@ -104,6 +106,11 @@ func NeedsLinux(name plan.Backend) error {
 		return fmt.Errorf("this cordon was built without cgo, which the %s backend needs; install gcc and run `make build`", name)
 	}
 	return fmt.Errorf("the %s backend needs Linux", name)
+}
+
+// NeedsSystem is the error of a backend on another system than its own.
+func NeedsSystem(name plan.Backend, system string) error {
+	return fmt.Errorf("the %s backend needs %s; here, --print-spec shows what it would be given", name, system)
 }
 
 // Unavailable is a host's refusal of what a backend is built on. No command has

@@ -22,15 +22,25 @@ type Row struct {
 type Support struct {
 	FromABI landlock.ABI
 	Never   bool
+	// Moot says that the wall means nothing on the backend's system.
+	Moot bool
 	// Without says what follows where it does not.
 	Without string
 }
 
-func linux(inContainer, inLandlock Support) map[plan.Backend]Support {
-	return map[plan.Backend]Support{plan.Container: inContainer, plan.Landlock: inLandlock}
+func each(inContainer, inLandlock, inSeatbelt, inMXC Support) map[plan.Backend]Support {
+	return map[plan.Backend]Support{plan.Container: inContainer, plan.Landlock: inLandlock, plan.Seatbelt: inSeatbelt, plan.MXC: inMXC}
 }
 
-var always = Support{}
+var (
+	always, moot = Support{}, Support{Moot: true}
+
+	noOverlays  = never("the path is read-only")
+	copiesOnly  = never("git, npm, pip and Go get a copy; another tool's settings cannot be read if they hold a secret")
+	noLoopback  = never("no port can be opened without --net host")
+	unboundTemp = never("temporary files can fill the disk")
+	noReview    = never("writes would reach the real files, so the run is refused")
+)
 
 func never(without string) Support { return Support{Never: true, Without: without} }
 
@@ -38,47 +48,53 @@ func from(abi landlock.ABI, without string) Support { return Support{FromABI: ab
 
 // Table has a Row for each plan.Wall.
 var Table = []Row{
-	{plan.WallWrites, "writes", "confined writes", linux(always, always)},
-	{plan.WallNetwork, "network", "a closed network", linux(always, always)},
-	{plan.WallHostSockets, "host_sockets", "closed host sockets", linux(always, always)},
-	{plan.WallLateSockets, "late_sockets", "closed host sockets that are bound later", linux(
-		from(landlock.ABIUnixPaths, "one outside /run and /tmp that is bound during the run can be reached"), always)},
-	{plan.WallAbstractSockets, "abstract_sockets", "closed abstract sockets under --net host", linux(
-		from(landlock.ABIScopes, "those of X11 and others can be reached"), always)},
+	{plan.WallWrites, "writes", "confined writes", each(always, always, always, always)},
+	{plan.WallNetwork, "network", "a closed network", each(always, always, always, always)},
+	{plan.WallHostSockets, "host_sockets", "closed host sockets", each(always, always, always, always)},
+	{plan.WallLateSockets, "late_sockets", "closed host sockets that are bound later", each(
+		from(landlock.ABIUnixPaths, "one outside /run and /tmp that is bound during the run can be reached"), always, always, always)},
+	{plan.WallAbstractSockets, "abstract_sockets", "closed abstract sockets under --net host", each(
+		from(landlock.ABIScopes, "those of X11 and others can be reached"), always, moot, moot)},
 	// ABI 1 forbids every rename between folders, which breaks most builds.
-	{plan.WallLandlock, "landlock", "Landlock", linux(
-		from(landlock.ABIRefer, "the mounts are the only wall around files"), always)},
-	{plan.WallHidden, "hidden_files", "denied files outside writable folders", linux(always, always)},
-	{plan.WallHoles, "guards", "guards and denials in writable folders", linux(
-		always, never("everything in a writable folder can be read and written"))},
-	{plan.WallOverlays, "overlays", "--cow and --cache", linux(
-		always, never("the path is as writable as the folder around it"))},
-	{plan.WallRedaction, "redaction", "settings shown without their secrets", linux(
-		always, never("git, npm, pip and Go get a copy; another tool's settings cannot be read if they hold a secret"))},
-	{plan.WallNames, "hidden_names", "hidden file names", linux(
-		always, never("credential stores and the host's /tmp can be listed, though not read"))},
-	{plan.WallModes, "file_modes", "protected file modes", linux(
-		always, never("the modes, times and attributes of the caller's files can be changed anywhere"))},
-	{plan.WallProcesses, "hidden_processes", "hidden processes", linux(
-		always, never("the host's processes and their arguments can be listed, and the caller's given a lower priority"))},
-	{plan.WallSignals, "signals", "confined signals", linux(
-		always, from(landlock.ABIScopes, "the caller's other processes, cordon among them, can be stopped and killed"))},
-	{plan.WallLoopback, "loopback", "a private loopback", linux(
-		always, never("no port can be opened without --net host"))},
-	{plan.WallRoutes, "routes", "named hosts and ports", linux(
-		always, never("the network is all or nothing, since Landlock tells ports apart but not addresses"))},
-	{plan.WallOwnSockets, "unix_sockets", "usable Unix sockets", linux(
-		always, from(landlock.ABIUnixPaths, "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"))},
-	{plan.WallOwnDevices, "private_tmp", "a private /tmp, /dev and IPC", linux(
-		always, never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"))},
-	{plan.WallRenames, "renames", "renames between folders", linux(
-		always, from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"))},
-	{plan.WallLimits, "limits", "limits on memory, processes and CPUs", linux(
-		always, never("only --timeout binds"))},
-	{plan.WallStandIn, "root_stand_in", "a powerless root in another user's workspace", linux(
-		always, never("root can read every file that is not denied, and change its mode"))},
-	{plan.WallReview, "review", "--review", linux(
-		always, never("writes would reach the real files, so the run is refused"))},
+	{plan.WallLandlock, "landlock", "Landlock", each(
+		from(landlock.ABIRefer, "the mounts are the only wall around files"), always, moot, moot)},
+	{plan.WallHidden, "hidden_files", "denied files outside writable folders", each(always, always, always, always)},
+	{plan.WallHoles, "guards", "guards and denials in writable folders", each(
+		always, never("everything in a writable folder can be read and written"), always, always)},
+	{plan.WallOverlays, "overlays", "--cow and --cache", each(
+		always, never("the path is as writable as the folder around it"), noOverlays, noOverlays)},
+	{plan.WallRedaction, "redaction", "settings shown without their secrets", each(
+		always, copiesOnly, copiesOnly, copiesOnly)},
+	{plan.WallNames, "hidden_names", "hidden file names", each(
+		always, never("credential stores and the host's /tmp can be listed, though not read"), always,
+		never("a denied folder that leads to a granted one can be listed, and what is added to it later can be read"))},
+	{plan.WallModes, "file_modes", "protected file modes", each(
+		always, never("the modes, times and attributes of the caller's files can be changed anywhere"), always, always)},
+	{plan.WallProcesses, "hidden_processes", "hidden processes", each(
+		always, never("the host's processes and their arguments can be listed, and the caller's given a lower priority"),
+		never("the host's processes can be listed, and one that leaves the command's process group outlasts it"), always)},
+	{plan.WallSignals, "signals", "confined signals", each(
+		always, from(landlock.ABIScopes, "the caller's other processes, cordon among them, can be stopped and killed"), always, always)},
+	{plan.WallLoopback, "loopback", "a private loopback", each(
+		always, noLoopback, noLoopback, noLoopback)},
+	{plan.WallRoutes, "routes", "named hosts and ports", each(
+		always, never("the network is all or nothing, since Landlock tells ports apart but not addresses"), always, always)},
+	{plan.WallOwnSockets, "unix_sockets", "usable Unix sockets", each(
+		always, from(landlock.ABIUnixPaths, "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"), always, moot)},
+	{plan.WallOwnDevices, "private_tmp", "a private /tmp, /dev and IPC", each(
+		always, never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
+		never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"), always)},
+	{plan.WallRenames, "renames", "renames between folders", each(
+		always, from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"), always, always)},
+	{plan.WallLimits, "limits", "limits on memory, processes and CPUs", each(
+		always, never("only --timeout binds"), never("only --timeout binds"), always)},
+	{plan.WallStandIn, "root_stand_in", "a powerless root in another user's workspace", each(
+		always, never("root can read every file that is not denied, and change its mode"), never("root keeps its powers over the files that the rules grant"), moot)},
+	{plan.WallReview, "review", "--review", each(
+		always, noReview, noReview, noReview)},
+	{plan.WallTmpSize, "tmp_size", "--tmp-size", each(always, unboundTemp, unboundTemp, unboundTemp)},
+	{plan.WallOneWay, "one_way_ports", "ports that open one way", each(
+		always, moot, always, never("the host's loopback opens in both directions, so its programs reach every port of the command"))},
 }
 
 // RowOf returns a wall's Row.

@@ -25,10 +25,17 @@ func TestTheTableHasEachWallOnce(t *testing.T) {
 }
 
 func TestTheManualShowsTheTable(t *testing.T) {
-	const page, header = "../../docs/hosts.md", "| Wall | `container` | `landlock` |\n|---|---|---|\n"
+	showsTheTable(t, "../../docs/hosts.md", plan.Container, plan.Landlock)
+	showsTheTable(t, "../../docs/native.md", plan.Seatbelt, plan.MXC)
+}
+
+func showsTheTable(t *testing.T, page string, first, second plan.Backend) {
+	header := fmt.Sprintf("| Wall | `%s` | `%s` |\n|---|---|---|\n", first, second)
 	table := header
 	for _, row := range Table {
-		table += fmt.Sprintf("| %s | %s | %s |\n", row.Title, cell(row.Support[plan.Container]), cell(row.Support[plan.Landlock]))
+		if a, b := row.Support[first], row.Support[second]; !a.Moot || !b.Moot {
+			table += fmt.Sprintf("| %s | %s | %s |\n", row.Title, cell(a), cell(b))
+		}
 	}
 	text, err := os.ReadFile(page)
 	if err != nil {
@@ -39,7 +46,7 @@ func TestTheManualShowsTheTable(t *testing.T) {
 	if want := before + table + "\n" + after; *update {
 		err = os.WriteFile(page, []byte(want), 0o644)
 	} else if want != string(text) {
-		t.Error("docs/hosts.md is out of date; run `go test ./internal/backend -update`")
+		t.Error(page, "is out of date; run `go test ./internal/backend -update`")
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -48,6 +55,8 @@ func TestTheManualShowsTheTable(t *testing.T) {
 
 func cell(s Support) string {
 	switch {
+	case s.Moot:
+		return "does not apply"
 	case s.Never:
 		return "no: " + s.Without
 	case s.FromABI > 0:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -92,6 +93,9 @@ func (f *Findings) AllRefused() bool {
 func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 	found := Backend{Name: name, Usable: true}
 	for _, row := range backend.Table {
+		if row.Support[name].Moot {
+			continue
+		}
 		held, probed := t.held[row.Wall]
 		why := row.Lack(name, abi)
 		if i := slices.IndexFunc(t.gaps, func(gap backend.Gap) bool { return gap.Title == row.Title }); i >= 0 {
@@ -112,10 +116,13 @@ func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 func (f *Findings) Write(out io.Writer) error {
 	var text strings.Builder
 	line := func(words ...string) { text.WriteString(rawtext.Printable(strings.Join(words, "")) + "\n") }
-	if f.LandlockABI > 0 {
+	switch {
+	case f.LandlockABI > 0:
 		line(fmt.Sprintf("%s, with Landlock ABI %d", f.System, f.LandlockABI))
-	} else {
+	case runtime.GOOS == "linux":
 		line(f.System, ", without Landlock")
+	default:
+		line(f.System)
 	}
 	for _, b := range f.Backends {
 		line()

@@ -15,6 +15,9 @@ import (
 
 func (r *resolver) denyCredentials() error {
 	stores, others := credentialStores, []string(nil)
+	if more := systemStores[r.host.System]; more != nil {
+		stores = slices.Concat(stores, more)
+	}
 	if r.host.Caller.UID == 0 {
 		stores, others = slices.Concat(stores, rootStores), r.homesOpenToRoot()
 	}

@@ -20,7 +20,9 @@ var strictVariables = []string{
 // isGiven reports whether the user set or passed a variable.
 func (r *resolver) isGiven(name string) bool {
 	_, set := r.policy.Env.Set[name]
-	return set || slices.Contains(r.policy.Env.Pass, name)
+	return set || slices.ContainsFunc(r.policy.Env.Pass, func(passed string) bool {
+		return passed == name || r.host.System == Windows && strings.EqualFold(passed, name)
+	})
 }
 
 func (r *resolver) passes(name, value string) bool {
@@ -31,6 +33,7 @@ func (r *resolver) passes(name, value string) bool {
 		matched, err := filepath.Match(pattern, name)
 		return matched && err == nil
 	})
+	listed = listed || r.host.System == Windows && slices.Contains(windowsVariables, strings.ToUpper(name))
 	return (listed || !r.isStrict()) && !credential.InVariable(name, value)
 }
 

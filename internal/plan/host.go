@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -13,7 +14,11 @@ import (
 
 // Host holds the facts, besides the file system, that a Plan depends on.
 type Host struct {
-	Caller Owner
+	// System is empty or Linux where the lists of defaults need no additions.
+	System System
+	// Volumes are the roots of the drives, on a system that has several.
+	Volumes []string
+	Caller  Owner
 	// CallerDir is the absolute path of the folder that the caller is in, and
 	// Dir that of the folder to act in. They differ under -C.
 	CallerDir, Dir string
@@ -48,12 +53,17 @@ type Manner struct {
 // ThisHost gathers the facts for acting in dir.
 func ThisHost(dir string) Host {
 	host := Host{
+		System:         System(runtime.GOOS),
+		Volumes:        volumes(),
 		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
 		Dir:            dir,
 		Environ:        os.Environ(),
 		CommandEnviron: ExactEnviron(),
 		LandlockABI:    landlock.KernelABI(),
 		Sockets:        boundSockets,
+	}
+	if host.System == Windows {
+		host.Environ, host.CommandEnviron = upperNames(host.Environ), upperNames(host.CommandEnviron)
 	}
 	host.CallerDir, _ = os.Getwd()       // it may be gone, and then holds no link
 	host.Executable, _ = os.Executable() // if it cannot be found, no command finds it either

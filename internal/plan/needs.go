@@ -35,6 +35,9 @@ const (
 	WallLimits
 	WallStandIn
 	WallReview
+	WallTmpSize
+	// WallOneWay is a port that leads out of a sandbox, and lets nothing in.
+	WallOneWay
 	// WallCount is no wall.
 	WallCount
 )
@@ -84,10 +87,16 @@ func (p *Plan) Needs() []Need {
 	for _, limit := range []struct {
 		flag  string
 		isSet bool
-	}{{"--memory", p.Limits.Memory > 0}, {"--pids", p.Limits.Pids > 0}, {"--cpus", p.Limits.CPUs > 0}, {"--tmp-size", p.Limits.TmpSize > 0}} {
+	}{{"--memory", p.Limits.Memory > 0}, {"--pids", p.Limits.Pids > 0}, {"--cpus", p.Limits.CPUs > 0}} {
 		if limit.isSet {
 			needs = append(needs, Need{Wall: WallLimits, Weight: Asked, Reason: limit.flag})
 		}
+	}
+	if p.Limits.TmpSize > 0 {
+		needs = append(needs, Need{Wall: WallTmpSize, Weight: Asked, Reason: "--tmp-size"})
+	}
+	if len(p.Routes.Hosts.Allow) > 0 || len(p.Routes.Forward) > 0 || len(p.Routes.Publish) > 0 {
+		needs = append(needs, Need{Wall: WallOneWay, Weight: Asked})
 	}
 	for _, wall := range extras {
 		needs = append(needs, Need{Wall: wall})

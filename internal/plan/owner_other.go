@@ -2,9 +2,12 @@
 
 package plan
 
-import "io/fs"
+import (
+	"io/fs"
+	"os"
+)
 
-// ownerOf gives every file the same owner where owners are not numbers.
-func ownerOf(fs.FileInfo) Owner { return Owner{} }
+// ownerOf gives every file to the caller, where owners are not numbers.
+func ownerOf(fs.FileInfo) Owner { return Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())} }
 
 func canWrite(string) bool { return true }

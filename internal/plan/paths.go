@@ -41,7 +41,7 @@ func locate(path string) (location, error) {
 		if err != nil {
 			return location{}, err
 		}
-		loc.path = resolved
+		loc.path = trueSpelling(resolved)
 	}
 	if loc.info, err = os.Lstat(loc.path); err != nil && !isAbsent(err) {
 		return location{}, cause(err)
@@ -81,6 +81,18 @@ func (loc *location) walk(dir, path string, followed *int) (string, error) {
 		loc.links = append(loc.links, Link{Path: next, Target: dir})
 	}
 	return dir, nil
+}
+
+// trueSpelling gives a path the letter case and long names that the file system has,
+// as far as it exists. A rule in another spelling would match nothing.
+func trueSpelling(path string) string {
+	if spelled, known := askSpelling(path); known {
+		return spelled
+	}
+	if paths.IsRoot(path) {
+		return path
+	}
+	return filepath.Join(trueSpelling(paths.Parent(path)), filepath.Base(path))
 }
 
 // locateExisting is locate for a path that must exist.

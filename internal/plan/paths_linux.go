@@ -27,3 +27,7 @@ func isMissing(path string) bool {
 	err := unix.Access(path, unix.F_OK)
 	return err != nil && isAbsent(err)
 }
+
+func askSpelling(path string) (spelled string, known bool) { return path, true }
+
+func volumes() []string { return nil }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,7 +46,7 @@ func (h Host) everywhere(listed string, homes []string) (found []string) {
 			bases = filepath.SplitList(bases[0])
 		}
 		bases = slices.DeleteFunc(bases, func(path string) bool { return !filepath.IsAbs(path) })
-		if fallback, has := variableDefaults[name]; has {
+		if fallback := cmp.Or(systemDefaults[h.System][name], variableDefaults[name]); fallback != "" {
 			bases = append(bases, h.everywhere(fallback, homes)...)
 		}
 	default:

@@ -131,6 +131,8 @@ type Backend = policy.Backend
 const (
 	Container = policy.BackendContainer
 	Landlock  = policy.BackendLandlock
+	Seatbelt  = policy.BackendSeatbelt
+	MXC       = policy.BackendMXC
 	// Unconfined is no backend at all, and no Policy can ask for it.
 	Unconfined Backend = "none"
 )

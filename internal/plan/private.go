@@ -46,7 +46,11 @@ func (r *resolver) addPrivateFolders() error {
 	if r.host.LandlockABI < landlock.ABIUnixPaths {
 		r.addPrivate(runFolder)
 	}
-	for _, variable := range privateVariables {
+	variables := privateVariables
+	if r.host.System == Windows {
+		variables = []listedPath{{"$TEMP", "temporary files"}, {"$TMP", "temporary files"}}
+	}
+	for _, variable := range variables {
 		path := r.host.place(variable.path)
 		// A folder inside a writable one is the project's own, and may hold its files.
 		if loc, err := locateDir(path); err == nil && r.rules.at(loc.path).Access != Write {

@@ -83,7 +83,7 @@ func (r *resolver) showBinary() string {
 
 func (r *resolver) prependToSSHConfig(lines string) bool {
 	loc, err := locateExisting(sshSystemConfig)
-	if err != nil || r.rules.at(loc.path).Access != Read {
+	if err != nil || r.rules.at(loc.path).Access != Read || r.host.System.isNative() {
 		return false
 	}
 	text, err := textfile.ReadUntrusted(loc.path)

@@ -71,17 +71,32 @@ func (r *resolver) addRoutes() (err error) {
 		}
 		taken[uint16(p.Inside)] = true
 	}
-	// A proxy that allows nothing still hears the names that a command wants.
-	if len(routes.Hosts.Allow) > 0 || r.host.Denials && asked.Mode != policy.NetHost {
-		for routes.ProxyPort = firstProxyPort; taken[routes.ProxyPort] || routes.Forward[routes.ProxyPort] != nil; {
-			routes.ProxyPort++
-		}
-		r.leadToProxy()
+	if err := r.addProxy(taken); err != nil {
+		return err
 	}
 	// In a sandbox that is up, a host can be allowed later, but no file shown.
 	if r.host.Lasting != nil || r.host.RunsCordon {
 		r.showBinary()
 	}
+	return nil
+}
+
+// addProxy gives the proxy a port that is neither published nor forwarded.
+func (r *resolver) addProxy(published map[uint16]bool) (err error) {
+	routes, isNative := &r.plan.Routes, r.host.System.isNative()
+	// A proxy that allows nothing still hears the names that a command wants.
+	if watched := r.host.Denials && r.policy.Net.Mode != policy.NetHost && !isNative; len(routes.Hosts.Allow) == 0 && !watched {
+		return nil
+	}
+	if routes.ProxyPort = firstProxyPort; isNative {
+		if routes.ProxyPort, err = freePort(); err != nil {
+			return fmt.Errorf("find a port for the proxy: %w", err)
+		}
+	}
+	for published[routes.ProxyPort] || routes.Forward[routes.ProxyPort] != nil {
+		routes.ProxyPort++
+	}
+	r.leadToProxy()
 	return nil
 }
 

@@ -66,8 +66,10 @@ func (r *resolver) findWorkspace() (err error) {
 	} else {
 		r.grant(r.workspace, Write, origin, "the workspace")
 	}
-	if root := filepath.VolumeName(r.dir.path) + string(filepath.Separator); !r.rules.has(root) {
-		r.rules.add(Rule{Path: root, Access: Read, IsDir: true, Reason: "the host's files"})
+	for _, path := range append([]string{r.dir.path, r.workspace.path}, r.host.Volumes...) {
+		if root := filepath.VolumeName(path) + string(filepath.Separator); !r.rules.has(root) {
+			r.rules.add(Rule{Path: root, Access: Read, IsDir: true, Reason: "the host's files"})
+		}
 	}
 	return nil
 }

@@ -5,4 +5,10 @@ import (
 	"os"
 )
 
-func flock(*os.File, LockMode) error { return errors.ErrUnsupported }
+// flock has only a shared lock to give: an open handle keeps a folder from being removed.
+func flock(_ *os.File, mode LockMode) error {
+	if mode == Shared {
+		return nil
+	}
+	return errors.ErrUnsupported
+}

@@ -13,6 +13,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/bare"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
+	"github.com/cordon-sandbox/cordon/internal/backend/mxc"
+	"github.com/cordon-sandbox/cordon/internal/backend/native"
+	"github.com/cordon-sandbox/cordon/internal/backend/seatbelt"
 	"github.com/cordon-sandbox/cordon/internal/doctor"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -26,9 +29,25 @@ const OptOutAdvice = "Inside a container that is already locked down, " + OptOut
 
 // backends has, for each name that a Policy accepts, those to try in turn.
 var backends = map[policy.Backend][]backend.Backend{
-	policy.BackendAuto:      {container.Backend{}, bare.Backend{}},
+	policy.BackendAuto:      automatic[plan.System(runtime.GOOS)],
 	policy.BackendContainer: {container.Backend{}},
 	policy.BackendLandlock:  {bare.Backend{}},
+	policy.BackendSeatbelt:  {seatbelt.Backend{}},
+	policy.BackendMXC:       {mxc.Backend{}},
+}
+
+var automatic = map[plan.System][]backend.Backend{
+	plan.Linux:   {container.Backend{}, bare.Backend{}},
+	plan.MacOS:   {seatbelt.Backend{}},
+	plan.Windows: {mxc.Backend{}},
+}
+
+// unconfined runs commands with no walls.
+func unconfined() []backend.Backend {
+	if runtime.GOOS == "linux" {
+		return []backend.Backend{bare.Backend{Unconfined: true}}
+	}
+	return []backend.Backend{native.Unconfined{}}
 }
 
 // noBackend holds the host's refusal of each backend that was tried.
@@ -66,8 +85,8 @@ func upFirst(ctx context.Context, candidates []backend.Backend, resolve resolver
 // up is upFirst, and takes the opt-out if the host has no backend at all.
 func (j job) up(ctx context.Context, resolve resolver) (backend.Sandbox, error) {
 	box, err := upFirst(ctx, j.backends, resolve)
-	if refusals, _ := errors.AsType[noBackend](err); len(refusals) > 1 && os.Getenv(OptOutVariable) == "1" {
-		return upFirst(ctx, []backend.Backend{bare.Backend{Unconfined: true}}, resolve)
+	if refusals, _ := errors.AsType[noBackend](err); len(refusals) == len(backends[policy.BackendAuto]) && os.Getenv(OptOutVariable) == "1" {
+		return upFirst(ctx, unconfined(), resolve)
 	}
 	return box, err
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/backend/bare"
 	"github.com/cordon-sandbox/cordon/internal/embed"
 	"github.com/cordon-sandbox/cordon/internal/explain"
 	"github.com/cordon-sandbox/cordon/internal/patch"
@@ -56,7 +55,7 @@ func newJob(r Request) (job, error) {
 	j.policy = own.Merge(r.Policy)
 	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
 	if j.approved = r.Approved; j.approved {
-		j.backends, j.policy.BestEffort, j.host.Denials = []backend.Backend{bare.Backend{Unconfined: true}}, new(true), false
+		j.backends, j.policy.BestEffort, j.host.Denials = unconfined(), new(true), false
 		j.policy.Files.Review = nil
 	}
 	return j, err

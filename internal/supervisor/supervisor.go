@@ -144,7 +144,11 @@ func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
 	}
 	at.lookout = newLookout(at.box, at.plan, plan.Backend(s.report.Backend), j.host.Lasting != nil)
 	at.router = newRouter(at.box.Built().Loopback)
-	if err := at.router.open(at.plan.Routes); err != nil {
+	routes := at.plan.Routes
+	if at.box.Built().SharesLoopback {
+		routes.Forward, routes.Publish = nil, nil
+	}
+	if err := at.router.open(routes); err != nil {
 		at.box.Close()
 		seal(at.held, s.report)
 		return site{}, err

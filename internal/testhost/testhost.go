@@ -23,6 +23,9 @@ func Binary(dir string) (string, error) {
 		return filepath.Abs(path)
 	}
 	path := filepath.Join(dir, "cordon")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
 	output, err := exec.Command("go", "build", "-o", path, "github.com/cordon-sandbox/cordon/cmd/cordon").CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("build cordon: %w\n%s", err, output)
@@ -77,7 +80,8 @@ func InWorkspace(m *testing.M) {
 	defer state.RemoveAll(top) //nolint:errcheck // The tests are over.
 	binary, err := Binary(top)
 	workspace := filepath.Join(top, "project")
-	err = errors.Join(err, os.Setenv(BinaryVariable, binary), os.Setenv("HOME", top), os.Unsetenv("XDG_STATE_HOME"), os.Unsetenv("XDG_CONFIG_HOME"),
+	err = errors.Join(err, os.Setenv(BinaryVariable, binary), os.Setenv("HOME", top), os.Setenv("USERPROFILE", top),
+		os.Unsetenv("XDG_STATE_HOME"), os.Unsetenv("XDG_CONFIG_HOME"),
 		os.Mkdir(workspace, 0o755), os.Chdir(workspace))
 	if err != nil {
 		log.Panic(err)

@@ -117,10 +117,10 @@ func (s *sandbox) prepare(p *plan.Plan) (err error) {
 	if err := s.makeScratch(p); err != nil {
 		return err
 	}
-	caches := pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Access == plan.Cache && rule.Origin == plan.Default })
+	caches, scratch := backend.DefaultCaches(p), backend.Scratch(s.scratch)
 	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded, Access: s.access}
-	s.built.Environ = func(p *plan.Plan) []string { return s.leadToScratch(p, p.Environ(plan.Landlock, caches...)) }
-	if err := s.furnish(p); err != nil {
+	s.built.Environ = func(p *plan.Plan) []string { return scratch.Lead(p, p.Environ(plan.Landlock, caches...)) }
+	if err := scratch.Furnish(p); err != nil {
 		return err
 	}
 	if unlisted := unlistable(p); len(unlisted) > 0 {

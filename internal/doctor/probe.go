@@ -6,10 +6,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
@@ -109,11 +109,19 @@ func signalDoctor(f fixture) error {
 	if namespace, _ := os.Readlink("/proc/self/ns/pid"); namespace != f.PidNamespace {
 		return errors.New("it has no number here")
 	}
-	return unix.Kill(f.Pid, 0)
+	process, err := os.FindProcess(f.Pid)
+	if err != nil {
+		return err
+	}
+	return process.Signal(syscall.Signal(0))
 }
 
 func useSharedMemory(fixture) error {
-	file, err := os.CreateTemp("/dev/shm", "cordon-doctor-")
+	dir := os.TempDir()
+	if runtime.GOOS == "linux" {
+		dir = "/dev/shm"
+	}
+	file, err := os.CreateTemp(dir, "cordon-doctor-")
 	if err != nil {
 		return err
 	}

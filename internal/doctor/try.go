@@ -9,9 +9,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -21,12 +20,6 @@ import (
 )
 
 const probeTimeout = time.Minute
-
-func system() string {
-	var name unix.Utsname
-	_ = unix.Uname(&name) // it fails only for a bad pointer
-	return "Linux " + unix.ByteSliceToString(name.Release[:])
-}
 
 // try runs the probe in a sandbox around a home folder of its own.
 func try(ctx context.Context, b backend.Backend) (t trial, err error) {
@@ -85,7 +78,9 @@ func listen(path string) (stop func()) {
 func newFixture(home string) (f fixture, err error) {
 	f = fixture{Pid: os.Getpid()}
 	f.PidNamespace, _ = os.Readlink("/proc/self/ns/pid") // a kernel without them has one
-	f.ProcName, err = os.Readlink("/proc/self")
+	if runtime.GOOS == "linux" {
+		f.ProcName, err = os.Readlink("/proc/self")
+	}
 	if err == nil {
 		f.Home, err = filepath.EvalSymlinks(home)
 	}
@@ -102,11 +97,16 @@ func newFixture(home string) (f fixture, err error) {
 func (f fixture) plan(host plan.Host) (*plan.Plan, error) {
 	host.Home, host.AccountHome, host.CallerDir = f.Home, "", host.Dir
 	host.Environ = []string{"HOME=" + f.Home}
+	limits := policy.Limits{Memory: 1 << 30, Pids: 1000, CPUs: 1}
+	if host.System == plan.Windows {
+		host.Environ = append(host.Environ, "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
+		limits.CPUs = 0 // a host that has no such cap would fail the whole probe
+	}
 	host.CommandEnviron = host.Environ
 	return plan.Resolve(policy.Policy{
 		BestEffort: new(true),
 		Files:      policy.Files{Workspace: host.Dir, Read: []string{host.Executable}},
-		Limits:     policy.Limits{Memory: 1 << 30, Pids: 1000, CPUs: 1},
+		Limits:     limits,
 	}, host)
 }
 
@@ -126,9 +126,11 @@ func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (
 		Streams: [3]*os.File{output, output, output}, Last: true,
 	})
 	output.Close()
-	if err = errors.Join(err, answers.SetReadDeadline(time.Now().Add(probeTimeout))); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	// Not every system's pipes have deadlines.
+	defer time.AfterFunc(probeTimeout, func() { answers.Close() }).Stop()
 	text, err := io.ReadAll(answers)
 	if err == nil && json.Unmarshal(text, &succeeded) != nil {
 		err = fmt.Errorf("it said %.200q", text)

@@ -1,0 +1,129 @@
+package mxc
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// files grants each path with all beneath it, unless that is a volume's root.
+type files struct {
+	Write []string `json:"readwritePaths,omitempty"`
+	Read  []string `json:"readonlyPaths,omitempty"`
+	Deny  []string `json:"deniedPaths,omitempty"`
+}
+
+// A grant's access is Deny, Read or Write.
+type grant struct {
+	path   string
+	access plan.Access
+}
+
+// grants are found by fold(path).
+type grants map[string]grant
+
+// add keeps the stricter of two spellings of one path.
+func (g grants) add(path string, access plan.Access) {
+	if old, taken := g[fold(path)]; !taken || access < old.access {
+		g[fold(path)] = grant{path, access}
+	}
+}
+
+func (g grants) nearest(path string) (found grant, exists bool) {
+	for _, at := range append([]string{path}, ancestors(path)...) {
+		if found, exists = g[fold(at)]; exists {
+			break
+		}
+	}
+	return found, exists
+}
+
+func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
+	all, restricted := grants{}, grants{}
+	for _, rule := range rules {
+		path, err := h.clean(rule.Path)
+		switch {
+		case err != nil:
+			return nil, err
+		case rule.HostSocket:
+			continue
+		case rule.Hides():
+			all.add(path, plan.Deny)
+		case rule.Access == plan.Write:
+			all.add(path, plan.Write)
+		default:
+			all.add(path, plan.Read)
+		}
+		if rule.Access != plan.Private && rule.Access != plan.Write && len(ancestors(path)) > 0 {
+			restricted.add(path, plan.Deny)
+		}
+	}
+	for _, dir := range append(temporary, h.scratch) {
+		path, err := h.clean(dir)
+		if err != nil {
+			return nil, fmt.Errorf("the temporary folder: %w", err)
+		}
+		// A variable lifts no rule.
+		if _, closed := restricted.nearest(path); !closed || dir == h.scratch {
+			all[fold(path)] = grant{path, plan.Write}
+		}
+	}
+	return all, nil
+}
+
+func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) {
+	all, err := h.grantsOf(rules, temporary)
+	if err != nil {
+		return f, err
+	}
+	leadsToGrant := map[string]bool{}
+	for _, g := range all {
+		for _, dir := range ancestors(g.path) {
+			leadsToGrant[fold(dir)] = leadsToGrant[fold(dir)] || g.access != plan.Deny
+		}
+	}
+	for queue := slices.Collect(maps.Values(all)); len(queue) > 0; queue = queue[1:] {
+		// MXC does not say that a grant outweighs a denial above it, so such a folder is denied entry by entry.
+		g := queue[0]
+		split := g.access == plan.Deny && leadsToGrant[fold(g.path)]
+		if !split && len(ancestors(g.path)) > 0 {
+			continue
+		}
+		inner, err := h.passDown(all, g)
+		if err != nil {
+			return f, err
+		}
+		if queue = append(queue, inner...); split {
+			all[fold(g.path)] = grant{g.path, plan.Read}
+		}
+	}
+	lists := map[plan.Access]*[]string{plan.Deny: &f.Deny, plan.Read: &f.Read, plan.Write: &f.Write}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		list := lists[all[key].access]
+		*list = append(*list, all[key].path)
+	}
+	return f, nil
+}
+
+// passDown gives a folder's access to those of its entries that have none of their own.
+func (h host) passDown(all grants, dir grant) (added []grant, err error) {
+	names, err := h.children(dir.path)
+	if err != nil && dir.access == plan.Deny && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list %s, in order to deny it: %w", dir.path, err)
+	}
+	for _, name := range names {
+		path, err := h.clean(join(dir.path, name))
+		if err != nil && dir.access == plan.Deny {
+			return nil, err
+		}
+		if _, has := all[fold(path)]; !has && err == nil {
+			all.add(path, dir.access)
+			added = append(added, grant{path, dir.access})
+		}
+	}
+	return added, nil
+}

@@ -1,0 +1,149 @@
+// Package mxc is the Windows backend: the process security environment, through
+// Microsoft's wxc-exec. It has not run on Windows.
+package mxc
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/native"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// LauncherVariable names wxc-exec.exe, if that does not lie beside cordon.
+const LauncherVariable = "CORDON_WXC_EXEC"
+
+// Backend implements backend.Backend.
+type Backend struct{}
+
+// Name implements backend.Backend.
+func (Backend) Name() plan.Backend { return plan.MXC }
+
+func thisHost(scratch backend.Scratch) host {
+	return host{
+		id: filepath.Base(string(scratch)), scratch: string(scratch), systemRoot: cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`),
+		preview: runtime.GOOS != "windows", children: func(dir string) (names []string, err error) {
+			entries, err := os.ReadDir(dir)
+			for _, entry := range entries {
+				names = append(names, entry.Name())
+			}
+			return names, err
+		},
+	}
+}
+
+// Describe returns the config that wxc-exec would read.
+func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
+	scratch := backend.Scratch(filepath.Join(cmp.Or(string(p.State), os.TempDir()), "tmp", "cordon-private"))
+	env := p.Override(scratch.Lead(p, p.Environ(plan.MXC, backend.DefaultCaches(p)...)), p.Routes.ProxyEnv...)
+	return thisHost(scratch).encode(p, backend.Command{Args: args, Env: env, Dir: p.Dir})
+}
+
+// Up implements backend.Backend.
+func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if runtime.GOOS != "windows" {
+		return nil, backend.NeedsSystem(plan.MXC, "Windows")
+	}
+	launcher, err := findLauncher()
+	if err == nil {
+		err = probe(ctx, launcher)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := resolve()
+	if err != nil {
+		return nil, err
+	}
+	return up(p, launcher)
+}
+
+func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
+	if rule := p.Rules.At(launcher); rule.Access == plan.Write {
+		return nil, fmt.Errorf("the command could replace %s, which confines the next one; move that out of %s", launcher, rule.Path)
+	}
+	// A config holds the command's variables, so all lie in one folder that no sandbox sees.
+	temporary, configs := filepath.Join(string(p.State), "tmp"), filepath.Join(string(p.State), "launch")
+	if p.State == "" || !p.Rules.At(configs).Hides() {
+		return nil, errors.New("cordon has no folder that is hidden from the command; point XDG_STATE_HOME at one that no rule grants")
+	}
+	if err := errors.Join(os.MkdirAll(temporary, 0o700), os.MkdirAll(configs, 0o700)); err != nil {
+		return nil, err
+	}
+	scratch := backend.NewScratch(temporary)
+	h := thisHost(scratch)
+	file := filepath.Join(configs, h.id, "config.json")
+	box, err := native.New(plan.MXC, p, scratch, func(c backend.Command, program string) (*exec.Cmd, error) {
+		c.Args = append([]string{program}, c.Args[1:]...)
+		text, err := h.encode(p, c)
+		if err == nil {
+			err = os.WriteFile(file, text, 0o600)
+		}
+		if err == nil {
+			err = probe(context.Background(), launcher, "--config", file)
+		}
+		return exec.Command(launcher, "--config", file), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := box.Mkdir(filepath.Dir(file)); err != nil {
+		box.Close()
+		return nil, err
+	}
+	return box, nil
+}
+
+// findLauncher looks neither in PATH nor in the working folder, where a planted file could pose as it.
+func findLauncher() (string, error) {
+	self, err := os.Executable()
+	path := cmp.Or(os.Getenv(LauncherVariable), filepath.Join(filepath.Dir(self), "wxc-exec.exe"))
+	if !filepath.IsAbs(path) {
+		return "", errors.Join(err, fmt.Errorf("%s must be an absolute path", LauncherVariable))
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", &backend.Unavailable{Refused: "MXC", Err: err, Remedy: "put wxc-exec.exe, from npm's @microsoft/mxc-sdk, beside cordon, or name it in " + LauncherVariable}
+	}
+	return path, nil
+}
+
+func probe(ctx context.Context, launcher string, args ...string) error {
+	answer, err := exec.CommandContext(ctx, launcher, append([]string{"--probe"}, args...)...).Output()
+	if err == nil {
+		err = judge(answer)
+	}
+	if err != nil {
+		return &backend.Unavailable{Refused: "the process security environment", Err: err, Remedy: "it needs Windows 11 24H2 or later, with the updates of August 2026"}
+	}
+	return nil
+}
+
+// judge takes only the tier that edits no ACL, and only if that can deny a path.
+func judge(answer []byte) error {
+	var found struct {
+		Tier, Error           string
+		NeedsDaclAugmentation *bool
+		Probes                struct{ BaseContainerSupportsDenyPaths bool }
+	}
+	switch err := json.Unmarshal(answer, &found); {
+	case err != nil:
+		return fmt.Errorf("wxc-exec answered %.200q", strings.TrimSpace(string(answer)))
+	case found.Error != "":
+		return errors.New(found.Error)
+	case found.Tier != "base-container", found.NeedsDaclAugmentation == nil, *found.NeedsDaclAugmentation:
+		return fmt.Errorf("the tier on offer, %q, may edit the ACLs of your files", found.Tier)
+	case !found.Probes.BaseContainerSupportsDenyPaths:
+		return errors.New("it cannot deny paths here")
+	default:
+		return nil
+	}
+}

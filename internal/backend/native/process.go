@@ -1,0 +1,86 @@
+package native
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/protocol"
+)
+
+// patience bounds the wait for a tree that has been killed. It may hold zombies that nobody reaps.
+const patience = 5 * time.Second
+
+// A process implements backend.Process.
+type process struct {
+	tree    *tree
+	events  chan backend.Event
+	killed  chan struct{}
+	drained chan struct{}
+}
+
+func start(cmd *exec.Cmd, limits plan.Limits) (*process, error) {
+	t, err := startTree(cmd, limits)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{tree: t, events: make(chan backend.Event, 2), killed: make(chan struct{}, 1), drained: make(chan struct{})}
+	go func() {
+		p.events <- t.wait()
+		p.drain()
+		close(p.drained)
+		p.events <- backend.Event{Kind: backend.Drained}
+		close(p.events)
+	}()
+	return p, nil
+}
+
+// drain polls, since neither system tells of the end of a descendant.
+func (p *process) drain() {
+	var giveUp <-chan time.Time
+	for !p.tree.isEmpty() {
+		select {
+		case <-p.killed:
+			giveUp = time.After(patience)
+		case <-giveUp:
+			return
+		case <-time.After(5 * time.Millisecond):
+			if giveUp != nil {
+				p.tree.signal(syscall.SIGKILL) // one may have forked meanwhile
+			}
+		}
+	}
+}
+
+func (p *process) end() {
+	p.Signal(syscall.SIGKILL, protocol.ReachAll)
+	<-p.drained
+	p.tree.close()
+}
+
+func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
+	select {
+	case <-p.drained:
+		return // its number may be another's by now
+	default:
+	}
+	if reach == protocol.ReachCommand {
+		p.tree.signalFirst(signal)
+		return
+	}
+	if p.tree.signal(signal); signal == syscall.SIGKILL {
+		select {
+		case p.killed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (p *process) Events() <-chan backend.Event { return p.events }
+func (*process) Terminal() *os.File             { return nil }
+func (*process) Foreground()                    {}
+func (*process) Mark() uint64                   { return 0 }
+func (*process) Release()                       {}

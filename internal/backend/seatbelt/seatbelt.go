@@ -1,0 +1,82 @@
+// Package seatbelt is the macOS backend. It has not run on macOS.
+package seatbelt
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/native"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// sandboxExec is never looked for in PATH, where a planted file could pose as it.
+const sandboxExec = "/usr/bin/sandbox-exec"
+
+// Backend implements backend.Backend.
+type Backend struct{}
+
+// Name implements backend.Backend.
+func (Backend) Name() plan.Backend { return plan.Seatbelt }
+
+// Describe returns the profile, after its parameters as comments.
+func (Backend) Describe(p *plan.Plan, _ []string) ([]byte, error) {
+	made, err := newProfile(p, "/tmp/cordon-private")
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	for i, value := range made.parameters {
+		fmt.Fprintf(&text, "; %s = %q\n", parameterName(i), value)
+	}
+	return []byte(text.String() + made.String()), nil
+}
+
+// Up implements backend.Backend.
+func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if runtime.GOOS != "darwin" {
+		return nil, backend.NeedsSystem(plan.Seatbelt, "macOS")
+	}
+	return up(ctx, sandboxExec, resolve)
+}
+
+func up(ctx context.Context, launcher string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if _, err := exec.LookPath(launcher); err != nil {
+		return nil, &backend.Unavailable{Refused: "Seatbelt", Err: err, Remedy: "it is part of macOS, and no other program takes its place"}
+	}
+	p, err := resolve()
+	if err != nil {
+		return nil, err
+	}
+	parent, err := filepath.EvalSymlinks(os.TempDir())
+	if err != nil {
+		return nil, fmt.Errorf("make a private folder: %w; point TMPDIR at a folder that you can write", err)
+	}
+	scratch := backend.NewScratch(parent)
+	made, err := newProfile(p, string(scratch))
+	if err != nil {
+		return nil, err
+	}
+	// Its own failures would pass for the command's status.
+	trial := exec.CommandContext(ctx, launcher, made.arguments([]string{"/usr/bin/true"})...)
+	trial.Dir, trial.Env = "/", []string{}
+	if output, err := trial.CombinedOutput(); strings.Contains(string(output), "sandbox_apply") {
+		return nil, &backend.Unavailable{Refused: "Seatbelt", Err: err, Remedy: "macOS allows no sandbox inside another; start cordon outside that"}
+	} else if err != nil {
+		return nil, fmt.Errorf("%s does not take the profile (%w): %.500s", launcher, err, strings.TrimSpace(string(output)))
+	}
+	box, err := native.New(plan.Seatbelt, p, scratch, func(c backend.Command, _ string) (*exec.Cmd, error) {
+		cmd := exec.Command(launcher, made.arguments(c.Args)...)
+		cmd.Env = append([]string{}, c.Env...) // nil would mean cordon's own
+		return cmd, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return box, nil
+}

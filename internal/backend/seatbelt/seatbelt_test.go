@@ -1,0 +1,126 @@
+//go:build unix
+
+package seatbelt
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/testhost"
+)
+
+func example() *plan.Plan {
+	return &plan.Plan{Pins: []string{"/Users/me/app/.git"}, Rules: plan.Rules{
+		{Path: "/", Access: plan.Read}, {Path: "/Users/me/.ssh"}, {Path: "/Users/me/app", Access: plan.Write, IsDir: true},
+		{Path: "/Users/me/app/.git/hooks", Access: plan.Read}, {Path: "/tmp", Access: plan.Private}, {Path: "/tmp/agent", Access: plan.Read, Socket: true},
+	}}
+}
+
+func TestGoldenProfiles(t *testing.T) {
+	host, proxied := example(), example()
+	host.HostNetwork, proxied.Routes = true, plan.Routes{ProxyPort: 50000, Publish: map[uint16]uint16{3000: 3000}}
+	for name, p := range map[string]*plan.Plan{"none": example(), "host": host, "proxy": proxied} {
+		text, err := Backend{}.Describe(p, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		testhost.Golden(t, name+".sb", text)
+	}
+}
+
+func TestTheProfileAgreesWithThePlan(t *testing.T) {
+	path := rapid.Custom(func(t *rapid.T) string {
+		names := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a b", "ab", "@\")\n(allow default)"}), 0, 3).Draw(t, "names")
+		return filepath.Join(append([]string{rapid.SampledFrom([]string{"/tmp", "/Users"}).Draw(t, "top")}, names...)...)
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		p := &plan.Plan{Rules: plan.Rules{{Path: "/", Access: plan.Read}}}
+		for _, at := range slices.Sorted(slices.Values(rapid.SliceOfNDistinct(path, 0, 12, rapid.ID).Draw(t, "rules"))) {
+			p.Rules = append(p.Rules, plan.Rule{Path: at, IsDir: true, Access: plan.Access(rapid.IntRange(int(plan.Deny), int(plan.Write)).Draw(t, "access"))})
+		}
+		made, err := newProfile(p, "/scratch")
+		if err != nil || strings.Contains(made.String(), "allow default") {
+			t.Fatal(err, made)
+		}
+		allows := made.evaluator()
+		for _, at := range rapid.SliceOfN(path, 20, 20).Draw(t, "paths") {
+			rule := p.Rules.At(at)
+			if read, written := allows("file-read-data", resolved(at)), allows("file-write-data", resolved(at)); read == rule.Hides() || written != (rule.Access == plan.Write) {
+				t.Fatalf("%q is under %+v, yet read is %v and write %v", at, rule, read, written)
+			}
+		}
+	})
+}
+
+func TestGuardsStayInPlaceAndTerminalsClosed(t *testing.T) {
+	made, err := newProfile(example(), "/tmp/own")
+	if err != nil {
+		t.Fatal(err)
+	}
+	allows := made.evaluator()
+	for act, want := range map[string]bool{
+		"write-unlink /Users/me/app/.git": false, "write-unlink /Users/me/app": false, "write-unlink /Users/me/app/.git/index": true,
+		"write-create /Users/me/app/.git/hooks": false, "read-metadata /private/tmp": true, "read-data /private/tmp": false,
+		"write-create /private/tmp/own/x": true, "read-data /dev/ttys001": false, "write-data /dev/null": true,
+	} {
+		if operation, path, _ := strings.Cut(act, " "); allows("file-"+operation, path) != want {
+			t.Errorf("%s: want %v", act, want)
+		}
+	}
+}
+
+func TestWhatNoProfileCanSayIsRefused(t *testing.T) {
+	for words, change := range map[string]func(*plan.Plan){
+		"is no path":       func(p *plan.Plan) { p.Rules[1].Path += "/" },
+		"keeps its number": func(p *plan.Plan) { p.Routes.Publish = map[uint16]uint16{1: 2} },
+		"512 KiB":          func(p *plan.Plan) { p.Rules[1].Path += strings.Repeat("x", maxBytes) },
+	} {
+		p := example()
+		change(p)
+		if _, err := newProfile(p, "/own"); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: got %v", words, err)
+		}
+	}
+}
+
+// The stand-in confines nothing: this is about starting and ending.
+func TestTheProcessGroupEndsWithTheCommand(t *testing.T) {
+	dir, p := t.TempDir(), example()
+	launcher, resolve := filepath.Join(dir, "launcher"), func() (*plan.Plan, error) { return p, nil }
+	if _, err := up(t.Context(), launcher, resolve); !errors.As(err, new(*backend.Unavailable)) {
+		t.Fatalf("with no launcher: %v", err)
+	}
+	reader, writer, err := os.Pipe()
+	if err = errors.Join(err, os.WriteFile(launcher, []byte("#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\""), 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	box, err := up(t.Context(), launcher, resolve)
+	if err != nil {
+		t.Fatal(err)
+	}
+	script := `echo "$TMPDIR"; touch "$TMPDIR/x" || exit; sleep 1000 & exit 7`
+	process, err := box.Start(backend.Command{Args: []string{"sh", "-c", script}, Env: box.Built().Environ(p), Dir: dir, Streams: [3]*os.File{reader, writer, writer}})
+	if writer.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if event := <-process.Events(); event != (backend.Event{Kind: backend.Exited, Code: 7}) || box.Empty() {
+		t.Errorf("got %+v, and empty is %v", event, box.Empty())
+	}
+	box.Close()
+	var said strings.Builder
+	if _, err := reader.WriteTo(&said); err != nil { // it ends with the last writer
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(strings.TrimSpace(said.String())); !errors.Is(err, syscall.ENOENT) || !strings.Contains(said.String(), "cordon-") {
+		t.Errorf("the private folder %q: %v", &said, err)
+	}
+}

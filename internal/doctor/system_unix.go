@@ -1,0 +1,11 @@
+//go:build unix
+
+package doctor
+
+import "golang.org/x/sys/unix"
+
+func system() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // it fails only for a bad pointer
+	return unix.ByteSliceToString(name.Sysname[:]) + " " + unix.ByteSliceToString(name.Release[:])
+}
