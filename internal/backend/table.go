@@ -83,7 +83,8 @@ var Table = []Row{
 		always, from(landlock.ABIUnixPaths, "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"), always, moot)},
 	{plan.WallOwnDevices, "private_tmp", "a private /tmp, /dev and IPC", each(
 		always, never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
-		never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"), always)},
+		never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"),
+		never("the temporary folder of a run that starts later can be read"))},
 	{plan.WallRenames, "renames", "renames between folders", each(
 		always, from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"), always, always)},
 	{plan.WallLimits, "limits", "limits on memory, processes and CPUs", each(
@@ -95,6 +96,8 @@ var Table = []Row{
 	{plan.WallTmpSize, "tmp_size", "--tmp-size", each(always, unboundTemp, unboundTemp, unboundTemp)},
 	{plan.WallOneWay, "one_way_ports", "ports that open one way", each(
 		always, moot, always, never("the host's loopback opens in both directions, so its programs reach every port of the command"))},
+	{plan.WallPins, "pins", "guards that no rename frees", each(
+		always, moot, always, never("nothing is known to keep a folder above a guard from being renamed"))},
 }
 
 // RowOf returns a wall's Row.

@@ -144,3 +144,16 @@ func TestASummaryNamesEachWallOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestMXCRefusesWhatItIsNotKnownToHold(t *testing.T) {
+	buried, proxied := planWith(0, plan.Rule{Path: "/w/sub/secret", Origin: plan.User}), planWith(0)
+	buried.Pins, proxied.Routes.Publish = []string{"/w/sub"}, map[uint16]uint16{80: 80}
+	for words, p := range map[string]*plan.Plan{"renamed": buried, "both directions": proxied} {
+		if _, err := Check(plan.Seatbelt, p); err != nil {
+			t.Error(err)
+		}
+		if _, err := Check(plan.MXC, p); err == nil || !strings.Contains(err.Error(), words) {
+			t.Errorf("%s: got %v", words, err)
+		}
+	}
+}

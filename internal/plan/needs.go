@@ -2,6 +2,8 @@ package plan
 
 import (
 	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
 )
 
 // A Wall is one kind of thing that a backend may be able to enforce or provide.
@@ -38,6 +40,8 @@ const (
 	WallTmpSize
 	// WallOneWay is a port that leads out of a sandbox, and lets nothing in.
 	WallOneWay
+	// WallPins keeps a hole from being moved with a folder above it.
+	WallPins
 	// WallCount is no wall.
 	WallCount
 )
@@ -98,10 +102,23 @@ func (p *Plan) Needs() []Need {
 	if len(p.Routes.Hosts.Allow) > 0 || len(p.Routes.Forward) > 0 || len(p.Routes.Publish) > 0 {
 		needs = append(needs, Need{Wall: WallOneWay, Weight: Asked})
 	}
+	needs = append(needs, p.pinNeeds()...)
 	for _, wall := range extras {
 		needs = append(needs, Need{Wall: wall})
 	}
 	return needs
+}
+
+func (p *Plan) pinNeeds() (needs []Need) {
+	if len(p.Pins) == 0 {
+		return nil
+	}
+	for _, rule := range p.Rules {
+		if _, pinned := slices.BinarySearch(p.Pins, paths.Parent(rule.Path)); pinned && rule.Origin == User && rule.Access <= Read {
+			needs = append(needs, Need{Wall: WallPins, Weight: Asked, Path: rule.Path, Reason: rule.Reason})
+		}
+	}
+	return append(needs, Need{Wall: WallPins})
 }
 
 func (p *Plan) wallFor(rule Rule) (wall Wall, needed bool) {

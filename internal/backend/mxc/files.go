@@ -64,8 +64,10 @@ func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
 	}
 	for _, dir := range append(temporary, h.scratch) {
 		path, err := h.clean(dir)
-		if err != nil {
+		if err != nil && dir == h.scratch {
 			return nil, fmt.Errorf("the temporary folder: %w", err)
+		} else if err != nil {
+			continue // an empty or relative one names nothing to grant
 		}
 		// A variable lifts no rule.
 		if _, closed := restricted.nearest(path); !closed || dir == h.scratch {

@@ -68,8 +68,11 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 }
 
 func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
-	if rule := p.Rules.At(launcher); rule.Access == plan.Write {
-		return nil, fmt.Errorf("the command could replace %s, which confines the next one; move that out of %s", launcher, rule.Path)
+	// A library beside it would do as well.
+	for _, path := range []string{launcher, filepath.Dir(launcher)} {
+		if rule := p.Rules.At(path); rule.Access == plan.Write {
+			return nil, fmt.Errorf("the command could change %s, which confines the next one; move that out of %s", launcher, rule.Path)
+		}
 	}
 	// A config holds the command's variables, so all lie in one folder that no sandbox sees.
 	temporary, configs := filepath.Join(string(p.State), "tmp"), filepath.Join(string(p.State), "launch")

@@ -115,6 +115,10 @@ func (f *profile) addFiles(p *plan.Plan, rules plan.Rules) {
 		}
 		leadTo(rule.Path)
 	}
+	// A child that outlasts the command could make one after cordon has looked.
+	for _, absent := range p.Watch.SetAside {
+		f.rule("(deny file-write*"+all, resolved(absent))
+	}
 	for _, link := range p.Links {
 		onTheWay[resolved(link.Path)] = true
 		leadTo(resolved(link.Path))
@@ -141,6 +145,8 @@ func (f *profile) addDevices(rules plan.Rules) {
 	for _, rule := range rules {
 		if rule.Device {
 			f.rule("(allow file-read* file-write-data file-ioctl (subpath @))", rule.Path)
+		} else if rule.Access == plan.Deny && strings.HasPrefix(rule.Path, "/dev/") {
+			f.rule("(deny file-read* file-write* file-write-data file-ioctl (subpath @))", rule.Path)
 		}
 	}
 }

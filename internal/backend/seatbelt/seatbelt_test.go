@@ -62,7 +62,9 @@ func TestTheProfileAgreesWithThePlan(t *testing.T) {
 }
 
 func TestGuardsStayInPlaceAndTerminalsClosed(t *testing.T) {
-	made, err := newProfile(example(), "/tmp/own")
+	p := example()
+	p.Rules, p.Watch.SetAside = append(p.Rules, plan.Rule{Path: "/dev/tty"}), []string{"/Users/me/app/.git/commondir"}
+	made, err := newProfile(p, "/tmp/own")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,6 +73,7 @@ func TestGuardsStayInPlaceAndTerminalsClosed(t *testing.T) {
 		"write-unlink /Users/me/app/.git": false, "write-unlink /Users/me/app": false, "write-unlink /Users/me/app/.git/index": true,
 		"write-create /Users/me/app/.git/hooks": false, "read-metadata /private/tmp": true, "read-data /private/tmp": false,
 		"write-create /private/tmp/own/x": true, "read-data /dev/ttys001": false, "write-data /dev/null": true,
+		"write-data /dev/tty": false, "write-create /Users/me/app/.git/commondir": false,
 	} {
 		if operation, path, _ := strings.Cut(act, " "); allows("file-"+operation, path) != want {
 			t.Errorf("%s: want %v", act, want)
