@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [engines, toolchains]
+  build-tags: [agents, engines, toolchains]
 
 linters:
   default: standard
@@ -91,6 +91,13 @@ linters:
             - github.com/cordon-sandbox/cordon/internal/remote
             - github.com/cordon-sandbox/cordon/internal/wire
             - golang.org/x/sys/unix
+        dialects-only-translate:
+          files: ["**/compat/**"]
+          deny:
+            - pkg: github.com/cordon-sandbox/cordon/internal/supervisor
+              desc: a dialect ends in a Policy or a spec
+            - pkg: github.com/cordon-sandbox/cordon/internal/backend
+              desc: a dialect ends in a Policy or a spec
         data-depends-on-no-stage:
           files: ["**/policy/*.go", "**/report/*.go", "**/seccomp/*.go", "**/landlock/*.go", "!$test"]
           deny:

@@ -6,13 +6,16 @@ TAGS := netgo osusergo runc_nocriu urfave_cli_no_docs urfave_cli_no_suggest land
 # libseccomp compiles the profiles of foreign bundles. `make SECCOMP=` builds without it.
 SECCOMP ?= seccomp
 TAGS += $(SECCOMP)
+# Other tools' names for cordon. They get a folder of their own, so that no real bwrap is shadowed.
+LINKS := bwrap codex-linux-sandbox codex-linux-sandbox-x64 codex-linux-sandbox-arm64
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 RUNC_VERSION := v1.5.3
 RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
+AGENTS := bin/tools/agents
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test test-engines test-tools test-kernels test-vagrant test-windows lint cross bench install clean
+.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows lint cross bench install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -34,6 +37,13 @@ test-tools: build ## real compilers, package managers and terminal programs
 	@scripts/fetch-tools bin/tools/toolchains
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
 		$(GO) test -count=1 -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
+
+test-agents: build ## Claude Code, Codex and Gemini CLI, against an API on loopback
+	@scripts/need test npm
+	@scripts/fetch-tools bin/tools/toolchains
+	@scripts/fetch-agents $(AGENTS)
+	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains:$(CURDIR)/$(AGENTS)' \
+		$(GO) test -count=1 -tags '$(TAGS) agents' -run 'TestAgent|TestUnprivileged/TestAgent' $(TESTFLAGS) ./integration
 
 test-kernels: build ## the integration tests on Debian's kernels, under QEMU
 	@scripts/need kernels
@@ -73,6 +83,8 @@ bench: build $(RUNC) ## start-up time and memory, beside peers
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build
 	install -D -m 755 bin/cordon '$(DESTDIR)$(PREFIX)/bin/cordon'
+	install -d '$(DESTDIR)$(PREFIX)/libexec/cordon'
+	for name in $(LINKS); do ln -sf ../../bin/cordon '$(DESTDIR)$(PREFIX)/libexec/cordon/'$$name || exit; done
 
 clean:
 	rm -rf bin

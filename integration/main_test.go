@@ -7,6 +7,7 @@ package integration
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -65,6 +66,9 @@ func install() error {
 		copyProgram(self, filepath.Join(binDir, "probe")),
 		os.Mkdir(shimDir(), 0o755),
 		os.WriteFile(filepath.Join(shimDir(), "cordon"), []byte("#!/bin/sh\nexec \"${0%/*}/../cordon\" in dev \"$@\"\n"), 0o755),
+		os.Mkdir(linkDir(), 0o755),
+		os.Symlink("../cordon", filepath.Join(linkDir(), "bwrap")),
+		os.Symlink("cordon", filepath.Join(binDir, "codex-linux-sandbox-x64")),
 		os.Symlink("probe", filepath.Join(binDir, "integration.test")),
 		os.Setenv("PATH", binDir+":"+os.Getenv("PATH")),
 	)
@@ -73,24 +77,33 @@ func install() error {
 // shimDir holds a cordon that enters the sandbox dev.
 func shimDir() string { return filepath.Join(binDir, "in") }
 
+// linkDir holds cordon under the name bwrap, apart from the real one.
+func linkDir() string { return filepath.Join(binDir, "links") }
+
 // examplesVariable names a copy of the examples, which both passes can read.
 const examplesVariable = "CORDON_TEST_EXAMPLES"
 
-// installTools copies what `make test-tools` keeps in the checkout, which the
-// second pass's user may not be able to reach. The system's own programs come
+// installTools copies the folders of programs that make keeps in the checkout, which
+// the second pass's user may not be able to reach. The system's own programs come
 // before those in the caller's home, for the same reason.
 func installTools() error {
 	const variable = "CORDON_TEST_TOOLS"
-	from, to := os.Getenv(variable), filepath.Join(top, "tools")
-	if from == "" {
+	if os.Getenv(variable) == "" {
 		return nil
 	}
+	path := "/usr/local/go/bin:/usr/bin:" + os.Getenv("PATH")
+	for _, from := range filepath.SplitList(os.Getenv(variable)) {
+		to := filepath.Join(top, filepath.Base(from))
+		if output, err := exec.Command("sh", "-c", `cp -al "$0" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$0" "$1"; }`, from, to).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
+		}
+		path = to + ":" + to + "/node_modules/.bin:" + path
+	}
 	return errors.Join(
-		exec.Command("cp", "-a", from, to).Run(),
 		os.Unsetenv(variable),
 		os.CopyFS(filepath.Join(top, "examples"), os.DirFS("../examples")),
 		os.Setenv(examplesVariable, filepath.Join(top, "examples")),
-		os.Setenv("PATH", to+":"+to+"/node_modules/.bin:/usr/local/go/bin:/usr/bin:"+os.Getenv("PATH")),
+		os.Setenv("PATH", path),
 	)
 }
 

@@ -27,14 +27,17 @@ func TestScripts(t *testing.T) {
 	runScripts(t, "testdata/script")
 }
 
-func runScripts(t *testing.T, dir string) {
+func runScripts(t *testing.T, dir string, variables ...string) {
 	t.Helper()
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir:                 dir,
 		WorkdirRoot:         newDir(t),
 		RequireExplicitExec: true,
-		Setup:               setUpScript,
+		Setup: func(env *testscript.Env) error {
+			env.Vars = append(env.Vars, variables...)
+			return setUpScript(env)
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits":        exits,
 			"refused":      refused,

@@ -7,58 +7,24 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "early_linux.h"
 #include "leader_linux.h"
 
 #ifndef SYS_close_range
 #define SYS_close_range 436 // on every architecture that Go has, but for MIPS
 #endif
 
-// execute returns an errno.
-static int execute(const struct cordon_launch *launch, const sigset_t *mask)
-{
-	if (setpgid(0, 0) < 0 || (launch->foreground && tcsetpgrp(launch->terminal, getpid()) < 0))
-		return errno;
-	for (int fd = 0; fd < 3; fd++) {
-		if (dup2(launch->streams[fd], fd) < 0)
-			return errno;
-	}
-	for (int number = 1; number < NSIG; number++) {
-		struct sigaction action;
-		if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-			signal(number, SIG_DFL);
-	}
-	setrlimit(RLIMIT_NOFILE, &cordon_open_files);
-	sigprocmask(SIG_SETMASK, mask, NULL);
-	execve(launch->program, launch->argv, launch->envp);
-	return errno;
-}
-
-// start returns the command's pid, or minus an errno.
-static int start(const struct cordon_launch *launch, const sigset_t *mask)
-{
-	static volatile int failure;
-	if (setsid() < 0 || ioctl(launch->terminal, TIOCSCTTY, 0) < 0)
-		return -errno;
-	pid_t command = vfork();
-	if (command == 0) {
-		failure = execute(launch, mask);
-		_exit(127);
-	}
-	return command < 0 ? -errno : failure != 0 ? -failure : command;
-}
-
 enum { terminal = 0, reports = 1 };
 
 // keep_only lets go of the server's descriptors, among which are others' streams.
-static void keep_only(const struct cordon_launch *launch)
+static void keep_only(int terminal_fd, int report_fd)
 {
-	dup2(launch->terminal, terminal);
-	dup2(launch->reports, reports);
+	dup2(terminal_fd, terminal);
+	dup2(report_fd, reports);
 	struct rlimit limit;
 	if (syscall(SYS_close_range, 2, ~0u, 0) < 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
 		for (rlim_t fd = 2; fd < limit.rlim_cur && fd < 1 << 20; fd++)
@@ -95,7 +61,7 @@ static void attend(pid_t command)
 	}
 }
 
-pid_t cordon_lead(const struct cordon_launch *launch)
+pid_t cordon_lead(const struct cordon_launch *launch, int report_fd)
 {
 	sigset_t all, mask;
 	sigfillset(&all);
@@ -105,9 +71,9 @@ pid_t cordon_lead(const struct cordon_launch *launch)
 		pthread_sigmask(SIG_SETMASK, &mask, NULL);
 		return leader;
 	}
-	int command = start(launch, &mask);
+	int command = setsid() < 0 || ioctl(launch->terminal, TIOCSCTTY, 0) < 0 ? -errno : cordon_start(launch, &mask);
 	prctl(PR_SET_NAME, "cordon:leader");
-	keep_only(launch);
+	keep_only(launch->terminal, report_fd);
 	report(command);
 	if (command > 0)
 		attend(command);

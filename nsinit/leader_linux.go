@@ -1,6 +1,5 @@
 package nsinit
 
-// #include <stdlib.h>
 // #include "leader_linux.h"
 import "C"
 
@@ -8,9 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
-	"slices"
 	"syscall"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,18 +25,9 @@ func (l *leader) start(program string, args []string, attributes *syscall.ProcAt
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
 	}
-	words := cStrings(slices.Concat([]string{program}, args), attributes.Env)
-	defer freeStrings(words)
-	launch := C.struct_cordon_launch{
-		program: words[0], argv: &words[1], envp: &words[len(args)+2], terminal: C.int(attributes.Sys.Ctty), reports: C.int(pipe[1]),
-	}
-	if attributes.Sys.Foreground {
-		launch.foreground = 1
-	}
-	for i, fd := range attributes.Files {
-		launch.streams[i] = C.int(fd)
-	}
-	forked, err := C.cordon_lead(&launch) //nolint:gocritic // It objects to what cgo generates.
+	launch, free := newLaunch(program, args, attributes)
+	defer free()
+	forked, err := C.cordon_lead(launch, C.int(pipe[1])) //nolint:gocritic // It objects to what cgo generates.
 	unix.Close(pipe[1])
 	*l = leader{pid: int(forked), reports: pipe[0]}
 	if forked < 0 {
@@ -79,24 +67,4 @@ func (l *leader) release() {
 		unix.Close(l.reports)
 	}
 	*l = leader{}
-}
-
-// cStrings lays lists out in C's memory, each with a null at its end.
-func cStrings(lists ...[]string) []*C.char {
-	count := len(lists) + len(slices.Concat(lists...))
-	all := unsafe.Slice((**C.char)(C.calloc(C.size_t(count), C.size_t(unsafe.Sizeof(uintptr(0))))), count)[:0]
-	for _, list := range lists {
-		for _, text := range list {
-			all = append(all, C.CString(text))
-		}
-		all = append(all, nil)
-	}
-	return all
-}
-
-func freeStrings(all []*C.char) {
-	for _, text := range all {
-		C.free(unsafe.Pointer(text))
-	}
-	C.free(unsafe.Pointer(&all[0]))
 }

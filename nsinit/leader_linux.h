@@ -1,14 +1,8 @@
 // A leader stands in for the shell of a command's terminal: see leader_linux.go.
 
-#include <sys/types.h>
+#include "launch_linux.h"
 
-struct cordon_launch {
-	char *program, **argv, **envp;
-	int streams[3], terminal, foreground;
-	// The leader writes ints here: the command's pid or minus an errno, and then
-	// each signal that stops it.
-	int reports;
-};
-
-// cordon_lead forks a leader, which starts the command. It returns as fork does.
-pid_t cordon_lead(const struct cordon_launch *launch);
+// cordon_lead forks a leader, which starts the command. It returns as fork does. The
+// leader writes ints to report_fd: the command's pid or minus an errno, and then each
+// signal that stops it.
+pid_t cordon_lead(const struct cordon_launch *launch, int report_fd);

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -151,12 +152,13 @@ var (
 
 // start answers the request. Its error is the socket's.
 func (s *server) start(request *protocol.Start, files []*os.File) error {
-	files, twins, err := s.site.admit(files, request.Last)
+	count := max(0, len(files)-len(request.Inherited))
+	streams, twins, err := s.site.admit(files[:count:count], request.Last)
 	if err != nil {
 		return s.conn.Answer(err)
 	}
 	started := &command{id: request.ID, twins: twins}
-	pid, master, err := s.launch(started, request, files)
+	pid, master, err := s.launch(started, request, streams, files[count:])
 	if err != nil {
 		started.release()
 		return s.conn.Answer(err)
@@ -173,8 +175,11 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 }
 
 // launch returns the master of the command's terminal as a list of at most one.
-func (s *server) launch(c *command, request *protocol.Start, streams []*os.File) (pid int, masters []*os.File, err error) {
+func (s *server) launch(c *command, request *protocol.Start, streams, inherited []*os.File) (pid int, masters []*os.File, err error) {
 	fork := forkFunc(syscall.ForkExec)
+	if len(request.Filter) > 0 {
+		fork = forkFiltered(request.Filter)
+	}
 	var slave *os.File
 	if request.Terminal != nil {
 		var master *os.File
@@ -192,7 +197,7 @@ func (s *server) launch(c *command, request *protocol.Start, streams []*os.File)
 		defer markOf(c.id).wear()()
 	}
 	if err == nil {
-		pid, err = s.site.confined(streams, request.Last, func() (int, error) { return spawn(fork, request, streams, slave) })
+		pid, err = s.site.confined(streams, request.Last, func() (int, error) { return spawn(fork, request, slices.Concat(streams, inherited), slave) })
 	}
 	if err != nil {
 		wire.CloseAll(masters)

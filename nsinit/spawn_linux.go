@@ -22,9 +22,10 @@ const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 // A forkFunc is syscall.ForkExec, or stands in for it.
 type forkFunc func(program string, args []string, attributes *syscall.ProcAttr) (pid int, err error)
 
-// spawn starts a command as execvp(3) would, in a process group of its own.
-func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal *os.File) (pid int, err error) {
-	if len(request.Args) == 0 || len(streams) != 3 {
+// spawn starts a command as execvp(3) would, in a process group of its own. files are
+// its three streams, and then those that it inherits.
+func spawn(fork forkFunc, request *protocol.Start, files []*os.File, terminal *os.File) (pid int, err error) {
+	if len(request.Args) == 0 || len(files) != 3+len(request.Inherited) {
 		return 0, errors.New("a command needs a program and three streams")
 	}
 	// The child inherits these three. This process makes no files and takes no
@@ -40,7 +41,7 @@ func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal 
 	args := rawtext.Convert[string](request.Args)
 	attributes := &syscall.ProcAttr{
 		Env:   rawtext.Convert[string](request.Env),
-		Files: []uintptr{streams[0].Fd(), streams[1].Fd(), streams[2].Fd()},
+		Files: descriptorTable(files, request.Inherited),
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	}
 	if terminal != nil {
@@ -52,6 +53,8 @@ func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal 
 		switch {
 		case err == nil:
 			return pid, nil
+		case errors.Is(err, errBadFilter):
+			return 0, err
 		case errors.Is(err, unix.ENOENT):
 			failure = protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
@@ -61,6 +64,19 @@ func spawn(fork forkFunc, request *protocol.Start, streams []*os.File, terminal 
 		}
 	}
 	return 0, failure
+}
+
+// noFile is a gap in ProcAttr.Files.
+const noFile = ^uintptr(0)
+
+func descriptorTable(files []*os.File, numbers []int) (table []uintptr) {
+	for i, number := range append([]int{0, 1, 2}, numbers...) {
+		for len(table) < number {
+			table = append(table, noFile)
+		}
+		table = append(table, files[i].Fd())
+	}
+	return table
 }
 
 // candidates lists the existing files that name could mean, best first.

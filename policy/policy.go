@@ -15,6 +15,8 @@ import (
 type Policy struct {
 	// Preset is where to start from. Empty means PresetWorkspace.
 	Preset Preset `json:"preset,omitempty"`
+	// Agent adds what that agent needs: its API's hosts, its key, and a folder that lasts.
+	Agent Agent `json:"agent,omitempty"`
 	// Backend is the mechanism that confines. Empty means BackendAuto.
 	Backend Backend `json:"backend,omitempty"`
 	// BestEffort turns a rule that the host cannot enforce into a notice. It never
@@ -127,6 +129,7 @@ func (p Policy) Merge(later Policy) Policy {
 	}
 	return Policy{
 		Preset:     cmp.Or(later.Preset, p.Preset),
+		Agent:      cmp.Or(later.Agent, p.Agent),
 		Backend:    cmp.Or(later.Backend, p.Backend),
 		BestEffort: cmp.Or(later.BestEffort, p.BestEffort),
 		Files: Files{

@@ -11,7 +11,7 @@ import (
 // full sets every field, as the files in testdata do.
 func full() Policy {
 	return Policy{
-		Preset: PresetStrict, Backend: BackendContainer, BestEffort: new(true),
+		Preset: PresetStrict, Agent: AgentCodex, Backend: BackendContainer, BestEffort: new(true),
 		Files: Files{
 			Workspace: "~/src/app", Write: []string{"../shared lib", "~/café"}, WriteIfExists: []string{"out"},
 			Read: []string{"vendor"}, Deny: []string{"**/.env*"}, Cow: []string{"~"}, CowIfExists: []string{"~/.tool"},

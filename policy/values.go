@@ -21,11 +21,29 @@ const (
 	// PresetStrict also denies the rest of the home folder and the workspace's
 	// .env files, guards tracked settings too, and passes only a few variables.
 	PresetStrict Preset = "strict"
+	// PresetPlain has no defaults: only what Files names is writable, and only what it
+	// denies is unreadable. Credentials are neither hidden nor scrubbed, and nothing is guarded.
+	PresetPlain Preset = "plain"
 )
 
 // UnmarshalText accepts the name of a preset.
 func (p *Preset) UnmarshalText(text []byte) error {
-	return parseChoice(p, text, PresetWorkspace, PresetReadOnly, PresetStrict)
+	return parseChoice(p, text, PresetWorkspace, PresetReadOnly, PresetStrict, PresetPlain)
+}
+
+// Agent names a coding agent that runs wholly inside a sandbox.
+type Agent string
+
+// The agents.
+const (
+	AgentClaude Agent = "claude"
+	AgentCodex  Agent = "codex"
+	AgentGemini Agent = "gemini"
+)
+
+// UnmarshalText accepts the name of an agent.
+func (a *Agent) UnmarshalText(text []byte) error {
+	return parseChoice(a, text, AgentClaude, AgentCodex, AgentGemini)
 }
 
 // Backend names a mechanism that confines.

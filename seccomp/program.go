@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 
 	"golang.org/x/net/bpf"
@@ -14,24 +15,41 @@ type Program []bpf.RawInstruction
 
 const instructionSize = 8
 
-// MarshalText packs the instructions: as JSON objects they would slow every start.
-func (p Program) MarshalText() ([]byte, error) {
+// MaxProgramSize is the most that the kernel takes, in bytes.
+const MaxProgramSize = 4096 * instructionSize
+
+// Raw returns the instructions as the kernel takes them, on a little-endian machine.
+func (p Program) Raw() []byte {
 	packed := make([]byte, 0, instructionSize*len(p))
 	for _, in := range p {
 		packed = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint16(packed, in.Op), in.Jt, in.Jf), in.K)
 	}
-	return base64.StdEncoding.AppendEncode(nil, packed), nil
+	return packed
+}
+
+// ParseRaw reverses Raw.
+func ParseRaw(packed []byte) (Program, error) {
+	if len(packed)%instructionSize != 0 || len(packed) > MaxProgramSize {
+		return nil, fmt.Errorf("a seccomp program's size must be a multiple of %d, and at most %d bytes", instructionSize, MaxProgramSize)
+	}
+	p := make(Program, 0, len(packed)/instructionSize)
+	for in := range slices.Chunk(packed, instructionSize) {
+		p = append(p, bpf.RawInstruction{Op: binary.LittleEndian.Uint16(in), Jt: in[2], Jf: in[3], K: binary.LittleEndian.Uint32(in[4:])})
+	}
+	return p, nil
+}
+
+// MarshalText packs the instructions: as JSON objects they would slow every start.
+func (p Program) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, p.Raw()), nil
 }
 
 // UnmarshalText reverses MarshalText.
 func (p *Program) UnmarshalText(text []byte) error {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
-	if err != nil || len(packed)%instructionSize != 0 {
+	if err != nil {
 		return errors.New("not a packed seccomp filter")
 	}
-	*p = make(Program, 0, len(packed)/instructionSize)
-	for in := range slices.Chunk(packed, instructionSize) {
-		*p = append(*p, bpf.RawInstruction{Op: binary.LittleEndian.Uint16(in), Jt: in[2], Jf: in[3], K: binary.LittleEndian.Uint32(in[4:])})
-	}
-	return nil
+	*p, err = ParseRaw(packed)
+	return err
 }

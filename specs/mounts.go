@@ -30,6 +30,11 @@ const (
 	OptionKeep = "x-cordon.keep"
 	// OptionHold overlays the destination, and writes to the upper and work folders in the source.
 	OptionHold = "x-cordon.hold"
+	// OptionLayered mounts as bubblewrap does: once, over all that came before, and on
+	// a mount point that is made if it is missing, also where that writes to the host.
+	OptionLayered = "x-cordon.layered"
+	// TypeSymlink is a symbolic link to the mount's source, made as OptionLayered would.
+	TypeSymlink = "x-cordon.symlink"
 	// TypeText is a file whose content is the mount's source.
 	TypeText = "x-cordon.text"
 )

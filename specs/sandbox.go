@@ -16,39 +16,38 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
+// NewSandbox returns a spec with a sandbox's shape, for the caller uid and gid. It
+// has a read-only root and no mounts, filter or command.
+func NewSandbox(uid, gid uint32, hostNetwork bool) *Spec {
+	return &Spec{
+		Spec: rspec.Spec{
+			Version: rspec.Version,
+			Root:    &rspec.Root{Path: "/", Readonly: true},
+			Linux: &rspec.Linux{
+				Namespaces:        namespaces(hostNetwork),
+				UIDMappings:       []rspec.LinuxIDMapping{{ContainerID: uid, HostID: uid, Size: 1}},
+				GIDMappings:       []rspec.LinuxIDMapping{{ContainerID: gid, HostID: gid, Size: 1}},
+				RootfsPropagation: "rprivate",
+			},
+		},
+		Process: &Process{Process: rspec.Process{
+			User: rspec.User{UID: uid, GID: gid}, Capabilities: &rspec.LinuxCapabilities{}, NoNewPrivileges: true,
+		}},
+		Cordon: &Extension{Version: ExtensionVersion},
+	}
+}
+
 // FromPlan returns the spec of a sandbox that runs args.
 func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
 	arch, err := seccomp.ParseArch(goruntime.GOARCH)
 	if err != nil {
 		return nil, err
 	}
-	spec := &Spec{
-		Spec: rspec.Spec{
-			Version: rspec.Version,
-			Root:    &rspec.Root{Path: "/", Readonly: p.Rules[0].Access != plan.Write},
-			Mounts:  mounts(p),
-			Linux: &rspec.Linux{
-				Namespaces:        namespaces(p),
-				UIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.UID, HostID: p.Caller.UID, Size: 1}},
-				GIDMappings:       []rspec.LinuxIDMapping{{ContainerID: p.Caller.GID, HostID: p.Caller.GID, Size: 1}},
-				RootfsPropagation: "rprivate",
-				Seccomp:           seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0, Ptrace: p.AllowPtrace, Userns: p.AllowUserns}),
-				Resources:         resources(p.Limits),
-			},
-		},
-		Process: &Process{
-			Process: rspec.Process{
-				User:            rspec.User{UID: p.Caller.UID, GID: p.Caller.GID},
-				Args:            args,
-				Env:             p.Environ(plan.Container),
-				Cwd:             p.Dir,
-				Capabilities:    &rspec.LinuxCapabilities{},
-				NoNewPrivileges: true,
-			},
-			Landlock: secondWall(p),
-		},
-		Cordon: &Extension{Version: ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside, BestEffort: p.BestEffort},
-	}
+	spec := NewSandbox(p.Caller.UID, p.Caller.GID, p.HostNetwork)
+	spec.Root.Readonly, spec.Mounts, spec.Linux.Resources = p.Rules[0].Access != plan.Write, mounts(p), resources(p.Limits)
+	spec.Linux.Seccomp = seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0, Ptrace: p.AllowPtrace, Userns: p.AllowUserns})
+	spec.Process.Args, spec.Process.Env, spec.Process.Cwd, spec.Process.Landlock = args, p.Environ(plan.Container), p.Dir, secondWall(p)
+	spec.Cordon.Pins, spec.Cordon.SetAside, spec.Cordon.BestEffort = p.Pins, p.Watch.SetAside, p.BestEffort
 	if p.State != "" {
 		spec.Cordon.State = &State{Folder: string(p.State), Workspace: p.Workspace}
 	}
@@ -84,7 +83,7 @@ func (s *Spec) Borrow(dir string) {
 	}
 }
 
-func namespaces(p *plan.Plan) []rspec.LinuxNamespace {
+func namespaces(hostNetwork bool) []rspec.LinuxNamespace {
 	list := []rspec.LinuxNamespace{
 		{Type: rspec.UserNamespace},
 		{Type: rspec.MountNamespace},
@@ -93,7 +92,7 @@ func namespaces(p *plan.Plan) []rspec.LinuxNamespace {
 		{Type: rspec.UTSNamespace},
 		{Type: rspec.CgroupNamespace},
 	}
-	if !p.HostNetwork {
+	if !hostNetwork {
 		list = append(list, rspec.LinuxNamespace{Type: rspec.NetworkNamespace})
 	}
 	return list

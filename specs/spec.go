@@ -10,6 +10,7 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // MaxSize is the largest spec that Load reads, in bytes.
@@ -50,6 +51,8 @@ type Extension struct {
 	State *State `json:"state,omitempty"`
 	// BestEffort lets the sandbox start without a limit that it cannot have.
 	BestEffort bool `json:"bestEffort,omitempty"`
+	// Filter is a compiled seccomp program, which binds the process from its exec on.
+	Filter seccomp.Program `json:"filter,omitempty"`
 }
 
 // State names cordon's state folder, and the workspace whose part of it is used.

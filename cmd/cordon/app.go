@@ -41,6 +41,7 @@ func runApp(args []string) error {
 		app.Commands = slices.Concat(app.Commands, []*cli.Command{
 			explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
 			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(), gateCommand(), serveCommand(),
+			prepareCommand(), codexConfigCommand(),
 		}, ociCommands(oci))
 		arranged, verb = arrange(app, args)
 	}

@@ -18,11 +18,10 @@ import (
 )
 
 func main() {
-	if status, played := playRole(); played {
-		os.Exit(status)
-	}
-	if status, played := playPatcher(); played {
-		os.Exit(status)
+	for _, play := range []func() (int, bool){playRole, playDialect, playPatcher} {
+		if status, played := play(); played {
+			os.Exit(status)
+		}
 	}
 	os.Exit(exitStatus(runApp(os.Args)))
 }

@@ -17,14 +17,15 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/embed"
 	"github.com/cordon-sandbox/cordon/internal/outfile"
 	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/prepared"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
 type sandboxOptions struct {
 	policyOptions
-	logs             *logOptions
-	report, embedded string
+	logs                       *logOptions
+	report, embedded, prepared string
 	// verb is how the command line starts, for an example.
 	verb                      string
 	quiet, printSpec, denials bool
@@ -42,6 +43,7 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 		Flags: slices.Concat(o.flags(), []cli.Flag{
 			o.denialsFlag(),
 			switchFlag("print-spec", "print what the backend would be given, and run nothing", &o.printSpec),
+			&cli.StringFlag{Name: prepared.Flag, Hidden: true, Destination: &o.prepared},
 		}, o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
 		Action: func(c *cli.Context) error {
@@ -65,6 +67,12 @@ func (o *sandboxOptions) denialsFlag() cli.Flag {
 func (o *sandboxOptions) request(args []string) (supervisor.Request, error) {
 	request, err := o.policyOptions.request(args)
 	request.Denials = o.denials
+	if err != nil || o.prepared == "" {
+		return request, err
+	}
+	request.Env = append([]string{}, os.Environ()...)
+	order, err := prepared.Adopt(o.prepared)
+	request.Policy, request.PolicyFiles = order.Policy.Merge(request.Policy), append(order.PolicyFiles, request.PolicyFiles...)
 	return request, err
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // A Backend confines commands as a Plan says.
@@ -145,6 +146,10 @@ type Command struct {
 	Streams [3]*os.File
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *protocol.Terminal
+	// Inherited files keep their numbers, which rise. Filter binds it from its exec on.
+	// Both are for the only command of a sandbox that was made from a spec.
+	Inherited []*os.File
+	Filter    seccomp.Program
 	// Last says that this is the only command, so that the sandbox may end with it.
 	Last bool
 }

@@ -38,6 +38,9 @@ func (s Scratch) Furnish(p *plan.Plan) error {
 // Lead returns env with the variables that lead to the private folder.
 func (s Scratch) Lead(p *plan.Plan, env []string) []string {
 	const separator = string(filepath.Separator)
+	if p.HostTemp {
+		return env
+	}
 	if p.State == "" || p.DiscardCache {
 		for i, entry := range env {
 			env[i] = strings.Replace(entry, "="+p.Redirected+separator, "="+filepath.Join(string(s), ".cache")+separator, 1)

@@ -4,7 +4,9 @@ package outfile
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,4 +24,13 @@ func duplicate(file *os.File) (*os.File, error) {
 		return nil, fmt.Errorf("%s: %w", file.Name(), err)
 	}
 	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
+// copyOwner matters where root edits a user's file. Any other caller may be unable to.
+func copyOwner(to *os.File, from fs.FileInfo) error {
+	stat := from.Sys().(*syscall.Stat_t)
+	if err := to.Chown(int(stat.Uid), int(stat.Gid)); err != nil && int(stat.Uid) != os.Geteuid() {
+		return fmt.Errorf("it is another user's: %w", err)
+	}
+	return nil
 }

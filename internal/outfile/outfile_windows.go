@@ -2,6 +2,7 @@ package outfile
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 )
 
@@ -11,3 +12,6 @@ const wary = 0
 func duplicate(file *os.File) (*os.File, error) {
 	return nil, fmt.Errorf("%s: Windows has no such descriptors; name a file", file.Name())
 }
+
+// copyOwner leaves a new file what it inherits from its folder.
+func copyOwner(*os.File, fs.FileInfo) error { return nil }

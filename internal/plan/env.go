@@ -26,7 +26,7 @@ func (r *resolver) isGiven(name string) bool {
 }
 
 func (r *resolver) passes(name, value string) bool {
-	if r.isGiven(name) || name == sshAgentVariable && policy.On(r.policy.Allow.SSHAgent) {
+	if r.isPlain() || r.isGiven(name) || name == sshAgentVariable && policy.On(r.policy.Allow.SSHAgent) {
 		return true
 	}
 	listed := slices.ContainsFunc(strictVariables, func(pattern string) bool {

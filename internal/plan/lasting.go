@@ -101,7 +101,7 @@ func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.E
 	for _, variable := range privateVariables {
 		name := variable.path[1:]
 		value, first := r.plan.Variable(name), p.Variable(name)
-		if value == "" || value == first || slices.Contains(r.plan.Given, name) || filepath.IsAbs(value) && p.Rules.At(filepath.Clean(value)).Access == Write {
+		if p.HostTemp || value == "" || value == first || slices.Contains(r.plan.Given, name) || filepath.IsAbs(value) && p.Rules.At(filepath.Clean(value)).Access == Write {
 			continue
 		}
 		r.plan.Env = slices.DeleteFunc(r.plan.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })

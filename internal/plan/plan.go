@@ -40,6 +40,10 @@ type Plan struct {
 	// Redirected is the folder that variables move tools' caches to.
 	Redirected string
 	Copies     []Copy
+	// AgentFolder, in State, must be made before the sandbox is. It is empty without an agent.
+	AgentFolder string
+	// HostTemp says that the temporary folders are the host's, and not private.
+	HostTemp bool
 
 	// HostNetwork shares the host's network, in place of an empty one.
 	HostNetwork              bool

@@ -18,8 +18,10 @@ var kernelFolders = []string{"/proc", "/sys", "/dev"}
 var privateFolders = []listedPath{
 	{"/tmp", "temporary files"},
 	{"/var/tmp", "temporary files"},
-	{"/dev/shm", "shared memory"},
 }
+
+// sharedMemory is part of every fresh /dev.
+var sharedMemory = listedPath{"/dev/shm", "shared memory"}
 
 // privateVariables name more folders to make private.
 var privateVariables = []listedPath{
@@ -40,11 +42,15 @@ var neededPaths = []listedPath{
 }
 
 func (r *resolver) addPrivateFolders() error {
-	for _, folder := range privateFolders {
-		r.addPrivate(folder)
-	}
+	r.addPrivate(sharedMemory)
 	if r.host.LandlockABI < landlock.ABIUnixPaths {
 		r.addPrivate(runFolder)
+	}
+	if r.isPlain() {
+		return nil
+	}
+	for _, folder := range privateFolders {
+		r.addPrivate(folder)
 	}
 	variables := privateVariables
 	if r.host.System == Windows {

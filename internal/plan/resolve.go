@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -41,7 +42,9 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		p.Files.DiscardCache, p.Net, p.Allow = new(true), policy.Net{}, policy.Allow{}
 	}
 	r := &resolver{policy: p, host: host, rules: ruleSet{}}
-	r.plan.State = host.StateFolder()
+	if !r.isPlain() {
+		r.plan.State = host.StateFolder()
+	}
 	// Each step may rely on the rules of those before it.
 	for _, step := range []func() error{
 		r.findWorkspace,
@@ -49,15 +52,16 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 		r.addPrivateFolders,
 		r.closeHome,
 		r.keepInSight,
-		r.grantGitFolders,
-		r.addCaches,
-		r.denyCredentials,
+		r.unlessPlain(r.grantGitFolders),
+		r.unlessPlain(r.addCaches),
+		r.addAgent,
+		r.unlessPlain(r.denyCredentials),
 		r.addAllowances,
 		r.addRoutes,
-		r.redactSettings,
-		r.copySettings,
+		r.unlessPlain(r.redactSettings),
+		r.unlessPlain(r.copySettings),
 		r.addDoubtfulReads,
-		r.addGuards,
+		r.unlessPlain(r.addGuards),
 		r.closeHostSockets,
 		r.standInForOwners,
 		r.protectKernelFiles,
@@ -78,6 +82,9 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 }
 
 func (r *resolver) check() error {
+	if files := r.policy.Files; r.isPlain() && (len(files.Cache) > 0 || policy.On(files.Review) || r.policy.Agent != "") {
+		return errors.New("--cache, --review and --agent keep things in cordon's state folder, which --preset plain does not protect; take another preset")
+	}
 	if len(r.rules) > MaxRules {
 		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
 			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
@@ -109,7 +116,7 @@ func (r *resolver) finish() *Plan {
 	}
 	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
 	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
-	p.Denials = r.host.Denials
+	p.Denials, p.HostTemp = r.host.Denials, r.isPlain()
 	p.Limits = Limits{
 		Timeout: time.Duration(asked.Limits.Timeout), Memory: int64(asked.Limits.Memory), Pids: int64(asked.Limits.Pids),
 		CPUs: float64(asked.Limits.CPUs), TmpSize: int64(asked.Limits.TmpSize),
@@ -131,6 +138,16 @@ func (r *resolver) grant(loc location, access Access, origin Origin, reason stri
 }
 
 func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
+
+func (r *resolver) isPlain() bool { return r.policy.Preset == policy.PresetPlain }
+
+// unlessPlain marks a step that adds only defaults.
+func (r *resolver) unlessPlain(step func() error) func() error {
+	if r.isPlain() {
+		return func() error { return nil }
+	}
+	return step
+}
 
 func (r *resolver) notice(text string) { r.plan.Notices = append(r.plan.Notices, text) }
 

@@ -56,14 +56,16 @@ func (r *resolver) findWorkspace() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := checkGrantable(r.workspace.path); err != nil {
+	if err := checkGrantable(r.workspace.path); err != nil && !r.isPlain() {
 		return fmt.Errorf("workspace %s: %w; name another with -w", r.workspace.path, err)
 	}
-	if r.isReadOnly() {
+	switch {
+	case r.isPlain() && (origin == Default || r.host.ReadOnly):
+	case r.isReadOnly():
 		rule := r.workspace.rule(Read, Default, "the workspace, under the read-only preset")
 		rule.Vital, r.links = true, append(r.links, r.workspace.links...)
 		r.rules.add(rule)
-	} else {
+	default:
 		r.grant(r.workspace, Write, origin, "the workspace")
 	}
 	for _, path := range append([]string{r.dir.path, r.workspace.path}, r.host.Volumes...) {
@@ -96,7 +98,7 @@ func (r *resolver) defaultWorkspace() (location, error) {
 			return locateDir(top.path)
 		}
 	}
-	if r.host.tooWide(r.dir.path) && !r.isReadOnly() {
+	if r.host.tooWide(r.dir.path) && !r.isReadOnly() && !r.isPlain() {
 		return location{}, fmt.Errorf("%s is too much to make writable unasked; start in a project's folder, or name the workspace with -w", r.dir.path)
 	}
 	return location{path: r.dir.path, info: r.dir.info}, nil

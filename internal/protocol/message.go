@@ -197,6 +197,10 @@ type Start struct {
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *Terminal `json:"terminal,omitempty"`
+	// Inherited gives the files that follow the streams their numbers, in rising order.
+	Inherited []int `json:"inherited,omitempty"`
+	// Filter binds the command alone, from its exec on.
+	Filter seccomp.Program `json:"filter,omitempty"`
 	// Last says that this is the sandbox's only command: every process is its own,
 	// and nsinit ends once none is left.
 	Last bool `json:"last,omitempty"`

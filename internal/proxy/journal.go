@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -51,6 +53,7 @@ func (p *Page) Close() {
 }
 
 func (j *journal) refuse(r Refusal) error {
+	logrus.Debug(r.Error())
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	for _, p := range j.pages {

@@ -71,8 +71,12 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Umask:    command.Umask,
 		Ignored:  command.Ignored,
 		Terminal: command.Terminal,
+		Filter:   command.Filter,
 		Last:     command.Last,
-	}, Files: command.PassedStreams()}
+	}, Files: append(command.PassedStreams(), command.Inherited...)}
+	for _, file := range command.Inherited {
+		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
+	}
 	if !command.Last {
 		defer keepMoving()()
 	}

@@ -7,6 +7,7 @@
 //	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty folder that holds a path closed
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the folder
+//	agents/NAME/                     a coding agent's own settings, login and history
 //	changes/ID/                      what a run wrote under review
 package state
 
@@ -34,6 +35,9 @@ func (f Folder) Placeholders() string { return filepath.Join(string(f), "placeho
 
 // Sandboxes returns the folder that registers the named ones.
 func (f Folder) Sandboxes() string { return filepath.Join(string(f), "sandboxes") }
+
+// Agent returns the folder that an agent has in all its sandboxes. What is in it is the agent's affair.
+func (f Folder) Agent(name string) string { return filepath.Join(string(f), "agents", name) }
 
 func (f Folder) workspaces() string { return filepath.Join(string(f), "workspaces") }
 

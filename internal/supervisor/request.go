@@ -32,6 +32,8 @@ type Request struct {
 	Env []string
 	// Denials and ReadOnly are those of plan.Manner.
 	Denials, ReadOnly bool
+	// Whole says that Policy is all there is: the user's own file is not read.
+	Whole bool
 	// Approved runs it with no sandbox, as a person has said at the gate.
 	Approved bool
 }
@@ -51,7 +53,11 @@ func newJob(r Request) (job, error) {
 	if r.Env != nil {
 		j.host.CommandEnviron = r.Env
 	}
-	own, err := userPolicy(r.Policy, j.host)
+	var own policy.Policy
+	var err error
+	if !r.Whole {
+		own, err = userPolicy(r.Policy, j.host)
+	}
 	j.policy = own.Merge(r.Policy)
 	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
 	if j.approved = r.Approved; j.approved {
@@ -102,7 +108,7 @@ func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	if policy.On(section.Files.Review) {
 		kept.Files.Review = section.Files.Review
 	}
-	if section.Preset != policy.PresetWorkspace {
+	if section.Preset == policy.PresetReadOnly || section.Preset == policy.PresetStrict {
 		kept.Preset = section.Preset
 	}
 	for _, path := range section.Files.Deny {

@@ -172,6 +172,11 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 	}
 	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("resolved the plan")
 	s.notice(p.Notices...)
+	if p.AgentFolder != "" {
+		if err := os.MkdirAll(p.AgentFolder, 0o700); err != nil {
+			return nil, fmt.Errorf("--agent: %w; XDG_STATE_HOME moves it", err)
+		}
+	}
 	return p, nil
 }
 
@@ -200,8 +205,9 @@ func (s *Supervisor) announce(r site) {
 	s.notice(built.Notices...)
 }
 
-// RunSpec runs the process of a sandbox's spec, such as Describe returns.
-func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Report {
+// RunSpec runs the process of a sandbox's spec, such as Describe returns. The
+// process gets each inherited file under the number that it has here.
+func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec, inherited ...*os.File) *report.Report {
 	return s.supervise(func() error {
 		s.report.Backend = string(plan.Container)
 		box, err := s.up(ctx, func(ctx context.Context) (backend.Sandbox, error) {
@@ -213,7 +219,10 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec) *report.Repo
 			return err
 		}
 		process := spec.Process
-		command := backend.Command{Args: process.Args, Env: process.Env, Dir: process.Cwd, Umask: currentUmask()}
+		command := backend.Command{Args: process.Args, Env: process.Env, Dir: process.Cwd, Umask: currentUmask(), Inherited: inherited}
+		if spec.Cordon != nil {
+			command.Filter = spec.Cordon.Filter
+		}
 		if process.User.Umask != nil {
 			command.Umask = int(*process.User.Umask)
 		}

@@ -25,7 +25,7 @@ func parse(m *configs.Mount) mount {
 	parsed := mount{Mount: m}
 	for option := range strings.FieldsFuncSeq(m.Data, func(r rune) bool { return r == ',' }) {
 		switch option {
-		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow, specs.OptionCache, specs.OptionKeep, specs.OptionHold:
+		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow, specs.OptionCache, specs.OptionKeep, specs.OptionHold, specs.OptionLayered:
 			parsed.own = append(parsed.own, option)
 		default:
 			parsed.data = append(parsed.data, option)
@@ -56,6 +56,8 @@ func (m mount) attributes() (set uint64) {
 
 func (v *View) mount(m mount) error {
 	switch {
+	case m.Flags&unix.MS_REMOUNT != 0:
+		return v.remount(m)
 	case m.Destination == "/":
 		return errors.New("a sandbox's root is the host's, and takes no mount")
 	case m.inPlace:
@@ -66,6 +68,8 @@ func (v *View) mount(m mount) error {
 		return v.mountTmpfs(m)
 	case m.Device == "overlay":
 		return v.mountOverlay(m)
+	case m.Device == specs.TypeSymlink:
+		return v.symlink(specs.Symlink{Path: m.Destination, Target: m.Source}, anywhere)
 	case m.Device == specs.TypeText:
 		return v.mountCopy(m, strings.NewReader(m.Source), 0o600)
 	case len(m.data) > 0:
@@ -73,6 +77,19 @@ func (v *View) mount(m mount) error {
 	default:
 		return v.mountBind(m)
 	}
+}
+
+// remount adds attributes to one mount, and not to those beneath it.
+func (v *View) remount(m mount) error {
+	target, err := openPath(v.root, m.Destination)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if mounted, err := isMountRoot(target); err == nil && !mounted {
+		return errors.New("nothing is mounted there")
+	}
+	return setAttributes(target, 0, &unix.MountAttr{Attr_set: m.attributes()})
 }
 
 // mountMask goes by what is at the path now, which may have changed its kind.
@@ -112,7 +129,7 @@ func (v *View) mountBind(m mount) error {
 			return err
 		}
 	}
-	return v.place(tree, m.Destination)
+	return v.place(tree, m)
 }
 
 func (v *View) mountTmpfs(m mount) error {
@@ -124,7 +141,7 @@ func (v *View) mountTmpfs(m mount) error {
 	if err != nil {
 		return err
 	}
-	if err = v.place(tree, m.Destination); err != nil || !furnishing {
+	if err = v.place(tree, m); err != nil || !furnishing {
 		return errors.Join(err, tree.Close())
 	}
 	return v.addOwn(tree, m.restricts())
@@ -136,11 +153,21 @@ func (v *View) addOwn(root *os.File, toSeal bool) error {
 	return err
 }
 
-func (v *View) place(tree *os.File, destination string) error {
-	target, err := v.mountPoint(destination, isFolder(tree))
+func (v *View) place(tree *os.File, m mount) error {
+	where := inOwnMounts
+	if m.has(specs.OptionLayered) {
+		where = anywhere
+	}
+	target, err := v.mountPoint(m.Destination, isFolder(tree), where)
 	if err != nil {
 		return err
 	}
 	defer target.Close()
+	switch {
+	case isFolder(tree) && !isFolder(target):
+		return unix.ENOTDIR
+	case !isFolder(tree) && isFolder(target):
+		return unix.EISDIR
+	}
 	return v.attach(tree, target)
 }

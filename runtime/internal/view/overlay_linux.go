@@ -95,7 +95,7 @@ func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err err
 }
 
 func (v *View) attachOverlay(m mount, data string) error {
-	target, err := v.mountPoint(m.Destination, true)
+	target, err := v.mountPoint(m.Destination, true, inOwnMounts)
 	if err != nil {
 		return err
 	}

@@ -32,33 +32,48 @@ func openHandle(root *os.File, name string, flags uint64) (*os.File, error) {
 	return os.NewFile(uintptr(fd), name), nil
 }
 
-// mountPoint opens a path in the view, and makes it first if that does not touch the host.
-func (v *View) mountPoint(name string, isDir bool) (*os.File, error) {
+// A reach says where missing paths may be made.
+type reach int
+
+const (
+	// inOwnMounts never touches the host.
+	inOwnMounts reach = iota
+	anywhere
+)
+
+// mountPoint opens a path in the view, and makes it first if need be.
+func (v *View) mountPoint(name string, isDir bool, where reach) (*os.File, error) {
 	target, err := openPath(v.root, name)
 	if !errors.Is(err, unix.ENOENT) {
 		return target, err
 	}
-	err = v.create(name, func(dir int, base string, dirMode uint32) error {
+	err = v.create(name, where, func(dir int, base string, dirMode uint32) error {
 		if isDir {
 			return unix.Mkdirat(dir, base, dirMode)
 		}
-		return unix.Mknodat(dir, base, unix.S_IFREG, 0)
+		return unix.Mknodat(dir, base, unix.S_IFREG|dirMode&0o444, 0)
 	})
-	if err != nil {
+	// Another sandbox may have made it just now.
+	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return nil, err
 	}
 	return openPath(v.root, name)
 }
 
-func (v *View) symlink(link specs.Symlink) error {
-	return v.create(path.Clean("/"+link.Path), func(dir int, base string, _ uint32) error {
+// symlink leaves a link that is there already.
+func (v *View) symlink(link specs.Symlink, where reach) error {
+	return v.create(path.Clean("/"+link.Path), where, func(dir int, base string, _ uint32) error {
+		target := make([]byte, len(link.Target)+1)
+		if n, err := unix.Readlinkat(dir, base, target); err == nil && string(target[:n]) == link.Target {
+			return nil
+		}
 		return unix.Symlinkat(link.Target, dir, base)
 	})
 }
 
-// create calls add in the folder of name, if that is in a mount of the view's own.
-func (v *View) create(name string, add func(dir int, base string, dirMode uint32) error) error {
-	dir, err := v.mountPoint(path.Dir(name), true)
+// create calls add in the folder of name.
+func (v *View) create(name string, where reach, add func(dir int, base string, dirMode uint32) error) error {
+	dir, err := v.mountPoint(path.Dir(name), true, where)
 	if err != nil {
 		return err
 	}
@@ -67,11 +82,13 @@ func (v *View) create(name string, add func(dir int, base string, dirMode uint32
 	if err != nil {
 		return err
 	}
-	mount, ours := v.own[stat.Dev]
-	if !ours {
-		return unix.ENOENT
+	if mount, ours := v.own[stat.Dev]; ours {
+		return add(int(dir.Fd()), path.Base(name), mount.dirMode)
 	}
-	return add(int(dir.Fd()), path.Base(name), mount.dirMode)
+	if where == anywhere {
+		return add(int(dir.Fd()), path.Base(name), 0o755)
+	}
+	return unix.ENOENT
 }
 
 func fstat(file *os.File) (stat unix.Stat_t, err error) {

@@ -96,7 +96,7 @@ func (v *View) Build(config *configs.Config, extras specs.Extension) error {
 		switch {
 		case slices.ContainsFunc(left, func(outer *configs.Mount) bool { return paths.Within(m.Destination, outer.Destination) }):
 			left = append(left, m)
-		case slices.Contains([]string{"bind", "tmpfs", "overlay", specs.TypeText}, m.Device):
+		case slices.Contains([]string{"bind", "tmpfs", "overlay", specs.TypeText, specs.TypeSymlink}, m.Device):
 			err = v.add(parse(m))
 		default:
 			left, err = append(left, m), v.reserve(m.Destination)
@@ -114,7 +114,7 @@ func (v *View) Build(config *configs.Config, extras specs.Extension) error {
 	}
 	config.Mounts, config.Devices = left, nil
 	for _, link := range extras.Symlinks {
-		if err := v.symlink(link); err != nil {
+		if err := v.symlink(link, inOwnMounts); err != nil {
 			return fmt.Errorf("link %s: %w", link.Path, err)
 		}
 	}
@@ -122,7 +122,7 @@ func (v *View) Build(config *configs.Config, extras specs.Extension) error {
 }
 
 func (v *View) add(m mount) error {
-	if m.restricts() {
+	if m.restricts() && !m.has(specs.OptionLayered) {
 		v.renewable = append(v.renewable, m)
 	}
 	err := v.mount(m)
@@ -162,7 +162,7 @@ func (v *View) pin(name string) error {
 
 // reserve makes the mount point for libcontainer, which would also make one on the host.
 func (v *View) reserve(name string) error {
-	target, err := v.mountPoint(name, true)
+	target, err := v.mountPoint(name, true, inOwnMounts)
 	if err != nil {
 		return err
 	}

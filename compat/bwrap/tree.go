@@ -1,0 +1,218 @@
+package bwrap
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// The kernel's limits on one lookup.
+const maxLinks, maxPath = 40, 4095
+
+// A tree is the sandbox's files, as the steps so far leave them. A spec's paths hold
+// no links, so it works out where bubblewrap's would lead.
+type tree struct {
+	// dir is where relative sources start.
+	dir    string
+	mounts []rspec.Mount
+	// layers has the latest of mounts at each path, by its index. The root's is -1.
+	layers map[string]int
+	// made holds what the steps create, by the layer that it is in.
+	made     map[place]node
+	readOnly bool
+	// hasDev and hasProc say that the sandbox's own are in sight.
+	hasDev, hasProc bool
+}
+
+type place struct {
+	layer int
+	path  string
+}
+
+// A node is what is at a path: a link, if it has a target.
+type node struct {
+	target string
+	isDir  bool
+}
+
+func (t *tree) apply(step option) error {
+	if slices.ContainsFunc(step.operands, func(name string) bool { return name == "" || len(name) > maxPath }) {
+		return fmt.Errorf("a path is empty, or longer than %d bytes", maxPath)
+	}
+	isBind := strings.Contains(step.name, "bind")
+	var source string
+	if isBind {
+		var err error
+		source, err = filepath.EvalSymlinks(t.onHost(step.operands[0]))
+		if errors.Is(err, fs.ErrNotExist) && strings.HasSuffix(step.name, "-try") {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("cannot find the source: %w", err)
+		}
+	}
+	written := step.operands[len(step.operands)-1]
+	if isBind && source == "/" && path.Clean(written) == "/" {
+		// It covers all that came before.
+		*t = tree{dir: t.dir, layers: map[string]int{"/": -1}, made: map[place]node{}, readOnly: strings.HasPrefix(step.name, "--ro")}
+		return nil
+	}
+	if t.layers == nil {
+		return errors.New("the first mount must be --ro-bind / / or --bind / /, since a sandbox of cordon's has the host's root")
+	}
+	destination, err := t.resolve(written, step.name == "--remount-ro")
+	if err != nil {
+		return err
+	}
+	if step.name == "--dev" || step.name == "--proc" {
+		return t.mountKernel(step.name, destination)
+	}
+	if destination == "/" && step.name != "--remount-ro" || destination == "/dev" || isKernel(destination) {
+		return errors.New("cordon cannot change / or /dev themselves, nor anything in /dev/pts or /proc")
+	}
+	return t.change(step, source, destination)
+}
+
+func isKernel(name string) bool { return paths.Within(name, "/proc") || paths.Within(name, "/dev/pts") }
+
+func (t *tree) onHost(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return t.dir + "/" + name
+}
+
+func (t *tree) change(step option, source, destination string) error {
+	mount := rspec.Mount{Destination: destination, Options: []string{specs.OptionLayered}}
+	switch existing, _ := t.look(destination); {
+	case step.name == "--symlink":
+		mount.Type, mount.Source = specs.TypeSymlink, step.operands[0]
+		t.create(destination, node{target: mount.Source})
+		t.mounts = append(t.mounts, mount)
+	case existing.target != "":
+		return errors.New("the destination is a symbolic link")
+	case step.name == "--remount-ro":
+		mount.Type, mount.Source, mount.Options = "tmpfs", "none", append(mount.Options, "remount", "ro")
+		t.mounts = append(t.mounts, mount)
+	case step.name == "--tmpfs":
+		t.mountFresh("tmpfs", destination, "nodev", "mode=755", specs.OptionLayered)
+	case source == "/" || source == "/dev" || isKernel(source):
+		return errors.New("cordon cannot show the host's /, /dev, /dev/pts or /proc elsewhere")
+	default:
+		mount.Type, mount.Source, mount.Options = "bind", source, append(mount.Options, "rbind", "rnosuid", "rnodev")
+		if strings.HasPrefix(step.name, "--ro") {
+			mount.Options = append(mount.Options, "rro")
+		}
+		t.mount(mount)
+	}
+	return nil
+}
+
+func (t *tree) mountKernel(name, destination string) error {
+	switch {
+	case name == "--proc" && destination == "/proc" && !t.hasProc:
+		t.mountFresh("proc", "/proc", "nodev", "noexec")
+		t.hasProc = true
+	case name == "--dev" && destination == "/dev" && !t.hasDev:
+		t.mountFresh("tmpfs", "/dev", "mode=755")
+		t.mountFresh("devpts", "/dev/pts", "noexec", "newinstance", "ptmxmode=0666", "mode=0620")
+		t.mountFresh("tmpfs", "/dev/shm", "nodev", "mode=755")
+		t.hasDev = true
+	default:
+		return fmt.Errorf("cordon mounts it once, at /%s", name[2:])
+	}
+	return nil
+}
+
+func (t *tree) mountFresh(kind, destination string, options ...string) {
+	t.mount(rspec.Mount{Destination: destination, Type: kind, Source: kind, Options: append(options, "nosuid")})
+}
+
+func (t *tree) mount(m rspec.Mount) {
+	t.create(m.Destination, node{isDir: true})
+	t.layers[m.Destination], t.mounts = len(t.mounts), append(t.mounts, m)
+}
+
+// create notes a path that is made if it is missing, with the folders above it.
+func (t *tree) create(name string, made node) {
+	for ; name != "/"; name, made = path.Dir(name), (node{isDir: true}) {
+		if _, exists := t.look(name); exists {
+			return
+		}
+		layer, _ := t.layerOf(name)
+		t.made[place{layer, name}] = made
+	}
+}
+
+// layerOf returns the mount that shows a path, and where that is mounted.
+func (t *tree) layerOf(name string) (layer int, top string) {
+	for layer, top = -1, "/"; name != "/"; name = path.Dir(name) {
+		if index, found := t.layers[name]; found && index > layer {
+			layer, top = index, name
+		}
+	}
+	return layer, top
+}
+
+// look is lstat, for a path with no link before its last part.
+func (t *tree) look(name string) (found node, exists bool) {
+	layer, top := t.layerOf(name)
+	if found, exists = t.made[place{layer, name}]; exists {
+		return found, true
+	}
+	if layer >= 0 {
+		if t.mounts[layer].Type != "bind" {
+			return node{isDir: true}, name == top
+		}
+		name = t.mounts[layer].Source + strings.TrimPrefix(name, top)
+	}
+	info, err := os.Lstat(name)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		found.target, err = os.Readlink(name)
+	}
+	found.isDir = err == nil && info.IsDir()
+	return found, err == nil
+}
+
+// resolve follows the links in a path that starts at the root. It need not exist.
+func (t *tree) resolve(name string, followLast bool) (string, error) {
+	split := func(name string) []string { return strings.FieldsFunc(name, func(r rune) bool { return r == '/' }) }
+	resolved, rest := "/", split(name)
+	for links := 0; len(rest) > 0; {
+		next := path.Join(resolved, rest[0])
+		rest = rest[1:]
+		found, _ := t.look(next)
+		if found.target == "" || len(rest) == 0 && !followLast {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", errors.New("too many levels of symbolic links")
+		}
+		if rest = slices.Concat(split(found.target), rest); path.IsAbs(found.target) {
+			resolved = "/"
+		}
+	}
+	return resolved, nil
+}
+
+// firstFolder returns the first of names that is a folder, or else the root.
+func (t *tree) firstFolder(names ...string) string {
+	for _, name := range names {
+		resolved, err := t.resolve(name, true)
+		if found, exists := t.look(resolved); err == nil && name != "" && exists && found.isDir {
+			return name
+		}
+	}
+	return "/"
+}

@@ -1,0 +1,116 @@
+//go:build linux && agents
+
+package integration
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// A mockAPI speaks enough of each vendor's API to have an agent run one command.
+type mockAPI struct {
+	url, port string
+	// command is a shell's, as a JSON string.
+	command string
+
+	mu sync.Mutex
+	// heard holds the headers and bodies of all requests.
+	heard strings.Builder
+}
+
+func newMockAPI(t *testing.T, script string) *mockAPI {
+	t.Helper()
+	api := &mockAPI{command: quote(script)}
+	server := httptest.NewServer(api)
+	t.Cleanup(server.Close)
+	api.url, api.port = server.URL, strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
+	return api
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // a string always has a form
+	return string(quoted)
+}
+
+func (api *mockAPI) hasHeard(text string) bool {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	return strings.Contains(api.heard.String(), text)
+}
+
+func (api *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	data, _ := io.ReadAll(r.Body) // what is cut short is judged as it is
+	body := string(data)
+	api.mu.Lock()
+	fmt.Fprintln(&api.heard, r.Header, body)
+	api.mu.Unlock()
+	var events []string
+	switch path := r.URL.Path; {
+	case r.Method != http.MethodPost:
+	case strings.HasSuffix(path, "/v1/messages"):
+		events = api.anthropic(strings.Contains(body, `"name":"Bash"`) && !strings.Contains(body, `"tool_result"`))
+	case strings.HasSuffix(path, "/responses"):
+		events = api.openAI(!strings.Contains(body, `"function_call_output"`), strings.Contains(body, `"exec_command"`))
+	case strings.HasSuffix(path, ":streamGenerateContent"):
+		events = api.google(!strings.Contains(body, `"functionResponse"`))
+	}
+	if events == nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		var typed struct{ Type string }
+		if json.Unmarshal([]byte(event), &typed) == nil && typed.Type != "" {
+			fmt.Fprintf(w, "event: %s\n", typed.Type)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", event)
+	}
+}
+
+func (api *mockAPI) anthropic(call bool) []string {
+	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"all done"}`, "end_turn"
+	if call {
+		block, stop = `{"type":"tool_use","id":"toolu_1","name":"Bash","input":{}}`, "tool_use"
+		delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+api.command+`}`) + `}`
+	}
+	return []string{
+		`{"type":"message_start","message":{"id":"msg_` + stop + `","type":"message","role":"assistant","model":"mock","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
+		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
+		`{"type":"content_block_stop","index":0}`,
+		`{"type":"message_delta","delta":{"stop_reason":"` + stop + `"},"usage":{"output_tokens":1}}`,
+		`{"type":"message_stop"}`,
+	}
+}
+
+func (api *mockAPI) openAI(call, isCurrent bool) []string {
+	item := `{"type":"message","id":"msg_1","role":"assistant","content":[{"type":"output_text","text":"all done"}]}`
+	if name, arguments := "shell", `{"command":["sh","-c",`+api.command+`],"timeout":60000}`; call {
+		if isCurrent {
+			name, arguments = "exec_command", `{"cmd":`+api.command+`,"login":false}`
+		}
+		item = `{"type":"function_call","id":"fc_1","call_id":"call_1","name":"` + name + `","arguments":` + quote(arguments) + `}`
+	}
+	return []string{
+		`{"type":"response.created","response":{"id":"resp_1"}}`,
+		`{"type":"response.output_item.done","item":` + item + `}`,
+		`{"type":"response.completed","response":{"id":"resp_1","status":"completed","output":[` + item + `]}}`,
+	}
+}
+
+func (api *mockAPI) google(call bool) []string {
+	part := `{"text":"all done"}`
+	if call {
+		part = `{"functionCall":{"name":"run_shell_command","args":{"command":` + api.command + `}}}`
+	}
+	return []string{`{"candidates":[{"content":{"role":"model","parts":[` + part + `]},"finishReason":"STOP"}]}`}
+}

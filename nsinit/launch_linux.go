@@ -1,0 +1,75 @@
+package nsinit
+
+// #include <stdlib.h>
+// #include "launch_linux.h"
+import "C"
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+	"unsafe"
+
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+var errBadFilter = errors.New("the kernel does not take the seccomp program")
+
+// forkFiltered loads a filter between fork and exec. On a thread of this process, a
+// foreign one could forbid the very calls that start a command.
+func forkFiltered(filter seccomp.Program) forkFunc {
+	return func(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
+		launch, free := newLaunch(program, args, attributes)
+		defer free()
+		launch.filter, launch.filter_length = C.CBytes(filter.Raw()), C.ushort(len(filter))
+		defer C.free(launch.filter)
+		switch pid := int(C.cordon_spawn(launch)); { //nolint:gocritic // It objects to what cgo generates.
+		case pid == -C.CORDON_BAD_FILTER:
+			return 0, errBadFilter
+		case pid < 0:
+			return 0, syscall.Errno(-pid)
+		default:
+			return pid, nil
+		}
+	}
+}
+
+// newLaunch lays the arguments of a forkFunc out in C's memory.
+func newLaunch(program string, args []string, attributes *syscall.ProcAttr) (launch *C.struct_cordon_launch, free func()) {
+	words := cStrings(slices.Concat([]string{program}, args), attributes.Env)
+	files := cArray[C.int](len(attributes.Files))
+	for i, fd := range attributes.Files {
+		files[i] = C.int(fd)
+	}
+	launch = &C.struct_cordon_launch{
+		program: words[0], argv: &words[1], envp: &words[len(args)+2],
+		files: &files[0], file_count: C.int(len(files)), terminal: C.int(attributes.Sys.Ctty),
+	}
+	if attributes.Sys.Foreground {
+		launch.foreground = 1
+	}
+	return launch, func() {
+		for _, text := range words {
+			C.free(unsafe.Pointer(text))
+		}
+		C.free(unsafe.Pointer(&words[0]))
+		C.free(unsafe.Pointer(&files[0]))
+	}
+}
+
+func cArray[T any](count int) []T {
+	var element T
+	return unsafe.Slice((*T)(C.calloc(C.size_t(count), C.size_t(unsafe.Sizeof(element)))), count)
+}
+
+// cStrings puts a null at the end of each list.
+func cStrings(lists ...[]string) []*C.char {
+	all := cArray[*C.char](len(lists) + len(slices.Concat(lists...)))[:0]
+	for _, list := range lists {
+		for _, text := range list {
+			all = append(all, C.CString(text))
+		}
+		all = append(all, nil)
+	}
+	return all
+}
