@@ -23,7 +23,7 @@ func forkFiltered(filter seccomp.Program) forkFunc {
 		defer free()
 		launch.filter, launch.filter_length = C.CBytes(filter.Raw()), C.ushort(len(filter))
 		defer C.free(launch.filter)
-		switch pid := int(C.cordon_spawn(launch)); { //nolint:gocritic // It objects to what cgo generates.
+		switch pid := int(C.cordon_spawn(launch)); {
 		case pid == -C.CORDON_BAD_FILTER:
 			return 0, errBadFilter
 		case pid < 0:

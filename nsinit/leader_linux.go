@@ -27,7 +27,7 @@ func (l *leader) start(program string, args []string, attributes *syscall.ProcAt
 	}
 	launch, free := newLaunch(program, args, attributes)
 	defer free()
-	forked, err := C.cordon_lead(launch, C.int(pipe[1])) //nolint:gocritic // It objects to what cgo generates.
+	forked, err := C.cordon_lead(launch, C.int(pipe[1]))
 	unix.Close(pipe[1])
 	*l = leader{pid: int(forked), reports: pipe[0]}
 	if forked < 0 {

@@ -96,7 +96,7 @@ func (o *options) spec(t *tree, caller Caller, command []string) *specs.Spec {
 	env := slices.DeleteFunc(slices.Clone(caller.Env), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
 	spec := specs.NewSandbox(caller.UID, caller.GID, o.hostNetwork)
 	spec.Root.Readonly, spec.Mounts, spec.Cordon.Filter = t.readOnly, t.mounts, o.filter
-	spec.Process.Args, spec.Process.Env, spec.Process.Cwd = command, append(env, "PWD="+dir), dir
+	spec.Process.Args, spec.Process.Env, spec.Process.Cwd = command, slices.Concat(env, []string{"PWD=" + dir}), dir
 	if caller.UID == 0 {
 		spec.Linux.ReadonlyPaths = rootsFiles
 	}
