@@ -16,8 +16,9 @@ import (
 const (
 	headerSize = 8
 	// maxBody is above the largest argv and environment that Linux accepts, escaped.
-	maxBody  = 64 << 20
-	maxFiles = 16
+	maxBody = 64 << 20
+	// maxFiles is the kernel's limit.
+	maxFiles = 253
 )
 
 // A Socket is one end of a connection. Any goroutine may write; one may read.
