@@ -64,6 +64,7 @@ var bwrapLines = map[string]string{
 	"invalid filter":         `head -c 8 ../no-mkdir >../torn; $B --seccomp 9 echo ran 9<../torn`,
 	"statuses":               `$B sh -c 'exit 7'; echo $?; $B sh -c 'kill $$'; echo $?; $B no-such; echo $?; $B d/f; echo $?; $B; echo $?; $B --bind a`,
 	"standard input":         `echo in | $B cat`,
+	"terminal":               `script -qec "$B sh -c 'test -t 0 && echo shared; (: </dev/tty) 2>/dev/null || echo no session' | cat" /dev/null </dev/null`,
 	"strays":                 `$B sh -c 'sleep 1000 & echo left'`,
 }
 
@@ -104,7 +105,7 @@ func needUserns(t *testing.T) {
 
 func TestBwrapIsLikeBubblewrap(t *testing.T) {
 	needUserns(t)
-	testhost.NeedPrograms(t, "bwrap")
+	testhost.NeedPrograms(t, "bwrap", "script")
 	t.Parallel()
 	for name, line := range bwrapLines {
 		t.Run(name, func(t *testing.T) {

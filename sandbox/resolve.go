@@ -27,6 +27,10 @@ type Path struct {
 	Visible, Writable bool
 	// Private says that it lies in a folder that ends with the sandbox, such as /tmp.
 	Private bool
+	// Guarded says that the host executes or obeys what is there, as with a git hook or the user's own policy.
+	Guarded bool
+	// Restricted says that a rule which the user wrote keeps writes from reaching it.
+	Restricted bool
 }
 
 // Resolve works out c's sandbox, and runs nothing. A relative path starts at Dir.
@@ -44,7 +48,10 @@ func (c *Cmd) Resolve(paths ...string) (*Resolution, error) {
 	}
 	r := &Resolution{Workspace: string(found.Workspace), Policy: found.Policy, Binary: realPath(l.cordon.Path)}
 	for _, path := range found.Paths {
-		r.Paths = append(r.Paths, Path{Real: string(path.Real), Visible: path.Visible, Writable: path.Writable, Private: path.Private})
+		r.Paths = append(r.Paths, Path{
+			Real: string(path.Real), Visible: path.Visible, Writable: path.Writable, Private: path.Private,
+			Guarded: path.Guarded, Restricted: path.Restricted,
+		})
 	}
 	return r, nil
 }

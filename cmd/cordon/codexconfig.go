@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
@@ -23,7 +25,9 @@ func codexConfigCommand() *cli.Command {
 			valueFlag("fixed-version", "the first `VERSION` whose sandbox has a network on macOS; none is known", store(&o.FixedVersion)),
 			switchFlag("wrapped", "cordon, a VM or a container bounds the whole agent", &o.Wrapped),
 		},
-		OnUsageError: onUsageError,
+		OnUsageError: func(c *cli.Context, err error, _ bool) error {
+			return fmt.Errorf("%w; Codex's own arguments go after --", onUsageError(c, err, false))
+		},
 		Action: func(c *cli.Context) error {
 			o.Args = c.Args().Slice()
 			decision, err := codexconfig.Ensure(o)

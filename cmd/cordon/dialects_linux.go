@@ -83,7 +83,9 @@ func playBubblewrap(args []string) (int, error) {
 	if err != nil {
 		return bwrap.StatusFailed, err
 	}
-	result := newSupervisor(true).RunSpec(context.Background(), command.Spec, inherited.sorted()...)
+	s := newSupervisor(true)
+	s.SharesTerminal = true
+	result := s.RunSpec(context.Background(), command.Spec, inherited.sorted()...)
 	if result.Outcome == report.SetupFailed && result.ExitCode != report.StatusSetupFailed {
 		result.Error = "execvp " + result.Error
 	}

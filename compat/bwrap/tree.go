@@ -100,7 +100,7 @@ func (t *tree) change(step option, source, destination string) error {
 		t.create(destination, node{target: mount.Source})
 		t.mounts = append(t.mounts, mount)
 	case existing.target != "":
-		return errors.New("the destination is a symbolic link")
+		return errors.New("the destination is a symbolic link; name the path that it leads to, or start there")
 	case step.name == "--remount-ro":
 		mount.Type, mount.Source, mount.Options = "tmpfs", "none", append(mount.Options, "remount", "ro")
 		t.mounts = append(t.mounts, mount)

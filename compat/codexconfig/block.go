@@ -23,6 +23,7 @@ const (
 	modeKey    = "sandbox_mode"
 	tableKey   = "sandbox_workspace_write"
 	networkKey = "network_access"
+	profileKey = "default_permissions"
 )
 
 // maxKeyDepth bounds a dotted key, which the decoder follows by recursion.
@@ -90,6 +91,10 @@ func describe(parser *unstable.Parser, node *unstable.Node, isOuter bool) statem
 	if s.isInline = node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable; s.isInline {
 		for members := node.Value().Children(); members.Next(); {
 			s.members = append(s.members, describe(parser, members.Node(), false))
+			// Comments that follow each other hang on the first.
+			for more := members.Node().Children(); members.Node().Kind == unstable.Comment && more.Next(); {
+				s.members = append(s.members, describe(parser, more.Node(), false))
+			}
 		}
 	}
 	return s
@@ -130,6 +135,7 @@ func (e *edit) topLevel(s statement) {
 // member writes a statement of the managed table as a top-level one.
 func (e *edit) member(s statement, to *strings.Builder) {
 	switch {
+	case s.isMarker():
 	case s.kind == unstable.Comment:
 		to.WriteString(e.line(s.indent + s.text))
 	case slices.Equal(s.key, []string{networkKey}):
@@ -144,14 +150,19 @@ func (e *edit) sort(statements []statement) {
 	for len(statements) > 0 {
 		s := statements[0]
 		statements = statements[1:]
-		switch line := strings.TrimSpace(s.text); {
-		case line == beginMarker, line == endMarker:
+		switch {
+		case s.isMarker():
 			e.kept.WriteString(s.gap)
-		case s.kind == unstable.Table && slices.Equal(s.key, []string{tableKey}):
+		case header != nil && s.gap != "" && introducesTable(s, statements):
+			e.kept.WriteString(s.gap)
+			for ; s.kind == unstable.Comment; s, statements = statements[0], statements[1:] {
+				e.member(s, &e.moved)
+			}
+			statements = e.moveTable(s, statements)
+		case s.isManagedHeader():
 			header = s.key
 			e.kept.WriteString(s.gap)
-			e.moved.WriteString(e.line(s.comment))
-			statements = e.moveTable(statements)
+			statements = e.moveTable(s, statements)
 		case s.kind == unstable.Table, s.kind == unstable.ArrayTable:
 			header = s.key
 			fallthrough
@@ -163,20 +174,36 @@ func (e *edit) sort(statements []statement) {
 	}
 }
 
-// moveTable leaves the comments after its last key, which are the next table's.
-func (e *edit) moveTable(statements []statement) (rest []statement) {
-	count := 0
-	for i, s := range statements {
-		if s.kind == unstable.KeyValue {
-			count = i + 1
-		} else if s.kind != unstable.Comment {
-			break
-		}
+func (s statement) isMarker() bool {
+	line := strings.TrimSpace(s.text)
+	return line == beginMarker || line == endMarker
+}
+
+func (s statement) isManagedHeader() bool {
+	return s.kind == unstable.Table && slices.Equal(s.key, []string{tableKey})
+}
+
+// introducesTable reports whether first starts the comments that stand right above the managed table.
+func introducesTable(first statement, rest []statement) bool {
+	if first.kind != unstable.Comment {
+		return false
 	}
+	end := slices.IndexFunc(rest, func(s statement) bool { return s.kind != unstable.Comment || s.gap != "" })
+	return end >= 0 && rest[end].gap == "" && rest[end].isManagedHeader()
+}
+
+// moveTable leaves the comments that stand right above the next table.
+func (e *edit) moveTable(header statement, statements []statement) (rest []statement) {
+	count := slices.IndexFunc(statements, func(s statement) bool { return s.kind == unstable.Table || s.kind == unstable.ArrayTable })
+	if count < 0 {
+		count = len(statements)
+	}
+	for count > 0 && count < len(statements) && statements[count].gap == "" && statements[count-1].kind == unstable.Comment {
+		count--
+	}
+	e.moved.WriteString(e.line(header.comment))
 	for _, s := range statements[:count] {
-		if line := strings.TrimSpace(s.text); line != beginMarker && line != endMarker {
-			e.member(s, &e.moved)
-		}
+		e.member(s, &e.moved)
 	}
 	return statements[count:]
 }

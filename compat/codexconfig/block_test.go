@@ -27,7 +27,11 @@ var rewrites = []struct{ name, text, want string }{
 	},
 	{"table at the end", "[tui]\nx = 1\n[sandbox_workspace_write]\nexclude_slash_tmp = true", "sandbox_workspace_write.exclude_slash_tmp = true\n[tui]\nx = 1\n"},
 	{"inline table", "sandbox_workspace_write = { network_access = false, writable_roots = ['/a'] } # c\n", "# c\nsandbox_workspace_write.writable_roots = ['/a']\n"},
-	{"comments in an inline table", "sandbox_workspace_write = {\n# c\nexclude_slash_tmp = true, # d\n}\n", "# c\nsandbox_workspace_write.exclude_slash_tmp = true\n# d\n"},
+	{"comments in an inline table", "sandbox_workspace_write = {\n# c\nexclude_slash_tmp = true, # d\n# e\n# f\n}\n", "# c\nsandbox_workspace_write.exclude_slash_tmp = true\n# d\n# e\n# f\n"},
+	{
+		"comments around the table",
+		"[a]\n\n# above\n[sandbox_workspace_write]\nx = 1\n# y = 2\n\n[b]\n", "# above\nsandbox_workspace_write.x = 1\n# y = 2\n[a]\n\n\n[b]\n",
+	},
 	{"a key that Codex put in the block", strings.Replace(block, endMarker, "model = 'm'\n"+endMarker, 1), "model = 'm'\n"},
 	{"a block that was moved and torn", "a = 1\n" + beginMarker + "\nsandbox_mode = 'x'\nb = 2\n", "a = 1\nb = 2\n"},
 }

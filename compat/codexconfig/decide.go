@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/mod/semver"
 )
 
@@ -68,7 +69,7 @@ type Options struct {
 type Decision struct {
 	Mode   Mode   `json:"sandbox_mode"`
 	Reason string `json:"reason"`
-	// Warning is set with FullAccess, and is to be shown. It has the reason, the version, the path and a hint.
+	// Warning is to be shown. FullAccess always has one, with the reason, the version, the path and a hint.
 	Warning string `json:"warning,omitempty"`
 	File    string `json:"file"`
 	// Changed says that Ensure wrote the file.
@@ -89,7 +90,7 @@ func (o Options) decide(text []byte, readErr error) Decision {
 			d.Reason = "Codex may have a sandbox on Windows, since " + found.why
 		}
 	case o.Wrapped:
-		d.Reason, hint = "the whole agent is said to be wrapped in another sandbox", "start Codex only inside that, or choose again without --wrapped"
+		d.Reason, hint = "the whole agent is said to be wrapped in another sandbox", "let only the wrapped Codex read this file, or choose again without --wrapped"
 	case system != MacOS:
 		d.Reason = "Codex's own sandbox works on " + string(system)
 	case o.FixedVersion != "" && semver.Compare(versionIn(o.Version), versionIn(o.FixedVersion)) >= 0:
@@ -101,6 +102,8 @@ func (o Options) decide(text []byte, readErr error) Decision {
 	if hint != "" {
 		d.Mode = FullAccess
 		d.Warning = fmt.Sprintf("sandbox_mode is %s in %s (Codex version: %s): %s; %s", d.Mode, o.File, cmp.Or(strings.TrimSpace(o.Version), "unknown"), d.Reason, hint)
+	} else if document := (table{}); readErr == nil && toml.Unmarshal(text, &document) == nil && document[profileKey] != nil {
+		d.Warning = fmt.Sprintf("%s sets %s, which Codex takes in the place of sandbox_mode; remove it if %s is to hold", o.File, profileKey, d.Mode)
 	}
 	return d
 }

@@ -67,3 +67,10 @@ func TestDecideOnWindows(t *testing.T) {
 	o := Options{System: Windows, File: "config.toml"}
 	checkDecision(t, o, o.decide(nil, fs.ErrPermission), WorkspaceWrite)
 }
+
+func TestAProfileThatBeatsTheModeIsNamed(t *testing.T) {
+	got := Options{System: Linux}.decide([]byte(`default_permissions = ":danger-full-access"`), nil)
+	if got.Mode != WorkspaceWrite || !strings.Contains(got.Warning, "default_permissions") {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -47,7 +47,7 @@ func Ensure(o Options) (Decision, error) {
 		d.Changed = err == nil
 	}
 	if err != nil {
-		return d, fmt.Errorf("%s is left as it was: %w", o.File, err)
+		return d, fmt.Errorf("%s is left as it was: %w; the choice is %s", o.File, err, d.Mode)
 	}
 	return d, nil
 }

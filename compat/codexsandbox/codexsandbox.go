@@ -98,6 +98,9 @@ func Parse(args []string, at Place) (Command, error) {
 			return Command{}, fmt.Errorf("unknown option %q", name)
 		}
 	}
+	if len(args) > 2 && strings.HasPrefix(args[1], `{"mode"`) && args[2] == "--" {
+		return Command{}, errors.New("a policy in JSON is of a later Codex, which has its helper built in; run that under `cordon --agent codex`")
+	}
 	// Under --full-auto the permissions are checked all the same.
 	p, err := at.policy(permissions)
 	if err == nil && fullAuto {

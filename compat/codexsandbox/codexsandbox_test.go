@@ -19,6 +19,7 @@ func TestParse(t *testing.T) {
 		{line: "-s disk-write-folder= ls", refusal: "needs a path"},
 		{line: "-s", refusal: "needs a permission"},
 		{line: "--sandbox-policy-cwd /w -- ls", refusal: "--sandbox-policy-cwd is of a later Codex"},
+		{line: `/w {"mode":"read-only"} -- ls`, refusal: "of a later Codex"},
 		{line: "--verbose ls", refusal: `unknown option "--verbose"`},
 	} {
 		got, err := Parse(strings.Fields(test.line), Place{Dir: "/w"})

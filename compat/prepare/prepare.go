@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/compat/agent"
 	"github.com/cordon-sandbox/cordon/internal/credential"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/prepared"
@@ -44,7 +45,7 @@ type Spawn struct {
 }
 
 // Command returns the process that runs a request in a sandbox. It refuses a request
-// for what options, the user's own policy or cordon's list of credentials hides.
+// for what options, the user's own policy or cordon's defaults hide, guard or restrict.
 func Command(ctx context.Context, request Request, options Options) (Spawn, error) {
 	if err := request.check(); err != nil {
 		return Spawn{}, err
@@ -54,7 +55,10 @@ func Command(ctx context.Context, request Request, options Options) (Spawn, erro
 		return Spawn{}, fmt.Errorf("cwd: %w", err)
 	}
 	permissions := request.permissions()
-	asked := grants(permissions, dir)
+	asked, err := grants(permissions, dir)
+	if err != nil {
+		return Spawn{}, err
+	}
 	base := sandbox.CommandContext(ctx, request.Command)
 	base.Policy, base.PolicyFiles, base.Binary, base.Dir = options.Policy, options.PolicyFiles, options.Binary, dir
 	found, err := checkGrants(base, asked)
@@ -80,7 +84,7 @@ func Command(ctx context.Context, request Request, options Options) (Spawn, erro
 }
 
 // grants returns the rules that permissions stand for.
-func grants(permissions Permissions, dir string) (p policy.Policy) {
+func grants(permissions Permissions, dir string) (p policy.Policy, err error) {
 	locate := func(path string) (absolute string, exists bool) {
 		if absolute = filepath.Clean(path); !filepath.IsAbs(path) {
 			absolute = filepath.Join(dir, path)
@@ -92,6 +96,9 @@ func grants(permissions Permissions, dir string) (p policy.Policy) {
 		absolute, exists := locate(path)
 		if !exists && path != "" {
 			absolute, exists = locate(filepath.Dir(absolute))
+			if home, _ := os.UserHomeDir(); paths.IsRoot(absolute) || absolute == filepath.Clean(home) {
+				return p, fmt.Errorf("allowedPaths: %s is missing, and its folder is too much to make writable unasked; create it first", path)
+			}
 		}
 		if exists {
 			p.Files.WriteIfExists = append(p.Files.WriteIfExists, absolute)
@@ -103,7 +110,7 @@ func grants(permissions Permissions, dir string) (p policy.Policy) {
 		}
 	}
 	for _, path := range permissions.Additional.FileSystem.Read {
-		// To Gemini CLI, writing beats reading.
+		// As in Gemini CLI, a path in both lists is writable.
 		if absolute, exists := locate(path); exists && !slices.Contains(p.Files.WriteIfExists, absolute) {
 			p.Files.Read = append(p.Files.Read, absolute)
 		}
@@ -111,10 +118,10 @@ func grants(permissions Permissions, dir string) (p policy.Policy) {
 	if permissions.NetworkAccess {
 		p.Net.Mode = policy.NetHost
 	}
-	return p
+	return p, nil
 }
 
-// checkGrants resolves the sandbox without them. A rule of their own would beat the default that hides a path.
+// checkGrants resolves the sandbox without them. A rule of their own would beat the one that protects a path.
 func checkGrants(base *sandbox.Cmd, asked policy.Policy) (*sandbox.Resolution, error) {
 	wanted := slices.Concat(asked.Files.WriteIfExists, asked.Files.Read)
 	found, err := base.Resolve(wanted...)
@@ -122,9 +129,18 @@ func checkGrants(base *sandbox.Cmd, asked policy.Policy) (*sandbox.Resolution, e
 		return nil, err
 	}
 	for i, path := range found.Paths {
-		if isHidden(path) {
-			return nil, fmt.Errorf("the request asks for %s, which the sandbox hides; `cordon explain` names the rule, and only a flag or a policy can lift it", wanted[i])
+		var wall string
+		switch writes := i < len(asked.Files.WriteIfExists) && !path.Writable; {
+		case isHidden(path):
+			wall = "hides"
+		case writes && path.Guarded:
+			wall = "guards"
+		case writes && (path.Restricted || found.Policy.Preset == policy.PresetReadOnly):
+			wall = "keeps read-only"
+		default:
+			continue
 		}
+		return nil, fmt.Errorf("the request asks for %s, which the sandbox %s; only a flag or a policy can lift that", wanted[i], wall)
 	}
 	if asked.Net.Mode == policy.NetHost && limitsNetwork(found.Policy) {
 		return nil, errors.New("the request asks for the whole network, but the policy closes it or names hosts or ports; drop one of the two")
@@ -137,7 +153,7 @@ func limitsNetwork(p policy.Policy) bool {
 	return p.Net.Mode == policy.NetNone || p.Net.Mode == "" && (routes > 0 || p.Agent != "")
 }
 
-// isHidden lets a request have a part of the host's /tmp, but not of /run, where sessions keep their tokens.
+// isHidden lets a request have the host's /tmp, but not /run, where sessions keep their tokens.
 func isHidden(path sandbox.Path) bool {
 	return !path.Visible && (!path.Private || paths.Within(path.Real, "/run"))
 }
@@ -148,8 +164,8 @@ func checkWorkspace(ctx context.Context, found *sandbox.Resolution) error {
 	elsewhere.Binary, elsewhere.ReadOnly, elsewhere.Policy.Preset = found.Binary, true, policy.PresetReadOnly
 	elsewhere.Dir = filepath.VolumeName(found.Workspace) + string(filepath.Separator)
 	seen, err := elsewhere.Resolve(found.Workspace)
-	if err == nil && isHidden(seen.Paths[0]) {
-		return fmt.Errorf("cwd would make %s the workspace, which the sandbox hides; name the workspace with -w", found.Workspace)
+	if err == nil && (isHidden(seen.Paths[0]) || seen.Paths[0].Guarded) {
+		return fmt.Errorf("cwd would make %s the workspace, which the sandbox hides or guards; name the workspace with -w", found.Workspace)
 	}
 	return err
 }
@@ -160,8 +176,9 @@ var steering = []string{"LD_", "DYLD_", "GCONV_PATH", "_CORDON", "_LIBCONTAINER"
 // environment returns the variables to spawn with, and what the sandbox must do besides.
 func environment(given map[string]string, config Sanitization, trusted policy.Policy) (env map[string]string, rules policy.Env) {
 	env, rules.Set = Scrub(given, config), map[string]string{}
+	needs, _ := agent.NeedsOf(trusted.Agent) // no agent has no keys
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if slices.Contains(trusted.Env.Pass, name) || name == "SSH_AUTH_SOCK" && policy.On(trusted.Allow.SSHAgent) {
+		if slices.Contains(trusted.Env.Pass, name) || slices.Contains(needs.Keys, name) || name == "SSH_AUTH_SOCK" && policy.On(trusted.Allow.SSHAgent) {
 			env[name] = given[name]
 		}
 		switch value, kept := env[name]; {

@@ -111,18 +111,29 @@ func TestTheRequestsEnvironmentDoesNotSteerCordon(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	write(t, ".ssh/sub/id", "secret")
 	write(t, "mine/file", "")
-	base := policy.Policy{Files: policy.Files{Deny: []string{"~/mine"}}, Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}}
+	for _, name := range []string{".config/cordon/policy.toml", ".bashrc", ".codex/config.toml", "docs/sub/file", "project/.envrc"} {
+		write(t, name, "")
+	}
+	base := policy.Policy{Files: policy.Files{Deny: []string{"~/mine"}, Read: []string{"~/docs"}}, Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}}
 	for keys, want := range map[string]string{
 		`"policy": {"allowedPaths": ["~/.ssh"]}`:                                         "the sandbox hides",
 		`"policy": {"allowedPaths": ["~/.ssh/missing"]}`:                                 "the sandbox hides",
 		`"policy": {"additionalPermissions": {"fileSystem": {"read": ["~/mine/file"]}}}`: "the sandbox hides",
-		`"cwd": "~/.ssh/sub"`:                 "the sandbox hides",
-		`"cwd": "~/missing"`:                  "working folder",
-		`"policy": {"networkAccess": true}`:   "names hosts or ports",
-		`"policy": {"forbiddenPaths": ["x"]}`: `cannot honour the key "forbiddenPaths"`,
-		`"env": {"A": 1}`:                     "must be a string",
-		`"env": {"A=B": "c"}`:                 `"A" is no name`,
-		`"command": ""`:                       "no command",
+		`"cwd": "~/.ssh/sub"`: "the sandbox hides",
+		`"policy": {"allowedPaths": ["~/.config/cordon/policy.toml"]}`: "the sandbox guards",
+		`"policy": {"allowedPaths": ["~/.bashrc"]}`:                    "the sandbox guards",
+		`"policy": {"allowedPaths": ["~/.codex"]}`:                     "the sandbox guards",
+		`"policy": {"allowedPaths": [".envrc"]}`:                       "the sandbox guards",
+		`"cwd": "~/.codex"`:                                            "hides or guards",
+		`"policy": {"allowedPaths": ["~/docs/sub"]}`:                   "keeps read-only",
+		`"policy": {"allowedPaths": ["~/missing"]}`:                    "too much to make writable",
+		`"policy": {"allowedPaths": ["/missing"]}`:                     "too much to make writable",
+		`"cwd": "~/missing"`:                                           "working folder",
+		`"policy": {"networkAccess": true}`:                            "names hosts or ports",
+		`"policy": {"forbiddenPaths": ["x"]}`:                          `cannot honour the key "forbiddenPaths"`,
+		`"env": {"A": 1}`:                                              "must be a string",
+		`"env": {"A=B": "c"}`:                                          `"A" is no name`,
+		`"command": ""`:                                                "no command",
 		`"cwd": "` + strings.Repeat("x", prepare.MaxRequestSize) + `"`: "larger than the limit",
 	} {
 		if _, err := spawn(t, "true", keys, base); err == nil || !strings.Contains(err.Error(), want) {

@@ -75,7 +75,7 @@ func ReadRequest(from io.Reader) (Request, error) {
 		return request, errors.New(`it is empty; send JSON such as {"command": "ls", "args": [], "cwd": "/src/app", "env": {}}`)
 	}
 	if err := textfile.UnmarshalJSON(data, &request); err != nil {
-		return request, err
+		return request, errors.New(strings.Replace(err.Error(), "env must be a string", "a value in env must be a string", 1))
 	}
 	// A null is JavaScript's variable that is not set.
 	var strict struct {
@@ -85,7 +85,8 @@ func ReadRequest(from io.Reader) (Request, error) {
 	decoder := json.NewDecoder(bytes.NewReader(textfile.PlainJSON(data)))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&strict); err != nil {
-		return request, errors.New(strings.Replace(err.Error(), "json: unknown field", "cordon cannot honour the key", 1))
+		return request, fmt.Errorf(`%s; a request has command, args, cwd and env, and its permissions under "policy"`,
+			strings.Replace(err.Error(), "json: unknown field", "cordon cannot honour the key", 1))
 	}
 	for name, value := range strict.Env {
 		if value == nil {

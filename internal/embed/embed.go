@@ -48,10 +48,12 @@ type Resolution struct {
 
 // A Path is one that was asked about.
 type Path struct {
-	Real     rawtext.String `json:"real"`
-	Visible  bool           `json:"visible"`
-	Private  bool           `json:"private"`
-	Writable bool           `json:"writable"`
+	Real       rawtext.String `json:"real"`
+	Visible    bool           `json:"visible"`
+	Private    bool           `json:"private"`
+	Writable   bool           `json:"writable"`
+	Guarded    bool           `json:"guarded,omitempty"`
+	Restricted bool           `json:"restricted,omitempty"`
 }
 
 // A Reply is a message from cordon: Started, unless set-up fails, and then Report.

@@ -209,6 +209,12 @@ func (r *resolver) denyStateFolder() error {
 	if !r.rules.at(folder).Access.hides() {
 		r.rules.add(Rule{Path: folder, Access: Deny, IsDir: true, Reason: "cordon's state"})
 	}
+	// The usual one holds agents' logins, also while a variable names another.
+	for _, other := range r.host.everywhere("$XDG_STATE_HOME/cordon", r.homes) {
+		if other != folder {
+			r.denyStore(other, "cordon's state", false)
+		}
+	}
 	if loc, err := locate(r.host.place("$XDG_STATE_HOME/cordon")); err == nil {
 		r.guardLinks = append(r.guardLinks, loc.links...)
 	}

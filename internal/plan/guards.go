@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -132,4 +133,23 @@ func (r *resolver) guardClosedFolder(dir string) {
 	rule := loc.rule(Read, r.rules[loc.path].Origin, "it cannot be searched for what the host would run")
 	rule.Fleeting = true
 	r.rules.add(rule)
+}
+
+// RunsOnHost reports whether a real path is, or lies in, something that the host executes or
+// obeys, wherever the workspace is. A rule that names it would lift its guard.
+func (h Host) RunsOnHost(path string) bool {
+	listed := slices.Concat(globalGitConfigs, agentFolders, h.PolicyFiles, []string{h.Executable, "$XDG_CONFIG_HOME/cordon"})
+	for _, entry := range homeGuards {
+		listed = append(listed, entry.path)
+	}
+	for _, entry := range listed {
+		for _, place := range h.everywhere(entry, []string{h.Home, cmp.Or(h.AccountHome, h.Home)}) {
+			loc, err := locate(place)
+			isProject := slices.Contains(agentFolders, entry) && paths.Within(path, filepath.Join(loc.path, "worktrees"))
+			if err == nil && paths.Within(path, loc.path) && !isProject {
+				return true
+			}
+		}
+	}
+	return false
 }

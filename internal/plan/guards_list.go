@@ -49,3 +49,6 @@ var homeGuards = []listedPath{
 
 // globalGitConfigs apply to every repository.
 var globalGitConfigs = []string{"~/.gitconfig", "$XDG_CONFIG_HOME/git/config", "$GIT_CONFIG_GLOBAL", "/etc/gitconfig"}
+
+// agentFolders hold the settings and hooks of the host's agents, and in "worktrees" their checkouts.
+var agentFolders = []string{"$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "~/.gemini"}

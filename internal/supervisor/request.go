@@ -191,7 +191,8 @@ func Resolve(r Request) (*embed.Resolution, error) {
 		rule := p.Rules.At(cmp.Or(resolved, r.Dir))
 		resolution.Paths = append(resolution.Paths, embed.Path{
 			Real: rawtext.String(cmp.Or(resolved, path)), Visible: err == nil && !rule.Hides(), Writable: err == nil && rule.Access == plan.Write,
-			Private: err == nil && rule.Access == plan.Private,
+			Private: err == nil && rule.Access == plan.Private, Restricted: rule.Origin == plan.User && rule.Access != plan.Write,
+			Guarded: j.host.RunsOnHost(resolved) || rule.Origin == plan.Default && rule.Access == plan.Read && p.Rules.InWritable(rule.Path),
 		})
 	}
 	return resolution, nil

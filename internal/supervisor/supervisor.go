@@ -35,6 +35,9 @@ type Supervisor struct {
 	Ignored []syscall.Signal
 	// Notify shows a notice to the user, and Warn one that must not be silenced.
 	Notify, Warn func(notice string)
+	// SharesTerminal gives the command the user's terminal as it is, in place of one of its
+	// own. It is in another session, so it cannot type into that.
+	SharesTerminal bool
 	// Started, if set, is called once the command runs.
 	Started func()
 
@@ -170,7 +173,7 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("resolved the plan")
+	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("step: resolved the plan")
 	s.notice(p.Notices...)
 	if p.AgentFolder != "" {
 		if err := os.MkdirAll(p.AgentFolder, 0o700); err != nil {
@@ -233,6 +236,7 @@ func (s *Supervisor) RunSpec(ctx context.Context, spec *specs.Spec, inherited ..
 // supervise calls body, whose error means that the command never ran.
 func (s *Supervisor) supervise(body func() error) *report.Report {
 	began := time.Now()
+	logrus.Debug("step: read the command line")
 	s.report, s.signals = report.New(), make(chan os.Signal, 2*len(forwarded))
 	outliveBrokenPipes()
 	err := checkStreams(standardStreams())
@@ -263,9 +267,10 @@ func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backen
 
 // execute runs the command, and closes the sandbox.
 func (s *Supervisor) execute(ctx context.Context, r run) error {
+	logrus.Debug("step: the sandbox is up")
 	s.announce(r.site)
 	r.command.Ignored, r.command.Streams, r.command.Last = s.Ignored, standardStreams(), true
-	process, console, err := startOnConsole(r.box, r.command)
+	process, console, err := s.start(r)
 	if err != nil {
 		if r.box.Close().OutOfMemory {
 			err = backend.ErrTooLittleMemory
@@ -275,6 +280,7 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 		}
 		return err
 	}
+	logrus.Debug("step: the command runs")
 	releaseStreams()
 	if s.Started != nil {
 		s.Started()
@@ -284,6 +290,7 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 		killRest(process)
 	}
 
+	logrus.Debug("step: the command has ended")
 	// The inspection overlaps with the tear-down, unless processes may be left.
 	closed := make(chan backend.Ending, 1)
 	go func() { closed <- r.box.Close() }()
@@ -298,7 +305,16 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 		s.notice(r.inspect()...)
 	}
 	s.recordEnding(ending())
+	logrus.Debug("step: the sandbox is gone")
 	return nil
+}
+
+func (s *Supervisor) start(r run) (backend.Process, *console, error) {
+	if s.SharesTerminal {
+		process, err := r.box.Start(r.command)
+		return process, nil, err
+	}
+	return startOnConsole(r.box, r.command)
 }
 
 func (s *Supervisor) recordEnding(ending backend.Ending) {
