@@ -77,8 +77,9 @@ $(RUNC):
 	GOBIN='$(CURDIR)/$(@D)' $(GO) install -tags seccomp github.com/opencontainers/runc@$(RUNC_VERSION)
 
 bench: build $(RUNC) ## start-up time and memory, beside peers
-	@scripts/need bench
-	$(GO) run ./internal/bench -cordon bin/cordon -runc $(RUNC) $(BENCHFLAGS)
+	@scripts/need bench npm
+	@scripts/fetch-agents $(AGENTS)
+	$(GO) run ./internal/bench -cordon bin/cordon -runc $(RUNC) -peers $(AGENTS) $(BENCHFLAGS)
 
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build

@@ -13,8 +13,13 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 )
 
-// ExecutableFD is the descriptor through which libcontainer starts this stage.
-const ExecutableFD = protocol.SocketFD + 1
+// The descriptors that follow the socket.
+const (
+	// ExecutableFD is the one through which libcontainer starts this stage.
+	ExecutableFD = protocol.SocketFD + 1 + iota
+	// gateFD yields a byte once the keeper has made its mounts.
+	gateFD
+)
 
 // Serve starts and reaps commands, as a sandbox's PID 1, until the supervisor is
 // gone. When it returns and the process exits, the kernel ends all that is left.

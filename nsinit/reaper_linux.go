@@ -27,6 +27,7 @@ func Reap() error {
 	if err := errors.Join(protect(protocol.RoleReaper), strays.Adopt(), closeOnExec()); err != nil {
 		return r.conn.Answer(err)
 	}
+	protocol.Warm()
 	orderly, err := serve(r.conn, r)
 	strays.End()
 	if !orderly && len(r.terminal.Files) == 1 {

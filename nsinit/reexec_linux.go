@@ -3,7 +3,9 @@
 package nsinit
 
 import (
+	"fmt"
 	"os"
+	"strconv"
 
 	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
@@ -23,6 +25,24 @@ func Reexec() {
 		// Until PID 1 has its socket, nothing else would end this process if the
 		// keeper were killed. libcontainer's own setting is lost in its forks.
 		_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)
+		if err := takeMounts(); err != nil {
+			// libcontainer passes what is written there on to the keeper.
+			if fd, parseErr := strconv.Atoi(os.Getenv("_LIBCONTAINER_LOGPIPE")); parseErr == nil {
+				fmt.Fprintf(os.NewFile(uintptr(fd), "log"), `{"level":"fatal","msg":%q}`+"\n", err)
+			}
+			os.Exit(1)
+		}
 	}
 	libcontainer.Init()
+}
+
+// takeMounts waits for the keeper's mounts, and gives this thread a copy of them.
+// libcontainer does all on this thread, and its exec ends the others.
+func takeMounts() error {
+	gate := os.NewFile(gateFD, "the keeper's gate")
+	defer gate.Close()
+	if _, err := gate.Read(make([]byte, 1)); err != nil {
+		return err
+	}
+	return os.NewSyscallError("make a mount namespace", unix.Unshare(unix.CLONE_NEWNS))
 }

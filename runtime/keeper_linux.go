@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -24,6 +25,10 @@ import (
 func Keep() error {
 	conn := protocol.Inherited()
 	if err := protocol.NameProcess(protocol.RoleKeeper); err != nil {
+		return err
+	}
+	// libcontainer hands this on to its init, which has no use for more.
+	if err := os.Setenv("GOMAXPROCS", "1"); err != nil {
 		return err
 	}
 	// The stage does not depend on the spec, which is still being worked out.
@@ -49,9 +54,16 @@ func Keep() error {
 		return nil
 	}
 	_ = conn.Send(protocol.Message{Ready: ready})
+	s.settle()
 	s.serve(conn)
 	_ = conn.Send(protocol.Message{Ended: &s.ended})
 	return nil
+}
+
+// settle uses the time in which nsinit starts. The sandbox has its own copy of the mounts by now.
+func (s *sandbox) settle() {
+	s.stage.unmountRoot()
+	s.view.Settle()
 }
 
 // serve returns once the sandbox has ended and been cleaned up.

@@ -3,6 +3,7 @@
 package runtime
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/opencontainers/runc/libcontainer/specconv"
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/protocol"
@@ -42,10 +44,11 @@ type sandbox struct {
 }
 
 func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.Ready, error) {
-	spec, err := specs.Decode(request.Spec)
+	spec, err := specs.FromSupervisor(request.Spec)
 	if err != nil {
 		return nil, err
 	}
+	logrus.Debug("step: the keeper has the spec")
 	s.spec, s.extras = spec, orZero(spec.Cordon)
 	config, err := sandboxConfig(spec, s.stage.rootfs)
 	if err != nil {
@@ -54,13 +57,15 @@ func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.
 	// Limits are applied apart from libcontainer, which cannot fall back.
 	resources := *config.Cgroups.Resources
 	config.Cgroups.Resources = &cgroups.Resources{}
-	if err := s.buildView(config); err != nil {
-		return nil, err
+	if spec.Process.User.UID != 0 {
+		// Nothing can be made there, and libcontainer is spared a look for the caller's own, in each hierarchy.
+		config.Cgroups.Parent = "/"
 	}
-	container, err := s.create(spec, config, initSocket)
+	container, err := s.start(config, initSocket)
 	if err != nil {
 		return nil, err
 	}
+	logrus.Debug("step: libcontainer has made the container")
 	pid, err := s.init.Pid()
 	if err != nil {
 		return nil, err
@@ -78,7 +83,37 @@ func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.
 	}, container.Exec()
 }
 
-func (s *sandbox) buildView(config *configs.Config) (err error) {
+// start builds the view while libcontainer's init starts, which takes as long. That
+// joins the keeper's mount namespace, and makes its own once the gate opens.
+func (s *sandbox) start(config *configs.Config, initSocket *os.File) (*libcontainer.Container, error) {
+	var err error
+	if s.view, err = view.New(stageDir, s.stage.rootfs, config.Readonlyfs); err == nil {
+		err = closeCgroups()
+	}
+	if err != nil {
+		return nil, err
+	}
+	gate, opener, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer gate.Close()
+	config.Namespaces.Add(configs.NEWNS, "/proc/self/ns/mnt")
+	layout, built := view.TakeLayout(config, s.extras), make(chan error)
+	go func() {
+		err := s.buildView(layout)
+		if err == nil {
+			_, err = opener.Write([]byte{1})
+		}
+		opener.Close()
+		logrus.Debug("step: the mounts are made")
+		built <- err
+	}()
+	container, err := s.create(config, initSocket, gate)
+	return container, cmp.Or(<-built, err)
+}
+
+func (s *sandbox) buildView(layout view.Layout) (err error) {
 	var store *state.Store
 	if kept := s.extras.State; kept != nil {
 		folder := state.Folder(kept.Folder)
@@ -87,27 +122,21 @@ func (s *sandbox) buildView(config *configs.Config) (err error) {
 			return err
 		}
 	}
-	if err := s.placeholders.Hold(view.Placeholders(config)); err != nil {
-		return err
-	}
-	if s.view, err = view.New(stageDir, s.stage.rootfs, config.Readonlyfs); err != nil {
+	if err := s.placeholders.Hold(layout.Placeholders()); err != nil {
 		return err
 	}
 	s.view.Store = store
-	if err := s.view.Build(config, s.extras); err != nil {
-		return err
-	}
-	return closeCgroups()
+	return s.view.Build(layout)
 }
 
 // create leaves PID 1 waiting to execute nsinit.
-func (s *sandbox) create(spec *specs.Spec, config *configs.Config, initSocket *os.File) (*libcontainer.Container, error) {
+func (s *sandbox) create(config *configs.Config, initSocket, gate *os.File) (*libcontainer.Container, error) {
 	executable, err := sealedExecutable()
 	if err != nil {
 		return nil, fmt.Errorf("seal cordon's binary: %w", err)
 	}
 	defer executable.Close()
-	process, err := initProcess(spec, initSocket, executable)
+	process, err := initProcess(s.spec, initSocket, executable, gate)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +184,7 @@ func (s *sandbox) tearDown() {
 func sandboxConfig(spec *specs.Spec, rootfs string) (*configs.Config, error) {
 	plain := spec.OCI()
 	plain.Root = &rspec.Root{Path: rootfs, Readonly: spec.Root.Readonly}
-	plain.Linux = new(*spec.Linux)
+	plain.Process.Cwd, plain.Linux = "/", new(*spec.Linux)
 	plain.Linux.UIDMappings, plain.Linux.GIDMappings, plain.Linux.Seccomp = nil, nil, nil
 	plain.Linux.Namespaces = slices.DeleteFunc(slices.Clone(spec.Linux.Namespaces), func(ns rspec.LinuxNamespace) bool {
 		return ns.Type == rspec.UserNamespace
@@ -170,7 +199,7 @@ func sandboxConfig(spec *specs.Spec, rootfs string) (*configs.Config, error) {
 	})
 }
 
-func initProcess(spec *specs.Spec, socket, executable *os.File) (*libcontainer.Process, error) {
+func initProcess(spec *specs.Spec, socket, executable, gate *os.File) (*libcontainer.Process, error) {
 	rlimits, err := convertRlimits(spec.Process.Rlimits)
 	if err != nil {
 		return nil, err
@@ -182,7 +211,7 @@ func initProcess(spec *specs.Spec, socket, executable *os.File) (*libcontainer.P
 		Init:            true,
 		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), protocol.RoleInit},
 		Env:             []string{nsinit.CallerVariable(spec.Process.User.UID, spec.Process.User.GID), "HOME=/", "GOMAXPROCS=1"},
-		ExtraFiles:      []*os.File{socket, executable},
+		ExtraFiles:      []*os.File{socket, executable, gate},
 		Capabilities:    &configs.Capabilities{Bounding: capabilities, Permitted: capabilities, Effective: capabilities},
 		NoNewPrivileges: new(true),
 		Rlimits:         rlimits,

@@ -1,6 +1,7 @@
 package specs
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strings"
@@ -87,6 +88,29 @@ func TestSwapMapsEveryIDOnce(t *testing.T) {
 			if !slices.Equal(got, []uint32{want}) {
 				t.Errorf("owner %d: %d maps to %v", owner, id, got)
 			}
+		}
+	}
+}
+
+func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(*Spec)
+		whole  bool
+	}{
+		"usual":     {func(*Spec) {}, false},
+		"not UTF-8": {func(s *Spec) { s.Mounts = []rspec.Mount{{Destination: "/\xff%41"}} }, false},
+		"host name": {func(s *Spec) { s.Hostname = "box" }, true},
+		"masks":     {func(s *Spec) { s.Linux.MaskedPaths = []string{"/a"} }, true},
+		"rlimits":   {func(s *Spec) { s.Process.Rlimits = []rspec.POSIXRlimit{{Type: "RLIMIT_CORE"}} }, true},
+	} {
+		want, sent := NewSandbox(1, 2, false), NewSandbox(1, 2, false)
+		test.change(want)
+		test.change(sent)
+		sent.Process.Args, sent.Process.Env, sent.Process.Cwd = []string{"secret"}, []string{"A=secret"}, "/"
+		text, err := sent.ForKeeper()
+		got, decodeErr := FromSupervisor(text)
+		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) || bytes.Contains(text, []byte("Whole")) != test.whole {
+			t.Errorf("%s: sent %s, got %+v: %v, %v", name, text, got, err, decodeErr)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
@@ -39,7 +40,7 @@ func (o *logOptions) apply() error {
 		logrus.SetLevel(logrus.DebugLevel)
 	}
 	if o.asJSON {
-		logrus.SetFormatter(&logrus.JSONFormatter{})
+		logrus.SetFormatter(&logrus.JSONFormatter{TimestampFormat: time.RFC3339Nano})
 	}
 	if o.path != "" {
 		file, err := outfile.Open(o.path, os.O_APPEND)

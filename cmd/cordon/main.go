@@ -17,13 +17,16 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-func main() {
+func main() { os.Exit(run()) }
+
+func run() int {
+	defer offerHeadStart()()
 	for _, play := range []func() (int, bool){playRole, playDialect, playPatcher} {
 		if status, played := play(); played {
-			os.Exit(status)
+			return status
 		}
 	}
-	os.Exit(exitStatus(runApp(os.Args)))
+	return exitStatus(runApp(os.Args))
 }
 
 // exit ends cordon with a status, and with a message if err is set.

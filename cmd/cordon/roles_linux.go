@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/cordon-sandbox/cordon/internal/headstart"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
@@ -50,3 +51,8 @@ func playRole() (status int, played bool) {
 }
 
 func ignoredSignals() []syscall.Signal { return nsinit.IgnoredSignals() }
+
+func offerHeadStart() (drop func()) {
+	headstart.Offer()
+	return protocol.DropOffer
+}

@@ -7,3 +7,5 @@ import "syscall"
 func playRole() (status int, played bool) { return playPortableRole() }
 
 func ignoredSignals() []syscall.Signal { return nil }
+
+func offerHeadStart() (drop func()) { return func() {} }

@@ -62,6 +62,15 @@ func (s Scratch) Lead(p *plan.Plan, env []string) []string {
 	return env
 }
 
+// UseStore makes the workspace's part of the state folder, and holds it until the lock is
+// closed. That is nil on a host that keeps nothing.
+func UseStore(p *plan.Plan) (lock *os.File, err error) {
+	if p.State == "" {
+		return nil, nil
+	}
+	return p.State.Store(p.Workspace).Use()
+}
+
 // DefaultCaches lists the caches that only a variable can make writable, without overlays.
 func DefaultCaches(p *plan.Plan) (found []string) {
 	for _, rule := range p.Rules {

@@ -17,10 +17,10 @@ import (
 // unprivilegedID is who runs the sandboxes when root runs the benchmarks.
 const unprivilegedID = 54321
 
-// A bench is a throw-away home with a git repository in it.
+// A bench is a throw-away home with four tools' caches, four credential stores and a git repository in it.
 type bench struct {
-	top, home, workspace, cordon, runc string
-	rounds                             int
+	top, home, workspace, cordon, runc, peers string
+	rounds                                    int
 	// user is nil unless the caller is root.
 	user *syscall.Credential
 }
@@ -58,7 +58,7 @@ func (b *bench) furnish(cordon string) error {
 	if err != nil {
 		return err
 	}
-	return b.shell(b.top, "git init -q home/project")
+	return b.shell(b.top, "git init -q home/project; cd home; mkdir -p .cache .npm .cargo go/pkg .ssh .aws .config/gh; touch .netrc")
 }
 
 // copyOfSelf returns this program at a path that the unprivileged user can reach.
@@ -97,6 +97,12 @@ func (b *bench) plain(name string, args ...string) contender {
 
 // race times the contenders in turn, and prints each against the first.
 func (b *bench) race(title string, rounds int, contenders ...contender) error {
+	_, err := b.medians(title, rounds, contenders...)
+	return err
+}
+
+// medians is race, and returns each contender's.
+func (b *bench) medians(title string, rounds int, contenders ...contender) (medians []time.Duration, err error) {
 	const warmUp = 3
 	times := make([][]time.Duration, len(contenders))
 	for round := range warmUp + rounds {
@@ -104,7 +110,7 @@ func (b *bench) race(title string, rounds int, contenders ...contender) error {
 		for _, i := range rand.Perm(len(contenders)) {
 			elapsed, err := contenders[i].time()
 			if err != nil {
-				return fmt.Errorf("%s: %w", contenders[i].name, err)
+				return nil, fmt.Errorf("%s: %w", contenders[i].name, err)
 			}
 			if round >= warmUp {
 				times[i] = append(times[i], elapsed)
@@ -117,8 +123,9 @@ func (b *bench) race(title string, rounds int, contenders ...contender) error {
 		median, p95 := times[i][rounds/2], times[i][rounds*95/100]
 		fmt.Printf("%-28s %6.2f ms %6.2f ms   %.2f× %s\n", c.name, median.Seconds()*1000, p95.Seconds()*1000,
 			float64(median)/float64(times[0][rounds/2]), contenders[0].name)
+		medians = append(medians, median)
 	}
-	return nil
+	return medians, nil
 }
 
 func (c contender) time() (time.Duration, error) {

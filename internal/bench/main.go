@@ -20,7 +20,8 @@ type benchmark struct {
 
 var benchmarks = []benchmark{
 	{"start", start},
-	{"caches", caches},
+	{"stages", stages},
+	{"work", work},
 	{"tree", tree},
 	{"review", review},
 	{"memory", memory},
@@ -33,6 +34,7 @@ var benchmarks = []benchmark{
 func main() {
 	cordon := flag.String("cordon", "bin/cordon", "the binary to measure")
 	runc := flag.String("runc", "runc", "the runc to compare with")
+	peers := flag.String("peers", "", "the `folder` in which npm installed Codex and srt")
 	rounds := flag.Int("rounds", 200, "how often each contender runs")
 	only := flag.String("only", "", "run the benchmarks whose name matches this `pattern`")
 	flag.Parse()
@@ -49,12 +51,12 @@ func main() {
 		}
 		return
 	}
-	if err := run(*cordon, *runc, *rounds, *only); err != nil {
+	if err := run(*cordon, *runc, *peers, *rounds, *only); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
-func run(cordon, runc string, rounds int, only string) error {
+func run(cordon, runc, peers string, rounds int, only string) error {
 	chosen, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -64,7 +66,7 @@ func run(cordon, runc string, rounds int, only string) error {
 		return err
 	}
 	defer os.RemoveAll(b.top)
-	b.runc = runc
+	b.runc, b.peers = runc, peers
 	for _, benchmark := range benchmarks {
 		if !chosen.MatchString(benchmark.name) {
 			continue

@@ -6,27 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 )
-
-// caches starts a sandbox for a user whose tools have caches and logins.
-func caches(b *bench) error {
-	const furnish = `mkdir -p used/.cache used/.npm used/.cargo used/go/pkg used/.ssh used/.aws used/.config/gh; touch used/.netrc`
-	if err := b.shell(b.top, furnish); err != nil {
-		return err
-	}
-	peer, err := b.bubblewrap("true")
-	if err != nil {
-		return err
-	}
-	return b.race("Starting `true` with four caches and four credential stores", b.rounds, peer, contender{name: "cordon", command: func() (*exec.Cmd, error) {
-		cmd := b.command(b.cordon, "--", "true")
-		cmd.Env = append(cmd.Env, "HOME="+filepath.Join(b.top, "used"))
-		return cmd, nil
-	}})
-}
 
 // largeTree returns a repository of 200,000 files, which it makes the first time.
 func (b *bench) largeTree() (string, error) {

@@ -69,6 +69,18 @@ type Message struct {
 	Files []*os.File
 }
 
+// Warm has package json study the messages of a command's life, which takes longer than
+// sending them does. It is for a process that has time to spare before its first.
+func Warm() {
+	_, _ = json.Marshal(struct { // it is empty, and so has a form
+		Bind   *Bind
+		Start  *Start
+		Ready  *Ready
+		Event  *Event
+		Signal *Signal
+	}{})
+}
+
 // Up asks the keeper to build a sandbox. Its file is nsinit's socket. The
 // answer is Ready or Failed.
 type Up struct {

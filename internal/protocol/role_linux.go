@@ -27,6 +27,13 @@ func NameProcess(role string) error {
 // parent-death signal, which would follow one thread: a role watches its socket.
 // A session of its own keeps it out of signals to the caller's group.
 func StartRole(role string, attributes *syscall.SysProcAttr) (pid int, conn *Conn, err error) {
+	if o := takeOffer(role, attributes.Cloneflags); o != nil {
+		return o.pid, NewConn(o.socket), nil
+	}
+	threads := "GOMAXPROCS=1"
+	if role == RoleKeeper {
+		threads = "GOMAXPROCS=2" // it mounts while libcontainer starts
+	}
 	conn, far, err := Pair()
 	if err != nil {
 		return 0, nil, err
@@ -39,12 +46,13 @@ func StartRole(role string, attributes *syscall.SysProcAttr) (pid int, conn *Con
 		// os.StartProcess would first fork once more, to see whether pidfds work.
 		pid, err = syscall.ForkExec("/proc/self/exe", []string{role}, &syscall.ProcAttr{
 			Dir:   "/",
-			Env:   []string{"GOMAXPROCS=1"},
+			Env:   []string{threads},
 			Files: []uintptr{uintptr(null), uintptr(null), uintptr(unix.Stderr), far.Fd()},
 			Sys:   attributes,
 		})
 	}
 	if err == nil {
+		DropOffer()
 		return pid, conn, nil
 	}
 	conn.Close()

@@ -3,6 +3,7 @@
 package bare
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -52,6 +53,7 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 	}
 	go func() { s.orderly <- protocol.AwaitRole(pid) }()
 	s.conn, s.Session = conn, session.New(conn)
+	go protocol.Warm()
 	p, err := resolve()
 	if err == nil && b.Unconfined {
 		s.built = backend.Built{Environ: func(p *plan.Plan) []string { return slices.Clone(p.Env) }, Unguarded: func(*plan.Plan) []string { return nil }}
@@ -81,39 +83,50 @@ func checkKernel() error {
 }
 
 func (s *sandbox) build(p *plan.Plan) error {
-	arch, err := seccomp.ParseArch(runtime.GOARCH)
-	if err != nil {
-		return err
-	}
 	rules := ruleset(p)
-	walls := &protocol.Bind{HandledFS: rules.HandledFS, StandIn: p.StandsIn()}
-	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
-		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
-	}
-	if err != nil {
-		return err
-	}
 	draft, err := rules.NewDraft()
 	if err != nil {
 		return err
 	}
 	defer draft.File.Close()
-	// The rules are added while the reaper loads the filter.
-	s.Confine(protocol.Message{Bind: walls, Files: []*os.File{draft.File}})
-	if err = s.prepare(p); err == nil {
-		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(s.scratch), Access: write, NoLinks: true})
+	// The rules on paths take as long as all the rest.
+	prepared := make(chan error)
+	go func() {
+		err := s.sendFilter(p, draft)
+		if err == nil {
+			err = s.prepare(p)
+		}
+		prepared <- err
+	}()
+	if s.storeLock, err = backend.UseStore(p); err == nil {
 		_, err = rules.AddTo(draft)
+	}
+	if err = cmp.Or(<-prepared, err); err != nil {
+		return err
+	}
+	rules.Paths, rules.Ports = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}, nil
+	_, err = rules.AddTo(draft)
+	return err
+}
+
+// sendFilter has the reaper load the filter, while the draft is still being filled.
+func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	walls := &protocol.Bind{HandledFS: draft.HandledFS, StandIn: p.StandsIn()}
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
+		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
+	}
+	if err == nil {
+		s.Confine(protocol.Message{Bind: walls, Files: []*os.File{draft.File}})
 	}
 	return err
 }
 
-// prepare makes the folders that a command gets, and the variables that lead to them.
-func (s *sandbox) prepare(p *plan.Plan) (err error) {
-	if p.State != "" {
-		if s.storeLock, err = p.State.Store(p.Workspace).Use(); err != nil {
-			return err
-		}
-	}
+// prepare makes the private folder, and the variables that lead to it.
+func (s *sandbox) prepare(p *plan.Plan) error {
 	if err := s.makeScratch(p); err != nil {
 		return err
 	}

@@ -57,13 +57,7 @@ func keeperStartError(err error) error {
 }
 
 func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
-	// The keeper has no use for the command's arguments and secrets.
-	walls := *spec
-	walls.Process = &specs.Process{Process: spec.Process.Process}
-	walls.Process.Args, walls.Process.Env = nil, nil
-	walls.Linux = new(*spec.Linux)
-	walls.Linux.Seccomp = nil
-	encoded, err := walls.Encode()
+	encoded, err := spec.ForKeeper()
 	if err != nil {
 		return err
 	}

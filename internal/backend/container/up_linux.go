@@ -69,6 +69,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) err
 	if err = cmp.Or(err, requestErr); err != nil {
 		return err
 	}
+	protocol.Warm()
 	ready, err := s.keeper.await()
 	if err != nil {
 		return err

@@ -40,10 +40,7 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 		Environ: func(p *plan.Plan) []string { return scratch.Lead(p, p.Environ(name, caches...)) },
 		Gaps:    backend.SkippedCaches(p, caches), Loopback: hostLoopback{}, SharesLoopback: true, Unguarded: nothing,
 	}}
-	if p.State != "" {
-		s.storeLock, err = p.State.Store(p.Workspace).Use()
-	}
-	if err == nil {
+	if s.storeLock, err = backend.UseStore(p); err == nil {
 		err = s.Mkdir(string(scratch))
 	}
 	if err == nil {

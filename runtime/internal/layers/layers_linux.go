@@ -25,6 +25,8 @@ type Lease struct {
 	Lower []*os.File
 	// run holds the upper and work folders, if this run's writes are kept.
 	run *os.File
+	// swept is how the removal of killed runs' folders went.
+	swept error
 }
 
 // Acquire locks the layers in dir. With keep it also makes a folder to write to.
@@ -51,6 +53,19 @@ func Acquire(dir string, keep bool) (*Lease, error) {
 // Scratch returns the folder for the overlay's upper and work folders.
 func (l *Lease) Scratch() string { return l.run.Name() }
 
+// Settle does the part of Release that need not wait for the run's end. The overlay must be mounted.
+func (l *Lease) Settle() {
+	if l.run == nil {
+		return
+	}
+	// The kernel's mark, against mounting a volatile overlay again. No run's folder is used twice.
+	mark := l.Scratch() + "/work/work/incompat"
+	if unix.Unlink(mark+"/volatile/dirty") == nil && unix.Rmdir(mark+"/volatile") == nil {
+		_ = unix.Rmdir(mark) // else Release will
+	}
+	l.swept = l.sweep()
+}
+
 // Release makes what the run wrote a layer. Nothing may use the overlay any more.
 func (l *Lease) Release() error {
 	for _, layer := range l.Lower {
@@ -67,7 +82,11 @@ func (l *Lease) Release() error {
 	} else if errors.Is(err, unix.ENOENT) {
 		err = nil // it was never mounted
 	}
-	return errors.Join(err, os.RemoveAll(l.Scratch()), l.sweep())
+	// As a rule these are empty, and a search would take longer than the removal.
+	if errors.Join(unix.Rmdir(l.Scratch()+"/work/work"), unix.Rmdir(l.Scratch()+"/work"), unix.Rmdir(l.Scratch())) != nil {
+		err = errors.Join(err, os.RemoveAll(l.Scratch()))
+	}
+	return errors.Join(err, l.swept)
 }
 
 func (l *Lease) layer(number int) string { return filepath.Join(l.dir, strconv.Itoa(number)) }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"sync"
 
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/sirupsen/logrus"
@@ -70,50 +71,76 @@ func New(stage, rootfs string, readOnly bool) (*View, error) {
 	return &View{root: root, stage: stage, own: map[uint64]ownMount{}, attach: moveMount, namespaces: map[string]*os.File{}}, nil
 }
 
-// Placeholders lists the paths that must exist on the host before Build.
-func Placeholders(config *configs.Config) (found []string) {
+// A Layout is what a View is built from.
+type Layout struct {
+	// mounts has the kernel's file systems too, which only need their mount points.
+	mounts  []mount
+	devices []string
+	extras  specs.Extension
+}
+
+// TakeLayout leaves in config the kernel's file systems, which must be mounted from
+// inside the sandbox's namespaces, and whatever lies in them.
+func TakeLayout(config *configs.Config, extras specs.Extension) Layout {
+	layout := Layout{extras: extras}
+	var left []*configs.Mount
 	for _, m := range config.Mounts {
-		if parse(m).has(specs.OptionPlaceholder) {
+		m.Destination = path.Clean("/" + m.Destination)
+		isInner := slices.ContainsFunc(left, func(outer *configs.Mount) bool { return paths.Within(m.Destination, outer.Destination) })
+		if isInner || isKernels(m) {
+			left = append(left, m)
+		}
+		if !isInner {
+			layout.mounts = append(layout.mounts, parse(new(*m)))
+		}
+	}
+	for _, device := range config.Devices {
+		layout.devices = append(layout.devices, device.Path)
+	}
+	config.Mounts, config.Devices = left, nil
+	return layout
+}
+
+func isKernels(m *configs.Mount) bool {
+	return !slices.Contains([]string{"bind", "tmpfs", "overlay", specs.TypeText, specs.TypeSymlink}, m.Device)
+}
+
+// Placeholders lists the paths that must exist on the host before Build.
+func (l Layout) Placeholders() (found []string) {
+	for _, m := range l.mounts {
+		if m.has(specs.OptionPlaceholder) {
 			found = append(found, m.Destination)
 		}
 	}
 	return found
 }
 
-// Build makes the pins, mounts, devices and links, in that order. It leaves in
-// config the kernel's file systems, which must be mounted from inside the
-// sandbox's namespaces, and whatever lies in them.
-func (v *View) Build(config *configs.Config, extras specs.Extension) error {
-	for _, pin := range extras.Pins {
+// Build makes the pins, mounts, devices and links, in that order.
+func (v *View) Build(layout Layout) error {
+	for _, pin := range layout.extras.Pins {
 		if err := v.pin(pin); err != nil {
 			return fmt.Errorf("pin %s: %w", pin, err)
 		}
 	}
-	var left []*configs.Mount
-	for _, m := range config.Mounts {
-		m.Destination = path.Clean("/" + m.Destination)
+	for _, m := range layout.mounts {
 		var err error
-		switch {
-		case slices.ContainsFunc(left, func(outer *configs.Mount) bool { return paths.Within(m.Destination, outer.Destination) }):
-			left = append(left, m)
-		case slices.Contains([]string{"bind", "tmpfs", "overlay", specs.TypeText, specs.TypeSymlink}, m.Device):
-			err = v.add(parse(m))
-		default:
-			left, err = append(left, m), v.reserve(m.Destination)
+		if isKernels(m.Mount) {
+			err = v.reserve(m.Destination)
+		} else {
+			err = v.add(m)
 		}
 		if err != nil {
 			return fmt.Errorf("mount %s: %w", m.Destination, err)
 		}
 	}
-	for _, device := range config.Devices {
+	for _, device := range layout.devices {
 		// Read-only, or root could change the mode of the host's own node.
-		node := &configs.Mount{Device: "bind", Source: device.Path, Destination: device.Path, Flags: unix.MS_BIND | unix.MS_RDONLY}
+		node := &configs.Mount{Device: "bind", Source: device, Destination: device, Flags: unix.MS_BIND | unix.MS_RDONLY}
 		if err := v.mount(parse(node)); err != nil {
-			return fmt.Errorf("mount %s: %w", device.Path, err)
+			return fmt.Errorf("mount %s: %w", device, err)
 		}
 	}
-	config.Mounts, config.Devices = left, nil
-	for _, link := range extras.Symlinks {
+	for _, link := range layout.extras.Symlinks {
 		if err := v.symlink(link, inOwnMounts); err != nil {
 			return fmt.Errorf("link %s: %w", link.Path, err)
 		}
@@ -184,15 +211,27 @@ func (v *View) seal() error {
 	return nil
 }
 
+// Settle does, while the sandbox starts, what would else hold up its end.
+func (v *View) Settle() {
+	for _, lease := range v.leases {
+		lease.Settle()
+	}
+}
+
 // Release keeps what was written to caches. The sandbox must have ended.
 func (v *View) Release() (err error) {
-	v.root.Close()
-	for _, covered := range v.underlays {
-		covered.Close()
-	}
-	if v.followed != nil {
-		v.followed.Close()
-	}
+	// The last hold on the mounts takes them down, which is mostly waiting.
+	var unmounting sync.WaitGroup
+	defer unmounting.Wait()
+	unmounting.Go(func() {
+		v.root.Close()
+		for _, covered := range v.underlays {
+			covered.Close()
+		}
+		if v.followed != nil {
+			v.followed.Close()
+		}
+	})
 	for _, lease := range v.leases {
 		err = errors.Join(err, lease.Release())
 	}
