@@ -4,11 +4,13 @@ package runtime
 
 import (
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 
 	"github.com/coreos/go-systemd/v22/activation"
+	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/runc/libcontainer"
 	libseccomp "github.com/opencontainers/runc/libcontainer/seccomp"
 	"github.com/opencontainers/runc/libcontainer/specconv"
@@ -142,6 +144,16 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 		return nil, err
 	}
 	return l, nil
+}
+
+// Warm does ahead what the first container of a process would else wait for: a read of
+// the host's cgroup mounts, and package json's study of libcontainer's types.
+func Warm() {
+	// Whoever needs either meets its error again.
+	if !cgroups.IsCgroup2UnifiedMode() {
+		_, _ = cgroups.GetCgroupMounts(false)
+	}
+	_, _ = json.Marshal(&libcontainer.State{})
 }
 
 // checkRunnable gives clearer words to what libcontainer would stumble on.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
@@ -91,8 +92,21 @@ func Load(path string) (*Spec, error) {
 
 // Decode reverses Encode.
 func Decode(text []byte) (*Spec, error) {
-	spec := &Spec{}
-	if err := textfile.UnmarshalJSON(text, spec); err != nil {
+	// Package json studies every type that a value could hold, so other systems' sections wait until one is there.
+	var usual struct {
+		Spec
+		Solaris json.RawMessage `json:"solaris"`
+		Windows json.RawMessage `json:"windows"`
+		VM      json.RawMessage `json:"vm"`
+		ZOS     json.RawMessage `json:"zos"`
+		FreeBSD json.RawMessage `json:"freebsd"`
+	}
+	spec, err := &usual.Spec, textfile.UnmarshalJSON(text, &usual)
+	if err == nil && len(slices.Concat(usual.Solaris, usual.Windows, usual.VM, usual.ZOS, usual.FreeBSD)) > 0 {
+		spec = &Spec{}
+		err = textfile.UnmarshalJSON(text, spec)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if spec.Cordon == nil {

@@ -114,3 +114,34 @@ func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
 		}
 	}
 }
+
+// FuzzDecode takes a spec as far as it goes without a kernel.
+func FuzzDecode(f *testing.F) {
+	sandbox := NewSandbox(1, 1, false)
+	sandbox.Process.Args, sandbox.Process.Cwd = []string{"\xff"}, "/"
+	seed, _ := sandbox.Encode()
+	f.Add(seed)
+	f.Add([]byte(`{"process": {"landlock": {"handledAccess": {"handledAccessFS": ["write_file"]}}}, /* c */ "annotations": {"cordon-sandbox.github.io/writable": "/a",}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		spec, err := Decode(text)
+		if err != nil {
+			return
+		}
+		if spec.Process != nil {
+			_, _, _ = Layers(landlock.ABIScopes, spec.Annotations, spec.Process.Landlock)
+		}
+		if spec.CheckSandbox(1, 1) == nil {
+			if _, err := spec.ForKeeper(); err != nil {
+				t.Error(err)
+			}
+		}
+		first, err := spec.Encode()
+		again, decodeErr := Decode(first)
+		if err != nil || decodeErr != nil {
+			t.Fatalf("%s: %v, %v", first, err, decodeErr)
+		}
+		if second, _ := again.Encode(); !bytes.Equal(first, second) {
+			t.Errorf("%s became %s", first, second)
+		}
+	})
+}

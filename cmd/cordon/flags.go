@@ -36,6 +36,13 @@ func named(f *cli.BoolFlag) cli.Flag {
 	return &namedSwitch{f, append([]string{f.Name}, f.Aliases...)}
 }
 
+// hiddenFlag is for cordon's own libraries to pass.
+func hiddenFlag(name string, target *string) cli.Flag {
+	flag := valueFlag(name, "", store(target)).(*namedValue)
+	flag.Hidden = true
+	return flag
+}
+
 func textFlag(name, usage string, target *string, aliases ...string) cli.Flag {
 	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target}
 }

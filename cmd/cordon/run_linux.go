@@ -34,6 +34,7 @@ func runVerb() verb {
 }
 
 func runFileOrID(r ociruntime.Runtime, arg, dir string, options ociruntime.RunOptions) (int, error) {
+	go ociruntime.Warm()
 	info, err := os.Stat(arg)
 	isFile := dir == "" && err == nil && !info.IsDir()
 	file := filepath.Join(dir, specs.ConfigName)

@@ -43,7 +43,7 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 		Flags: slices.Concat(o.flags(), []cli.Flag{
 			o.denialsFlag(),
 			switchFlag("print-spec", "print what the backend would be given, and run nothing", &o.printSpec),
-			&cli.StringFlag{Name: prepared.Flag, Hidden: true, Destination: &o.prepared},
+			hiddenFlag(prepared.Flag, &o.prepared),
 		}, o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
 		Action: func(c *cli.Context) error {
@@ -56,7 +56,7 @@ func sandboxCommand(logs *logOptions, args []string) *cli.Command {
 }
 
 func (o *sandboxOptions) embeddedFlag() cli.Flag {
-	return &cli.StringFlag{Name: embed.Flag, Hidden: true, Destination: &o.embedded}
+	return hiddenFlag(embed.Flag, &o.embedded)
 }
 
 func (o *sandboxOptions) denialsFlag() cli.Flag {

@@ -5,6 +5,7 @@
 package remote
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -120,4 +121,12 @@ type Terminal struct {
 	Columns    uint16  `json:"columns"`
 	Streams    [3]bool `json:"streams"`
 	Background bool    `json:"background,omitempty"`
+}
+
+// Warm has package json study the messages of a command's life, for a client that has yet to find its sandbox.
+func Warm() {
+	_, _ = json.Marshal(struct { // it is empty, and so has a form
+		Run  *Run
+		Done *report.Report
+	}{})
 }

@@ -18,6 +18,7 @@ import (
 
 // Enter is Run in a named sandbox. Of r's Policy, it takes the variables and the timeout.
 func (s *Supervisor) Enter(ctx context.Context, name string, r Request) *report.Report {
+	go remote.Warm()
 	return s.supervise(func() error {
 		_, stopWatching := s.cancelOnSignal(ctx)
 		v, err := newVisit(name, r)
