@@ -12,10 +12,13 @@ LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 RUNC_VERSION := v1.5.3
 RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
+NFPM_VERSION := v2.45.2
+NFPM := bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 AGENTS := bin/tools/agents
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows lint cross bench install clean
+.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install
+.PHONY: stress fuzz lint cross docs bench dist install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -57,6 +60,28 @@ test-windows: build ## MXC's parser, and the Windows build under Wine
 	@scripts/need windows
 	scripts/test-windows
 
+test-race: ## the tests, and cordon itself, under the race detector
+	@scripts/need build $(SECCOMP) test
+	CGO_ENABLED=1 $(GO) build -race -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static' -o bin/cordon-race ./cmd/cordon
+	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test -race -count=1 -timeout 20m -tags '$(TAGS)' $(TESTFLAGS) ./...
+
+test-install: build dist ## the package, the archives, go install, and a program in another module; needs root
+	@scripts/need install
+	scripts/test-install
+
+STRESS_RUNS ?= 5000
+stress: build ## many runs at once, killed runs, and a host that is short of everything
+	@scripts/need test
+	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_RUNS=$(STRESS_RUNS) \
+		$(GO) test -count=1 -timeout 1h -tags '$(TAGS) stress' -run 'TestStress|TestUnprivileged/TestStress' $(TESTFLAGS) ./integration
+
+FUZZ_TIME ?= 1m
+fuzz: build ## each parser in turn
+	CORDON_BIN='$(CURDIR)/bin/cordon' scripts/fuzz $(FUZZ_TIME)
+
+docs: ## the reference, the man page, the completions and the tables of walls, from the code
+	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./cmd/cordon ./internal/backend
+
 lint: $(LINT)
 	$(LINT) run
 
@@ -81,11 +106,22 @@ bench: build $(RUNC) ## start-up time and memory, beside peers
 	@scripts/fetch-agents $(AGENTS)
 	$(GO) run ./internal/bench -cordon bin/cordon -runc $(RUNC) -peers $(AGENTS) $(BENCHFLAGS)
 
+$(NFPM):
+	GOBIN='$(CURDIR)/$(@D)' $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+
+dist: $(NFPM) ## archives, Debian packages, licences and checksums, in dist/
+	@scripts/need build seccomp dist
+	scripts/dist '$(TAGS)' $(NFPM)
+
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build
 	install -D -m 755 bin/cordon '$(DESTDIR)$(PREFIX)/bin/cordon'
+	install -D -m 644 deploy/man/cordon.1 '$(DESTDIR)$(PREFIX)/share/man/man1/cordon.1'
+	install -D -m 644 deploy/completions/cordon.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/cordon'
+	install -D -m 644 deploy/completions/_cordon '$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_cordon'
+	install -D -m 644 deploy/completions/cordon.fish '$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d/cordon.fish'
 	install -d '$(DESTDIR)$(PREFIX)/libexec/cordon'
 	for name in $(LINKS); do ln -sf ../../bin/cordon '$(DESTDIR)$(PREFIX)/libexec/cordon/'$$name || exit; done
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

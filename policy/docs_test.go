@@ -2,7 +2,6 @@ package policy
 
 import (
 	"regexp"
-	"strings"
 	"testing"
 	"time"
 )
@@ -28,13 +27,4 @@ func TestDocsExamplesLoad(t *testing.T) {
 		Policy:     Policy{Files: Files{Deny: []string{"~/Documents"}}},
 		Workspaces: map[string]Policy{"~/src/app": {Preset: PresetStrict, Files: Files{Write: []string{"~/src/shared-lib"}}}},
 	})
-}
-
-func TestDocsListEveryKey(t *testing.T) {
-	page := read(t, docsPage)
-	for key := range leaves(new(Policy)) {
-		if !strings.Contains(page, "\n| `"+key+"` |") {
-			t.Errorf("%s has no row for %s", docsPage, key)
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
@@ -14,10 +13,19 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/buildinfo"
 )
 
-func runApp(args []string) error {
+// A frontEnd is the command line's parser, with the flags that verbs share.
+type frontEnd struct {
+	*cli.App
+	logs *logOptions
+	oci  *ociOptions
+}
+
+// newFrontEnd has no verbs yet.
+func newFrontEnd() frontEnd {
 	logs := &logOptions{}
 	oci := &ociOptions{logs: logs}
-	app := &cli.App{
+	cli.VersionPrinter = printVersion
+	return frontEnd{logs: logs, oci: oci, App: &cli.App{
 		Name:  "cordon",
 		Usage: "run a command so that it can work in one folder and harm nothing else",
 		UsageText: "cordon [FLAGS] -- COMMAND [ARG...]    the flags are in `cordon sandbox --help`\n" +
@@ -28,22 +36,38 @@ func runApp(args []string) error {
 		OnUsageError: onUsageError,
 		// Errors go back to main, which alone exits.
 		ExitErrHandler: func(*cli.Context, error) {},
-	}
-	cli.VersionPrinter = printVersion
-	// A command's start does not pay for setting up the other verbs.
+	}}
+}
+
+func (f frontEnd) allVerbs(args []string) []*cli.Command {
+	return append([]*cli.Command{
+		sandboxCommand(f.logs, args), explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
+		upCommand(f.logs, args), inCommand(f.logs, args), allowCommand(), downCommand(), statusCommand(),
+		gateCommand(), serveCommand(), prepareCommand(), codexConfigCommand(),
+	}, ociCommands(f.oci)...)
+}
+
+func (f frontEnd) likeliestVerb(args []string) *cli.Command {
 	if len(args) > 1 && args[1] == inVerb {
-		app.Commands = []*cli.Command{inCommand(logs, args)}
-	} else {
-		app.Commands = []*cli.Command{sandboxCommand(logs, args)}
+		return inCommand(f.logs, args)
 	}
-	arranged, verb := arrange(app, args)
-	if verb == nil {
-		app.Commands = slices.Concat(app.Commands, []*cli.Command{
-			explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
-			upCommand(logs, args), inCommand(logs, args), allowCommand(), downCommand(), statusCommand(), gateCommand(), serveCommand(),
-			prepareCommand(), codexConfigCommand(),
-		}, ociCommands(oci))
-		arranged, verb = arrange(app, args)
+	return sandboxCommand(f.logs, args)
+}
+
+func runApp(args []string) error {
+	app := newFrontEnd()
+	// A start does not pay for setting up the verbs that it does not need.
+	var arranged []string
+	var verb *cli.Command
+	for _, verbs := range []func() []*cli.Command{
+		func() []*cli.Command { return []*cli.Command{app.likeliestVerb(args)} },
+		func() []*cli.Command { return ociCommands(app.oci) },
+		func() []*cli.Command { return app.allVerbs(args) },
+	} {
+		app.Commands = verbs()
+		if arranged, verb = arrange(app.App, args); verb != nil {
+			break
+		}
 	}
 	err := app.Run(arranged)
 	if _, hasStatus := errors.AsType[*exit](err); err != nil && !hasStatus && verb != nil && verb.Category == ociCategory {
@@ -60,8 +84,8 @@ func unknownVerb(c *cli.Context) error {
 }
 
 func printVersion(c *cli.Context) {
-	fmt.Fprintf(c.App.Writer, "cordon version %s\nspec: %s\ngo: %s\n%s%d\n",
-		buildinfo.Version, rspec.Version, runtime.Version(), buildinfo.APILabel, buildinfo.APILevel)
+	fmt.Fprintf(c.App.Writer, "cordon version %s\ncommit: %s\nspec: %s\ngo: %s\n%s%d\n",
+		buildinfo.Version, buildinfo.Commit(), rspec.Version, runtime.Version(), buildinfo.APILabel, buildinfo.APILevel)
 	if version := libseccompVersion(); version != "" {
 		fmt.Fprintln(c.App.Writer, "libseccomp:", version)
 	}

@@ -20,7 +20,7 @@ func codexConfigCommand() *cli.Command {
 		HideHelpCommand: true,
 		Flags: []cli.Flag{
 			valueFlag("file", "edit `FILE` (default: config.toml in $CODEX_HOME or ~/.codex)", store(&o.File)),
-			valueFlag("os", "choose for `linux|macos|windows`, in place of this system", parsed(o.System.UnmarshalText)),
+			valueFlag("os", "choose for `OS`, such as linux, macos or windows, in place of this system", parsed(o.System.UnmarshalText)),
 			textFlag("codex-version", "the `VERSION` that will run, as \"codex --version\" prints it", &o.Version),
 			valueFlag("fixed-version", "the first `VERSION` whose sandbox has a network on macOS; none is known", store(&o.FixedVersion)),
 			switchFlag("wrapped", "cordon, a VM or a container bounds the whole agent", &o.Wrapped),

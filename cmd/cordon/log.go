@@ -21,12 +21,12 @@ type logOptions struct {
 
 func (o *logOptions) flags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "debug", Usage: "log each step", DisableDefaultText: true, Action: func(_ *cli.Context, on bool) error {
+		named(&cli.BoolFlag{Name: "debug", Usage: "log each step", Action: func(_ *cli.Context, on bool) error {
 			o.debug = on
 			return nil
-		}},
+		}}),
 		valueFlag("log", "append the log to `FILE` in place of stderr", store(&o.path)),
-		valueFlag("log-format", "write the log as `text|json`", func(format string) error {
+		valueFlag("log-format", "the log's `FORMAT`: text or json", func(format string) error {
 			if o.asJSON = format == "json"; !o.asJSON && format != "text" {
 				return errors.New("it is text or json")
 			}

@@ -29,7 +29,7 @@ func (o *ociOptions) flags() []cli.Flag {
 	return []cli.Flag{
 		valueFlag("root", "keep containers' state in `DIR` (default: /run/cordon, or $XDG_RUNTIME_DIR/cordon)", o.setRoot),
 		switchFlag("systemd-cgroup", "have systemd make the cgroups; cgroupsPath is then SLICE:PREFIX:NAME", &o.systemdCgroup),
-		valueFlag("rootless", "`true|false|auto`: do without a cgroup that may not be made", o.setRootless),
+		valueFlag("rootless", "`WHETHER` to do without a cgroup that may not be made: true, false or auto", o.setRootless),
 	}
 }
 

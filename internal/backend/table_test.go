@@ -1,17 +1,15 @@
 package backend
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/testhost"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
-
-var update = flag.Bool("update", false, "write the table into the manual")
 
 func TestTheTableHasEachWallOnce(t *testing.T) {
 	for i, row := range Table {
@@ -43,14 +41,7 @@ func showsTheTable(t *testing.T, page string, first, second plan.Backend) {
 	}
 	before, rest, _ := strings.Cut(string(text), header)
 	_, after, _ := strings.Cut(rest, "\n\n")
-	if want := before + table + "\n" + after; *update {
-		err = os.WriteFile(page, []byte(want), 0o644)
-	} else if want != string(text) {
-		t.Error(page, "is out of date; run `go test ./internal/backend -update`")
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testhost.Generated(t, page, []byte(before+table+"\n"+after))
 }
 
 func cell(s Support) string {

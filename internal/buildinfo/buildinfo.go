@@ -1,8 +1,10 @@
 // Package buildinfo says which cordon this is.
 package buildinfo
 
+import "runtime/debug"
+
 // Version is the release.
-const Version = "0.1.0-dev"
+const Version = "0.1.0"
 
 // APILevel counts the changes to the flags, policy keys and report fields that
 // package sandbox relies on. They only grow, so a binary serves every caller
@@ -11,3 +13,20 @@ const APILevel = 3
 
 // APILabel starts the line of `cordon --version` that holds APILevel.
 const APILabel = "api: "
+
+// Commit is the one that this program was built from, as the go command noted it.
+func Commit() string {
+	info, noted := debug.ReadBuildInfo()
+	if !noted {
+		return "unknown"
+	}
+	commit, changed := "unknown", ""
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			commit = setting.Value
+		} else if setting.Key == "vcs.modified" && setting.Value == "true" {
+			changed = "-dirty"
+		}
+	}
+	return commit + changed
+}

@@ -18,6 +18,9 @@ import (
 
 const special = `*?[{`
 
+// The limits on a pattern: its length in bytes, and the spellings that one name's braces stand for.
+const maxLength, maxSpellings = 4096, 4096
+
 // IsPattern reports whether text is more than a path.
 func IsPattern(text string) bool { return strings.ContainsAny(text, special) }
 
@@ -38,6 +41,9 @@ type segment struct {
 // An ending that matches all of a folder, such as "/**", stands for the folder.
 func Parse(base, text string) (Pattern, error) {
 	p := Pattern{Base: base}
+	if len(text) > maxLength {
+		return p, fmt.Errorf("a glob may have %d bytes", maxLength)
+	}
 	for name := range strings.SplitSeq(filepath.ToSlash(text), "/") {
 		switch {
 		case name == "" || name == ".":
@@ -47,6 +53,8 @@ func Parse(base, text string) (Pattern, error) {
 			return p, errors.New(`".." cannot follow a wildcard`)
 		case !doublestar.ValidatePattern(name):
 			return p, fmt.Errorf("%q is not a valid pattern; close each [ and { before the next /", name)
+		case spellings(name) > maxSpellings:
+			return p, fmt.Errorf("its braces stand for more than %d names; write several globs", maxSpellings)
 		default:
 			s := segment{text: name, prefix: name}
 			if first := strings.IndexAny(name, special+`\`); first >= 0 {
@@ -60,6 +68,17 @@ func Parse(base, text string) (Pattern, error) {
 		continue
 	}
 	return p, nil
+}
+
+// spellings errs on the high side, and stops counting past the limit. A match may try each.
+func spellings(name string) int {
+	count := 1
+	for _, group := range strings.Split(name, "{")[1:] {
+		if count *= max(2, strings.Count(group, ",")+1); count > maxSpellings {
+			break
+		}
+	}
+	return count
 }
 
 func (p *Pattern) trim(ending string) bool {
@@ -85,7 +104,8 @@ type Match struct {
 	Closed bool
 }
 
-// A cursor is a pattern and how many of its segments have been matched.
+// A cursor is a pattern and how many of its segments have been matched. In a list, a
+// pattern's cursors stand together, in rising order.
 type cursor struct{ pattern, at int }
 
 type walker struct {
@@ -161,20 +181,27 @@ func (w *walker) visit(dir string, cursors []cursor) {
 }
 
 // expand lets each "**" match nothing.
-func (w *walker) expand(cursors []cursor) []cursor {
-	for i := 0; i < len(cursors); i++ {
-		c := cursors[i]
-		if next := (cursor{c.pattern, c.at + 1}); w.patterns[c.pattern].segments[c.at].text == "**" && !slices.Contains(cursors, next) {
-			cursors = append(cursors, next)
+func (w *walker) expand(cursors []cursor) (expanded []cursor) {
+	for _, c := range cursors {
+		for expanded = add(expanded, c); w.patterns[c.pattern].segments[c.at].text == "**"; {
+			c.at++
+			expanded = add(expanded, c)
 		}
 	}
-	return cursors
+	return expanded
+}
+
+// add passes over a cursor that is in the list already.
+func add(cursors []cursor, c cursor) []cursor {
+	if last := len(cursors) - 1; last >= 0 && cursors[last].pattern == c.pattern && cursors[last].at >= c.at {
+		return cursors
+	}
+	return append(cursors, c)
 }
 
 func (w *walker) step(dir string, entry fs.DirEntry, cursors []cursor, tests []*segment) {
 	name, isDir := entry.Name(), entry.IsDir()
 	var inside []cursor
-	var whole []int
 	for i, test := range tests {
 		next := cursors[i]
 		if test.text != "**" {
@@ -183,14 +210,16 @@ func (w *walker) step(dir string, entry fs.DirEntry, cursors []cursor, tests []*
 			}
 		}
 		if next.at == len(w.patterns[next.pattern].segments) {
-			whole = append(whole, next.pattern)
+			for len(inside) > 0 && inside[len(inside)-1].pattern == next.pattern {
+				inside = inside[:len(inside)-1]
+			}
 			w.matches = append(w.matches, Match{Path: filepath.Join(dir, name), Pattern: next.pattern})
-		} else if isDir && !slices.Contains(inside, next) {
-			inside = append(inside, next)
+		} else if isDir {
+			inside = add(inside, next)
 		}
 	}
 	if len(inside) > 0 {
-		w.visit(filepath.Join(dir, name), slices.DeleteFunc(inside, func(c cursor) bool { return slices.Contains(whole, c.pattern) }))
+		w.visit(filepath.Join(dir, name), inside)
 	}
 }
 

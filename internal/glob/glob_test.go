@@ -3,15 +3,18 @@
 package glob
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
-func TestWalk(t *testing.T) {
-	top := t.TempDir()
+func newTree(t testing.TB) (top string) {
+	top = t.TempDir()
 	for name := range strings.FieldsSeq(".env a/.env.local a/b/.env a/b/key.pem a/env .envs/x/.env keys/1 keys/2/3 c/a/b/z [x]") {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755); err != nil {
 			t.Fatal(err)
@@ -20,6 +23,11 @@ func TestWalk(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	return top
+}
+
+func TestWalk(t *testing.T) {
+	top := newTree(t)
 	if err := os.Symlink("a", top+"/link"); err != nil {
 		t.Fatal(err)
 	}
@@ -60,9 +68,51 @@ func TestWalk(t *testing.T) {
 }
 
 func TestABadPatternIsAnError(t *testing.T) {
-	for _, text := range []string{"a[", "{a/b,c}", "*/../x"} {
+	for _, text := range []string{"a[", "{a/b,c}", "*/../x", strings.Repeat("{a,}", 40), strings.Repeat("*/", 3000)} {
 		if _, err := Parse("/", text); err == nil {
 			t.Errorf("%s is accepted", text)
 		}
+	}
+}
+
+// FuzzWalk compares the walk with a test of each path by itself.
+func FuzzWalk(f *testing.F) {
+	top := newTree(f)
+	for _, seed := range []string{"**/.env*", "**/a/**/**/[kz]*", "*/{b,2}/?*", `**/\[x]`, "**/*{m,v}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		pattern, err := Parse(top, text)
+		if err != nil || pattern.Base != top || len(pattern.segments) == 0 || len(pattern.segments) > 12 {
+			return
+		}
+		var got, want []string
+		for _, match := range Walk([]Pattern{pattern}, func(string) bool { return false }) {
+			got = append(got, match.Path)
+		}
+		err = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+			if path == top || !matches(pattern.segments, strings.Split(path[len(top)+1:], "/")) {
+				return err
+			}
+			if want = append(want, path); entry.IsDir() {
+				return filepath.SkipDir
+			}
+			return nil
+		})
+		slices.Sort(got)
+		if slices.Sort(want); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q matches %q, want %q: %v", text, got, want, err)
+		}
+	})
+}
+
+func matches(segments []segment, names []string) bool {
+	switch {
+	case len(segments) == 0 || len(names) == 0:
+		return len(segments) == len(names)
+	case segments[0].text == "**":
+		return matches(segments[1:], names) || matches(segments, names[1:])
+	default:
+		return doublestar.MatchUnvalidated(segments[0].text, names[0]) && matches(segments[1:], names[1:])
 	}
 }
