@@ -14,7 +14,8 @@ import (
 const manualsHome = `mkdir -p src ../.local/bin; git init -q; touch ../.bashrc ../.netrc src/main.go
 	printf '#!/bin/bash\n\necho >~/.local/bin/tool\n' >install.sh
 	printf '#!/bin/sh\necho >src/main.go; echo >src/new.go\n' >codemod
-	chmod +x install.sh codemod`
+	chmod +x install.sh codemod
+	mkdir -p .git/hooks`
 
 // TestTheManualsExamples types in each console block, in which "…" stands for anything.
 func TestTheManualsExamples(t *testing.T) {
@@ -42,6 +43,9 @@ func (p place) replay(transcript string) {
 	changeID := regexp.MustCompile(`\b[0-9a-f]{8}\b`)
 	for _, step := range strings.Split("\n"+strings.TrimSuffix(transcript, "\n"), "\n$ ")[1:] {
 		typed, want, _ := strings.Cut(step, "\n")
+		if regexp.MustCompile(`--net|--allow-host|--forward|--publish|--agent|cordon up`).MatchString(typed) {
+			p.t.Fatalf("%s would reach out of the test, or outlast it; show it in a sh block", typed)
+		}
 		output, _ := p.command("sh", "-c", strings.ReplaceAll(typed, "/home/me", p.home)).CombinedOutput() // a failure shows in the output
 		got := changeID.ReplaceAllString(asShown.Replace(strings.TrimSuffix(string(output), "\n")), "ID")
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(changeID.ReplaceAllString(want, "ID")), "…", ".*")
