@@ -8,6 +8,7 @@ SECCOMP ?= seccomp
 TAGS += $(SECCOMP)
 # Other tools' names for cordon. They get a folder of their own, so that no real bwrap is shadowed.
 LINKS := bwrap codex-linux-sandbox codex-linux-sandbox-x64 codex-linux-sandbox-arm64
+STAMP := -X github.com/cordon-sandbox/cordon/internal/buildinfo.linkedCommit=$(shell git describe --always --dirty --abbrev=40 --exclude='*' 2>/dev/null)
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 RUNC_VERSION := v1.5.3
@@ -22,7 +23,7 @@ TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
-	CGO_ENABLED=1 $(GO) build -trimpath -tags '$(TAGS)' -ldflags '-s -w -linkmode external -extldflags -static' -o bin/cordon ./cmd/cordon
+	CGO_ENABLED=1 $(GO) build -trimpath -tags '$(TAGS)' -ldflags '-s -w $(STAMP) -linkmode external -extldflags -static' -o bin/cordon ./cmd/cordon
 
 demo: build ## show a write being refused
 	@scripts/demo
@@ -111,7 +112,7 @@ $(NFPM):
 
 dist: $(NFPM) ## archives, Debian packages, licences and checksums, in dist/
 	@scripts/need build seccomp dist
-	scripts/dist '$(TAGS)' $(NFPM)
+	scripts/dist '$(TAGS)' '$(STAMP)' $(NFPM)
 
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build

@@ -18,6 +18,7 @@ func TestDocsExamplesLoad(t *testing.T) {
 	equal(t, p, Policy{
 		Preset: PresetWorkspace,
 		Files:  Files{Write: []string{"../shared-lib"}, Deny: []string{"**/.env*"}},
+		Net:    Net{AllowHosts: []Host{"registry.example.com"}},
 		Env:    Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
 		Limits: Limits{Timeout: Duration(10 * time.Minute), Memory: 2 << 30},
 	})

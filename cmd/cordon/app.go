@@ -76,13 +76,6 @@ func runApp(args []string) error {
 	return err
 }
 
-func unknownVerb(c *cli.Context) error {
-	if !c.Args().Present() {
-		return cli.ShowAppHelp(c)
-	}
-	return fmt.Errorf("%q is not a verb of cordon; to run it in a sandbox, put -- before it", c.Args().First())
-}
-
 func printVersion(c *cli.Context) {
 	fmt.Fprintf(c.App.Writer, "cordon version %s\ncommit: %s\nspec: %s\ngo: %s\n%s%d\n",
 		buildinfo.Version, buildinfo.Commit(), rspec.Version, runtime.Version(), buildinfo.APILabel, buildinfo.APILevel)

@@ -24,7 +24,12 @@ func cacheCommand() *cli.Command {
 		Usage:           "show or free what is kept of each workspace's caches",
 		HideHelpCommand: true,
 		OnUsageError:    onUsageError,
-		Action:          func(*cli.Context) error { return errors.New("cache takes list or clear") },
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return errors.New("cache takes list or clear")
+			}
+			return listCaches(false)
+		},
 		Subcommands: []*cli.Command{
 			{
 				Name: "list", Usage: "show each workspace's size", HideHelpCommand: true, OnUsageError: onUsageError,

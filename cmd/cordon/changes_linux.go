@@ -30,12 +30,16 @@ type changesOptions struct {
 
 func changesCommand() *cli.Command {
 	o := &changesOptions{}
+	var outerJSON bool
 	asJSON, force := switchFlag("json", "print JSON", &o.asJSON), switchFlag("force", "go on although the host has changed a file, or the set is half applied", &o.force)
 	verb := func(name, usage string, act func(*changes.Set, []*changes.Entry) error, flags ...cli.Flag) *cli.Command {
 		return &cli.Command{
 			Name: name, Usage: usage, UsageText: "cordon changes " + name + " [FLAGS] [ID] [PATH...]", Args: true,
 			HideHelpCommand: true, OnUsageError: onUsageError, Flags: append(flags, o.pick("cwd")...),
-			Action: func(c *cli.Context) error { return o.withSet(c, act) },
+			Action: func(c *cli.Context) error {
+				o.asJSON = o.asJSON || outerJSON
+				return o.withSet(c, act)
+			},
 		}
 	}
 	return &cli.Command{
@@ -44,11 +48,12 @@ func changesCommand() *cli.Command {
 		Description:     "Without an ID, each verb takes the newest set of this workspace.",
 		HideHelpCommand: true,
 		OnUsageError:    onUsageError,
-		Flags:           []cli.Flag{switchFlag("json", "print JSON", &o.asJSON)},
+		Flags:           []cli.Flag{switchFlag("json", "print JSON", &outerJSON)},
 		Action: func(c *cli.Context) error {
 			if c.Args().Present() {
 				return errors.New("changes takes list, diff, apply or discard")
 			}
+			o.asJSON = outerJSON
 			return o.listSets()
 		},
 		Subcommands: []*cli.Command{

@@ -110,14 +110,16 @@ func optionFlag(name, usage string, target **bool) cli.Flag {
 }
 
 func onUsageError(c *cli.Context, err error, _ bool) error {
-	return usageError(err, c.Command.HelpName)
+	return usageError(err, c.Command.HelpName, c.Command.Flags)
 }
 
 // usageError words an error of Go's flag package as cordon spells its flags.
-func usageError(err error, command string) error {
+func usageError(err error, command string, known []cli.Flag) error {
 	message := err.Error()
 	if name, found := strings.CutPrefix(message, "flag provided but not defined: -"); found {
-		message = "unknown flag " + dashed(name)
+		if message = "unknown flag " + dashed(name); nearest(name, flagNames(known)) != "" {
+			return fmt.Errorf("%s; did you mean %s?", message, dashed(nearest(name, flagNames(known))))
+		}
 	} else if name, found := strings.CutPrefix(message, "flag needs an argument: -"); found {
 		message = dashed(name) + " needs a value"
 	} else if match := regexp.MustCompile(`(?s)^invalid value ".*" for flag -([\w-]+): (.*)`).FindStringSubmatch(message); match != nil {

@@ -15,7 +15,7 @@ const (
 	statusExecFailed = 255
 )
 
-const ociCategory = "OCI runtime"
+const ociCategory = "to be an OCI runtime, in runc's place"
 
 // ociOptions holds runc's global flags.
 type ociOptions struct {

@@ -5,11 +5,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
+	"github.com/cordon-sandbox/cordon/specs"
 )
 
 // A verb is one of runc's, less what they all have in common.
@@ -39,16 +42,16 @@ func (v verb) command(o *ociOptions) *cli.Command {
 		// Args marks the verbs whose flags may follow their arguments.
 		Args: v.maxArgs >= 0,
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
-			return errors.Join(o.logs.apply(), usageError(err, "cordon "+v.name))
+			return errors.Join(o.logs.apply(), usageError(err, "cordon "+v.name, v.flags))
 		},
 		Action: func(c *cli.Context) error {
 			if err := o.logs.apply(); err != nil {
 				return err
 			}
 			if c.NArg() < v.minArgs || v.maxArgs >= 0 && c.NArg() > v.maxArgs {
-				return fmt.Errorf("%s got %d arguments; its form is `%s`", v.name, c.NArg(), usage)
+				return explainOCI(fmt.Errorf("%s got %d %w; its form is `%s`", v.name, c.NArg(), errArgumentCount, usage), v.name, o)
 			}
-			return v.do(ociruntime.Runtime{Root: o.root, SystemdCgroup: o.systemdCgroup, Rootless: o.rootless}, c.Args())
+			return explainOCI(v.do(ociruntime.Runtime{Root: o.root, SystemdCgroup: o.systemdCgroup, Rootless: o.rootless}, c.Args()), v.name, o)
 		},
 	}
 }
@@ -81,3 +84,24 @@ func formatFlag(asJSON *bool) cli.Flag {
 }
 
 func libseccompVersion() string { return ociruntime.LibseccompVersion() }
+
+// everydayVerbs says what somebody may have meant who tried one of the OCI runtime's.
+var everydayVerbs = map[string]string{
+	"run": "-- COMMAND", "exec": "in NAME -- COMMAND", "list": "status", "ps": "status", "kill": "down NAME", "delete": "down NAME",
+	"create": "up NAME", "start": "up NAME",
+}
+
+// errArgumentCount is an OCI verb's.
+var errArgumentCount = errors.New("arguments")
+
+// explainOCI adds that to an error which no engine would meet.
+func explainOCI(err error, verb string, o *ociOptions) error {
+	if end, hasStatus := errors.AsType[*exit](err); hasStatus {
+		return &exit{status: end.status, err: explainOCI(end.err, verb, o)}
+	}
+	noState := errors.Is(err, fs.ErrPermission) && os.Geteuid() != 0 && os.Getenv("XDG_RUNTIME_DIR") == ""
+	if meant := everydayVerbs[verb]; meant != "" && o.root == "" && (noState || errors.Is(err, specs.ErrNoSpec) || errors.Is(err, errArgumentCount)) {
+		return fmt.Errorf("%w. This verb is for OCI containers; for a sandbox, use `cordon %s`", err, meant)
+	}
+	return err
+}

@@ -40,7 +40,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		valueFlag("agent", "add what `AGENT` needs to run inside, which is claude, codex or gemini: its API, its key and a folder that lasts", parsed(p.Agent.UnmarshalText)),
 		valueFlag("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", collect(&o.files)),
 		valueFlag("net", "the network `MODE`: none, a loopback of its own (the default); or host", parsed(p.Net.Mode.UnmarshalText)),
-		valueFlag("allow-host", "let it reach `HOST[:PORT]` through cordon's proxy: a name, *.suffix, address or range; repeatable", collectParsed(&p.Net.AllowHosts, (*policy.Host).UnmarshalText)),
+		valueFlag("allow-host", "let it reach `HOST[:PORT]` through cordon's proxy: a name, *.suffix, address or range, by default on 80 and 443; repeatable", collectParsed(&p.Net.AllowHosts, (*policy.Host).UnmarshalText)),
 		valueFlag("deny-host", "refuse `HOST[:PORT]` even if it is allowed; repeatable", collectParsed(&p.Net.DenyHosts, (*policy.Host).UnmarshalText)),
 		valueFlag("publish", "show its `[HOSTPORT:]PORT` on the host's loopback; repeatable", collectParsed(&p.Net.Publish, (*policy.Publication).UnmarshalText)),
 		valueFlag("forward", "let it reach `PORT` of the host's loopback; repeatable", collectParsed(&p.Net.Forward, (*policy.Port).Parse)),

@@ -88,7 +88,7 @@ func (o *sandboxOptions) outputFlags() []cli.Flag {
 func (o *sandboxOptions) onUsageError(args []string) cli.OnUsageErrorFunc {
 	return func(c *cli.Context, err error, _ bool) error {
 		o.report = findReportFlag(args)
-		return o.reported(func() *report.Report { return failure(usageError(err, "cordon "+c.Command.Name)) })
+		return o.reported(func() *report.Report { return failure(usageError(err, "cordon "+c.Command.Name, c.Command.Flags)) })
 	}
 }
 
@@ -144,7 +144,9 @@ func (o *sandboxOptions) run(args []string, run runner) error {
 		if err != nil {
 			return failure(err)
 		}
-		return run(s, context.Background(), request)
+		result := run(s, context.Background(), request)
+		explainNotFound(result, args, os.Args)
+		return result
 	})
 }
 

@@ -14,8 +14,14 @@ const APILevel = 3
 // APILabel starts the line of `cordon --version` that holds APILevel.
 const APILabel = "api: "
 
-// Commit is the one that this program was built from, as the go command noted it.
+// linkedCommit is set by the Makefile, since the go command may be told to note none.
+var linkedCommit string
+
+// Commit is the one that this program was built from.
 func Commit() string {
+	if linkedCommit != "" {
+		return linkedCommit
+	}
 	info, noted := debug.ReadBuildInfo()
 	if !noted {
 		return "unknown"

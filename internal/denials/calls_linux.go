@@ -45,9 +45,9 @@ func (w *watcher) judge(name string) {
 	case "linkat":
 		w.create(w.locate(place{2, 3}, false))
 	case "unlink", "rmdir":
-		w.remove(w.locate(first, false))
+		w.unlink(w.locate(first, false))
 	case "unlinkat":
-		w.remove(w.locate(firstAt, false))
+		w.unlink(w.locate(firstAt, false))
 	case "rename":
 		w.rename(w.locate(first, false), w.locate(second, false))
 	case "renameat", "renameat2":

@@ -100,6 +100,19 @@ func (w *watcher) changeEntry(path string) {
 	}
 }
 
+// unlink passes over a folder that has something in it. git, for one, tries to prune each parent of a file that it removes.
+func (w *watcher) unlink(f file) {
+	if w.isHeld(f.path) {
+		if dir, err := os.OpenFile(f.path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0); err == nil {
+			defer dir.Close()
+			if names, _ := dir.Readdirnames(1); len(names) > 0 {
+				return
+			}
+		}
+	}
+	w.remove(f)
+}
+
 func (w *watcher) remove(f file) {
 	if f.path == "" || paths.IsRoot(f.path) {
 		return

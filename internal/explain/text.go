@@ -2,8 +2,11 @@ package explain
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -32,7 +35,11 @@ func (e *Explanation) Write(out io.Writer) error {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	for _, a := range e.Paths {
-		row(a.RealPath + ": " + meanings[a.Access])
+		if _, err := os.Lstat(a.RealPath); errors.Is(err, fs.ErrNotExist) {
+			row(a.RealPath + ": " + meanings[a.Access] + " (there is no such file now)")
+		} else {
+			row(a.RealPath + ": " + meanings[a.Access])
+		}
 		row(fmt.Sprintf("  by the %s rule on %s: %s", a.Rule.Origin, a.Rule.Path, a.Rule.Reason))
 		if a.Caveat != "" {
 			row("  but " + a.Caveat)

@@ -91,6 +91,9 @@ func (r *resolver) addCaches() error {
 		for _, variable := range variables {
 			redirects = append(redirects, variable+"="+filepath.Join(plain, strings.ToLower(cache.variable)))
 		}
+		if cache.variable == "GOPATH" {
+			redirects = append(redirects, r.grantedGoPrograms(tools)...)
+		}
 		if path != "" && paths.Within(modules, path) {
 			redirects = append(redirects, r.hostModules(modules)...)
 		}

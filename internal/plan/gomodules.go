@@ -42,3 +42,12 @@ func (r *resolver) goSetting(name string) string {
 	text, _ := textfile.ReadUntrusted(r.host.place("$GOENV"))
 	return settingIn(credential.Redact(text), name)
 }
+
+// grantedGoPrograms keeps `go install` in a folder that the user made writable for it, when GOPATH is redirected.
+func (r *resolver) grantedGoPrograms(tools Host) []string {
+	loc, err := locate(tools.place("$GOPATH/bin"))
+	if err != nil || r.rules[loc.path].Access != Write || r.goSetting("GOBIN") != "" {
+		return nil
+	}
+	return []string{"GOBIN=" + loc.path}
+}

@@ -52,7 +52,7 @@ func find(name string) (*remote.Door, remote.Info, error) {
 	case len(names) > 0:
 		err = fmt.Errorf("no sandbox is called %s; these are up: %s", name, strings.Join(names, ", "))
 	default:
-		err = fmt.Errorf("no sandbox is called %s, or it has ended; `cordon up %[1]s` makes it", name)
+		err = fmt.Errorf("no sandbox is called %s, or it has ended; none is up, and `cordon up NAME` makes one", name)
 	}
 	return nil, info, err
 }
