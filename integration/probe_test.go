@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -28,7 +29,7 @@ func probe(args []string) int {
 	verbs := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
 		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
-		"site": probeSite, "echo": probeEcho, "ask": probeAsk,
+		"site": probeSite, "echo": probeEcho, "ask": probeAsk, "trace": probeTrace,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
@@ -113,6 +114,18 @@ func probeCall(names []string) error {
 		fmt.Println(name, result)
 	}
 	return nil
+}
+
+// trace PID becomes a process's tracer, without stopping it.
+func probeTrace(args []string) error {
+	pid, err := strconv.Atoi(args[0])
+	if err == nil {
+		err = unix.PtraceSeize(pid)
+	}
+	if err == nil {
+		fmt.Println("traced")
+	}
+	return err
 }
 
 // empty FILE... tries a way of truncating, without opening for writing, on each.
