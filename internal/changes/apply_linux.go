@@ -25,10 +25,10 @@ type Options struct {
 	Progress func(done, total int)
 }
 
-// Conflicts are the paths that the host has changed since the run began.
-type Conflicts []string
+// A conflictError lists the paths that the host has changed since the run began.
+type conflictError []string
 
-func (c Conflicts) Error() string {
+func (c conflictError) Error() string {
 	return "nothing was applied, since the host has changed these since the run began: " + some(c) + "; --force overwrites them, and `discard PATH` keeps the host's"
 }
 
@@ -64,7 +64,7 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []string, err er
 		notices = append(notices, "the git objects that the run deleted are kept, since the host's references have moved")
 	}
 	a := &applier{Set: s, chosen: s.withFolders(entries, begun), progress: options.Progress}
-	var conflicts Conflicts
+	var conflicts conflictError
 	if err := a.survey(func(e *Entry) {
 		if options.Force || begun[e] && s.Applying.Forced {
 			return

@@ -18,8 +18,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
-// FormatVersion is that of a set's folder.
-const FormatVersion = 1
+// formatVersion is that of a set's folder.
+const formatVersion = 1
 
 // Kind says what happened to a path.
 type Kind string

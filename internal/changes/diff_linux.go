@@ -85,7 +85,7 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	p, internals := printer{bufio.NewWriter(out), forTerminal}, 0
 	for _, e := range entries {
 		name := Relative(e.path(), string(s.Workspace))
-		if IsGitsOwn(e.path()) {
+		if isGitsOwn(e.path()) {
 			internals++
 			continue
 		}
@@ -106,8 +106,8 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	return p.Flush()
 }
 
-// IsGitsOwn reports whether path is among a repository's data, through which git runs nothing.
-func IsGitsOwn(path string) bool {
+// isGitsOwn reports whether path is among a repository's data, through which git runs nothing.
+func isGitsOwn(path string) bool {
 	i := strings.LastIndex(path, ".git/")
 	if i < 0 || i > 0 && path[i-1] != '/' {
 		return false

@@ -20,7 +20,7 @@ type Recording struct{ set *Set }
 
 // Begin makes p's set, with its empty layers.
 func Begin(p *plan.Plan) (*Recording, error) {
-	s := &Set{dir: p.ChangeSet, record: record{Version: FormatVersion, Workspace: rawtext.String(p.Workspace), Walls: wallsOf(p)}}
+	s := &Set{dir: p.ChangeSet, record: record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Walls: wallsOf(p)}}
 	var err error
 	if s.lock, err = state.LockNew(string(s.dir), state.IfFree); err != nil {
 		return nil, fmt.Errorf("--review: %w", err)

@@ -44,7 +44,7 @@ func (s *Set) load() error {
 		return err
 	}
 	// The version is read even where the rest does not fit.
-	if err = json.Unmarshal(data, &s.record); s.Version > FormatVersion {
+	if err = json.Unmarshal(data, &s.record); s.Version > formatVersion {
 		return fmt.Errorf("a newer cordon wrote the change set %s; upgrade to open it", s.ID())
 	}
 	if err != nil || s.Version < 1 || slices.Contains(s.Entries, nil) {

@@ -41,7 +41,7 @@ var locationWords = []string{"FILE", "PATH", "DIR", "HOME"}
 // InVariable reports whether an environment variable looks like a credential.
 func InVariable(name, value string) bool {
 	// A proxy's address needs no scheme, and without one does not look like a URL.
-	return InValue(value) || inName(name, value) || strings.Contains(value, "@") && strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	return inValue(value) || inName(name, value) || strings.Contains(value, "@") && strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 }
 
 func inName(name, value string) bool {

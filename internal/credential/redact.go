@@ -40,9 +40,9 @@ func Redact(text string) string {
 }
 
 func redactLine(line string) string {
-	if strings.Contains(line, "://") && InValue(line) {
+	if strings.Contains(line, "://") && inValue(line) {
 		line = urlUser().ReplaceAllStringFunc(line, func(start string) string {
-			if InValue(start) && !strings.Contains(start, "${") {
+			if inValue(start) && !strings.Contains(start, "${") {
 				return "://"
 			}
 			return start
@@ -52,7 +52,7 @@ func redactLine(line string) string {
 	if slices.ContainsFunc(secretKeyEndings, func(ending string) bool { return strings.Contains(lower, ending) }) {
 		line = redactSettings(line)
 	}
-	if InValue(line) && !strings.Contains(line, "${") {
+	if inValue(line) && !strings.Contains(line, "${") {
 		return ""
 	}
 	return line

@@ -43,8 +43,8 @@ var wordShapes = []shape{
 // connection string.
 var markers = []string{"authorization: ", "password=", ";pwd=", "accountkey=", "sharedaccesskey=", "_authtoken=", "access_token="}
 
-// InValue reports whether text holds something shaped like a credential.
-func InValue(text string) bool {
+// inValue reports whether text holds something shaped like a credential.
+func inValue(text string) bool {
 	lower := strings.ToLower(text)
 	return slices.ContainsFunc(shapes, func(s shape) bool { return s.in(text) }) ||
 		slices.ContainsFunc(wordShapes, func(s shape) bool { return s.isWordIn(text) }) ||

@@ -17,8 +17,8 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Version is the JSON format's. Later releases add fields and keep these.
-const Version = 1
+// formatVersion is the JSON format's. Later releases add fields and keep these.
+const formatVersion = 1
 
 // Findings are what `cordon doctor --json` prints.
 type Findings struct {
@@ -61,7 +61,7 @@ var core = []plan.Wall{plan.WallWrites, plan.WallNetwork, plan.WallHostSockets}
 
 // Examine tries candidates, which are in the order in which auto takes them.
 func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
-	f := &Findings{Version: Version, Backend: plan.Unconfined, System: system(), LandlockABI: landlock.KernelABI()}
+	f := &Findings{Version: formatVersion, Backend: plan.Unconfined, System: system(), LandlockABI: landlock.KernelABI()}
 	decided := false
 	for _, b := range candidates {
 		found := Backend{Name: b.Name(), Walls: []Wall{}}

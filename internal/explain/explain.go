@@ -11,8 +11,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// Version is the JSON format's. Later releases add fields and keep these.
-const Version = 1
+// formatVersion is the JSON format's. Later releases add fields and keep these.
+const formatVersion = 1
 
 // An Explanation is what `cordon explain --json` prints. It holds no variable's value.
 type Explanation struct {
@@ -77,7 +77,7 @@ type Answer struct {
 // New explains p.
 func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	e := &Explanation{
-		Version: Version, Backend: string(name), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
+		Version: formatVersion, Backend: string(name), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
 		Ptrace: p.AllowPtrace, Userns: p.AllowUserns,
 		Limits: Limits{
 			TimeoutSeconds: p.Limits.Timeout.Seconds(), MemoryBytes: p.Limits.Memory, Pids: p.Limits.Pids,

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 )
 
-// SearchDepth is how many folders below its root Find looks for a repository.
-const SearchDepth = 3
+// searchDepth is how many folders below its root Find looks for a repository.
+const searchDepth = 3
 
 // A root with many subfolders is searched by a helper for every wideFolder of them.
 const wideFolder, maxHelpers = 8, 3
@@ -29,7 +29,7 @@ type Found struct {
 // where skip says. Every run pays for it, so it lists as few folders as it can.
 func Find(root string, skip func(dir string) bool) Found {
 	f := &finder{skip: skip}
-	f.visit(nowhere, "", root, SearchDepth)
+	f.visit(nowhere, "", root, searchDepth)
 	for _, list := range [][]string{f.Tops, f.Bare, f.Closed} {
 		slices.Sort(list)
 	}
@@ -88,7 +88,7 @@ func (f *finder) descend(parent folder, prefix, name string, depth int) error {
 	}
 	var helpers sync.WaitGroup
 	for range min(len(subfolders)/wideFolder, runtime.GOMAXPROCS(0)-1, maxHelpers) {
-		if depth == SearchDepth {
+		if depth == searchDepth {
 			helpers.Go(work)
 		}
 	}

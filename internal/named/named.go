@@ -18,8 +18,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/state"
 )
 
-// FormatVersion is that of a record.
-const FormatVersion = 1
+// formatVersion is that of a record.
+const formatVersion = 1
 
 const maxName = 64
 
@@ -172,7 +172,7 @@ func (c *Claim) ownsName() bool {
 func (c *Claim) Save() error { return c.write("") }
 
 func (c *Claim) write(ended string) error {
-	data, err := json.Marshal(record{Version: FormatVersion, Sandbox: c.Info, Ended: ended})
+	data, err := json.Marshal(record{Version: formatVersion, Sandbox: c.Info, Ended: ended})
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/paths"
 )
 
-// MaxFileSize is the largest file that a patch can update, in bytes.
-const MaxFileSize = 256 << 20
+// maxFileSize is the largest file that a patch can update, in bytes.
+const maxFileSize = 256 << 20
 
 // A file is what one name holds, once the operations so far are applied.
 type file struct {
@@ -219,8 +219,8 @@ func (d *draft) load(f *file) (*body, error) {
 	if !f.onDisk.Mode().IsRegular() {
 		return nil, errors.New("it is no regular file")
 	}
-	if f.onDisk.Size() > MaxFileSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxFileSize>>20)
+	if f.onDisk.Size() > maxFileSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
 	}
 	content, err := io.ReadAll(opened)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 const (
 	// firstProxyPort lies above the ports that Linux hands out, and those that servers like.
 	firstProxyPort = 61080
-	// MaxHosts bounds each list of hosts, which every connection is compared with.
-	MaxHosts = 100000
-	// MaxPorts bounds each list of ports, which take descriptors.
-	MaxPorts = 256
+	// maxHosts bounds each list of hosts, which every connection is compared with.
+	maxHosts = 100000
+	// maxPorts bounds each list of ports, which take descriptors.
+	maxPorts = 256
 )
 
 // Routes are the ways into and out of a sandbox's own network.
@@ -61,8 +61,8 @@ func (r *resolver) addRoutes() (err error) {
 			return fmt.Errorf("--forward %d: a --deny-host rule closes the host's loopback, and deny beats allow; drop one of the two", port)
 		}
 	}
-	if len(routes.Forward) > MaxPorts || len(asked.Publish) > MaxPorts {
-		return fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", MaxPorts)
+	if len(routes.Forward) > maxPorts || len(asked.Publish) > maxPorts {
+		return fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", maxPorts)
 	}
 	taken := map[uint16]bool{}
 	for _, p := range asked.Publish {
@@ -120,8 +120,8 @@ func routeFlags(asked policy.Net) (flags []string) {
 }
 
 func parseHosts(flag string, patterns []policy.Host) (rules []hostrule.Rule, err error) {
-	if len(patterns) > MaxHosts {
-		return nil, fmt.Errorf("%s names %d hosts, and the limit is %d", flag, len(patterns), MaxHosts)
+	if len(patterns) > maxHosts {
+		return nil, fmt.Errorf("%s names %d hosts, and the limit is %d", flag, len(patterns), maxHosts)
 	}
 	for _, pattern := range patterns {
 		rule, err := hostrule.Parse(string(pattern))

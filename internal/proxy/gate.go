@@ -32,7 +32,7 @@ type Gate struct {
 // NewGate returns one that works on this host's network. getenv names its proxy.
 func NewGate(rules hostrule.List, getenv func(string) string) (*Gate, error) {
 	upstream, err := upstreamFrom(getenv)
-	g := &Gate{Lookup: lookup, Own: ownAddresses, Dial: DialHost, Upstream: upstream}
+	g := &Gate{Lookup: lookup, Own: ownAddresses, Dial: dialHost, Upstream: upstream}
 	g.SetRules(rules)
 	return g, err
 }
@@ -54,8 +54,8 @@ func ownAddresses() (own []netip.Addr) {
 	return own
 }
 
-// DialHost connects from the host's network.
-func DialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+// dialHost connects from the host's network.
+func dialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 }
 

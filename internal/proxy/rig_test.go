@@ -65,7 +65,7 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 			return nil, ctx.Err()
 		}
 		r.note(to.String())
-		return DialHost(ctx, netip.MustParseAddrPort(origin))
+		return dialHost(ctx, netip.MustParseAddrPort(origin))
 	}
 	r.server.Proxy(listener, gate)
 	t.Cleanup(func() { r.server.Close() })

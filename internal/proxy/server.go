@@ -65,7 +65,7 @@ func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
 	s.serve(inside, func(c *client) {
 		sent := s.hold(c)
 		defer sent()
-		far, err := s.dialPort(c, DialHost, to)
+		far, err := s.dialPort(c, dialHost, to)
 		if s.noteFailure(fmt.Sprintf("the host's port %d", to[0].Port()), err); err == nil {
 			c.join(far, sent, func() {})
 		}

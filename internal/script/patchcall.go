@@ -23,7 +23,7 @@ type PatchCall struct {
 // Patch returns nil for an ordinary command, and an error for one that means a patch
 // and cannot be run.
 func Patch(args []string) (*PatchCall, error) {
-	text, isScript := Of(args)
+	text, isScript := scriptOf(args)
 	switch {
 	case len(args) == 0:
 		return nil, nil

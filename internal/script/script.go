@@ -22,8 +22,8 @@ var shells = []string{"sh", "bash", "dash", "zsh"}
 // wrappers run a command that stands somewhere among their arguments.
 var wrappers = []string{"sudo", "doas", "env", "command", "builtin", "exec", "nice", "nohup", "setsid", "stdbuf", "time", "timeout", "xargs", "find"}
 
-// Of returns the script of a command that is just a shell with one.
-func Of(args []string) (text string, isScript bool) {
+// scriptOf returns the script of a command that is just a shell with one.
+func scriptOf(args []string) (text string, isScript bool) {
 	if len(args) != 3 || args[1] != "-c" && args[1] != "-lc" {
 		return "", false
 	}
@@ -52,7 +52,7 @@ type Command struct {
 // Plain returns all that args would run, if that is certain: simple commands of
 // literal words, joined by ; && || and |, that write no file by a redirection.
 func Plain(args []string) (commands []Command, certain bool) {
-	text, isScript := Of(args)
+	text, isScript := scriptOf(args)
 	if !isScript {
 		return []Command{{Args: args}}, len(args) > 0
 	}
@@ -157,7 +157,7 @@ func mentions(args []string, chosen func([]string) bool, depth int) bool {
 	return false
 }
 
-// scriptIn is Of for any way of giving a shell its script.
+// scriptIn is scriptOf for any way of giving a shell its script.
 func scriptIn(args []string) string {
 	const maxFlags = 8
 	if args[0] == "eval" {

@@ -21,11 +21,11 @@ import (
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// OptOutVariable lets a command run unconfined on a host with no backend, if it is 1.
-const OptOutVariable = "CORDON_UNSAFE_ALLOW_NO_SANDBOX"
+// optOutVariable lets a command run unconfined on a host with no backend, if it is 1.
+const optOutVariable = "CORDON_UNSAFE_ALLOW_NO_SANDBOX"
 
 // OptOutAdvice says when to set it.
-const OptOutAdvice = "Inside a container that is already locked down, " + OptOutVariable + "=1 runs commands unconfined"
+const OptOutAdvice = "Inside a container that is already locked down, " + optOutVariable + "=1 runs commands unconfined"
 
 // backends has, for each name that a Policy accepts, those to try in turn.
 var backends = map[policy.Backend][]backend.Backend{
@@ -85,7 +85,7 @@ func upFirst(ctx context.Context, candidates []backend.Backend, resolve resolver
 // up is upFirst, and takes the opt-out if the host has no backend at all.
 func (j job) up(ctx context.Context, resolve resolver) (backend.Sandbox, error) {
 	box, err := upFirst(ctx, j.backends, resolve)
-	if refusals, _ := errors.AsType[noBackend](err); len(refusals) == len(backends[policy.BackendAuto]) && os.Getenv(OptOutVariable) == "1" {
+	if refusals, _ := errors.AsType[noBackend](err); len(refusals) == len(backends[policy.BackendAuto]) && os.Getenv(optOutVariable) == "1" {
 		return upFirst(ctx, unconfined(), resolve)
 	}
 	return box, err

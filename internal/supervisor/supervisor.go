@@ -183,7 +183,7 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 	return p, nil
 }
 
-const unconfinedWarning = "WARNING: the command runs with no sandbox, since this host has none and " + OptOutVariable + " is set"
+const unconfinedWarning = "WARNING: the command runs with no sandbox, since this host has none and " + optOutVariable + " is set"
 
 // announce tells of what the sandbox lacks.
 func (s *Supervisor) announce(r site) {
