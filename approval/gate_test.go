@@ -23,13 +23,6 @@ import (
 
 func TestMain(m *testing.M) { testhost.InWorkspace(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A rig is a gate with a person who gives answers in turn, and then says no.
 type rig struct {
 	*approval.Gate
@@ -43,7 +36,7 @@ func newRig(t *testing.T, mode policy.ApprovalMode, options approval.Options) *r
 	t.Helper()
 	top, err := os.MkdirTemp(os.Getenv("HOME"), "rig")
 	r := &rig{t: t, workspace: filepath.Join(top, "ws"), outside: filepath.Join(top, "out")}
-	must(t, errors.Join(err, os.MkdirAll(filepath.Join(r.workspace, "sub"), 0o755), os.Mkdir(r.outside, 0o755)))
+	testhost.Must(t, errors.Join(err, os.MkdirAll(filepath.Join(r.workspace, "sub"), 0o755), os.Mkdir(r.outside, 0o755)))
 	options.Policy.Approval.Mode, options.Dir, options.Policy.Env.Set = mode, r.workspace, map[string]string{"OUT": r.outside}
 	if options.Ask == nil {
 		options.Ask = func(_ context.Context, q approval.Question) (a approval.Answer, _ error) {
@@ -55,10 +48,10 @@ func newRig(t *testing.T, mode policy.ApprovalMode, options approval.Options) *r
 		}
 	}
 	r.Gate, err = approval.New(t.Context(), options)
-	must(t, err)
+	testhost.Must(t, err)
 	t.Cleanup(func() {
 		_, err := r.Close()
-		must(t, err)
+		testhost.Must(t, err)
 	})
 	return r
 }
@@ -117,7 +110,7 @@ func TestDecisions(t *testing.T) {
 	}
 	for mode, column := range map[policy.ApprovalMode]int{"": 0, "suggest": 0, "auto-edit": 1, "full-auto": 2, "on-request": 2, "on-failure": 2, "never": 3} {
 		r := newRig(t, mode, approval.Options{Policy: policy.Policy{Approval: rules}})
-		must(t, errors.Join(os.Symlink(r.outside, filepath.Join(r.workspace, "link")), exec.Command("git", "init", "-q", r.workspace).Run()))
+		testhost.Must(t, errors.Join(os.Symlink(r.outside, filepath.Join(r.workspace, "link")), exec.Command("git", "init", "-q", r.workspace).Run()))
 		for _, c := range cases {
 			if got, err := r.Check(t.Context(), c.request); err != nil || string(got.Decision) != strings.Fields(c.want)[column] || got.Reason == "" {
 				t.Errorf("%s: %q: got %+v, %v", mode, c.request.Args, got, err)
@@ -128,11 +121,11 @@ func TestDecisions(t *testing.T) {
 
 func TestAHarmlessCommandCanNeitherWriteNorConnect(t *testing.T) {
 	tools, err := os.MkdirTemp(os.Getenv("HOME"), "tools")
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(tools, "ls"), []byte("#!/bin/sh\necho started; touch made "+tools+"/made || { readlink /proc/self/ns/net; exit 1; }\n"), 0o755)))
+	testhost.Must(t, errors.Join(err, os.WriteFile(filepath.Join(tools, "ls"), []byte("#!/bin/sh\necho started; touch made "+tools+"/made || { readlink /proc/self/ns/net; exit 1; }\n"), 0o755)))
 	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
 	r := newRig(t, "suggest", approval.Options{Policy: policy.Policy{Preset: policy.PresetStrict, Files: policy.Files{Write: []string{tools}}, Net: policy.Net{Mode: policy.NetHost}}})
 	network, err := os.Readlink("/proc/self/ns/net")
-	must(t, err)
+	testhost.Must(t, err)
 	if got := r.run(sh("ls"), 1); !strings.HasPrefix(got.Stdout, "started\nnet:") || strings.Contains(got.Stdout, network) || took(r.workspace, "made") || took(tools, "made") {
 		t.Errorf("got %+v", got)
 	}
@@ -179,7 +172,7 @@ func TestAlwaysIsExact(t *testing.T) {
 	r.run(adding("y", "z"), 125, approval.No)
 	// The same name, but another file.
 	took(r.workspace, "x")
-	must(t, os.Symlink("a", filepath.Join(r.workspace, "x")))
+	testhost.Must(t, os.Symlink("a", filepath.Join(r.workspace, "x")))
 	r.run(adding("x"), 125, approval.No)
 }
 
@@ -236,7 +229,7 @@ func TestARetryGetsItsInputAgain(t *testing.T) {
 
 func TestRetriesRemoveATree(t *testing.T) {
 	r := newRig(t, "on-failure", approval.Options{})
-	must(t, os.MkdirAll(filepath.Join(r.outside, "d/e/f"), 0o755))
+	testhost.Must(t, os.MkdirAll(filepath.Join(r.outside, "d/e/f"), 0o755))
 	r.run(sh("rm -r $OUT/d"), 0, approval.Yes, approval.Yes, approval.Yes)
 }
 
@@ -255,7 +248,7 @@ func TestATimeoutAndACancellationEndTheTree(t *testing.T) {
 	for _, way := range []string{"fresh", "shared", "outside"} {
 		r := newRig(t, "on-failure", approval.Options{Share: way == "shared"})
 		fifo := filepath.Join(r.workspace, "held")
-		must(t, syscall.Mkfifo(fifo, 0o600))
+		testhost.Must(t, syscall.Mkfifo(fifo, 0o600))
 		request, answers := sh("exec 3>held; setsid sleep 1000 & echo so far; echo >&3; wait"), []approval.Choice(nil)
 		if way == "outside" {
 			request.Args[2], answers = "touch $OUT/x || exit; "+request.Args[2], []approval.Choice{approval.Outside}
@@ -282,18 +275,18 @@ func TestATimeoutAndACancellationEndTheTree(t *testing.T) {
 		if got, err := r.Run(ctx, request); !errors.Is(err, context.Canceled) || !reflect.DeepEqual(got, approval.Result{}) {
 			t.Errorf("%s: cancelled: %+v, %v", way, got, err)
 		}
-		must(t, <-ended)
+		testhost.Must(t, <-ended)
 		ended, request.Timeout = follow(func() {}), 2*time.Second
 		if got := r.run(request, 124, answers...); got.OutputText != "so far\n" {
 			t.Errorf("%s: timed out: %+v", way, got)
 		}
-		must(t, <-ended)
+		testhost.Must(t, <-ended)
 	}
 }
 
 func TestAWorkingFolderWidensNothing(t *testing.T) {
 	hidden, err := os.MkdirTemp("/tmp", "cordon-test-")
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(hidden, "note"), []byte("hush"), 0o644)))
+	testhost.Must(t, errors.Join(err, os.WriteFile(filepath.Join(hidden, "note"), []byte("hush"), 0o644)))
 	defer os.RemoveAll(hidden)
 	for _, share := range []bool{false, true} {
 		r := newRig(t, "full-auto", approval.Options{Share: share})
@@ -326,7 +319,7 @@ func TestASharedSandboxLastsAndComesBack(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 
-	must(t, exec.Command("sh", "-ec", `"$0" down $("$0" status | awk -v w="$1" '$4 == w { print $1 }')`, os.Getenv(testhost.BinaryVariable), r.workspace).Run())
+	testhost.Must(t, exec.Command("sh", "-ec", `"$0" down $("$0" status | awk -v w="$1" '$4 == w { print $1 }')`, os.Getenv(testhost.BinaryVariable), r.workspace).Run())
 	if got := r.run(sh("test ! -e /tmp/own"), 0); !strings.Contains(strings.Join(got.Notices, ""), "this is a new one") {
 		t.Errorf("got %+v", got)
 	}

@@ -24,23 +24,16 @@ import (
 
 func TestMain(m *testing.M) { testhost.InWorkspace(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // startScript returns once the script has printed a line.
 func startScript(ctx context.Context, t *testing.T, script string) (*sandbox.Cmd, io.Reader) {
 	t.Helper()
 	cmd := sandbox.CommandContext(ctx, "sh", "-c", script)
 	pipe, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	testhost.Must(t, err)
+	testhost.Must(t, cmd.Start())
 	stdout := bufio.NewReader(pipe)
 	_, err = stdout.ReadString('\n')
-	must(t, err)
+	testhost.Must(t, err)
 	return cmd, stdout
 }
 
@@ -110,14 +103,14 @@ func fakeCordon(t *testing.T, dir string, level int) string {
 	t.Helper()
 	path := filepath.Join(dir, "cordon")
 	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --version ] || printf 'cordon version 0\\napi: %d\\n'\n", level)
-	must(t, os.WriteFile(path, []byte(script), 0o755))
+	testhost.Must(t, os.WriteFile(path, []byte(script), 0o755))
 	return path
 }
 
 func TestACordonInTheWorkspaceIsPassedOver(t *testing.T) {
 	workspace, links, installed := t.TempDir(), t.TempDir(), t.TempDir()
-	must(t, os.Symlink(fakeCordon(t, workspace, buildinfo.APILevel), filepath.Join(links, "cordon")))
-	must(t, os.Symlink(os.Getenv(sandbox.BinaryVariable), filepath.Join(installed, "cordon")))
+	testhost.Must(t, os.Symlink(fakeCordon(t, workspace, buildinfo.APILevel), filepath.Join(links, "cordon")))
+	testhost.Must(t, os.Symlink(os.Getenv(sandbox.BinaryVariable), filepath.Join(installed, "cordon")))
 	t.Setenv(sandbox.BinaryVariable, "")
 	t.Chdir(workspace)
 
@@ -126,7 +119,7 @@ func TestACordonInTheWorkspaceIsPassedOver(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	t.Setenv("PATH", workspace+":"+installed)
-	must(t, sandbox.Command("/bin/true").Run())
+	testhost.Must(t, sandbox.Command("/bin/true").Run())
 }
 
 func TestCancellingEndsTheTree(t *testing.T) {
@@ -134,7 +127,7 @@ func TestCancellingEndsTheTree(t *testing.T) {
 	cmd, stdout := startScript(ctx, t, "trap '' TERM; setsid sleep 1000 & echo ready; wait")
 	cancel()
 	_, err := io.ReadAll(stdout) // returns only once the stray has let go of the pipe
-	must(t, err)
+	testhost.Must(t, err)
 	if err := cmd.Wait(); !errors.Is(err, context.Canceled) || cmd.Report.Outcome != report.Signalled {
 		t.Errorf("got %v, %+v", err, cmd.Report)
 	}
@@ -151,8 +144,8 @@ func TestSignalsReachTheCommandAfterTheStartingThreadRetires(t *testing.T) {
 		started <- cmd
 	}()
 	cmd := <-started
-	must(t, sandbox.Command("sleep", "0.2").Run())
-	must(t, cmd.Process.Signal(syscall.SIGTERM))
+	testhost.Must(t, sandbox.Command("sleep", "0.2").Run())
+	testhost.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 	if exit, ok := errors.AsType[*sandbox.ExitError](cmd.Wait()); !ok || exit.ExitCode() != 7 {
 		t.Errorf("got %+v", cmd.Report)
 	}

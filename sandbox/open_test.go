@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/testhost"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"
@@ -30,8 +31,8 @@ import (
 func open(t *testing.T, options sandbox.Options) *sandbox.Sandbox {
 	t.Helper()
 	box, err := sandbox.Open(t.Context(), options)
-	must(t, err)
-	t.Cleanup(func() { must(t, box.Close()) })
+	testhost.Must(t, err)
+	t.Cleanup(func() { testhost.Must(t, box.Close()) })
 	return box
 }
 
@@ -48,9 +49,9 @@ func sh(t *testing.T, box *sandbox.Sandbox, script string) string {
 func started(t *testing.T, cmd *sandbox.Cmd) *sandbox.Cmd {
 	t.Helper()
 	stdout, err := cmd.StdoutPipe()
-	must(t, errors.Join(err, cmd.Start()))
+	testhost.Must(t, errors.Join(err, cmd.Start()))
 	_, err = bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	testhost.Must(t, err)
 	return cmd
 }
 
@@ -81,7 +82,7 @@ func TestABackgroundProcessNeitherHoldsUpWaitNorLosesItsOutput(t *testing.T) {
 	}
 	cmd := box.Command("sh", "-c", "touch /tmp/go; until [ -e /tmp/wrote ]; do sleep 0.02; done")
 	cmd.Policy.Limits.Timeout = policy.Duration(time.Minute)
-	must(t, cmd.Run())
+	testhost.Must(t, cmd.Run())
 }
 
 func TestAContextASignalOrATimeoutEndsOneCommand(t *testing.T) {
@@ -105,7 +106,7 @@ func TestAContextASignalOrATimeoutEndsOneCommand(t *testing.T) {
 	}
 
 	cmd = started(t, box.Command("sh", "-c", script))
-	must(t, cmd.Signal(syscall.SIGTERM))
+	testhost.Must(t, cmd.Signal(syscall.SIGTERM))
 	err = cmd.Wait()
 	check("a signal", cmd.Report.Signal == 15 && errors.Is(cmd.Signal(os.Kill), os.ErrProcessDone), err)
 
@@ -137,7 +138,7 @@ func TestASandboxSaysWhatItCannotDo(t *testing.T) {
 	}
 
 	running := started(t, box.Command("sh", "-c", "echo ready; exec sleep 1000"))
-	must(t, exec.Command(os.Getenv(sandbox.BinaryVariable), "down", "taken").Run())
+	testhost.Must(t, exec.Command(os.Getenv(sandbox.BinaryVariable), "down", "taken").Run())
 	if err := running.Wait(); running.Report.Signal != 15 || !strings.Contains(running.Report.Error, "has ended") {
 		t.Errorf("got %v and %+v", err, running.Report)
 	}
@@ -152,9 +153,9 @@ func TestAnotherProgramAttachesAndAllowsAPort(t *testing.T) {
 	first := open(t, sandbox.Options{})
 	sh(t, first, "echo kept >/tmp/note")
 	second, err := sandbox.Attach(t.Context(), first.Name, "")
-	must(t, err)
+	testhost.Must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testhost.Must(t, err)
 	defer listener.Close()
 	go func() {
 		if conn, err := listener.Accept(); err == nil {
@@ -165,7 +166,7 @@ func TestAnotherProgramAttachesAndAllowsAPort(t *testing.T) {
 	port := listener.Addr().(*net.TCPAddr).Port
 	script := fmt.Sprintf("cat /tmp/note; curl -s --http0.9 http://127.0.0.1:%d; true", port)
 	before := sh(t, second, script)
-	must(t, second.Allow(policy.Net{Forward: []policy.Port{policy.Port(port)}}))
+	testhost.Must(t, second.Allow(policy.Net{Forward: []policy.Port{policy.Port(port)}}))
 	second.Release()
 	if after := sh(t, first, script); before != "kept" || after != "kept\nreached" {
 		t.Errorf("got %q, and then %q", before, after)
@@ -175,7 +176,7 @@ func TestAnotherProgramAttachesAndAllowsAPort(t *testing.T) {
 func TestTheCallersTerminalStaysOutside(t *testing.T) {
 	box := open(t, sandbox.Options{})
 	master, slave, err := terminal.Open(make([]byte, unsafe.Sizeof(unix.Termios{})), 24, 80)
-	must(t, err)
+	testhost.Must(t, err)
 	defer master.Close()
 	defer slave.Close()
 	cmd := box.Command("sh", "-c", "test -t 0 && stat -Lc %d /proc/self/fd/0")

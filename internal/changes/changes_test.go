@@ -54,17 +54,6 @@ func TestMain(m *testing.M) {
 // Modes bind only an ordinary user.
 func TestUnprivileged(t *testing.T) { testhost.RunUnprivileged(t) }
 
-type fataler interface {
-	Fatal(...any)
-	Fatalf(string, ...any)
-}
-
-func must(t fataler, err error) {
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func withSet(id string, act func(*Set) error) error {
 	s, err := Open(plan.ThisHost("/").StateFolder(), id)
 	if err != nil {
@@ -85,26 +74,26 @@ func apply(id string, named ...string) error {
 }
 
 // tree describes all beneath dir. It opens up what is closed, and closes it again.
-func tree(t fataler, dir string) map[string]string {
+func tree(t testhost.T, dir string) map[string]string {
 	found := map[string]string{}
 	var visit func(name string)
 	visit = func(name string) {
 		path := filepath.Join(dir, name)
 		info, err := os.Lstat(path)
-		must(t, err)
+		testhost.Must(t, err)
 		if needed := map[bool]fs.FileMode{true: 0o500, false: 0o400}[info.IsDir()]; info.Mode()&needed != needed {
-			must(t, os.Chmod(path, info.Mode()|needed))
-			defer func() { must(t, os.Chmod(path, info.Mode())) }()
+			testhost.Must(t, os.Chmod(path, info.Mode()|needed))
+			defer func() { testhost.Must(t, os.Chmod(path, info.Mode())) }()
 		}
 		content, _ := os.Readlink(path)
 		if info.Mode().IsRegular() {
 			data, err := os.ReadFile(path)
-			must(t, err)
+			testhost.Must(t, err)
 			content = string(data)
 		}
 		if found[name] = fmt.Sprintf("%v %q", info.Mode(), content); info.IsDir() {
 			children, err := os.ReadDir(path)
-			must(t, err)
+			testhost.Must(t, err)
 			for _, child := range children {
 				visit(filepath.Join(name, child.Name()))
 			}
@@ -114,7 +103,7 @@ func tree(t fataler, dir string) map[string]string {
 	return found
 }
 
-func sameTrees(t fataler, what string, got, want map[string]string) {
+func sameTrees(t testhost.T, what string, got, want map[string]string) {
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
 		if got[name] != want[name] {
 			t.Fatalf("%s: %q is %s, want %s", what, name, got[name], want[name])
@@ -123,22 +112,22 @@ func sameTrees(t fataler, what string, got, want map[string]string) {
 }
 
 // prepare makes a folder, and runs scripts in it directly.
-func prepare(t fataler, scripts ...string) string {
+func prepare(t testhost.T, scripts ...string) string {
 	dir, err := os.MkdirTemp(os.Getenv("HOME"), "ws")
-	must(t, err)
+	testhost.Must(t, err)
 	for _, script := range scripts {
 		cmd := exec.Command("sh", "-c", script+"\ntrue")
 		cmd.Dir = dir
-		must(t, cmd.Run())
+		testhost.Must(t, cmd.Run())
 	}
 	return dir
 }
 
-func review(t fataler, dir, script string) (id string) {
+func review(t testhost.T, dir, script string) (id string) {
 	before := tree(t, dir)
 	cmd := sandbox.Command("sh", "-c", script+"\ntrue")
 	cmd.Dir, cmd.Policy.Files.Review = dir, new(true)
-	must(t, cmd.Run())
+	testhost.Must(t, cmd.Run())
 	sameTrees(t, "under review", tree(t, dir), before)
 	return cmd.Report.Changes
 }
@@ -177,7 +166,7 @@ func TestReviewAndApplyIsRunningDirectly(t *testing.T) {
 		// Modes bind root only in a sandbox, where it has no capabilities.
 		plain := sandbox.Command("sh", "-c", script+"\ntrue")
 		plain.Dir = direct
-		must(t, plain.Run())
+		testhost.Must(t, plain.Run())
 		if id := review(t, dir, script); id != "" {
 			if part := rapid.SampledFrom([]string{"a", "b/a", ""}).Draw(t, "part"); part != "" && !strings.Contains(script, "chmod 0") {
 				if err := apply(id, filepath.Join(dir, part)); err != nil && !strings.Contains(err.Error(), "has no change at") {
@@ -210,7 +199,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 		direct, dir := prepare(t, start, script), prepare(t, start)
 		var patch strings.Builder
 		if id := review(t, dir, script); id != "" {
-			must(t, withSet(id, func(s *Set) error {
+			testhost.Must(t, withSet(id, func(s *Set) error {
 				return errors.Join(s.Diff(s.Changes(), &patch, false), s.Discard(s.Changes(), false))
 			}))
 		}
@@ -231,7 +220,7 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 		git init -q --template= inner`
 	want := tree(t, prepare(t, start, script))
 	self, err := os.Executable()
-	must(t, err)
+	testhost.Must(t, err)
 	for steps := 0; ; steps++ {
 		dir := prepare(t, start)
 		id := review(t, dir, script)
@@ -268,7 +257,7 @@ func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
 		{"path":"@","now":{"type":"dir","mode":448},"base":{"type":"dir","mode":448}},
 		{"path":"@/caf%E9","kind":"added","now":{"type":"file","mode":493,"size":3}},
 		{"path":"@/old","kind":"deleted","base":{"type":"dir","mode":493}}]}`, "@", dir)
-	must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600), os.WriteFile(set+"/set.json", []byte(text), 0o600)))
-	must(t, apply("0000abcd"))
+	testhost.Must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600), os.WriteFile(set+"/set.json", []byte(text), 0o600)))
+	testhost.Must(t, apply("0000abcd"))
 	sameTrees(t, "applied", tree(t, dir), map[string]string{".": `drwx------ ""`, "caf\xe9": `-rwxr-xr-x "new"`})
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/testhost"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -67,7 +68,7 @@ func TestARequestArrivesAsItWasSent(t *testing.T) {
 	r := newRig(t, DefaultLimits, "a.example.com", site(t), nil)
 	conn := dial(t, r.address)
 	fmt.Fprintf(conn, "GET http://a.example.com%s HTTP/1.1\r\nHost: other.example.com\r\nProxy-Authorization: x\r\n\r\n", path)
-	must(t, conn.CloseWrite())
+	testhost.Must(t, conn.CloseWrite())
 	if answer, err := io.ReadAll(conn); !strings.HasSuffix(string(answer), "served a.example.com"+path) {
 		t.Errorf("got %q, %v", answer, err)
 	}
@@ -111,7 +112,7 @@ func TestATunnelCarriesEarlyDataAndAHalfClose(t *testing.T) {
 	_, _ = rand.Read(data)
 	conn, reader, response := r.send(connect + "early")
 	_, err := conn.Write(data)
-	must(t, errors.Join(err, conn.CloseWrite()))
+	testhost.Must(t, errors.Join(err, conn.CloseWrite()))
 	if got, err := io.ReadAll(reader); err != nil || response.StatusCode != http.StatusOK || !bytes.Equal(got, append([]byte("early"), data...)) {
 		t.Errorf("got %s, %d bytes and %v", response.Status, len(got), err)
 	}
@@ -126,7 +127,7 @@ func TestAPlainRequestCanBecomeAWebSocket(t *testing.T) {
 	}), nil)
 	conn, reader, _ := r.send("GET http://a.example.com/ HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 	fmt.Fprint(conn, "frame")
-	must(t, conn.CloseWrite())
+	testhost.Must(t, conn.CloseWrite())
 	if got, err := io.ReadAll(reader); string(got) != "frame" {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -175,10 +176,10 @@ func TestDataThatIsNotTakenInTimeEndsInAReset(t *testing.T) {
 	server.Forward(inside, []netip.AddrPort{netip.MustParseAddrPort(host.Addr().String())})
 	fmt.Fprint(dial(t, inside.Addr().String()), "unfinished")
 	far, err := host.Accept()
-	must(t, err)
+	testhost.Must(t, err)
 	defer far.Close()
 	_, err = far.Read(make([]byte, 1))
-	must(t, err)
+	testhost.Must(t, err)
 	cut := server.Close()
 	if _, err := io.ReadAll(far); cut != 1 || err == nil {
 		t.Errorf("%d were cut, and the other end got %v", cut, err)
@@ -262,7 +263,7 @@ func TestTunnelsAreBoundedAndNeverGiveWay(t *testing.T) {
 	if status, body := r.get("http", "http://b.example.com/"); status != 0 {
 		t.Errorf("one too many got %q", body)
 	}
-	must(t, conn.CloseWrite())
+	testhost.Must(t, conn.CloseWrite())
 	if got, err := io.ReadAll(reader); string(got) != "kept" {
 		t.Errorf("got %q, %v", got, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/testhost"
 )
 
 const patience = time.Minute
@@ -40,14 +41,14 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 	var list hostrule.List
 	for pattern := range strings.FieldsSeq(rules) {
 		rule, err := hostrule.Parse(strings.TrimPrefix(pattern, "!"))
-		if must(t, err); pattern[0] == '!' {
+		if testhost.Must(t, err); pattern[0] == '!' {
 			list.Deny = append(list.Deny, rule)
 		} else {
 			list.Allow = append(list.Allow, rule)
 		}
 	}
 	gate, err := NewGate(list, func(name string) string { return env[name] })
-	must(t, err)
+	testhost.Must(t, err)
 	limits.Drain = 0 // the clients end after the server
 	listener := listen(t)
 	r := &rig{t: t, server: NewServer(limits), gate: gate, address: listener.Addr().String()}
@@ -100,7 +101,7 @@ func readResponse(t *testing.T, response *http.Response) (status int, body strin
 	t.Helper()
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(t, err)
+	testhost.Must(t, err)
 	return response.StatusCode, string(text)
 }
 
@@ -111,14 +112,14 @@ func (r *rig) send(request string) (*net.TCPConn, *bufio.Reader, *http.Response)
 	_, _ = io.WriteString(conn, request) // a refusal may come before its end
 	reader := bufio.NewReader(conn)
 	response, err := http.ReadResponse(reader, nil)
-	must(r.t, err)
+	testhost.Must(r.t, err)
 	return conn, reader, response
 }
 
 func listen(t *testing.T) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	testhost.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
@@ -126,9 +127,9 @@ func listen(t *testing.T) net.Listener {
 func dial(t *testing.T, address string) *net.TCPConn {
 	t.Helper()
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
+	testhost.Must(t, err)
 	t.Cleanup(func() { conn.Close() })
-	must(t, conn.SetDeadline(time.Now().Add(patience)))
+	testhost.Must(t, conn.SetDeadline(time.Now().Add(patience)))
 	return conn.(*net.TCPConn)
 }
 
@@ -151,11 +152,4 @@ func serveEach(t *testing.T, handle func(net.Conn)) string {
 func echoAtEnd(conn net.Conn) {
 	data, _ := io.ReadAll(conn)
 	_, _ = conn.Write(data)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -55,6 +55,21 @@ func MkdirVisible() (string, error) {
 	return dir, os.Chmod(dir, 0o755)
 }
 
+// T is what testing.T shares with a property test's own.
+type T interface {
+	Helper()
+	Fatal(...any)
+	Fatalf(string, ...any)
+}
+
+// Must ends a test on an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // InCI reports whether a skip that installing something would avoid is a failure.
 func InCI() bool { return os.Getenv("CI") != "" }
 
