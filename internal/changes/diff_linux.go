@@ -106,20 +106,6 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	return p.Flush()
 }
 
-// isGitsOwn reports whether path is among a repository's data, through which git runs nothing.
-func isGitsOwn(path string) bool {
-	i := strings.LastIndex(path, ".git/")
-	if i < 0 || i > 0 && path[i-1] != '/' {
-		return false
-	}
-	names := strings.Split(path[i+len(".git/"):], "/")
-	if len(names) > 2 && names[0] == "worktrees" {
-		names = names[2:]
-	}
-	data := []string{"objects", "refs", "logs", "index", "packed-refs", "COMMIT_EDITMSG", "HEAD", "ORIG_HEAD", "FETCH_HEAD"}
-	return slices.Contains(data, names[0]) || len(names) == 2 && names[0] == "hooks" && strings.HasSuffix(names[1], ".sample")
-}
-
 func (s *Set) diff(e *Entry, name string) (lines []string) {
 	var host node
 	if stat, _ := lstat(e.path()); stat != nil { // one that cannot be reached is as good as absent

@@ -27,7 +27,8 @@ func (s *Set) spareGitObjects(entries []*Entry, begun map[*Entry]bool) bool {
 	return len(spared) > 0
 }
 
-// referencesMoved is false for a folder that is not git's.
+// referencesMoved is false for a folder that is not git's. It goes by the host's HEAD,
+// since a bare repository has any name.
 func (s *Set) referencesMoved(dir string) (moved bool) {
 	if _, err := os.Lstat(filepath.Join(dir, "HEAD")); err != nil {
 		return false
@@ -40,4 +41,19 @@ func (s *Set) referencesMoved(dir string) (moved bool) {
 		})
 	}
 	return moved
+}
+
+// isGitsOwn reports whether path is among a repository's data, through which git runs nothing.
+// It goes by the name alone: a command could plant a HEAD anywhere, to hide files from the diff.
+func isGitsOwn(path string) bool {
+	i := strings.LastIndex(path, ".git/")
+	if i < 0 || i > 0 && path[i-1] != '/' {
+		return false
+	}
+	names := strings.Split(path[i+len(".git/"):], "/")
+	if len(names) > 2 && names[0] == "worktrees" {
+		names = names[2:]
+	}
+	data := []string{"objects", "refs", "logs", "index", "packed-refs", "COMMIT_EDITMSG", "HEAD", "ORIG_HEAD", "FETCH_HEAD"}
+	return slices.Contains(data, names[0]) || len(names) == 2 && names[0] == "hooks" && strings.HasSuffix(names[1], ".sample")
 }

@@ -92,6 +92,7 @@ func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 			err = os.WriteFile(file, text, 0o600)
 		}
 		if err == nil {
+			// Up asked about the host, before there was a Plan. This asks about the config.
 			err = probe(context.Background(), launcher, "--config", file)
 		}
 		return exec.Command(launcher, "--config", file), err
