@@ -85,7 +85,7 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	p, internals := printer{bufio.NewWriter(out), forTerminal}, 0
 	for _, e := range entries {
 		name := Relative(e.path(), string(s.Workspace))
-		if IsGitsOwn(e.path()) {
+		if isGitsOwn(e.path()) {
 			internals++
 			continue
 		}
@@ -104,20 +104,6 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 		p.line(fmt.Sprintf("# %d changes to git's objects, references, logs and index are not shown", internals))
 	}
 	return p.Flush()
-}
-
-// IsGitsOwn reports whether path is among a repository's data, through which git runs nothing.
-func IsGitsOwn(path string) bool {
-	i := strings.LastIndex(path, ".git/")
-	if i < 0 || i > 0 && path[i-1] != '/' {
-		return false
-	}
-	names := strings.Split(path[i+len(".git/"):], "/")
-	if len(names) > 2 && names[0] == "worktrees" {
-		names = names[2:]
-	}
-	data := []string{"objects", "refs", "logs", "index", "packed-refs", "COMMIT_EDITMSG", "HEAD", "ORIG_HEAD", "FETCH_HEAD"}
-	return slices.Contains(data, names[0]) || len(names) == 2 && names[0] == "hooks" && strings.HasSuffix(names[1], ".sample")
 }
 
 func (s *Set) diff(e *Entry, name string) (lines []string) {
