@@ -26,8 +26,8 @@ const (
 	profileKey = "default_permissions"
 )
 
-// maxKeyDepth bounds a dotted key, which the decoder follows by recursion.
-const maxKeyDepth = 100
+// The decoder follows a dotted key by recursion, and compares each key with those before it.
+const maxKeyDepth, maxKeys = 100, 20000
 
 // A statement is a comment, a header or a key with its value, in its whole lines.
 type statement struct {
@@ -48,7 +48,7 @@ type statement struct {
 func split(text []byte) (statements []statement, rest string, err error) {
 	parser := unstable.Parser{KeepComments: true}
 	parser.Reset(text)
-	done := 0
+	done, keys := 0, 0
 	for parser.NextExpression() {
 		node := parser.Expression()
 		s := describe(&parser, node, true)
@@ -56,6 +56,9 @@ func split(text []byte) (statements []statement, rest string, err error) {
 		if node.Kind == unstable.Table || node.Kind == unstable.ArrayTable {
 			start = done + bytes.IndexByte(text[done:], '[')
 			end = start
+		}
+		if keys += countKeys(node); keys > maxKeys {
+			return nil, "", fmt.Errorf("it has more than %d keys and tables", maxKeys)
 		}
 		if len(s.key) > maxKeyDepth {
 			return nil, "", fmt.Errorf("%s: a key has more than %d parts", textfile.At(text, start), maxKeyDepth)
@@ -72,6 +75,16 @@ func split(text []byte) (statements []statement, rest string, err error) {
 		return nil, "", fmt.Errorf("%s: not valid TOML: %s", textfile.At(text, int(parser.Range(syntax.Highlight).Offset)), syntax.Message)
 	}
 	return statements, string(text[done:]), parser.Error()
+}
+
+func countKeys(node *unstable.Node) (count int) {
+	if node.Kind == unstable.KeyValue || node.Kind == unstable.Table || node.Kind == unstable.ArrayTable {
+		count++
+	}
+	for children := node.Children(); children.Next(); {
+		count += countKeys(children.Node())
+	}
+	return count
 }
 
 func describe(parser *unstable.Parser, node *unstable.Node, isOuter bool) statement {

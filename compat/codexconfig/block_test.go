@@ -55,13 +55,14 @@ func TestRewrite(t *testing.T) {
 
 func TestRewriteRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"a = 1\nb = \n":                       "line 2",
-		"a = 1\n\na = 2\n":                    "line 3",
-		"sandbox_workspace_write = 1":         "with the managed block",
-		"[[sandbox_workspace_write]]":         "with the managed block",
-		"[sandbox_mode]":                      "with the managed block",
-		"a = " + strings.Repeat("[", 1<<20):   "nested",
-		strings.Repeat("a.", 1<<18) + "a = 1": "more than 100 parts",
+		"a = 1\nb = \n":                                   "line 2",
+		"a = 1\n\na = 2\n":                                "line 3",
+		"sandbox_workspace_write = 1":                     "with the managed block",
+		"[[sandbox_workspace_write]]":                     "with the managed block",
+		"a = {" + strings.Repeat("b = 1,", maxKeys) + "}": "more than 20000 keys",
+		"[sandbox_mode]":                                  "with the managed block",
+		"a = " + strings.Repeat("[", 1<<20):               "nested",
+		strings.Repeat("a.", 1<<18) + "a = 1":             "more than 100 parts",
 	} {
 		if got, err := Rewrite([]byte(text), WorkspaceWrite); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %.40q, %v; want %q", text, got, err, want)

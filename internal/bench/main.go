@@ -23,6 +23,7 @@ var benchmarks = []benchmark{
 	{"stages", stages},
 	{"work", work},
 	{"tree", tree},
+	{"scale", scale},
 	{"review", review},
 	{"memory", memory},
 	{"named", named},

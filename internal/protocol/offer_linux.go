@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 )
 
@@ -30,6 +31,7 @@ func takeOffer(role string, namespaces uintptr) *offer {
 	}
 	switch is, has := o.identify(); {
 	case is == role && has == namespaces && offered.CompareAndSwap(o, nil):
+		logrus.Debugf("%s had a head start", role)
 		return o
 	case is != RoleReaper:
 		DropOffer()

@@ -100,6 +100,9 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
 	kept.Approval = policy.Approval{Ask: section.Approval.Ask, Reject: section.Approval.Reject}
+	if section.Net.Mode == policy.NetNone {
+		kept.Net.Mode = policy.NetNone
+	}
 	if policy.On(section.Files.Review) {
 		kept.Files.Review = section.Files.Review
 	}

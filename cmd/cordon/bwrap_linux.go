@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/compat/bwrap"
+	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+func playBubblewrap(args []string) (int, error) {
+	parent, inherited := os.Getppid(), inheritedFiles()
+	dir, _ := unix.Getwd() // if it is gone, the command starts at home
+	command, err := bwrap.Translate(args, bwrap.Caller{
+		UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Dir: dir, Env: plan.ExactEnviron(), Open: inherited.take,
+	})
+	switch {
+	case errors.Is(err, bwrap.ErrHelp):
+		_, err = fmt.Print(bwrap.Usage)
+		return 0, err
+	case errors.Is(err, bwrap.ErrVersion):
+		_, err = fmt.Printf("cordon %s, in bubblewrap's place\n", buildinfo.Version)
+		return 0, err
+	case err == nil && command.DieWithParent:
+		err = dieWith(parent)
+	}
+	if err != nil {
+		return bwrap.StatusFailed, err
+	}
+	s := newSupervisor(true)
+	s.SharesTerminal = true
+	result := s.RunSpec(context.Background(), command.Spec, inherited.sorted()...)
+	if result.Outcome == report.SetupFailed && result.ExitCode != report.StatusSetupFailed {
+		result.Error = "execvp " + result.Error
+	}
+	return dialectStatus(result, bwrap.StatusFailed)
+}
+
+func dieWith(parent int) error {
+	runtime.LockOSThread() // for good: the setting ends with its thread
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return fmt.Errorf("--die-with-parent: %w", err)
+	}
+	if os.Getppid() != parent {
+		return errors.New("--die-with-parent: the parent has ended")
+	}
+	return nil
+}
+
+// descriptors holds open files by number.
+type descriptors map[int]*os.File
+
+// inheritedFiles returns those besides the standard streams. Go's own close on exec.
+func inheritedFiles() descriptors {
+	found := descriptors{}
+	entries, _ := os.ReadDir("/proc/self/fd") // without /proc, the start says so
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 && fd > unix.Stderr {
+			unix.CloseOnExec(fd)
+			found[fd] = os.NewFile(uintptr(fd), "descriptor "+entry.Name())
+		}
+	}
+	return found
+}
+
+// take keeps a file from the command.
+func (d descriptors) take(fd int) (io.ReadCloser, error) {
+	if fd == unix.Stdin {
+		return io.NopCloser(os.Stdin), nil
+	}
+	file, open := d[fd]
+	if !open {
+		return nil, unix.EBADF
+	}
+	delete(d, fd)
+	return file, nil
+}
+
+func (d descriptors) sorted() (files []*os.File) {
+	for _, fd := range slices.Sorted(maps.Keys(d)) {
+		files = append(files, d[fd])
+	}
+	return files
+}
