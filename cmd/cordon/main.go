@@ -17,7 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-func main() { os.Exit(run()) }
+func main() { end(run()) }
 
 func run() int {
 	defer offerHeadStart()()
