@@ -30,7 +30,7 @@ demo: build ## show a write being refused
 
 test: build ## every test but the heavy rigs; as root, also those that need root
 	@scripts/need test
-	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -tags '$(TAGS)' $(TESTFLAGS) ./...
+	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -trimpath -tags '$(TAGS)' $(TESTFLAGS) ./...
 
 test-engines: build ## containerd, Podman, Kubernetes, the OCI suite and runc; needs root
 	@scripts/need test engines
@@ -40,14 +40,14 @@ test-tools: build ## real compilers, package managers and terminal programs
 	@scripts/need test tools
 	@scripts/fetch-tools bin/tools/toolchains
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
-		$(GO) test -count=1 -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
+		$(GO) test -count=1 -trimpath -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
 
 test-agents: build ## Claude Code, Codex and Gemini CLI, against an API on loopback
 	@scripts/need test npm
 	@scripts/fetch-tools bin/tools/toolchains
 	@scripts/fetch-agents $(AGENTS)
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains:$(CURDIR)/$(AGENTS)' \
-		$(GO) test -count=1 -tags '$(TAGS) agents' -run 'TestAgent|TestUnprivileged/TestAgent' $(TESTFLAGS) ./integration
+		$(GO) test -count=1 -trimpath -tags '$(TAGS) agents' -run 'TestAgent|TestUnprivileged/TestAgent' $(TESTFLAGS) ./integration
 
 test-kernels: build ## the integration tests on Debian's kernels, under QEMU
 	@scripts/need kernels
@@ -74,7 +74,7 @@ STRESS_RUNS ?= 5000
 stress: build ## many runs at once, killed runs, and a host that is short of everything
 	@scripts/need test
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_RUNS=$(STRESS_RUNS) \
-		$(GO) test -count=1 -timeout 1h -tags '$(TAGS) stress' -run 'TestStress|TestUnprivileged/TestStress' $(TESTFLAGS) ./integration
+		$(GO) test -count=1 -timeout 1h -trimpath -tags '$(TAGS) stress' -run 'TestStress|TestUnprivileged/TestStress' $(TESTFLAGS) ./integration
 
 FUZZ_TIME ?= 1m
 fuzz: build ## each parser in turn
@@ -90,12 +90,10 @@ $(LINT):
 	GOBIN='$(CURDIR)/bin/tools' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	mv bin/tools/golangci-lint $@
 
-cross: ## type-check the source, tests too, for every target, and link for macOS and Windows
+cross: ## type-check the source, tests too, for every target; with the flags of dist, to share its work
 	@for target in $(TARGETS); do \
 		echo "vet $$target"; \
-		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) vet ./... || exit; \
-		case $$target in linux/*) continue ;; esac; \
-		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) build -o /dev/null ./cmd/cordon || exit; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0 $(GO) vet -trimpath -tags '$(TAGS)' ./... || exit; \
 	done
 
 $(RUNC):

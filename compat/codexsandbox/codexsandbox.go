@@ -69,6 +69,11 @@ type Command struct {
 // laterFlags belong to the grammars that followed.
 var laterFlags = []string{"--sandbox-policy-cwd", "--sandbox-policy", "--permission-profile", "--command-cwd"}
 
+// startsWithPolicy knows the grammar in which a folder and a policy come first, with no flags.
+func startsWithPolicy(args []string) bool {
+	return len(args) > 2 && strings.HasPrefix(args[1], `{"mode"`) && args[2] == "--"
+}
+
 // Parse reads the arguments that follow the program's name.
 func Parse(args []string, at Place) (Command, error) {
 	var permissions []string
@@ -98,7 +103,7 @@ func Parse(args []string, at Place) (Command, error) {
 			return Command{}, fmt.Errorf("unknown option %q", name)
 		}
 	}
-	if len(args) > 2 && strings.HasPrefix(args[1], `{"mode"`) && args[2] == "--" {
+	if startsWithPolicy(args) {
 		return Command{}, errors.New("a policy in JSON is of a later Codex, which has its helper built in; run that under `cordon --agent codex`")
 	}
 	// Under --full-auto the permissions are checked all the same.

@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// maxSize is the longest argument that Linux takes, and bounds the parser's depth.
+	// maxSize is the longest argument that Linux takes.
 	maxSize = 128 << 10
+	// maxBrackets bounds their nesting, since each level takes kilobytes of the parser's stack.
+	maxBrackets = 1000
 	// maxDepth bounds the shells within shells.
 	maxDepth = 8
 )
@@ -32,7 +34,7 @@ func scriptOf(args []string) (text string, isScript bool) {
 }
 
 func parse(text string) *syntax.File {
-	if len(text) > maxSize {
+	if len(text) > maxSize || nestsTooDeep(text) {
 		return nil
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -40,6 +42,21 @@ func parse(text string) *syntax.File {
 		return nil
 	}
 	return file
+}
+
+func nestsTooDeep(text string) bool {
+	depth := 0
+	for _, c := range []byte(text) {
+		switch c {
+		case '(', '[', '{':
+			if depth++; depth > maxBrackets {
+				return true
+			}
+		case ')', ']', '}':
+			depth = max(0, depth-1)
+		}
+	}
+	return false
 }
 
 // A Command is a program with its arguments.
