@@ -61,10 +61,12 @@ test-windows: build ## MXC's parser, and the Windows build under Wine
 	@scripts/need windows
 	scripts/test-windows
 
+# Static, since some tests put themselves in a container.
+RACE = -race -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static'
 test-race: ## the tests, and cordon itself, under the race detector
 	@scripts/need build $(SECCOMP) test
-	CGO_ENABLED=1 $(GO) build -race -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static' -o bin/cordon-race ./cmd/cordon
-	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test -race -count=1 -timeout 20m -tags '$(TAGS)' $(TESTFLAGS) ./...
+	CGO_ENABLED=1 $(GO) build $(RACE) -o bin/cordon-race ./cmd/cordon
+	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) ./...
 
 test-install: build dist ## the package, the archives, go install, and a program in another module; needs root
 	@scripts/need install

@@ -66,3 +66,12 @@ func TestEnsureStillDecidesForAFileThatItCannotEdit(t *testing.T) {
 		t.Errorf("got %+v, %v", d, err)
 	}
 }
+
+func TestDecideWritesNothing(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("CODEX_HOME", dir)
+	d, err := Decide(Options{System: "Win32"})
+	if entries, _ := os.ReadDir(dir); err != nil || d.Mode != FullAccess || d.File != filepath.Join(dir, "config.toml") || len(entries) > 0 {
+		t.Errorf("got %+v, %v, and the files %v", d, err, entries)
+	}
+}

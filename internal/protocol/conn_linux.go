@@ -14,7 +14,7 @@ import (
 type Conn struct{ *wire.Socket }
 
 // NewConn takes over a connected Unix stream socket.
-func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket, Version)} }
+func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket, version)} }
 
 // Inherited returns the Conn that a role was started with.
 func Inherited() *Conn {

@@ -15,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-// Version changes whenever a message changes its meaning, or its place in Message.
-const Version = 3
+// version changes whenever a message changes its meaning, or its place in Message.
+const version = 3
 
 // A role is the argument by which cordon, started again, knows its job.
 const (

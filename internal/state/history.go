@@ -67,7 +67,7 @@ func (r Record) Set(files Guarded) error {
 	if err := os.MkdirAll(filepath.Dir(string(r)), 0o700); err != nil {
 		return err
 	}
-	return writeJSON(string(r), recordFile{Version: FormatVersion, Files: files})
+	return writeJSON(string(r), recordFile{Version: formatVersion, Files: files})
 }
 
 // Guarded returns the entries of every record that still hold, and the records

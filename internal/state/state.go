@@ -24,8 +24,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
-// FormatVersion is the version of a workspace's folder.
-const FormatVersion = 1
+// formatVersion is the version of a workspace's folder.
+const formatVersion = 1
 
 // A Folder is the absolute path of the state folder.
 type Folder string
@@ -86,8 +86,8 @@ func (s Store) use() (lock *os.File, err error) {
 	}
 	var l label
 	if err = readJSON(s.labelPath(), &l); err != nil {
-		err = writeJSON(s.labelPath(), label{Version: FormatVersion, Workspace: rawtext.String(s.Workspace)})
-	} else if l.Version > FormatVersion {
+		err = writeJSON(s.labelPath(), label{Version: formatVersion, Workspace: rawtext.String(s.Workspace)})
+	} else if l.Version > formatVersion {
 		err = fmt.Errorf("a newer cordon wrote %s; upgrade, or run `cordon cache clear`", s.dir)
 	}
 	if err = errors.Join(err, os.MkdirAll(s.Plain(), 0o700)); err != nil {
