@@ -2,6 +2,7 @@ package specs
 
 import (
 	"bytes"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -127,9 +128,6 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if spec.Process != nil {
-			_, _, _ = Layers(landlock.ABIScopes, spec.Annotations, spec.Process.Landlock)
-		}
 		if spec.CheckSandbox(1, 1) == nil {
 			if _, err := spec.ForKeeper(); err != nil {
 				t.Error(err)
@@ -140,8 +138,18 @@ func FuzzDecode(f *testing.F) {
 		if err != nil || decodeErr != nil {
 			t.Fatalf("%s: %v, %v", first, err, decodeErr)
 		}
-		if second, _ := again.Encode(); !bytes.Equal(first, second) {
-			t.Errorf("%s became %s", first, second)
+		// The texts may differ, since an empty list is left out.
+		if before, after := meaning(spec), meaning(again); before != after {
+			t.Errorf("%s meant %s, and now means %s", first, before, after)
 		}
 	})
+}
+
+// meaning holds the command, the mounts and the Landlock layers.
+func meaning(s *Spec) string {
+	if s.Process == nil {
+		return fmt.Sprintf("%+v", s.Mounts)
+	}
+	layers, _, err := Layers(landlock.ABIScopes, s.Annotations, s.Process.Landlock)
+	return fmt.Sprintf("%q %q %q %+v %+v %t", s.Process.Args, s.Process.Env, s.Process.Cwd, s.Mounts, layers, err == nil)
 }
