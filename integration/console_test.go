@@ -43,6 +43,16 @@ func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestAQuickCommandsFirstLineIsFormattedOnce(t *testing.T) {
+	inEachSandbox(t, func(t *testing.T, p place) {
+		cmd := p.command("sh", "-c", `for _ in $(seq 30); do cordon --quiet -- echo line; done; echo over`)
+		shown := onTerminal(t, cmd).expect("over")
+		if err := cmd.Wait(); err != nil || shown != strings.Repeat("line\r\n", 30) {
+			t.Errorf("got %v and %q", err, shown)
+		}
+	})
+}
+
 func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 	for _, ending := range []string{"timeout", "SIGKILL"} {
 		t.Run(ending, func(t *testing.T) {

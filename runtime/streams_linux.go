@@ -109,9 +109,10 @@ func (t *ownTerminal) started() error {
 	if err := console.ClearONLCR(master.Fd()); err != nil {
 		return err
 	}
-	if t.relay, err = terminal.Start(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true}); err != nil {
+	if t.relay, err = terminal.NewRelay(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true}); err != nil {
 		return err
 	}
+	defer t.relay.Show()
 	return t.relay.Attach()
 }
 

@@ -51,10 +51,11 @@ func startOnConsole(box starter, command backend.Command) (backend.Process, *con
 		return process, nil, err
 	}
 	c := &console{box: box, process: process, wanted: !asked.Background, background: asked.Background}
-	if c.relay, err = terminal.Start(process.Terminal(), ends); err != nil {
+	if c.relay, err = terminal.NewRelay(process.Terminal(), ends); err != nil {
 		return nil, nil, err
 	}
 	c.attach()
+	c.relay.Show()
 	return process, c, nil
 }
 

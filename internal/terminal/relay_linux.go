@@ -27,7 +27,8 @@ type Relay struct {
 	Ends
 	master   *os.File
 	masterFD int
-	copied   chan struct{}
+	// copied is nil before Show.
+	copied chan struct{}
 
 	// saved is nil while the relay is detached.
 	saved *unix.Termios
@@ -38,8 +39,8 @@ type Relay struct {
 	typedSuspend, typedInterrupt atomic.Bool
 }
 
-// Start takes over master.
-func Start(master *os.File, ends Ends) (*Relay, error) {
+// NewRelay takes over master.
+func NewRelay(master *os.File, ends Ends) (*Relay, error) {
 	defer master.Close()
 	// A descriptor that Go polls, so that a deadline can interrupt it.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 3)
@@ -49,7 +50,13 @@ func Start(master *os.File, ends Ends) (*Relay, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("prepare the terminal", err)
 	}
-	r := &Relay{Ends: ends, master: os.NewFile(uintptr(fd), "terminal"), masterFD: fd, copied: make(chan struct{})}
+	return &Relay{Ends: ends, master: os.NewFile(uintptr(fd), "terminal"), masterFD: fd}, nil
+}
+
+// Show starts to copy the output. Attach comes first, if it is to come at once:
+// until then, the user's terminal would format the output a second time.
+func (r *Relay) Show() {
+	r.copied = make(chan struct{})
 	go func() {
 		defer close(r.copied)
 		// With nobody left to read, the command must not block on its output.
@@ -57,7 +64,6 @@ func Start(master *os.File, ends Ends) (*Relay, error) {
 			_, _ = io.Copy(io.Discard, r.master)
 		}
 	}()
-	return r, nil
 }
 
 // Attached reports whether keys are being copied.
@@ -179,7 +185,7 @@ func (r *Relay) Flush() {
 // Finish passes on the last output, and restores the user's terminal. It hands
 // over the master, whose closing would hang up on what is left in the background.
 func (r *Relay) Finish() (master *os.File) {
-	if r.master.SetReadDeadline(time.Now()) == nil {
+	if r.copied != nil && r.master.SetReadDeadline(time.Now()) == nil {
 		<-r.copied
 	}
 	r.drain()
