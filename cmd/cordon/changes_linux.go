@@ -157,12 +157,33 @@ func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
 	if o.asJSON {
 		return printJSON(rows, "  ")
 	}
-	out := bufio.NewWriter(os.Stdout)
+	return printRows(rows)
+}
+
+// printRows gives one line to a repository's loose objects, of which each commit adds several.
+func printRows(rows []changeRow) error {
+	var lines []changeRow
+	objects := map[changeRow]int{}
 	for _, row := range rows {
-		if row.Type == changes.Folder {
+		switch store, isObject := changes.ObjectStore(row.Path); {
+		case isObject && row.Type == changes.File:
+			row = changeRow{Path: store, Change: row.Change}
+			if objects[row]++; objects[row] > 1 {
+				continue
+			}
+		case isObject && row.Type == changes.Folder && row.Change != changes.Mode:
+			continue
+		case row.Type == changes.Folder:
 			row.Path += "/"
 		}
-		fmt.Fprintf(out, "%-8s %s\n", row.Change, shellword.Quote(row.Path))
+		lines = append(lines, row)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	for _, row := range lines {
+		if fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path)); objects[row] > 0 {
+			fmt.Fprintf(out, " (loose objects: %d)", objects[row])
+		}
+		fmt.Fprintln(out)
 	}
 	return out.Flush()
 }

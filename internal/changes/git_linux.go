@@ -43,6 +43,19 @@ func (s *Set) referencesMoved(dir string) (moved bool) {
 	return moved
 }
 
+// ObjectStore returns the folder of git's objects if path is a loose one, or a folder of those.
+// It takes no other file there, such as info/alternates.
+func ObjectStore(path string) (dir string, found bool) {
+	const store = ".git/objects/"
+	i := strings.LastIndex(path, store)
+	if i < 0 || i > 0 && path[i-1] != '/' {
+		return "", false
+	}
+	fanOut, rest, _ := strings.Cut(path[i+len(store):], "/")
+	isHash := len(fanOut) == 2 && slices.Contains([]int{0, 38, 62}, len(rest)) && strings.Trim(fanOut+rest, "0123456789abcdef") == ""
+	return path[:i+len(store)], isHash
+}
+
 // isGitsOwn reports whether path is among a repository's data, through which git runs nothing.
 // It goes by the name alone: a command could plant a HEAD anywhere, to hide files from the diff.
 func isGitsOwn(path string) bool {
