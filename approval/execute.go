@@ -126,9 +126,6 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, er
 	} else if ended.Error != "" {
 		notices = append(notices, ended.Error)
 	}
-	if ended.Outcome == report.Timeout {
-		notices = append(notices, fmt.Sprintf("it timed out after %v", timeout))
-	}
 	r.Stdout, r.Stderr, r.Watched = stdout.finish(), stderr.finish(), ended.Watched
 	r.OutputText, r.Metadata = cmp.Or(r.Stdout, r.Stderr), Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
 	r.Denials, r.Notices = ended.Denials, slices.Concat(r.Notices, notices, ended.Notices)

@@ -277,7 +277,7 @@ func TestATimeoutAndACancellationEndTheTree(t *testing.T) {
 		}
 		testhost.Must(t, <-ended)
 		ended, request.Timeout = follow(func() {}), 2*time.Second
-		if got := r.run(request, 124, answers...); got.OutputText != "so far\n" {
+		if got := r.run(request, 124, answers...); got.OutputText != "so far\n" || !slices.Contains(got.Notices, "the command timed out after 2s") {
 			t.Errorf("%s: timed out: %+v", way, got)
 		}
 		testhost.Must(t, <-ended)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,9 @@ func (s scope) keys() []knownKey {
 	return keys
 }
 
+// keylessFlags are those that people look for in a file.
+var keylessFlags = []string{"cwd", "debug", "denials", "log", "quiet", "report"}
+
 func (s scope) unknownKey(m member, table string) error {
 	unknown := joinKey(table, showKey(m.key))
 	nearest, distance := s.nearestKey(m.key, table)
@@ -72,6 +76,8 @@ func (s scope) unknownKey(m member, table string) error {
 	switch {
 	case s == workspaceSection && (m.key == keyVersion || m.key == keySchema):
 		return faultAt(m.offset, "%s belongs at the top of the file, not in a section", m.key)
+	case table != "env" && slices.Contains(keylessFlags, m.key):
+		return faultAt(m.offset, "unknown key %s; --%s does not shape the sandbox, and so is only a flag", unknown, m.key)
 	case table == "env" && distance > 0 && m.key == strings.ToUpper(m.key):
 		hint = "env.set." + showKey(m.key)
 	case hint == m.key && nearest.table != "":

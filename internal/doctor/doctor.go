@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,23 @@ type trial struct {
 	gaps []backend.Gap
 }
 
+// lack says which parts of a wall the backend found missing, and why.
+func (t trial) lack(row backend.Row) (why string) {
+	var parts []string
+	for _, gap := range t.gaps {
+		if gap.Title != row.Title {
+			continue
+		}
+		if why = cmp.Or(why, gap.Why); row.Wall == plan.WallLimits {
+			parts = append(parts, gap.Reason)
+		}
+	}
+	if len(parts) > 0 {
+		return "for " + strings.Join(parts, " and ") + " " + why
+	}
+	return why
+}
+
 var core = []plan.Wall{plan.WallWrites, plan.WallNetwork, plan.WallHostSockets}
 
 // Examine tries candidates, which are in the order in which auto takes them.
@@ -97,10 +115,7 @@ func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 			continue
 		}
 		held, probed := t.held[row.Wall]
-		why := row.Lack(name, abi)
-		if i := slices.IndexFunc(t.gaps, func(gap backend.Gap) bool { return gap.Title == row.Title }); i >= 0 {
-			why = t.gaps[i].Why
-		}
+		why := cmp.Or(t.lack(row), row.Lack(name, abi))
 		if why == "" && probed && !held {
 			why = "it should hold here, yet the probe showed otherwise"
 			if slices.Contains(core, row.Wall) {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"testing"
 
+	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -16,5 +17,14 @@ func TestTheProbeOverrulesTheTable(t *testing.T) {
 	}
 	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Wall]bool{plan.WallHoles: true}}); lucky.Walls[plan.WallHoles].Holds {
 		t.Errorf("a wall that the backend lacks: %+v", lucky)
+	}
+}
+
+func TestOnlyTheMissingLimitsAreNamed(t *testing.T) {
+	title := backend.RowOf(plan.WallLimits).Title
+	gaps := []backend.Gap{{Title: title, Reason: "--cpus", Why: "it needs a cgroup"}, {Title: title, Reason: "--memory", Why: "it needs a cgroup"}}
+	limits := judge(plan.Container, 9, trial{gaps: gaps}).Walls[plan.WallLimits]
+	if limits.Holds || limits.Why != "for --cpus and --memory it needs a cgroup" {
+		t.Errorf("got %+v", limits)
 	}
 }

@@ -138,9 +138,9 @@ func (r Routes) publish(host, inside uint16) error {
 	case taken && other != inside:
 		return fmt.Errorf("the host's port %d already leads to %d", host, other)
 	case r.Forward[inside] != nil:
-		return fmt.Errorf("port %d is forwarded to the host, so no server inside could listen on it", inside)
+		return fmt.Errorf("port %d cannot be both published and forwarded to the host: no server inside could listen on it", inside)
 	case r.Forward[host] != nil:
-		return fmt.Errorf("port %d is forwarded to the host too, which would lead back in", host)
+		return fmt.Errorf("the host's port %d cannot be both published and forwarded: it would lead back in", host)
 	}
 	r.Publish[host] = inside
 	return nil

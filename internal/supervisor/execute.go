@@ -69,6 +69,7 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 	if master := console.finish(); master != nil {
 		master.Close()
 	}
+	s.noticeTimeout(r.timeout)
 	if r.inspect != nil {
 		s.notice(r.inspect()...)
 	}
@@ -83,6 +84,13 @@ func (s *Supervisor) start(r run) (backend.Process, *console, error) {
 		return process, nil, err
 	}
 	return startOnConsole(r.box, r.command)
+}
+
+// noticeTimeout tells a command that ran out of time from one that chose to exit with 124.
+func (s *Supervisor) noticeTimeout(timeout time.Duration) {
+	if s.report.Outcome == report.Timeout {
+		s.notice(fmt.Sprintf("the command timed out after %v", timeout))
+	}
 }
 
 func (s *Supervisor) recordEnding(ending backend.Ending) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/denials"
+	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
@@ -111,7 +112,13 @@ func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) er
 		return err
 	}
 	defer c.process.Release()
-	c.attend(asked, cmp.Or(run.Timeout, entry.plan.Limits.Timeout))
+	timeout := cmp.Or(run.Timeout, entry.plan.Limits.Timeout)
+	c.attend(asked, timeout)
+	c.noticeTimeout(timeout)
+	// A sandbox of another project looks, from here, like one that is broken.
+	if p := entry.plan; c.report.ExitCode != 0 && !paths.Within(entry.dir, p.Workspace) && p.Rules.At(entry.dir).Access == plan.Read {
+		c.notice(fmt.Sprintf("the command ran in %s, which is read-only: the sandbox's workspace is %s", entry.dir, p.Workspace))
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ending != "" && c.report.ExitCode != 0 {
