@@ -98,7 +98,7 @@ func (s *Supervisor) recordEnding(ending backend.Ending) {
 	if ending.Error != "" {
 		s.report.Error = ending.Error
 	}
-	if !ending.OutOfMemory {
+	if !ending.OutOfMemory || s.report.Outcome == report.OOM {
 		return
 	}
 	s.notice("the limit on memory killed a process; --memory raises it")

@@ -35,6 +35,9 @@ type host struct {
 	// ends takes the first reason to end.
 	ends     chan string
 	requests sync.WaitGroup
+	// gone is closed once the sandbox is, and starved then says whether the limit on memory ended it.
+	gone    chan struct{}
+	starved bool
 
 	mu            sync.Mutex
 	running       int
@@ -48,7 +51,7 @@ type host struct {
 // Host builds r's sandbox, and serves clients in it until it ends. The process
 // should then exit, since that is what `down` waits for.
 func (s *Supervisor) Host(ctx context.Context, r Request, asked Hosting) {
-	h := &host{Hosting: asked, umask: currentUmask(), ends: make(chan string, 1)}
+	h := &host{Hosting: asked, umask: currentUmask(), ends: make(chan string, 1), gone: make(chan struct{})}
 	h.built = s.supervise(func() error { return s.open(ctx, h, r) })
 	if h.guards == nil {
 		if h.claim != nil {
@@ -141,7 +144,10 @@ func (h *host) end(reason string) {
 	}
 }
 
-const lostReason = "its first process was killed"
+const (
+	lostReason    = "its first process was killed"
+	starvedReason = "the limit on memory killed its first process; --memory raises it"
+)
 
 func (s *Supervisor) awaitEnd(h *host) (reason string) {
 	// From linux/fcntl.h. Where dnotify is missing, a lost record goes unnoticed.
@@ -179,12 +185,13 @@ func (h *host) close(reason string) {
 	case <-time.After(grace):
 	}
 	ending := h.box.Close()
+	if h.starved = ending.OutOfMemory && reason == lostReason; h.starved {
+		reason = starvedReason
+	}
+	close(h.gone)
 	h.awaitRequests()
 	result := report.New()
 	result.Outcome, result.Notices = report.Exited, slices.Concat(h.router.close(), h.guards.close(), ending.Notices, seal(h.held, result))
-	if ending.OutOfMemory && reason == lostReason {
-		reason = "the limit on memory killed its first process; --memory raises it"
-	}
 
 	h.listener.Close()
 	h.mu.Lock()

@@ -113,7 +113,11 @@ func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) er
 	}
 	defer c.process.Release()
 	timeout := cmp.Or(run.Timeout, entry.plan.Limits.Timeout)
-	c.attend(asked, timeout)
+	if lost := c.attend(asked, timeout); lost {
+		<-h.gone
+		c.recordLoss()
+		return nil
+	}
 	c.noticeTimeout(timeout)
 	// A sandbox of another project looks, from here, like one that is broken.
 	if p := entry.plan; c.report.ExitCode != 0 && !paths.Within(entry.dir, p.Workspace) && p.Rules.At(entry.dir).Access == plan.Read {
@@ -122,9 +126,22 @@ func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) er
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ending != "" && c.report.ExitCode != 0 {
-		c.report.Error = fmt.Sprintf("the sandbox %s has ended: %s", h.Name, h.ending)
+		c.report.Error = h.ended(h.ending)
 	}
 	return nil
+}
+
+// recordLoss is for a command whose sandbox is gone.
+func (c *hosted) recordLoss() {
+	reason := c.host.ending
+	if c.report.EndBySignal(int(unix.SIGKILL)); c.host.starved {
+		c.report.Outcome, reason = report.OOM, starvedReason
+	}
+	c.report.Error = c.host.ended(reason)
+}
+
+func (h *host) ended(reason string) string {
+	return fmt.Sprintf("the sandbox %s has ended: %s", h.Name, reason)
 }
 
 // start closes files.
@@ -197,8 +214,8 @@ func explainStart(err error, p *plan.Plan, program string) error {
 // endsAll lists the signals by which a user kills a client, and means all its work.
 var endsAll = []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT}
 
-// attend records how the command ends.
-func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
+// attend records how the command ends, unless the sandbox is lost first.
+func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) (lost bool) {
 	var deadline <-chan time.Time
 	if timeout > 0 {
 		deadline = time.After(timeout)
@@ -211,7 +228,7 @@ func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
 			case !open, m.Signal != nil && syscall.Signal(*m.Signal) == unix.SIGKILL:
 				c.report.EndBySignal(int(unix.SIGKILL))
 				killRest(c.process)
-				return
+				return false
 			case m.Signal != nil:
 				number := syscall.Signal(*m.Signal)
 				passed[number] = true
@@ -223,12 +240,10 @@ func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
 			c.report.Outcome, c.report.ExitCode = report.Timeout, report.StatusTimeout
 			terminate(c.process)
 			killRest(c.process)
-			return
+			return false
 		case event, open := <-c.process.Events():
 			if !open {
-				c.report.EndBySignal(int(unix.SIGKILL))
-				c.report.Error = "the sandbox was killed from outside, and the command with it"
-				return
+				return true
 			}
 			if !c.record(event) {
 				c.tellStop(event.Code)
@@ -239,7 +254,7 @@ func (c *hosted) attend(asked <-chan remote.Message, timeout time.Duration) {
 				terminate(c.process)
 				killRest(c.process)
 			}
-			return
+			return false
 		}
 	}
 }
