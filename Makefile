@@ -18,6 +18,15 @@ NFPM := bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 AGENTS := bin/tools/agents
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
+# `SHORT=1` gives the longest targets the form that CI has time for. integration/kernels/guests reads it too.
+ifdef SHORT
+STRESS_RUNS ?= 300
+BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|memory|named|bundle|network'
+# In these, cordon does one thing after another.
+SEQUENTIAL_SCRIPTS := allowances|bare|caches|compat|credentials|env|files|git|hosts|oci|root|rules|slips|spec|ssh|syscalls
+RACE_SKIP := -skip 'TestUnprivileged|TestScripts/^($(SEQUENTIAL_SCRIPTS))|AgreesWithExplain|TestABuild|TestReviewAndApply|TestGitApplies|TestAnApply'
+endif
+
 .PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install
 .PHONY: stress fuzz lint cross docs bench dist install clean
 
@@ -59,14 +68,14 @@ test-vagrant: build ## the same in Vagrant's boxless machine; needs root
 
 test-windows: build ## MXC's parser, and the Windows build under Wine
 	@scripts/need windows
-	scripts/test-windows
+	scripts/test-windows '$(TAGS)'
 
 # Static, since some tests put themselves in a container.
-RACE = -race -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static'
+RACE = -race -trimpath -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static'
 test-race: ## the tests, and cordon itself, under the race detector
 	@scripts/need build $(SECCOMP) test
 	CGO_ENABLED=1 $(GO) build $(RACE) -o bin/cordon-race ./cmd/cordon
-	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 20m $(TESTFLAGS) ./...
+	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 20m $(RACE_SKIP) $(TESTFLAGS) ./...
 
 test-install: build dist ## the package, the archives, go install, and a program in another module; needs root
 	@scripts/need install
