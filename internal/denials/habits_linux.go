@@ -18,6 +18,9 @@ func (w *watcher) isHabit(path string) bool {
 	if !strings.HasSuffix(path, "/.config") && !strings.HasSuffix(path, "/.config/go") {
 		return false
 	}
-	name, _ := os.ReadFile(w.inProc("comm")) // it waits for its answer, unless it was killed
-	return slices.Contains(goTools, strings.TrimSpace(string(name)))
+	// It waits for its answer, unless it was killed.
+	name, _ := os.ReadFile(w.inProc("comm"))
+	args, _ := os.ReadFile(w.inProc("cmdline"))
+	savesSettings := strings.Contains(string(args), "\x00env\x00-w\x00")
+	return slices.Contains(goTools, strings.TrimSpace(string(name))) && !savesSettings
 }

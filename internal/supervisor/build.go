@@ -121,7 +121,11 @@ func (s *Supervisor) announce(r site) {
 		s.Warn(unconfinedWarning)
 	case len(r.refused) > 0:
 		s.report.Unenforced = append(s.report.Unenforced, r.refused.Error())
-		s.notice("this host refuses " + r.refused[0].Refused + ", so " + backend.Summary(name, workspace, gaps))
+		refuser := "this host"
+		if isInside() {
+			refuser = "the enclosing sandbox"
+		}
+		s.notice(refuser + " refuses " + r.refused[0].Refused + ", so " + backend.Summary(name, workspace, gaps))
 	case len(gaps) > 0:
 		s.notice(backend.Summary(name, workspace, gaps))
 	}
