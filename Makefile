@@ -19,7 +19,7 @@ AGENTS := bin/tools/agents
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # `SHORT=1` gives the longest targets the form that CI has time for. integration/kernels/guests reads it too.
-ifdef SHORT
+ifeq ($(SHORT),1)
 STRESS_RUNS ?= 300
 BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|memory|named|bundle|network'
 # In these, cordon does one thing after another.

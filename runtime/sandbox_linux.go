@@ -159,8 +159,8 @@ func (s *sandbox) tearDown() {
 	}
 	errs := []error{s.setAside()}
 	if s.limits != nil {
-		outOfMemory, err := s.limits.Release()
-		s.ended.OutOfMemory, errs = outOfMemory, append(errs, err)
+		kills, err := s.limits.Release()
+		s.ended.OOMKills, errs = kills, append(errs, err)
 	}
 	if s.view != nil {
 		if err := s.view.Release(); err != nil {

@@ -165,13 +165,13 @@ func printRows(rows []changeRow) error {
 	var lines []changeRow
 	objects := map[changeRow]int{}
 	for _, row := range rows {
-		switch store, isObject := changes.ObjectStore(row.Path); {
+		switch store, isObject := changes.ObjectStore(row.Path, row.Type); {
 		case isObject && row.Type == changes.File:
 			row = changeRow{Path: store, Change: row.Change}
 			if objects[row]++; objects[row] > 1 {
 				continue
 			}
-		case isObject && row.Type == changes.Folder && row.Change != changes.Mode:
+		case isObject && row.Change != changes.Mode:
 			continue
 		case row.Type == changes.Folder:
 			row.Path += "/"

@@ -128,9 +128,9 @@ func (u *Unavailable) Error() string {
 
 // An Ending is what a sandbox has to say once it is over.
 type Ending struct {
-	// OutOfMemory says that the limit on memory killed a process.
-	OutOfMemory bool
-	Notices     []string
+	// OOMKills counts the processes that the limit on memory killed.
+	OOMKills uint64
+	Notices  []string
 	// Error says why the sandbox ended its commands, if it did.
 	Error string
 }

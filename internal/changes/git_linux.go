@@ -44,16 +44,16 @@ func (s *Set) referencesMoved(dir string) (moved bool) {
 }
 
 // ObjectStore returns the folder of git's objects if path is a loose one, or a folder of those.
-// It takes no other file there, such as info/alternates.
-func ObjectStore(path string) (dir string, found bool) {
+// It takes nothing else there, such as info/alternates.
+func ObjectStore(path string, is Type) (dir string, found bool) {
 	const store = ".git/objects/"
 	i := strings.LastIndex(path, store)
 	if i < 0 || i > 0 && path[i-1] != '/' {
 		return "", false
 	}
 	fanOut, rest, _ := strings.Cut(path[i+len(store):], "/")
-	isHash := len(fanOut) == 2 && slices.Contains([]int{0, 38, 62}, len(rest)) && strings.Trim(fanOut+rest, "0123456789abcdef") == ""
-	return path[:i+len(store)], isHash
+	fits := is == Folder && rest == "" || is == File && (len(rest) == 38 || len(rest) == 62)
+	return path[:i+len(store)], fits && len(fanOut) == 2 && strings.Trim(fanOut+rest, "0123456789abcdef") == ""
 }
 
 // isGitsOwn reports whether path is among a repository's data, through which git runs nothing.

@@ -127,8 +127,8 @@ type Down struct{}
 
 // Ended is the keeper's last word.
 type Ended struct {
-	OutOfMemory bool             `json:"out_of_memory,omitempty"`
-	Notices     []rawtext.String `json:"notices,omitempty"`
+	OOMKills uint64           `json:"oom_kills,omitempty"`
+	Notices  []rawtext.String `json:"notices,omitempty"`
 	// Error says why the keeper ended the run itself, if it did.
 	Error rawtext.String `json:"error,omitempty"`
 }

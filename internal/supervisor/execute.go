@@ -40,7 +40,7 @@ func (s *Supervisor) execute(ctx context.Context, r run) error {
 	r.command.Ignored, r.command.Streams, r.command.Last = s.Ignored, standardStreams(), true
 	process, console, err := s.start(r)
 	if err != nil {
-		if r.box.Close().OutOfMemory {
+		if r.box.Close().OOMKills > 0 {
 			err = backend.ErrTooLittleMemory
 		}
 		if r.inspect != nil {
@@ -98,7 +98,7 @@ func (s *Supervisor) recordEnding(ending backend.Ending) {
 	if ending.Error != "" {
 		s.report.Error = ending.Error
 	}
-	if !ending.OutOfMemory || s.report.Outcome == report.OOM {
+	if ending.OOMKills == 0 || s.report.Outcome == report.OOM {
 		return
 	}
 	s.notice("the limit on memory killed a process; --memory raises it")

@@ -115,8 +115,15 @@ func (g *guards) leave(e entry) (ending backend.Ending) {
 	if g.entered--; g.entered == 0 && alone && err == nil {
 		g.active = false
 	}
-	ending.OutOfMemory, ending.Notices, g.notices = g.oomKills > e.oomKills, g.notices, nil
+	ending.OOMKills, ending.Notices, g.notices = g.oomKills-e.oomKills, g.notices, nil
 	return ending
+}
+
+// knownKills counts those of the limit on memory that the sandbox is known to have outlived.
+func (g *guards) knownKills() uint64 {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.oomKills
 }
 
 // close says what changed since the last command. No process may be left.

@@ -185,7 +185,7 @@ func (h *host) close(reason string) {
 	case <-time.After(grace):
 	}
 	ending := h.box.Close()
-	if h.starved = ending.OutOfMemory && reason == lostReason; h.starved {
+	if h.starved = reason == lostReason && ending.OOMKills > h.guards.knownKills(); h.starved {
 		reason = starvedReason
 	}
 	close(h.gone)

@@ -120,7 +120,8 @@ func (c *hosted) execute(request remote.Message, asked <-chan remote.Message) er
 	}
 	c.noticeTimeout(timeout)
 	// A sandbox of another project looks, from here, like one that is broken.
-	if p := entry.plan; c.report.ExitCode != 0 && !paths.Within(entry.dir, p.Workspace) && p.Rules.At(entry.dir).Access == plan.Read {
+	failed := c.report.Outcome == report.Exited && c.report.ExitCode != 0
+	if p := entry.plan; failed && !paths.Within(entry.dir, p.Workspace) && p.Rules.At(entry.dir).Access == plan.Read {
 		c.notice(fmt.Sprintf("the command ran in %s, which is read-only: the sandbox's workspace is %s", entry.dir, p.Workspace))
 	}
 	h.mu.Lock()

@@ -45,7 +45,7 @@ func up(ctx context.Context, getSpec func() (*specs.Spec, error), watched func()
 	} else {
 		k.conn.Hangup()
 	}
-	if err != nil && s.Close().OutOfMemory {
+	if err != nil && s.Close().OOMKills > 0 {
 		err = backend.ErrTooLittleMemory
 	}
 	if err != nil {
@@ -154,7 +154,7 @@ func (s *sandbox) Close() backend.Ending {
 		removeCgroups(s.cgroups)
 		return backend.Ending{}
 	}
-	return backend.Ending{OutOfMemory: ended.OutOfMemory, Notices: rawtext.Convert[string](ended.Notices), Error: string(ended.Error)}
+	return backend.Ending{OOMKills: ended.OOMKills, Notices: rawtext.Convert[string](ended.Notices), Error: string(ended.Error)}
 }
 
 // removeCgroups stands in for a keeper that was killed. Its sandbox is still dying.

@@ -111,14 +111,14 @@ func (l *Limits) OOMKills() (kills uint64) {
 	return kills
 }
 
-// Release removes the cgroup, and reports whether the memory limit killed a process.
-func (l *Limits) Release() (outOfMemory bool, err error) {
+// Release removes the cgroup, and returns the last count of OOMKills.
+func (l *Limits) Release() (oomKills uint64, err error) {
 	if l.cgroup == nil {
-		return false, nil
+		return 0, nil
 	}
 	kills := l.OOMKills()
 	if err := l.cgroup.Destroy(); err != nil && l.cgroup.Exists() {
-		return kills > 0, fmt.Errorf("remove the cgroup: %w", err)
+		return kills, fmt.Errorf("remove the cgroup: %w", err)
 	}
-	return kills > 0, nil
+	return kills, nil
 }
