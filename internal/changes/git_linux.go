@@ -46,27 +46,32 @@ func (s *Set) referencesMoved(dir string) (moved bool) {
 // ObjectStore returns the folder of git's objects if path is a loose one, or a folder of those.
 // It takes nothing else there, such as info/alternates.
 func ObjectStore(path string, is Type) (dir string, found bool) {
-	const store = ".git/objects/"
-	i := strings.LastIndex(path, store)
-	if i < 0 || i > 0 && path[i-1] != '/' {
-		return "", false
-	}
-	fanOut, rest, _ := strings.Cut(path[i+len(store):], "/")
+	dir, inside, found := splitAfter(path, ".git/objects/")
+	fanOut, rest, _ := strings.Cut(inside, "/")
 	fits := is == Folder && rest == "" || is == File && (len(rest) == 38 || len(rest) == 62)
-	return path[:i+len(store)], fits && len(fanOut) == 2 && strings.Trim(fanOut+rest, "0123456789abcdef") == ""
+	return dir, found && fits && len(fanOut) == 2 && strings.Trim(fanOut+rest, "0123456789abcdef") == ""
 }
 
 // isGitsOwn reports whether path is among a repository's data, through which git runs nothing.
 // It goes by the name alone: a command could plant a HEAD anywhere, to hide files from the diff.
 func isGitsOwn(path string) bool {
-	i := strings.LastIndex(path, ".git/")
-	if i < 0 || i > 0 && path[i-1] != '/' {
+	_, inside, found := splitAfter(path, ".git/")
+	if !found {
 		return false
 	}
-	names := strings.Split(path[i+len(".git/"):], "/")
+	names := strings.Split(inside, "/")
 	if len(names) > 2 && names[0] == "worktrees" {
 		names = names[2:]
 	}
 	data := []string{"objects", "refs", "logs", "index", "packed-refs", "COMMIT_EDITMSG", "HEAD", "ORIG_HEAD", "FETCH_HEAD"}
 	return slices.Contains(data, names[0]) || len(names) == 2 && names[0] == "hooks" && strings.HasSuffix(names[1], ".sample")
+}
+
+// splitAfter splits path where it last has folder, unless that only ends a longer name.
+func splitAfter(path, folder string) (dir, inside string, found bool) {
+	i := strings.LastIndex(path, folder)
+	if i < 0 || i > 0 && path[i-1] != '/' {
+		return "", "", false
+	}
+	return path[:i+len(folder)], path[i+len(folder):], true
 }
