@@ -115,7 +115,9 @@ func (g *guards) leave(e entry) (ending backend.Ending) {
 	if g.entered--; g.entered == 0 && alone && err == nil {
 		g.active = false
 	}
-	ending.OOMKills, ending.Notices, g.notices = g.oomKills-e.oomKills, g.notices, nil
+	// A count that cannot be read is zero, and must not wrap.
+	ending.OOMKills = max(g.oomKills, e.oomKills) - e.oomKills
+	ending.Notices, g.notices = g.notices, nil
 	return ending
 }
 
