@@ -21,10 +21,10 @@ type drain struct {
 }
 
 // patience is poll's timeout. The last process of one command need not be this
-// process's child, so its end must be looked for.
+// process's child, so its end must be looked for. So must one that a KILL has missed.
 func (s *server) patience() (milliseconds int) {
 	for _, d := range s.draining {
-		if !d.whole {
+		if !d.whole || d.repeated != 0 {
 			return 10
 		}
 	}

@@ -60,11 +60,7 @@ func hasChildren() bool {
 }
 
 // End kills and reaps every descendant.
-func End() {
-	for hasChildren() && end(func(table, procID) bool { return false }) {
-		continue
-	}
-}
+func End() { end(func(table, procID) bool { return false }) }
 
 // A Moment is a time in the clock of processes' starts.
 type Moment uint64
@@ -80,18 +76,21 @@ func Now() Moment {
 // EndSince is End for a process that may have inherited children, as from a
 // shell's process substitution. It spares those of its own session, and older ones.
 func EndSince(began Moment) {
-	spare := func(t table, child procID) bool {
+	end(func(t table, child procID) bool {
 		stat := readStat(child)
 		return stat.started < began || stat.session == readStat(t.self).session
-	}
-	for end(spare) {
+	})
+}
+
+// end leaves a child only if a scan agrees that none is left to end.
+func end(spare func(table, procID) bool) {
+	for hasChildren() && (openTable().endChildren(spare) || openTable().scanned().endChildren(spare)) {
 		continue
 	}
 }
 
-// end makes one pass, and reports whether it found any.
-func end(spare func(table, procID) bool) (found bool) {
-	t := openTable()
+// endChildren makes one pass, and reports whether it found any.
+func (t table) endChildren(spare func(table, procID) bool) (found bool) {
 	children := slices.DeleteFunc(t.children(t.self), func(child procID) bool { return spare(t, child) })
 	t.signal(children, unix.SIGKILL)
 	for _, child := range children {

@@ -2,6 +2,7 @@ package strays
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -22,12 +23,23 @@ func (id procID) pids() []string {
 	return strings.Fields(line)
 }
 
+// threads has the main one last, since a thread that ends hands its children to that.
+func (id procID) threads() (names []string) {
+	entries, _ := os.ReadDir("/proc/" + string(id) + "/task") // it may have ended
+	for _, entry := range entries {
+		if entry.Name() != string(id) {
+			names = append(names, entry.Name())
+		}
+	}
+	return append(names, string(id))
+}
+
 // A table is /proc, as this process sees it.
 type table struct {
 	self procID
 	// depth counts the PID namespaces between that of /proc and this one.
 	depth int
-	// byParent is a scan of every process, for a kernel that lists no children.
+	// byParent, if set, is a scan of every process. It takes the place of the kernel's lists of children.
 	byParent map[procID][]procID
 }
 
@@ -36,34 +48,35 @@ func openTable() table {
 	t := table{self: procID(self)}
 	t.depth = max(len(t.self.pids())-1, 0)
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
-		t.byParent = scan()
+		return t.scanned()
 	}
 	return t
 }
 
-func scan() map[procID][]procID {
-	byParent := map[procID][]procID{}
+// scanned is slow, but unlike the kernel's lists it misses no child that stays.
+func (t table) scanned() table {
+	t.byParent = map[procID][]procID{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		if id := procID(entry.Name()); id[0] >= '0' && id[0] <= '9' {
 			parent := readStat(id).parent
-			byParent[parent] = append(byParent[parent], id)
+			t.byParent[parent] = append(t.byParent[parent], id)
 		}
 	}
-	return byParent
+	return t
 }
 
 func (t table) children(parent procID) (found []procID) {
 	if t.byParent != nil {
 		return t.byParent[parent]
 	}
-	threads, _ := os.ReadDir("/proc/" + string(parent) + "/task")
-	for _, thread := range threads {
-		for child := range strings.FieldsSeq(parent.read("task/" + thread.Name() + "/children")) {
+	for _, thread := range parent.threads() {
+		for child := range strings.FieldsSeq(parent.read("task/" + thread + "/children")) {
 			found = append(found, procID(child))
 		}
 	}
-	return found
+	slices.Sort(found)
+	return slices.Compact(found)
 }
 
 // pid returns 0 for a process that is gone.

@@ -12,8 +12,7 @@ func TestAScanFindsTheChildrenThatTheKernelLists(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = child.Wait() }) // the test's context has killed it
-	listed, scanned := openTable(), openTable()
-	scanned.byParent = scan()
+	listed, scanned := openTable(), openTable().scanned()
 	children := listed.children(listed.self)
 	if len(children) != 1 || listed.pid(children[0]) != child.Process.Pid || !slices.Equal(scanned.children(listed.self), children) {
 		t.Fatalf("listed %v and scanned %v, want %d", children, scanned.children(listed.self), child.Process.Pid)
