@@ -138,13 +138,16 @@ func tree(t *testing.T, pid int) []int {
 	t.Helper()
 	entries, err := os.ReadDir("/proc")
 	must(t, err)
+	children := map[string][]int{}
+	for _, entry := range entries {
+		if other, err := strconv.Atoi(entry.Name()); err == nil {
+			parent := statusField(other, "PPid")
+			children[parent] = append(children[parent], other)
+		}
+	}
 	pids := []int{pid}
 	for i := 0; i < len(pids); i++ {
-		for _, entry := range entries {
-			if other, err := strconv.Atoi(entry.Name()); err == nil && statusField(other, "PPid") == strconv.Itoa(pids[i]) {
-				pids = append(pids, other)
-			}
-		}
+		pids = append(pids, children[strconv.Itoa(pids[i])]...)
 	}
 	return pids
 }

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,9 +79,24 @@ func demanding() []string {
 // runFiles are those in the state folder that are for the time of one run.
 var runFiles = regexp.MustCompile(`/run-|/placeholders/|/guarded/|/\.[^/]*$`)
 
+// endSurvivors names and kills the processes that do not end, so that no later test finds them.
+func endSurvivors(t *testing.T) {
+	living := func() []int {
+		return slices.DeleteFunc(tree(t, os.Getpid())[1:], func(pid int) bool { return allGone([]int{pid}) })
+	}
+	for deadline := time.Now().Add(patience); len(living()) > 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	for _, pid := range living() {
+		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended just now
+		t.Errorf("process %d is left, in state %s, a child of %s: %q", pid, statusField(pid, "State"), statusField(pid, "PPid"), args)
+		defer unix.Kill(pid, unix.SIGKILL) //nolint:errcheck // It may end with its parent.
+	}
+}
+
 func (s stressed) checkNothingIsLeft() {
 	t := s.t
-	eventually(t, "the end of every process", func() bool { return allGone(tree(t, os.Getpid())[1:]) })
+	endSurvivors(t)
 	for pid := 1; pid > 0; {
 		pid, _ = unix.Wait4(-1, nil, unix.WNOHANG, nil) // the orphans of killed runs
 	}
@@ -173,6 +189,44 @@ func TestStressKilledRunsLeaveNothing(t *testing.T) {
 		})
 		t.Logf("%d were cut short, and %d had ended", cut.Load(), ended.Load())
 	})
+}
+
+// Random moments seldom fall into the microseconds after a step, in which the next process acts on it.
+func TestStressRunsKilledAtEachStepLeaveNothing(t *testing.T) {
+	runs := stressRuns(t) / 2
+	eachStressed(t, func(t *testing.T, s stressed) {
+		traced := func() *exec.Cmd { return s.cordon(append(demanding(), "--debug", "--", "sh", "-c", busyScript)...) }
+		log, err := traced().CombinedOutput()
+		must(t, err)
+		steps := regexp.MustCompile(`step: [^"]+`).FindAllString(string(log), -1)
+		if len(steps) == 0 {
+			t.Fatalf("the log names no step: %s", log)
+		}
+		repeat(t, runs, func(i int) error { return killAfter(traced(), steps[i%len(steps)]) })
+	})
+}
+
+func killAfter(cmd *exec.Cmd, step string) error {
+	log, err := cmd.StderrPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	reached := false
+	for lines := bufio.NewScanner(log); !reached && lines.Scan(); {
+		reached = strings.Contains(lines.Text(), step)
+	}
+	// A sleep would be too coarse.
+	for began, delay := time.Now(), rand.N(600*time.Microsecond); time.Since(began) < delay; {
+		continue
+	}
+	_, _ = cmd.Process.Kill(), cmd.Wait() // it may have ended by itself
+	if !reached {
+		return fmt.Errorf("it ended before %q: %v", step, cmd.ProcessState)
+	}
+	return nil
 }
 
 // judge takes a run that worked, a command's own failure, or one line from cordon.
