@@ -31,7 +31,7 @@ Vagrant.configure("2") do |config|
       libvirt.driver = "qemu"
       libvirt.cpu_mode = "custom"
       libvirt.cpu_model = "qemu64"
-      libvirt.cpus = 2
+      libvirt.cpus = 1 # libvirt gives each a thread, and with two QEMU can hang: see docs/kernels.md
       libvirt.memory = 2048
       libvirt.graphics_type = "none"
       libvirt.mgmt_attach = false
