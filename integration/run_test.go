@@ -169,9 +169,16 @@ func allGone(pids []int) bool {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
+	if !holdsInTime(holds) {
+		t.Fatal("never happened: " + what)
+	}
+}
+
+func holdsInTime(holds func() bool) bool {
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatal("never happened: " + what)
+			return false
 		}
 	}
+	return true
 }

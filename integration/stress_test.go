@@ -84,9 +84,7 @@ func endSurvivors(t *testing.T) {
 	living := func() []int {
 		return slices.DeleteFunc(tree(t, os.Getpid())[1:], func(pid int) bool { return allGone([]int{pid}) })
 	}
-	for deadline := time.Now().Add(patience); len(living()) > 0 && time.Now().Before(deadline); {
-		time.Sleep(10 * time.Millisecond)
-	}
+	holdsInTime(func() bool { return len(living()) == 0 })
 	for _, pid := range living() {
 		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended just now
 		t.Errorf("process %d is left, in state %s, a child of %s: %q", pid, statusField(pid, "State"), statusField(pid, "PPid"), args)
