@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
@@ -116,6 +117,9 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 		file = paths.Anchor(file, dir)
 		if home, err := os.UserHomeDir(); err == nil && paths.StartsAtHome(file) {
 			file = home + file[1:]
+		}
+		if err := fdpath.CheckInherited(file); err != nil {
+			return request, fmt.Errorf("--policy: %w", err)
 		}
 		loaded, err := policy.Load(file)
 		if err != nil {

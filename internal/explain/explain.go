@@ -20,6 +20,8 @@ type Explanation struct {
 	Backend   string `json:"backend"`
 	Workspace string `json:"workspace"`
 	Dir       string `json:"cwd"`
+	// PolicyFiles are those that were read, in order. A user's rule is named by its flag, wherever it was written.
+	PolicyFiles []string `json:"policy_files,omitempty"`
 	// Net is "none" or "host".
 	Net        string   `json:"net"`
 	AllowHosts []string `json:"allow_hosts,omitempty"`

@@ -12,6 +12,7 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
@@ -41,6 +42,9 @@ func (e *Explanation) Write(out io.Writer) error {
 			row(a.RealPath + ": " + meanings[a.Access])
 		}
 		row(fmt.Sprintf("  by the %s rule on %s: %s", a.Rule.Origin, a.Rule.Path, a.Rule.Reason))
+		if a.Rule.Origin == plan.User.String() && len(e.PolicyFiles) > 0 {
+			row("  as a flag, or as its key in " + strings.Join(e.PolicyFiles, " or "))
+		}
 		if a.Caveat != "" {
 			row("  but " + a.Caveat)
 		}
@@ -51,6 +55,9 @@ func (e *Explanation) Write(out io.Writer) error {
 	row("backend", e.Backend)
 	row("workspace", e.Workspace)
 	row("starts in", e.Dir)
+	if len(e.PolicyFiles) > 0 {
+		row("policy files", strings.Join(e.PolicyFiles, ", "))
+	}
 	if len(e.Held) > 0 {
 		row("held back", strings.Join(e.Held, ", "))
 	}

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -44,10 +43,6 @@ static char guess(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		if (strcmp(argv[i], "--") == 0)
 			return role;
-		// If the caller forgot to open that one, it would be one of the pairs.
-		const char *descriptor = strstr(argv[i], "/fd/");
-		if (descriptor != NULL && atoi(descriptor + strlen("/fd/")) >= out_of_the_way)
-			return 0;
 		if (strcmp(argv[i], "--backend=landlock") == 0 || (strcmp(argv[i], "landlock") == 0 && strcmp(argv[i - 1], "--backend") == 0))
 			role = CORDON_EARLY_REAPER;
 	}
@@ -79,7 +74,7 @@ static void play(char role, int socket, int verdict)
 	execve("/proc/self/exe", argv, envp);
 }
 
-// move_aside keeps a pair from passing for what the caller left open, as in /dev/fd/3.
+// move_aside keeps a pair from passing for what the caller left open, as in bwrap's --args 3.
 static bool move_aside(int pair[2])
 {
 	for (int i = 0; i < 2; i++) {

@@ -9,14 +9,17 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 )
 
 // Open opens path for writing, and creates it if need be. It refuses a symbolic
 // link, and does not wait for a FIFO's reader: an earlier command may have left
 // either there.
 func Open(path string, flags int) (*os.File, error) {
-	if inherited, ok := textfile.Descriptor(path); ok {
+	if err := fdpath.CheckInherited(path); err != nil {
+		return nil, err
+	}
+	if inherited, ok := fdpath.File(path); ok {
 		return duplicate(inherited)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|wary|flags, 0o666)

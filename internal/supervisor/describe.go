@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/embed"
@@ -51,6 +52,10 @@ func Explain(ctx context.Context, r Request) (*explain.Explanation, error) {
 		return nil, err
 	}
 	e := explain.New(p, b.Name(), gaps)
+	if _, err := os.Stat(j.host.UserPolicyFile()); err == nil && !r.Whole {
+		e.PolicyFiles = []string{j.host.UserPolicyFile()}
+	}
+	e.PolicyFiles = append(e.PolicyFiles, r.PolicyFiles...)
 	if unusable != nil {
 		e.Notices = append(e.Notices, unusable.Error())
 	}

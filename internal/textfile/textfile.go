@@ -9,16 +9,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 )
 
 // Read returns a file's text as UTF-8 without a byte order mark. A file of more
 // than limit bytes is refused.
 func Read(path string, limit int) ([]byte, error) {
-	file, inherited := Descriptor(path)
+	file, inherited := fdpath.File(path)
 	if !inherited {
 		var err error
 		if file, err = os.Open(path); err != nil {
@@ -90,29 +90,4 @@ func At(text []byte, offset int) Position {
 	before := text[:max(0, min(offset, len(text)))]
 	lineStart := bytes.LastIndexByte(before, '\n') + 1
 	return Position{Line: bytes.Count(before, []byte("\n")) + 1, Column: utf8.RuneCount(before[lineStart:]) + 1}
-}
-
-// descriptors keeps each inherited file from being closed when it is collected.
-var descriptors = map[uint64]*os.File{0: os.Stdin, 1: os.Stdout, 2: os.Stderr}
-
-// Descriptor returns the inherited file that a path such as /dev/fd/3 names.
-// Opening the path would fail for a socket, and for another user's pipe.
-func Descriptor(path string) (*os.File, bool) {
-	switch path {
-	case "/dev/stdin":
-		return os.Stdin, true
-	case "/dev/stdout":
-		return os.Stdout, true
-	case "/dev/stderr":
-		return os.Stderr, true
-	}
-	number, found := strings.CutPrefix(strings.Replace(path, "/proc/self/fd/", "/dev/fd/", 1), "/dev/fd/")
-	fd, err := strconv.ParseUint(number, 10, 31)
-	if !found || err != nil {
-		return nil, false
-	}
-	if descriptors[fd] == nil {
-		descriptors[fd] = os.NewFile(uintptr(fd), path)
-	}
-	return descriptors[fd], true
 }

@@ -1,0 +1,51 @@
+// Package fdpath reads paths such as /dev/fd/3 as the descriptors that they name.
+// Opening the path would fail for a socket, and for another user's pipe.
+package fdpath
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// files keeps each from being closed when it is collected.
+var (
+	filesMu sync.Mutex
+	files   = map[uint64]*os.File{0: os.Stdin, 1: os.Stdout, 2: os.Stderr}
+)
+
+var streams = map[string]uint64{"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+
+func number(path string) (fd uint64, names bool) {
+	if fd, names = streams[path]; names {
+		return fd, true
+	}
+	digits, found := strings.CutPrefix(strings.Replace(path, "/proc/self/fd/", "/dev/fd/", 1), "/dev/fd/")
+	fd, err := strconv.ParseUint(digits, 10, 31)
+	return fd, found && err == nil
+}
+
+// File returns the descriptor that path names, if it names one. The caller must not close it.
+func File(path string) (*os.File, bool) {
+	fd, names := number(path)
+	if !names {
+		return nil, false
+	}
+	filesMu.Lock()
+	defer filesMu.Unlock()
+	if files[fd] == nil {
+		files[fd] = os.NewFile(uintptr(fd), path)
+	}
+	return files[fd], true
+}
+
+// CheckInherited refuses a path that names a descriptor which this process was not
+// started with. By now, that number may belong to one of its own.
+func CheckInherited(path string) error {
+	if fd, names := number(path); names && !isInherited(uintptr(fd)) {
+		return fmt.Errorf("%s is not open; the program that starts cordon must pass it on", path)
+	}
+	return nil
+}
