@@ -227,6 +227,29 @@ func killAfter(cmd *exec.Cmd, step string) error {
 	return nil
 }
 
+// Under load, a command may speak before the reaper has said that it started.
+func TestStressACommandThatRanIsNoFailedSetUp(t *testing.T) {
+	runs, p := stressRuns(t), newPlace(t).onLandlock()
+	repeat(t, runs, func(int) error {
+		cmd := p.command("cordon", "--", "sh", "-c", "echo $PPID; exec sleep 1000")
+		stdout, err := cmd.StdoutPipe()
+		if err == nil {
+			err = cmd.Start()
+		}
+		if err != nil {
+			return err
+		}
+		var reaper int
+		if _, err = fmt.Fscan(stdout, &reaper); err == nil {
+			err = unix.Kill(reaper, unix.SIGKILL)
+		}
+		if ended := cmd.Wait(); cmd.ProcessState.ExitCode() != 137 {
+			return errors.Join(err, fmt.Errorf("got %v", cmd.ProcessState), ended)
+		}
+		return err
+	})
+}
+
 // judge takes a run that worked, a command's own failure, or one line from cordon.
 func judge(output []byte, err error) error {
 	exit, _ := errors.AsType[*exec.ExitError](err)

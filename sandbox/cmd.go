@@ -99,7 +99,8 @@ func (c *Cmd) Run() error {
 	return c.Wait()
 }
 
-// Start returns once the command runs. If it cannot, the error is a *SetupError.
+// Start returns once the command runs. If it cannot, the error is a *SetupError. It is
+// an *ExitError if the sandbox is killed meanwhile, since the command may have run.
 // After a successful Start, Wait must be called.
 func (c *Cmd) Start() error {
 	if c.run != nil || c.Report != nil {
@@ -116,11 +117,8 @@ func (c *Cmd) Start() error {
 		return nil
 	}
 	err = c.Wait()
-	if setup, ok := errors.AsType[*SetupError](err); ok {
-		return setup
-	}
-	if c.Report.Error != "" {
-		err = errors.New(c.Report.Error)
+	if _, ok := errors.AsType[*SetupError](err); ok || c.Report.Error != "" {
+		return err
 	}
 	return &SetupError{Report: c.Report, Err: err}
 }

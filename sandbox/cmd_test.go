@@ -98,11 +98,19 @@ func TestStartReturnsTheSetupError(t *testing.T) {
 	}
 }
 
-// fakeCordon knows its version, and does nothing else.
-func fakeCordon(t *testing.T, dir string, level int) string {
+func TestACordonThatIsKilledMayHaveRunTheCommand(t *testing.T) {
+	cmd := sandbox.Command("true")
+	cmd.Binary = fakeCordon(t, t.TempDir(), buildinfo.APILevel, "kill -9 $$")
+	if exit, ok := errors.AsType[*sandbox.ExitError](cmd.Start()); !ok || exit.ExitCode() != 137 {
+		t.Errorf("got %+v", cmd.Report)
+	}
+}
+
+// fakeCordon knows its version, and for all else runs lines.
+func fakeCordon(t *testing.T, dir string, level int, lines ...string) string {
 	t.Helper()
 	path := filepath.Join(dir, "cordon")
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --version ] || printf 'cordon version 0\\napi: %d\\n'\n", level)
+	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --version ] || exec printf 'cordon version 0\\napi: %d\\n'\n%s\n", level, strings.Join(lines, "\n"))
 	testhost.Must(t, os.WriteFile(path, []byte(script), 0o755))
 	return path
 }

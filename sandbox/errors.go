@@ -55,10 +55,14 @@ func (e *ExitError) Error() string {
 }
 
 // lostReport stands in for the report of a cordon that died, which kills its command.
-func lostReport(state *os.ProcessState) *report.Report {
+func lostReport(state *os.ProcessState, started bool) *report.Report {
+	why := fmt.Errorf("cordon ended without a report (%v)", state)
+	if !started && state != nil && state.Exited() {
+		return failedSetup(why).Report
+	}
 	lost := report.New()
 	lost.EndBySignal(int(syscall.SIGKILL))
-	lost.Error = fmt.Sprintf("cordon ended without a report (%v)", state)
+	lost.Error = why.Error()
 	return lost
 }
 

@@ -151,7 +151,7 @@ func (l *link) finish() (*report.Report, error) {
 	l.close()
 	err := l.cordon.Wait()
 	if l.last.Report == nil {
-		return lostReport(l.cordon.ProcessState), err
+		return lostReport(l.cordon.ProcessState, l.last.Started), err
 	}
 	return l.last.Report, err
 }

@@ -52,6 +52,8 @@ func (c *Conn) Ask(request Message) Message {
 		c.Hangup()
 	}
 	switch {
+	case errors.Is(err, io.EOF) && request.Run != nil && sendErr == nil && !errors.Is(err, wire.ErrUnread):
+		return Message{Done: Lost()} // the command may have run, and must not be tried again
 	case errors.Is(err, io.EOF):
 		return Failed(ErrEnded)
 	case err != nil:

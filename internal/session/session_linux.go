@@ -58,7 +58,8 @@ func (s *Session) Confine(walls protocol.Message) {
 	})
 }
 
-// Start returns once the command runs.
+// Start returns once the command runs. If nsinit dies with the request in hand, the
+// command may have run, so that is no error: the Process has ended with its sandbox.
 func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
@@ -81,13 +82,17 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		defer keepMoving()()
 	}
 	err := s.conn.Send(request)
+	sent := err == nil
 	// If nsinit has hung up, its last answer says why.
 	if refusal := s.Ready(); refusal != nil {
 		err = refusal
-	} else if err == nil || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
+	} else if sent || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
 		var ready protocol.Message
 		if ready, err = s.answer(); err == nil {
 			p.terminal, p.mark = append(ready.Files, nil)[0], ready.Ready.Mark
+		} else if sent && errors.Is(err, errLost) {
+			s.remove(p.id)
+			return p, nil
 		}
 	}
 	if err != nil {

@@ -47,7 +47,7 @@ func startOnConsole(box starter, command backend.Command) (backend.Process, *con
 		command.Terminal = nil
 		process, err = box.Start(command)
 	}
-	if err != nil || command.Terminal == nil {
+	if err != nil || process.Terminal() == nil {
 		return process, nil, err
 	}
 	c := &console{box: box, process: process, wanted: !asked.Background, background: asked.Background}

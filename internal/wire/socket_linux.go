@@ -21,6 +21,9 @@ const (
 	maxFiles = 253
 )
 
+// ErrUnread is the io.EOF of another end that went without reading all that it was sent.
+var ErrUnread = fmt.Errorf("%w", io.EOF)
+
 // A Socket is one end of a connection. Any goroutine may write; one may read.
 type Socket struct {
 	file    *os.File
@@ -124,7 +127,9 @@ func (s *Socket) readHeader(header []byte) ([]*os.File, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case errors.Is(failure, unix.ECONNRESET), failure == nil && n == 0:
+	case errors.Is(failure, unix.ECONNRESET):
+		return nil, ErrUnread
+	case failure == nil && n == 0:
 		return nil, io.EOF
 	case failure != nil:
 		return nil, os.NewSyscallError("recvmsg", failure)
