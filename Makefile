@@ -95,8 +95,10 @@ fuzz: build ## each parser in turn
 docs: ## the reference, the man page, the completions and the tables of walls, from the code
 	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./cmd/cordon ./internal/backend
 
+# With -trimpath, checkouts share cgo's cached output, which names the files of the first.
+# The linter opens those. -D changes nothing here but the cache's key.
 lint: $(LINT)
-	$(LINT) run
+	GOFLAGS="$$($(GO) env GOFLAGS) -gcflags=./...=-D=$$(pwd | cksum | tr -d ' ')" $(LINT) run
 
 $(LINT):
 	GOBIN='$(CURDIR)/bin/tools' $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
