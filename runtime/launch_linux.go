@@ -13,6 +13,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/outfile"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -72,8 +73,7 @@ func newLaunch(spec *specs.Process, a Attachment, activated []*os.File) (l *laun
 	}
 	for range a.PreserveFDs {
 		fd := l.nextFD()
-		// A close-on-exec descriptor was not inherited: it is one of cordon's own.
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err != nil || flags&unix.FD_CLOEXEC != 0 {
+		if !fdpath.IsInherited(fd) {
 			return nil, fmt.Errorf("--preserve-fds %d: descriptor %d is not open", a.PreserveFDs, fd)
 		}
 		l.process.ExtraFiles = append(l.process.ExtraFiles, os.NewFile(uintptr(fd), "preserved"))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/compat/bwrap"
 	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -61,13 +62,13 @@ func dieWith(parent int) error {
 // descriptors holds open files by number.
 type descriptors map[int]*os.File
 
-// inheritedFiles returns those besides the standard streams. Go's own close on exec.
+// inheritedFiles returns those besides the standard streams.
 func inheritedFiles() descriptors {
 	found := descriptors{}
 	entries, _ := os.ReadDir("/proc/self/fd") // without /proc, the start says so
 	for _, entry := range entries {
 		fd, _ := strconv.Atoi(entry.Name())
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); err == nil && flags&unix.FD_CLOEXEC == 0 && fd > unix.Stderr {
+		if fd > unix.Stderr && fdpath.IsInherited(fd) {
 			unix.CloseOnExec(fd)
 			found[fd] = os.NewFile(uintptr(fd), "descriptor "+entry.Name())
 		}

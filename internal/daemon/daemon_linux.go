@@ -10,6 +10,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/fdpath"
 )
 
 // variable holds the descriptor on which a daemon answers its parent.
@@ -72,8 +74,9 @@ func (p *Parent) Detach() error {
 	open, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		// All that Go opens is closed on exec. A file may still stand for one of the others.
-		if flags, flagErr := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); flagErr == nil && flags&unix.FD_CLOEXEC == 0 {
+		// It is replaced rather than closed, since a file may still stand for it.
+		if fdpath.IsInherited(fd) {
+			flags := 0
 			if fd > unix.Stderr {
 				flags = unix.O_CLOEXEC
 			}

@@ -44,7 +44,7 @@ func File(path string) (*os.File, bool) {
 // CheckInherited refuses a path that names a descriptor which this process was not
 // started with. By now, that number may belong to one of its own.
 func CheckInherited(path string) error {
-	if fd, names := number(path); names && !isInherited(uintptr(fd)) {
+	if fd, names := number(path); names && !IsInherited(int(fd)) {
 		return fmt.Errorf("%s is not open; the program that starts cordon must pass it on", path)
 	}
 	return nil

@@ -1,4 +1,4 @@
 package fdpath
 
-// isInherited knows the three streams, since Windows numbers no others.
-func isInherited(fd uintptr) bool { return fd <= 2 }
+// IsInherited knows the three streams, since Windows numbers no others.
+func IsInherited(fd int) bool { return fd <= 2 }
