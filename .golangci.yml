@@ -31,9 +31,9 @@ linters:
         - (io.Closer).Close
         - (net.Listener).Close
         - (net.Conn).Close
-        - (*github.com/cordon-sandbox/cordon/internal/proxy.client).Close
+        - (*github.com/cordon-sandbox/cordon/internal/network/proxy.client).Close
         - (net.PacketConn).Close
-        - (*github.com/cordon-sandbox/cordon/internal/wire.Socket).Close
+        - (*github.com/cordon-sandbox/cordon/internal/ipc/wire.Socket).Close
         - (*github.com/cordon-sandbox/cordon/internal/remote.Door).Close
         - (*github.com/cordon-sandbox/cordon/sandbox.Sandbox).Close
         - golang.org/x/sys/unix.Close
@@ -69,27 +69,27 @@ linters:
           files: ["$all", "!**/runtime/**", "!**/cmd/cordon/**"]
           deny:
             - pkg: github.com/cordon-sandbox/cordon/runtime
-              desc: it needs cgo; talk to it through internal/protocol
+              desc: it needs cgo; talk to it through internal/ipc/private
             - pkg: github.com/cordon-sandbox/cordon/nsinit
-              desc: it needs cgo; talk to it through internal/protocol
+              desc: it needs cgo; talk to it through internal/ipc/private
         front-ends-see-no-backend:
           files: ["**/cmd/cordon/**"]
           deny:
             - pkg: github.com/cordon-sandbox/cordon/internal/backend
               desc: hand the Policy to internal/supervisor
         the-api-only-starts-the-binary:
-          files: ["**/sandbox/*.go", "**/internal/embed/*.go", "**/internal/remote/*.go", "**/internal/wire/*.go", "!$test"]
+          files: ["**/sandbox/*.go", "**/internal/embed/*.go", "**/internal/remote/*.go", "**/internal/ipc/wire/*.go", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - github.com/cordon-sandbox/cordon/policy
             - github.com/cordon-sandbox/cordon/report
-            - github.com/cordon-sandbox/cordon/internal/buildinfo
+            - github.com/cordon-sandbox/cordon/internal/base/buildinfo
             - github.com/cordon-sandbox/cordon/internal/embed
-            - github.com/cordon-sandbox/cordon/internal/paths
-            - github.com/cordon-sandbox/cordon/internal/rawtext
+            - github.com/cordon-sandbox/cordon/internal/base/paths
+            - github.com/cordon-sandbox/cordon/internal/base/rawtext
             - github.com/cordon-sandbox/cordon/internal/remote
-            - github.com/cordon-sandbox/cordon/internal/wire
+            - github.com/cordon-sandbox/cordon/internal/ipc/wire
             - golang.org/x/sys/unix
         dialects-only-translate:
           files: ["**/compat/**"]
@@ -105,7 +105,7 @@ linters:
               desc: the Plan is made from these
             - pkg: github.com/cordon-sandbox/cordon/specs
               desc: a spec is made from these
-            - pkg: github.com/cordon-sandbox/cordon/internal/protocol
+            - pkg: github.com/cordon-sandbox/cordon/internal/ipc/private
               desc: the protocol carries these
         the-plan-knows-no-backend:
           files: ["**/internal/plan/**"]
@@ -114,10 +114,10 @@ linters:
               desc: backends read the Plan
             - pkg: github.com/cordon-sandbox/cordon/internal/backend
               desc: backends read the Plan
-            - pkg: github.com/cordon-sandbox/cordon/internal/protocol
+            - pkg: github.com/cordon-sandbox/cordon/internal/ipc/private
               desc: backends read the Plan
         backends-see-no-policy:
-          files: ["**/internal/backend/**", "**/internal/session/**", "**/specs/*.go", "**/runtime/**", "**/nsinit/**"]
+          files: ["**/internal/backend/**", "**/internal/backend/session/**", "**/specs/*.go", "**/runtime/**", "**/nsinit/**"]
           deny:
             - pkg: github.com/cordon-sandbox/cordon/policy
               desc: a backend reads the Plan alone

@@ -8,7 +8,7 @@ SECCOMP ?= seccomp
 TAGS += $(SECCOMP)
 # Other tools' names for cordon. They get a folder of their own, so that no real bwrap is shadowed.
 LINKS := bwrap codex-linux-sandbox codex-linux-sandbox-x64 codex-linux-sandbox-arm64
-STAMP := -X github.com/cordon-sandbox/cordon/internal/buildinfo.linkedCommit=$(shell git describe --always --dirty --abbrev=40 --exclude='*' 2>/dev/null)
+STAMP := -X github.com/cordon-sandbox/cordon/internal/base/buildinfo.linkedCommit=$(shell git describe --always --dirty --abbrev=40 --exclude='*' 2>/dev/null)
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 RUNC_VERSION := v1.5.3
@@ -117,7 +117,7 @@ $(RUNC):
 bench: build $(RUNC) ## start-up time and memory, beside peers
 	@scripts/need bench npm
 	@scripts/fetch-agents $(AGENTS)
-	$(GO) run ./internal/bench -cordon bin/cordon -runc $(RUNC) -peers $(AGENTS) $(BENCHFLAGS)
+	$(GO) run ./integration/bench -cordon bin/cordon -runc $(RUNC) -peers $(AGENTS) $(BENCHFLAGS)
 
 $(NFPM):
 	GOBIN='$(CURDIR)/$(@D)' $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

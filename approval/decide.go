@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/patch"
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/script"
-	"github.com/cordon-sandbox/cordon/internal/shellword"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/gate/patch"
+	"github.com/cordon-sandbox/cordon/internal/gate/script"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -168,7 +168,7 @@ func (g *Gate) settle(c *call) *call {
 	return c
 }
 
-// locate settles the working folder, before anyone is shown it.
+// locate settles the working directory, before anyone is shown it.
 func (g *Gate) locate(ctx context.Context, c *call) error {
 	written := g.options.Dir
 	if c.Dir != "" {
@@ -177,7 +177,7 @@ func (g *Gate) locate(ctx context.Context, c *call) error {
 	resolved, err := filepath.EvalSymlinks(written)
 	info, statErr := os.Stat(resolved)
 	usable := err == nil && statErr == nil && info.IsDir()
-	// A fresh sandbox would show its working folder, even one in the host's /tmp.
+	// A fresh sandbox would show its working directory, even one in the host's /tmp.
 	if usable && resolved != g.options.Dir && !paths.Within(resolved, g.workspace) {
 		found, err := g.fresh(ctx, nil, g.workspace).Resolve(resolved)
 		if err != nil {
@@ -212,7 +212,7 @@ func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
 	}
 	var asked []string
 	for _, written := range c.patch.Paths() {
-		// Removing a link writes its folder, and updating it the file behind it.
+		// Removing a link writes its directory, and updating it the file behind it.
 		file := patch.Anchor(written, c.patchDir)
 		dir, _ := filepath.Split(file)
 		asked = append(asked, file, dir)

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/patch"
-	"github.com/cordon-sandbox/cordon/internal/shellword"
+	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"

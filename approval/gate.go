@@ -29,7 +29,7 @@ type Options struct {
 	// PolicyFiles and Binary are as in sandbox.Cmd.
 	PolicyFiles []string
 	Binary      string
-	// Dir is the folder that the workspace is found from, and that commands start in
+	// Dir is the directory that the workspace is found from, and that commands start in
 	// unless they say otherwise. Empty means the caller's.
 	Dir string
 	// Ask puts a question to a person. Nil stands for nobody. It may be called from
@@ -50,7 +50,7 @@ type Options struct {
 type Request struct {
 	// Args holds the program and its arguments, or a call of apply_patch.
 	Args []string
-	// Dir is the working folder, from the Gate's. If it is missing, the workspace is.
+	// Dir is the working directory, from the Gate's. If it is missing, the workspace is.
 	Dir string
 	// Timeout may be shorter than a policy's, but not longer.
 	Timeout time.Duration
@@ -93,14 +93,14 @@ func New(ctx context.Context, options Options) (*Gate, error) {
 	}
 	g.rules, g.timeout, g.workspace = found.Policy.Approval, time.Duration(found.Policy.Limits.Timeout), found.Workspace
 	g.rules.Mode = cmp.Or(g.rules.Mode, policy.ModeSuggest)
-	// Else a command's folder would choose its workspace.
+	// Else a command's directory would choose its workspace.
 	g.options.Policy.Files.Workspace, g.options.Dir, g.options.Binary = found.Workspace, found.Paths[0].Real, found.Binary
 	g.options.MaxOutput = cmp.Or(options.MaxOutput, DefaultMaxOutput)
 	g.options.AskOnFailure = g.rules.Mode == policy.ModeOnFailure || options.AskOnFailure && g.rules.Mode != policy.ModeNever
 	return g, nil
 }
 
-// Workspace returns the real path of the writable folder.
+// Workspace returns the real path of the writable directory.
 func (g *Gate) Workspace() string { return g.workspace }
 
 // Check returns the decision on r, and neither asks nor runs it.

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/approval"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/script"
-	"github.com/cordon-sandbox/cordon/internal/shellword"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/gate/script"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -31,7 +31,7 @@ const (
 	No Choice = iota
 	// Yes runs it in the sandbox, with what the Question allows.
 	Yes
-	// Always is Yes, also for this very command in this folder, for the Gate's life.
+	// Always is Yes, also for this very command in this directory, for the Gate's life.
 	// For a patch it covers those that change no other files.
 	Always
 	// Stop is No, and tells the agent to end its turn.

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 )
 
 // dropTypeAhead keeps keys that were meant for something else from being the answer.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/compat/agent"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -38,7 +38,7 @@ type realAgent struct {
 	// redirect returns the variables and the arguments that lead it to another API.
 	redirect func(url string) (env, args []string)
 	args     []string
-	// settings are the host's, in the home folder. history is in the agent's own folder.
+	// settings are the host's, in the home directory. history is in the agent's own directory.
 	settings, history string
 }
 

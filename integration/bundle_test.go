@@ -20,7 +20,7 @@ import (
 // applets are the programs of a test's rootfs.
 var applets = strings.Fields("sh cat grep id ls mkdir pwd rm sleep stty touch true tty wc")
 
-// makeRootfs gives dir a rootfs of busybox, with the empty folders /data and /other.
+// makeRootfs gives dir a rootfs of busybox, with the empty directories /data and /other.
 func makeRootfs(dir string) error {
 	busybox, err := exec.LookPath("busybox")
 	if err != nil {

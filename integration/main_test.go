@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/state"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // The ordinary user of the second pass. It is not nobody, whom a user namespace
@@ -83,7 +83,7 @@ func linkDir() string { return filepath.Join(binDir, "links") }
 // examplesVariable names a copy of the examples, which both passes can read.
 const examplesVariable = "CORDON_TEST_EXAMPLES"
 
-// installTools copies the folders of programs that make keeps in the checkout, which
+// installTools copies the directories of programs that make keeps in the checkout, which
 // the second pass's user may not be able to reach. The system's own programs come
 // before those in the caller's home, for the same reason.
 func installTools() error {

@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// manualsHome furnishes the home folder that the manual's examples stand in.
+// manualsHome furnishes the home directory that the manual's examples stand in.
 const manualsHome = `mkdir -p src ../.local/bin; git init -q; touch ../.bashrc ../.netrc src/main.go
 	printf '#!/bin/bash\n\necho >~/.local/bin/tool\n' >install.sh
 	printf '#!/bin/sh\necho >src/main.go; echo >src/new.go\n' >codemod

@@ -15,7 +15,7 @@ import (
 	"strings"
 )
 
-// site DIR COMMAND... serves a folder as example.com and its subdomains, on port
+// site DIR COMMAND... serves a directory as example.com and its subdomains, on port
 // 443 of the loopback, while a command runs. The certificate is DIR/ca.pem. It is
 // meant for a network namespace of the test's own.
 func probeSite(args []string) error {

@@ -246,7 +246,7 @@ func probeNotify([]string) error {
 	return err
 }
 
-// serve DIR COMMAND... serves a folder on the loopback while a command runs,
+// serve DIR COMMAND... serves a directory on the loopback while a command runs,
 // which finds it at $ADDRESS.
 func probeServe(args []string) error {
 	files := http.FileServer(http.Dir(args[0]))

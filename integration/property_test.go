@@ -16,11 +16,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/cordon-sandbox/cordon/internal/explain"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/inspect/explain"
 )
 
-// The tree that rules are drawn on, from the home folder. Each folder holds a file f.
+// The tree that rules are drawn on, from the home directory. Each directory holds a file f.
 var (
 	propertyFolders = strings.Fields("project project/a project/a/b project/a/b/c project/d project/.vscode project/.git project/.git/hooks " +
 		"other other/e .ssh .cache .cache/g")
@@ -104,7 +104,7 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 }
 
 // isAnnounced reports whether the rule for an answer is among the unenforced, or
-// is a default cache in a writable folder, which a variable moves.
+// is a default cache in a writable directory, which a variable moves.
 func isAnnounced(e explain.Explanation, answer int) bool {
 	rule := e.Paths[answer].Rule
 	inWritable := slices.ContainsFunc(e.Rules, func(outer explain.Rule) bool { return outer.Access == "write" && paths.Within(rule.Path, outer.Path) })

@@ -16,12 +16,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
 // TestScripts runs testdata/script. Each script starts in its workspace, $WS,
-// which is $HOME/project; $OUT is a folder elsewhere. Files of the archive
+// which is $HOME/project; $OUT is a directory elsewhere. Files of the archive
 // land in $WORK.
 func TestScripts(t *testing.T) {
 	runScripts(t, "testdata/script")
@@ -121,7 +121,7 @@ func refused(ts *testscript.TestScript, _ bool, args []string) {
 	checkComplaint(ts, ts.ReadFile("stderr"), args[0])
 }
 
-// fails is refused for runc's verbs, whose status is 1, and whose message may
+// fails is refused for runc's subcommands, whose status is 1, and whose message may
 // follow libcontainer's warnings.
 func fails(ts *testscript.TestScript, _ bool, args []string) {
 	exits(ts, false, append([]string{"1"}, args[1:]...))
@@ -184,7 +184,7 @@ func up(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec("cordon", slices.Concat([]string{"up", "--owner-pid", strconv.Itoa(os.Getpid())}, args)...))
 }
 
-// tmpdir NAME makes a folder in the host's /tmp, and sets $NAME to it.
+// tmpdir NAME makes a directory in the host's /tmp, and sets $NAME to it.
 func tmpdir(ts *testscript.TestScript, _ bool, args []string) {
 	dir, err := os.MkdirTemp("/tmp", "cordon-test-")
 	ts.Check(err)

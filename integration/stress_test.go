@@ -76,7 +76,7 @@ func demanding() []string {
 	return []string{"--best-effort", "--deny", "absent/file", "--allow-host", "localhost:9", "--memory", "1GiB"}
 }
 
-// runFiles are those in the state folder that are for the time of one run.
+// runFiles are those in the state directory that are for the time of one run.
 var runFiles = regexp.MustCompile(`/run-|/placeholders/|/guarded/|/\.[^/]*$`)
 
 // endSurvivors names and kills the processes that do not end, so that no later test finds them.
@@ -302,7 +302,7 @@ func TestStressFewDescriptors(t *testing.T) {
 	})
 }
 
-// onAFullDisk runs its arguments with a state and a temporary folder that have room for $0 more
+// onAFullDisk runs its arguments with a state and a temporary directory that have room for $0 more
 // files. It prints what is left there of the run.
 const onAFullDisk = `mount -t tmpfs -o size=$((4 + $0 / 8 * 4))k,nr_inodes=$((1 + $0)) tmpfs "$TMPDIR" || exit
 	XDG_STATE_HOME=$TMPDIR "$@"

@@ -10,7 +10,7 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 const openHandle = unix.O_PATH | unix.O_CLOEXEC
@@ -51,7 +51,7 @@ type inode struct{ device, number uint64 }
 type spread struct {
 	ruleset int
 	access  FS
-	// above holds the folders above the exceptions. A grant sticks to an inode, so
+	// above holds the directories above the exceptions. A grant sticks to an inode, so
 	// one on a second mount of these would open the exceptions too.
 	above map[inode]bool
 }
@@ -79,7 +79,7 @@ func (s spread) grant(fd int, except []string) error {
 	if slices.Contains(except, "") {
 		return nil
 	}
-	// A folder that cannot be listed is still entered by the names that are known.
+	// A directory that cannot be listed is still entered by the names that are known.
 	entries := map[string][]string{}
 	for _, path := range except {
 		name, rest, _ := strings.Cut(path, "/")

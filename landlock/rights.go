@@ -12,7 +12,7 @@ type ABI int
 
 // The versions whose additions callers decide by.
 const (
-	// ABIRefer is the first that lets a file move between folders.
+	// ABIRefer is the first that lets a file move between directories.
 	ABIRefer ABI = 2
 	// ABITruncate is the first that controls truncation.
 	ABITruncate ABI = 3
@@ -44,7 +44,7 @@ const (
 	IoctlDev    FS = ll.AccessFSIoctlDev
 	WriteFile   FS = ll.AccessFSWriteFile | ll.AccessFSTruncate
 	ResolveUnix FS = ll.AccessFSResolveUnix
-	// Write is every way of changing a file or a folder that Landlock controls.
+	// Write is every way of changing a file or a directory that Landlock controls.
 	Write = WriteFile | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeChar | ll.AccessFSMakeDir |
 		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |
 		ll.AccessFSRefer
@@ -53,7 +53,7 @@ const (
 
 	AllScopes Scope = ll.ScopeAbstractUnixSocket | ll.ScopeSignal
 
-	// onFiles are the rights that the kernel accepts on what is not a folder.
+	// onFiles are the rights that the kernel accepts on what is not a directory.
 	onFiles = WriteFile | ResolveUnix | ll.AccessFSExecute | ReadFile | IoctlDev
 )
 

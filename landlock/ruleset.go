@@ -6,7 +6,7 @@ package landlock
 import (
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 )
 
 // A Ruleset denies the handled rights everywhere but where a rule grants them.
@@ -19,7 +19,7 @@ type Ruleset struct {
 	Ports      []PortRule `json:"ports,omitempty"`
 }
 
-// A PathRule grants rights on a file, or on a folder and all beneath it.
+// A PathRule grants rights on a file, or on a directory and all beneath it.
 type PathRule struct {
 	Path   rawtext.String `json:"path"`
 	Access FS             `json:"access"`
@@ -28,7 +28,7 @@ type PathRule struct {
 	// NoLinks refuses a path that has come to lead through a symbolic link.
 	NoLinks bool `json:"no_links,omitempty"`
 	// Except lists paths beneath that are left out. Landlock cannot cut a hole in
-	// a grant, so each folder above one is granted entry by entry: the folder
+	// a grant, so each directory above one is granted entry by entry: the directory
 	// itself, and what appears in it later, get nothing.
 	Except []rawtext.String `json:"except,omitempty"`
 }

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -23,7 +23,7 @@ import (
 // bundle, since libcontainer has no hook just before its exec. From firstFD on,
 // the process must inherit cordon's binary, its layers as JSON, and a socket.
 func ConfineArgs(firstFD int, args []string) []string {
-	return append([]string{fmt.Sprintf("/proc/self/fd/%d", firstFD), protocol.RoleConfine, strconv.Itoa(firstFD)}, args...)
+	return append([]string{fmt.Sprintf("/proc/self/fd/%d", firstFD), private.RoleConfine, strconv.Itoa(firstFD)}, args...)
 }
 
 // Confine is the role that ConfineArgs starts; args are those after the role.
@@ -31,13 +31,13 @@ func ConfineArgs(firstFD int, args []string) []string {
 func Confine(args []string) error {
 	firstFD, err := strconv.Atoi(args[0])
 	if err != nil || len(args) < 2 {
-		return fmt.Errorf("%s is started by cordon itself", protocol.RoleConfine)
+		return fmt.Errorf("%s is started by cordon itself", private.RoleConfine)
 	}
 	for fd := firstFD; fd < firstFD+3; fd++ {
 		unix.CloseOnExec(fd)
 	}
 	// Whoever ran `create` is gone by now, and then stderr must do.
-	conn := protocol.NewConn(os.NewFile(uintptr(firstFD+2), "runtime"))
+	conn := private.NewConn(os.NewFile(uintptr(firstFD+2), "runtime"))
 	err = confineAndExec(os.NewFile(uintptr(firstFD+1), "layers"), args[1:], func(warning string) {
 		if conn.Warn(warning) != nil {
 			fmt.Fprintln(os.Stderr, "cordon: "+rawtext.Printable(warning))
@@ -83,7 +83,7 @@ func confineAndExec(layerFile *os.File, args []string, warn func(string)) error 
 // LookupArgs returns the argv of a createContainer hook that fails where Confine
 // would fail to find something. Engines expect that of `create`, not of `start`.
 func LookupArgs(process *specs.Process, layers []specs.Layer) []string {
-	args := []string{"cordon", protocol.RoleLookup, process.Cwd, process.Args[0]}
+	args := []string{"cordon", private.RoleLookup, process.Cwd, process.Args[0]}
 	for _, layer := range layers {
 		for _, rule := range layer.Rules.Paths {
 			if rule.IfMissing == landlock.MissingFails && string(rule.Path) != process.Cwd {
@@ -98,7 +98,7 @@ func LookupArgs(process *specs.Process, layers []specs.Layer) []string {
 // runs in the rootfs, with the container's PATH.
 func Lookup(args []string) error {
 	if len(args) < 2 {
-		return fmt.Errorf("%s is started by cordon itself", protocol.RoleLookup)
+		return fmt.Errorf("%s is started by cordon itself", private.RoleLookup)
 	}
 	if err := errors.Join(unix.Chroot("."), unix.Chdir("/")); err != nil {
 		return fmt.Errorf("enter the rootfs: %w", err)

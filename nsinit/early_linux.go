@@ -10,7 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // lastStandardSignal ends the signals that are not real-time.
@@ -37,13 +37,13 @@ func IgnoredSignals() []syscall.Signal {
 // earlyError says why this process did not become the caller, if it did not.
 func earlyError() error {
 	if _, asked := os.LookupEnv(C.CORDON_IDS_VARIABLE); !asked {
-		return fmt.Errorf("%s is started by cordon itself", protocol.RoleInit)
+		return fmt.Errorf("%s is started by cordon itself", private.RoleInit)
 	}
 	if C.cordon_failed_step == nil {
 		return nil
 	}
 	err := fmt.Errorf("%s: %w", C.GoString(C.cordon_failed_step), syscall.Errno(C.cordon_failed_errno))
-	return protocol.Because(protocol.CauseNamespaces, err)
+	return private.Because(private.CauseNamespaces, err)
 }
 
 // watchChildren returns an eventfd that stands for SIGCHLD. Package os/signal

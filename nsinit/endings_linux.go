@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/strays"
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // A drain is the wait for the last of some processes.
@@ -32,12 +32,12 @@ func (s *server) patience() (milliseconds int) {
 }
 
 // signal drops kill's errors: its target may have ended just now.
-func (s *server) signal(request *protocol.Signal) error {
+func (s *server) signal(request *private.Signal) error {
 	pid, c := s.find(request.ID)
 	switch {
-	case request.Reach == protocol.ReachAll, request.Reach == protocol.ReachSandbox:
+	case request.Reach == private.ReachAll, request.Reach == private.ReachSandbox:
 		d := s.draining[request.ID]
-		if d.whole = d.whole || request.Reach == protocol.ReachSandbox; request.Signal == unix.SIGKILL {
+		if d.whole = d.whole || request.Reach == private.ReachSandbox; request.Signal == unix.SIGKILL {
 			d.repeated = unix.SIGKILL
 		}
 		if s.draining[request.ID] = d; d.whole {
@@ -46,7 +46,7 @@ func (s *server) signal(request *protocol.Signal) error {
 			s.signalMarked(request.ID, request.Signal)
 		}
 		return s.reap()
-	case c != nil && request.Reach == protocol.ReachGroup:
+	case c != nil && request.Reach == private.ReachGroup:
 		if group, err := unix.Getpgid(pid); err == nil && group != unix.Getpgrp() {
 			pid = -group
 		}
@@ -58,9 +58,9 @@ func (s *server) signal(request *protocol.Signal) error {
 }
 
 // signalMarked reaches all that a command started, and reports whether there is any.
-func (s *server) signalMarked(id protocol.CommandID, number syscall.Signal) (found bool) {
+func (s *server) signalMarked(id private.CommandID, number syscall.Signal) (found bool) {
 	own, c := s.find(id)
-	return strays.SignalSome(number, func(pid int) bool { return c != nil && pid == own || markOf(id).isOn(pid) }) || c != nil
+	return orphans.SignalSome(number, func(pid int) bool { return c != nil && pid == own || markOf(id).isOn(pid) }) || c != nil
 }
 
 // reap collects every process that has ended, orphans too, and tells the
@@ -74,14 +74,14 @@ func (s *server) reap() error {
 		switch {
 		case alone, !d.whole && !s.signalMarked(id, d.repeated):
 			delete(s.draining, id)
-			events = append(events, protocol.Event{ID: id, Drained: true})
+			events = append(events, private.Event{ID: id, Drained: true})
 		case d.whole && d.repeated != 0:
 			s.site.signalAll(d.repeated)
 		}
 	}
 	for _, event := range events {
 		event.Alone = alone
-		if err := s.conn.Send(protocol.Message{Event: &event}); err != nil {
+		if err := s.conn.Send(private.Message{Event: &event}); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (s *server) reap() error {
 	return nil
 }
 
-func (s *server) collect() (events []protocol.Event, alone bool, err error) {
+func (s *server) collect() (events []private.Event, alone bool, err error) {
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WUNTRACED|unix.WALL, nil)
@@ -102,7 +102,7 @@ func (s *server) collect() (events []protocol.Event, alone bool, err error) {
 		case err != nil || pid == 0:
 			return events, false, err
 		case c != nil:
-			if events = append(events, protocol.Event{ID: c.id, Status: uint32(status)}); !status.Stopped() {
+			if events = append(events, private.Event{ID: c.id, Status: uint32(status)}); !status.Stopped() {
 				c.release()
 				delete(s.running, pid)
 			}

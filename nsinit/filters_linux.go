@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
@@ -29,15 +29,15 @@ func shieldServer(killable bool) error {
 
 // loadWatching binds the calling thread, and sends the supervisor the listener. If
 // there can be none, it loads the plain filter.
-func loadWatching(conn *protocol.Conn, watching, plain seccomp.Program) error {
+func loadWatching(conn *private.Conn, watching, plain seccomp.Program) error {
 	listener, err := watching.LoadListening()
 	if err == nil {
 		defer listener.Close()
-		return conn.Send(protocol.Message{Listening: &protocol.Listening{}, Files: []*os.File{listener}})
+		return conn.Send(private.Message{Listening: &private.Listening{}, Files: []*os.File{listener}})
 	}
 	why := err.Error()
 	if errors.Is(err, unix.EBUSY) {
 		why = "an outer sandbox watches system calls already, and Linux allows only one"
 	}
-	return errors.Join(plain.LoadOnThread(), conn.Send(protocol.Message{Listening: &protocol.Listening{Error: why}}))
+	return errors.Join(plain.LoadOnThread(), conn.Send(private.Message{Listening: &private.Listening{Error: why}}))
 }

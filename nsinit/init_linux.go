@@ -10,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // The descriptors that follow the socket.
 const (
 	// ExecutableFD is the one through which libcontainer starts this stage.
-	ExecutableFD = protocol.SocketFD + 1 + iota
+	ExecutableFD = private.SocketFD + 1 + iota
 	// gateFD yields a byte once the keeper has made its mounts.
 	gateFD
 )
@@ -27,13 +27,13 @@ const (
 // The goroutine must be locked to its thread, which Landlock binds and which
 // therefore starts every command.
 func Serve() error {
-	conn := protocol.Inherited()
+	conn := private.Inherited()
 	err := earlyError()
 	if err == nil && os.Getpid() != 1 {
 		err = errors.New("not in a PID namespace of its own")
 	}
 	if err == nil {
-		err = errors.Join(protect(protocol.RoleInit), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
+		err = errors.Join(protect(private.RoleInit), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 	}
 	if err == nil {
 		_, err = serve(conn, &namespaces{conn: conn})
@@ -47,13 +47,13 @@ func Serve() error {
 
 // namespaces is the site of PID 1.
 type namespaces struct {
-	conn *protocol.Conn
+	conn *private.Conn
 	// walls wait here for the first command.
-	walls *protocol.Confine
+	walls *private.Confine
 	bound bool
 }
 
-func (n *namespaces) handle(m protocol.Message) error {
+func (n *namespaces) handle(m private.Message) error {
 	switch {
 	case m.Socket != nil:
 		return n.sendSocket(m.Socket)
@@ -65,7 +65,7 @@ func (n *namespaces) handle(m protocol.Message) error {
 	}
 }
 
-func (n *namespaces) sendSocket(asked *protocol.Socket) error {
+func (n *namespaces) sendSocket(asked *private.Socket) error {
 	family := unix.AF_INET
 	if asked.IPv6 {
 		family = unix.AF_INET6
@@ -74,7 +74,7 @@ func (n *namespaces) sendSocket(asked *protocol.Socket) error {
 	if err != nil {
 		return n.conn.Answer(os.NewSyscallError("socket", err))
 	}
-	ready := protocol.Message{Ready: &protocol.Ready{}, Files: []*os.File{os.NewFile(uintptr(fd), "socket")}}
+	ready := private.Message{Ready: &private.Ready{}, Files: []*os.File{os.NewFile(uintptr(fd), "socket")}}
 	defer ready.CloseFiles()
 	return n.conn.Send(ready)
 }

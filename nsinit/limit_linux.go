@@ -10,13 +10,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // prepareForLimit starts now all the threads that this process will ever need.
 // Go aborts when it cannot start one, and a fork bomb leaves no room.
-func prepareForLimit(walls *protocol.Confine) error {
-	if err := holdThreads(protocol.InitThreads); err != nil {
+func prepareForLimit(walls *private.Confine) error {
+	if err := holdThreads(private.InitThreads); err != nil {
 		return err
 	}
 	if !walls.ByRlimit {
@@ -27,7 +27,7 @@ func prepareForLimit(walls *protocol.Confine) error {
 	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
 		return err
 	}
-	most := uint64(walls.Pids + protocol.InitThreads)
+	most := uint64(walls.Pids + private.InitThreads)
 	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
 }
 

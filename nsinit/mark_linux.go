@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // A mark tells the processes of one command from those of the others. It is their
@@ -21,7 +21,7 @@ const firstMark, markCount = 1 << 30, 1 << 30
 // markOffset keeps apart the marks of a sandbox and of one inside it.
 var markOffset = rand.Uint64N(markCount)
 
-func markOf(id protocol.CommandID) mark { return mark(firstMark + (markOffset+uint64(id))%markCount) }
+func markOf(id private.CommandID) mark { return mark(firstMark + (markOffset+uint64(id))%markCount) }
 
 // wear gives the mark to this process's children, until takeOff. Under a hard limit
 // that is too low they go without, and are known only by their parents.

@@ -13,23 +13,23 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/state"
-	"github.com/cordon-sandbox/cordon/internal/strays"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
 // Reap is Serve where there are no namespaces. This process is a subreaper that
 // stays outside Landlock, and so can clean up also after a supervisor that was killed.
 func Reap() error {
-	r := &reaper{conn: protocol.Inherited()}
-	if err := errors.Join(protect(protocol.RoleReaper), strays.Adopt(), closeOnExec()); err != nil {
+	r := &reaper{conn: private.Inherited()}
+	if err := errors.Join(protect(private.RoleReaper), orphans.Adopt(), closeOnExec()); err != nil {
 		return r.conn.Answer(err)
 	}
-	protocol.Warm()
+	private.Warm()
 	orderly, err := serve(r.conn, r)
-	strays.End()
+	orphans.End()
 	if !orderly && len(r.terminal.Files) == 1 {
 		terminal.Rescue(r.terminal.Files[0], r.terminal.Terminal.Modes)
 	}
@@ -41,12 +41,12 @@ func Reap() error {
 
 // closeOnExec keeps from commands the descriptors that cordon's caller left open.
 func closeOnExec() error {
-	if unix.CloseRange(protocol.SocketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+	if unix.CloseRange(private.SocketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
 		return nil
 	}
 	entries, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= protocol.SocketFD {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= private.SocketFD {
 			unix.CloseOnExec(fd)
 		}
 	}
@@ -55,17 +55,17 @@ func closeOnExec() error {
 
 // reaper is the site without namespaces.
 type reaper struct {
-	conn    *protocol.Conn
-	walls   *protocol.Bind
+	conn    *private.Conn
+	walls   *private.Bind
 	rules   landlock.Draft
 	scratch string
 	// bound takes work to the thread that is within the walls.
 	bound chan func()
 	// terminal is the user's, to restore if the supervisor dies.
-	terminal protocol.Message
+	terminal private.Message
 }
 
-func (r *reaper) handle(m protocol.Message) error {
+func (r *reaper) handle(m private.Message) error {
 	switch {
 	case m.Scratch != nil:
 		r.scratch = string(m.Scratch.Path)
@@ -85,7 +85,7 @@ func (r *reaper) handle(m protocol.Message) error {
 	}
 }
 
-func (r *reaper) accept(walls *protocol.Bind, files []*os.File) error {
+func (r *reaper) accept(walls *private.Bind, files []*os.File) error {
 	if len(files) == 1 {
 		r.rules = landlock.Draft{File: files[0], HandledFS: walls.HandledFS}
 		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
@@ -146,7 +146,7 @@ func (r *reaper) onThread(job func()) {
 
 func (r *reaper) bind(streams []*os.File, only bool) (err error) {
 	if err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err == nil && !only {
-		streams, err = nil, errors.Join(protocol.NameProcess(protocol.RoleReaper), shieldServer(true))
+		streams, err = nil, errors.Join(private.NameProcess(private.RoleReaper), shieldServer(true))
 	}
 	err = errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
 	// On this thread alone, since the others must clean up after a listener's end.
@@ -172,4 +172,4 @@ func dropCapabilities(standIn bool) error {
 	return nil
 }
 
-func (*reaper) signalAll(number syscall.Signal) { strays.Signal(number) }
+func (*reaper) signalAll(number syscall.Signal) { orphans.Signal(number) }

@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/wire"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 )
 
 // A site is what differs between a sandbox in namespaces and one without.
 type site interface {
 	// handle takes the messages that are not about a command. errDone ends the service.
-	handle(protocol.Message) error
+	handle(private.Message) error
 	// admit returns the streams to give a command in place of the supervisor's.
 	// only says that the sandbox has no other command.
 	admit(streams []*os.File, only bool) ([]*os.File, []twin, error)
@@ -31,20 +31,20 @@ type site interface {
 
 // A server starts commands, and reaps all that they leave.
 type server struct {
-	conn *protocol.Conn
+	conn *private.Conn
 	site site
 	// terminal is this session's controlling terminal, if the only command has one.
 	terminal *os.File
 	// running holds, by pid, the commands that have not ended. Each leads a process group.
 	running map[int]*command
 	// draining holds the commands of whose last process the supervisor wants to hear.
-	draining map[protocol.CommandID]drain
+	draining map[private.CommandID]drain
 	// only says that the sandbox's only command has started.
 	only bool
 }
 
 type command struct {
-	id     protocol.CommandID
+	id     private.CommandID
 	twins  []twin
 	leader leader
 }
@@ -57,8 +57,8 @@ func (c *command) release() {
 }
 
 // serve returns once the supervisor is done, which is orderly, or gone.
-func serve(conn *protocol.Conn, at site) (orderly bool, err error) {
-	s := &server{conn: conn, site: at, running: map[int]*command{}, draining: map[protocol.CommandID]drain{}}
+func serve(conn *private.Conn, at site) (orderly bool, err error) {
+	s := &server{conn: conn, site: at, running: map[int]*command{}, draining: map[private.CommandID]drain{}}
 	children, err := watchChildren()
 	for err == nil {
 		err = s.attend(children)
@@ -113,7 +113,7 @@ func protect(role string) error {
 	// Told this way, Go leaves these signals alone in a child too.
 	signal.Ignore(inheritable()...)
 	dropSignals()
-	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), protocol.NameProcess(role))
+	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), private.NameProcess(role))
 }
 
 func inheritable() []os.Signal {
@@ -126,7 +126,7 @@ func inheritable() []os.Signal {
 	return signals
 }
 
-func (s *server) handle(m protocol.Message) error {
+func (s *server) handle(m private.Message) error {
 	switch {
 	case m.Start != nil:
 		defer m.CloseFiles()
@@ -135,7 +135,7 @@ func (s *server) handle(m protocol.Message) error {
 		s.foreground(m.Foreground.ID)
 		return nil
 	case m.Rest != nil:
-		protocol.SpareMemory()
+		private.SpareMemory()
 		return nil
 	case m.Signal != nil:
 		return s.signal(m.Signal)
@@ -151,7 +151,7 @@ var (
 )
 
 // start answers the request. Its error is the socket's.
-func (s *server) start(request *protocol.Start, files []*os.File) error {
+func (s *server) start(request *private.Start, files []*os.File) error {
 	count := max(0, len(files)-len(request.Inherited))
 	streams, twins, err := s.site.admit(files[:count:count], request.Last)
 	if err != nil {
@@ -166,7 +166,7 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 	if s.running[pid] = started; request.Last {
 		s.only, s.draining[request.ID] = true, drain{whole: true}
 	}
-	ready := protocol.Message{Ready: &protocol.Ready{}, Files: master}
+	ready := private.Message{Ready: &private.Ready{}, Files: master}
 	if !request.Last {
 		ready.Ready.Mark = uint64(markOf(request.ID))
 	}
@@ -175,7 +175,7 @@ func (s *server) start(request *protocol.Start, files []*os.File) error {
 }
 
 // launch returns the master of the command's terminal as a list of at most one.
-func (s *server) launch(c *command, request *protocol.Start, streams, inherited []*os.File) (pid int, masters []*os.File, err error) {
+func (s *server) launch(c *command, request *private.Start, streams, inherited []*os.File) (pid int, masters []*os.File, err error) {
 	fork := forkFunc(syscall.ForkExec)
 	if len(request.Filter) > 0 {
 		fork = forkFiltered(request.Filter)
@@ -206,7 +206,7 @@ func (s *server) launch(c *command, request *protocol.Start, streams, inherited 
 }
 
 // find returns nil for a command that has ended.
-func (s *server) find(id protocol.CommandID) (pid int, c *command) {
+func (s *server) find(id private.CommandID) (pid int, c *command) {
 	for pid, c := range s.running {
 		if c.id == id {
 			return pid, c

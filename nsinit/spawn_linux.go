@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // defaultPath is searched when the command has no PATH.
@@ -24,16 +24,16 @@ type forkFunc func(program string, args []string, attributes *syscall.ProcAttr) 
 
 // spawn starts a command as execvp(3) would, in a process group of its own. files are
 // its three streams, and then those that it inherits.
-func spawn(fork forkFunc, request *protocol.Start, files []*os.File, terminal *os.File) (pid int, err error) {
+func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os.File) (pid int, err error) {
 	if len(request.Args) == 0 || len(files) != 3+len(request.Inherited) {
 		return 0, errors.New("a command needs a program and three streams")
 	}
 	// The child inherits these three. This process makes no files and takes no
 	// signals, so it does not mind them.
 	if err := unix.Chdir(string(request.Dir)); err != nil {
-		return 0, protocol.Because(protocol.CauseDir, fmt.Errorf("enter the working folder %s: %w", request.Dir, err))
+		return 0, private.Because(private.CauseDir, fmt.Errorf("enter the working folder %s: %w", request.Dir, err))
 	}
-	// Held on to, the folder's file system could not be unmounted.
+	// Held on to, the directory's file system could not be unmounted.
 	defer unix.Chdir("/") //nolint:errcheck // The root can always be entered.
 	unix.Umask(request.Umask)
 	resetSignals(request.Ignored)
@@ -47,7 +47,7 @@ func spawn(fork forkFunc, request *protocol.Start, files []*os.File, terminal *o
 	if terminal != nil {
 		attributes.Sys.Foreground, attributes.Sys.Ctty = !request.Terminal.Background, int(terminal.Fd())
 	}
-	failure := protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
+	failure := private.Because(private.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
 	for _, program := range candidates(args[0], attributes.Env) {
 		pid, err := execute(fork, program, args, attributes)
 		switch {
@@ -56,11 +56,11 @@ func spawn(fork forkFunc, request *protocol.Start, files []*os.File, terminal *o
 		case errors.Is(err, errBadFilter):
 			return 0, err
 		case errors.Is(err, unix.ENOENT):
-			failure = protocol.Because(protocol.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
+			failure = private.Because(private.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
-			return 0, protocol.Because(protocol.CauseFull, fmt.Errorf("start %s: %w", program, err))
+			return 0, private.Because(private.CauseFull, fmt.Errorf("start %s: %w", program, err))
 		default:
-			failure = protocol.Because(protocol.CauseNotExecutable, fmt.Errorf("%s: cannot be executed: %w", program, err))
+			failure = private.Because(private.CauseNotExecutable, fmt.Errorf("%s: cannot be executed: %w", program, err))
 		}
 	}
 	return 0, failure

@@ -7,15 +7,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // openTerminal returns a new pseudo-terminal, and a command's three streams: that
 // where asked, and else the next of files.
-func openTerminal(asked *protocol.Terminal, files []*os.File) (master, slave *os.File, streams []*os.File, err error) {
+func openTerminal(asked *private.Terminal, files []*os.File) (master, slave *os.File, streams []*os.File, err error) {
 	if master, slave, err = terminal.Open(asked.Modes, asked.Rows, asked.Columns); err != nil {
-		return nil, nil, nil, protocol.Because(protocol.CauseTerminal, err)
+		return nil, nil, nil, private.Because(private.CauseTerminal, err)
 	}
 	for _, isTerminal := range asked.Streams {
 		if isTerminal {
@@ -34,7 +34,7 @@ func (s *server) lead(slave *os.File) error {
 }
 
 // foreground does what a shell's fg does. The command may have ended just now.
-func (s *server) foreground(id protocol.CommandID) {
+func (s *server) foreground(id private.CommandID) {
 	switch group, c := s.find(id); {
 	case c == nil:
 	case c.leader.pid != 0:
@@ -53,7 +53,7 @@ func (s *server) relayStop(c *command) error {
 		return nil
 	}
 	const stopped = 0x7f // in a wait status
-	return s.conn.Send(protocol.Message{Event: &protocol.Event{ID: c.id, Status: uint32(number)<<8 | stopped}})
+	return s.conn.Send(private.Message{Event: &private.Event{ID: c.id, Status: uint32(number)<<8 | stopped}})
 }
 
 // continueLeader undoes a command's `kill -STOP $PPID`, which would hide its end.

@@ -25,7 +25,7 @@ type ApprovalMode string
 const (
 	// ModeSuggest asks for all but the commands that are known to be harmless.
 	ModeSuggest ApprovalMode = "suggest"
-	// ModeAutoEdit also applies, unasked, a patch that stays in the writable folders.
+	// ModeAutoEdit also applies, unasked, a patch that stays in the writable directories.
 	ModeAutoEdit ApprovalMode = "auto-edit"
 	// ModeFullAuto runs everything in the sandbox, and asks when a call wants more.
 	ModeFullAuto ApprovalMode = "full-auto"

@@ -81,7 +81,7 @@ func decodeSections(table *node) (map[string]Policy, error) {
 	return sections, nil
 }
 
-// anchored reports whether a path means the same from every folder.
+// anchored reports whether a path means the same from every directory.
 func anchored(path string) bool {
 	slashed := filepath.ToSlash(path)
 	return path == "~" || strings.HasPrefix(slashed, "~/") || strings.HasPrefix(slashed, "/") || filepath.IsAbs(path)

@@ -8,7 +8,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // MaxFileSize is the largest policy file that Load reads, in bytes.

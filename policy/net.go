@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 )
 
 // A Host is a name such as "example.com", a wildcard for subdomains such as

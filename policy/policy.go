@@ -15,7 +15,7 @@ import (
 type Policy struct {
 	// Preset is where to start from. Empty means PresetWorkspace.
 	Preset Preset `json:"preset,omitempty"`
-	// Agent adds what that agent needs: its API's hosts, its key, and a folder that lasts.
+	// Agent adds what that agent needs: its API's hosts, its key, and a directory that lasts.
 	Agent Agent `json:"agent,omitempty"`
 	// Backend is the mechanism that confines. Empty means BackendAuto.
 	Backend Backend `json:"backend,omitempty"`
@@ -34,11 +34,11 @@ type Policy struct {
 // starts at the workspace. The most specific path wins, and on the same path the
 // stricter rule.
 type Files struct {
-	// Workspace is the writable folder; a relative one starts at the command's
-	// folder. Empty means the top of that folder's git checkout, or else the
-	// folder itself, but never "/" or the home folder.
+	// Workspace is the writable directory; a relative one starts at the command's
+	// directory. Empty means the top of that directory's git checkout, or else the
+	// directory itself, but never "/" or the home directory.
 	Workspace string `json:"workspace,omitempty"`
-	// Write lists more writable files and folders. Each must exist.
+	// Write lists more writable files and directories. Each must exist.
 	Write []string `json:"write,omitempty"`
 	// WriteIfExists is Write for paths that may be missing.
 	WriteIfExists []string `json:"write_if_exists,omitempty"`
@@ -50,11 +50,11 @@ type Files struct {
 	Cow []string `json:"cow,omitempty"`
 	// CowIfExists is Cow for paths that may be missing.
 	CowIfExists []string `json:"cow_if_exists,omitempty"`
-	// Cache lists writable folders whose writes are kept for this workspace's
+	// Cache lists writable directories whose writes are kept for this workspace's
 	// later runs, while the host's copy never changes. Each must exist.
 	Cache []string `json:"cache,omitempty"`
-	// Unguard lists folders in which no default guard applies, such as a build
-	// folder that holds repositories.
+	// Unguard lists directories in which no default guard applies, such as a build
+	// directory that holds repositories.
 	Unguard []string `json:"unguard,omitempty"`
 	// Review holds back all that is written to the workspace and to Write, until
 	// `cordon changes` applies or discards it.
@@ -83,7 +83,7 @@ type Allow struct {
 	Sockets []string `json:"sockets,omitempty"`
 	// SSHAgent lets it sign and log in through the agent, without seeing a key.
 	SSHAgent *bool `json:"ssh_agent,omitempty"`
-	// Devices lists device files, or folders of them, that it may open.
+	// Devices lists device files, or directories of them, that it may open.
 	Devices []string `json:"devices,omitempty"`
 	// Ptrace lets it debug its own processes.
 	Ptrace *bool `json:"ptrace,omitempty"`
@@ -104,13 +104,13 @@ type Env struct {
 type Limits struct {
 	// Timeout is when the tree gets SIGTERM. SIGKILL follows two seconds later.
 	Timeout Duration `json:"timeout,omitzero"`
-	// Memory includes what the private folders hold.
+	// Memory includes what the private directories hold.
 	Memory Size `json:"memory,omitzero"`
 	// Pids counts processes and threads.
 	Pids Count `json:"pids,omitzero"`
 	// CPUs is how many processors' time the tree may use.
 	CPUs CPUs `json:"cpus,omitzero"`
-	// TmpSize bounds each private folder, such as /tmp. Zero means a quarter of
+	// TmpSize bounds each private directory, such as /tmp. Zero means a quarter of
 	// the host's memory.
 	TmpSize Size `json:"tmp_size,omitzero"`
 }

@@ -112,7 +112,7 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 	if l.layers, err = landlockLayers(bundle.Annotations, bundle.Process.Landlock); err != nil {
 		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
 	}
-	// libcontainer takes the working folder for the bundle.
+	// libcontainer takes the working directory for the bundle.
 	if err := errors.Join(r.makeRoot(), os.Chdir(bundle.Dir())); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,6 @@
 // is empty elsewhere.
 //
 // It is the engine of a command-line program. Its calls change the process's
-// working folder, reap its children and catch its signals, and libcontainer
+// working directory, reap its children and catch its signals, and libcontainer
 // starts the program again: main must hand those roles to package nsinit.
 package runtime

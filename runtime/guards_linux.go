@@ -6,8 +6,8 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -29,16 +29,16 @@ func (s *sandbox) setAside() (failed error) {
 }
 
 // guard returns the answer to a request.
-func (s *sandbox) guard(request *protocol.Guard) protocol.Message {
+func (s *sandbox) guard(request *private.Guard) private.Message {
 	if err := cmp.Or(s.tighten(request), s.checkGuards()); err != nil {
-		return protocol.Message{Failed: protocol.Because(protocol.CauseOther, err)}
+		return private.Message{Failed: private.Because(private.CauseOther, err)}
 	}
-	checked := &protocol.Checked{Notices: s.ended.Notices, OOMKills: s.limits.OOMKills()}
+	checked := &private.Checked{Notices: s.ended.Notices, OOMKills: s.limits.OOMKills()}
 	s.ended.Notices = nil
-	return protocol.Message{Checked: checked}
+	return private.Message{Checked: checked}
 }
 
-func (s *sandbox) tighten(request *protocol.Guard) error {
+func (s *sandbox) tighten(request *private.Guard) error {
 	added, err := specs.Decode(request.Spec)
 	if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // Keep is the keeper's whole life. Started as root of a mount namespace of its
@@ -23,8 +23,8 @@ import (
 // The goroutine must be locked to the main thread: PID 1 dies with the thread
 // that started it.
 func Keep() error {
-	conn := protocol.Inherited()
-	if err := protocol.NameProcess(protocol.RoleKeeper); err != nil {
+	conn := private.Inherited()
+	if err := private.NameProcess(private.RoleKeeper); err != nil {
 		return err
 	}
 	// libcontainer hands this on to its init, which has no use for more.
@@ -41,7 +41,7 @@ func Keep() error {
 		err = errors.New("unexpected message from the supervisor")
 	}
 	s := &sandbox{stage: stage}
-	var ready *protocol.Ready
+	var ready *private.Ready
 	if err = cmp.Or(err, stageErr); err == nil {
 		sendLog(conn, request.Up.Debug)
 		ready, err = s.bringUp(request.Up, request.Files[0])
@@ -53,10 +53,10 @@ func Keep() error {
 		_ = conn.Answer(err)
 		return nil
 	}
-	_ = conn.Send(protocol.Message{Ready: ready})
+	_ = conn.Send(private.Message{Ready: ready})
 	s.settle()
 	s.serve(conn)
-	_ = conn.Send(protocol.Message{Ended: &s.ended})
+	_ = conn.Send(private.Message{Ended: &s.ended})
 	return nil
 }
 
@@ -67,7 +67,7 @@ func (s *sandbox) settle() {
 }
 
 // serve returns once the sandbox has ended and been cleaned up.
-func (s *sandbox) serve(conn *protocol.Conn) {
+func (s *sandbox) serve(conn *private.Conn) {
 	jobs, stop, watched := make(chan func()), make(chan struct{}), make(chan error, 1)
 	go func() {
 		err := s.watchGuards(jobs, stop)
@@ -79,7 +79,7 @@ func (s *sandbox) serve(conn *protocol.Conn) {
 	listened := make(chan struct{})
 	go func() {
 		defer close(listened)
-		awaitDown(conn, func(request *protocol.Guard) {
+		awaitDown(conn, func(request *private.Guard) {
 			select {
 			case jobs <- func() { _ = conn.Send(s.guard(request)) }:
 			case <-stop:
@@ -101,8 +101,8 @@ func (s *sandbox) serve(conn *protocol.Conn) {
 
 // awaitDown returns when the supervisor is done, or dead. A dead one may have
 // left the user's terminal raw.
-func awaitDown(conn *protocol.Conn, guard func(*protocol.Guard)) {
-	var host protocol.Message
+func awaitDown(conn *private.Conn, guard func(*private.Guard)) {
+	var host private.Message
 	for {
 		m, err := conn.Receive()
 		switch {
@@ -112,7 +112,7 @@ func awaitDown(conn *protocol.Conn, guard func(*protocol.Guard)) {
 		case err != nil, m.Down != nil:
 			return
 		case m.Rest != nil:
-			protocol.SpareMemory()
+			private.SpareMemory()
 		case m.Guard != nil:
 			guard(m.Guard)
 		case m.Terminal != nil:
@@ -127,7 +127,7 @@ func (s *sandbox) kill() {
 }
 
 // sendLog routes the log to the supervisor, since the keeper has no streams.
-func sendLog(conn *protocol.Conn, debug bool) {
+func sendLog(conn *private.Conn, debug bool) {
 	logrus.SetOutput(io.Discard)
 	if debug {
 		logrus.SetLevel(logrus.DebugLevel)
@@ -135,7 +135,7 @@ func sendLog(conn *protocol.Conn, debug bool) {
 	}
 }
 
-type logHook struct{ conn *protocol.Conn }
+type logHook struct{ conn *private.Conn }
 
 func (logHook) Levels() []logrus.Level { return logrus.AllLevels }
 
@@ -144,6 +144,6 @@ func (h logHook) Fire(entry *logrus.Entry) error {
 	if err, failed := entry.Data[logrus.ErrorKey].(error); failed {
 		text += ": " + err.Error()
 	}
-	_ = h.conn.Send(protocol.Message{Log: &protocol.Log{Text: rawtext.String(text)}}) // nobody is left to tell
+	_ = h.conn.Send(private.Message{Log: &private.Log{Text: rawtext.String(text)}}) // nobody is left to tell
 	return nil
 }

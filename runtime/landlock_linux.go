@@ -17,7 +17,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -59,7 +59,7 @@ func (l *launch) interposeLandlock() (confined func() error, err error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, far, err := protocol.Pair()
+	conn, far, err := private.Pair()
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func plainLookupError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, message, found := strings.Cut(err.Error(), protocol.RoleLookup+": "); found {
+	if _, message, found := strings.Cut(err.Error(), private.RoleLookup+": "); found {
 		return errors.New("unable to start container process: " + strings.TrimSpace(message))
 	}
 	return err

@@ -13,8 +13,8 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/fdpath"
-	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -62,7 +62,7 @@ func newLaunch(spec *specs.Process, a Attachment, activated []*os.File) (l *laun
 		return nil, err
 	}
 	if a.PidFile != "" {
-		// The working folder is about to change.
+		// The working directory is about to change.
 		if l.PidFile, err = filepath.Abs(a.PidFile); err != nil {
 			return nil, err
 		}

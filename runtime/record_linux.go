@@ -10,7 +10,7 @@ import (
 
 	"github.com/opencontainers/cgroups"
 
-	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/opencontainers/runc/libcontainer"
 )
 
-// A Runtime manages the containers whose state is in one folder.
+// A Runtime manages the containers whose state is in one directory.
 type Runtime struct {
-	// Root is the absolute path of that folder. Empty means DefaultRoot.
+	// Root is the absolute path of that directory. Empty means DefaultRoot.
 	Root string
 	// SystemdCgroup has systemd make the cgroups.
 	SystemdCgroup bool

@@ -18,9 +18,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	"github.com/cordon-sandbox/cordon/runtime/internal/limits"
 	"github.com/cordon-sandbox/cordon/runtime/internal/placeholder"
@@ -40,10 +40,10 @@ type sandbox struct {
 	// init is PID 1, once it has started.
 	init   *libcontainer.Process
 	reaped bool
-	ended  protocol.Ended
+	ended  private.Ended
 }
 
-func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.Ready, error) {
+func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Ready, error) {
 	spec, err := specs.FromSupervisor(request.Spec)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (s *sandbox) bringUp(request *protocol.Up, initSocket *os.File) (*protocol.
 	if err := errors.Join(inheritAffinity(pid), s.view.Follow(pid)); err != nil {
 		return nil, err
 	}
-	return &protocol.Ready{
+	return &private.Ready{
 		Skipped:    rawtext.Convert[rawtext.String](s.view.Skipped),
 		Unenforced: s.limits.Unenforced, Cgroups: s.limits.Cgroups(), PidsByRlimit: s.limits.ByRlimit,
 	}, container.Exec()
@@ -116,7 +116,7 @@ func (s *sandbox) start(config *configs.Config, initSocket *os.File) (*libcontai
 func (s *sandbox) buildView(layout view.Layout) (err error) {
 	var store *state.Store
 	if kept := s.extras.State; kept != nil {
-		folder := state.Folder(kept.Folder)
+		folder := state.Dir(kept.Folder)
 		store, s.placeholders.Registry = new(folder.Store(kept.Workspace)), folder.Placeholders()
 		if s.storeLock, err = store.Use(); err != nil {
 			return err
@@ -209,7 +209,7 @@ func initProcess(spec *specs.Spec, socket, executable, gate *os.File) (*libconta
 	capabilities := []string{"CAP_SETFCAP", "CAP_DAC_OVERRIDE"}
 	return &libcontainer.Process{
 		Init:            true,
-		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), protocol.RoleInit},
+		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), private.RoleInit},
 		Env:             []string{nsinit.CallerVariable(spec.Process.User.UID, spec.Process.User.GID), "HOME=/", "GOMAXPROCS=1"},
 		ExtraFiles:      []*os.File{socket, executable, gate},
 		Capabilities:    &configs.Capabilities{Bounding: capabilities, Permitted: capabilities, Effective: capabilities},
@@ -237,10 +237,10 @@ func startError(err error) error {
 	case !slices.ContainsFunc(refusals, func(errno unix.Errno) bool { return says(errno.Error()) }):
 		return err
 	case says(`mounting "proc"`):
-		return protocol.Because(protocol.CauseProc, err)
+		return private.Because(private.CauseProc, err)
 	case says(`mounting "sysfs"`):
-		return protocol.Because(protocol.CauseSys, err)
+		return private.Because(private.CauseSys, err)
 	default:
-		return protocol.Because(protocol.CauseNamespaces, err)
+		return private.Because(private.CauseNamespaces, err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
 // setAside renames what has appeared at path, and returns a notice if it did.

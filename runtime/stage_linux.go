@@ -10,7 +10,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/exeseal"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/runtime/internal/view"
 )
 
@@ -35,7 +35,7 @@ func newStage() (*stage, error) {
 		err = unix.Mount("tmpfs", stageDir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=700")
 	}
 	if err != nil {
-		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("mount on %s in a new namespace: %w", stageDir, err))
+		return nil, private.Because(private.CauseNamespaces, fmt.Errorf("mount on %s in a new namespace: %w", stageDir, err))
 	}
 	return s, os.Mkdir(s.rootfs, 0o700)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/containerd/console"
 	"github.com/opencontainers/runc/libcontainer"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // streams carries a process's input and output.
@@ -75,7 +75,7 @@ func (p *pipes) finish() { p.copying.Wait() }
 // ownTerminal relays a terminal that is made inside the container.
 type ownTerminal struct {
 	host   *os.File
-	socket *protocol.Conn
+	socket *private.Conn
 	relay  *terminal.Relay
 }
 
@@ -87,7 +87,7 @@ func (l *launch) useTerminal() error {
 			return fmt.Errorf("the process asks for a terminal, and cordon has none (%w); set process.terminal to false", err)
 		}
 	}
-	socket, far, err := protocol.Pair()
+	socket, far, err := private.Pair()
 	if err != nil {
 		return err
 	}

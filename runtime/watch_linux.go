@@ -25,13 +25,13 @@ const (
 const (
 	// pollInterval is for a kernel without dnotify.
 	pollInterval = 50 * time.Millisecond
-	// restFactor keeps quick checks of a busy folder to a twentieth of a processor.
+	// restFactor keeps quick checks of a busy directory to a twentieth of a processor.
 	// Slow ones take more: maxRest keeps a command with many guards from stretching the wait.
 	restFactor = 19
 	maxRest    = 5 * time.Millisecond
 )
 
-// watchGuards checks them at once, and whenever one, or a folder above one, may have
+// watchGuards checks them at once, and whenever one, or a directory above one, may have
 // been replaced, or a path to set aside written to. In between it does jobs, which
 // may change the guards. It returns when a check fails or stop is closed.
 //
@@ -74,7 +74,7 @@ func (s *sandbox) watchGuards(jobs <-chan func(), stop <-chan struct{}) error {
 	}
 }
 
-// A watcher holds open each folder that it watches, by path.
+// A watcher holds open each directory that it watches, by path.
 type watcher map[string]watchedDir
 
 type watchedDir struct {
@@ -83,7 +83,7 @@ type watchedDir struct {
 	events   uint32
 }
 
-// aim sets the folders to watch.
+// aim sets the directories to watch.
 func (w watcher) aim(paths, edited []string) {
 	wanted := map[string]uint32{}
 	for _, path := range slices.Concat(paths, edited) {
@@ -113,9 +113,9 @@ func (d watchedDir) close() {
 	}
 }
 
-// refresh follows the folders that have appeared or been replaced.
+// refresh follows the directories that have appeared or been replaced.
 func (w watcher) refresh() (failed error) {
-	// Parents first, or a folder made between the two would never be watched.
+	// Parents first, or a directory made between the two would never be watched.
 	for _, path := range slices.Sorted(maps.Keys(w)) {
 		old := w[path]
 		var stat unix.Stat_t
@@ -132,7 +132,7 @@ func (w watcher) refresh() (failed error) {
 		if err == nil {
 			_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(old.events|dnMultishot))
 		}
-		// A folder that cannot be listed is another user's, who will not be replacing guards.
+		// A directory that cannot be listed is another user's, who will not be replacing guards.
 		if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENOMEM) {
 			failed = err
 		}

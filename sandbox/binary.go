@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // BinaryVariable names the environment variable that says where cordon is.
@@ -61,7 +61,7 @@ func (c *Cmd) searchPath() string {
 }
 
 // writableFolders errs on the wide side: it has every checkout around the
-// working folder, where cordon takes the nearest.
+// working directory, where cordon takes the nearest.
 func (c *Cmd) writableFolders() []string {
 	home, _ := os.UserHomeDir()
 	resolve := func(path, base string) string {

@@ -37,7 +37,7 @@ type Cmd struct {
 	// Denials has the Report list all that the sandbox refuses. In a Sandbox, these
 	// three are fixed by Open.
 	Denials bool
-	// Dir is the command's working folder. Empty means the caller's.
+	// Dir is the command's working directory. Empty means the caller's.
 	Dir string
 	// Env is the command's environment; nil means the caller's. Either way, what
 	// looks like a credential is left out unless Policy.Env asks for it.

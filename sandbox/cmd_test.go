@@ -16,8 +16,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )

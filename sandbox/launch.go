@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -23,7 +23,7 @@ func (c *Cmd) launch() (execution, error) {
 	return c.startCordon("sandbox")
 }
 
-// startCordon starts the binary with a verb and its flags, and sends it the request.
+// startCordon starts the binary with a subcommand and its flags, and sends it the request.
 func (c *Cmd) startCordon(words ...string) (*link, error) {
 	request, err := c.request()
 	if err != nil {

@@ -25,7 +25,7 @@ import (
 var ErrEnded = remote.ErrEnded
 
 // Options describe a sandbox that stays up. The zero value is the default sandbox
-// in the caller's folder, which ends with the calling program.
+// in the caller's directory, which ends with the calling program.
 type Options struct {
 	// Name is the one that `cordon in` and Attach know it by. Empty means a random one.
 	Name string
@@ -34,7 +34,7 @@ type Options struct {
 	// PolicyFiles and Denials are as in Cmd.
 	PolicyFiles []string
 	Denials     bool
-	// Dir is the folder that the workspace is found from, and that commands start in
+	// Dir is the directory that the workspace is found from, and that commands start in
 	// unless they say otherwise. Empty means the caller's.
 	Dir string
 	// IdleTimeout ends it once no command has run for so long. Zero means never.

@@ -25,7 +25,7 @@ type Path struct {
 	Real string
 	// Visible says that the host's file can be read, and Writable that a write changes it.
 	Visible, Writable bool
-	// Private says that it lies in a folder that ends with the sandbox, such as /tmp.
+	// Private says that it lies in a directory that ends with the sandbox, such as /tmp.
 	Private bool
 	// Guarded says that the host executes or obeys what is there, as with a git hook or the user's own policy.
 	Guarded bool

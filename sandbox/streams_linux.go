@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/wire"
 )
 
 // streams turns a Cmd's readers and writers into files, as os/exec does.

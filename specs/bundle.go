@@ -10,7 +10,7 @@ import (
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // ConfigName is the spec's name in a bundle.
@@ -19,14 +19,14 @@ const ConfigName = "config.json"
 // ErrNoSpec is what LoadBundle gives for a missing file.
 var ErrNoSpec = errors.New("no such file")
 
-// A Bundle is a spec and its file. Relative paths in it start at the file's folder.
+// A Bundle is a spec and its file. Relative paths in it start at the file's directory.
 type Bundle struct {
 	*Spec
 	// Path is absolute.
 	Path string
 }
 
-// Dir returns the bundle's folder.
+// Dir returns the bundle's directory.
 func (b *Bundle) Dir() string { return filepath.Dir(b.Path) }
 
 // LoadBundle reads a spec file, and checks what can be checked without running it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 )
 
 // escaped returns s, or an escaped copy if JSON would mangle one of its strings.

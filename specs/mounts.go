@@ -17,10 +17,10 @@ const (
 	// OptionNoFail marks, as in fstab, a mount whose path may have gone, or an
 	// overlay that the file system may refuse.
 	OptionNoFail = "nofail"
-	// OptionPlaceholder has an empty folder made on the host, for the time of the
+	// OptionPlaceholder has an empty directory made on the host, for the time of the
 	// run, if the path is missing.
 	OptionPlaceholder = "x-cordon.placeholder"
-	// OptionMask marks a mount that hides its path, be that a file or a folder.
+	// OptionMask marks a mount that hides its path, be that a file or a directory.
 	OptionMask = "x-cordon.mask"
 	// OptionCow overlays the source, and drops what is written.
 	OptionCow = "x-cordon.cow"
@@ -28,7 +28,7 @@ const (
 	OptionCache = "x-cordon.cache"
 	// OptionKeep adds to OptionCache what this run writes.
 	OptionKeep = "x-cordon.keep"
-	// OptionHold overlays the destination, and writes to the upper and work folders in the source.
+	// OptionHold overlays the destination, and writes to the upper and work directories in the source.
 	OptionHold = "x-cordon.hold"
 	// OptionLayered mounts as bubblewrap does: once, over all that came before, and on
 	// a mount point that is made if it is missing, also where that writes to the host.
@@ -62,7 +62,7 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		if rule.Fleeting || rule.Absent && outer.Access == plan.Read {
 			mount.Options = append(mount.Options, OptionNoFail)
 		} else if rule.Origin == plan.User && isFolder && !rule.Device && !rule.Access.Writable() && outer.Access == plan.Write {
-			// Also for a folder that exists: it may be another run's placeholder.
+			// Also for a directory that exists: it may be another run's placeholder.
 			mount.Options = append(mount.Options, OptionPlaceholder)
 		}
 		list = append(list, mount)

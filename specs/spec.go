@@ -10,7 +10,7 @@ import (
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
@@ -56,7 +56,7 @@ type Extension struct {
 	Filter seccomp.Program `json:"filter,omitempty"`
 }
 
-// State names cordon's state folder, and the workspace whose part of it is used.
+// State names cordon's state directory, and the workspace whose part of it is used.
 type State struct {
 	Folder    string `json:"folder"`
 	Workspace string `json:"workspace"`

@@ -11,7 +11,7 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
@@ -20,7 +20,7 @@ func sandboxSpec(t *testing.T, workspace string, abi landlock.ABI) *Spec {
 	spec, err := FromPlan(&plan.Plan{
 		Dir: workspace, Caller: plan.Owner{UID: 7, GID: 8}, LandlockABI: abi, Env: []string{"A=100%"},
 		Rules: plan.Rules{{Path: "/", Access: plan.Read}, {Path: workspace, Access: plan.Write}},
-		State: state.Folder(workspace + "/state"), Workspace: workspace, Pins: []string{workspace},
+		State: state.Dir(workspace + "/state"), Workspace: workspace, Pins: []string{workspace},
 		Links: []plan.Link{{Path: "/tmp/link", Target: workspace}},
 	}, []string{"ls", workspace})
 	if err != nil {

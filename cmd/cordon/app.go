@@ -10,17 +10,17 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 )
 
-// A frontEnd is the command line's parser, with the flags that verbs share.
+// A frontEnd is the command line's parser, with the flags that subcommands share.
 type frontEnd struct {
 	*cli.App
 	logs *logOptions
 	oci  *ociOptions
 }
 
-// newFrontEnd has no verbs yet.
+// newFrontEnd has no subcommands yet.
 func newFrontEnd() frontEnd {
 	logs := &logOptions{}
 	oci := &ociOptions{logs: logs}
@@ -56,7 +56,7 @@ func (f frontEnd) likeliestVerb(args []string) *cli.Command {
 
 func runApp(args []string) error {
 	app := newFrontEnd()
-	// A start does not pay for setting up the verbs that it does not need.
+	// A start does not pay for setting up the subcommands that it does not need.
 	var arranged []string
 	var verb *cli.Command
 	for _, verbs := range []func() []*cli.Command{

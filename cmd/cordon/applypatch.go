@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/approval"
-	"github.com/cordon-sandbox/cordon/internal/patch"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/gate/patch"
+	"github.com/cordon-sandbox/cordon/internal/gate/script"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/script"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 

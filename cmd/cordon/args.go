@@ -8,14 +8,14 @@ import (
 )
 
 // arrange puts a command line into the form that the library parses, and returns
-// its verb, if it has a known one.
+// its subcommand, if it has a known one.
 func arrange(app *cli.App, args []string) ([]string, *cli.Command) {
 	global := slices.Concat(app.Flags, []cli.Flag{cli.HelpFlag, cli.VersionFlag})
 	at := 1
 	for at < len(args) && strings.HasPrefix(args[at], "-") {
 		width := flagWidth(global, args[at])
 		if width == 0 {
-			// A flag of the sandbox's, or "--", stands in the verb's place.
+			// A flag of the sandbox's, or "--", stands in the subcommand's place.
 			args = slices.Insert(slices.Clone(args), at, "sandbox")
 		}
 		at += width

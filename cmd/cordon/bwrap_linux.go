@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/compat/bwrap"
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/fdpath"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/docker/go-units"
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -54,10 +54,10 @@ type cacheRow struct {
 func keptStores() (plan.Host, []state.Store, error) {
 	dir, _ := os.Getwd() // only a relative path needs it, and then says so
 	host := plan.ThisHost(dir)
-	if host.StateFolder() == "" {
+	if host.StateDir() == "" {
 		return host, nil, nil
 	}
-	stores, err := host.StateFolder().Stores()
+	stores, err := host.StateDir().Stores()
 	return host, stores, err
 }
 

@@ -15,12 +15,12 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/changes"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/shellword"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
 type changesOptions struct {
@@ -68,7 +68,7 @@ func changesCommand() *cli.Command {
 }
 
 func (o *changesOptions) listSets() error {
-	heads, err := changes.Pending(plan.ThisHost("").StateFolder())
+	heads, err := changes.Pending(plan.ThisHost("").StateDir())
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (o *changesOptions) withSet(c *cli.Context, act func(*changes.Set, []*chang
 	if err != nil {
 		return err
 	}
-	folder, args, id := plan.ThisHost(dir).StateFolder(), c.Args().Slice(), c.Args().First()
+	folder, args, id := plan.ThisHost(dir).StateDir(), c.Args().Slice(), c.Args().First()
 	if slices.Contains(args, "") {
 		return errors.New("an ID or PATH is empty; leave it out to take the whole set")
 	}
@@ -173,7 +173,7 @@ func printRows(rows []changeRow) error {
 			}
 		case isObject && row.Change != changes.Mode:
 			continue
-		case row.Type == changes.Folder:
+		case row.Type == changes.Directory:
 			row.Path += "/"
 		}
 		lines = append(lines, row)

@@ -5,7 +5,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
 func changesCommand() *cli.Command {

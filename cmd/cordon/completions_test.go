@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 const generatedNote = "# make docs writes this from the code.\n"
@@ -63,7 +63,7 @@ _describe verb verbs
 
 func singleQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// casePattern matches a verb and the word after it.
+// casePattern matches a subcommand and the word after it.
 func casePattern(v verbDoc) string {
 	if strings.Contains(v.name, " ") {
 		return singleQuoted(v.name)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/compat/bwrap"
 	"github.com/cordon-sandbox/cordon/compat/codexsandbox"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )

@@ -8,8 +8,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )

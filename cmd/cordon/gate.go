@@ -34,7 +34,7 @@ func (o *gateOptions) flags() []cli.Flag {
 	}, o.policyOptions.flags()...)
 }
 
-// options leaves out a folder that -C names and that is missing, and returns it apart.
+// options leaves out a directory that -C names and that is missing, and returns it apart.
 func (o *gateOptions) options() (options approval.Options, missingDir string, err error) {
 	request, err := o.request(nil)
 	if err != nil {
@@ -80,7 +80,7 @@ func gateCommand() *cli.Command {
 	}
 }
 
-// open leaves a missing working folder to the gate, which falls back from it.
+// open leaves a missing working directory to the gate, which falls back from it.
 func (o *gateOptions) open(ctx context.Context, request *approval.Request) (*approval.Gate, error) {
 	options, missingDir, err := o.options()
 	if err != nil {

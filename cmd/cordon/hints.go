@@ -36,7 +36,7 @@ func flagNames(flags []cli.Flag) (names []string) {
 	return names
 }
 
-// otherVerbs are what people type for a verb, and that are no programs.
+// otherVerbs are what people type for a subcommand, and that are no programs.
 var otherVerbs = map[string]string{"version": "--version", "stop": "down", "apply": "changes apply", "discard": "changes discard"}
 
 func unknownVerb(c *cli.Context) error {

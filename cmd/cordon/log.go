@@ -9,10 +9,10 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 )
 
-// logOptions holds the flags that may stand before a verb, or among the
+// logOptions holds the flags that may stand before a subcommand, or among the
 // sandbox's own.
 type logOptions struct {
 	debug, asJSON bool

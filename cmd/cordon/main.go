@@ -3,7 +3,7 @@
 //go:debug updatemaxprocs=0
 
 // Cordon runs a command that nobody has reviewed, so that it can do its job in
-// one folder and harm nothing else. It is also an OCI runtime.
+// one directory and harm nothing else. It is also an OCI runtime.
 package main
 
 import (
@@ -13,7 +13,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/report"
 )
 

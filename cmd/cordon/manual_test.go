@@ -15,13 +15,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 const top = "../../"
 
-// A verbDoc is what the references say of one verb.
+// A verbDoc is what the references say of one subcommand.
 type verbDoc struct {
 	name, usage, synopsis, description string
 	// flags leaves out those of the policy, if it takes them all.

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// The verbs of an OCI runtime keep runc's exit statuses.
+// The subcommands of an OCI runtime keep runc's exit statuses.
 const (
 	statusOCIFailed  = 1
 	statusExecFailed = 255
@@ -53,7 +53,7 @@ func (o *ociOptions) setRootless(value string) error {
 	return nil
 }
 
-// refusingCommands are verbs that exist only to say why they do not work.
+// refusingCommands are subcommands that exist only to say why they do not work.
 func refusingCommands(o *ociOptions, why string, names ...string) (commands []*cli.Command) {
 	for _, name := range names {
 		commands = append(commands, &cli.Command{

@@ -15,7 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// A verb is one of runc's, less what they all have in common.
+// A subcommand is one of runc's, less what they all have in common.
 type verb struct {
 	name, usage, argsUsage string
 	flags                  []cli.Flag
@@ -39,7 +39,7 @@ func (v verb) command(o *ociOptions) *cli.Command {
 	usage := strings.TrimSpace("cordon [GLOBAL FLAGS] " + v.name + " [FLAGS] " + v.argsUsage)
 	return &cli.Command{
 		Name: v.name, Usage: v.usage, UsageText: usage, Category: ociCategory, Flags: v.flags, HideHelpCommand: true,
-		// Args marks the verbs whose flags may follow their arguments.
+		// Args marks the subcommands whose flags may follow their arguments.
 		Args: v.maxArgs >= 0,
 		OnUsageError: func(_ *cli.Context, err error, _ bool) error {
 			return errors.Join(o.logs.apply(), usageError(err, "cordon "+v.name, v.flags))
@@ -91,7 +91,7 @@ var everydayVerbs = map[string]string{
 	"create": "up NAME", "start": "up NAME",
 }
 
-// errArgumentCount is an OCI verb's.
+// errArgumentCount is an OCI subcommand's.
 var errArgumentCount = errors.New("arguments")
 
 // explainOCI adds that to an error which no engine would meet.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/fdpath"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -92,7 +92,7 @@ func (o *policyOptions) setVariable(entry string) error {
 	return nil
 }
 
-// workDir returns the folder that relative paths in flags start at.
+// workDir returns the directory that relative paths in flags start at.
 func (o *policyOptions) workDir() (string, error) {
 	if filepath.IsAbs(o.dir) {
 		return o.dir, nil
@@ -141,7 +141,7 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 	return request, nil
 }
 
-// checkOutputDir refuses a folder for cordon's own files that a command may have
+// checkOutputDir refuses a directory for cordon's own files that a command may have
 // turned into a link to elsewhere.
 func (o *policyOptions) checkOutputDir(output string) error {
 	dir, _ := o.workDir() // if it is gone, the run says so

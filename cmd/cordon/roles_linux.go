@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/headstart"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/headstart"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
 )
@@ -25,23 +25,23 @@ func playRole() (status int, played bool) {
 	switch {
 	case nsinit.IsReexec():
 		nsinit.Reexec()
-	case len(os.Args) == 1 && os.Args[0] == protocol.RoleKeeper:
+	case len(os.Args) == 1 && os.Args[0] == private.RoleKeeper:
 		return exitStatus(ociruntime.Keep()), true
-	case len(os.Args) == 1 && os.Args[0] == protocol.RoleReaper:
+	case len(os.Args) == 1 && os.Args[0] == private.RoleReaper:
 		return exitStatus(nsinit.Reap()), true
-	case len(os.Args) == 1 && os.Args[0] == protocol.RoleIdle:
+	case len(os.Args) == 1 && os.Args[0] == private.RoleIdle:
 		return 0, true
-	case len(os.Args) == 2 && os.Args[1] == protocol.RoleInit:
+	case len(os.Args) == 2 && os.Args[1] == private.RoleInit:
 		return exitStatus(nsinit.Serve()), true
-	case len(os.Args) > 2 && os.Args[1] == protocol.RoleConfine:
+	case len(os.Args) > 2 && os.Args[1] == private.RoleConfine:
 		err := nsinit.Confine(os.Args[2:])
 		if errors.Is(err, nsinit.ErrAnswered) {
 			err = nil
 		}
 		return exitStatus(&exit{status: statusOCIFailed, err: err}), true
-	case len(os.Args) > 2 && os.Args[1] == protocol.RoleLookup:
+	case len(os.Args) > 2 && os.Args[1] == private.RoleLookup:
 		if err := nsinit.Lookup(os.Args[2:]); err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v", protocol.RoleLookup, err)
+			fmt.Fprintf(os.Stderr, "%s: %v", private.RoleLookup, err)
 			return statusOCIFailed, true
 		}
 		return 0, true
@@ -54,5 +54,5 @@ func ignoredSignals() []syscall.Signal { return nsinit.IgnoredSignals() }
 
 func offerHeadStart() (drop func()) {
 	headstart.Offer()
-	return protocol.DropOffer
+	return private.DropOffer
 }

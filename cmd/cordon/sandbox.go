@@ -14,9 +14,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/outfile"
-	"github.com/cordon-sandbox/cordon/internal/paths"
 	"github.com/cordon-sandbox/cordon/internal/prepared"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
@@ -26,7 +26,7 @@ type sandboxOptions struct {
 	policyOptions
 	logs                       *logOptions
 	report, embedded, prepared string
-	// verb is how the command line starts, for an example.
+	// subcommand is how the command line starts, for an example.
 	verb                      string
 	quiet, printSpec, denials bool
 }
@@ -164,7 +164,7 @@ func (o *sandboxOptions) reported(run func() *report.Report) error {
 	if o.report == "" {
 		return exitWith(run())
 	}
-	// If the folder is gone, an absolute path still works and the run says why.
+	// If the directory is gone, an absolute path still works and the run says why.
 	dir, _ := o.workDir()
 	file, err := outfile.Reserve(paths.Anchor(o.report, dir), o.checkOutputDir)
 	if err != nil {

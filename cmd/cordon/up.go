@@ -12,8 +12,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/daemon"
 	"github.com/cordon-sandbox/cordon/internal/embed"
+	"github.com/cordon-sandbox/cordon/internal/named/daemon"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -61,7 +61,7 @@ func (o *upOptions) setOwner(value string) error {
 	return nil
 }
 
-// oneName returns the only argument of a verb.
+// oneName returns the only argument of a subcommand.
 func oneName(c *cli.Context) (string, error) {
 	if c.NArg() != 1 {
 		return "", fmt.Errorf("%s takes one name and no command, as in `%s`", c.Command.Name, c.Command.UsageText)

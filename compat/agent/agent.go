@@ -46,8 +46,8 @@ func NeedsOf(name policy.Agent) (Needs, error) {
 	}
 }
 
-// Policy returns the rules that meet n, for an agent whose own folder is folder.
-// It does not grant that folder. On the host's network, no host needs naming.
+// Policy returns the rules that meet n, for an agent whose own directory is directory.
+// It does not grant that directory. On the host's network, no host needs naming.
 func (n Needs) Policy(folder string, network policy.NetMode) policy.Policy {
 	p := policy.Policy{Env: policy.Env{Pass: n.Keys, Set: map[string]string{n.FolderVariable: folder}}}
 	if network != policy.NetHost {

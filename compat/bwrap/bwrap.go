@@ -44,7 +44,7 @@ var (
 // A Caller is the process that bubblewrap would be.
 type Caller struct {
 	UID, GID uint32
-	// Dir is the real path of its working folder, or empty if that is gone.
+	// Dir is the real path of its working directory, or empty if that is gone.
 	Dir string
 	Env []string
 	// Open returns one of its descriptors, which is read and closed.

@@ -12,7 +12,7 @@ import (
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -143,7 +143,7 @@ func (t *tree) mount(m rspec.Mount) {
 	t.layers[m.Destination], t.mounts = len(t.mounts), append(t.mounts, m)
 }
 
-// create notes a path that is made if it is missing, with the folders above it.
+// create notes a path that is made if it is missing, with the directories above it.
 func (t *tree) create(name string, made node) {
 	for ; name != "/"; name, made = path.Dir(name), (node{isDir: true}) {
 		if _, exists := t.look(name); exists {
@@ -206,7 +206,7 @@ func (t *tree) resolve(name string, followLast bool) (string, error) {
 	return resolved, nil
 }
 
-// firstFolder returns the first of names that is a folder, or else the root.
+// firstFolder returns the first of names that is a directory, or else the root.
 func (t *tree) firstFolder(names ...string) string {
 	for _, name := range names {
 		resolved, err := t.resolve(name, true)

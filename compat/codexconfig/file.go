@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/cordon-sandbox/cordon/internal/outfile"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // MaxFileSize is the largest config.toml that is read, in bytes.

@@ -53,7 +53,7 @@ var (
 
 // A Place is where the helper was started.
 type Place struct {
-	// Dir is the absolute path of the working folder.
+	// Dir is the absolute path of the working directory.
 	Dir string
 	// TempDir is the value of TMPDIR, which may be empty.
 	TempDir string
@@ -69,7 +69,7 @@ type Command struct {
 // laterFlags belong to the grammars that followed.
 var laterFlags = []string{"--sandbox-policy-cwd", "--sandbox-policy", "--permission-profile", "--command-cwd"}
 
-// startsWithPolicy knows the grammar in which a folder and a policy come first, with no flags.
+// startsWithPolicy knows the grammar in which a directory and a policy come first, with no flags.
 func startsWithPolicy(args []string) bool {
 	return len(args) > 2 && strings.HasPrefix(args[1], `{"mode"`) && args[2] == "--"
 }

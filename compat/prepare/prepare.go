@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/compat/agent"
-	"github.com/cordon-sandbox/cordon/internal/credential"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/prepared"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/sandbox"

@@ -12,13 +12,13 @@ import (
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/compat/prepare"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
 func TestMain(m *testing.M) { testhost.InWorkspace(m) }
 
-// write makes a file in the home folder.
+// write makes a file in the home directory.
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(os.Getenv("HOME"), name)
@@ -28,7 +28,7 @@ func write(t *testing.T, name, text string) string {
 	return path
 }
 
-// spawn prepares a script with more keys, in which ~ is the home folder.
+// spawn prepares a script with more keys, in which ~ is the home directory.
 func spawn(t *testing.T, script, keys string, base policy.Policy) (prepare.Spawn, error) {
 	t.Helper()
 	text := fmt.Sprintf(`{"command": "/bin/sh", "args": ["-c", %q], %s}`, script, keys)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // MaxRequestSize is the largest request that ReadRequest takes, in bytes.
@@ -19,7 +19,7 @@ const MaxRequestSize = 4 << 20
 type Request struct {
 	Command string   `json:"command"`
 	Args    []string `json:"args"`
-	// Cwd is the command's working folder. Empty means the caller's.
+	// Cwd is the command's working directory. Empty means the caller's.
 	Cwd string `json:"cwd"`
 	// Env is the command's whole environment, before scrubbing.
 	Env map[string]string `json:"env"`
@@ -30,7 +30,7 @@ type Request struct {
 
 // Permissions are what a Request asks for besides its workspace. A relative path starts at Cwd.
 type Permissions struct {
-	// AllowedPaths are writable. One that is missing stands for its folder.
+	// AllowedPaths are writable. One that is missing stands for its directory.
 	AllowedPaths  []string     `json:"allowedPaths,omitempty"`
 	NetworkAccess bool         `json:"networkAccess,omitempty"`
 	Sanitization  Sanitization `json:"sanitizationConfig,omitzero"`

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 func TestMain(m *testing.M) { testhost.InWorkspace(m) }

@@ -71,7 +71,7 @@ func ctr(args ...string) []string {
 	return append([]string{"ctr", "--address", containerdSocket}, args...)
 }
 
-// containerd is the engine that ctr drives. It has no verb for update, which TestKubernetes covers.
+// containerd is the engine that ctr drives. It has no subcommand for update, which TestKubernetes covers.
 type containerd struct{}
 
 func (containerd) runArgs(c container, argv ...string) []string {

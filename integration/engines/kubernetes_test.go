@@ -71,7 +71,7 @@ func TestKubernetes(t *testing.T) {
 }
 
 // What a rig adds to the shipped config of each major version: its own image, a
-// snapshotter that works on tmpfs, folders that are not the machine's, and no
+// snapshotter that works on tmpfs, directories that are not the machine's, and no
 // lowering of oom_score_adj, which takes CAP_SYS_RESOURCE.
 var nodeSettings = map[string]string{
 	"1": `

@@ -12,7 +12,7 @@ const (
 	landlockKey = "cordon-sandbox.github.io/landlock"
 )
 
-// writeScript tries to make a file in three folders, and says how each try went.
+// writeScript tries to make a file in three directories, and says how each try went.
 const writeScript = `echo started; for dir in /work /tmp /etc; do touch $dir/note$$ 2>&1 && echo wrote $dir; done; echo finished`
 
 // wantWrites checks writeScript's output: the write to /etc was refused if and

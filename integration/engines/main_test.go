@@ -11,7 +11,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 // cordon is the absolute path of the runtime under test.

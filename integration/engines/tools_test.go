@@ -24,7 +24,7 @@ func toolPath(t *testing.T, name string) string {
 	return path
 }
 
-// cachedTool returns a folder in bin/tools, which build fills the first time.
+// cachedTool returns a directory in bin/tools, which build fills the first time.
 // A build that was cut short is never taken for a finished one.
 func cachedTool(t *testing.T, name string, build func(dir string)) string {
 	t.Helper()
@@ -57,7 +57,7 @@ func buildRunc(t *testing.T) string {
 	}), "runc")
 }
 
-// buildSuite returns a folder with the OCI validation programs in programs/,
+// buildSuite returns a directory with the OCI validation programs in programs/,
 // and the two files that they expect to find in their working directory.
 func buildSuite(t *testing.T) string {
 	t.Helper()
@@ -65,7 +65,7 @@ func buildSuite(t *testing.T) string {
 		source := t.TempDir()
 		var module struct{ Dir string }
 		decode(t, goCommand(t, source, nil, "mod", "download", "-json", "github.com/opencontainers/runtime-tools@"+suiteVersion), &module)
-		// As a module it comes with an empty vendor folder, which stops the build.
+		// As a module it comes with an empty vendor directory, which stops the build.
 		must(t, os.CopyFS(source, os.DirFS(module.Dir)))
 		must(t, os.RemoveAll(filepath.Join(source, "vendor")))
 		for target, packages := range map[string]string{"/runtimetest": "./cmd/runtimetest", "/programs/": "./validation/..."} {

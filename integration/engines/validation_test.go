@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 // The programs mostly sleep, so more of them run at once than there are cores.
@@ -52,7 +52,7 @@ func TestValidation(t *testing.T) {
 	group.Wait()
 }
 
-// A validationSuite is the folder that buildSuite returns.
+// A validationSuite is the directory that buildSuite returns.
 type validationSuite string
 
 // compare passes if cordon passes a program, and skips if the reference fails it too.

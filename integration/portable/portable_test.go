@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend/mxc"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
 // standIn says that this binary plays wxc-exec, and confines nothing.

@@ -12,8 +12,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
@@ -145,7 +145,7 @@ type Command struct {
 	// Streams are its standard input, output and error.
 	Streams [3]*os.File
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
-	Terminal *protocol.Terminal
+	Terminal *private.Terminal
 	// Inherited files keep their numbers, which rise. Filter binds it from its exec on.
 	// Both are for the only command of a sandbox that was made from a spec.
 	Inherited []*os.File
@@ -168,7 +168,7 @@ func (c Command) PassedStreams() (files []*os.File) {
 // A Process is a command that has started.
 type Process interface {
 	// Signal does nothing if there is nobody left to reach.
-	Signal(syscall.Signal, protocol.Reach)
+	Signal(syscall.Signal, private.Reach)
 	// Terminal is the master of its pseudo-terminal, or nil. The caller closes it.
 	Terminal() *os.File
 	// Foreground continues a command that stopped because it wanted the keyboard.

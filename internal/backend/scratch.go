@@ -11,7 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// A Scratch is the private folder of a sandbox that has no mounts of its own.
+// A Scratch is the private directory of a sandbox that has no mounts of its own.
 type Scratch string
 
 // NewScratch names one in parent, and does not make it.
@@ -19,12 +19,12 @@ func NewScratch(parent string) Scratch {
 	return Scratch(filepath.Join(parent, "cordon-"+strings.ToLower(rand.Text()[:10])))
 }
 
-// privateVariables all lead to the one private folder. Only the first is set if it was not.
+// privateVariables all lead to the one private directory. Only the first is set if it was not.
 var privateVariables = []string{"TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
 
 func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(string(s), ".settings", c.Name) }
 
-// Furnish writes the Plan's copies to the private folder.
+// Furnish writes the Plan's copies to the private directory.
 func (s Scratch) Furnish(p *plan.Plan) error {
 	for _, c := range p.Copies {
 		path := s.copyPath(c)
@@ -35,7 +35,7 @@ func (s Scratch) Furnish(p *plan.Plan) error {
 	return nil
 }
 
-// Lead returns env with the variables that lead to the private folder.
+// Lead returns env with the variables that lead to the private directory.
 func (s Scratch) Lead(p *plan.Plan, env []string) []string {
 	const separator = string(filepath.Separator)
 	if p.HostTemp {
@@ -48,7 +48,7 @@ func (s Scratch) Lead(p *plan.Plan, env []string) []string {
 	}
 	for i, name := range privateVariables {
 		value := p.Variable(name)
-		// One in a writable folder is the project's own.
+		// One in a writable directory is the project's own.
 		if dir, err := filepath.EvalSymlinks(value); err == nil && p.Rules.At(dir).Access == plan.Write || value == "" && i > 0 {
 			continue
 		}
@@ -62,7 +62,7 @@ func (s Scratch) Lead(p *plan.Plan, env []string) []string {
 	return env
 }
 
-// UseStore makes the workspace's part of the state folder, and holds it until the lock is
+// UseStore makes the workspace's part of the state directory, and holds it until the lock is
 // closed. That is nil on a host that keeps nothing.
 func UseStore(p *plan.Plan) (lock *os.File, err error) {
 	if p.State == "" {

@@ -55,7 +55,7 @@ var Table = []Row{
 		from(landlock.ABIUnixPaths, "one outside /run and /tmp that is bound during the run can be reached"), always, always, always)},
 	{plan.WallAbstractSockets, "abstract_sockets", "closed abstract sockets under --net host", each(
 		from(landlock.ABIScopes, "those of X11 and others can be reached"), always, moot, moot)},
-	// ABI 1 forbids every rename between folders, which breaks most builds.
+	// ABI 1 forbids every rename between directories, which breaks most builds.
 	{plan.WallLandlock, "landlock", "Landlock", each(
 		from(landlock.ABIRefer, "the mounts are the only wall around files"), always, moot, moot)},
 	{plan.WallHidden, "hidden_files", "denied files outside writable folders", each(always, always, always, always)},

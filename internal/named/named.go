@@ -1,5 +1,5 @@
-// Package named is the register of the sandboxes that stay up. Each has a folder in
-// the state folder, which its supervisor keeps locked: one that is not has ended.
+// Package named is the register of the sandboxes that stay up. Each has a directory in
+// the state directory, which its supervisor keeps locked: one that is not has ended.
 package named
 
 import (
@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/outfile"
+	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // formatVersion is that of a record.
@@ -30,8 +30,8 @@ type record struct {
 	Ended string `json:"ended,omitempty"`
 }
 
-// A Register is that of one state folder. The zero value holds none, and takes none.
-type Register struct{ Folder state.Folder }
+// A Register is that of one state directory. The zero value holds none, and takes none.
+type Register struct{ Folder state.Dir }
 
 // CheckName refuses what is no plain file name on every system.
 func CheckName(name string) error {
@@ -67,7 +67,7 @@ func (r Register) lock() (*os.File, error) {
 	return state.LockNew(r.Folder.Sandboxes(), state.Exclusive)
 }
 
-// obituary says what became of a sandbox whose folder is not locked.
+// obituary says what became of a sandbox whose directory is not locked.
 func (r Register) obituary(name string) string {
 	found, _ := r.read(name)
 	if found.Ended != "" {
@@ -123,7 +123,7 @@ type Claim struct {
 	folder   *os.File
 }
 
-// Claim takes info's name. It calls listen with the sandbox's folder.
+// Claim takes info's name. It calls listen with the sandbox's directory.
 func (r Register) Claim(info remote.Info, listen func(*os.File) (remote.Address, error)) (*Claim, error) {
 	if r.Folder == "" {
 		return nil, errors.New("a named sandbox needs cordon's state folder; point XDG_STATE_HOME at a folder that you can write")

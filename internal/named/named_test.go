@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 func nowhere(*os.File) (remote.Address, error) { return remote.Address{}, nil }
@@ -29,7 +29,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestOneOfManyGetsAName(t *testing.T) {
-	r := Register{Folder: state.Folder(t.TempDir())}
+	r := Register{Folder: state.Dir(t.TempDir())}
 	var winner atomic.Pointer[Claim]
 	var all sync.WaitGroup
 	for range 20 {
@@ -57,7 +57,7 @@ func TestOneOfManyGetsAName(t *testing.T) {
 
 // A sandbox may be up across an upgrade, and must then still be found and ended.
 func TestARecordOfTheFirstFormatIsRead(t *testing.T) {
-	r := Register{Folder: state.Folder(t.TempDir())}
+	r := Register{Folder: state.Dir(t.TempDir())}
 	const text = `{"version":1,"sandbox":{"name":"dev","workspace":"/w","backend":"container","started":"2026-01-02T03:04:05Z","pid":7,` +
 		`"version":"0.1.0","net":{"allow_hosts":["example.com"]},"address":{"protocol":1,"path":"/proc/7/fd/5","inode":"9"}}}`
 	if err := errors.Join(os.MkdirAll(filepath.Dir(r.file("dev")), 0o700), os.WriteFile(r.file("dev"), []byte(text), 0o600)); err != nil {

@@ -21,9 +21,9 @@ func (r *resolver) addAgent() error {
 	if r.plan.State == "" {
 		return errors.New("--agent: cordon has no folder to keep its login in; point XDG_STATE_HOME at one that you can write")
 	}
-	r.plan.AgentFolder = r.plan.State.Agent(string(name))
-	r.rules.add(Rule{Path: r.plan.AgentFolder, Access: Write, IsDir: true, Kept: true, Reason: "the agent's own settings, login and history"})
-	r.policy = needs.Policy(r.plan.AgentFolder, r.policy.Net.Mode).Merge(r.policy)
+	r.plan.AgentDir = r.plan.State.Agent(string(name))
+	r.rules.add(Rule{Path: r.plan.AgentDir, Access: Write, IsDir: true, Kept: true, Reason: "the agent's own settings, login and history"})
+	r.policy = needs.Policy(r.plan.AgentDir, r.policy.Net.Mode).Merge(r.policy)
 	if r.policy.Net.Mode != policy.NetHost {
 		r.plan.Demands = append(r.plan.Demands, Need{Wall: WallRoutes, Weight: Asked, Reason: "the hosts of --agent, which --net host would open with all others"})
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -21,7 +21,7 @@ type toolCache struct {
 // pnpm reads one of these, by its version.
 const pnpmStore, oldPnpmStore = "pnpm_config_store_dir", "npm_config_store_dir"
 
-// toolCaches has outer folders first, which then serve those inside them.
+// toolCaches has outer directories first, which then serve those inside them.
 var toolCaches = []toolCache{
 	{listedPath{"$XDG_CACHE_HOME", "the caches of Go, pip, uv, Yarn, ccache and most others"}, "XDG_CACHE_HOME"},
 	{listedPath{"$GOPATH/pkg", "Go's modules and checksums"}, "GOPATH"},
@@ -160,7 +160,7 @@ func (r *resolver) addCache(path, reason string, redirects []string) {
 	r.redirects = append(r.redirects, redirects...)
 }
 
-// canOverlay needs the caller's own folder: copying up a file of an unmapped
+// canOverlay needs the caller's own directory: copying up a file of an unmapped
 // owner or group fails.
 func (r *resolver) canOverlay(loc location) bool {
 	return loc.info != nil && loc.info.IsDir() && ownerOf(loc.info) == r.host.Caller && !r.rules.has(loc.path) && r.mayHide(loc.path)

@@ -5,12 +5,12 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
 // A Copy is a tool's settings without their secrets, for a backend that cannot
-// show them in their place. A Plan's Copies go into one folder.
+// show them in their place. A Plan's Copies go into one directory.
 type Copy struct {
 	Name, Text string
 	// Variable, if set, leads the tool to the copy.

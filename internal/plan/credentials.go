@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/credential"
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 )
 
 func (r *resolver) denyCredentials() error {
@@ -69,7 +69,7 @@ func (r *resolver) denyStore(path, reason string, followInside bool) {
 	if r.rules.add(rule); r.rules[loc.path].Access != Deny || !followInside || !rule.IsDir {
 		return
 	}
-	// Dotfile managers link single files, such as ~/.ssh/id_rsa, to their own folder.
+	// Dotfile managers link single files, such as ~/.ssh/id_rsa, to their own directory.
 	entries, _ := os.ReadDir(loc.path)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
@@ -84,7 +84,7 @@ func (r *resolver) denyIfItAppears(path, reason string) {
 	}
 }
 
-// denyClosedFolder covers a store behind a folder that a command closed in one
+// denyClosedFolder covers a store behind a directory that a command closed in one
 // run, and could open again in the next.
 func (r *resolver) denyClosedFolder(path, reason string) {
 	for !paths.IsRoot(path) {

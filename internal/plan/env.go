@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/credential"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -101,7 +101,7 @@ func (p *Plan) Unscrubbed(host Host) []string {
 	return setVariable(env, "PWD", p.Dir)
 }
 
-// logicalDir returns the working folder as the caller spelled it, if PWD may be so.
+// logicalDir returns the working directory as the caller spelled it, if PWD may be so.
 func (r *resolver) logicalDir() string {
 	if filepath.Clean(r.host.Dir) == r.host.Dir {
 		return r.host.Dir

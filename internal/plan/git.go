@@ -6,23 +6,23 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
 // grantGitFolders lets a linked worktree or a submodule commit, although its git
-// folder lies elsewhere.
+// directory lies elsewhere.
 func (r *resolver) grantGitFolders() error {
 	info, err := os.Lstat(filepath.Join(r.workspace.path, ".git"))
 	if err != nil || info.IsDir() {
-		return nil //nolint:nilerr // No checkout, or one that holds its own git folder.
+		return nil //nolint:nilerr // No checkout, or one that holds its own git directory.
 	}
 	c := gitrepo.Open(r.workspace.path)
 	loc, err := locateDir(c.CommonDir)
 	outer, access := r.rules.at(loc.path), r.rules.at(r.workspace.path).Access
 	switch {
 	case err != nil, outer.Access == Write, outer.Origin == User && outer.Access != Cow, r.host.tooWide(loc.path):
-		return nil //nolint:nilerr // git itself says that its folder is missing.
+		return nil //nolint:nilerr // git itself says that its directory is missing.
 	case !c.PointsBack():
 		r.notice("the git folder " + loc.path + " does not point back at the workspace, so it stays read-only; --write opens it")
 		return nil
@@ -53,7 +53,7 @@ func (r *resolver) globalGitConfig() gitrepo.Config {
 	return *r.gitConfig
 }
 
-// guardRepositories guards those in the writable folders, and returns the tops
+// guardRepositories guards those in the writable directories, and returns the tops
 // of their checkouts.
 func (r *resolver) guardRepositories() []string {
 	var searching sync.Mutex
@@ -102,7 +102,7 @@ func (r *resolver) guardRepositories() []string {
 }
 
 // guardHooksPath guards what a checkout's config adds: the files that it
-// includes, and each folder that it may take hooks from, tracked or not.
+// includes, and each directory that it may take hooks from, tracked or not.
 func (r *resolver) guardHooksPath(c gitrepo.Checkout) {
 	hooks := r.globalGitConfig().Values("core.hookspath")
 	if c.CommonDir != "" {
@@ -119,10 +119,10 @@ func (r *resolver) guardHooksPath(c gitrepo.Checkout) {
 	}
 }
 
-// Repositories is what a search of the writable folders found.
+// Repositories is what a search of the writable directories found.
 type Repositories struct {
 	Tops, GitDirs []string
-	// Closed folders could not be searched.
+	// Closed directories could not be searched.
 	Closed []string
 }
 
@@ -130,7 +130,7 @@ type Repositories struct {
 // worktree is found at any depth, through its repository.
 func (w Watch) FindRepositories(rules Rules) Repositories { return w.search(rules, func(string) {}) }
 
-// search tells of each folder below the roots that it looks at, from any goroutine.
+// search tells of each directory below the roots that it looks at, from any goroutine.
 func (w Watch) search(rules Rules, visit func(dir string)) (found Repositories) {
 	skip := func(dir string) bool {
 		if rules.has(dir) || !w.Guards(dir) || slices.Contains(kernelFolders, dir) {

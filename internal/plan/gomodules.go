@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/credential"
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -43,7 +43,7 @@ func (r *resolver) goSetting(name string) string {
 	return settingIn(credential.Redact(text), name)
 }
 
-// grantedGoPrograms keeps `go install` in a folder that the user made writable for it, when GOPATH is redirected.
+// grantedGoPrograms keeps `go install` in a directory that the user made writable for it, when GOPATH is redirected.
 func (r *resolver) grantedGoPrograms(tools Host) []string {
 	loc, err := locate(tools.place("$GOPATH/bin"))
 	if err != nil || r.rules[loc.path].Access != Write || r.goSetting("GOBIN") != "" {

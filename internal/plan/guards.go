@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
-// addGuards makes read-only, in the writable folders, what the host would run.
+// addGuards makes read-only, in the writable directories, what the host would run.
 func (r *resolver) addGuards() error {
 	for _, rule := range r.rules.sorted() {
 		if rule.Access == Write && rule.IsDir && !rule.Kept {
@@ -109,7 +109,7 @@ func (r *resolver) guardExisting(path, reason string) (absent string, writable b
 	return "", true
 }
 
-// guardLinkTargets follows the links in a guarded folder, such as a hook that
+// guardLinkTargets follows the links in a guarded directory, such as a hook that
 // is a link to a script in the work tree.
 func (r *resolver) guardLinkTargets(dir, reason string) {
 	entries, _ := os.ReadDir(dir)
@@ -120,7 +120,7 @@ func (r *resolver) guardLinkTargets(dir, reason string) {
 	}
 }
 
-// guardClosedFolder makes a folder that cannot be searched read-only. Else one
+// guardClosedFolder makes a directory that cannot be searched read-only. Else one
 // run could close it to hide its guards, and the next open it again.
 func (r *resolver) guardClosedFolder(dir string) {
 	loc, err := locateDir(dir)

@@ -1,6 +1,6 @@
 package plan
 
-// gitGuards are read-only in every git folder.
+// gitGuards are read-only in every git directory.
 var gitGuards = []listedPath{
 	{"hooks", "git runs its hooks"},
 	{"config", "git runs the programs that its config names"},
@@ -9,11 +9,11 @@ var gitGuards = []listedPath{
 	{"gitdir", "it says which worktree may write this git folder"},
 }
 
-// gitRedirections are set aside if they appear in a guarded git folder.
+// gitRedirections are set aside if they appear in a guarded git directory.
 var gitRedirections = []string{"commondir", "config.worktree"}
 
-// projectSettings are read-only at the top of each writable folder and checkout,
-// and on the way to the working folder, unless git tracks them.
+// projectSettings are read-only at the top of each writable directory and checkout,
+// and on the way to the working directory, unless git tracks them.
 var projectSettings = []listedPath{
 	{".vscode", "the editor runs its tasks"},
 	{".idea", "the editor runs its tasks"},
@@ -32,7 +32,7 @@ var projectSettings = []listedPath{
 	{".cursor/hooks.json", "the agent runs them"},
 }
 
-// homeGuards are read-only where a rule makes the home folder writable. git's
+// homeGuards are read-only where a rule makes the home directory writable. git's
 // own settings are found through its config.
 var homeGuards = []listedPath{
 	{"~/.profile", "the shell runs it"},

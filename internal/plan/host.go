@@ -19,14 +19,14 @@ type Host struct {
 	// Volumes are the roots of the drives, on a system that has several.
 	Volumes []string
 	Caller  Owner
-	// CallerDir is the absolute path of the folder that the caller is in, and
-	// Dir that of the folder to act in. They differ under -C.
+	// CallerDir is the absolute path of the directory that the caller is in, and
+	// Dir that of the directory to act in. They differ under -C.
 	CallerDir, Dir string
 	// Environ is cordon's own environment, which says where things are.
 	Environ []string
 	// CommandEnviron is what the command's environment is made from.
 	CommandEnviron []string
-	// Home is where "~" leads. AccountHome is the home folder in the user
+	// Home is where "~" leads. AccountHome is the home directory in the user
 	// database, which a changed HOME must not leave unprotected.
 	Home, AccountHome string
 	LandlockABI       landlock.ABI

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/glob"
+	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -15,7 +15,7 @@ import (
 // resolved again as the host changes. It keeps its first grants, and takes on each
 // new restriction.
 type Lasting struct {
-	// Dirs are the real paths of its commands' working folders.
+	// Dirs are the real paths of its commands' working directories.
 	Dirs []string
 }
 
@@ -61,7 +61,7 @@ func (p *Plan) Tighten(fresh *Plan) (next *Plan, t Tightening) {
 	}
 	next = new(*p)
 	next.Rules, next.Pins, next.Watch, next.Routes, next.asked = rules.sorted(), fresh.Pins, fresh.Watch, fresh.Routes, fresh.asked
-	// A folder stays writable even if fresh no longer grants it.
+	// A directory stays writable even if fresh no longer grants it.
 	kept := slices.DeleteFunc(slices.Clone(p.Watch.SetAside), func(path string) bool {
 		return fresh.Rules.InWritable(path) || isMissing(filepath.Dir(path))
 	})
@@ -83,7 +83,7 @@ func (r Rule) tightens(now Rule) bool {
 	}
 }
 
-// ForCommand returns p with another command's working folder and environment. dir
+// ForCommand returns p with another command's working directory and environment. dir
 // is as the caller spelled it, and resolved is its real path.
 func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.Env) (*Plan, error) {
 	if rule := p.Rules.At(resolved); rule.Access == Deny {
@@ -97,7 +97,7 @@ func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.E
 	if err := r.buildEnvironment(); err != nil {
 		return nil, err
 	}
-	// A folder that only this caller names was not made private.
+	// A directory that only this caller names was not made private.
 	for _, variable := range privateVariables {
 		name := variable.path[1:]
 		value, first := r.plan.Variable(name), p.Variable(name)
@@ -115,9 +115,9 @@ func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.E
 // Sources are the files that a Plan's restrictions were resolved from. While none
 // changes, neither do those, but for host sockets and other users' credentials.
 type Sources struct {
-	// Searched folders matter by their subfolders and their .git, and Listed ones by every entry.
+	// Searched directories matter by their subdirectories and their .git, and Listed ones by every entry.
 	Searched, Listed []string
-	// Paths matter by themselves, and by the folders that lead to them.
+	// Paths matter by themselves, and by the directories that lead to them.
 	Paths []string
 }
 
@@ -139,7 +139,7 @@ func (p *Plan) Sources() (s Sources) {
 		s.Paths = append(s.Paths, filepath.Join(gitDir, "index"))
 		for _, family := range []string{filepath.Join(gitDir, "worktrees"), filepath.Join(gitDir, "modules")} {
 			s.Searched = append(s.Searched, family)
-			// One that is being made is no git folder yet.
+			// One that is being made is no git directory yet.
 			members, _ := os.ReadDir(family) // most have none
 			for _, member := range members {
 				s.Searched = append(s.Searched, filepath.Join(family, member.Name()))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // Nothing that a command can write may widen a later run. A symbolic link is the
@@ -17,8 +17,8 @@ func plantedError(link Link, target string) error {
 		link.Path, target)
 }
 
-// CheckLinks refuses a path that a link leads out of a folder in which commands
-// have run, or are likely to have: a git checkout, the caller's own folder, or
+// CheckLinks refuses a path that a link leads out of a directory in which commands
+// have run, or are likely to have: a git checkout, the caller's own directory, or
 // one of also.
 func (h Host) CheckLinks(path string, also ...string) error {
 	path, _ = h.expand(path, h.Dir)
@@ -31,7 +31,7 @@ func (h Host) CheckLinks(path string, also ...string) error {
 
 func (h Host) plantedLink(loc location, also ...string) (Link, bool) {
 	for _, link := range loc.links {
-		folders, history := slices.Concat(also, []string{h.CallerDir}), h.StateFolder()
+		folders, history := slices.Concat(also, []string{h.CallerDir}), h.StateDir()
 		if top, found := checkoutAround(filepath.Dir(link.Path)); found {
 			folders = append(folders, top.path)
 		}

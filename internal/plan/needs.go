@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // A Wall is one kind of thing that a backend may be able to enforce or provide.
@@ -18,9 +18,9 @@ const (
 	WallLateSockets
 	WallAbstractSockets
 	WallLandlock
-	// WallHidden is an unreadable path outside the writable folders.
+	// WallHidden is an unreadable path outside the writable directories.
 	WallHidden
-	// WallHoles is a path that is stricter than the writable folder around it.
+	// WallHoles is a path that is stricter than the writable directory around it.
 	WallHoles
 	// WallOverlays is a path whose writes do not reach the host.
 	WallOverlays
@@ -40,7 +40,7 @@ const (
 	WallTmpSize
 	// WallOneWay is a port that leads out of a sandbox, and lets nothing in.
 	WallOneWay
-	// WallPins keeps a hole from being moved with a folder above it.
+	// WallPins keeps a hole from being moved with a directory above it.
 	WallPins
 	// WallCount is no wall.
 	WallCount

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // maxLinks is Linux's own limit on the links in one path.
@@ -104,7 +104,7 @@ func locateExisting(path string) (location, error) {
 	return loc, err
 }
 
-// locateDir is locate for a path that must be a folder.
+// locateDir is locate for a path that must be a directory.
 func locateDir(path string) (location, error) {
 	loc, err := locateExisting(path)
 	if err == nil && !loc.info.IsDir() {

@@ -32,7 +32,7 @@ func askSpelling(path string) (spelled string, known bool) {
 
 // volumes leaves out the drives that are not ready.
 func volumes() (roots []string) {
-	drives, _ := windows.GetLogicalDrives() // then only those of the workspace and the working folder are readable
+	drives, _ := windows.GetLogicalDrives() // then only those of the workspace and the working directory are readable
 	for i := range 26 {
 		if root := string(rune('A'+i)) + `:\`; drives&(1<<i) != 0 {
 			if _, err := os.Stat(root); err == nil {

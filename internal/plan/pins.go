@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
-// pins lists what leads, in a writable folder, to a path that is not writable.
+// pins lists what leads, in a writable directory, to a path that is not writable.
 func (r *resolver) pins(rules Rules) []string {
 	pinned := map[string]bool{}
 	pin := func(path string) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -23,26 +23,26 @@ type Plan struct {
 	// Links are the symbolic links that lead to a granted path, and that a rule
 	// would otherwise hide.
 	Links []Link
-	// Pins are the folders and links that lead to a guarded path. They cannot be
+	// Pins are the directories and links that lead to a guarded path. They cannot be
 	// renamed or removed, which would free that path.
 	Pins []string
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
-	// Held lists the writable folders and files whose changes are held back, in the
+	// Held lists the writable directories and files whose changes are held back, in the
 	// change set at ChangeSet.
 	Held      Rules
 	ChangeSet state.ChangeSet
 	// Watch says what to look at once the command has ended.
 	Watch Watch
 	// State is empty on a host where nothing can be kept.
-	State        state.Folder
+	State        state.Dir
 	DiscardCache bool
-	// Redirected is the folder that variables move tools' caches to.
+	// Redirected is the directory that variables move tools' caches to.
 	Redirected string
 	Copies     []Copy
-	// AgentFolder, in State, must be made before the sandbox is. It is empty without an agent.
-	AgentFolder string
-	// HostTemp says that the temporary folders are the host's, and not private.
+	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.
+	AgentDir string
+	// HostTemp says that the temporary directories are the host's, and not private.
 	HostTemp bool
 
 	// HostNetwork shares the host's network, in place of an empty one.
@@ -90,7 +90,7 @@ type Watch struct {
 	SetAside []string
 	// Roots are searched for repositories, except in Unguarded.
 	Roots, Unguarded []string
-	// Searched lists the folders of that search, for a sandbox that is Lasting.
+	// Searched lists the directories of that search, for a sandbox that is Lasting.
 	Searched []string
 	// Consulted lists, likewise, the files that would get a rule if they held a secret.
 	Consulted []string

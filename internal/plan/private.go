@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
@@ -23,7 +23,7 @@ var privateFolders = []listedPath{
 // sharedMemory is part of every fresh /dev.
 var sharedMemory = listedPath{"/dev/shm", "shared memory"}
 
-// privateVariables name more folders to make private.
+// privateVariables name more directories to make private.
 var privateVariables = []listedPath{
 	{"$TMPDIR", "temporary files"},
 	{"$XDG_RUNTIME_DIR", "the login session's sockets and tokens"},
@@ -33,7 +33,7 @@ var privateVariables = []listedPath{
 // closes those that services bind later.
 var runFolder = listedPath{"/run", "the sockets of the host's services"}
 
-// neededPaths stay readable when they lie in, or lead through, a private folder.
+// neededPaths stay readable when they lie in, or lead through, a private directory.
 var neededPaths = []listedPath{
 	{"/etc/resolv.conf", "name lookups"},
 	{"/run/current-system", "programs on NixOS and Guix"},
@@ -58,7 +58,7 @@ func (r *resolver) addPrivateFolders() error {
 	}
 	for _, variable := range variables {
 		path := r.host.place(variable.path)
-		// A folder inside a writable one is the project's own, and may hold its files.
+		// A directory inside a writable one is the project's own, and may hold its files.
 		if loc, err := locateDir(path); err == nil && r.rules.at(loc.path).Access != Write {
 			r.addPrivate(listedPath{path, variable.reason})
 		}
@@ -73,7 +73,7 @@ func (r *resolver) addPrivate(folder listedPath) {
 	}
 }
 
-// keepInSight shows again, read-only, what a private folder would hide from a
+// keepInSight shows again, read-only, what a private directory would hide from a
 // command that needs it.
 func (r *resolver) keepInSight() error {
 	needed := []listedPath{{r.host.Home, "the home folder"}, {r.host.Dir, "the working folder"}}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cordon-sandbox/cordon/internal/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // ConnectRole is the argument that makes cordon ssh's ProxyCommand. The proxy's

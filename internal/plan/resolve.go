@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -43,7 +43,7 @@ func Resolve(p policy.Policy, host Host) (*Plan, error) {
 	}
 	r := &resolver{policy: p, host: host, rules: ruleSet{}}
 	if !r.isPlain() {
-		r.plan.State = host.StateFolder()
+		r.plan.State = host.StateDir()
 	}
 	// Each step may rely on the rules of those before it.
 	for _, step := range []func() error{

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/cordon-sandbox/cordon/internal/testhost"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// A world is a host whose files are in a temporary folder.
+// A world is a host whose files are in a temporary directory.
 type world struct {
 	t   *testing.T
 	top string

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/glob"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 )
 
 // A restriction is a path or a glob that is to be read-only or denied.
@@ -111,14 +111,14 @@ func (r *resolver) addMatch(s restriction, base string, match glob.Match) {
 	}
 	loc, err := locate(match.Path)
 	if err != nil {
-		// It cannot be reached now, but a command could open the folder again.
+		// It cannot be reached now, but a command could open the directory again.
 		loc, err = locate(filepath.Dir(match.Path))
 		match.Closed = true
 	}
 	if err != nil || checkGrantable(loc.path) != nil || paths.IsRoot(loc.path) {
 		return
 	}
-	// The command could chmod a closed folder, and reach what the walk missed.
+	// The command could chmod a closed directory, and reach what the walk missed.
 	if match.Closed && r.rules.at(loc.path).Access != Write && s.access == Read {
 		return
 	}
@@ -133,7 +133,7 @@ var envExamples = []string{".env.example", ".env.sample", ".env.template"}
 type doubtfulRead struct {
 	loc  location
 	rule Rule
-	// base is the folder that its glob starts at, or "" for a path.
+	// base is the directory that its glob starts at, or "" for a path.
 	base string
 }
 
@@ -170,7 +170,7 @@ func (r *resolver) addDoubtfulReads() error {
 	return nil
 }
 
-// closeHome is the strict preset's denial of the home folder.
+// closeHome is the strict preset's denial of the home directory.
 func (r *resolver) closeHome() error {
 	for i, home := range r.homes {
 		loc, err := locateDir(home)

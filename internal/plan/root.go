@@ -7,7 +7,7 @@ import (
 	"os/user"
 	"path/filepath"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // standInForOwners lets root work in another user's files, as under sudo or in
@@ -54,8 +54,8 @@ func (r *resolver) homesOpenToRoot() (homes []string) {
 	return homes
 }
 
-// openWayTo denies the outermost folder above path that root could not enter
-// without capabilities. It was unreadable anyway, and a denied folder lets the
+// openWayTo denies the outermost directory above path that root could not enter
+// without capabilities. It was unreadable anyway, and a denied directory lets the
 // command through to what is granted beneath it.
 func (r *resolver) openWayTo(path string) {
 	above := r.rules.at(filepath.Dir(path))

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // Access is what a command may do at a path.
@@ -17,7 +17,7 @@ const (
 	Deny Access = iota
 	// Read shows the host's files, read-only.
 	Read
-	// Private is an empty, writable folder that ends with the sandbox.
+	// Private is an empty, writable directory that ends with the sandbox.
 	Private
 	// Cow shows the host's files, and drops what is written.
 	Cow
@@ -45,14 +45,14 @@ type Rule struct {
 	// Reason says to a person why the rule exists.
 	Reason string
 	IsDir  bool
-	// Shared marks a folder that every user may write to on the host, like /tmp.
+	// Shared marks a directory that every user may write to on the host, like /tmp.
 	Shared bool
 	// Fleeting marks a path that may be gone by the time the rule is applied,
 	// and then needs no rule.
 	Fleeting bool
 	// Absent marks a path that does not exist, and that must not be created.
 	Absent bool
-	// Kept marks a folder in cordon's state, which is made when it is needed.
+	// Kept marks a directory in cordon's state, which is made when it is needed.
 	Kept bool
 	// Socket and Device mark a path that can be connected to, or opened as a device.
 	Socket, Device bool
@@ -84,7 +84,7 @@ func (r Rule) beats(other Rule) bool {
 	return r.Access < other.Access
 }
 
-// Rules is sorted by path, so that a folder comes before what it holds. The
+// Rules is sorted by path, so that a directory comes before what it holds. The
 // first rule is for the root.
 type Rules []Rule
 
@@ -104,7 +104,7 @@ func (rules Rules) has(path string) bool {
 	return found
 }
 
-// InWritable reports whether a folder above path is one whose writes reach the host.
+// InWritable reports whether a directory above path is one whose writes reach the host.
 func (rules Rules) InWritable(path string) bool {
 	for !paths.IsRoot(path) {
 		outer := rules.At(paths.Parent(path))

@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
 // guardSettings guards the editor and agent settings in dir. Those that git
@@ -63,7 +63,7 @@ func (r *resolver) trackedSettings(dir string, wanted []string) (top string, tra
 	})
 }
 
-// guardUntracked guards all of a folder in which git tracks nothing, and else
+// guardUntracked guards all of a directory in which git tracks nothing, and else
 // each untracked thing in it.
 func (r *resolver) guardUntracked(entry listedPath, top string, tracked []string) {
 	watch := &r.plan.Watch

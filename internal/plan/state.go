@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 func (r *resolver) denyStateFolder() error {
@@ -39,10 +39,10 @@ func (r *resolver) denyStateFolder() error {
 	return nil
 }
 
-// StateFolder returns the real path of the folder in which cordon keeps caches,
+// StateDir returns the real path of the directory in which cordon keeps caches,
 // or "" if there is none that the caller could make. Under sudo, HOME may still
 // be another user's, where root's files would be in the way.
-func (h Host) StateFolder() state.Folder {
+func (h Host) StateDir() state.Dir {
 	for _, path := range h.everywhere("$XDG_STATE_HOME/cordon", []string{h.Home, cmp.Or(h.AccountHome, h.Home)}) {
 		loc, err := locate(path)
 		if err != nil {
@@ -51,7 +51,7 @@ func (h Host) StateFolder() state.Folder {
 		for dir := loc.path; ; dir = filepath.Dir(dir) {
 			if info, err := os.Stat(dir); err == nil || paths.IsRoot(dir) {
 				if err == nil && info.IsDir() && canWrite(dir) && (ownerOf(info).UID == h.Caller.UID || info.Mode()&0o002 != 0 && dir != loc.path) {
-					return state.Folder(loc.path)
+					return state.Dir(loc.path)
 				}
 				break
 			}

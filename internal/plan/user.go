@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 func (r *resolver) addUserRules() error {
@@ -66,14 +66,14 @@ func (r *resolver) locateWritten(written string) (location, error) {
 
 // checkGrantable refuses paths in the file systems that a sandbox has its own of.
 func checkGrantable(path string) error {
-	if dir, found := KernelFolder(path); found {
+	if dir, found := KernelDir(path); found {
 		return fmt.Errorf("rules cannot change what a sandbox sees of %s; --device opens a device", dir)
 	}
 	return nil
 }
 
-// KernelFolder returns the file system of the kernel's that holds path, if any.
-func KernelFolder(path string) (string, bool) {
+// KernelDir returns the file system of the kernel's that holds path, if any.
+func KernelDir(path string) (string, bool) {
 	i := slices.IndexFunc(kernelFolders, func(dir string) bool { return paths.Within(path, dir) })
 	if i < 0 || paths.Within(path, "/dev/shm") {
 		return "", false

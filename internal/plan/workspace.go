@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -116,7 +116,7 @@ type checkout struct {
 	path string
 	// owner owns its .git.
 	owner uint32
-	// empty marks a .git folder that is no repository.
+	// empty marks a .git directory that is no repository.
 	empty bool
 }
 

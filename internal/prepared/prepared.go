@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/credential"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 

@@ -30,7 +30,7 @@ func Listen(dir *os.File) (l *Listener, err error) {
 		return nil, os.NewSyscallError("socket", err)
 	}
 	l = &Listener{socket: os.NewFile(uintptr(fd), "listener")}
-	// The folder's own path may be too long for a socket's.
+	// The directory's own path may be too long for a socket's.
 	name := fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), rand.Text())
 	var stat unix.Stat_t
 	if err = unix.Bind(fd, &unix.SockaddrUnix{Name: name}); err == nil {

@@ -10,8 +10,8 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/changes"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
 // A site is a sandbox that is up.
@@ -86,8 +86,8 @@ func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
 	}
 	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("step: resolved the plan")
 	s.notice(p.Notices...)
-	if p.AgentFolder != "" {
-		if err := os.MkdirAll(p.AgentFolder, 0o700); err != nil {
+	if p.AgentDir != "" {
+		if err := os.MkdirAll(p.AgentDir, 0o700); err != nil {
 			return nil, fmt.Errorf("--agent: %w; XDG_STATE_HOME moves it", err)
 		}
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/backend/bare"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/backend/mxc"
 	"github.com/cordon-sandbox/cordon/internal/backend/native"
+	"github.com/cordon-sandbox/cordon/internal/backend/nonamespace"
 	"github.com/cordon-sandbox/cordon/internal/backend/seatbelt"
-	"github.com/cordon-sandbox/cordon/internal/doctor"
+	"github.com/cordon-sandbox/cordon/internal/inspect/doctor"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -31,13 +31,13 @@ const OptOutAdvice = "Inside a container that is already locked down, " + optOut
 var backends = map[policy.Backend][]backend.Backend{
 	policy.BackendAuto:      automatic[plan.System(runtime.GOOS)],
 	policy.BackendContainer: {container.Backend{}},
-	policy.BackendLandlock:  {bare.Backend{}},
+	policy.BackendLandlock:  {nonamespace.Backend{}},
 	policy.BackendSeatbelt:  {seatbelt.Backend{}},
 	policy.BackendMXC:       {mxc.Backend{}},
 }
 
 var automatic = map[plan.System][]backend.Backend{
-	plan.Linux:   {container.Backend{}, bare.Backend{}},
+	plan.Linux:   {container.Backend{}, nonamespace.Backend{}},
 	plan.MacOS:   {seatbelt.Backend{}},
 	plan.Windows: {mxc.Backend{}},
 }
@@ -45,7 +45,7 @@ var automatic = map[plan.System][]backend.Backend{
 // unconfined runs commands with no walls.
 func unconfined() []backend.Backend {
 	if runtime.GOOS == "linux" {
-		return []backend.Backend{bare.Backend{Unconfined: true}}
+		return []backend.Backend{nonamespace.Backend{Unconfined: true}}
 	}
 	return []backend.Backend{native.Unconfined{}}
 }

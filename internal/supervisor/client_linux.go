@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/policy"

@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
 )
 
 // foregroundInterval is how soon fg is noticed, which sends a running job no signal.
@@ -43,7 +43,7 @@ func startOnConsole(box starter, command backend.Command) (backend.Process, *con
 	command.Terminal = asked
 	process, err := box.Start(command)
 	// Another cordon's Landlock closes /dev/ptmx, and this terminal is that sandbox's own.
-	if protocol.CauseOf(err) == protocol.CauseTerminal && os.Getenv(plan.SandboxVariable) != "" {
+	if private.CauseOf(err) == private.CauseTerminal && os.Getenv(plan.SandboxVariable) != "" {
 		command.Terminal = nil
 		process, err = box.Start(command)
 	}
@@ -60,12 +60,12 @@ func startOnConsole(box starter, command backend.Command) (backend.Process, *con
 }
 
 // hostTerminal returns descriptors of its own, since the streams will be released.
-func hostTerminal(streams [3]*os.File) (ends terminal.Ends, asked *protocol.Terminal, err error) {
+func hostTerminal(streams [3]*os.File) (ends terminal.Ends, asked *private.Terminal, err error) {
 	in, out := terminal.Among(streams[:]...), terminal.Among(streams[1], streams[2], streams[0])
 	if in == nil {
 		return ends, nil, nil
 	}
-	asked = &protocol.Terminal{}
+	asked = &private.Terminal{}
 	for i, stream := range streams {
 		asked.Streams[i] = terminal.Is(stream)
 	}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/denials"
+	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 

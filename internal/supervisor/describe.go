@@ -8,10 +8,10 @@ import (
 	"os"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/explain"
+	"github.com/cordon-sandbox/cordon/internal/inspect/explain"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
 )
 
 // Describe returns what the backend would be given for r, and runs nothing.

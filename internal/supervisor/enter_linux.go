@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -69,7 +69,7 @@ func (s *Supervisor) attendVisit(ctx context.Context, v *visit, command backend.
 	}
 	// The sandbox's supervisor keeps the time, and ends what must be ended.
 	if s.wait(ctx, v, console, 0); ctx.Err() != nil {
-		v.Signal(syscall.SIGKILL, protocol.ReachCommand)
+		v.Signal(syscall.SIGKILL, private.ReachCommand)
 	}
 	for range v.events {
 		continue
@@ -153,8 +153,8 @@ func (v *visit) send(m remote.Message) {
 }
 
 // Signal leaves the reach to the sandbox's supervisor, which knows each signal's.
-func (v *visit) Signal(signal syscall.Signal, reach protocol.Reach) {
-	if reach != protocol.ReachAll {
+func (v *visit) Signal(signal syscall.Signal, reach private.Reach) {
+	if reach != private.ReachAll {
 		v.send(remote.Message{Signal: new(int(signal))})
 	}
 }

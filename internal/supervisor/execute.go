@@ -12,9 +12,9 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -108,10 +108,10 @@ func (s *Supervisor) recordEnding(ending backend.Ending) {
 }
 
 func failureStatus(err error) int {
-	switch protocol.CauseOf(err) {
-	case protocol.CauseNotFound:
+	switch private.CauseOf(err) {
+	case private.CauseNotFound:
 		return report.StatusNotFound
-	case protocol.CauseNotExecutable:
+	case private.CauseNotExecutable:
 		return report.StatusNotExecutable
 	default:
 		return report.StatusSetupFailed
@@ -120,7 +120,7 @@ func failureStatus(err error) int {
 
 // explainHidden says so when a program is missing only inside.
 func explainHidden(err error, p *plan.Plan, program string) error {
-	if cause := protocol.CauseOf(err); cause != protocol.CauseNotFound && cause != protocol.CauseNotExecutable {
+	if cause := private.CauseOf(err); cause != private.CauseNotFound && cause != private.CauseNotExecutable {
 		return err
 	}
 	if filepath.Base(program) != program {

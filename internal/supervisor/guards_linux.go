@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/aftermath"
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/filewatch"
+	"github.com/cordon-sandbox/cordon/internal/base/filewatch"
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/strays"
+	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -22,7 +22,7 @@ const (
 	// trustFor is how long a Plan is believed while its sources are quiet. The watch
 	// then ends, since a user may have only 128.
 	trustFor = 10 * time.Second
-	// maxDirs bounds the working folders that are remembered.
+	// maxDirs bounds the working directories that are remembered.
 	maxDirs = 256
 )
 
@@ -32,18 +32,18 @@ type guards struct {
 	box     backend.Sandbox
 	backend plan.Backend
 	lookout *lookout
-	// roots are the writable folders as they were mounted.
+	// roots are the writable directories as they were mounted.
 	roots map[string]os.FileInfo
 
 	mu       sync.Mutex
 	job      job
 	plan     *plan.Plan
-	snapshot aftermath.Snapshot
+	snapshot audit.Snapshot
 	// watcher is nil when the Plan must be resolved again.
 	watcher *filewatch.Watcher
 	stale   bool
 	expiry  *time.Timer
-	// dirs holds the real paths of the commands' working folders.
+	// dirs holds the real paths of the commands' working directories.
 	dirs map[string]bool
 	// entered counts the commands, and active says that a process may have changed the host's files since the snapshot.
 	entered  int
@@ -58,7 +58,7 @@ type guards struct {
 // An entry is a command's admission.
 type entry struct {
 	plan *plan.Plan
-	// dir is the real path of its working folder.
+	// dir is the real path of its working directory.
 	dir           string
 	notices, gaps []string
 	oomKills      uint64
@@ -201,7 +201,7 @@ func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, 
 		_, err := os.Lstat(filepath.Join(dir, "index"))
 		return err == nil || slices.Contains(g.plan.Watch.GitDirs, dir)
 	})
-	if complete = len(unfinished) == 0 || !g.active || strays.Find(func(name string, _ bool) bool { return name == "git" }) == nil; !complete {
+	if complete = len(unfinished) == 0 || !g.active || orphans.Find(func(name string, _ bool) bool { return name == "git" }) == nil; !complete {
 		unguarded := fresh.Watch.Unguarded
 		asked.Files.Unguard = slices.Concat(asked.Files.Unguard, unfinished)
 		if fresh, err = plan.Resolve(asked, host); err != nil {
@@ -223,8 +223,8 @@ func (g *guards) apply(next *plan.Plan, t plan.Tightening) error {
 	return err
 }
 
-func (g *guards) takeSnapshot() (aftermath.Snapshot, error) {
-	snapshot, err := aftermath.Before(g.plan, g.box.Built().Unguarded(g.plan))
+func (g *guards) takeSnapshot() (audit.Snapshot, error) {
+	snapshot, err := audit.Before(g.plan, g.box.Built().Unguarded(g.plan))
 	snapshot.Shared = true
 	return snapshot, err
 }
@@ -240,7 +240,7 @@ func (g *guards) closeSnapshot() {
 func (g *guards) watch() {
 	sources := g.plan.Sources()
 	for _, dir := range sources.Searched {
-		g.watcher.Subfolders(dir, ".git", "HEAD", "config")
+		g.watcher.Subdirs(dir, ".git", "HEAD", "config")
 	}
 	for _, dir := range sources.Listed {
 		g.watcher.Entries(dir)

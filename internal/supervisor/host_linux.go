@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/remote"
@@ -79,7 +79,7 @@ func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
 	if err = cmp.Or(named.CheckName(h.Name), err, h.followOwner()); err != nil {
 		return err
 	}
-	if j.host.StateFolder() == "" && isInside() {
+	if j.host.StateDir() == "" && isInside() {
 		return errInside
 	}
 	j.host.Lasting = &plan.Lasting{}
@@ -87,7 +87,7 @@ func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
 		Name: h.Name, Started: time.Now().Truncate(time.Second), PID: os.Getpid(), Version: buildinfo.Version,
 		OwnerPID: h.OwnerPID, IdleTimeoutSeconds: h.IdleTimeout.Seconds(), Net: j.policy.Net,
 	}
-	h.claim, err = named.Register{Folder: j.host.StateFolder()}.Claim(info, func(dir *os.File) (_ remote.Address, err error) {
+	h.claim, err = named.Register{Folder: j.host.StateDir()}.Claim(info, func(dir *os.File) (_ remote.Address, err error) {
 		if h.listener, err = remote.Listen(dir); err != nil {
 			return remote.Address{}, err
 		}

@@ -14,14 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/denials"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
+	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/terminal"
-	"github.com/cordon-sandbox/cordon/internal/wire"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -155,7 +155,7 @@ func (c *hosted) start(e entry, run *remote.Run, files []*os.File) error {
 	c.notice(p.Notices...)
 	command := backend.Command{
 		Args: rawtext.Convert[string](run.Args), Env: c.host.environ(p), Dir: p.Dir,
-		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*protocol.Terminal)(run.Terminal),
+		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*private.Terminal)(run.Terminal),
 	}
 	if slices.ContainsFunc(slices.Concat(command.Args, command.Env), func(text string) bool { return strings.Contains(text, "\x00") }) {
 		return errors.New("an argument or a variable holds a NUL byte, which none can")
@@ -203,10 +203,10 @@ func arrangeStreams(run *remote.Run, files []*os.File) (streams [3]*os.File, err
 }
 
 func explainStart(err error, p *plan.Plan, program string) error {
-	if rule := p.Rules.At(p.Dir); protocol.CauseOf(err) == protocol.CauseDir && rule.Access == plan.Private {
+	if rule := p.Rules.At(p.Dir); private.CauseOf(err) == private.CauseDir && rule.Access == plan.Private {
 		return fmt.Errorf("%w: the sandbox has a %s of its own; start elsewhere with -C", err, rule.Path)
 	}
-	if protocol.CauseOf(err) == protocol.CauseFull && p.Limits.Pids+p.Limits.Memory > 0 {
+	if private.CauseOf(err) == private.CauseFull && p.Limits.Pids+p.Limits.Memory > 0 {
 		return fmt.Errorf("%w: the sandbox's processes have used up its --pids or --memory; `cordon down` ends them", err)
 	}
 	return explainHidden(err, p, program)

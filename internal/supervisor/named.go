@@ -24,7 +24,7 @@ type Hosting struct {
 	Ready func(*report.Report, *remote.Info) error
 }
 
-func register() named.Register { return named.Register{Folder: plan.ThisHost("").StateFolder()} }
+func register() named.Register { return named.Register{Folder: plan.ThisHost("").StateDir()} }
 
 // Status lists the named sandboxes that are up, and says what became of those that were.
 func Status() (up []remote.Info, obituaries []string, err error) {

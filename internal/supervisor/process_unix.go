@@ -10,7 +10,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 const (
@@ -22,17 +22,17 @@ const (
 // forwarded sends to the command's group what a terminal sends to a whole job,
 // and to the command alone what is usually aimed at one process.
 var forwarded = map[syscall.Signal]forwarding{
-	unix.SIGHUP:   {reach: protocol.ReachGroup, fatal: true},
-	unix.SIGINT:   {reach: protocol.ReachGroup, fatal: true},
-	unix.SIGQUIT:  {reach: protocol.ReachGroup, fatal: true},
-	unix.SIGTSTP:  {reach: protocol.ReachGroup},
-	unix.SIGCONT:  {reach: protocol.ReachGroup},
-	unix.SIGWINCH: {reach: protocol.ReachGroup},
-	unix.SIGTERM:  {reach: protocol.ReachCommand, fatal: true},
-	unix.SIGABRT:  {reach: protocol.ReachCommand, fatal: true},
-	unix.SIGALRM:  {reach: protocol.ReachCommand, fatal: true},
-	unix.SIGUSR1:  {reach: protocol.ReachCommand, fatal: true},
-	unix.SIGUSR2:  {reach: protocol.ReachCommand, fatal: true},
+	unix.SIGHUP:   {reach: private.ReachGroup, fatal: true},
+	unix.SIGINT:   {reach: private.ReachGroup, fatal: true},
+	unix.SIGQUIT:  {reach: private.ReachGroup, fatal: true},
+	unix.SIGTSTP:  {reach: private.ReachGroup},
+	unix.SIGCONT:  {reach: private.ReachGroup},
+	unix.SIGWINCH: {reach: private.ReachGroup},
+	unix.SIGTERM:  {reach: private.ReachCommand, fatal: true},
+	unix.SIGABRT:  {reach: private.ReachCommand, fatal: true},
+	unix.SIGALRM:  {reach: private.ReachCommand, fatal: true},
+	unix.SIGUSR1:  {reach: private.ReachCommand, fatal: true},
+	unix.SIGUSR2:  {reach: private.ReachCommand, fatal: true},
 }
 
 // outliveBrokenPipes keeps a notice to a closed stderr from costing the report.

@@ -3,7 +3,7 @@ package supervisor
 import (
 	"syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // Windows has no job control, no SIGPIPE and no umask.
@@ -14,8 +14,8 @@ const (
 )
 
 var forwarded = map[syscall.Signal]forwarding{
-	syscall.SIGINT:  {reach: protocol.ReachGroup, fatal: true},
-	syscall.SIGTERM: {reach: protocol.ReachGroup, fatal: true},
+	syscall.SIGINT:  {reach: private.ReachGroup, fatal: true},
+	syscall.SIGTERM: {reach: private.ReachGroup, fatal: true},
 }
 
 func outliveBrokenPipes() {}

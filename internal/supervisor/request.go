@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/patch"
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -20,7 +20,7 @@ type Request struct {
 	Policy policy.Policy
 	// PolicyFiles are the absolute paths of the files that Policy came from.
 	PolicyFiles []string
-	// Dir is the absolute path of the folder to act in.
+	// Dir is the absolute path of the directory to act in.
 	Dir  string
 	Args []string
 	// Env is the command's environment before scrubbing. Nil means cordon's own.
@@ -96,7 +96,7 @@ func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
 }
 
 // restrictionsOf returns what a section takes away from the workspaces beneath its
-// folder. Else `git init` in a subfolder would shed it for the next run.
+// directory. Else `git init` in a subdirectory would shed it for the next run.
 func restrictionsOf(section policy.Policy, folder string) policy.Policy {
 	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
 	kept.Approval = policy.Approval{Ask: section.Approval.Ask, Reject: section.Approval.Reject}

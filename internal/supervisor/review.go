@@ -3,7 +3,7 @@ package supervisor
 import (
 	"fmt"
 
-	"github.com/cordon-sandbox/cordon/internal/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/report"
 )
 

@@ -11,9 +11,9 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/proxy"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/proxy"
 )
 
 // A router serves a sandbox's proxy and ports.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/wire"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -81,7 +81,7 @@ const restAfter = 500 * time.Millisecond
 
 func (h *host) rest() {
 	h.box.Rest()
-	protocol.SpareMemory()
+	private.SpareMemory()
 }
 
 func (h *host) allow(more policy.Net) remote.Message {

@@ -12,10 +12,10 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/cordon-sandbox/cordon/internal/aftermath"
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -65,7 +65,7 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		s.notice(seal(at.held, s.report)...)
 	}()
 	p := at.plan
-	before, err := aftermath.Before(p, at.box.Built().Unguarded(p))
+	before, err := audit.Before(p, at.box.Built().Unguarded(p))
 	if err != nil {
 		at.box.Close()
 		return err
@@ -137,7 +137,7 @@ func (s *Supervisor) notice(texts ...string) {
 
 func standardStreams() [3]*os.File { return [3]*os.File{os.Stdin, os.Stdout, os.Stderr} }
 
-// checkStreams refuses a folder, since /proc/self/fd/N/.. would lead from it to
+// checkStreams refuses a directory, since /proc/self/fd/N/.. would lead from it to
 // the host's own tree, past every mount.
 func checkStreams(streams [3]*os.File) error {
 	for i, stream := range streams {

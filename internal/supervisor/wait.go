@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -18,7 +18,7 @@ const grace = 2 * time.Second
 
 // forwarding says what becomes of a signal sent to cordon.
 type forwarding struct {
-	reach protocol.Reach
+	reach private.Reach
 	// fatal signals end a run whose command has not started yet.
 	fatal bool
 }
@@ -127,7 +127,7 @@ func (w *watch) stopped(stop syscall.Signal) {
 	delete(w.asked, sigTSTP)
 	w.console.suspend(stop, typed, w.signals)
 	if !wantsKeyboard {
-		w.process.Signal(sigCONT, protocol.ReachGroup)
+		w.process.Signal(sigCONT, private.ReachGroup)
 	}
 }
 
@@ -142,7 +142,7 @@ func (w *watch) ended() {
 
 // killRest returns once nothing that the command started is left.
 func killRest(process backend.Process) {
-	process.Signal(syscall.SIGKILL, protocol.ReachAll)
+	process.Signal(syscall.SIGKILL, private.ReachAll)
 	for range process.Events() {
 		continue
 	}
@@ -164,8 +164,8 @@ func (s *Supervisor) record(event backend.Event) bool {
 
 // terminate gives the whole tree, not just the command, its time to clean up.
 func terminate(process backend.Process) {
-	process.Signal(syscall.SIGTERM, protocol.ReachAll)
-	process.Signal(sigCONT, protocol.ReachAll)
+	process.Signal(syscall.SIGTERM, private.ReachAll)
+	process.Signal(sigCONT, private.ReachAll)
 	deadline := time.After(grace)
 	for {
 		select {

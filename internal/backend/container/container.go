@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -54,7 +54,7 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 			}
 			return spec, nil
 		}, func() bool { return p.Denials })
-		more := maskedFolders[protocol.CauseOf(err)]
+		more := maskedFolders[private.CauseOf(err)]
 		switch {
 		case len(more) > len(borrowed):
 			borrowed = more
@@ -67,7 +67,7 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 }
 
 // maskedFolders says what to borrow after each refusal. Who masks /proc masks /sys too.
-var maskedFolders = map[protocol.Cause][]string{protocol.CauseSys: {"/sys"}, protocol.CauseProc: {"/proc", "/sys"}}
+var maskedFolders = map[private.Cause][]string{private.CauseSys: {"/sys"}, private.CauseProc: {"/proc", "/sys"}}
 
 // planned is a sandbox that was made from a Plan.
 type planned struct {

@@ -13,13 +13,13 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
 type keeper struct {
 	pid  int
-	conn *protocol.Conn
+	conn *private.Conn
 	// asking keeps each answer for its request.
 	asking sync.Mutex
 }
@@ -31,7 +31,7 @@ func startKeeper() (*keeper, error) {
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
 	}
-	pid, conn, err := protocol.StartRole(protocol.RoleKeeper, attributes)
+	pid, conn, err := private.StartRole(private.RoleKeeper, attributes)
 	if err != nil {
 		return nil, keeperStartError(err)
 	}
@@ -50,7 +50,7 @@ func keeperStartError(err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	switch errno {
 	case unix.EPERM, unix.EACCES, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS, unix.EROFS:
-		return protocol.Because(protocol.CauseNamespaces, fmt.Errorf("create a user namespace: %w", errno))
+		return private.Because(private.CauseNamespaces, fmt.Errorf("create a user namespace: %w", errno))
 	default:
 		return err
 	}
@@ -61,11 +61,11 @@ func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
 	if err != nil {
 		return err
 	}
-	up := &protocol.Up{Spec: encoded, Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
-	return k.conn.Send(protocol.Message{Up: up, Files: []*os.File{initSocket}})
+	up := &private.Up{Spec: encoded, Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
+	return k.conn.Send(private.Message{Up: up, Files: []*os.File{initSocket}})
 }
 
-func (k *keeper) await() (*protocol.Ready, error) {
+func (k *keeper) await() (*private.Ready, error) {
 	m, err := k.conn.Await("keeper")
 	if errors.Is(err, io.EOF) || err == nil && m.Ready == nil {
 		return nil, errors.New("the sandbox's keeper ended during set-up; --debug shows how far it got")
@@ -73,10 +73,10 @@ func (k *keeper) await() (*protocol.Ready, error) {
 	return m.Ready, err
 }
 
-func (k *keeper) guard(request *protocol.Guard) (*protocol.Checked, error) {
+func (k *keeper) guard(request *private.Guard) (*private.Checked, error) {
 	k.asking.Lock()
 	defer k.asking.Unlock()
-	_ = k.conn.Send(protocol.Message{Guard: request}) // if it is gone, so is its answer
+	_ = k.conn.Send(private.Message{Guard: request}) // if it is gone, so is its answer
 	m, err := k.conn.Await("keeper")
 	if m.Checked == nil && m.Failed == nil {
 		return nil, errors.New("the sandbox's keeper has ended")
@@ -86,16 +86,16 @@ func (k *keeper) guard(request *protocol.Guard) (*protocol.Checked, error) {
 
 // stop returns once the keeper has seen the last process out, with its last
 // word unless it was killed.
-func (k *keeper) stop() *protocol.Ended {
+func (k *keeper) stop() *private.Ended {
 	k.asking.Lock()
 	defer k.asking.Unlock()
 	defer k.conn.Close()
-	_ = k.conn.Send(protocol.Message{Down: &protocol.Down{}}) // it may have ended by itself
+	_ = k.conn.Send(private.Message{Down: &private.Down{}}) // it may have ended by itself
 	m, err := k.conn.Await("keeper")
 	if m.Ready != nil {
 		m, err = k.conn.Await("keeper") // set-up was given up before this was read
 	}
-	if !protocol.AwaitRole(k.pid) || m.Ended == nil {
+	if !private.AwaitRole(k.pid) || m.Ended == nil {
 		logrus.WithError(err).Debug("the keeper ended without its last word")
 	}
 	return m.Ended

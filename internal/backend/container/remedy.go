@@ -6,20 +6,20 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 )
 
 const unmaskRemedy = "start the container with `--security-opt systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)"
 
 // withRemedy says what to change, if err is a refusal by the host.
 func withRemedy(err error) error {
-	switch protocol.CauseOf(err) {
-	case protocol.CauseNamespaces:
+	switch private.CauseOf(err) {
+	case private.CauseNamespaces:
 		return &backend.Unavailable{Refused: "namespaces", Err: err, Remedy: namespacesRemedy(err, readFile)}
-	case protocol.CauseProc, protocol.CauseSys:
+	case private.CauseProc, private.CauseSys:
 		return &backend.Unavailable{Refused: "a fresh /proc or /sys", Err: err, Remedy: unmaskRemedy}
-	case protocol.CauseStandIn:
+	case private.CauseStandIn:
 		return &backend.Unavailable{Refused: "an idmapped mount of another user's folder", Err: err, Remedy: "run cordon as that user, or give it to root with chown"}
 	default:
 		return err

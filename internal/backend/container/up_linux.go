@@ -15,10 +15,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/session"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/session"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -57,7 +57,7 @@ func up(ctx context.Context, getSpec func() (*specs.Spec, error), watched func()
 func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) error {
 	// Not a kill, so that the keeper still cleans up.
 	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
-	conn, initSocket, err := protocol.Pair()
+	conn, initSocket, err := private.Pair()
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) err
 	if err = cmp.Or(err, requestErr); err != nil {
 		return err
 	}
-	protocol.Warm()
+	private.Warm()
 	ready, err := s.keeper.await()
 	if err != nil {
 		return err
@@ -84,13 +84,13 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) err
 	}
 	s.cgroups, walls.ByRlimit = ready.Cgroups, ready.PidsByRlimit
 	// Its answer may be a refusal, on which another backend is to be tried.
-	s.Confine(protocol.Message{Confine: walls})
+	s.Confine(private.Message{Confine: walls})
 	return s.Ready()
 }
 
 // innerWalls compiles the parts of a spec that nsinit enforces.
-func innerWalls(spec *specs.Spec, watched bool) (*protocol.Confine, error) {
-	walls := &protocol.Confine{}
+func innerWalls(spec *specs.Spec, watched bool) (*private.Confine, error) {
+	walls := &private.Confine{}
 	if section := spec.Process.Landlock; section != nil {
 		rules, warning, err := section.Fit(landlock.KernelABI())
 		if err != nil {
@@ -124,7 +124,7 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error
 	if err != nil {
 		return backend.Checked{}, err
 	}
-	checked, err := s.keeper.guard(&protocol.Guard{
+	checked, err := s.keeper.guard(&private.Guard{
 		Spec: spec, Drop: rawtext.Convert[rawtext.String](t.Drop), Roots: rawtext.Convert[rawtext.String](p.Watch.Roots),
 	})
 	if err != nil {
@@ -135,14 +135,14 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error
 
 func (s *sandbox) Rest() {
 	s.Session.Rest()
-	_ = s.keeper.conn.Send(protocol.Message{Rest: &struct{}{}}) // if it is gone, so is the sandbox
+	_ = s.keeper.conn.Send(private.Message{Rest: &struct{}{}}) // if it is gone, so is the sandbox
 }
 
 func (s *sandbox) Built() backend.Built { return s.built }
 
 func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
 	// If the keeper is gone, so is the sandbox.
-	_ = s.keeper.conn.Send(protocol.Message{Terminal: &protocol.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+	_ = s.keeper.conn.Send(private.Message{Terminal: &private.Terminal{Modes: modes}, Files: []*os.File{terminal}})
 }
 
 func (s *sandbox) Close() backend.Ending {

@@ -121,7 +121,7 @@ func (h host) environment(p *plan.Plan, env []string) (map[string]string, error)
 		name, _, isSet := strings.Cut(entry, "=")
 		key := strings.ToUpper(name)
 		switch {
-		case name == "", !isSet, key == LauncherVariable, given[key]: // one with no name is a drive's working folder
+		case name == "", !isSet, key == LauncherVariable, given[key]: // one with no name is a drive's working directory
 		case !utf8.ValidString(entry), strings.Contains(entry, "\x00"):
 			return nil, fmt.Errorf("the variable %q is not Unicode text", name)
 		default:

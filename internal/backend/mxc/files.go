@@ -89,7 +89,7 @@ func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) 
 		}
 	}
 	for queue := slices.Collect(maps.Values(all)); len(queue) > 0; queue = queue[1:] {
-		// MXC does not say that a grant outweighs a denial above it, so such a folder is denied entry by entry.
+		// MXC does not say that a grant outweighs a denial above it, so such a directory is denied entry by entry.
 		g := queue[0]
 		split := g.access == plan.Deny && leadsToGrant[fold(g.path)]
 		if !split && len(ancestors(g.path)) > 0 {
@@ -111,7 +111,7 @@ func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) 
 	return f, nil
 }
 
-// passDown gives a folder's access to those of its entries that have none of their own.
+// passDown gives a directory's access to those of its entries that have none of their own.
 func (h host) passDown(all grants, dir grant) (added []grant, err error) {
 	names, err := h.children(dir.path)
 	if err != nil && dir.access == plan.Deny && !errors.Is(err, fs.ErrNotExist) {

@@ -74,7 +74,7 @@ func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 			return nil, fmt.Errorf("the command could change %s, which confines the next one; move that out of %s", launcher, rule.Path)
 		}
 	}
-	// A config holds the command's variables, so all lie in one folder that no sandbox sees.
+	// A config holds the command's variables, so all lie in one directory that no sandbox sees.
 	temporary, configs := filepath.Join(string(p.State), "tmp"), filepath.Join(string(p.State), "launch")
 	if p.State == "" || !p.Rules.At(configs).Hides() {
 		return nil, errors.New("cordon has no folder that is hidden from the command; point XDG_STATE_HOME at one that no rule grants")
@@ -107,7 +107,7 @@ func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 	return box, nil
 }
 
-// findLauncher looks neither in PATH nor in the working folder, where a planted file could pose as it.
+// findLauncher looks neither in PATH nor in the working directory, where a planted file could pose as it.
 func findLauncher() (string, error) {
 	self, err := os.Executable()
 	path := cmp.Or(os.Getenv(LauncherVariable), filepath.Join(filepath.Dir(self), "wxc-exec.exe"))

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
 )
 
 var laptop = host{id: "cordon-test", scratch: `C:\State\tmp\own`, systemRoot: `C:\Windows`, children: func(dir string) ([]string, error) {

@@ -64,7 +64,7 @@ func join(dir, name string) string {
 	return strings.TrimSuffix(dir, separatorOf(dir)) + separatorOf(dir) + name
 }
 
-// ancestors lists the folders above a clean path, innermost first. Only a root ends in a separator.
+// ancestors lists the directories above a clean path, innermost first. Only a root ends in a separator.
 func ancestors(path string) (dirs []string) {
 	separator, inRoot := separatorOf(path), 1
 	if strings.HasPrefix(path, `\\`) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // A Launcher returns what starts c inside the walls. program is the path of c.Args[0].
@@ -28,12 +28,12 @@ type Sandbox struct {
 	built   backend.Built
 	process *process
 	lost    chan struct{}
-	// owned are the folders that end with the sandbox.
+	// owned are the directories that end with the sandbox.
 	owned     []string
 	storeLock *os.File
 }
 
-// New makes the private folder, and returns a sandbox whose command launch starts.
+// New makes the private directory, and returns a sandbox whose command launch starts.
 func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launcher) (_ *Sandbox, err error) {
 	caches := backend.DefaultCaches(p)
 	s := &Sandbox{launch: launch, limits: p.Limits, lost: make(chan struct{}), built: backend.Built{
@@ -55,7 +55,7 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 
 func nothing(*plan.Plan) []string { return nil }
 
-// Mkdir makes a folder that Close removes.
+// Mkdir makes a directory that Close removes.
 func (s *Sandbox) Mkdir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return fmt.Errorf("make a private folder: %w", err)

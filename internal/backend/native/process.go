@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
 )
 
 // patience bounds the wait for a tree that has been killed. It may hold zombies that nobody reaps.
@@ -56,18 +56,18 @@ func (p *process) drain() {
 }
 
 func (p *process) end() {
-	p.Signal(syscall.SIGKILL, protocol.ReachAll)
+	p.Signal(syscall.SIGKILL, private.ReachAll)
 	<-p.drained
 	p.tree.close()
 }
 
-func (p *process) Signal(signal syscall.Signal, reach protocol.Reach) {
+func (p *process) Signal(signal syscall.Signal, reach private.Reach) {
 	select {
 	case <-p.drained:
 		return // its number may be another's by now
 	default:
 	}
-	if reach == protocol.ReachCommand {
+	if reach == private.ReachCommand {
 		p.tree.signalFirst(signal)
 		return
 	}

@@ -12,17 +12,17 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// findProgram goes by the command's own PATH and folder, so that a launcher's
+// findProgram goes by the command's own PATH and directory, so that a launcher's
 // failure to find it is never taken for the command's status.
 func findProgram(c backend.Command) (string, error) {
 	name, dirs := c.Args[0], []string{""}
 	if filepath.Base(name) == name {
 		dirs = filepath.SplitList(cmp.Or(searchPath(c.Env), "/usr/bin:/bin"))
 	}
-	cause, what := protocol.CauseNotFound, "command not found"
+	cause, what := private.CauseNotFound, "command not found"
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
 		if !filepath.IsAbs(path) {
@@ -33,10 +33,10 @@ func findProgram(c backend.Command) (string, error) {
 			return found, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
-			cause, what = protocol.CauseNotExecutable, "not executable"
+			cause, what = private.CauseNotExecutable, "not executable"
 		}
 	}
-	return "", protocol.Because(cause, fmt.Errorf("%s: %s", name, what))
+	return "", private.Because(cause, fmt.Errorf("%s: %s", name, what))
 }
 
 func searchPath(env []string) string {

@@ -91,7 +91,7 @@ func newProfile(p *plan.Plan, scratch string) (*profile, error) {
 	return f, nil
 }
 
-// addFiles relies on the order of rules, in which a folder comes before what it holds.
+// addFiles relies on the order of rules, in which a directory comes before what it holds.
 func (f *profile) addFiles(p *plan.Plan, rules plan.Rules) {
 	const all = " (literal @) (subpath @))"
 	f.WriteString("\n; Files, with each folder before what it holds.\n")

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/testhost"
 )
 
 func example() *plan.Plan {

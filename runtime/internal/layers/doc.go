@@ -1,6 +1,6 @@
 // Package layers keeps what runs add to a cache, as a stack of overlay layers.
 //
-// A run reads the layers that exist when it starts, and writes to a folder of
+// A run reads the layers that exist when it starts, and writes to a directory of
 // its own, which becomes the newest layer when it ends. A layer in use never
 // changes, so concurrent runs neither corrupt nor wait for each other. Layers
 // that nobody uses are merged, one rename at a time, and the stack shows the

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 const runPrefix = "run-"
@@ -23,13 +23,13 @@ type Lease struct {
 	dir string
 	// Lower holds the layers, newest first.
 	Lower []*os.File
-	// run holds the upper and work folders, if this run's writes are kept.
+	// run holds the upper and work directories, if this run's writes are kept.
 	run *os.File
-	// swept is how the removal of killed runs' folders went.
+	// swept is how the removal of killed runs' directories went.
 	swept error
 }
 
-// Acquire locks the layers in dir. With keep it also makes a folder to write to.
+// Acquire locks the layers in dir. With keep it also makes a directory to write to.
 func Acquire(dir string, keep bool) (*Lease, error) {
 	l := &Lease{dir: dir}
 	// Oldest first, since a merge moves files into an older layer.
@@ -50,7 +50,7 @@ func Acquire(dir string, keep bool) (*Lease, error) {
 	return l, err
 }
 
-// Scratch returns the folder for the overlay's upper and work folders.
+// Scratch returns the directory for the overlay's upper and work directories.
 func (l *Lease) Scratch() string { return l.run.Name() }
 
 // Settle does the part of Release that need not wait for the run's end. The overlay must be mounted.
@@ -58,7 +58,7 @@ func (l *Lease) Settle() {
 	if l.run == nil {
 		return
 	}
-	// The kernel's mark, against mounting a volatile overlay again. No run's folder is used twice.
+	// The kernel's mark, against mounting a volatile overlay again. No run's directory is used twice.
 	mark := l.Scratch() + "/work/work/incompat"
 	if unix.Unlink(mark+"/volatile/dirty") == nil && unix.Rmdir(mark+"/volatile") == nil {
 		_ = unix.Rmdir(mark) // else Release will
@@ -92,7 +92,7 @@ func (l *Lease) Release() error {
 func (l *Lease) layer(number int) string { return filepath.Join(l.dir, strconv.Itoa(number)) }
 
 func layerNumbers(dir string) (numbers []int) {
-	entries, _ := os.ReadDir(dir) // a cache that has no folder yet has no layers
+	entries, _ := os.ReadDir(dir) // a cache that has no directory yet has no layers
 	for _, entry := range entries {
 		if number, err := strconv.Atoi(entry.Name()); err == nil {
 			numbers = append(numbers, number)

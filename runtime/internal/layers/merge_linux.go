@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// opaqueAttribute marks a folder that hides those beneath it.
+	// opaqueAttribute marks a directory that hides those beneath it.
 	opaqueAttribute = "user.overlay.opaque"
-	// originAttribute marks a folder that may hold whiteouts. Without it, one that
+	// originAttribute marks a directory that may hold whiteouts. Without it, one that
 	// no other layer has would list them as files.
 	originAttribute = "user.overlay.origin"
 )
 
-// merge moves all of the folder newer into older, and removes it. Whiteouts move
+// merge moves all of the directory newer into older, and removes it. Whiteouts move
 // like files, since they may still hide something of the host's. The caller is
 // root of a user namespace, so modes do not get in the way.
 func merge(newer, older string) error {
@@ -52,7 +52,7 @@ func mergeEntry(entry fs.DirEntry, from, to string) error {
 	case entry.IsDir() && old.IsDir() && !isOpaque(from):
 		return merge(from, to)
 	case entry.IsDir():
-		// What it replaces was hiding the host's folder too.
+		// What it replaces was hiding the host's directory too.
 		if err := unix.Lsetxattr(from, opaqueAttribute, []byte("y"), 0); err != nil {
 			return &os.PathError{Op: "setxattr", Path: from, Err: err}
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/opencontainers/cgroups/manager"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 const remedy = "it needs a cgroup, which root has, and which `systemd-run --user --scope cordon ...` delegates"
@@ -36,7 +36,7 @@ func Apply(asked cgroups.Resources, pid int, isRoot bool) *Limits {
 		parts["--cpus"] = cgroups.Resources{CpuQuota: asked.CpuQuota, CpuPeriod: asked.CpuPeriod}
 	}
 	if asked.PidsLimit != nil && *asked.PidsLimit > 0 {
-		parts["--pids"] = cgroups.Resources{PidsLimit: new(*asked.PidsLimit + protocol.InitThreads)}
+		parts["--pids"] = cgroups.Resources{PidsLimit: new(*asked.PidsLimit + private.InitThreads)}
 	}
 	if len(parts) == 0 {
 		return l
@@ -95,7 +95,7 @@ func countsPerNamespace() bool {
 	return err == nil && (major > 5 || major == 5 && minor >= 14)
 }
 
-// Cgroups lists the folders that Release removes.
+// Cgroups lists the directories that Release removes.
 func (l *Limits) Cgroups() []string {
 	if l.cgroup == nil {
 		return nil

@@ -1,4 +1,4 @@
-// Package placeholder makes the empty folders that keep a denied path from being
+// Package placeholder makes the empty directories that keep a denied path from being
 // created: a mount needs something to lie on.
 //
 // Removing one would knock every other run's mount off it. So each has a file in

@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // A Set is one run's placeholders.
 type Set struct {
-	// Registry is a folder. It is empty where cordon can keep nothing.
+	// Registry is a directory. It is empty where cordon can keep nothing.
 	Registry string
 	held     []*os.File
 }
@@ -68,7 +68,7 @@ func (s *Set) hold(path string) error {
 	}
 	file, err := state.Lock(entry, state.Shared)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil // a folder of the user's own
+		return nil // a directory of the user's own
 	}
 	s.held = append(s.held, file)
 	return err
@@ -115,7 +115,7 @@ func (s *Set) Release(unmount func()) error {
 	var unused []placeholder
 	for _, entry := range entries {
 		if file, err := state.Lock(filepath.Join(s.Registry, entry.Name()), state.IfFree); err == nil {
-			path, _ := os.ReadFile(file.Name()) // one that a crash cut short has no folder yet
+			path, _ := os.ReadFile(file.Name()) // one that a crash cut short has no directory yet
 			unused = append(unused, placeholder{file.Name(), string(path)})
 			file.Close()
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/protocol"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // mapIDs makes a detached mount show other owners than those on disk.
@@ -28,14 +28,14 @@ func (v *View) mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 		err = setAttributes(tree, depth, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_IDMAP, Userns_fd: uint64(namespace.Fd())})
 	}
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		return protocol.Because(protocol.CauseStandIn, fmt.Errorf("another user owns it, and root cannot stand in for them: %w", err))
+		return private.Because(private.CauseStandIn, fmt.Errorf("another user owns it, and root cannot stand in for them: %w", err))
 	}
 	return err
 }
 
 // userNamespace makes a namespace just to hold a mapping, which takes a process.
 func userNamespace(mapping *configs.MountIDMapping) (*os.File, error) {
-	holder, err := os.StartProcess("/proc/self/exe", []string{protocol.RoleIdle}, &os.ProcAttr{
+	holder, err := os.StartProcess("/proc/self/exe", []string{private.RoleIdle}, &os.ProcAttr{
 		Env: []string{},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER,

@@ -10,13 +10,13 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
 // These change a View that commands already live in, and so come after Follow.
 
-// Underlay covers each writable folder with a copy of itself, and keeps the covered
-// one for Pin. It acts once, before any command has its working folder there.
+// Underlay covers each writable directory with a copy of itself, and keeps the covered
+// one for Pin. It acts once, before any command has its working directory there.
 func (v *View) Underlay(roots []string) error {
 	if v.underlays != nil {
 		return nil
@@ -78,7 +78,7 @@ func (v *View) Pin(names []string) error {
 		return nil
 	}
 	return v.inside(func() error {
-		// Inner ones first, so that the copy of a folder has the pins beneath it.
+		// Inner ones first, so that the copy of a directory has the pins beneath it.
 		for _, target := range slices.Backward(loose) {
 			if err := cover(target, nil); err != nil && !isGone(err) {
 				return fmt.Errorf("pin %s: %w", target.Name(), err)
@@ -114,7 +114,7 @@ func (v *View) Restrict(added *configs.Mount) error {
 }
 
 // mountInPlace makes read-only what the sandbox sees at a path. The host's own
-// folder would cover the masks beneath it.
+// directory would cover the masks beneath it.
 func (v *View) mountInPlace(m mount) error {
 	target, err := openPath(v.root, m.Destination)
 	if err != nil {

@@ -48,7 +48,7 @@ func (v *View) mountOverlay(m mount) error {
 		return err
 	}
 	defer dir.Close()
-	// The overlay's root takes its mode from the upper folder.
+	// The overlay's root takes its mode from the upper directory.
 	if err := errors.Join(os.Mkdir(scratch+"/upper", info.Mode().Perm()), os.Mkdir(scratch+"/work", 0o700)); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (v *View) mountHeld(m mount) error {
 	return nil
 }
 
-// overlayLayers returns what earlier runs kept, and the folder for this run's writes.
+// overlayLayers returns what earlier runs kept, and the directory for this run's writes.
 func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err error) {
 	if m.has(specs.OptionCache) && v.Store != nil {
 		lease, err := layers.Acquire(v.Store.Layers(m.Destination), m.has(specs.OptionKeep))
@@ -114,7 +114,7 @@ func (v *View) attachOverlay(m mount, data string) error {
 	return v.addOwn(root, false)
 }
 
-// newScratch makes a folder in the stage, on a tmpfs of its own if it has a size.
+// newScratch makes a directory in the stage, on a tmpfs of its own if it has a size.
 func (v *View) newScratch(options []string) (string, error) {
 	v.staged++
 	dir := fmt.Sprintf("%s/scratch-%d", v.stage, v.staged)

@@ -71,7 +71,7 @@ func (v *View) symlink(link specs.Symlink, where reach) error {
 	})
 }
 
-// create calls add in the folder of name.
+// create calls add in the directory of name.
 func (v *View) create(name string, where reach, add func(dir int, base string, dirMode uint32) error) error {
 	dir, err := v.mountPoint(path.Dir(name), true, where)
 	if err != nil {

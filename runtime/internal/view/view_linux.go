@@ -12,9 +12,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/paths"
-	"github.com/cordon-sandbox/cordon/internal/protocol"
-	"github.com/cordon-sandbox/cordon/internal/state"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/runtime/internal/layers"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -22,7 +22,7 @@ import (
 // A View is a sandbox's file tree.
 type View struct {
 	root *os.File
-	// stage is a folder of the keeper's own, for what mounts are made from.
+	// stage is a directory of the keeper's own, for what mounts are made from.
 	stage string
 	// Store holds the layers of caches. Without one, their writes are dropped.
 	Store *state.Store
@@ -40,7 +40,7 @@ type View struct {
 	staged     int
 	// followed is the sandbox's mount namespace, after Follow.
 	followed *os.File
-	// underlays are the covered mounts of the writable folders, by path.
+	// underlays are the covered mounts of the writable directories, by path.
 	underlays map[string]*os.File
 }
 
@@ -48,7 +48,7 @@ type ownMount struct {
 	root *os.File
 	// toSeal is set on a tmpfs that is to be read-only once it is furnished.
 	toSeal bool
-	// dirMode is for the folders that lead to a mount point.
+	// dirMode is for the directories that lead to a mount point.
 	dirMode uint32
 }
 
@@ -66,7 +66,7 @@ func New(stage, rootfs string, readOnly bool) (*View, error) {
 		err = unix.MoveMount(int(root.Fd()), "", unix.AT_FDCWD, rootfs, unix.MOVE_MOUNT_F_EMPTY_PATH)
 	}
 	if err != nil {
-		return nil, protocol.Because(protocol.CauseNamespaces, fmt.Errorf("clone the host's root: %w", err))
+		return nil, private.Because(private.CauseNamespaces, fmt.Errorf("clone the host's root: %w", err))
 	}
 	return &View{root: root, stage: stage, own: map[uint64]ownMount{}, attach: moveMount, namespaces: map[string]*os.File{}}, nil
 }

@@ -1,0 +1,81 @@
+// Package nonamespace is the Linux backend without namespaces: Landlock, seccomp and a
+// subreaper. Less the first two, it is also how a command runs unconfined.
+package nonamespace
+
+import (
+	"context"
+	"encoding/json"
+	"runtime"
+
+	rspec "github.com/opencontainers/runtime-spec/specs-go"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+// Backend implements backend.Backend.
+type Backend struct {
+	// Unconfined leaves out every wall.
+	Unconfined bool
+}
+
+// Name implements backend.Backend.
+func (b Backend) Name() plan.Backend {
+	if b.Unconfined {
+		return plan.Unconfined
+	}
+	return plan.Landlock
+}
+
+// Up implements backend.Backend.
+func (b Backend) Up(_ context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	return b.up(resolve)
+}
+
+type description struct {
+	Version  int              `json:"version"`
+	Args     []rawtext.String `json:"args"`
+	Landlock struct {
+		HandledFS  []string `json:"handledAccessFS"`
+		HandledNet []string `json:"handledAccessNetwork,omitempty"`
+		Scoped     []string `json:"scoped,omitempty"`
+		Paths      []grant  `json:"pathBeneath"`
+	} `json:"landlock"`
+	Seccomp *rspec.LinuxSeccomp `json:"seccomp"`
+}
+
+type grant struct {
+	Path   rawtext.String   `json:"path"`
+	Access []string         `json:"allowedAccess"`
+	Except []rawtext.String `json:"except,omitempty"`
+}
+
+// Describe returns the Landlock rules, less that of the private directory, and the
+// seccomp profile.
+func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	d, rules := description{Version: 1, Args: rawtext.Convert[rawtext.String](args), Seccomp: profile(p, arch)}, ruleset(p)
+	d.Landlock.HandledFS, d.Landlock.HandledNet = landlock.Names(rules.HandledFS), landlock.Names(rules.HandledNet)
+	d.Landlock.Scoped = landlock.Names(rules.Scoped)
+	for _, rule := range rules.Paths {
+		if access := rule.Access & rules.HandledFS; access != 0 {
+			d.Landlock.Paths = append(d.Landlock.Paths, grant{rule.Path, landlock.Names(access), rule.Except})
+		}
+	}
+	encoded, err := json.MarshalIndent(d, "", "  ")
+	return append(encoded, '\n'), err
+}
+
+func profile(p *plan.Plan, arch seccomp.Arch) *rspec.LinuxSeccomp {
+	return seccomp.Profile(arch, seccomp.Options{Ptrace: p.AllowPtrace, Userns: p.AllowUserns, Bare: &seccomp.Bare{
+		HostNetwork:      p.HostNetwork,
+		LandlockTruncate: p.LandlockABI >= landlock.ABITruncate,
+		LandlockSockets:  p.LandlockABI >= landlock.ABIUnixPaths,
+	}})
+}

@@ -1,0 +1,93 @@
+package nonamespace
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+const (
+	read      = landlock.ReadFile | landlock.ReadDir
+	write     = read | landlock.Write
+	useDevice = landlock.ReadFile | landlock.WriteFile | landlock.IoctlDev
+)
+
+// devices leaves out /dev/pts, where the user's other terminals could be read.
+var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+// ruleset returns what p's kernel can enforce of p's rules on files.
+func ruleset(p *plan.Plan) landlock.Ruleset {
+	set := landlock.Ruleset{HandledFS: landlock.ReadFile | landlock.Write | landlock.IoctlDev | landlock.ResolveUnix, Scoped: landlock.AllScopes}
+	if !p.HostNetwork {
+		set.HandledNet = landlock.AllTCP // for a socket that came as a stream
+	}
+	allow := func(path string, access landlock.FS, except ...string) {
+		set.Paths = append(set.Paths, landlock.PathRule{
+			Path: rawtext.String(path), Access: access, Except: rawtext.Convert[rawtext.String](except), NoLinks: true, IfMissing: landlock.MissingIsFine,
+		})
+	}
+	unlisted := unlistable(p)
+	if len(unlisted) > 0 {
+		set.HandledFS |= landlock.ReadDir
+		allow("/", landlock.ReadDir, unlisted...)
+	}
+	hidden := append(pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Hides() && !p.Rules.InWritable(rule.Path) }), "/dev")
+	for _, rule := range p.Rules {
+		isRoot := paths.IsRoot(rule.Path)
+		switch {
+		case rule.Path == plan.Terminals:
+			allow(rule.Path, useDevice)
+			allow("/dev/ptmx", useDevice)
+		case rule.Device:
+			allow(rule.Path, useDevice)
+		case rule.Socket:
+			allow(rule.Path, landlock.ResolveUnix)
+		case rule.Access == plan.Write && isRoot:
+			allow("/", write, "/dev", "/proc", "/sys")
+			allow("/", landlock.ReadFile, "/dev")
+		case rule.Access == plan.Write:
+			allow(rule.Path, write)
+		case rule.Hides(), rule.HostSocket, rule.Absent, rule.Kept:
+		case isRoot:
+			allow("/", landlock.ReadFile, hidden...)
+		case p.Rules.At(filepath.Dir(rule.Path)).Hides() || paths.Within(rule.Path, "/dev"):
+			allow(rule.Path, landlock.ReadFile, beneath(rule.Path, hidden)...)
+			allow(rule.Path, landlock.ReadDir, beneath(rule.Path, unlisted)...)
+		}
+	}
+	for _, device := range devices {
+		allow(device, useDevice)
+	}
+	// For uid_map and mem. Root would get the kernel's settings with them.
+	if (p.AllowUserns || p.AllowPtrace) && p.Caller.UID != 0 {
+		allow("/proc", landlock.WriteFile)
+	}
+	set, _ = set.Fit(p.LandlockABI) // the filter and the table of walls answer for the rest
+	return set
+}
+
+// unlistable returns the directories that the user denied. To keep one from being
+// listed, Landlock must do so for those above it too, which is too high a price
+// for a default.
+func unlistable(p *plan.Plan) []string {
+	return pathsOf(p.Rules, func(rule plan.Rule) bool {
+		return rule.Access == plan.Deny && rule.Origin == plan.User && rule.IsDir && !p.Rules.InWritable(rule.Path)
+	})
+}
+
+func pathsOf(rules plan.Rules, wanted func(plan.Rule) bool) (found []string) {
+	for _, rule := range rules {
+		if wanted(rule) {
+			found = append(found, rule.Path)
+		}
+	}
+	return found
+}
+
+func beneath(dir string, list []string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(path string) bool { return !paths.Within(path, dir) })
+}

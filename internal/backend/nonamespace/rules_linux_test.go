@@ -1,0 +1,52 @@
+package nonamespace
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// A kernel enforces an older ABI's ruleset as that ABI's kernel did. No guest has ABI 1.
+func TestTheRulesHoldAtEveryABI(t *testing.T) {
+	if landlock.KernelABI() == 0 {
+		t.Skip("this kernel lacks Landlock")
+	}
+	for abi := landlock.ABI(1); abi <= landlock.KernelABI(); abi++ {
+		top, err := filepath.EvalSymlinks(t.TempDir())
+		at := func(name string) string { return filepath.Join(top, name) }
+		err = errors.Join(err, os.MkdirAll(at("work/sub"), 0o755), os.WriteFile(at("key"), nil, 0o644), os.WriteFile(at("note"), nil, 0o644))
+		if err != nil {
+			t.Fatal(err)
+		}
+		rules := ruleset(&plan.Plan{LandlockABI: abi, Rules: plan.Rules{
+			{Path: "/", Access: plan.Read}, {Path: at("key"), Access: plan.Deny}, {Path: at("work"), Access: plan.Write},
+		}})
+		done := make(chan struct{})
+		go func() {
+			defer close(done)
+			runtime.LockOSThread() // the thread ends with the goroutine
+			err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+			_, restrictErr := rules.RestrictThread()
+			_, noteErr := os.ReadFile(at("note"))
+			if err = errors.Join(err, restrictErr, noteErr, os.WriteFile(at("work/new"), nil, 0o644)); err != nil {
+				t.Errorf("ABI %d: %v", abi, err)
+			}
+			_, keyErr := os.ReadFile(at("key"))
+			writeErr, renameErr := os.WriteFile(at("note"), nil, 0o644), os.Rename(at("work/new"), at("work/sub/new"))
+			if !errors.Is(keyErr, unix.EACCES) || !errors.Is(writeErr, unix.EACCES) || errors.Is(renameErr, unix.EXDEV) != (abi < landlock.ABIRefer) {
+				t.Errorf("ABI %d: got %v, %v and %v", abi, keyErr, writeErr, renameErr)
+			}
+		}()
+		<-done
+	}
+}
+
+// The main thread would not end with its goroutine.
+func init() { runtime.LockOSThread() }

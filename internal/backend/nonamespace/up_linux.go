@@ -1,0 +1,199 @@
+//go:build cgo
+
+package nonamespace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/session"
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+// sandbox is the supervisor's hold on a reaper.
+type sandbox struct {
+	*session.Session
+	conn  *private.Conn
+	began orphans.Moment
+	// orderly says, once the reaper has ended, whether it cleaned up.
+	orderly   chan bool
+	scratch   string
+	storeLock *os.File
+	built     backend.Built
+}
+
+func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if err := checkKernel(); err != nil && !b.Unconfined {
+		return nil, err
+	}
+	// Should the reaper be killed, its orphans come here.
+	if err := orphans.Adopt(); err != nil {
+		return nil, err
+	}
+	s := &sandbox{began: orphans.Now(), orderly: make(chan bool, 1)}
+	pid, conn, err := private.StartRole(private.RoleReaper, &syscall.SysProcAttr{})
+	if err != nil {
+		return nil, err
+	}
+	go func() { s.orderly <- private.AwaitRole(pid) }()
+	s.conn, s.Session = conn, session.New(conn)
+	go private.Warm()
+	p, err := resolve()
+	if err == nil && b.Unconfined {
+		s.built = backend.Built{Environ: func(p *plan.Plan) []string { return slices.Clone(p.Env) }, Unguarded: func(*plan.Plan) []string { return nil }}
+		s.Confine(private.Message{Bind: &private.Bind{}})
+	} else if err == nil {
+		err = s.build(p)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func checkKernel() error {
+	switch err := landlock.Unavailable(); {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "add landlock to the kernel's lsm= boot parameter"}
+	case err != nil:
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "it needs Linux 5.13 or later with " +
+			"CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"}
+	}
+	if err := seccomp.Unavailable(); err != nil {
+		return &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER"}
+	}
+	return nil
+}
+
+func (s *sandbox) build(p *plan.Plan) error {
+	rules := ruleset(p)
+	draft, err := rules.NewDraft()
+	if err != nil {
+		return err
+	}
+	defer draft.File.Close()
+	// The rules on paths take as long as all the rest.
+	prepared := make(chan error)
+	go func() {
+		err := s.sendFilter(p, draft)
+		if err == nil {
+			err = s.prepare(p)
+		}
+		prepared <- err
+	}()
+	if s.storeLock, err = backend.UseStore(p); err == nil {
+		_, err = rules.AddTo(draft)
+	}
+	if err = cmp.Or(<-prepared, err); err != nil {
+		return err
+	}
+	rules.Paths, rules.Ports = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}, nil
+	_, err = rules.AddTo(draft)
+	return err
+}
+
+// sendFilter has the reaper load the filter, while the draft is still being filled.
+func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	walls := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.StandsIn()}
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
+		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
+	}
+	if err == nil {
+		s.Confine(private.Message{Bind: walls, Files: []*os.File{draft.File}})
+	}
+	return err
+}
+
+// prepare makes the private directory, and the variables that lead to it.
+func (s *sandbox) prepare(p *plan.Plan) error {
+	if err := s.makeScratch(p); err != nil {
+		return err
+	}
+	caches, scratch := backend.DefaultCaches(p), backend.Scratch(s.scratch)
+	s.built = backend.Built{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, caches), Unguarded: unguarded, Access: s.access}
+	s.built.Environ = func(p *plan.Plan) []string { return scratch.Lead(p, p.Environ(plan.Landlock, caches...)) }
+	if err := scratch.Furnish(p); err != nil {
+		return err
+	}
+	if unlisted := unlistable(p); len(unlisted) > 0 {
+		s.built.Notices = []string{"in the landlock backend, the folders above a denied one cannot be listed either: " + strings.Join(unlisted, ", ")}
+	}
+	return nil
+}
+
+// access has neither holes nor overlays.
+func (s *sandbox) access(p *plan.Plan, path string) plan.Access {
+	switch rule := p.Rules.At(path); {
+	case rule.Access == plan.Write, p.Rules.InWritable(path), paths.Within(path, s.scratch):
+		return plan.Write
+	case rule.Hides():
+		return plan.Deny
+	default:
+		return plan.Read
+	}
+}
+
+// unguarded lists what the container backend would hold, or set aside.
+func unguarded(p *plan.Plan) []string {
+	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
+		return rule.Access == plan.Read && !rule.Socket && p.Rules.InWritable(rule.Path)
+	}), p.Watch.SetAside...)
+}
+
+// Guard can add nothing to a Landlock domain, and so says what has come into reach.
+func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (checked backend.Checked, err error) {
+	for _, rule := range t.Add {
+		if !rule.Hides() || s.built.LandlockABI == 0 {
+			continue
+		}
+		gap := backend.Gap{Path: rule.Path, Reason: rule.Reason, Why: "it is new, and the landlock backend hides only what was there at the start"}
+		if rule.Origin == plan.User && !p.BestEffort {
+			return checked, fmt.Errorf("cannot enforce %s; take the sandbox down, and bring it up again", gap)
+		}
+		checked.Gaps = append(checked.Gaps, gap)
+	}
+	return checked, nil
+}
+
+func (s *sandbox) Built() backend.Built { return s.built }
+
+func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
+	// If the reaper is gone, the supervisor is about to end the run.
+	_ = s.conn.Send(private.Message{Terminal: &private.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+}
+
+func (s *sandbox) Close() (ending backend.Ending) {
+	_ = s.conn.Send(private.Message{Down: &private.Down{}}) // it may have ended by itself
+	if !<-s.orderly {
+		orphans.EndSince(s.began)
+		if err := state.RemoveAll(s.scratch); err != nil {
+			ending.Notices = []string{fmt.Sprintf("the private folder is left: %v", err)}
+		}
+	}
+	s.Session.Close()
+	if s.storeLock != nil {
+		s.storeLock.Close()
+	}
+	return ending
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+)
+
+// A socket stays in the network namespace that it was made in. So with one from
+// nsinit, the supervisor works on the sandbox's loopback and nothing relays inside.
+func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if err := s.conn.Send(private.Message{Socket: &private.Socket{IPv6: at.Addr().Is6()}}); err != nil {
+		return nil, nil, err
+	}
+	ready, err := s.answer()
+	if err != nil {
+		return nil, nil, err
+	}
+	file := ready.Files[0]
+	// A loopback has no congestion, and BBR's pacing only costs there. Every kernel has Reno.
+	_ = unix.SetsockoptString(int(file.Fd()), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	if at.Addr().Is6() {
+		return file, &unix.SockaddrInet6{Addr: at.Addr().As16(), Port: int(at.Port())}, nil
+	}
+	return file, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}, nil
+}
+
+// Listen implements backend.Loopback.
+func (s *Session) Listen(at netip.AddrPort) (net.Listener, error) {
+	file, address, err := s.socket(at)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err = unix.Bind(int(file.Fd()), address); err == nil {
+		err = unix.Listen(int(file.Fd()), unix.SOMAXCONN)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return net.FileListener(file)
+}
+
+// Dial implements backend.Loopback.
+func (s *Session) Dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
+	file, address, err := s.socket(at)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := net.FileConn(file)
+	if file.Close(); err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	if err = connect(conn.(syscall.Conn), address); !stop() || err != nil {
+		conn.Close()
+		return nil, errors.Join(err, ctx.Err())
+	}
+	return conn, nil
+}
+
+// connect asks again each time the socket is ready, and so learns how it went.
+func connect(conn syscall.Conn, address unix.Sockaddr) (failure error) {
+	raw, err := conn.SyscallConn()
+	if err == nil {
+		err = raw.Write(func(fd uintptr) (done bool) {
+			failure = unix.Connect(int(fd), address)
+			// With no server there, the kernel may pick that very port, and join the socket to itself.
+			if own, _ := unix.Getsockname(int(fd)); portOf(own) == portOf(address) {
+				failure = errors.Join(unix.ECONNREFUSED, unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
+			}
+			return !errors.Is(failure, unix.EINPROGRESS) && !errors.Is(failure, unix.EALREADY) && !errors.Is(failure, unix.EINTR)
+		})
+	}
+	if errors.Is(failure, unix.EISCONN) {
+		return err
+	}
+	return errors.Join(err, failure)
+}
+
+func portOf(address unix.Sockaddr) int {
+	switch address := address.(type) {
+	case *unix.SockaddrInet4:
+		return address.Port
+	case *unix.SockaddrInet6:
+		return address.Port
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,53 @@
+package session
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+)
+
+// maxPendingEvents is room for one stop, the end, and Drained.
+const maxPendingEvents = 3
+
+type process struct {
+	session  *Session
+	id       private.CommandID
+	events   chan backend.Event
+	terminal *os.File
+	mark     uint64
+}
+
+func (p *process) Signal(signal syscall.Signal, reach private.Reach) {
+	// If nsinit is gone, so is the command, and Events tells of that.
+	_ = p.session.conn.Send(private.Message{Signal: &private.Signal{ID: p.id, Signal: signal, Reach: reach}})
+}
+
+func (p *process) Foreground() {
+	_ = p.session.conn.Send(private.Message{Foreground: &private.Foreground{ID: p.id}})
+}
+
+func (p *process) Mark() uint64 { return p.mark }
+
+func (p *process) Release() { p.session.remove(p.id) }
+
+func (p *process) Terminal() *os.File { return p.terminal }
+
+func (p *process) Events() <-chan backend.Event { return p.events }
+
+// post never blocks: a command can stop any number of times, so a stop is
+// dropped while an earlier one is unread.
+func (p *process) post(event *private.Event) {
+	status := syscall.WaitStatus(event.Status)
+	switch {
+	case event.Drained:
+		p.events <- backend.Event{Kind: backend.Drained}
+	case status.Exited():
+		p.events <- backend.Event{Kind: backend.Exited, Code: status.ExitStatus()}
+	case status.Signaled():
+		p.events <- backend.Event{Kind: backend.Killed, Code: int(status.Signal())}
+	case len(p.events) == 0:
+		p.events <- backend.Event{Kind: backend.Stopped, Code: int(status.StopSignal())}
+	}
+}

@@ -1,0 +1,157 @@
+package filewatch
+
+import (
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+)
+
+// maxWatches leaves the rest of the user's allowance to editors and build tools.
+const maxWatches = 4096
+
+const (
+	entries = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB
+	// A write through a mapping shows only when the file is closed.
+	contents = entries | unix.IN_MODIFY | unix.IN_CLOSE_WRITE
+)
+
+// A Watcher errs towards change: one that cannot watch always reports some. It
+// uses inotify, which has queued a change by the time that the change returns.
+type Watcher struct {
+	fd      int
+	watches map[int]*watch
+	// known holds the watches that were set since Reset.
+	known   map[string]*watch
+	changed bool
+}
+
+// A watch says which of an inode's events count.
+type watch struct {
+	mask       uint32
+	everything bool
+	subfolders bool
+	names      map[string]bool
+}
+
+// New returns one that watches nothing yet.
+func New() *Watcher {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		fd = -1
+	}
+	return &Watcher{fd: fd, watches: map[int]*watch{}, known: map[string]*watch{}}
+}
+
+// Close takes the kernel some milliseconds.
+func (w *Watcher) Close() {
+	if w.fd >= 0 {
+		unix.Close(w.fd)
+	}
+	w.fd = -1
+}
+
+// Reset forgets the changes so far, and calls add, which should name all the files
+// again. A file that is first named after that counts as changed, since it may
+// have been read before it was watched.
+func (w *Watcher) Reset(add func()) {
+	w.Changed()
+	clear(w.known)
+	add()
+	w.changed = false
+}
+
+// Subdirs watches for the directories in dir, and for the entries with these names.
+func (w *Watcher) Subdirs(dir string, names ...string) {
+	if found := w.add(dir, entries); found != nil {
+		found.subfolders = true
+		for _, name := range names {
+			found.names[name] = true
+		}
+	}
+}
+
+// Entries watches for every entry of dir.
+func (w *Watcher) Entries(dir string) {
+	if found := w.add(dir, entries); found != nil {
+		found.everything = true
+	}
+}
+
+// Path watches a name, whether it exists or not, and each directory on the way to it.
+func (w *Watcher) Path(path string) {
+	for mask := uint32(contents); !paths.IsRoot(path); path, mask = paths.Parent(path), entries {
+		if found := w.add(paths.Parent(path), mask); found != nil {
+			found.names[filepath.Base(path)] = true
+		}
+	}
+}
+
+// Tree watches each file at and beneath root, through whichever link it is written.
+func (w *Watcher) Tree(root string) {
+	_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+		if found := w.add(path, contents); found != nil {
+			found.everything = true
+		} else if w.fd < 0 {
+			return filepath.SkipAll
+		}
+		return nil
+	})
+}
+
+// add returns nil for a path that is absent or closed. Its directory's watch sees that end.
+func (w *Watcher) add(path string, mask uint32) *watch {
+	if found := w.known[path]; w.fd < 0 || found != nil && found.mask&mask == mask {
+		return found
+	}
+	id, err := unix.InotifyAddWatch(w.fd, path, mask|unix.IN_MASK_ADD|unix.IN_DONT_FOLLOW)
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) || len(w.watches) > maxWatches {
+		w.Close()
+		return nil
+	}
+	if err != nil {
+		return nil
+	}
+	found := w.watches[id]
+	if found == nil {
+		found = &watch{names: map[string]bool{}}
+	}
+	w.changed = w.changed || found.mask&mask != mask
+	found.mask |= mask
+	w.watches[id], w.known[path] = found, found
+	return found
+}
+
+// Changed reports whether anything may have, since Reset.
+func (w *Watcher) Changed() bool {
+	var buffer [4096]byte
+	for w.fd >= 0 {
+		n, err := unix.Read(w.fd, buffer[:])
+		if err != nil {
+			return w.changed || !errors.Is(err, unix.EAGAIN)
+		}
+		w.parse(buffer[:n])
+	}
+	return true
+}
+
+// parse reads inotify_event records.
+func (w *Watcher) parse(events []byte) {
+	const maskAt, lengthAt, nameAt = 4, 12, 16
+	for len(events) > 0 {
+		id, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[maskAt:])
+		end := nameAt + binary.NativeEndian.Uint32(events[lengthAt:])
+		name, found := unix.ByteSliceToString(events[nameAt:end]), w.watches[id]
+		// One with no name is about the inode itself, or says that the queue overflowed.
+		if name == "" || found == nil || found.everything || found.names[name] || found.subfolders && mask&unix.IN_ISDIR != 0 {
+			w.changed = true
+		}
+		if events = events[end:]; mask&unix.IN_IGNORED != 0 {
+			delete(w.watches, id)
+		}
+	}
+}

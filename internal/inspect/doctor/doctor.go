@@ -1,0 +1,171 @@
+// Package doctor finds out what each backend enforces on this host, by running
+// a probe in it.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// formatVersion is the JSON format's. Later releases add fields and keep these.
+const formatVersion = 1
+
+// Findings are what `cordon doctor --json` prints.
+type Findings struct {
+	Version int `json:"version"`
+	// Backend is the one that auto would take, or "none".
+	Backend     plan.Backend `json:"backend"`
+	System      string       `json:"system"`
+	LandlockABI landlock.ABI `json:"landlock_abi"`
+	Backends    []Backend    `json:"backends"`
+}
+
+// A Backend is usable if the probe ran in it, and its core held.
+type Backend struct {
+	Name   plan.Backend `json:"name"`
+	Usable bool         `json:"usable"`
+	Error  string       `json:"error,omitempty"`
+	Remedy string       `json:"remedy,omitempty"`
+	Walls  []Wall       `json:"walls"`
+}
+
+// A Wall is one row of the table of what backends enforce.
+type Wall struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	Holds bool   `json:"holds"`
+	// Probed is false where only the table speaks.
+	Probed bool `json:"probed"`
+	// Why says what follows if it does not hold.
+	Why string `json:"why,omitempty"`
+}
+
+// A trial is what one run of the probe showed.
+type trial struct {
+	// held has an entry for each wall that could be tried.
+	held map[plan.Wall]bool
+	gaps []backend.Gap
+}
+
+// lack says which parts of a wall the backend found missing, and why.
+func (t trial) lack(row backend.Row) (why string) {
+	var parts []string
+	for _, gap := range t.gaps {
+		if gap.Title != row.Title {
+			continue
+		}
+		if why = cmp.Or(why, gap.Why); row.Wall == plan.WallLimits {
+			parts = append(parts, gap.Reason)
+		}
+	}
+	if len(parts) > 0 {
+		return "for " + strings.Join(parts, " and ") + " " + why
+	}
+	return why
+}
+
+var core = []plan.Wall{plan.WallWrites, plan.WallNetwork, plan.WallHostSockets}
+
+// Examine tries candidates, which are in the order in which auto takes them.
+func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
+	f := &Findings{Version: formatVersion, Backend: plan.Unconfined, System: system(), LandlockABI: landlock.KernelABI()}
+	decided := false
+	for _, b := range candidates {
+		found := Backend{Name: b.Name(), Walls: []Wall{}}
+		t, err := try(ctx, b)
+		refusal, refused := errors.AsType[*backend.Unavailable](err)
+		switch {
+		case refused:
+			found.Error, found.Remedy = fmt.Sprintf("this host refuses %s (%v)", refusal.Refused, refusal.Err), refusal.Remedy
+		case err != nil:
+			found.Error = err.Error()
+		default:
+			found = judge(b.Name(), f.LandlockABI, t)
+		}
+		if !decided && found.Usable {
+			f.Backend = b.Name()
+		}
+		decided = decided || !refused
+		f.Backends = append(f.Backends, found)
+	}
+	return f
+}
+
+// AllRefused reports whether the host has no backend at all, as against one that failed.
+func (f *Findings) AllRefused() bool {
+	return !slices.ContainsFunc(f.Backends, func(b Backend) bool { return b.Remedy == "" })
+}
+
+// judge lets a wall hold only if the table, the backend and the probe all say so.
+func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
+	found := Backend{Name: name, Usable: true}
+	for _, row := range backend.Table {
+		if row.Support[name].Moot {
+			continue
+		}
+		held, probed := t.held[row.Wall]
+		why := cmp.Or(t.lack(row), row.Lack(name, abi))
+		if why == "" && probed && !held {
+			why = "it should hold here, yet the probe showed otherwise"
+			if slices.Contains(core, row.Wall) {
+				found.Usable, found.Error = false, "the probe got past "+row.Title
+			}
+		}
+		found.Walls = append(found.Walls, Wall{ID: row.ID, Title: row.Title, Holds: why == "", Probed: probed, Why: why})
+	}
+	return found
+}
+
+// Write prints the findings for a person.
+func (f *Findings) Write(out io.Writer) error {
+	var text strings.Builder
+	line := func(words ...string) { text.WriteString(rawtext.Printable(strings.Join(words, "")) + "\n") }
+	switch {
+	case f.LandlockABI > 0:
+		line(fmt.Sprintf("%s, with Landlock ABI %d", f.System, f.LandlockABI))
+	case runtime.GOOS == "linux":
+		line(f.System, ", without Landlock")
+	default:
+		line(f.System)
+	}
+	for _, b := range f.Backends {
+		line()
+		if b.Usable {
+			line("The ", string(b.Name), " backend works.")
+		} else {
+			line("The ", string(b.Name), " backend does not work: ", b.Error)
+		}
+		if b.Remedy != "" {
+			line("  remedy  ", b.Remedy)
+		}
+		for _, wall := range b.Walls {
+			if wall.Holds && wall.Probed {
+				line("  has     ", wall.Title)
+			} else if wall.Holds {
+				line("  has     ", wall.Title, " (not probed)")
+			}
+		}
+		for _, wall := range b.Walls {
+			if !wall.Holds {
+				line("  lacks   ", wall.Title, ": ", wall.Why)
+			}
+		}
+	}
+	if f.Backend != plan.Unconfined {
+		line()
+		line("Commands run in the ", string(f.Backend), " backend.")
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}

@@ -1,0 +1,145 @@
+// Package explain shows a Plan to a person, or as JSON to a program.
+package explain
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// formatVersion is the JSON format's. Later releases add fields and keep these.
+const formatVersion = 1
+
+// An Explanation is what `cordon explain --json` prints. It holds no variable's value.
+type Explanation struct {
+	Version   int    `json:"version"`
+	Backend   string `json:"backend"`
+	Workspace string `json:"workspace"`
+	Dir       string `json:"cwd"`
+	// PolicyFiles are those that were read, in order. A user's rule is named by its flag, wherever it was written.
+	PolicyFiles []string `json:"policy_files,omitempty"`
+	// Net is "none" or "host".
+	Net        string   `json:"net"`
+	AllowHosts []string `json:"allow_hosts,omitempty"`
+	DenyHosts  []string `json:"deny_hosts,omitempty"`
+	// Publish holds HOSTPORT:PORT, and Forward ports.
+	Publish []string `json:"publish,omitempty"`
+	Forward []uint16 `json:"forward,omitempty"`
+	// Held lists the writable paths whose changes are held back.
+	Held   []string `json:"held,omitempty"`
+	Ptrace bool     `json:"ptrace"`
+	Userns bool     `json:"userns"`
+	Limits Limits   `json:"limits"`
+	Rules  []Rule   `json:"rules"`
+	// Scrubbed names the variables that are left out.
+	Scrubbed   []string `json:"scrubbed"`
+	Unenforced []string `json:"unenforced"`
+	Notices    []string `json:"notices"`
+	// Paths answers for those that were asked about.
+	Paths []Answer `json:"paths,omitempty"`
+
+	plan *plan.Plan
+	gaps []backend.Gap
+}
+
+// Limits leaves out those that are not set.
+type Limits struct {
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+	MemoryBytes    int64   `json:"memory_bytes,omitempty"`
+	Pids           int64   `json:"pids,omitempty"`
+	CPUs           float64 `json:"cpus,omitempty"`
+	TmpBytes       int64   `json:"tmp_bytes,omitempty"`
+}
+
+// A Rule decides a path, and all beneath it that no other rule names.
+type Rule struct {
+	Path string `json:"path"`
+	// Access is deny, read, private, cow, cache or write.
+	Access string `json:"access"`
+	// Origin is user or default.
+	Origin string `json:"origin"`
+	Reason string `json:"reason"`
+}
+
+// An Answer says what a command may do at a path.
+type Answer struct {
+	Path string `json:"path"`
+	// RealPath is where its links lead.
+	RealPath string `json:"real_path"`
+	Access   string `json:"access"`
+	Rule     Rule   `json:"rule"`
+	// Caveat says how the backend departs from that, if it does.
+	Caveat string `json:"caveat,omitempty"`
+}
+
+// New explains p.
+func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
+	e := &Explanation{
+		Version: formatVersion, Backend: string(name), Workspace: p.Workspace, Dir: p.Dir, Net: "none",
+		Ptrace: p.AllowPtrace, Userns: p.AllowUserns,
+		Limits: Limits{
+			TimeoutSeconds: p.Limits.Timeout.Seconds(), MemoryBytes: p.Limits.Memory, Pids: p.Limits.Pids,
+			CPUs: p.Limits.CPUs, TmpBytes: p.Limits.TmpSize,
+		},
+		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: backend.Lines(gaps), Notices: append([]string{}, p.Notices...),
+		plan: p, gaps: gaps,
+	}
+	if p.HostNetwork {
+		e.Net = "host"
+	}
+	for _, rule := range p.Routes.Hosts.Allow {
+		e.AllowHosts = append(e.AllowHosts, rule.String())
+	}
+	for _, rule := range p.Routes.Hosts.Deny {
+		e.DenyHosts = append(e.DenyHosts, rule.String())
+	}
+	for _, port := range slices.Sorted(maps.Keys(p.Routes.Publish)) {
+		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
+	}
+	e.Forward = slices.Sorted(maps.Keys(p.Routes.Forward))
+	for _, rule := range p.Held {
+		e.Held = append(e.Held, rule.Path)
+	}
+	for _, rule := range p.Rules {
+		e.Rules = append(e.Rules, convert(rule))
+	}
+	return e
+}
+
+func convert(rule plan.Rule) Rule {
+	return Rule{Path: rule.Path, Access: rule.Access.String(), Origin: rule.Origin.String(), Reason: rule.Reason}
+}
+
+// Ask adds the answer for a path, whose links lead to realPath.
+func (e *Explanation) Ask(path, realPath string) {
+	rule := e.plan.Rules.At(realPath)
+	if dir, isKernels := plan.KernelDir(realPath); isKernels && !rule.Device {
+		rule = plan.Rule{Path: filepath.FromSlash(dir), Access: plan.Private, Reason: "the sandbox has its own"}
+	}
+	e.Paths = append(e.Paths, Answer{Path: path, RealPath: realPath, Access: rule.Access.String(), Rule: convert(rule), Caveat: e.caveat(rule)})
+}
+
+func (e *Explanation) caveat(rule plan.Rule) string {
+	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
+		return e.gaps[i].Why
+	}
+	lack := func(wall plan.Wall) string {
+		return backend.RowOf(wall).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
+	}
+	switch {
+	case rule.Access == plan.Write && !rule.Kept && len(e.Held) > 0:
+		return "the writes are held back for review"
+	case rule.Access == plan.Private:
+		return lack(plan.WallOwnDevices)
+	case rule.Access == plan.Cache, rule.Access == plan.Cow:
+		return lack(plan.WallOverlays)
+	case rule.Copied:
+		return lack(plan.WallRedaction)
+	default:
+		return ""
+	}
+}

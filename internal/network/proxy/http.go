@@ -1,0 +1,122 @@
+package proxy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/url"
+
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+)
+
+// speaker starts each body that the proxy writes itself.
+const speaker = "cordon: "
+
+// handoff is a listener whose connections were accepted elsewhere.
+type handoff struct {
+	conns chan net.Conn
+	ctx   context.Context
+	addr  net.Addr
+}
+
+func (h handoff) Accept() (net.Conn, error) {
+	select {
+	case conn := <-h.conns:
+		return conn, nil
+	case <-h.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (h handoff) Close() error   { return nil }
+func (h handoff) Addr() net.Addr { return h.addr }
+
+type (
+	clientKey struct{}
+	wayKey    struct{}
+)
+
+func wayOf(ctx context.Context) way { return ctx.Value(wayKey{}).(way) }
+
+func (p *proxy) startHTTP(addr net.Addr) chan<- net.Conn {
+	p.direct = p.newRelay(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, p.limits.Dial)
+		defer cancel()
+		return p.gate.connect(ctx, wayOf(ctx))
+	}})
+	p.chained = p.newRelay(&http.Transport{
+		DialContext: (&net.Dialer{Timeout: p.limits.Dial}).DialContext, TLSHandshakeTimeout: p.limits.Dial,
+		Proxy: func(r *http.Request) (*url.URL, error) { return wayOf(r.Context()).upstream, nil },
+	})
+	server := &http.Server{
+		Handler: p, MaxHeaderBytes: p.limits.HeaderBytes, ReadHeaderTimeout: p.limits.Handshake, ErrorLog: log.New(io.Discard, "", 0),
+		ConnContext: func(_ context.Context, conn net.Conn) context.Context {
+			return context.WithValue(conn.(*client).ctx, clientKey{}, conn)
+		},
+		// Between requests, a connection may give way to a new one.
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			if state == http.StateIdle {
+				conn.(*client).settled.Store(false)
+			}
+		},
+	}
+	listener := handoff{make(chan net.Conn), p.ctx, addr}
+	go server.Serve(listener) //nolint:errcheck // It returns when the Server is closed.
+	return listener.conns
+}
+
+func (p *proxy) fail(w http.ResponseWriter, t hostrule.Target, err error) {
+	p.noteFailure(t.String(), err)
+	status, body := failure(t, err)
+	w.Header().Set("Connection", "close") // the request's body may be half read
+	http.Error(w, body, status)
+}
+
+func failure(t hostrule.Target, err error) (status int, body string) {
+	if refusal, refused := errors.AsType[Refusal](err); refused {
+		return http.StatusForbidden, speaker + refusal.Error()
+	}
+	return http.StatusBadGateway, speaker + unreachable(t.String(), err)
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	c, isTunnel, port := r.Context().Value(clientKey{}).(*client), r.Method == http.MethodConnect, r.URL.Port()
+	if !isTunnel {
+		port = cmp.Or(port, "80")
+	}
+	target, err := hostrule.ParseTarget(r.URL.Hostname(), port)
+	switch {
+	case !isTunnel && r.URL.Scheme != "http":
+		http.Error(w, speaker+"this is a proxy: it takes an http:// URL, or CONNECT for all else", http.StatusBadRequest)
+	case err != nil:
+		http.Error(w, speaker+err.Error(), http.StatusBadRequest)
+	case isTunnel:
+		p.serveConnect(w, c, target)
+	default:
+		p.relay(w, r, c, target)
+	}
+}
+
+func (p *proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.Target) {
+	_, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	early, _ := buffered.Peek(buffered.Reader.Buffered()) // it has that many
+	c.unread = bytes.Clone(early)
+	// Returning frees the buffers of package http.
+	go p.tunnel(c, target, func(err error) []byte {
+		if err == nil {
+			return []byte("HTTP/1.1 200 OK\r\n\r\n")
+		}
+		status, body := failure(target, err)
+		return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+			status, http.StatusText(status), len(body)+1, body)
+	})
+}

@@ -1,0 +1,43 @@
+package proxy
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+)
+
+const allowFlag = "--allow-host"
+
+type reason int
+
+const (
+	unlisted reason = iota
+	denied
+	private
+)
+
+// A Refusal is a target that the rules do not allow.
+type Refusal struct {
+	Target hostrule.Target
+	reason reason
+}
+
+func (r Refusal) Error() string {
+	switch r.reason {
+	case denied:
+		return fmt.Sprintf("%s is refused by a --deny-host rule, which no %s lifts", r.Target, allowFlag)
+	case private:
+		return fmt.Sprintf("%s leads to a private address, which a wildcard does not allow; %s allows it", r.Target, r.flag())
+	default:
+		return fmt.Sprintf("%s is not an allowed host; %s allows it", r.Target, r.flag())
+	}
+}
+
+// flag is ready for a shell: of a pattern's characters, only brackets mean anything there.
+func (r Refusal) flag() string {
+	if pattern := r.Target.Pattern(); strings.HasPrefix(pattern, "[") {
+		return allowFlag + " '" + pattern + "'"
+	}
+	return allowFlag + " " + r.Target.Pattern()
+}

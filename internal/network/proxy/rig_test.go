@@ -1,0 +1,155 @@
+package proxy
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+)
+
+const patience = time.Minute
+
+// zone is all that the fake resolver knows.
+var zone = map[string]string{
+	"a.example.com": "192.0.2.1", "inner.example.com": "10.0.0.1", "own.example.com": "192.0.2.99",
+	"mixed.example.com": "::ffff:127.0.0.1 192.0.2.2", "dead.example.com": "192.0.2.250 192.0.2.3",
+}
+
+// A rig is a proxy whose every connection goes to one server on the loopback.
+type rig struct {
+	t       *testing.T
+	server  *Server
+	gate    *Gate
+	address string
+
+	mu   sync.Mutex
+	seen []string
+}
+
+func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]string) *rig {
+	t.Helper()
+	var list hostrule.List
+	for pattern := range strings.FieldsSeq(rules) {
+		rule, err := hostrule.Parse(strings.TrimPrefix(pattern, "!"))
+		if testhost.Must(t, err); pattern[0] == '!' {
+			list.Deny = append(list.Deny, rule)
+		} else {
+			list.Allow = append(list.Allow, rule)
+		}
+	}
+	gate, err := NewGate(list, func(name string) string { return env[name] })
+	testhost.Must(t, err)
+	limits.Drain = 0 // the clients end after the server
+	listener := listen(t)
+	r := &rig{t: t, server: NewServer(limits), gate: gate, address: listener.Addr().String()}
+	gate.Own = func() []netip.Addr { return []netip.Addr{netip.MustParseAddr("192.0.2.99")} }
+	gate.Lookup = func(_ context.Context, name string) (found []netip.Addr, _ error) {
+		r.note(name)
+		for text := range strings.FieldsSeq(zone[name]) {
+			found = append(found, netip.MustParseAddr(text))
+		}
+		return found, nil
+	}
+	gate.Dial = func(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+		if to.Addr().String() == "192.0.2.250" {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		r.note(to.String())
+		return dialHost(ctx, netip.MustParseAddrPort(origin))
+	}
+	r.server.Proxy(listener, gate)
+	t.Cleanup(func() { r.server.Close() })
+	return r
+}
+
+func (r *rig) note(what string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.seen = append(r.seen, what)
+}
+
+// history lists the lookups and dials.
+func (r *rig) history() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.Join(r.seen, " ")
+}
+
+// get speaks to the proxy in a scheme, http or socks5.
+func (r *rig) get(scheme, target string) (status int, body string) {
+	r.t.Helper()
+	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: scheme, Host: r.address}), DisableKeepAlives: true}
+	response, err := (&http.Client{Transport: transport, Timeout: patience}).Get(target)
+	if err != nil {
+		return 0, err.Error()
+	}
+	return readResponse(r.t, response)
+}
+
+func readResponse(t *testing.T, response *http.Response) (status int, body string) {
+	t.Helper()
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	testhost.Must(t, err)
+	return response.StatusCode, string(text)
+}
+
+// send writes a raw request, and reads the head of its answer.
+func (r *rig) send(request string) (*net.TCPConn, *bufio.Reader, *http.Response) {
+	r.t.Helper()
+	conn := dial(r.t, r.address)
+	_, _ = io.WriteString(conn, request) // a refusal may come before its end
+	reader := bufio.NewReader(conn)
+	response, err := http.ReadResponse(reader, nil)
+	testhost.Must(r.t, err)
+	return conn, reader, response
+}
+
+func listen(t *testing.T) net.Listener {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	testhost.Must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	return listener
+}
+
+func dial(t *testing.T, address string) *net.TCPConn {
+	t.Helper()
+	conn, err := net.Dial("tcp", address)
+	testhost.Must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	testhost.Must(t, conn.SetDeadline(time.Now().Add(patience)))
+	return conn.(*net.TCPConn)
+}
+
+// serveEach returns the address of a server.
+func serveEach(t *testing.T, handle func(net.Conn)) string {
+	t.Helper()
+	listener := listen(t)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer conn.Close()
+				handle(conn)
+			}()
+		}
+	}()
+	return listener.Addr().String()
+}
+
+// echoAtEnd answers only once the client has closed its half.
+func echoAtEnd(conn net.Conn) {
+	data, _ := io.ReadAll(conn)
+	_, _ = conn.Write(data)
+}

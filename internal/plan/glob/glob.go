@@ -1,0 +1,234 @@
+// Package glob matches many patterns in one walk of a tree.
+package glob
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+)
+
+const special = `*?[{`
+
+// The limits on a pattern: its length in bytes, and the spellings that one name's braces stand for.
+const maxLength, maxSpellings = 4096, 4096
+
+// IsPattern reports whether text is more than a path.
+func IsPattern(text string) bool { return strings.ContainsAny(text, special) }
+
+// A Pattern is a glob beneath a directory. "**" stands for any number of directories,
+// and a wildcard matches a leading dot too.
+type Pattern struct {
+	Base     string
+	segments []segment
+}
+
+type segment struct {
+	text string
+	// A match starts with prefix and ends with suffix, which is far cheaper to test.
+	prefix, suffix string
+}
+
+// Parse reads a pattern that starts at base. Its leading plain names join Base.
+// An ending that matches all of a directory, such as "/**", stands for the directory.
+func Parse(base, text string) (Pattern, error) {
+	p := Pattern{Base: base}
+	if len(text) > maxLength {
+		return p, fmt.Errorf("a glob may have %d bytes", maxLength)
+	}
+	for name := range strings.SplitSeq(filepath.ToSlash(text), "/") {
+		switch {
+		case name == "" || name == ".":
+		case len(p.segments) == 0 && !strings.ContainsAny(name, special+`\`):
+			p.Base = paths.Anchor("./"+name, p.Base)
+		case name == "..":
+			return p, errors.New(`".." cannot follow a wildcard`)
+		case !doublestar.ValidatePattern(name):
+			return p, fmt.Errorf("%q is not a valid pattern; close each [ and { before the next /", name)
+		case spellings(name) > maxSpellings:
+			return p, fmt.Errorf("its braces stand for more than %d names; write several globs", maxSpellings)
+		default:
+			s := segment{text: name, prefix: name}
+			if first := strings.IndexAny(name, special+`\`); first >= 0 {
+				s.prefix, s.suffix = name[:first], name[strings.LastIndexAny(name, special+`]}\`)+1:]
+			}
+			p.segments = append(p.segments, s)
+		}
+	}
+	p.trim("*")
+	for p.trim("**") {
+		continue
+	}
+	return p, nil
+}
+
+// spellings errs on the high side, and stops counting past the limit. A match may try each.
+func spellings(name string) int {
+	count := 1
+	for _, group := range strings.Split(name, "{")[1:] {
+		if count *= max(2, strings.Count(group, ",")+1); count > maxSpellings {
+			break
+		}
+	}
+	return count
+}
+
+func (p *Pattern) trim(ending string) bool {
+	last := len(p.segments) - 1
+	if last < 0 || p.segments[last].text != ending {
+		return false
+	}
+	p.segments = p.segments[:last]
+	return true
+}
+
+func (s *segment) matches(name string) bool {
+	return strings.HasPrefix(name, s.prefix) && strings.HasSuffix(name, s.suffix) && doublestar.MatchUnvalidated(s.text, name)
+}
+
+// A Match is a path that a pattern matched. Nothing beneath it is listed for
+// that pattern.
+type Match struct {
+	Path string
+	// Pattern indexes the patterns that Walk was given.
+	Pattern int
+	// Closed marks a directory that might hold a match, but could not be listed.
+	Closed bool
+}
+
+// A cursor is a pattern and how many of its segments have been matched. In a list, a
+// pattern's cursors stand together, in rising order.
+type cursor struct{ pattern, at int }
+
+type walker struct {
+	patterns []Pattern
+	skip     func(dir string) bool
+	// waiting holds the patterns whose Base has not been reached.
+	waiting map[string][]int
+	matches []Match
+	// A file's name can match only if its first byte is in starts, or its last in
+	// ends. That spares most names every test, however many patterns there are.
+	starts, ends [256]bool
+}
+
+func (w *walker) admit(s segment) {
+	switch {
+	case s.suffix != "":
+		w.ends[s.suffix[len(s.suffix)-1]] = true
+	case s.prefix != "":
+		w.starts[s.prefix[0]] = true
+	default:
+		for i := range w.starts {
+			w.starts[i] = true
+		}
+	}
+}
+
+// Walk lists each directory once, however many patterns look into it. Each Base
+// must be a real path. It follows no link, and enters no directory that skip names.
+func Walk(patterns []Pattern, skip func(dir string) bool) []Match {
+	w := &walker{patterns: patterns, skip: skip, waiting: map[string][]int{}}
+	for i, p := range patterns {
+		w.waiting[p.Base] = append(w.waiting[p.Base], i)
+		if len(p.segments) > 0 {
+			w.admit(p.segments[len(p.segments)-1])
+		}
+	}
+	// Outer bases first: their walk picks up those that it passes.
+	for _, base := range slices.Sorted(maps.Keys(w.waiting)) {
+		w.visit(base, nil)
+	}
+	return w.matches
+}
+
+func (w *walker) visit(dir string, cursors []cursor) {
+	for _, i := range w.waiting[dir] {
+		if len(w.patterns[i].segments) == 0 {
+			w.matches = append(w.matches, Match{Path: dir, Pattern: i})
+		} else {
+			cursors = append(cursors, cursor{pattern: i})
+		}
+	}
+	delete(w.waiting, dir)
+	if len(cursors) == 0 || w.skip(dir) {
+		return
+	}
+	cursors = w.expand(cursors)
+	entries, err := list(dir)
+	if errors.Is(err, fs.ErrPermission) {
+		for _, c := range cursors {
+			w.matches = append(w.matches, Match{Path: dir, Pattern: c.pattern, Closed: true})
+		}
+		return
+	}
+	tests := make([]*segment, len(cursors))
+	for i, c := range cursors {
+		tests[i] = &w.patterns[c.pattern].segments[c.at]
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); entry.IsDir() || w.starts[name[0]] || w.ends[name[len(name)-1]] {
+			w.step(dir, entry, cursors, tests)
+		}
+	}
+}
+
+// expand lets each "**" match nothing.
+func (w *walker) expand(cursors []cursor) (expanded []cursor) {
+	for _, c := range cursors {
+		for expanded = add(expanded, c); w.patterns[c.pattern].segments[c.at].text == "**"; {
+			c.at++
+			expanded = add(expanded, c)
+		}
+	}
+	return expanded
+}
+
+// add passes over a cursor that is in the list already.
+func add(cursors []cursor, c cursor) []cursor {
+	if last := len(cursors) - 1; last >= 0 && cursors[last].pattern == c.pattern && cursors[last].at >= c.at {
+		return cursors
+	}
+	return append(cursors, c)
+}
+
+func (w *walker) step(dir string, entry fs.DirEntry, cursors []cursor, tests []*segment) {
+	name, isDir := entry.Name(), entry.IsDir()
+	var inside []cursor
+	for i, test := range tests {
+		next := cursors[i]
+		if test.text != "**" {
+			if next.at++; !test.matches(name) {
+				continue
+			}
+		}
+		if next.at == len(w.patterns[next.pattern].segments) {
+			for len(inside) > 0 && inside[len(inside)-1].pattern == next.pattern {
+				inside = inside[:len(inside)-1]
+			}
+			w.matches = append(w.matches, Match{Path: filepath.Join(dir, name), Pattern: next.pattern})
+		} else if isDir {
+			inside = add(inside, next)
+		}
+	}
+	if len(inside) > 0 {
+		w.visit(filepath.Join(dir, name), inside)
+	}
+}
+
+// list also fails for a directory that can be read but not entered.
+func list(dir string) ([]fs.DirEntry, error) {
+	file, err := os.Open(dir + string(filepath.Separator) + ".")
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.ReadDir(-1)
+}

@@ -1,3 +1,0 @@
-// Package strays finds and ends a process's descendants where no PID namespace
-// holds them. It needs Linux.
-package strays

@@ -1,0 +1,202 @@
+package changes
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// step comes between any two acts of an apply. Tests kill the process there.
+var step = func() {}
+
+// Options say how to apply.
+type Options struct {
+	// Host is for working out the guards as they are now.
+	Host plan.Host
+	// Force overwrites what the host has changed.
+	Force bool
+	// Progress, if set, is told of each entry that is done.
+	Progress func(done, total int)
+}
+
+// A conflictError lists the paths that the host has changed since the run began.
+type conflictError []string
+
+func (c conflictError) Error() string {
+	return "nothing was applied, since the host has changed these since the run began: " + some(c) + "; --force overwrites them, and `discard PATH` keeps the host's"
+}
+
+func some(names []string) string {
+	const most = 50
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", shellword.Join(names[:most]), len(names)-most)
+	}
+	return shellword.Join(names)
+}
+
+// Apply writes changes that Select returned to the host, and takes them out of the
+// set. It also completes an earlier apply that was cut short.
+func (s *Set) Apply(entries []*Entry, options Options) (notices []string, err error) {
+	now, err := s.planNow(options.Host)
+	if err != nil {
+		return nil, err
+	}
+	begun, all := map[*Entry]bool{}, s.index()
+	if s.Applying != nil {
+		for _, path := range s.Applying.Paths {
+			begun[all[string(path)]] = true
+		}
+		if err := s.openFolders(); err != nil {
+			return nil, err
+		}
+		notices = append(notices, "an earlier apply was cut short, and is completed too")
+	}
+	if refused := s.dropGuarded(entries, begun, now); len(refused) > 0 {
+		notices = append(notices, "these are guarded, and are dropped: "+some(refused))
+	}
+	if s.spareGitObjects(entries, begun) {
+		notices = append(notices, "the git objects that the run deleted are kept, since the host's references have moved")
+	}
+	a := &applier{Set: s, chosen: s.withFolders(entries, begun), progress: options.Progress}
+	var conflicts conflictError
+	if err := a.survey(func(e *Entry) {
+		if options.Force || begun[e] && s.Applying.Forced {
+			return
+		}
+		conflicts = append(conflicts, Relative(e.path(), string(s.Workspace)))
+		for _, path := range newcomers(e, all) {
+			conflicts = append(conflicts, Relative(path, string(s.Workspace)))
+		}
+	}); err != nil {
+		return nil, err
+	}
+	if len(conflicts) > 0 {
+		return nil, conflicts
+	}
+	before, err := audit.Before(now, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.run(options.Force); err != nil {
+		return append(notices, before.Notices()...), fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
+	}
+	return append(notices, before.Notices()...), nil
+}
+
+// planNow finds the guards that have come since the run began, such as a new repository's.
+func (s *Set) planNow(host plan.Host) (*plan.Plan, error) {
+	workspace := string(s.Workspace)
+	for _, root := range rawtext.Convert[string](s.Roots) {
+		if err := inFolder(root, func(int, string) error { return nil }); err != nil {
+			return nil, fmt.Errorf("the changes have nowhere to go: %w", err)
+		}
+	}
+	host.Dir, host.CallerDir = workspace, workspace
+	files := policy.Files{Workspace: workspace, WriteIfExists: rawtext.Convert[string](s.Walls.Granted), Unguard: rawtext.Convert[string](s.Walls.Unguarded)}
+	return plan.Resolve(policy.Policy{Files: files}, host)
+}
+
+// dropGuarded spares what an earlier apply has begun, which may have made a repository by now.
+func (s *Set) dropGuarded(entries []*Entry, begun map[*Entry]bool, now *plan.Plan) (names []string) {
+	then, current := s.Walls.guards(), wallsOf(now).guards()
+	for path, writable := range then.writable {
+		if _, known := current.writable[path]; !known && writable {
+			current.writable[path] = true // it is gone, or was a part of something else
+		}
+	}
+	refused := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return begun[e] || !then.forbid(e) && !current.forbid(e) })
+	names = s.names(slices.Concat(refused, s.displaced(refused)))
+	s.drop(refused)
+	return names
+}
+
+// withFolders returns, in order, the entries that are still in the set, with the
+// directories that they need. One that is only on the way is a copy, with no Kind.
+func (s *Set) withFolders(entries []*Entry, begun map[*Entry]bool) (chosen []*Entry) {
+	all, wanted, needed := s.index(), map[*Entry]bool{}, map[*Entry]bool{}
+	for _, e := range slices.Concat(entries, slices.Collect(maps.Keys(begun))) {
+		if e == nil || all[e.path()] != e {
+			continue
+		}
+		wanted[e] = true
+		for _, outer := range all.above(e.path()) {
+			needed[outer] = true
+		}
+	}
+	for _, e := range s.Entries {
+		switch {
+		case wanted[e], needed[e] && e.Base.Type != Directory:
+			chosen = append(chosen, e)
+		case needed[e]:
+			chosen = append(chosen, &Entry{Path: e.Path, Now: e.Base, Base: e.Base})
+		}
+	}
+	return chosen
+}
+
+// An applier has a choice of entries, and knows how the host's files stand to them.
+type applier struct {
+	*Set
+	chosen []*Entry
+	// host has what is there now, and done the entries that need nothing more.
+	host     map[string]node
+	done     map[*Entry]bool
+	progress func(done, total int)
+	count    int
+}
+
+// run leaves the set as it is until all is done, so that any step can be made again.
+func (a *applier) run(force bool) error {
+	next := &journal{Forced: force}
+	if a.Applying != nil {
+		next.Closed, next.Forced = a.Applying.Closed, force || a.Applying.Forced
+	}
+	for _, e := range a.chosen {
+		host := a.host[e.path()]
+		if e.Kind != onTheWay {
+			next.Paths = append(next.Paths, e.Path)
+		}
+		if host.Type == Directory && host.Mode&0o700 != 0o700 {
+			next.Closed = append(next.Closed, closedFolder{e.Path, host.Mode})
+		} else if e.Now.Type == Directory && e.Now.Mode&0o700 != 0o700 {
+			next.Closed = append(next.Closed, closedFolder{e.Path, e.Now.Mode})
+		}
+	}
+	a.Applying = next
+	for _, phase := range []func() error{func() error { return a.save(true) }, a.write, a.finish} {
+		step()
+		if err := phase(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish takes what was applied out of the set. A directory stays, as the way to the rest.
+func (a *applier) finish() error {
+	applied := map[*Entry]bool{}
+	for _, e := range a.chosen {
+		if applied[e] = e.Now.Type != Directory; !applied[e] {
+			e.Kind, e.Base, e.Stale = onTheWay, e.Now, false
+		}
+	}
+	a.Applying, a.Entries = nil, slices.DeleteFunc(a.Entries, func(e *Entry) bool { return applied[e] })
+	return a.saveOrRemove()
+}
+
+// abandon clears up after an apply that was cut short, as far as it can.
+func (s *Set) abandon() {
+	for _, path := range rawtext.Convert[string](s.Applying.Paths) {
+		_ = inFolder(s.temporary(path), removeFile)
+	}
+	for _, folder := range slices.Backward(s.Applying.Closed) {
+		_ = setMode(string(folder.Path), folder.Mode)
+	}
+	s.Applying = nil
+}

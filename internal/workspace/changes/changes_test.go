@@ -1,0 +1,263 @@
+//go:build linux
+
+package changes
+
+import (
+	"crypto/sha256"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"log"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/sandbox"
+)
+
+// killVariable has this binary apply a set, and die at a step: "STEP ID".
+const killVariable = "CORDON_TEST_KILL_AT"
+
+func TestMain(m *testing.M) {
+	var left int
+	var id string
+	if _, err := fmt.Sscan(os.Getenv(killVariable), &left, &id); err == nil {
+		step = func() {
+			if left--; left < 0 {
+				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
+				select {}
+			}
+		}
+		if err := apply(id); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	// The same cases at each run, unless the command line asks for others.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "25"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s")); err != nil {
+		log.Fatal(err)
+	}
+	testhost.InWorkspace(m)
+}
+
+// Modes bind only an ordinary user.
+func TestUnprivileged(t *testing.T) { testhost.RunUnprivileged(t) }
+
+func withSet(id string, act func(*Set) error) error {
+	s, err := Open(plan.ThisHost("/").StateDir(), id)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return act(s)
+}
+
+func apply(id string, named ...string) error {
+	return withSet(id, func(s *Set) error {
+		entries, err := s.Select(named)
+		if err == nil {
+			_, err = s.Apply(entries, Options{Host: plan.ThisHost("/")})
+		}
+		return err
+	})
+}
+
+// tree describes all beneath dir. It opens up what is closed, and closes it again.
+func tree(t testhost.T, dir string) map[string]string {
+	found := map[string]string{}
+	var visit func(name string)
+	visit = func(name string) {
+		path := filepath.Join(dir, name)
+		info, err := os.Lstat(path)
+		testhost.Must(t, err)
+		if needed := map[bool]fs.FileMode{true: 0o500, false: 0o400}[info.IsDir()]; info.Mode()&needed != needed {
+			testhost.Must(t, os.Chmod(path, info.Mode()|needed))
+			defer func() { testhost.Must(t, os.Chmod(path, info.Mode())) }()
+		}
+		content, _ := os.Readlink(path)
+		if info.Mode().IsRegular() {
+			data, err := os.ReadFile(path)
+			testhost.Must(t, err)
+			content = string(data)
+		}
+		if found[name] = fmt.Sprintf("%v %q", info.Mode(), content); info.IsDir() {
+			children, err := os.ReadDir(path)
+			testhost.Must(t, err)
+			for _, child := range children {
+				visit(filepath.Join(name, child.Name()))
+			}
+		}
+	}
+	visit(".")
+	return found
+}
+
+func sameTrees(t testhost.T, what string, got, want map[string]string) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(got)), slices.Sorted(maps.Keys(want))) {
+		if got[name] != want[name] {
+			t.Fatalf("%s: %q is %s, want %s", what, name, got[name], want[name])
+		}
+	}
+}
+
+// prepare makes a directory, and runs scripts in it directly.
+func prepare(t testhost.T, scripts ...string) string {
+	dir, err := os.MkdirTemp(os.Getenv("HOME"), "ws")
+	testhost.Must(t, err)
+	for _, script := range scripts {
+		cmd := exec.Command("sh", "-c", script+"\ntrue")
+		cmd.Dir = dir
+		testhost.Must(t, cmd.Run())
+	}
+	return dir
+}
+
+func review(t testhost.T, dir, script string) (id string) {
+	before := tree(t, dir)
+	cmd := sandbox.Command("sh", "-c", script+"\ntrue")
+	cmd.Dir, cmd.Policy.Files.Review = dir, new(true)
+	testhost.Must(t, cmd.Run())
+	sameTrees(t, "under review", tree(t, dir), before)
+	return cmd.Report.Changes
+}
+
+// operations draws a script. Each of its lines may fail, in the same way in both places.
+func operations(kinds ...string) *rapid.Generator[string] {
+	name := rapid.Custom(func(t *rapid.T) string {
+		return "./" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "$'c \"\t\xff'"}), 1, 3).Draw(t, "names"), "/")
+	})
+	return rapid.Custom(func(t *rapid.T) string {
+		var script strings.Builder
+		for i := range rapid.IntRange(5, 30).Draw(t, "count") {
+			line := strings.NewReplacer("@1", name.Draw(t, "first"), "@2", name.Draw(t, "second"), "@n", strconv.Itoa(i)).Replace(rapid.SampledFrom(kinds).Draw(t, "kind"))
+			script.WriteString(strings.ReplaceAll(line, "$'", "'") + "\n")
+		}
+		return script.String()
+	})
+}
+
+var (
+	building = []string{"mkdir -p @1", "mkdir -p @1", "echo old@n >@1", "echo old >@1", "ln -s missing@n/x @1", "chmod +x @1"}
+	changing = []string{
+		"mkdir -p @1", "echo new@n >@1", "echo old >@1", "printf more >>@1", "true >@1", "touch @1", "rm @1", "rm -r @1", "rm -r @1; mkdir @1", "rm -r @1; echo file >@1",
+		"rm @1; mkdir @1", "ln -sfn missing@n/y @1", "chmod 750 @1", "chmod 705 @1", "cp -a @1 @2.copy",
+		// Where the overlay makes mv copy a directory, these keep the outcome that of a rename.
+		"[ -e @2 ] || [ -L @2 ] || case @2/ in @1/*) ;; *) mv @1 @2 ;; esac", "[ -f @1 ] && mv -fT @1 @2",
+	}
+)
+
+func TestReviewAndApplyIsRunningDirectly(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		start := operations(building...).Draw(t, "start")
+		// Modes close things last, since mv cannot copy what is closed.
+		script := operations(changing...).Draw(t, "script") + operations("chmod 0 @1", "chmod 555 @1", "mkfifo @1", "true", "true").Draw(t, "closing")
+		direct, dir := prepare(t, start), prepare(t, start)
+		// Modes bind root only in a sandbox, where it has no capabilities.
+		plain := sandbox.Command("sh", "-c", script+"\ntrue")
+		plain.Dir = direct
+		testhost.Must(t, plain.Run())
+		if id := review(t, dir, script); id != "" {
+			if part := rapid.SampledFrom([]string{"a", "b/a", ""}).Draw(t, "part"); part != "" && !strings.Contains(script, "chmod 0") {
+				if err := apply(id, filepath.Join(dir, part)); err != nil && !strings.Contains(err.Error(), "has no change at") {
+					t.Fatal(err)
+				}
+			}
+			if err := apply(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
+				t.Fatal(err)
+			}
+		}
+		sameTrees(t, "applied", tree(t, dir), tree(t, direct))
+	})
+	if heads, err := Pending(plan.ThisHost("/").StateDir()); len(heads) > 0 || err != nil {
+		t.Errorf("left: %v, %v", heads, err)
+	}
+}
+
+func TestGitAppliesTheDiff(t *testing.T) {
+	testhost.NeedPrograms(t, "git")
+	// git knows neither directories nor modes, but for one bit of a file's.
+	asGit := func(all map[string]string) map[string]string {
+		maps.DeleteFunc(all, func(_, what string) bool { return what[0] == 'd' })
+		for name, what := range all {
+			all[name] = what[:1] + what[3:4] + what[10:]
+		}
+		return all
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		start, script := operations(building...).Draw(t, "start"), operations(changing...).Draw(t, "script")
+		direct, dir := prepare(t, start, script), prepare(t, start)
+		var patch strings.Builder
+		if id := review(t, dir, script); id != "" {
+			testhost.Must(t, withSet(id, func(s *Set) error {
+				return errors.Join(s.Diff(s.Changes(), &patch, false), s.Discard(s.Changes(), false))
+			}))
+		}
+		// Nor can it put a file in the place of an empty directory's parent.
+		git := exec.Command("sh", "-c", "find . -mindepth 1 -type d -empty -delete; git apply --allow-empty")
+		git.Dir, git.Stdin = dir, strings.NewReader(patch.String())
+		if output, err := git.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s\n%s", err, output, &patch)
+		}
+		sameTrees(t, patch.String(), asGit(tree(t, dir)), asGit(tree(t, direct)))
+	})
+}
+
+func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
+	const start = "mkdir -p gone/deep tofile/deep closed; for f in edited renamed todir tool gone/deep/f tofile/deep/f closed/f; do echo $f >$f; done; ln -s edited link; chmod 555 closed"
+	const script = `echo more >>edited; mv renamed moved; rm -r gone tofile todir; echo x >tofile; mkdir -p todir/sub; echo y >todir/sub/f; ln todir/sub/f twin
+		chmod +x tool; ln -sfn tool link; mkfifo pipe; chmod u+w closed; echo z >closed/new; echo >>closed/f; chmod u-w closed; echo s >secret; chmod 0 secret todir/sub
+		git init -q --template= inner`
+	want := tree(t, prepare(t, start, script))
+	self, err := os.Executable()
+	testhost.Must(t, err)
+	for steps := 0; ; steps++ {
+		dir := prepare(t, start)
+		id := review(t, dir, script)
+		victim := exec.Command(self)
+		victim.Env = append(os.Environ(), fmt.Sprintf("%s=%d %s", killVariable, steps, id))
+		output, killed := victim.CombinedOutput()
+		if killed != nil && victim.ProcessState.Exited() {
+			t.Fatalf("at step %d: %s", steps, output)
+		}
+		if err := apply(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
+			t.Fatalf("after step %d: %v", steps, err)
+		}
+		sameTrees(t, fmt.Sprint("after step ", steps), tree(t, dir), want)
+		if _, err := os.Lstat(filepath.Join(plan.ThisHost("/").StateDir().ChangeSets(), id)); err == nil {
+			t.Fatalf("after step %d, the set is left", steps)
+		}
+		if killed == nil {
+			if steps < 40 {
+				t.Errorf("it has only %d steps", steps)
+			}
+			return
+		}
+	}
+}
+
+// This is how the first format is on disk. Every later release must apply it.
+func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
+	dir, folder := prepare(t, "mkdir old"), plan.ThisHost("/").StateDir()
+	set := filepath.Join(folder.ChangeSets(), "0000abcd")
+	digest := sha256.Sum256([]byte(dir))
+	upper := filepath.Join(set, "layers", fmt.Sprintf("%x", digest[:8]), "upper")
+	text := strings.ReplaceAll(`{"version":1,"workspace":"@","began":"2026-01-02T03:04:05Z","roots":["@"],
+		"walls":{"granted":["@"],"guarded":[],"pins":[],"unguarded":[]},"sealed":true,"entries":[
+		{"path":"@","now":{"type":"dir","mode":448},"base":{"type":"dir","mode":448}},
+		{"path":"@/caf%E9","kind":"added","now":{"type":"file","mode":493,"size":3}},
+		{"path":"@/old","kind":"deleted","base":{"type":"dir","mode":493}}]}`, "@", dir)
+	testhost.Must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600), os.WriteFile(set+"/set.json", []byte(text), 0o600)))
+	testhost.Must(t, apply("0000abcd"))
+	sameTrees(t, "applied", tree(t, dir), map[string]string{".": `drwx------ ""`, "caf\xe9": `-rwxr-xr-x "new"`})
+}

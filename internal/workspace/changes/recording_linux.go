@@ -1,0 +1,100 @@
+package changes
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+)
+
+// A Recording is a set that a run is writing to.
+type Recording struct{ set *Set }
+
+// Begin makes p's set, with its empty layers.
+func Begin(p *plan.Plan) (*Recording, error) {
+	s := &Set{dir: p.ChangeSet, record: record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Walls: wallsOf(p)}}
+	var err error
+	if s.lock, err = state.LockNew(string(s.dir), state.IfFree); err != nil {
+		return nil, fmt.Errorf("--review: %w", err)
+	}
+	if _, err := s.lock.ReadDir(1); !errors.Is(err, io.EOF) {
+		s.Close()
+		return nil, fmt.Errorf("--review: %s exists already; try again", s.dir)
+	}
+	for _, rule := range p.Held {
+		if s.Roots = append(s.Roots, rawtext.String(rule.Path)); err == nil {
+			err = s.makeLayer(rule.Path)
+		}
+	}
+	if s.Began = time.Now(); err == nil {
+		err = s.save(false)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("--review: %w", err), s.remove())
+	}
+	return &Recording{s}, nil
+}
+
+func wallsOf(p *plan.Plan) walls {
+	w := walls{Guarded: rawtext.Convert[rawtext.String](p.Watch.SetAside), Pins: rawtext.Convert[rawtext.String](p.Pins), Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded)}
+	for _, rule := range p.Rules {
+		if rule.Access == plan.Write && !rule.Kept {
+			w.Granted = append(w.Granted, rawtext.String(rule.Path))
+		} else if p.Rules.InWritable(rule.Path) {
+			w.Guarded = append(w.Guarded, rawtext.String(rule.Path))
+		}
+	}
+	return w
+}
+
+func (s *Set) makeLayer(root string) error {
+	layer, upper := s.dir.Layer(root), s.dir.Upper(root)
+	info, err := os.Stat(root)
+	if err = errors.Join(err, os.MkdirAll(filepath.Join(layer, "work"), 0o700)); err != nil {
+		return err
+	}
+	// The overlay would be mounted without them, and fail only later.
+	if err := unix.Setxattr(layer, "user.cordon", nil, 0); err != nil {
+		return fmt.Errorf("the file system of %s keeps no extended attributes (%w); XDG_STATE_HOME moves it", s.dir, err)
+	}
+	if info.IsDir() {
+		err = os.Mkdir(upper, 0o700)
+	} else {
+		err = copyFile(root, upper)
+	}
+	return errors.Join(err, os.Chmod(upper, info.Mode()), os.Chtimes(upper, time.Time{}, info.ModTime()))
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+// End seals the set, which nothing may write to any more. The id is "" if nothing changed.
+func (r *Recording) End() (id, summary string, err error) {
+	defer r.set.Close()
+	if err := r.set.seal(); err != nil {
+		return r.set.ID(), "", err
+	}
+	if len(r.set.Changes()) == 0 {
+		return "", "", nil
+	}
+	return r.set.ID(), Summarise(r.set.Changes()), nil
+}

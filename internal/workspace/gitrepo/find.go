@@ -1,0 +1,102 @@
+package gitrepo
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// searchDepth is how many directories below its root Find looks for a repository.
+const searchDepth = 3
+
+// A root with many subdirectories is searched by a helper for every wideFolder of them.
+const wideFolder, maxHelpers = 8, 3
+
+// Found is what Find saw.
+type Found struct {
+	// Tops have a .git, and Bare are git directories themselves.
+	Tops, Bare []string
+	// Closed could not be searched.
+	Closed []string
+}
+
+// Find looks for repositories at and beneath root, but not in node_modules nor
+// where skip says. Every run pays for it, so it lists as few directories as it can.
+func Find(root string, skip func(dir string) bool) Found {
+	f := &finder{skip: skip}
+	f.visit(nowhere, "", root, searchDepth)
+	for _, list := range [][]string{f.Tops, f.Bare, f.Closed} {
+		slices.Sort(list)
+	}
+	return f.Found
+}
+
+type finder struct {
+	Found
+	mu   sync.Mutex
+	skip func(string) bool
+}
+
+func (f *finder) note(list *[]string, dir string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	*list = append(*list, dir)
+}
+
+// visit looks at the directory name in parent, whose path with a separator is prefix.
+func (f *finder) visit(parent folder, prefix, name string, depth int) {
+	err := parent.probe(name + "/.git")
+	if err == nil {
+		f.note(&f.Tops, prefix+name)
+	}
+	if !errors.Is(err, fs.ErrPermission) && depth > 0 && parent.mayHoldFolders(name) {
+		err = f.descend(parent, prefix, name, depth)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		f.note(&f.Closed, prefix+name)
+	}
+}
+
+func (f *finder) descend(parent folder, prefix, name string, depth int) error {
+	dir, subfolders, err := parent.list(name)
+	if err != nil {
+		return err
+	}
+	defer dir.close()
+	if slices.Contains(subfolders, "objects") && isBare(prefix+name) {
+		f.note(&f.Bare, prefix+name)
+		// Its own directories hold no repository, but a worktree may lie beside them.
+		subfolders = slices.DeleteFunc(subfolders, func(sub string) bool { return sub == "objects" || sub == "refs" })
+	}
+	prefix = strings.TrimSuffix(prefix+name, string(filepath.Separator)) + string(filepath.Separator)
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(subfolders)); i = next.Add(1) - 1 {
+			switch sub := subfolders[i]; {
+			case sub == ".git", sub == "node_modules", f.skip(prefix + sub):
+			case depth == 1 && strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
+				f.note(&f.Bare, prefix+sub)
+			default:
+				f.visit(dir, prefix, sub, depth-1)
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(len(subfolders)/wideFolder, runtime.GOMAXPROCS(0)-1, maxHelpers) {
+		if depth == searchDepth {
+			helpers.Go(work)
+		}
+	}
+	work()
+	helpers.Wait()
+	return nil
+}
+
+func isBare(dir string) bool {
+	return exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs")) && exists(filepath.Join(dir, "HEAD"))
+}

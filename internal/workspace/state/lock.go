@@ -1,0 +1,55 @@
+package state
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
+
+// A LockMode says how a file or directory is locked. A lock ends when the file that
+// holds it is closed, so that a crash leaves none.
+type LockMode int
+
+// The modes. Shared and Exclusive wait; IfFree is Exclusive or ErrBusy.
+const (
+	Shared LockMode = iota
+	Exclusive
+	IfFree
+)
+
+// ErrBusy means that another run holds a lock.
+var ErrBusy = errors.New("in use by a running sandbox")
+
+// Lock locks what is at path. If its holder removed it meanwhile, the error is
+// fs.ErrNotExist.
+func Lock(path string, mode LockMode) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if err = flock(file, mode); err == nil {
+		held, heldErr := file.Stat()
+		named, namedErr := os.Stat(path)
+		if err = errors.Join(heldErr, namedErr); err == nil && !os.SameFile(held, named) {
+			err = fs.ErrNotExist
+		}
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// LockNew is Lock for a directory that it makes if it is missing.
+func LockNew(dir string, mode LockMode) (file *os.File, err error) {
+	for range 100 {
+		if file, err = Lock(dir, mode); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return file, err
+}

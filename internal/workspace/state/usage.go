@@ -1,0 +1,70 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Stores lists the workspaces' stores, by workspace.
+func (f Dir) Stores() ([]Store, error) {
+	entries, err := os.ReadDir(f.workspaces())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var stores []Store
+	for _, entry := range entries {
+		store := Store{dir: filepath.Join(f.workspaces(), entry.Name())}
+		var l label
+		_ = readJSON(store.labelPath(), &l) // one with no label is listed by its directory
+		store.Workspace = cmp.Or(string(l.Workspace), store.dir)
+		stores = append(stores, store)
+	}
+	slices.SortFunc(stores, func(a, b Store) int { return cmp.Compare(a.Workspace, b.Workspace) })
+	return stores, err
+}
+
+// Size adds up the files of the store's caches.
+func (s Store) Size() (bytes int64) {
+	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
+		// A run may be changing it, so what cannot be read is left out.
+		if err == nil && entry.Type().IsRegular() && filepath.Dir(path) != s.dir {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil
+	})
+	return bytes
+}
+
+// Clear removes the store, unless a sandbox is using it.
+func (s Store) Clear() error {
+	lock, err := Lock(s.dir, IfFree)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("the cache of %s: %w", s.Workspace, err)
+	}
+	defer lock.Close()
+	return RemoveAll(s.dir)
+}
+
+// RemoveAll also removes read-only directories, such as Go's modules.
+func RemoveAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the removal below says what stood in its way
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
