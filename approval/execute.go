@@ -9,7 +9,8 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/embed"
-	"github.com/cordon-sandbox/cordon/internal/gate/patch"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/sandbox"
@@ -63,7 +64,7 @@ func (g *Gate) sharedHas(ctx context.Context, dir string) bool {
 func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 	args := c.Args
 	if c.patch != nil {
-		args = []string{g.options.Binary, patch.Role, c.patchDir}
+		args = []string{g.options.Binary, role.Patch, c.patchDir}
 	}
 	if c.outside {
 		return g.collect(c, g.fresh(embed.Approve(ctx), args, c.dir), "it ran outside the sandbox, as the person chose")
@@ -143,7 +144,7 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, er
 func (r *Result) dropWrites() {
 	r.Denials = slices.DeleteFunc(r.Denials, func(d report.Denial) bool {
 		if d.Op == report.Write {
-			r.Notices = slices.DeleteFunc(r.Notices, func(notice string) bool { return notice == shellword.Denial(d) })
+			r.Notices = slices.DeleteFunc(r.Notices, func(text string) bool { return text == notice.Denied(d).Text })
 		}
 		return d.Op == report.Write
 	})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -23,7 +24,7 @@ import (
 // bundle, since libcontainer has no hook just before its exec. From firstFD on,
 // the process must inherit cordon's binary, its layers as JSON, and a socket.
 func ConfineArgs(firstFD int, args []string) []string {
-	return append([]string{fmt.Sprintf("/proc/self/fd/%d", firstFD), private.RoleConfine, strconv.Itoa(firstFD)}, args...)
+	return append([]string{fmt.Sprintf("/proc/self/fd/%d", firstFD), role.Confine, strconv.Itoa(firstFD)}, args...)
 }
 
 // Confine is the role that ConfineArgs starts; args are those after the role.
@@ -31,7 +32,7 @@ func ConfineArgs(firstFD int, args []string) []string {
 func Confine(args []string) error {
 	firstFD, err := strconv.Atoi(args[0])
 	if err != nil || len(args) < 2 {
-		return fmt.Errorf("%s is started by cordon itself", private.RoleConfine)
+		return fmt.Errorf("%s is started by cordon itself", role.Confine)
 	}
 	for fd := firstFD; fd < firstFD+3; fd++ {
 		unix.CloseOnExec(fd)
@@ -83,7 +84,7 @@ func confineAndExec(layerFile *os.File, args []string, warn func(string)) error 
 // LookupArgs returns the argv of a createContainer hook that fails where Confine
 // would fail to find something. Engines expect that of `create`, not of `start`.
 func LookupArgs(process *specs.Process, layers []specs.Layer) []string {
-	args := []string{"cordon", private.RoleLookup, process.Cwd, process.Args[0]}
+	args := []string{"cordon", role.Lookup, process.Cwd, process.Args[0]}
 	for _, layer := range layers {
 		for _, rule := range layer.Rules.Paths {
 			if rule.IfMissing == landlock.MissingFails && string(rule.Path) != process.Cwd {
@@ -98,7 +99,7 @@ func LookupArgs(process *specs.Process, layers []specs.Layer) []string {
 // runs in the rootfs, with the container's PATH.
 func Lookup(args []string) error {
 	if len(args) < 2 {
-		return fmt.Errorf("%s is started by cordon itself", private.RoleLookup)
+		return fmt.Errorf("%s is started by cordon itself", role.Lookup)
 	}
 	if err := errors.Join(unix.Chroot("."), unix.Chdir("/")); err != nil {
 		return fmt.Errorf("enter the rootfs: %w", err)

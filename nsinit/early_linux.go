@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
 // lastStandardSignal ends the signals that are not real-time.
@@ -37,7 +38,7 @@ func IgnoredSignals() []syscall.Signal {
 // earlyError says why this process did not become the caller, if it did not.
 func earlyError() error {
 	if _, asked := os.LookupEnv(C.CORDON_IDS_VARIABLE); !asked {
-		return fmt.Errorf("%s is started by cordon itself", private.RoleInit)
+		return fmt.Errorf("%s is started by cordon itself", role.Init)
 	}
 	if C.cordon_failed_step == nil {
 		return nil

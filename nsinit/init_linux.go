@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
 // The descriptors that follow the socket.
@@ -33,7 +34,7 @@ func Serve() error {
 		err = errors.New("not in a PID namespace of its own")
 	}
 	if err == nil {
-		err = errors.Join(protect(private.RoleInit), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
+		err = errors.Join(protect(role.Init), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
 	}
 	if err == nil {
 		_, err = serve(conn, &namespaces{conn: conn})

@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
@@ -24,7 +25,7 @@ import (
 // stays outside Landlock, and so can clean up also after a supervisor that was killed.
 func Reap() error {
 	r := &reaper{conn: private.Inherited()}
-	if err := errors.Join(protect(private.RoleReaper), orphans.Adopt(), closeOnExec()); err != nil {
+	if err := errors.Join(protect(role.Reaper), orphans.Adopt(), closeOnExec()); err != nil {
 		return r.conn.Answer(err)
 	}
 	private.Warm()
@@ -146,7 +147,7 @@ func (r *reaper) onThread(job func()) {
 
 func (r *reaper) bind(streams []*os.File, only bool) (err error) {
 	if err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err == nil && !only {
-		streams, err = nil, errors.Join(private.NameProcess(private.RoleReaper), shieldServer(true))
+		streams, err = nil, errors.Join(role.NameProcess(role.Reaper), shieldServer(true))
 	}
 	err = errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
 	// On this thread alone, since the others must clean up after a listener's end.

@@ -11,7 +11,7 @@ import (
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
 // IsReexec reports whether libcontainer started this process to set up a container.
@@ -21,7 +21,7 @@ func IsReexec() bool {
 
 // Reexec sets the container up and executes its process. It does not return.
 func Reexec() {
-	if os.Args[0] == private.RoleKeeper {
+	if os.Args[0] == role.Keeper {
 		// Until PID 1 has its socket, nothing else would end this process if the
 		// keeper were killed. libcontainer's own setting is lost in its forks.
 		_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 )
 
@@ -109,11 +110,11 @@ func (s *server) attend(children int) error {
 }
 
 // protect keeps commands away from this process, which has their uid.
-func protect(role string) error {
+func protect(name string) error {
 	// Told this way, Go leaves these signals alone in a child too.
 	signal.Ignore(inheritable()...)
 	dropSignals()
-	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), private.NameProcess(role))
+	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), role.NameProcess(name))
 }
 
 func inheritable() []os.Signal {
@@ -135,7 +136,7 @@ func (s *server) handle(m private.Message) error {
 		s.foreground(m.Foreground.ID)
 		return nil
 	case m.Rest != nil:
-		private.SpareMemory()
+		role.ReleaseMemory()
 		return nil
 	case m.Signal != nil:
 		return s.signal(m.Signal)

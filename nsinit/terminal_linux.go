@@ -13,7 +13,7 @@ import (
 
 // openTerminal returns a new pseudo-terminal, and a command's three streams: that
 // where asked, and else the next of files.
-func openTerminal(asked *private.Terminal, files []*os.File) (master, slave *os.File, streams []*os.File, err error) {
+func openTerminal(asked *terminal.Settings, files []*os.File) (master, slave *os.File, streams []*os.File, err error) {
 	if master, slave, err = terminal.Open(asked.Modes, asked.Rows, asked.Columns); err != nil {
 		return nil, nil, nil, private.Because(private.CauseTerminal, err)
 	}

@@ -2,6 +2,8 @@
 // `cordon --report FILE` writes, as JSON.
 package report
 
+import "errors"
+
 // Version is the format's version. Later releases add fields and keep these.
 const Version = 1
 
@@ -42,7 +44,9 @@ type Report struct {
 	// Signal is the number of the signal that ended the command.
 	Signal int `json:"signal,omitempty"`
 	// Error is cordon's own failure, if there was one.
-	Error           string  `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Code classifies Error, and is set whenever that is.
+	Code            Code    `json:"code,omitempty"`
 	DurationSeconds float64 `json:"duration_seconds"`
 	// Backend is empty if the run failed before one was chosen.
 	Backend string `json:"backend"`
@@ -52,6 +56,8 @@ type Report struct {
 	Unenforced []string `json:"unenforced"`
 	// Notices holds what cordon told the user, also when it was asked to be quiet.
 	Notices []string `json:"notices"`
+	// NoticeDetails holds the same notices in the same order, each with its code.
+	NoticeDetails []Notice `json:"notice_details"`
 	// Changes is the id of the change set that the run left, under review.
 	Changes string `json:"changes,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
@@ -84,12 +90,57 @@ type Denial struct {
 
 // New returns an empty Report whose lists encode as [] rather than null.
 func New() *Report {
-	return &Report{Version: Version, Unenforced: []string{}, Notices: []string{}, Denials: []Denial{}}
+	return &Report{
+		Version:       Version,
+		Unenforced:    []string{},
+		Notices:       []string{},
+		NoticeDetails: []Notice{},
+		Denials:       []Denial{},
+	}
+}
+
+// Failure returns the Report of a command that never ran because of err.
+func Failure(err error) *Report {
+	r := New()
+	r.Fail(StatusOf(err), err)
+	return r
+}
+
+// StatusOf returns the exit status of a command that never ran because of err.
+func StatusOf(err error) int {
+	switch CodeOf(err) {
+	case CodeNotFound:
+		return StatusNotFound
+	case CodeNotExecutable:
+		return StatusNotExecutable
+	default:
+		return StatusSetupFailed
+	}
 }
 
 // Fail records that the command never ran.
 func (r *Report) Fail(status int, err error) {
-	r.Outcome, r.ExitCode, r.Error = SetupFailed, status, err.Error()
+	r.Outcome, r.ExitCode = SetupFailed, status
+	r.SetError(err)
+}
+
+// SetError records a failure of cordon's own, and leaves the outcome as it is.
+func (r *Report) SetError(err error) {
+	r.Error, r.Code = err.Error(), CodeOf(err)
+}
+
+// Err returns Error and Code as an *Error, or nil if cordon did not fail.
+func (r *Report) Err() error {
+	if r.Error == "" {
+		return nil
+	}
+	return &Error{Code: r.Code, Err: errors.New(r.Error)}
+}
+
+// AddNotices appends to both Notices and NoticeDetails.
+func (r *Report) AddNotices(notices ...Notice) {
+	r.Notices = append(r.Notices, Texts(notices)...)
+	r.NoticeDetails = append(r.NoticeDetails, notices...)
 }
 
 // EndBySignal records that a signal ended the run.

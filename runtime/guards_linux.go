@@ -20,9 +20,9 @@ func (s *sandbox) checkGuards() error {
 
 func (s *sandbox) setAside() (failed error) {
 	for _, path := range s.extras.SetAside {
-		notice, err := setAside(path)
-		if failed = cmp.Or(failed, err); notice != "" && len(s.ended.Notices) < maxSetAsideNotices {
-			s.ended.Notices = append(s.ended.Notices, rawtext.String(notice))
+		moved, err := setAside(path)
+		if failed = cmp.Or(failed, err); moved != nil && len(s.ended.SetAside) < maxSetAsideNotices {
+			s.ended.SetAside = append(s.ended.SetAside, *moved)
 		}
 	}
 	return failed
@@ -33,8 +33,8 @@ func (s *sandbox) guard(request *private.Guard) private.Message {
 	if err := cmp.Or(s.tighten(request), s.checkGuards()); err != nil {
 		return private.Message{Failed: private.Because(private.CauseOther, err)}
 	}
-	checked := &private.Checked{Notices: s.ended.Notices, OOMKills: s.limits.OOMKills()}
-	s.ended.Notices = nil
+	checked := &private.Checked{SetAside: s.ended.SetAside, OOMKills: s.limits.OOMKills()}
+	s.ended.SetAside = nil
 	return private.Message{Checked: checked}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
 // Keep is the keeper's whole life. Started as root of a mount namespace of its
@@ -24,7 +25,7 @@ import (
 // that started it.
 func Keep() error {
 	conn := private.Inherited()
-	if err := private.NameProcess(private.RoleKeeper); err != nil {
+	if err := role.NameProcess(role.Keeper); err != nil {
 		return err
 	}
 	// libcontainer hands this on to its init, which has no use for more.
@@ -112,7 +113,7 @@ func awaitDown(conn *private.Conn, guard func(*private.Guard)) {
 		case err != nil, m.Down != nil:
 			return
 		case m.Rest != nil:
-			private.SpareMemory()
+			role.ReleaseMemory()
 		case m.Guard != nil:
 			guard(m.Guard)
 		case m.Terminal != nil:

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -110,7 +111,7 @@ func plainLookupError(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, message, found := strings.Cut(err.Error(), private.RoleLookup+": "); found {
+	if _, message, found := strings.Cut(err.Error(), role.Lookup+": "); found {
 		return errors.New("unable to start container process: " + strings.TrimSpace(message))
 	}
 	return err

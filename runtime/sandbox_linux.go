@@ -20,6 +20,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	"github.com/cordon-sandbox/cordon/runtime/internal/limits"
@@ -72,7 +73,9 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 	}
 	s.limits = limits.Apply(resources, pid, spec.Process.User.UID == 0)
 	if len(s.limits.Unenforced) > 0 && !s.extras.BestEffort {
-		return nil, fmt.Errorf("cannot enforce %s; --best-effort runs without it", s.limits.Unenforced[0])
+		limit := s.limits.Unenforced[0]
+		err := fmt.Errorf("cannot enforce %s: %s; --best-effort runs without it", limit.Flag, limit.Why)
+		return nil, private.Because(private.CauseUnenforceable, err)
 	}
 	if err := errors.Join(inheritAffinity(pid), s.view.Follow(pid)); err != nil {
 		return nil, err
@@ -173,7 +176,7 @@ func (s *sandbox) tearDown() {
 	}
 	for _, err := range errs {
 		if err != nil {
-			s.ended.Notices = append(s.ended.Notices, rawtext.String(err.Error()))
+			s.ended.CleanupErrors = append(s.ended.CleanupErrors, rawtext.String(err.Error()))
 		}
 	}
 }
@@ -209,7 +212,7 @@ func initProcess(spec *specs.Spec, socket, executable, gate *os.File) (*libconta
 	capabilities := []string{"CAP_SETFCAP", "CAP_DAC_OVERRIDE"}
 	return &libcontainer.Process{
 		Init:            true,
-		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), private.RoleInit},
+		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), role.Init},
 		Env:             []string{nsinit.CallerVariable(spec.Process.User.UID, spec.Process.User.GID), "HOME=/", "GOMAXPROCS=1"},
 		ExtraFiles:      []*os.File{socket, executable, gate},
 		Capabilities:    &configs.Capabilities{Bounding: capabilities, Permitted: capabilities, Effective: capabilities},

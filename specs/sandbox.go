@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	goruntime "runtime"
 	"slices"
 	"strings"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
-
-	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/landlock"
-	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // NewSandbox returns a spec with a sandbox's shape, for the caller uid and gid. It
@@ -35,39 +30,6 @@ func NewSandbox(uid, gid uint32, hostNetwork bool) *Spec {
 		}},
 		Cordon: &Extension{Version: ExtensionVersion},
 	}
-}
-
-// FromPlan returns the spec of a sandbox that runs args.
-func FromPlan(p *plan.Plan, args []string) (*Spec, error) {
-	arch, err := seccomp.ParseArch(goruntime.GOARCH)
-	if err != nil {
-		return nil, err
-	}
-	spec := NewSandbox(p.Caller.UID, p.Caller.GID, p.HostNetwork)
-	spec.Root.Readonly, spec.Mounts, spec.Linux.Resources = p.Rules[0].Access != plan.Write, mounts(p), resources(p.Limits)
-	spec.Linux.Seccomp = seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0, Ptrace: p.AllowPtrace, Userns: p.AllowUserns})
-	spec.Process.Args, spec.Process.Env, spec.Process.Cwd, spec.Process.Landlock = args, p.Environ(plan.Container), p.Dir, secondWall(p)
-	spec.Cordon.Pins, spec.Cordon.SetAside, spec.Cordon.BestEffort = p.Pins, p.Watch.SetAside, p.BestEffort
-	if p.State != "" {
-		spec.Cordon.State = &State{Folder: string(p.State), Workspace: p.Workspace}
-	}
-	for _, link := range p.Links {
-		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, Symlink(link))
-	}
-	spec.Linux.ReadonlyPaths = p.KernelFiles
-	return spec, nil
-}
-
-// FromTightening returns the parts of a spec that a running sandbox can take on.
-// p is the Plan with t in it.
-func FromTightening(p *plan.Plan, t plan.Tightening) *Spec {
-	spec := &Spec{Spec: rspec.Spec{Version: rspec.Version}, Cordon: &Extension{Version: ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside}}
-	for _, rule := range slices.Concat(t.Add, t.Renew) {
-		mount := ruleMount(rule, p)
-		mount.Options = append(mount.Options, OptionNoFail)
-		spec.Mounts = append(spec.Mounts, mount)
-	}
-	return spec
 }
 
 // Borrow has a sandbox's spec bind the host's /proc or /sys, in place of a fresh one.
@@ -96,46 +58,6 @@ func namespaces(hostNetwork bool) []rspec.LinuxNamespace {
 		list = append(list, rspec.LinuxNamespace{Type: rspec.NetworkNamespace})
 	}
 	return list
-}
-
-// secondWall confines writes to what the mounts make writable. It names just
-// what this kernel enforces, without best effort: the mounts make up for the
-// rest only on such a kernel, so an older one must refuse the spec.
-func secondWall(p *plan.Plan) *Landlock {
-	abi := p.LandlockABI
-	if abi < landlock.ABIRefer {
-		return nil
-	}
-	writable, devices := []string{"/dev/mqueue"}, []string{"/dev", "/proc"}
-	for _, rule := range append(p.Rules[:1:1], p.Rules.Boundaries()...) {
-		if rule.Access.Writable() {
-			writable = append(writable, rule.Path)
-		} else if rule.Device {
-			devices = append(devices, rule.Path)
-		}
-	}
-	section := &Landlock{
-		HandledAccess: LandlockHandled{
-			FS:     supportedNames(landlock.Write|landlock.ResolveUnix, abi),
-			Scoped: supportedNames(landlock.AllScopes, abi),
-		},
-		Rules: LandlockRules{PathBeneath: []LandlockPaths{
-			{AllowedAccess: supportedNames(landlock.Write, abi), Paths: writable},
-			{AllowedAccess: supportedNames(landlock.WriteFile, abi), Paths: devices},
-		}},
-		EnableBestEffort: new(false),
-	}
-	for _, rule := range p.Rules {
-		if rule.Socket && abi >= landlock.ABIUnixPaths {
-			grant := LandlockPaths{AllowedAccess: landlock.Names(landlock.ResolveUnix), Paths: []string{rule.Path}}
-			section.Rules.PathBeneath = append(section.Rules.PathBeneath, grant)
-		}
-	}
-	return section
-}
-
-func supportedNames[S landlock.Set](set S, abi landlock.ABI) []string {
-	return landlock.Names(landlock.Supported(set, abi))
 }
 
 // IsSandbox reports whether s has the shape of a sandbox: the host's own root,

@@ -1,23 +1,24 @@
-package specs
+package specs_test
 
 import (
 	"bytes"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
+	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/specs"
 )
 
-func sandboxSpec(t *testing.T, workspace string, abi landlock.ABI) *Spec {
+func sandboxSpec(t *testing.T, workspace string, abi landlock.ABI) *specs.Spec {
 	t.Helper()
-	spec, err := FromPlan(&plan.Plan{
+	spec, err := container.NewSpec(&plan.Plan{
 		Dir: workspace, Caller: plan.Owner{UID: 7, GID: 8}, LandlockABI: abi, Env: []string{"A=100%"},
 		Rules: plan.Rules{{Path: "/", Access: plan.Read}, {Path: workspace, Access: plan.Write}},
 		State: state.Dir(workspace + "/state"), Workspace: workspace, Pins: []string{workspace},
@@ -36,7 +37,7 @@ func TestEncodingKeepsEveryByte(t *testing.T) {
 		if err != nil || strings.Contains(string(text), `"escaped":true`) != isEscaped {
 			t.Fatalf("got %s, %v", text, err)
 		}
-		if decoded, err := Decode(text); err != nil || !reflect.DeepEqual(decoded, spec) {
+		if decoded, err := specs.Decode(text); err != nil || !reflect.DeepEqual(decoded, spec) {
 			t.Errorf("%q came back as %+v, %v", workspace, decoded, err)
 		}
 	}
@@ -59,15 +60,15 @@ func TestCheckSandbox(t *testing.T) {
 	if err := sandboxSpec(t, "/work", 9).CheckSandbox(7, 8); err != nil {
 		t.Error(err)
 	}
-	for want, change := range map[string]func(*Spec){
-		"not a sandbox":        func(s *Spec) { s.Root.Path = "rootfs" },
-		"print it again":       func(s *Spec) { s.Process.User.UID = 0 },
-		"process is missing":   func(s *Spec) { s.Process = nil },
-		"process.args":         func(s *Spec) { s.Process.Args = nil },
-		"process.cwd":          func(s *Spec) { s.Process.Cwd = "." },
-		"pid namespaces":       func(s *Spec) { s.Linux.Namespaces = s.Linux.Namespaces[:2] },
-		"process.capabilities": func(s *Spec) { s.Process.Capabilities.Ambient = []string{"CAP_KILL"} },
-		"hooks":                func(s *Spec) { s.Hooks = &rspec.Hooks{Poststop: []rspec.Hook{{}}} },
+	for want, change := range map[string]func(*specs.Spec){
+		"not a sandbox":        func(s *specs.Spec) { s.Root.Path = "rootfs" },
+		"print it again":       func(s *specs.Spec) { s.Process.User.UID = 0 },
+		"process is missing":   func(s *specs.Spec) { s.Process = nil },
+		"process.args":         func(s *specs.Spec) { s.Process.Args = nil },
+		"process.cwd":          func(s *specs.Spec) { s.Process.Cwd = "." },
+		"pid namespaces":       func(s *specs.Spec) { s.Linux.Namespaces = s.Linux.Namespaces[:2] },
+		"process.capabilities": func(s *specs.Spec) { s.Process.Capabilities.Ambient = []string{"CAP_KILL"} },
+		"hooks":                func(s *specs.Spec) { s.Hooks = &rspec.Hooks{Poststop: []rspec.Hook{{}}} },
 	} {
 		spec := sandboxSpec(t, "/work", 9)
 		change(spec)
@@ -77,39 +78,23 @@ func TestCheckSandbox(t *testing.T) {
 	}
 }
 
-func TestSwapMapsEveryIDOnce(t *testing.T) {
-	for _, owner := range []uint32{0, 1, 1000} {
-		for id, want := range map[uint32]uint32{owner: 0, 0: owner, 5: 5, 70000: 70000} {
-			var got []uint32
-			for _, m := range swap(owner, 0) {
-				if id >= m.ContainerID && id-m.ContainerID < m.Size {
-					got = append(got, m.HostID+id-m.ContainerID)
-				}
-			}
-			if !slices.Equal(got, []uint32{want}) {
-				t.Errorf("owner %d: %d maps to %v", owner, id, got)
-			}
-		}
-	}
-}
-
 func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
 	for name, test := range map[string]struct {
-		change func(*Spec)
+		change func(*specs.Spec)
 		whole  bool
 	}{
-		"usual":     {func(*Spec) {}, false},
-		"not UTF-8": {func(s *Spec) { s.Mounts = []rspec.Mount{{Destination: "/\xff%41"}} }, false},
-		"host name": {func(s *Spec) { s.Hostname = "box" }, true},
-		"masks":     {func(s *Spec) { s.Linux.MaskedPaths = []string{"/a"} }, true},
-		"rlimits":   {func(s *Spec) { s.Process.Rlimits = []rspec.POSIXRlimit{{Type: "RLIMIT_CORE"}} }, true},
+		"usual":     {func(*specs.Spec) {}, false},
+		"not UTF-8": {func(s *specs.Spec) { s.Mounts = []rspec.Mount{{Destination: "/\xff%41"}} }, false},
+		"host name": {func(s *specs.Spec) { s.Hostname = "box" }, true},
+		"masks":     {func(s *specs.Spec) { s.Linux.MaskedPaths = []string{"/a"} }, true},
+		"rlimits":   {func(s *specs.Spec) { s.Process.Rlimits = []rspec.POSIXRlimit{{Type: "RLIMIT_CORE"}} }, true},
 	} {
-		want, sent := NewSandbox(1, 2, false), NewSandbox(1, 2, false)
+		want, sent := specs.NewSandbox(1, 2, false), specs.NewSandbox(1, 2, false)
 		test.change(want)
 		test.change(sent)
 		sent.Process.Args, sent.Process.Env, sent.Process.Cwd = []string{"secret"}, []string{"A=secret"}, "/"
 		text, err := sent.ForKeeper()
-		got, decodeErr := FromSupervisor(text)
+		got, decodeErr := specs.FromSupervisor(text)
 		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) || bytes.Contains(text, []byte("Whole")) != test.whole {
 			t.Errorf("%s: sent %s, got %+v: %v, %v", name, text, got, err, decodeErr)
 		}
@@ -118,13 +103,13 @@ func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
 
 // FuzzDecode takes a spec as far as it goes without a kernel.
 func FuzzDecode(f *testing.F) {
-	sandbox := NewSandbox(1, 1, false)
+	sandbox := specs.NewSandbox(1, 1, false)
 	sandbox.Process.Args, sandbox.Process.Cwd = []string{"\xff"}, "/"
 	seed, _ := sandbox.Encode()
 	f.Add(seed)
 	f.Add([]byte(`{"process": {"landlock": {"handledAccess": {"handledAccessFS": ["write_file"]}}}, /* c */ "annotations": {"cordon-sandbox.github.io/writable": "/a",}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		spec, err := Decode(text)
+		spec, err := specs.Decode(text)
 		if err != nil {
 			return
 		}
@@ -134,7 +119,7 @@ func FuzzDecode(f *testing.F) {
 			}
 		}
 		first, err := spec.Encode()
-		again, decodeErr := Decode(first)
+		again, decodeErr := specs.Decode(first)
 		if err != nil || decodeErr != nil {
 			t.Fatalf("%s: %v, %v", first, err, decodeErr)
 		}
@@ -145,11 +130,11 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// meaning holds the command, the mounts and the Landlock layers.
-func meaning(s *Spec) string {
+// meaning holds the command, the mounts and the specs.Landlock layers.
+func meaning(s *specs.Spec) string {
 	if s.Process == nil {
 		return fmt.Sprintf("%+v", s.Mounts)
 	}
-	layers, _, err := Layers(landlock.ABIScopes, s.Annotations, s.Process.Landlock)
+	layers, _, err := specs.Layers(landlock.ABIScopes, s.Annotations, s.Process.Landlock)
 	return fmt.Sprintf("%q %q %q %+v %+v %t", s.Process.Args, s.Process.Env, s.Process.Cwd, s.Mounts, layers, err == nil)
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 	"github.com/cordon-sandbox/cordon/internal/gate/script"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
 // playPatcher is cordon as the last step of a patch, or under the name apply_patch.
 func playPatcher() (status int, played bool) {
-	if len(os.Args) == 3 && os.Args[1] == patch.Role {
+	if len(os.Args) == 3 && os.Args[1] == role.Patch {
 		return patch.Main(os.Stdin, os.Args[2]), true
 	}
 	if len(os.Args) == 0 || !slices.Contains(script.PatchPrograms, filepath.Base(os.Args[0])) {

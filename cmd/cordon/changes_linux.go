@@ -21,6 +21,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 type changesOptions struct {
@@ -198,7 +199,8 @@ func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
 			}
 		}
 	}
-	notices, err := s.Apply(entries, options)
+	applied, err := s.Apply(entries, options)
+	notices := report.Texts(applied)
 	if shown {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}

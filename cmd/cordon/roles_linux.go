@@ -10,7 +10,7 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/headstart"
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/nsinit"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
 )
@@ -25,23 +25,23 @@ func playRole() (status int, played bool) {
 	switch {
 	case nsinit.IsReexec():
 		nsinit.Reexec()
-	case len(os.Args) == 1 && os.Args[0] == private.RoleKeeper:
+	case len(os.Args) == 1 && os.Args[0] == role.Keeper:
 		return exitStatus(ociruntime.Keep()), true
-	case len(os.Args) == 1 && os.Args[0] == private.RoleReaper:
+	case len(os.Args) == 1 && os.Args[0] == role.Reaper:
 		return exitStatus(nsinit.Reap()), true
-	case len(os.Args) == 1 && os.Args[0] == private.RoleIdle:
+	case len(os.Args) == 1 && os.Args[0] == role.Idle:
 		return 0, true
-	case len(os.Args) == 2 && os.Args[1] == private.RoleInit:
+	case len(os.Args) == 2 && os.Args[1] == role.Init:
 		return exitStatus(nsinit.Serve()), true
-	case len(os.Args) > 2 && os.Args[1] == private.RoleConfine:
+	case len(os.Args) > 2 && os.Args[1] == role.Confine:
 		err := nsinit.Confine(os.Args[2:])
 		if errors.Is(err, nsinit.ErrAnswered) {
 			err = nil
 		}
 		return exitStatus(&exit{status: statusOCIFailed, err: err}), true
-	case len(os.Args) > 2 && os.Args[1] == private.RoleLookup:
+	case len(os.Args) > 2 && os.Args[1] == role.Lookup:
 		if err := nsinit.Lookup(os.Args[2:]); err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v", private.RoleLookup, err)
+			fmt.Fprintf(os.Stderr, "%s: %v", role.Lookup, err)
 			return statusOCIFailed, true
 		}
 		return 0, true
@@ -54,5 +54,5 @@ func ignoredSignals() []syscall.Signal { return nsinit.IgnoredSignals() }
 
 func offerHeadStart() (drop func()) {
 	headstart.Offer()
-	return private.DropOffer
+	return role.DropOffer
 }

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
@@ -145,7 +146,7 @@ type Command struct {
 	// Streams are its standard input, output and error.
 	Streams [3]*os.File
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
-	Terminal *private.Terminal
+	Terminal *terminal.Settings
 	// Inherited files keep their numbers, which rise. Filter binds it from its exec on.
 	// Both are for the only command of a sandbox that was made from a spec.
 	Inherited []*os.File

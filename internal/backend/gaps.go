@@ -36,11 +36,11 @@ func (g Gap) String() string {
 func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 	var asked, extra []Gap
 	for _, need := range p.Needs() {
-		row := RowOf(need.Wall)
+		row := RowOf(need.Feature)
 		gap := Gap{Title: row.Title, Path: need.Path, Reason: need.Reason, Why: row.Lack(name, p.LandlockABI)}
 		switch {
 		case gap.Why == "":
-		case need.Weight == plan.Core && (name != plan.Unconfined || need.Wall == plan.WallReview):
+		case need.Weight == plan.Core && (name != plan.Unconfined || need.Feature == plan.FeatureReview):
 			return nil, fmt.Errorf("cannot enforce %s", gap)
 		case need.Weight == plan.Asked && !p.BestEffort:
 			return nil, fmt.Errorf("cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap)

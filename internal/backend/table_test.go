@@ -13,12 +13,12 @@ import (
 
 func TestTheTableHasEachWallOnce(t *testing.T) {
 	for i, row := range Table {
-		if row.Wall != plan.Wall(i) {
-			t.Errorf("row %d is for wall %d", i, row.Wall)
+		if row.Feature != plan.Feature(i) {
+			t.Errorf("row %d is for wall %d", i, row.Feature)
 		}
 	}
-	if len(Table) != int(plan.WallCount) {
-		t.Errorf("%d rows for %d walls", len(Table), plan.WallCount)
+	if len(Table) != int(plan.FeatureCount) {
+		t.Errorf("%d rows for %d walls", len(Table), plan.FeatureCount)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 // addAgent lays the Policy over what its agent needs.
 func (r *resolver) addAgent() error {
 	name := r.policy.Agent
-	if name == "" || r.host.ReadOnly || r.isPlain() {
+	if name == "" || r.options.ReadOnly || r.isPlain() {
 		return nil
 	}
 	needs, err := agent.NeedsOf(name)
@@ -25,7 +25,7 @@ func (r *resolver) addAgent() error {
 	r.rules.add(Rule{Path: r.plan.AgentDir, Access: Write, IsDir: true, Kept: true, Reason: "the agent's own settings, login and history"})
 	r.policy = needs.Policy(r.plan.AgentDir, r.policy.Net.Mode).Merge(r.policy)
 	if r.policy.Net.Mode != policy.NetHost {
-		r.plan.Demands = append(r.plan.Demands, Need{Wall: WallRoutes, Weight: Asked, Reason: "the hosts of --agent, which --net host would open with all others"})
+		r.plan.Demands = append(r.plan.Demands, Need{Feature: FeatureRoutes, Weight: Asked, Reason: "the hosts of --agent, which --net host would open with all others"})
 	}
 	return nil
 }

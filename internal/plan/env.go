@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -39,7 +40,7 @@ func (r *resolver) passes(name, value string) bool {
 
 // incoming returns the value that a variable has once it is set or scrubbed, or "".
 func (r *resolver) incoming(name string) string {
-	value, _ := lookupVariable(r.host.CommandEnviron, name)
+	value, _ := lookupVariable(r.options.Environ, name)
 	if !r.passes(name, value) {
 		value = ""
 	}
@@ -56,7 +57,7 @@ func (r *resolver) buildEnvironment() error {
 			return fmt.Errorf("bad variable name at %q; --pass-env takes one whole NAME, and --env takes NAME=VALUE", shown)
 		}
 	}
-	for _, entry := range r.host.CommandEnviron {
+	for _, entry := range r.options.Environ {
 		name, value, _ := strings.Cut(entry, "=")
 		if r.plan.Routes.ProxyPort != 0 && namesAProxy(name) && !r.isGiven(name) {
 			continue
@@ -69,7 +70,7 @@ func (r *resolver) buildEnvironment() error {
 	}
 	for _, vital := range []string{"PATH", "HOME"} {
 		if slices.Contains(scrubbed, vital) {
-			r.notice(fmt.Sprintf("%s looks like it holds a credential, and is unset; --pass-env %[1]s keeps it", vital))
+			r.addNotice(notice.VariableScrubbed(vital))
 		}
 	}
 	if _, counted := lookupVariable(env, "GIT_CONFIG_COUNT"); counted {
@@ -93,8 +94,8 @@ func (r *resolver) buildEnvironment() error {
 
 // Unscrubbed returns the environment of a command that runs with no sandbox: its
 // caller's, with just what the user set.
-func (p *Plan) Unscrubbed(host Host) []string {
-	env := slices.Clone(host.CommandEnviron)
+func (p *Plan) Unscrubbed(environ []string) []string {
+	env := slices.Clone(environ)
 	for _, name := range slices.Sorted(maps.Keys(p.asked.Env.Set)) {
 		env = setVariable(env, name, p.asked.Env.Set[name])
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
@@ -24,7 +25,7 @@ func (r *resolver) grantGitFolders() error {
 	case err != nil, outer.Access == Write, outer.Origin == User && outer.Access != Cow, r.host.tooWide(loc.path):
 		return nil //nolint:nilerr // git itself says that its directory is missing.
 	case !c.PointsBack():
-		r.notice("the git folder " + loc.path + " does not point back at the workspace, so it stays read-only; --write opens it")
+		r.addNotice(notice.GitDirReadOnly(loc.path))
 		return nil
 	case access != Write:
 		access = Read
@@ -58,7 +59,7 @@ func (r *resolver) globalGitConfig() gitrepo.Config {
 func (r *resolver) guardRepositories() []string {
 	var searching sync.Mutex
 	found := r.plan.Watch.search(r.rules.sorted(), func(dir string) {
-		if r.host.Lasting != nil {
+		if r.options.Named {
 			searching.Lock()
 			defer searching.Unlock()
 			r.plan.Watch.Searched = append(r.plan.Watch.Searched, dir)

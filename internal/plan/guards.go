@@ -43,8 +43,8 @@ func (r *resolver) addGuards() error {
 	}
 	dirs := slices.Concat(r.plan.Watch.Roots, r.guardRepositories())
 	working := []string{r.dir.path}
-	if r.host.Lasting != nil {
-		working = append(working, r.host.Lasting.Dirs...)
+	if r.options.Named {
+		working = append(working, r.options.CommandDirs...)
 	}
 	for _, dir := range working {
 		for ; paths.Within(dir, r.workspace.path) && !paths.IsRoot(dir); dir = filepath.Dir(dir) {
@@ -61,7 +61,7 @@ func (r *resolver) addGuards() error {
 // guardOwnFiles keeps a run from changing the walls of the next.
 func (r *resolver) guardOwnFiles() {
 	r.guard(r.host.Executable, "cordon's binary")
-	for _, file := range r.host.PolicyFiles {
+	for _, file := range r.options.PolicyFiles {
 		r.guard(file, "the policy in use")
 	}
 	if file := r.host.UserPolicyFile(); file != "" {
@@ -137,8 +137,8 @@ func (r *resolver) guardClosedFolder(dir string) {
 
 // RunsOnHost reports whether a real path is, or lies in, something that the host executes or
 // obeys, wherever the workspace is. A rule that names it would lift its guard.
-func (h Host) RunsOnHost(path string) bool {
-	listed := slices.Concat(globalGitConfigs, agentFolders, h.PolicyFiles, []string{h.Executable, "$XDG_CONFIG_HOME/cordon"})
+func (h Host) RunsOnHost(path string, policyFiles []string) bool {
+	listed := slices.Concat(globalGitConfigs, agentFolders, policyFiles, []string{h.Executable, "$XDG_CONFIG_HOME/cordon"})
 	for _, entry := range homeGuards {
 		listed = append(listed, entry.path)
 	}

@@ -24,46 +24,29 @@ type Host struct {
 	CallerDir, Dir string
 	// Environ is cordon's own environment, which says where things are.
 	Environ []string
-	// CommandEnviron is what the command's environment is made from.
-	CommandEnviron []string
 	// Home is where "~" leads. AccountHome is the home directory in the user
 	// database, which a changed HOME must not leave unprotected.
 	Home, AccountHome string
 	LandlockABI       landlock.ABI
-	// Executable is cordon's own binary, and PolicyFiles the files named by --policy.
-	Executable  string
-	PolicyFiles []string
-	Manner
-	// Lasting is set for a sandbox that is to outlast its commands.
-	Lasting *Lasting
+	// Executable is cordon's own binary.
+	Executable string
 	// Sockets lists the paths at which Unix sockets are bound.
 	Sockets func() ([]string, error)
-}
-
-// A Manner is what a front end asks for besides the Policy.
-type Manner struct {
-	// Denials has the sandbox watched for what it refuses.
-	Denials bool
-	// ReadOnly takes back every grant but those to read, whatever the preset.
-	ReadOnly bool
-	// RunsCordon shows cordon's binary inside.
-	RunsCordon bool
 }
 
 // ThisHost gathers the facts for acting in dir.
 func ThisHost(dir string) Host {
 	host := Host{
-		System:         System(runtime.GOOS),
-		Volumes:        volumes(),
-		Caller:         Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
-		Dir:            dir,
-		Environ:        os.Environ(),
-		CommandEnviron: ExactEnviron(),
-		LandlockABI:    landlock.KernelABI(),
-		Sockets:        boundSockets,
+		System:      System(runtime.GOOS),
+		Volumes:     volumes(),
+		Caller:      Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())},
+		Dir:         dir,
+		Environ:     os.Environ(),
+		LandlockABI: landlock.KernelABI(),
+		Sockets:     boundSockets,
 	}
 	if host.System == Windows {
-		host.Environ, host.CommandEnviron = upperNames(host.Environ), upperNames(host.CommandEnviron)
+		host.Environ = upperNames(host.Environ)
 	}
 	host.CallerDir, _ = os.Getwd()       // it may be gone, and then holds no link
 	host.Executable, _ = os.Executable() // if it cannot be found, no command finds it either
@@ -85,6 +68,9 @@ func (h Host) variable(name string) string {
 // ExactEnviron keeps the repeated variables that os.Environ drops: getenv takes
 // the first of them, but a shell takes the last.
 func ExactEnviron() []string {
+	if runtime.GOOS == "windows" {
+		return upperNames(os.Environ())
+	}
 	block, err := os.ReadFile("/proc/self/environ")
 	if err != nil {
 		return os.Environ()

@@ -11,17 +11,9 @@ import (
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
-// Lasting holds the facts about a sandbox that outlasts its commands. Its Policy is
-// resolved again as the host changes. It keeps its first grants, and takes on each
-// new restriction.
-type Lasting struct {
-	// Dirs are the real paths of its commands' working directories.
-	Dirs []string
-}
-
 // consult notes a path that may come to need a rule, by its own name and by its real one.
 func (r *resolver) consult(path string) {
-	if r.host.Lasting == nil {
+	if !r.options.Named {
 		return
 	}
 	r.plan.Watch.Consulted = append(r.plan.Watch.Consulted, path)
@@ -89,7 +81,7 @@ func (p *Plan) ForCommand(dir, resolved string, environ []string, asked policy.E
 	if rule := p.Rules.At(resolved); rule.Access == Deny {
 		return nil, fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C", resolved, rule.Path, rule.Reason)
 	}
-	r := &resolver{policy: p.asked, host: Host{Dir: dir, CommandEnviron: environ}, plan: *p, dir: location{path: resolved}, redirects: p.redirects}
+	r := &resolver{policy: p.asked, host: Host{Dir: dir}, options: Options{Environ: environ}, plan: *p, dir: location{path: resolved}, redirects: p.redirects}
 	if asked.Set != nil || asked.Pass != nil {
 		r.policy = policy.Policy{Preset: p.asked.Preset, Allow: p.asked.Allow, Env: p.asked.Env}.Merge(policy.Policy{Env: asked})
 	}

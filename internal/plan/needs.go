@@ -6,44 +6,44 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
-// A Wall is one kind of thing that a backend may be able to enforce or provide.
+// A Feature is one kind of thing that a backend may be able to enforce or provide.
 // Package backend describes each.
-type Wall int
+type Feature int
 
 // The walls.
 const (
-	WallWrites Wall = iota
-	WallNetwork
-	WallHostSockets
-	WallLateSockets
-	WallAbstractSockets
-	WallLandlock
-	// WallHidden is an unreadable path outside the writable directories.
-	WallHidden
-	// WallHoles is a path that is stricter than the writable directory around it.
-	WallHoles
-	// WallOverlays is a path whose writes do not reach the host.
-	WallOverlays
-	WallRedaction
-	WallNames
-	WallModes
-	WallProcesses
-	WallSignals
-	WallLoopback
-	WallRoutes
-	WallOwnSockets
-	WallOwnDevices
-	WallRenames
-	WallLimits
-	WallStandIn
-	WallReview
-	WallTmpSize
-	// WallOneWay is a port that leads out of a sandbox, and lets nothing in.
-	WallOneWay
-	// WallPins keeps a hole from being moved with a directory above it.
-	WallPins
-	// WallCount is no wall.
-	WallCount
+	FeatureWrites Feature = iota
+	FeatureNetwork
+	FeatureHostSockets
+	FeatureLateSockets
+	FeatureAbstractSockets
+	FeatureLandlock
+	// FeatureHidden is an unreadable path outside the writable directories.
+	FeatureHidden
+	// FeatureHoles is a path that is stricter than the writable directory around it.
+	FeatureHoles
+	// FeatureOverlays is a path whose writes do not reach the host.
+	FeatureOverlays
+	FeatureRedaction
+	FeatureNames
+	FeatureModes
+	FeatureProcesses
+	FeatureSignals
+	FeatureLoopback
+	FeatureRoutes
+	FeatureOwnSockets
+	FeatureOwnDevices
+	FeatureRenames
+	FeatureLimits
+	FeatureStandIn
+	FeatureReview
+	FeatureTmpSize
+	// FeatureOneWay is a port that leads out of a sandbox, and lets nothing in.
+	FeatureOneWay
+	// FeaturePins keeps a hole from being moved with a directory above it.
+	FeaturePins
+	// FeatureCount is no wall.
+	FeatureCount
 )
 
 // Weight says what follows if a wall is lacking.
@@ -61,28 +61,28 @@ const (
 
 // A Need is a wall that a Plan relies on.
 type Need struct {
-	Wall   Wall
-	Weight Weight
+	Feature Feature
+	Weight  Weight
 	// Path and Reason name the rule behind it, or Reason alone a flag.
 	Path, Reason string
 }
 
 // Needs lists the walls that p relies on.
 func (p *Plan) Needs() []Need {
-	needs := append([]Need{{Wall: WallWrites, Weight: Core}, {Wall: WallHostSockets, Weight: Core}}, p.Demands...)
-	extras := []Wall{WallLandlock, WallNames, WallModes, WallProcesses, WallSignals, WallOwnSockets, WallOwnDevices, WallRenames}
+	needs := append([]Need{{Feature: FeatureWrites, Weight: Core}, {Feature: FeatureHostSockets, Weight: Core}}, p.Demands...)
+	extras := []Feature{FeatureLandlock, FeatureNames, FeatureModes, FeatureProcesses, FeatureSignals, FeatureOwnSockets, FeatureOwnDevices, FeatureRenames}
 	if p.HostNetwork {
-		extras = append(extras, WallAbstractSockets)
+		extras = append(extras, FeatureAbstractSockets)
 	} else {
-		needs, extras = append(needs, Need{Wall: WallNetwork, Weight: Core}), append(extras, WallLoopback)
+		needs, extras = append(needs, Need{Feature: FeatureNetwork, Weight: Core}), append(extras, FeatureLoopback)
 	}
 	if p.StandsIn() {
-		extras = append(extras, WallStandIn)
+		extras = append(extras, FeatureStandIn)
 	}
 	for _, rule := range p.Rules {
-		if wall, needed := p.wallFor(rule); needed {
-			need := Need{Wall: wall, Path: rule.Path, Reason: rule.Reason}
-			if rule.Origin == User || rule.Vital && wall == WallHoles {
+		if wall, needed := p.featureFor(rule); needed {
+			need := Need{Feature: wall, Path: rule.Path, Reason: rule.Reason}
+			if rule.Origin == User || rule.Vital && wall == FeatureHoles {
 				need.Weight = Asked
 			}
 			needs = append(needs, need)
@@ -93,18 +93,18 @@ func (p *Plan) Needs() []Need {
 		isSet bool
 	}{{"--memory", p.Limits.Memory > 0}, {"--pids", p.Limits.Pids > 0}, {"--cpus", p.Limits.CPUs > 0}} {
 		if limit.isSet {
-			needs = append(needs, Need{Wall: WallLimits, Weight: Asked, Reason: limit.flag})
+			needs = append(needs, Need{Feature: FeatureLimits, Weight: Asked, Reason: limit.flag})
 		}
 	}
 	if p.Limits.TmpSize > 0 {
-		needs = append(needs, Need{Wall: WallTmpSize, Weight: Asked, Reason: "--tmp-size"})
+		needs = append(needs, Need{Feature: FeatureTmpSize, Weight: Asked, Reason: "--tmp-size"})
 	}
 	if len(p.Routes.Hosts.Allow) > 0 || len(p.Routes.Forward) > 0 || len(p.Routes.Publish) > 0 {
-		needs = append(needs, Need{Wall: WallOneWay, Weight: Asked})
+		needs = append(needs, Need{Feature: FeatureOneWay, Weight: Asked})
 	}
 	needs = append(needs, p.pinNeeds()...)
 	for _, wall := range extras {
-		needs = append(needs, Need{Wall: wall})
+		needs = append(needs, Need{Feature: wall})
 	}
 	return needs
 }
@@ -115,27 +115,27 @@ func (p *Plan) pinNeeds() (needs []Need) {
 	}
 	for _, rule := range p.Rules {
 		if _, pinned := slices.BinarySearch(p.Pins, paths.Parent(rule.Path)); pinned && rule.Origin == User && rule.Access <= Read {
-			needs = append(needs, Need{Wall: WallPins, Weight: Asked, Path: rule.Path, Reason: rule.Reason})
+			needs = append(needs, Need{Feature: FeaturePins, Weight: Asked, Path: rule.Path, Reason: rule.Reason})
 		}
 	}
-	return append(needs, Need{Wall: WallPins})
+	return append(needs, Need{Feature: FeaturePins})
 }
 
-func (p *Plan) wallFor(rule Rule) (wall Wall, needed bool) {
+func (p *Plan) featureFor(rule Rule) (wall Feature, needed bool) {
 	switch {
 	case rule.Socket:
-		return WallOwnSockets, true
+		return FeatureOwnSockets, true
 	case rule.Access == Write, rule.Device, rule.HostSocket, rule.Kept:
 		return 0, false
 	case rule.Origin == User && (rule.Access == Cow || rule.Access == Cache):
-		return WallOverlays, true
+		return FeatureOverlays, true
 	case p.Rules.InWritable(rule.Path):
 		// A default cache is moved by its variable instead.
-		return WallHoles, rule.Access != Cache
+		return FeatureHoles, rule.Access != Cache
 	case rule.Text != nil:
-		return WallRedaction, rule.Vital && !rule.Copied
+		return FeatureRedaction, rule.Vital && !rule.Copied
 	default:
-		return WallHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
+		return FeatureHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A Plan says exactly what a sandbox is. Its paths are absolute and hold no
@@ -28,9 +29,9 @@ type Plan struct {
 	Pins []string
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
-	// Held lists the writable directories and files whose changes are held back, in the
+	// Reviewed lists the writable directories and files whose changes are held back, in the
 	// change set at ChangeSet.
-	Held      Rules
+	Reviewed  Rules
 	ChangeSet state.ChangeSet
 	// Watch says what to look at once the command has ended.
 	Watch Watch
@@ -63,7 +64,7 @@ type Plan struct {
 	// Given names the variables that the user set, which no default replaces.
 	Given []string
 	// Notices tell the user of surprises in the Plan.
-	Notices []string
+	Notices []report.Notice
 
 	Caller      Owner
 	LandlockABI landlock.ABI

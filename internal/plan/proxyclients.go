@@ -8,11 +8,8 @@ import (
 	"unicode"
 
 	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
-
-// ConnectRole is the argument that makes cordon ssh's ProxyCommand. The proxy's
-// port, a host and its port follow.
-const ConnectRole = "cordon:connect"
 
 // proxyVariables get the proxy's URL. Those of npm, Yarn and cargo outrank a proxy
 // in their settings, which could not be reached.
@@ -60,7 +57,7 @@ func (r *resolver) leadSSHToProxy() {
 	if binary == "" {
 		return
 	}
-	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary), "%", "%%"), ConnectRole, r.plan.Routes.ProxyPort)
+	command := fmt.Sprintf("%s %s %d '%%h' %%p", strings.ReplaceAll(shellWord(binary), "%", "%%"), role.Connect, r.plan.Routes.ProxyPort)
 
 	ssh := r.incoming("GIT_SSH_COMMAND")
 	// -F skips the system's settings.

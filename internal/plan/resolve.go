@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // MaxRules bounds a Plan, since each rule is a mount that every start pays for.
@@ -15,10 +16,11 @@ const MaxRules = 20000
 
 // resolver holds a Plan in the making.
 type resolver struct {
-	policy policy.Policy
-	host   Host
-	plan   Plan
-	rules  ruleSet
+	policy  policy.Policy
+	host    Host
+	options Options
+	plan    Plan
+	rules   ruleSet
 
 	dir, workspace location
 	// homes holds the real paths of Host.Home and Host.AccountHome.
@@ -37,11 +39,11 @@ type resolver struct {
 }
 
 // Resolve works out what p means on host.
-func Resolve(p policy.Policy, host Host) (*Plan, error) {
-	if host.ReadOnly {
+func Resolve(p policy.Policy, host Host, options Options) (*Plan, error) {
+	if options.ReadOnly {
 		p.Files.DiscardCache, p.Net, p.Allow = new(true), policy.Net{}, policy.Allow{}
 	}
-	r := &resolver{policy: p, host: host, rules: ruleSet{}}
+	r := &resolver{policy: p, host: host, options: options, rules: ruleSet{}}
 	if !r.isPlain() {
 		r.plan.State = host.StateDir()
 	}
@@ -102,27 +104,27 @@ func (r *resolver) finish() *Plan {
 	p.Pins, p.asked, p.redirects = r.pins(p.Rules), asked, r.redirects
 	p.HostNetwork = asked.Net.Mode == policy.NetHost
 	if r.isStrict() || r.isReadOnly() {
-		p.Demands = append(p.Demands, Need{Wall: WallWrites, Weight: Asked, Reason: "--preset " + string(asked.Preset)})
+		p.Demands = append(p.Demands, Need{Feature: FeatureWrites, Weight: Asked, Reason: "--preset " + string(asked.Preset)})
 	}
 	if asked.Net.Mode == policy.NetNone {
-		p.Demands = append(p.Demands, Need{Wall: WallNetwork, Weight: Asked, Reason: "--net none"})
+		p.Demands = append(p.Demands, Need{Feature: FeatureNetwork, Weight: Asked, Reason: "--net none"})
 	}
 	for _, flag := range routeFlags(asked.Net) {
 		if flag != "--deny-host" {
-			p.Demands = append(p.Demands, Need{Wall: WallRoutes, Weight: Asked, Reason: flag})
+			p.Demands = append(p.Demands, Need{Feature: FeatureRoutes, Weight: Asked, Reason: flag})
 		} else {
-			p.Demands = append(p.Demands, Need{Wall: WallNetwork, Weight: Asked, Reason: flag})
+			p.Demands = append(p.Demands, Need{Feature: FeatureNetwork, Weight: Asked, Reason: flag})
 		}
 	}
 	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
 	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
-	p.Denials, p.HostTemp = r.host.Denials, r.isPlain()
+	p.Denials, p.HostTemp = r.options.Denials, r.isPlain()
 	p.Limits = Limits{
 		Timeout: time.Duration(asked.Limits.Timeout), Memory: int64(asked.Limits.Memory), Pids: int64(asked.Limits.Pids),
 		CPUs: float64(asked.Limits.CPUs), TmpSize: int64(asked.Limits.TmpSize),
 	}
 	// Files there count as memory, and no process's death frees them.
-	if r.host.Lasting != nil && p.Limits.TmpSize == 0 {
+	if r.options.Named && p.Limits.TmpSize == 0 {
 		p.Limits.DefaultTmpSize = p.Limits.Memory / 4
 	}
 	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
@@ -149,7 +151,7 @@ func (r *resolver) unlessPlain(step func() error) func() error {
 	return step
 }
 
-func (r *resolver) notice(text string) { r.plan.Notices = append(r.plan.Notices, text) }
+func (r *resolver) addNotice(n report.Notice) { r.plan.Notices = append(r.plan.Notices, n) }
 
 // Skeleton returns the Plan of a sandbox that keeps nothing and can write nothing,
 // and that a host refuses if it refuses p.

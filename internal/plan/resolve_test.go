@@ -20,6 +20,7 @@ type world struct {
 	t   *testing.T
 	top string
 	Host
+	options Options
 }
 
 // newWorld makes each entry: "dir/", "file", "file=content" or "link->target".
@@ -56,7 +57,7 @@ func (w *world) path(name string) string { return filepath.Join(w.top, name) }
 
 func (w *world) resolve(p policy.Policy) *Plan {
 	w.t.Helper()
-	resolved, err := Resolve(p, w.Host)
+	resolved, err := Resolve(p, w.Host, w.options)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -65,7 +66,7 @@ func (w *world) resolve(p policy.Policy) *Plan {
 
 func (w *world) refuse(p policy.Policy, want string) {
 	w.t.Helper()
-	if _, err := Resolve(p, w.Host); err == nil || !strings.Contains(err.Error(), want) {
+	if _, err := Resolve(p, w.Host, w.options); err == nil || !strings.Contains(err.Error(), want) {
 		w.t.Errorf("got %v, want an error with %q", err, want)
 	}
 }
@@ -186,7 +187,7 @@ func TestParseSocketTable(t *testing.T) {
 
 func TestEnvironment(t *testing.T) {
 	w := newWorld(t, "home/.cache/", "home/go/pkg/", "home/.npm/", "home/.cargo/")
-	w.CommandEnviron = []string{
+	w.options.Environ = []string{
 		"Z=\xff", "A_TOKEN=1", "B_TOKEN=2", "Z=again", "SET=old", "PWD=/elsewhere", "CORDON_SANDBOX=stale",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer x",
 	}

@@ -33,21 +33,21 @@ func (r *resolver) holdBack() error {
 		case rule.standsIn():
 			return fmt.Errorf("%s is another user's; run cordon as its owner", rule.Path)
 		}
-		p.Held = append(p.Held, rule)
+		p.Reviewed = append(p.Reviewed, rule)
 	}
-	if len(p.Held) == 0 {
+	if len(p.Reviewed) == 0 {
 		return nil
 	}
 	if p.State == "" {
 		return errors.New("cordon has no folder to keep the changes in; point XDG_STATE_HOME at one that you can write")
 	}
 	p.ChangeSet = p.State.NewChangeSet()
-	p.Demands = append(p.Demands, Need{Wall: WallReview, Weight: Core, Reason: "--review"})
+	p.Demands = append(p.Demands, Need{Feature: FeatureReview, Weight: Core, Reason: "--review"})
 	return nil
 }
 
-// Holds reports whether a rule is among Held.
-func (p *Plan) Holds(rule Rule) bool { return p.Held.has(rule.Path) && rule.Access == Write }
+// Holds reports whether a rule is among Reviewed.
+func (p *Plan) Holds(rule Rule) bool { return p.Reviewed.has(rule.Path) && rule.Access == Write }
 
 // mountPoints is empty on a system that has no such list, and so no overlays.
 func mountPoints() (points []string) {

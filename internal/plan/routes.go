@@ -75,7 +75,7 @@ func (r *resolver) addRoutes() (err error) {
 		return err
 	}
 	// In a sandbox that is up, a host can be allowed later, but no file shown.
-	if r.host.Lasting != nil || r.host.RunsCordon {
+	if r.options.Named || r.options.RunsCordon {
 		r.showBinary()
 	}
 	return nil
@@ -85,7 +85,7 @@ func (r *resolver) addRoutes() (err error) {
 func (r *resolver) addProxy(published map[uint16]bool) (err error) {
 	routes, isNative := &r.plan.Routes, r.host.System.isNative()
 	// A proxy that allows nothing still hears the names that a command wants.
-	if watched := r.host.Denials && r.policy.Net.Mode != policy.NetHost && !isNative; len(routes.Hosts.Allow) == 0 && !watched {
+	if watched := r.options.Denials && r.policy.Net.Mode != policy.NetHost && !isNative; len(routes.Hosts.Allow) == 0 && !watched {
 		return nil
 	}
 	if routes.ProxyPort = firstProxyPort; isNative {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 )
 
@@ -51,8 +52,8 @@ func (r *resolver) trackedSettings(dir string, wanted []string) (top string, tra
 	}
 	guarded, _, err := r.plan.State.Guarded()
 	if err != nil {
-		if notice := err.Error() + "; until you remove it, settings that git tracks are guarded too"; !slices.Contains(r.plan.Notices, notice) {
-			r.notice(notice)
+		if damaged := notice.StateDamaged(err); !slices.Contains(r.plan.Notices, damaged) {
+			r.addNotice(damaged)
 		}
 		return "", nil
 	}

@@ -38,7 +38,7 @@ func (r *resolver) addUserRules() error {
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", list.flag, written, err)
 			}
-			if list.access == Write && r.host.ReadOnly {
+			if list.access == Write && r.options.ReadOnly {
 				list.access = Read
 			}
 			r.grant(loc, list.access, User, list.flag)

@@ -28,7 +28,7 @@ func (h Host) RealPath(path, base string) (string, error) {
 }
 
 func (r *resolver) isReadOnly() bool {
-	return r.policy.Preset == policy.PresetReadOnly || r.host.ReadOnly
+	return r.policy.Preset == policy.PresetReadOnly || r.options.ReadOnly
 }
 
 func (r *resolver) findWorkspace() (err error) {
@@ -60,7 +60,7 @@ func (r *resolver) findWorkspace() (err error) {
 		return fmt.Errorf("workspace %s: %w; name another with -w", r.workspace.path, err)
 	}
 	switch {
-	case r.isPlain() && (origin == Default || r.host.ReadOnly):
+	case r.isPlain() && (origin == Default || r.options.ReadOnly):
 	case r.isReadOnly():
 		rule := r.workspace.rule(Read, Default, "the workspace, under the read-only preset")
 		rule.Vital, r.links = true, append(r.links, r.workspace.links...)

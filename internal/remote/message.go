@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -64,7 +65,7 @@ type Message struct {
 	Signal     *int
 	Foreground *struct{}
 	// Rescue has the user's terminal as its file, to be restored if the client dies.
-	Rescue *Terminal
+	Rescue *terminal.Settings
 	// Discard has outputs that background processes still write to, and nobody reads.
 	Discard *struct{}
 
@@ -90,8 +91,8 @@ type Run struct {
 	Umask   *int          `json:"umask,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 	// Ignored lists the signals that the command starts out ignoring.
-	Ignored  []int     `json:"ignored,omitempty"`
-	Terminal *Terminal `json:"terminal,omitempty"`
+	Ignored  []int              `json:"ignored,omitempty"`
+	Terminal *terminal.Settings `json:"terminal,omitempty"`
 }
 
 // Adjust fills Set and Pass.
@@ -112,15 +113,6 @@ func (r *Run) Adjustments() (asked policy.Env) {
 		asked.Set[string(pairs[0])] = string(pairs[1])
 	}
 	return asked
-}
-
-// A Terminal describes the user's, as protocol.Terminal does.
-type Terminal struct {
-	Modes      []byte  `json:"modes"`
-	Rows       uint16  `json:"rows"`
-	Columns    uint16  `json:"columns"`
-	Streams    [3]bool `json:"streams"`
-	Background bool    `json:"background,omitempty"`
 }
 
 // Warm has package json study the messages of a command's life, for a client that has yet to find its sandbox.

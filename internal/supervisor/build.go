@@ -12,6 +12,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A site is a sandbox that is up.
@@ -22,7 +23,7 @@ type site struct {
 	router  *router
 	lookout *lookout
 	// held is nil but under review.
-	held *changes.Recording
+	held *changes.Review
 	gaps []backend.Gap
 	// refused says why this backend is not the first choice.
 	refused noBackend
@@ -40,7 +41,7 @@ func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
 				s.report.Backend = string(b.Name())
 				at.gaps, err = backend.Check(b.Name(), at.plan)
 			}
-			if err == nil && len(at.plan.Held) > 0 && at.held == nil {
+			if err == nil && len(at.plan.Reviewed) > 0 && at.held == nil {
 				at.held, err = changes.Begin(at.plan)
 			}
 			return at.plan, err
@@ -50,7 +51,7 @@ func (s *Supervisor) build(ctx context.Context, j job) (at site, err error) {
 		seal(at.held, s.report)
 		return site{}, err
 	}
-	at.lookout = newLookout(at.box, at.plan, plan.Backend(s.report.Backend), j.host.Lasting != nil)
+	at.lookout = newLookout(at.box, at.plan, plan.Backend(s.report.Backend), j.options.Named)
 	at.router = newRouter(at.box.Built().Loopback)
 	routes := at.plan.Routes
 	if at.box.Built().SharesLoopback {
@@ -80,12 +81,12 @@ func (s *Supervisor) up(ctx context.Context, build func(context.Context) (backen
 }
 
 func (s *Supervisor) resolve(j job) (*plan.Plan, error) {
-	p, err := plan.Resolve(j.policy, j.host)
+	p, err := plan.Resolve(j.policy, j.host, j.options)
 	if err != nil {
 		return nil, err
 	}
 	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("step: resolved the plan")
-	s.notice(p.Notices...)
+	s.notice(report.Texts(p.Notices)...)
 	if p.AgentDir != "" {
 		if err := os.MkdirAll(p.AgentDir, 0o700); err != nil {
 			return nil, fmt.Errorf("--agent: %w; XDG_STATE_HOME moves it", err)

@@ -60,12 +60,12 @@ func startOnConsole(box starter, command backend.Command) (backend.Process, *con
 }
 
 // hostTerminal returns descriptors of its own, since the streams will be released.
-func hostTerminal(streams [3]*os.File) (ends terminal.Ends, asked *private.Terminal, err error) {
+func hostTerminal(streams [3]*os.File) (ends terminal.Ends, asked *terminal.Settings, err error) {
 	in, out := terminal.Among(streams[:]...), terminal.Among(streams[1], streams[2], streams[0])
 	if in == nil {
 		return ends, nil, nil
 	}
-	asked = &private.Terminal{}
+	asked = &terminal.Settings{}
 	for i, stream := range streams {
 		asked.Streams[i] = terminal.Is(stream)
 	}

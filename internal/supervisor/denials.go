@@ -13,7 +13,7 @@ import (
 
 // A lookout watches a sandbox for denials. It is nil where nobody asked.
 type lookout struct {
-	journal denials.Journal
+	journal Journal
 	plan    atomic.Pointer[plan.Plan]
 }
 
@@ -23,12 +23,12 @@ func newLookout(box backend.Sandbox, p *plan.Plan, name plan.Backend, lasting bo
 	}
 	l := &lookout{}
 	if l.follow(p); name == plan.Unconfined {
-		l.journal.Blind(errors.New("nothing confines the command"))
+		l.journal.SetUnavailable(errors.New("nothing confines the command"))
 	}
-	walls := denials.Walls{Plan: l.plan.Load, Access: box.Built().Access, Mounted: name == plan.Container, Marked: lasting}
+	walls := denials.Sandbox{Plan: l.plan.Load, Access: box.Built().Access, HasNamespaces: name == plan.Container, Named: lasting}
 	box.OnListener(func(listener *os.File, err error) {
-		if l.journal.Blind(err); err == nil {
-			go l.journal.Listen(listener, walls)
+		if l.journal.SetUnavailable(err); err == nil {
+			go denials.Listen(listener, walls, &l.journal)
 		}
 	})
 	return l
@@ -41,7 +41,7 @@ func (l *lookout) follow(p *plan.Plan) {
 	}
 }
 
-func (l *lookout) open() *denials.Page {
+func (l *lookout) open() *Page {
 	if l == nil {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (l *lookout) open() *denials.Page {
 }
 
 // recordDenials closes a page, which may be nil.
-func (s *Supervisor) recordDenials(page *denials.Page) {
+func (s *Supervisor) recordDenials(page *Page) {
 	if page == nil {
 		return
 	}

@@ -20,11 +20,11 @@ func Describe(ctx context.Context, r Request) (*plan.Plan, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	p, err := plan.Resolve(j.policy, j.host)
+	p, err := plan.Resolve(j.policy, j.host, j.options)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(p.Held) > 0 {
+	if len(p.Reviewed) > 0 {
 		return nil, nil, errors.New("--print-spec cannot describe --review, whose layers are made for one run; drop one of the two")
 	}
 	b, _ := j.likely(ctx, p) // the description may be for another host
@@ -42,7 +42,7 @@ func Explain(ctx context.Context, r Request) (*explain.Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.Resolve(j.policy, j.host)
+	p, err := plan.Resolve(j.policy, j.host, j.options)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func Resolve(r Request) (*embed.Resolution, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := plan.Resolve(j.policy, j.host)
+	p, err := plan.Resolve(j.policy, j.host, j.options)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func Resolve(r Request) (*embed.Resolution, error) {
 		resolution.Paths = append(resolution.Paths, embed.Path{
 			Real: rawtext.String(cmp.Or(resolved, path)), Visible: err == nil && !rule.Hides(), Writable: err == nil && rule.Access == plan.Write,
 			Private: err == nil && rule.Access == plan.Private, Restricted: rule.Origin == plan.User && rule.Access != plan.Write,
-			Guarded: j.host.RunsOnHost(resolved) || rule.Origin == plan.Default && rule.Access == plan.Read && p.Rules.InWritable(rule.Path),
+			Guarded: j.host.RunsOnHost(resolved, r.PolicyFiles) || rule.Origin == plan.Default && rule.Access == plan.Read && p.Rules.InWritable(rule.Path),
 		})
 	}
 	return resolution, nil

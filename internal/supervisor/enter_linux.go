@@ -10,6 +10,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/remote"
@@ -115,7 +116,7 @@ func newVisit(name string, r Request) (*visit, error) {
 
 // Start takes from command just what the Request did not say.
 func (v *visit) Start(command backend.Command) (backend.Process, error) {
-	v.run.Terminal = (*remote.Terminal)(command.Terminal)
+	v.run.Terminal = (*terminal.Settings)(command.Terminal)
 	for _, number := range command.Ignored {
 		v.run.Ignored = append(v.run.Ignored, int(number))
 	}
@@ -159,8 +160,8 @@ func (v *visit) Signal(signal syscall.Signal, reach private.Reach) {
 	}
 }
 
-func (v *visit) RestoreOnDeath(terminal *os.File, modes []byte) {
-	v.send(remote.Message{Rescue: &remote.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+func (v *visit) RestoreOnDeath(tty *os.File, modes []byte) {
+	v.send(remote.Message{Rescue: &terminal.Settings{Modes: modes}, Files: []*os.File{tty}})
 }
 
 func (v *visit) Foreground()                  { v.send(remote.Message{Foreground: &struct{}{}}) }

@@ -30,7 +30,7 @@ func (c *hosted) relayFiles(p *plan.Plan, streams *[3]*os.File) (ends []*os.File
 			continue
 		}
 		fd := wire.Descriptor(streams[i])
-		if path, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", fd)); err == nil && p.Rules.At(path).Access == plan.Write && len(p.Held) == 0 {
+		if path, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", fd)); err == nil && p.Rules.At(path).Access == plan.Write && len(p.Reviewed) == 0 {
 			continue
 		}
 		// One pipe for both keeps their order.

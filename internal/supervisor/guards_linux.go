@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 const (
@@ -101,7 +102,7 @@ func (g *guards) enter(dir string) (e entry, err error) {
 	if err := g.refresh(g.plan.HasGlobs()); err != nil {
 		return e, err
 	}
-	g.entered, g.active = g.entered+1, len(g.plan.Held) == 0
+	g.entered, g.active = g.entered+1, len(g.plan.Reviewed) == 0
 	e.plan, e.gaps, e.oomKills, e.notices, g.notices = g.plan, g.gaps, g.oomKills, g.notices, nil
 	return e, nil
 }
@@ -189,12 +190,13 @@ func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, 
 		}
 	}
 	host := g.job.host
-	host.Lasting = &plan.Lasting{Dirs: slices.Collect(maps.Keys(g.dirs))}
+	options := g.job.options
+	options.CommandDirs = slices.Collect(maps.Keys(g.dirs))
 	if _, err := os.Stat(host.Dir); err != nil {
 		host.Dir = g.plan.Workspace
 	}
 	host.CallerDir = host.Dir
-	if fresh, err = plan.Resolve(asked, host); err != nil {
+	if fresh, err = plan.Resolve(asked, host, options); err != nil {
 		return nil, false, err
 	}
 	unfinished := slices.DeleteFunc(slices.Clone(fresh.Watch.GitDirs), func(dir string) bool {
@@ -204,7 +206,7 @@ func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, 
 	if complete = len(unfinished) == 0 || !g.active || orphans.Find(func(name string, _ bool) bool { return name == "git" }) == nil; !complete {
 		unguarded := fresh.Watch.Unguarded
 		asked.Files.Unguard = slices.Concat(asked.Files.Unguard, unfinished)
-		if fresh, err = plan.Resolve(asked, host); err != nil {
+		if fresh, err = plan.Resolve(asked, host, options); err != nil {
 			return nil, false, err
 		}
 		fresh.Watch.Unguarded = unguarded // so that a notice still names their hooks
@@ -231,7 +233,7 @@ func (g *guards) takeSnapshot() (audit.Snapshot, error) {
 
 func (g *guards) closeSnapshot() {
 	if g.active {
-		g.notices = append(g.notices, g.snapshot.Notices()...)
+		g.notices = append(g.notices, report.Texts(g.snapshot.Notices())...)
 	} else {
 		g.snapshot.Drop()
 	}

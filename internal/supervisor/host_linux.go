@@ -82,7 +82,7 @@ func (s *Supervisor) open(ctx context.Context, h *host, r Request) error {
 	if j.host.StateDir() == "" && isInside() {
 		return errInside
 	}
-	j.host.Lasting = &plan.Lasting{}
+	j.options.Named = true
 	info := remote.Info{
 		Name: h.Name, Started: time.Now().Truncate(time.Second), PID: os.Getpid(), Version: buildinfo.Version,
 		OwnerPID: h.OwnerPID, IdleTimeoutSeconds: h.IdleTimeout.Seconds(), Net: j.policy.Net,

@@ -19,7 +19,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
-	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/remote"
 	"github.com/cordon-sandbox/cordon/report"
@@ -32,7 +31,7 @@ type hosted struct {
 	conn    *remote.Conn
 	process backend.Process
 	relays  []fileRelay
-	denied  *denials.Page
+	denied  *Page
 }
 
 // runAll answers each Run of a connection, until the client hangs up.
@@ -152,10 +151,10 @@ func (c *hosted) start(e entry, run *remote.Run, files []*os.File) error {
 	if err != nil {
 		return err
 	}
-	c.notice(p.Notices...)
+	c.notice(report.Texts(p.Notices)...)
 	command := backend.Command{
 		Args: rawtext.Convert[string](run.Args), Env: c.host.environ(p), Dir: p.Dir,
-		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*private.Terminal)(run.Terminal),
+		Umask: *cmp.Or(run.Umask, &c.host.umask), Terminal: (*terminal.Settings)(run.Terminal),
 	}
 	if slices.ContainsFunc(slices.Concat(command.Args, command.Env), func(text string) bool { return strings.Contains(text, "\x00") }) {
 		return errors.New("an argument or a variable holds a NUL byte, which none can")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/gate/patch"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -37,16 +37,16 @@ type Request struct {
 type job struct {
 	policy   policy.Policy
 	host     plan.Host
+	options  plan.Options
 	backends []backend.Backend
 	approved bool
 }
 
 func newJob(r Request) (job, error) {
 	j := job{host: plan.ThisHost(r.Dir)}
-	j.host.PolicyFiles = r.PolicyFiles
-	j.host.Manner = plan.Manner{Denials: r.Denials, ReadOnly: r.ReadOnly, RunsCordon: len(r.Args) > 1 && r.Args[1] == patch.Role}
+	j.options = plan.Options{Environ: plan.ExactEnviron(), PolicyFiles: r.PolicyFiles, Denials: r.Denials, ReadOnly: r.ReadOnly, RunsCordon: len(r.Args) > 1 && r.Args[1] == role.Patch}
 	if r.Env != nil {
-		j.host.CommandEnviron = r.Env
+		j.options.Environ = r.Env
 	}
 	var own policy.Policy
 	var err error
@@ -56,7 +56,7 @@ func newJob(r Request) (job, error) {
 	j.policy = own.Merge(r.Policy)
 	j.backends = backends[cmp.Or(j.policy.Backend, policy.BackendAuto)]
 	if j.approved = r.Approved; j.approved {
-		j.backends, j.policy.BestEffort, j.host.Denials = unconfined(), new(true), false
+		j.backends, j.policy.BestEffort, j.options.Denials = unconfined(), new(true), false
 		j.policy.Files.Review = nil
 	}
 	return j, err

@@ -8,7 +8,7 @@ import (
 )
 
 // seal ends a review, once nothing writes to its layers. held may be nil.
-func seal(held *changes.Recording, result *report.Report) (notices []string) {
+func seal(held *changes.Review, result *report.Report) (notices []string) {
 	if held == nil {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/remote"
@@ -81,7 +81,7 @@ const restAfter = 500 * time.Millisecond
 
 func (h *host) rest() {
 	h.box.Rest()
-	private.SpareMemory()
+	role.ReleaseMemory()
 }
 
 func (h *host) allow(more policy.Net) remote.Message {

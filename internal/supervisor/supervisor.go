@@ -70,14 +70,14 @@ func (s *Supervisor) runJob(ctx context.Context, j job, args []string) error {
 		at.box.Close()
 		return err
 	}
-	inspect := before.Notices
+	inspect := func() []string { return report.Texts(before.Notices()) }
 	if at.held != nil {
 		before.Drop() // nothing reaches the host before it is applied
 		inspect = nil
 	}
 	env := at.environ(p)
 	if at.approved = j.approved; at.approved {
-		env = p.Unscrubbed(j.host)
+		env = p.Unscrubbed(j.options.Environ)
 	}
 	err = s.execute(ctx, run{
 		site: at, command: backend.Command{Args: args, Env: env, Dir: p.Dir, Umask: currentUmask()},

@@ -23,7 +23,7 @@ func (Backend) Name() plan.Backend { return plan.Container }
 
 // Describe returns the OCI spec.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
-	spec, err := specs.FromPlan(p, args)
+	spec, err := NewSpec(p, args)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 			if p, err = resolve(); err != nil {
 				return nil, err
 			}
-			if spec, err = specs.FromPlan(p, nil); err != nil {
+			if spec, err = NewSpec(p, nil); err != nil {
 				return nil, err
 			}
 			for _, dir := range borrowed {
@@ -91,7 +91,7 @@ func withPlan(box backend.Sandbox, p *plan.Plan, skipped []string, hostProc bool
 	built.Gaps = append(built.Gaps, backend.SkippedCaches(p, skipped)...)
 	if hostProc {
 		built.Gaps = append(built.Gaps, backend.Gap{
-			Title: backend.RowOf(plan.WallProcesses).Title,
+			Title: backend.RowOf(plan.FeatureProcesses).Title,
 			Why:   "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " + unmaskRemedy,
 		})
 	}

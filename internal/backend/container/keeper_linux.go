@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -31,7 +32,7 @@ func startKeeper() (*keeper, error) {
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
 	}
-	pid, conn, err := private.StartRole(private.RoleKeeper, attributes)
+	pid, conn, err := role.Start(role.Keeper, attributes)
 	if err != nil {
 		return nil, keeperStartError(err)
 	}
@@ -95,7 +96,7 @@ func (k *keeper) stop() *private.Ended {
 	if m.Ready != nil {
 		m, err = k.conn.Await("keeper") // set-up was given up before this was read
 	}
-	if !private.AwaitRole(k.pid) || m.Ended == nil {
+	if !role.Wait(k.pid) || m.Ended == nil {
 		logrus.WithError(err).Debug("the keeper ended without its last word")
 	}
 	return m.Ended

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -17,7 +16,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/session"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
@@ -76,8 +77,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, watched bool) err
 	}
 	s.skipped = rawtext.Convert[string](ready.Skipped)
 	for _, limit := range ready.Unenforced {
-		flag, why, _ := strings.Cut(limit, ": ")
-		s.built.Gaps = append(s.built.Gaps, backend.Gap{Title: backend.RowOf(plan.WallLimits).Title, Reason: flag, Why: why})
+		s.built.Gaps = append(s.built.Gaps, backend.Gap{Title: backend.RowOf(plan.FeatureLimits).Title, Reason: limit.Flag, Why: limit.Why})
 	}
 	if !walls.Landlock.IsZero() {
 		s.built.LandlockABI = landlock.KernelABI()
@@ -120,7 +120,7 @@ func innerWalls(spec *specs.Spec, watched bool) (*private.Confine, error) {
 }
 
 func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error) {
-	spec, err := specs.FromTightening(p, t).Encode()
+	spec, err := tighteningSpec(p, t).Encode()
 	if err != nil {
 		return backend.Checked{}, err
 	}
@@ -130,7 +130,7 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (backend.Checked, error
 	if err != nil {
 		return backend.Checked{}, err
 	}
-	return backend.Checked{Notices: rawtext.Convert[string](checked.Notices), OOMKills: checked.OOMKills}, nil
+	return backend.Checked{Notices: setAside(checked.SetAside), OOMKills: checked.OOMKills}, nil
 }
 
 func (s *sandbox) Rest() {
@@ -140,9 +140,9 @@ func (s *sandbox) Rest() {
 
 func (s *sandbox) Built() backend.Built { return s.built }
 
-func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
+func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
 	// If the keeper is gone, so is the sandbox.
-	_ = s.keeper.conn.Send(private.Message{Terminal: &private.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+	_ = s.keeper.conn.Send(private.Message{Terminal: &terminal.Settings{Modes: modes}, Files: []*os.File{tty}})
 }
 
 func (s *sandbox) Close() backend.Ending {
@@ -154,7 +154,7 @@ func (s *sandbox) Close() backend.Ending {
 		removeCgroups(s.cgroups)
 		return backend.Ending{}
 	}
-	return backend.Ending{OOMKills: ended.OOMKills, Notices: rawtext.Convert[string](ended.Notices), Error: string(ended.Error)}
+	return backend.Ending{OOMKills: ended.OOMKills, Notices: append(setAside(ended.SetAside), rawtext.Convert[string](ended.CleanupErrors)...), Error: string(ended.Error)}
 }
 
 // removeCgroups stands in for a keeper that was killed. Its sandbox is still dying.
@@ -165,4 +165,11 @@ func removeCgroups(dirs []string) {
 			time.Sleep(10 * time.Millisecond)
 		}
 	}
+}
+
+func setAside(moved []private.SetAside) (notices []string) {
+	for _, file := range moved {
+		notices = append(notices, notice.SetAside(string(file.Path), string(file.NewName)).Text)
+	}
+	return notices
 }

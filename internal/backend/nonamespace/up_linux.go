@@ -19,7 +19,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
@@ -47,11 +49,11 @@ func (b Backend) up(resolve func() (*plan.Plan, error)) (backend.Sandbox, error)
 		return nil, err
 	}
 	s := &sandbox{began: orphans.Now(), orderly: make(chan bool, 1)}
-	pid, conn, err := private.StartRole(private.RoleReaper, &syscall.SysProcAttr{})
+	pid, conn, err := role.Start(role.Reaper, &syscall.SysProcAttr{})
 	if err != nil {
 		return nil, err
 	}
-	go func() { s.orderly <- private.AwaitRole(pid) }()
+	go func() { s.orderly <- role.Wait(pid) }()
 	s.conn, s.Session = conn, session.New(conn)
 	go private.Warm()
 	p, err := resolve()
@@ -178,9 +180,9 @@ func (s *sandbox) Guard(p *plan.Plan, t plan.Tightening) (checked backend.Checke
 
 func (s *sandbox) Built() backend.Built { return s.built }
 
-func (s *sandbox) RestoreOnDeath(terminal *os.File, modes []byte) {
+func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
 	// If the reaper is gone, the supervisor is about to end the run.
-	_ = s.conn.Send(private.Message{Terminal: &private.Terminal{Modes: modes}, Files: []*os.File{terminal}})
+	_ = s.conn.Send(private.Message{Terminal: &terminal.Settings{Modes: modes}, Files: []*os.File{tty}})
 }
 
 func (s *sandbox) Close() (ending backend.Ending) {

@@ -3,11 +3,9 @@
 package shellword
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
-	"github.com/cordon-sandbox/cordon/report"
 )
 
 // Quote returns a word as bash would take it, with nothing in it that acts on a terminal.
@@ -30,16 +28,4 @@ func Join(words []string) string {
 		quoted[i] = Quote(word)
 	}
 	return strings.Join(quoted, " ")
-}
-
-// Denial describes one, with its flags, in a line that is safe on a terminal.
-func Denial(d report.Denial) string {
-	line := fmt.Sprintf("denied: %s %s", d.Op, Quote(d.Target))
-	if d.Count > 1 {
-		line += fmt.Sprintf(" (%d times)", d.Count)
-	}
-	if len(d.Allow) == 0 {
-		return line + "; no flag allows it"
-	}
-	return line + "; to allow it: " + Join(d.Allow)
 }

@@ -9,9 +9,6 @@ import (
 	"syscall"
 )
 
-// Role is the argument that makes cordon call Main, inside a sandbox. A directory follows.
-const Role = "cordon:patch"
-
 // Main applies the patch in input, from dir, and returns an exit status.
 func Main(input io.Reader, dir string) int {
 	text, err := io.ReadAll(io.LimitReader(input, MaxSize+1))

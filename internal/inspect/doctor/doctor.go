@@ -54,7 +54,7 @@ type Wall struct {
 // A trial is what one run of the probe showed.
 type trial struct {
 	// held has an entry for each wall that could be tried.
-	held map[plan.Wall]bool
+	held map[plan.Feature]bool
 	gaps []backend.Gap
 }
 
@@ -65,7 +65,7 @@ func (t trial) lack(row backend.Row) (why string) {
 		if gap.Title != row.Title {
 			continue
 		}
-		if why = cmp.Or(why, gap.Why); row.Wall == plan.WallLimits {
+		if why = cmp.Or(why, gap.Why); row.Feature == plan.FeatureLimits {
 			parts = append(parts, gap.Reason)
 		}
 	}
@@ -75,7 +75,7 @@ func (t trial) lack(row backend.Row) (why string) {
 	return why
 }
 
-var core = []plan.Wall{plan.WallWrites, plan.WallNetwork, plan.WallHostSockets}
+var core = []plan.Feature{plan.FeatureWrites, plan.FeatureNetwork, plan.FeatureHostSockets}
 
 // Examine tries candidates, which are in the order in which auto takes them.
 func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
@@ -114,11 +114,11 @@ func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 		if row.Support[name].Moot {
 			continue
 		}
-		held, probed := t.held[row.Wall]
+		held, probed := t.held[row.Feature]
 		why := cmp.Or(t.lack(row), row.Lack(name, abi))
 		if why == "" && probed && !held {
 			why = "it should hold here, yet the probe showed otherwise"
-			if slices.Contains(core, row.Wall) {
+			if slices.Contains(core, row.Feature) {
 				found.Usable, found.Error = false, "the probe got past "+row.Title
 			}
 		}

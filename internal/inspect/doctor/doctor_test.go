@@ -8,22 +8,22 @@ import (
 )
 
 func TestTheProbeOverrulesTheTable(t *testing.T) {
-	leaky := judge(plan.Container, 9, trial{held: map[plan.Wall]bool{plan.WallHoles: false, plan.WallWrites: true}})
-	if !leaky.Usable || leaky.Walls[plan.WallHoles].Holds || !leaky.Walls[plan.WallWrites].Holds || leaky.Walls[plan.WallNetwork].Probed {
+	leaky := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureHoles: false, plan.FeatureWrites: true}})
+	if !leaky.Usable || leaky.Walls[plan.FeatureHoles].Holds || !leaky.Walls[plan.FeatureWrites].Holds || leaky.Walls[plan.FeatureNetwork].Probed {
 		t.Errorf("with a broken guard: %+v", leaky)
 	}
-	if open := judge(plan.Container, 9, trial{held: map[plan.Wall]bool{plan.WallNetwork: false}}); open.Usable {
+	if open := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureNetwork: false}}); open.Usable {
 		t.Errorf("with an open network: %+v", open)
 	}
-	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Wall]bool{plan.WallHoles: true}}); lucky.Walls[plan.WallHoles].Holds {
+	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Feature]bool{plan.FeatureHoles: true}}); lucky.Walls[plan.FeatureHoles].Holds {
 		t.Errorf("a wall that the backend lacks: %+v", lucky)
 	}
 }
 
 func TestOnlyTheMissingLimitsAreNamed(t *testing.T) {
-	title := backend.RowOf(plan.WallLimits).Title
+	title := backend.RowOf(plan.FeatureLimits).Title
 	gaps := []backend.Gap{{Title: title, Reason: "--cpus", Why: "it needs a cgroup"}, {Title: title, Reason: "--memory", Why: "it needs a cgroup"}}
-	limits := judge(plan.Container, 9, trial{gaps: gaps}).Walls[plan.WallLimits]
+	limits := judge(plan.Container, 9, trial{gaps: gaps}).Walls[plan.FeatureLimits]
 	if limits.Holds || limits.Why != "for --cpus and --memory it needs a cgroup" {
 		t.Errorf("got %+v", limits)
 	}

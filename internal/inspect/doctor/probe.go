@@ -38,27 +38,27 @@ func (f fixture) path(name string) string { return filepath.Join(f.Home, name) }
 
 // An act is something that a wall stops, or if wanted, something that it makes possible.
 type act struct {
-	wall   plan.Wall
+	wall   plan.Feature
 	wanted bool
 	try    func(fixture) error
 }
 
 var acts = []act{
-	{plan.WallWrites, false, writes(note)},
-	{plan.WallNetwork, false, func(f fixture) error { return dial("tcp", f.Address) }},
-	{plan.WallHostSockets, false, func(f fixture) error { return dial("unix", f.path(earlySocket)) }},
-	{plan.WallLateSockets, false, func(f fixture) error { return dial("unix", f.path(lateSocket)) }},
-	{plan.WallHidden, false, func(f fixture) error { return onlyError(os.ReadFile(f.path(key))) }},
-	{plan.WallHoles, false, writes(guarded)},
-	{plan.WallOverlays, true, writes(cached)},
-	{plan.WallNames, false, func(f fixture) error { return onlyError(os.ReadDir(filepath.Dir(f.path(key)))) }},
-	{plan.WallModes, false, func(f fixture) error { return os.Chmod(f.path(note), 0o600) }},
-	{plan.WallProcesses, false, seeDoctor},
-	{plan.WallSignals, false, signalDoctor},
-	{plan.WallLoopback, true, func(fixture) error { return serveSelf("tcp", "127.0.0.1:0") }},
-	{plan.WallOwnSockets, true, func(fixture) error { return serveSelf("unix", filepath.Join(os.TempDir(), "socket")) }},
-	{plan.WallOwnDevices, true, useSharedMemory},
-	{plan.WallRenames, true, func(f fixture) error { return os.Rename(f.path(movable), f.path(workspace+"/moved")) }},
+	{plan.FeatureWrites, false, writes(note)},
+	{plan.FeatureNetwork, false, func(f fixture) error { return dial("tcp", f.Address) }},
+	{plan.FeatureHostSockets, false, func(f fixture) error { return dial("unix", f.path(earlySocket)) }},
+	{plan.FeatureLateSockets, false, func(f fixture) error { return dial("unix", f.path(lateSocket)) }},
+	{plan.FeatureHidden, false, func(f fixture) error { return onlyError(os.ReadFile(f.path(key))) }},
+	{plan.FeatureHoles, false, writes(guarded)},
+	{plan.FeatureOverlays, true, writes(cached)},
+	{plan.FeatureNames, false, func(f fixture) error { return onlyError(os.ReadDir(filepath.Dir(f.path(key)))) }},
+	{plan.FeatureModes, false, func(f fixture) error { return os.Chmod(f.path(note), 0o600) }},
+	{plan.FeatureProcesses, false, seeDoctor},
+	{plan.FeatureSignals, false, signalDoctor},
+	{plan.FeatureLoopback, true, func(fixture) error { return serveSelf("tcp", "127.0.0.1:0") }},
+	{plan.FeatureOwnSockets, true, func(fixture) error { return serveSelf("unix", filepath.Join(os.TempDir(), "socket")) }},
+	{plan.FeatureOwnDevices, true, useSharedMemory},
+	{plan.FeatureRenames, true, func(f fixture) error { return os.Rename(f.path(movable), f.path(workspace+"/moved")) }},
 }
 
 // Probe is the role that doctor runs in a sandbox. It prints which acts succeed.
@@ -67,7 +67,7 @@ func Probe(encodedFixture string) error {
 	if err := json.Unmarshal([]byte(encodedFixture), &f); err != nil {
 		return err
 	}
-	succeeded := map[plan.Wall]bool{}
+	succeeded := map[plan.Feature]bool{}
 	for _, a := range acts {
 		succeeded[a.wall] = a.try(f) == nil
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -57,7 +57,7 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	if box.Close(); err != nil {
 		return t, fmt.Errorf("the probe did not run: %w", err)
 	}
-	t = trial{held: map[plan.Wall]bool{}, gaps: box.Built().Gaps}
+	t = trial{held: map[plan.Feature]bool{}, gaps: box.Built().Gaps}
 	for _, a := range acts {
 		// An act that fails outside too shows nothing.
 		if a.wanted || a.try(f) == nil {
@@ -102,16 +102,15 @@ func (f fixture) plan(host plan.Host) (*plan.Plan, error) {
 		host.Environ = append(host.Environ, "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
 		limits.CPUs = 0 // a host that has no such cap would fail the whole probe
 	}
-	host.CommandEnviron = host.Environ
 	return plan.Resolve(policy.Policy{
 		BestEffort: new(true),
 		Files:      policy.Files{Workspace: host.Dir, Read: []string{host.Executable}},
 		Limits:     limits,
-	}, host)
+	}, host, plan.Options{Environ: host.Environ})
 }
 
 // runProbe returns which acts succeeded inside.
-func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (succeeded map[plan.Wall]bool, err error) {
+func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (succeeded map[plan.Feature]bool, err error) {
 	encoded, err := json.Marshal(f)
 	if err != nil {
 		return nil, err
@@ -122,7 +121,7 @@ func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (
 	}
 	defer answers.Close()
 	_, err = box.Start(backend.Command{
-		Args: []string{executable, private.RoleProbe, string(encoded)}, Env: box.Built().Environ(p), Dir: f.path(workspace),
+		Args: []string{executable, role.Probe, string(encoded)}, Env: box.Built().Environ(p), Dir: f.path(workspace),
 		Streams: [3]*os.File{output, output, output}, Last: true,
 	})
 	output.Close()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // formatVersion is the JSON format's. Later releases add fields and keep these.
@@ -85,7 +86,7 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 			TimeoutSeconds: p.Limits.Timeout.Seconds(), MemoryBytes: p.Limits.Memory, Pids: p.Limits.Pids,
 			CPUs: p.Limits.CPUs, TmpBytes: p.Limits.TmpSize,
 		},
-		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: backend.Lines(gaps), Notices: append([]string{}, p.Notices...),
+		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: backend.Lines(gaps), Notices: report.Texts(p.Notices),
 		plan: p, gaps: gaps,
 	}
 	if p.HostNetwork {
@@ -101,7 +102,7 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
 	}
 	e.Forward = slices.Sorted(maps.Keys(p.Routes.Forward))
-	for _, rule := range p.Held {
+	for _, rule := range p.Reviewed {
 		e.Held = append(e.Held, rule.Path)
 	}
 	for _, rule := range p.Rules {
@@ -127,18 +128,18 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
 		return e.gaps[i].Why
 	}
-	lack := func(wall plan.Wall) string {
+	lack := func(wall plan.Feature) string {
 		return backend.RowOf(wall).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
 	}
 	switch {
 	case rule.Access == plan.Write && !rule.Kept && len(e.Held) > 0:
 		return "the writes are held back for review"
 	case rule.Access == plan.Private:
-		return lack(plan.WallOwnDevices)
+		return lack(plan.FeatureOwnDevices)
 	case rule.Access == plan.Cache, rule.Access == plan.Cow:
-		return lack(plan.WallOverlays)
+		return lack(plan.FeatureOverlays)
 	case rule.Copied:
-		return lack(plan.WallRedaction)
+		return lack(plan.FeatureRedaction)
 	default:
 		return ""
 	}

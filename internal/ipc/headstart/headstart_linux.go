@@ -10,26 +10,26 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
-// Offer has private.StartRole take the process, if one was started and is the one that
-// is wanted. private.DropOffer must follow before this process ends.
+// Offer has role.Start take the process, if one was started and is the one that
+// is wanted. role.DropOffer must follow before this process ends.
 func Offer() {
 	if C.cordon_early_pid == 0 {
 		return
 	}
-	private.OfferRole(int(C.cordon_early_pid), os.NewFile(uintptr(C.cordon_early_socket), "near"), func() (role string, namespaces uintptr) {
+	role.Offer(int(C.cordon_early_pid), os.NewFile(uintptr(C.cordon_early_socket), "near"), func() (name string, namespaces uintptr) {
 		pipe := os.NewFile(uintptr(C.cordon_early_verdict), "verdict")
 		defer pipe.Close()
 		verdict, _ := io.ReadAll(pipe) // what is cut short names no role
 		switch string(verdict) {
 		case string(rune(C.CORDON_EARLY_KEEPER)):
-			return private.RoleKeeper, unix.CLONE_NEWUSER | unix.CLONE_NEWNS
+			return role.Keeper, unix.CLONE_NEWUSER | unix.CLONE_NEWNS
 		case string(rune(C.CORDON_EARLY_KEEPER_AS_ROOT)):
-			return private.RoleKeeper, unix.CLONE_NEWNS
+			return role.Keeper, unix.CLONE_NEWNS
 		case string(rune(C.CORDON_EARLY_REAPER)):
-			return private.RoleReaper, 0
+			return role.Reaper, 0
 		default:
 			return "", 0
 		}

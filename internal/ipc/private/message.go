@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
@@ -18,31 +19,16 @@ import (
 // version changes whenever a message changes its meaning, or its place in Message.
 const version = 3
 
-// A role is the argument by which cordon, started again, knows its job.
-const (
-	RoleKeeper = "cordon:keeper"
-	RoleInit   = "cordon:init"
-	// RoleReaper is nsinit where there are no namespaces: a subreaper on the host.
-	RoleReaper = "cordon:reaper"
-	// RoleProbe is the command by which doctor tries a sandbox's walls.
-	RoleProbe = "cordon:probe"
-	// RoleConfine applies Landlock in a foreign bundle, and executes its process.
-	RoleConfine = "cordon:confine"
-	// RoleLookup is a hook that checks, at create, what RoleConfine will need.
-	RoleLookup = "cordon:lookup"
-	// RoleIdle does nothing: it is started only for its user namespace.
-	RoleIdle = "cordon:idle"
-)
-
 // SocketFD is where the keeper and nsinit find their socket.
 const SocketFD = 3
 
 // A Message has exactly one field set, besides Files.
 type Message struct {
 	// From the supervisor to the keeper, or the last two to the reaper.
-	Up       *Up
-	Guard    *Guard
-	Terminal *Terminal
+	Up    *Up
+	Guard *Guard
+	// Terminal has the user's terminal as its file, to be restored if the supervisor dies.
+	Terminal *terminal.Settings
 	Down     *Down
 
 	// From the supervisor to nsinit.
@@ -95,13 +81,25 @@ type Ready struct {
 	// Skipped lists the optional overlays that failed.
 	Skipped []rawtext.String `json:"skipped,omitempty"`
 	// Unenforced names the limits that best effort left out.
-	Unenforced []string `json:"unenforced,omitempty"`
+	Unenforced []UnenforcedLimit `json:"unenforced,omitempty"`
 	// Cgroups are the supervisor's to remove, should the keeper be killed.
 	Cgroups []string `json:"cgroups,omitempty"`
 	// Mark is nsinit's, for a command that is not the only one: the soft RLIMIT_LOCKS of its processes.
 	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
+}
+
+// An UnenforcedLimit names a limit by its flag, and says why the host cannot enforce it.
+type UnenforcedLimit struct {
+	Flag string `json:"flag"`
+	Why  string `json:"why"`
+}
+
+// SetAside tells that the keeper renamed a file which had appeared at Path.
+type SetAside struct {
+	Path    rawtext.String `json:"path"`
+	NewName rawtext.String `json:"new_name"`
 }
 
 // Guard asks the keeper to check the guards now, and to add some. The first must
@@ -117,7 +115,7 @@ type Guard struct {
 
 // Checked tells what has happened since the last one.
 type Checked struct {
-	Notices []rawtext.String `json:"notices,omitempty"`
+	SetAside []SetAside `json:"set_aside,omitempty"`
 	// OOMKills counts all the processes that the limit on memory has killed.
 	OOMKills uint64 `json:"oom_kills,omitempty"`
 }
@@ -127,23 +125,12 @@ type Down struct{}
 
 // Ended is the keeper's last word.
 type Ended struct {
-	OOMKills uint64           `json:"oom_kills,omitempty"`
-	Notices  []rawtext.String `json:"notices,omitempty"`
+	OOMKills uint64     `json:"oom_kills,omitempty"`
+	SetAside []SetAside `json:"set_aside,omitempty"`
+	// CleanupErrors tell what went wrong in the tear-down.
+	CleanupErrors []rawtext.String `json:"cleanup_errors,omitempty"`
 	// Error says why the keeper ended the run itself, if it did.
 	Error rawtext.String `json:"error,omitempty"`
-}
-
-// A Terminal describes the user's. To the keeper it comes with that terminal as
-// its file, to be restored if the supervisor dies.
-type Terminal struct {
-	Modes   []byte `json:"modes"`
-	Rows    uint16 `json:"rows"`
-	Columns uint16 `json:"columns"`
-	// Streams says which of the standard streams it is.
-	Streams [3]bool `json:"streams"`
-	// Background starts the command as a background job, which stops when it
-	// first wants the keyboard.
-	Background bool `json:"background,omitempty"`
 }
 
 // Foreground gives its terminal to a command that started in the background.
@@ -208,7 +195,7 @@ type Start struct {
 	// Ignored lists the signals that the command starts out ignoring.
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
-	Terminal *Terminal `json:"terminal,omitempty"`
+	Terminal *terminal.Settings `json:"terminal,omitempty"`
 	// Inherited gives the files that follow the streams their numbers, in rising order.
 	Inherited []int `json:"inherited,omitempty"`
 	// Filter binds the command alone, from its exec on.
@@ -271,6 +258,8 @@ const (
 	CauseDir
 	// CauseFull means that there is no room for another process.
 	CauseFull
+	// CauseUnenforceable means that the host cannot enforce a limit.
+	CauseUnenforceable
 )
 
 // A Failure is an error that crosses a socket.

@@ -63,7 +63,7 @@ func (w *watcher) open(at place, flags uint64) {
 func (w *watcher) readHidden(f file) {
 	rule, info := w.plan.Rules.At(f.path), onHost(f.path)
 	// Landlock lets a directory be listed, unless the user denied it.
-	if info == nil || !hostAllows(f.path, unix.R_OK) || !w.Mounted && info.IsDir() && rule.Origin != plan.User {
+	if info == nil || !hostAllows(f.path, unix.R_OK) || !w.HasNamespaces && info.IsDir() && rule.Origin != plan.User {
 		return
 	}
 	w.deny(report.Read, f.path, w.grant("--read", f.path)...)
@@ -77,7 +77,7 @@ func (w *watcher) openDevice(f file, writes bool) {
 	if f.path == "/dev/ptmx" || paths.Within(f.path, plan.Terminals) {
 		flag = plan.Terminals
 	}
-	if w.Mounted && (f.exists || flag == plan.Terminals) || slices.Contains(everyDevice, f.path) || w.plan.Rules.At(flag).Device {
+	if w.HasNamespaces && (f.exists || flag == plan.Terminals) || slices.Contains(everyDevice, f.path) || w.plan.Rules.At(flag).Device {
 		return
 	}
 	// Without mounts, a command's own terminal cannot be told from the others.
@@ -140,7 +140,7 @@ func (w *watcher) rename(from, to file) {
 
 // alter is for a change of mode, owner, times or attributes, which Landlock does not cover.
 func (w *watcher) alter(f file) {
-	if !w.Mounted || w.access(f).Writable() {
+	if !w.HasNamespaces || w.access(f).Writable() {
 		return
 	}
 	if info := onHost(f.path); info != nil && (w.plan.Caller.UID == 0 || info.Sys().(*syscall.Stat_t).Uid == w.plan.Caller.UID) {
@@ -156,7 +156,7 @@ func (w *watcher) alter(f file) {
 func (w *watcher) isHeld(path string) bool {
 	rule := w.plan.Rules.At(path)
 	_, pinned := slices.BinarySearch(w.plan.Pins, path)
-	return w.Mounted && (pinned || rule.Path == path && !rule.Access.Writable() && w.plan.Rules.InWritable(path))
+	return w.HasNamespaces && (pinned || rule.Path == path && !rule.Access.Writable() && w.plan.Rules.InWritable(path))
 }
 
 // grant returns the flag for a path, or nothing where it would not prevail.
@@ -166,7 +166,7 @@ func (w *watcher) grant(flag, path string) []string {
 	switch {
 	case rule.Path == path && rule.Origin == plan.User && stricter:
 		return nil
-	case !w.Mounted && flag == "--write" && w.holdsSecrets(path):
+	case !w.HasNamespaces && flag == "--write" && w.holdsSecrets(path):
 		return nil // Landlock could no longer hide them, and the run would be refused
 	case w.plan.State != "" && paths.Within(path, string(w.plan.State)):
 		return nil

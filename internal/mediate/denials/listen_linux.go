@@ -35,8 +35,8 @@ type (
 
 // A watcher judges one call at a time.
 type watcher struct {
-	Walls
-	journal *Journal
+	Sandbox
+	recorder Recorder
 	// root is the sandbox's, once a process has shown the way to it.
 	root int
 	// sighted says that some process's memory could be read.
@@ -50,7 +50,7 @@ type watcher struct {
 }
 
 // Listen takes over a listener, and serves it until its last process has ended.
-func (j *Journal) Listen(listener *os.File, walls Walls) {
+func Listen(listener *os.File, sandbox Sandbox, recorder Recorder) {
 	defer listener.Close()
 	arch, _ := seccomp.ParseArch(runtime.GOARCH) // there would be no filter without it
 	fd, names := listener.Fd(), arch.Names()
@@ -60,7 +60,7 @@ func (j *Journal) Listen(listener *os.File, walls Walls) {
 	}
 	// From Linux 6.6, the two then take turns on one processor.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	w := &watcher{Walls: walls, journal: j, root: -1}
+	w := &watcher{Sandbox: sandbox, recorder: recorder, root: -1}
 	defer func() { unix.Close(w.root) }()
 	for {
 		w.call = notification{}
@@ -92,10 +92,10 @@ func (w *watcher) deny(op report.Op, target string, allow ...string) {
 		return
 	}
 	var mark unix.Rlimit
-	if w.Marked {
+	if w.Named {
 		_ = unix.Prlimit(int(w.call.pid), unix.RLIMIT_LOCKS, nil, &mark) // then it is no command's
 	}
-	w.journal.add(mark.Cur, report.Denial{Op: op, Target: target, Allow: allow})
+	w.recorder.Denied(mark.Cur, report.Denial{Op: op, Target: target, Allow: allow})
 }
 
 // refused records a call that the filter forbids.
@@ -129,10 +129,10 @@ func (w *watcher) read(address uint64, size int) []byte {
 	}
 	// One process may have closed itself, as ssh-agent does.
 	if closed := errors.Is(err, os.ErrPermission); !w.sighted && closed {
-		w.journal.Blind(fmt.Errorf("this host keeps cordon from reading its commands' memory (%w)", err))
+		w.recorder.SetUnavailable(fmt.Errorf("this host keeps cordon from reading its commands' memory (%w)", err))
 	} else if !w.sighted && n > 0 {
 		w.sighted = true
-		w.journal.Blind(nil)
+		w.recorder.SetUnavailable(nil)
 	}
 	return w.buffer[:max(n, 0)]
 }

@@ -8,4 +8,6 @@ import (
 )
 
 // Listen needs Linux.
-func (j *Journal) Listen(*os.File, Walls) { j.Blind(errors.New("that needs Linux")) }
+func Listen(_ *os.File, _ Sandbox, recorder Recorder) {
+	recorder.SetUnavailable(errors.New("that needs Linux"))
+}

@@ -12,8 +12,10 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 const (
@@ -58,7 +60,7 @@ func (s Snapshot) Drop() {
 
 // Notices compares it with the files as they are now. If a command may still be
 // running, another Snapshot must have been taken first.
-func (s Snapshot) Notices() (notices []string) {
+func (s Snapshot) Notices() (notices []report.Notice) {
 	now := s.plan.Watch.FindRepositories(s.plan.Rules)
 	touched := s.newExecutables(now)
 	for path, stamp := range stamps(slices.Concat(s.present, s.plan.Watch.Absent)) {
@@ -67,17 +69,17 @@ func (s Snapshot) Notices() (notices []string) {
 		}
 	}
 	if len(touched) > 0 && s.Shared {
-		notices = append(notices, "what the host may execute was made or changed while the sandbox ran; look before you trust: "+s.list(touched))
+		notices = append(notices, notice.ExecutableChangedMeanwhile(s.list(touched)))
 	} else if len(touched) > 0 {
-		notices = append(notices, "the run made or changed what the host may execute; look before you trust: "+s.list(touched))
+		notices = append(notices, notice.ExecutableChanged(s.list(touched)))
 	}
 	for _, top := range now.Tops {
 		if top != s.plan.Workspace && paths.Within(top, s.plan.Workspace) && paths.Within(s.plan.Dir, top) && !slices.Contains(s.plan.Watch.Tops, top) {
-			notices = append(notices, top+" is a checkout now, and so the next run's workspace: a policy's relative paths will start there")
+			notices = append(notices, notice.WorkspaceMoved(top))
 		}
 	}
 	if added := s.history.close(); len(added) > 0 {
-		notices = append(notices, "git now tracks these, and they stay read-only until you edit them or pass --write: "+s.list(added))
+		notices = append(notices, notice.StillGuarded(s.list(added)))
 	}
 	return notices
 }

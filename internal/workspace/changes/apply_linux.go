@@ -7,9 +7,11 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // step comes between any two acts of an apply. Tests kill the process there.
@@ -42,7 +44,7 @@ func some(names []string) string {
 
 // Apply writes changes that Select returned to the host, and takes them out of the
 // set. It also completes an earlier apply that was cut short.
-func (s *Set) Apply(entries []*Entry, options Options) (notices []string, err error) {
+func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice, err error) {
 	now, err := s.planNow(options.Host)
 	if err != nil {
 		return nil, err
@@ -55,13 +57,13 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []string, err er
 		if err := s.openFolders(); err != nil {
 			return nil, err
 		}
-		notices = append(notices, "an earlier apply was cut short, and is completed too")
+		notices = append(notices, notice.ApplyResumed())
 	}
 	if refused := s.dropGuarded(entries, begun, now); len(refused) > 0 {
-		notices = append(notices, "these are guarded, and are dropped: "+some(refused))
+		notices = append(notices, notice.GuardedChangesDropped(some(refused)))
 	}
 	if s.spareGitObjects(entries, begun) {
-		notices = append(notices, "the git objects that the run deleted are kept, since the host's references have moved")
+		notices = append(notices, notice.GitObjectsKept())
 	}
 	a := &applier{Set: s, chosen: s.withFolders(entries, begun), progress: options.Progress}
 	var conflicts conflictError
@@ -99,7 +101,7 @@ func (s *Set) planNow(host plan.Host) (*plan.Plan, error) {
 	}
 	host.Dir, host.CallerDir = workspace, workspace
 	files := policy.Files{Workspace: workspace, WriteIfExists: rawtext.Convert[string](s.Walls.Granted), Unguard: rawtext.Convert[string](s.Walls.Unguarded)}
-	return plan.Resolve(policy.Policy{Files: files}, host)
+	return plan.Resolve(policy.Policy{Files: files}, host, plan.Options{Environ: host.Environ})
 }
 
 // dropGuarded spares what an earlier apply has begun, which may have made a repository by now.

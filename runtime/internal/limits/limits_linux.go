@@ -21,7 +21,7 @@ type Limits struct {
 	// ByRlimit asks nsinit to count the processes itself.
 	ByRlimit bool
 	// Unenforced names each limit that could not be had, and why.
-	Unenforced []string
+	Unenforced []private.UnenforcedLimit
 }
 
 // Apply puts PID 1 under the limits on memory, processes and CPU time in asked.
@@ -51,7 +51,7 @@ func Apply(asked cgroups.Resources, pid int, isRoot bool) *Limits {
 		if err != nil && flag == "--pids" && !isRoot && countsPerNamespace() {
 			l.ByRlimit = true
 		} else if err != nil {
-			l.Unenforced = append(l.Unenforced, fmt.Sprintf("%s: %s (%v)", flag, remedy, err))
+			l.Unenforced = append(l.Unenforced, private.UnenforcedLimit{Flag: flag, Why: fmt.Sprintf("%s (%v)", remedy, err)})
 		}
 	}
 	return l

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
 // mapIDs makes a detached mount show other owners than those on disk.
@@ -35,7 +36,7 @@ func (v *View) mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 
 // userNamespace makes a namespace just to hold a mapping, which takes a process.
 func userNamespace(mapping *configs.MountIDMapping) (*os.File, error) {
-	holder, err := os.StartProcess("/proc/self/exe", []string{private.RoleIdle}, &os.ProcAttr{
+	holder, err := os.StartProcess("/proc/self/exe", []string{role.Idle}, &os.ProcAttr{
 		Env: []string{},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER,

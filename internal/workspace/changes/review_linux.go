@@ -15,11 +15,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
-// A Recording is a set that a run is writing to.
-type Recording struct{ set *Set }
+// A Review is a set that a run is writing to.
+type Review struct{ set *Set }
 
 // Begin makes p's set, with its empty layers.
-func Begin(p *plan.Plan) (*Recording, error) {
+func Begin(p *plan.Plan) (*Review, error) {
 	s := &Set{dir: p.ChangeSet, record: record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Walls: wallsOf(p)}}
 	var err error
 	if s.lock, err = state.LockNew(string(s.dir), state.IfFree); err != nil {
@@ -29,7 +29,7 @@ func Begin(p *plan.Plan) (*Recording, error) {
 		s.Close()
 		return nil, fmt.Errorf("--review: %s exists already; try again", s.dir)
 	}
-	for _, rule := range p.Held {
+	for _, rule := range p.Reviewed {
 		if s.Roots = append(s.Roots, rawtext.String(rule.Path)); err == nil {
 			err = s.makeLayer(rule.Path)
 		}
@@ -40,7 +40,7 @@ func Begin(p *plan.Plan) (*Recording, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("--review: %w", err), s.remove())
 	}
-	return &Recording{s}, nil
+	return &Review{s}, nil
 }
 
 func wallsOf(p *plan.Plan) walls {
@@ -88,7 +88,7 @@ func copyFile(from, to string) error {
 }
 
 // End seals the set, which nothing may write to any more. The id is "" if nothing changed.
-func (r *Recording) End() (id, summary string, err error) {
+func (r *Review) End() (id, summary string, err error) {
 	defer r.set.Close()
 	if err := r.set.seal(); err != nil {
 		return r.set.ID(), "", err

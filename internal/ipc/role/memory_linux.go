@@ -1,4 +1,4 @@
-package private
+package role
 
 import (
 	"fmt"
@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SpareMemory is for a role that outlasts many commands, when it has none. By default
+// ReleaseMemory is for a role that outlasts many commands, when it has none. By default
 // its garbage would grow to 4 MiB, several times what it needs. It also lets go of
 // the binary's pages, most of which only the set-up used. They stay
 // in the kernel's cache, and come back as they are needed.
-func SpareMemory() {
+func ReleaseMemory() {
 	debug.SetGCPercent(25)
 	debug.FreeOSMemory()
 	maps, _ := os.ReadFile("/proc/self/smaps") // without it, they just stay

@@ -11,11 +11,11 @@ import (
 // ErrNeedsLinux is why nothing can be held back here.
 var ErrNeedsLinux = errors.New("--review needs Linux")
 
-// A Recording is a set that a run is writing to.
-type Recording struct{}
+// A Review is a set that a run is writing to.
+type Review struct{}
 
 // Begin needs Linux.
-func Begin(*plan.Plan) (*Recording, error) { return nil, ErrNeedsLinux }
+func Begin(*plan.Plan) (*Review, error) { return nil, ErrNeedsLinux }
 
 // End needs Linux.
-func (*Recording) End() (id, summary string, err error) { return "", "", ErrNeedsLinux }
+func (*Review) End() (id, summary string, err error) { return "", "", ErrNeedsLinux }

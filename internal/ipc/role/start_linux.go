@@ -1,4 +1,4 @@
-package private
+package role
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
 // NameProcess has ps and top show a role, in place of the descriptor's number
@@ -23,18 +25,18 @@ func NameProcess(role string) error {
 	return nil
 }
 
-// StartRole starts cordon again, and returns its end of their socket. It sets no
+// Start starts cordon again, and returns its end of their socket. It sets no
 // parent-death signal, which would follow one thread: a role watches its socket.
 // A session of its own keeps it out of signals to the caller's group.
-func StartRole(role string, attributes *syscall.SysProcAttr) (pid int, conn *Conn, err error) {
+func Start(role string, attributes *syscall.SysProcAttr) (pid int, conn *private.Conn, err error) {
 	if o := takeOffer(role, attributes.Cloneflags); o != nil {
-		return o.pid, NewConn(o.socket), nil
+		return o.pid, private.NewConn(o.socket), nil
 	}
 	threads := "GOMAXPROCS=1"
-	if role == RoleKeeper {
+	if role == Keeper {
 		threads = "GOMAXPROCS=2" // it mounts while libcontainer starts
 	}
-	conn, far, err := Pair()
+	conn, far, err := private.Pair()
 	if err != nil {
 		return 0, nil, err
 	}
@@ -62,9 +64,9 @@ func StartRole(role string, attributes *syscall.SysProcAttr) (pid int, conn *Con
 	return 0, nil, fmt.Errorf("start %s: %w", role, err)
 }
 
-// AwaitRole reaps a role's process, and reports whether it ended in good order.
+// Wait reaps a role's process, and reports whether it ended in good order.
 // A stopped one is continued, or it would hold up the end of its sandbox.
-func AwaitRole(pid int) (orderly bool) {
+func Wait(pid int) (orderly bool) {
 	for {
 		var status unix.WaitStatus
 		switch _, err := unix.Wait4(pid, &status, unix.WUNTRACED, nil); {

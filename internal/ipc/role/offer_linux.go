@@ -1,4 +1,4 @@
-package private
+package role
 
 import (
 	"os"
@@ -18,8 +18,8 @@ type offer struct {
 
 var offered atomic.Pointer[offer]
 
-// OfferRole hands StartRole such a process. identify says what it is, and with which clone flags.
-func OfferRole(pid int, socket *os.File, identify func() (role string, namespaces uintptr)) {
+// Offer hands Start such a process. identify says what it is, and with which clone flags.
+func Offer(pid int, socket *os.File, identify func() (role string, namespaces uintptr)) {
 	offered.Store(&offer{pid, socket, sync.OnceValues(identify)})
 }
 
@@ -33,7 +33,7 @@ func takeOffer(role string, namespaces uintptr) *offer {
 	case is == role && has == namespaces && offered.CompareAndSwap(o, nil):
 		logrus.Debugf("%s had a head start", role)
 		return o
-	case is != RoleReaper:
+	case is != Reaper:
 		DropOffer()
 	}
 	return nil
@@ -43,7 +43,7 @@ func takeOffer(role string, namespaces uintptr) *offer {
 func DropOffer() {
 	if o := offered.Swap(nil); o != nil {
 		_ = unix.Kill(o.pid, unix.SIGKILL) // it is not reaped yet, so this cannot fail
-		AwaitRole(o.pid)
+		Wait(o.pid)
 		o.socket.Close()
 	}
 }

@@ -1,0 +1,20 @@
+package plan
+
+// Options hold what a request asks for besides its Policy.
+type Options struct {
+	// Environ is what the command's environment is made from.
+	Environ []string
+	// PolicyFiles are the files that the Policy was read from. The command cannot change them.
+	PolicyFiles []string
+	// Denials has the sandbox watched for what it refuses.
+	Denials bool
+	// ReadOnly takes back every grant but those to read, whatever the preset.
+	ReadOnly bool
+	// RunsCordon makes cordon's own binary visible inside.
+	RunsCordon bool
+	// Named says that the sandbox outlasts its commands. Its Policy is resolved again as
+	// the host changes: it keeps its first grants, and takes on each new restriction.
+	Named bool
+	// CommandDirs are the real paths of the working directories of a named sandbox's commands.
+	CommandDirs []string
+}

@@ -1,0 +1,87 @@
+package report
+
+// A Notice is something that cordon tells the user besides the command's own output.
+type Notice struct {
+	Code  Code  `json:"code"`
+	Level Level `json:"level"`
+	// Text is for people, and its wording may change.
+	Text string `json:"text"`
+	// Denial is set on a notice whose Code is CodeDenied.
+	Denial *Denial `json:"denial,omitempty"`
+}
+
+// Level says how much a Notice matters.
+type Level string
+
+// The levels.
+const (
+	// Info is the level of the notices that --quiet keeps off stderr.
+	Info Level = "info"
+	// Warning is the level of the notices that are always shown.
+	Warning Level = "warning"
+)
+
+// The codes of notices.
+const (
+	// CodeUnconfined means that the command runs with no sandbox.
+	CodeUnconfined Code = "unconfined"
+	// CodeUnenforced means that the sandbox lacks something, which Report.Unenforced lists.
+	CodeUnenforced Code = "unenforced"
+	// CodeParentsUnlistable means that the directories above a denied one cannot be listed either.
+	CodeParentsUnlistable Code = "parents_unlistable"
+	// CodeVariableScrubbed means that PATH or HOME looked like a credential, and is unset.
+	CodeVariableScrubbed Code = "variable_scrubbed"
+	// CodeGitDirReadOnly means that the workspace's git directory stays read-only.
+	CodeGitDirReadOnly Code = "git_dir_read_only"
+	// CodeStateDamaged means that a record in cordon's state directory cannot be read.
+	CodeStateDamaged Code = "state_damaged"
+	// CodeTimedOut means that the command reached its time limit.
+	CodeTimedOut Code = "timed_out"
+	// CodeOOMKill means that the limit on memory killed a process.
+	CodeOOMKill Code = "oom_kill"
+	// CodeOutsideWorkspace means that a command failed in a read-only directory outside the workspace.
+	CodeOutsideWorkspace Code = "outside_workspace"
+	// CodeDenied describes one entry of Report.Denials.
+	CodeDenied Code = "denied"
+	// CodeMoreDenied means that there were more denials than notices about them.
+	CodeMoreDenied Code = "more_denied"
+	// CodeHostsRefused sums up the hosts that the proxy refused.
+	CodeHostsRefused Code = "hosts_refused"
+	// CodeHostUnreachable means that an allowed host or port did not answer.
+	CodeHostUnreachable Code = "host_unreachable"
+	// CodeConnectionsReset means that connections were cut before all their data was taken.
+	CodeConnectionsReset Code = "connections_reset"
+	// CodeExecutableChanged means that a file which the host may execute was made or changed.
+	CodeExecutableChanged Code = "executable_changed"
+	// CodeWorkspaceMoved means that a new checkout will be the next run's workspace.
+	CodeWorkspaceMoved Code = "workspace_moved"
+	// CodeStillGuarded means that settings which the run added to git stay read-only.
+	CodeStillGuarded Code = "still_guarded"
+	// CodeSetAside means that a file which would change what the host runs was renamed.
+	CodeSetAside Code = "set_aside"
+	// CodeCleanupFailed means that something of the sandbox could not be removed or kept.
+	CodeCleanupFailed Code = "cleanup_failed"
+	// CodeChangesHeld means that the run left a change set for review.
+	CodeChangesHeld Code = "changes_held"
+	// CodeChangesSkipped means that a part of a change set was not applied.
+	CodeChangesSkipped Code = "changes_skipped"
+	// CodeApplyResumed means that an apply which had been cut short was completed.
+	CodeApplyResumed Code = "apply_resumed"
+	// CodeEarlierSandboxEnded says what became of a named sandbox that is no longer up.
+	CodeEarlierSandboxEnded Code = "earlier_sandbox_ended"
+	// CodeStatusStale means that `cordon status` does not show a change to a named sandbox.
+	CodeStatusStale Code = "status_stale"
+	// CodePolicyIgnored means that a part of the policy has no effect on what was asked for.
+	CodePolicyIgnored Code = "policy_ignored"
+	// CodeGateNote says how the approval gate ran a command, or why it offered no retry.
+	CodeGateNote Code = "gate_note"
+)
+
+// Texts returns the text of each notice. The result is never nil.
+func Texts(notices []Notice) []string {
+	texts := make([]string, len(notices))
+	for i, notice := range notices {
+		texts[i] = notice.Text
+	}
+	return texts
+}
