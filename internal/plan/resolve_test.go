@@ -124,6 +124,14 @@ func TestWritePaths(t *testing.T) {
 	w.refuse(writing("/dev/null"), "sees of /dev")
 }
 
+func TestReadOnlyTakesBackWritesInAnyOrder(t *testing.T) {
+	w := newWorld(t, "home/extra/")
+	w.options.ReadOnly = true
+	for _, p := range []policy.Policy{writing("/", "~/extra"), writing("~/extra", "/")} {
+		w.expect(w.resolve(p), map[string]Access{"home": Read, "home/extra": Read})
+	}
+}
+
 func TestALinkThatACommandCouldHaveMadeGrantsNothingNew(t *testing.T) {
 	w := newWorld(t, "secret/", "home/project/out->$TOP/secret", "home/project/real/", "home/project/alias->real",
 		"home/project/loop->loop", "extra/sub->$TOP/secret")

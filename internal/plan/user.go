@@ -38,10 +38,11 @@ func (r *resolver) addUserRules() error {
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", list.flag, written, err)
 			}
-			if list.access == Write && r.options.ReadOnly {
-				list.access = Read
+			access := list.access
+			if access == Write && r.options.ReadOnly {
+				access = Read
 			}
-			r.grant(loc, list.access, User, list.flag)
+			r.grant(loc, access, User, list.flag)
 			granted = append(granted, loc)
 		}
 	}
