@@ -4,22 +4,24 @@ package shellword
 
 import (
 	"strings"
+	"unicode"
 
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"mvdan.cc/sh/v3/syntax"
 )
 
-// Quote returns a word as bash would take it, with nothing in it that acts on a terminal.
+// Quote returns a word as bash would take it, with nothing in it that acts on a
+// terminal. A NUL, which no argument can hold, is shown as U+FFFD.
 func Quote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:@%,"
-	switch {
-	case word != "" && strings.Trim(word, plain) == "":
-		return word
-	case rawtext.Printable(word) == word:
+	quoted, _ := syntax.Quote(strings.ReplaceAll(word, "\x00", "\ufffd"), syntax.LangBash) // It fails only on a NUL.
+	if !strings.HasSuffix(quoted, "'") && strings.ContainsFunc(word, needsSingleQuotes) {
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	default:
-		return "$'" + rawtext.Printable(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
 	}
+	return quoted
 }
+
+// needsSingleQuotes covers what syntax.Quote, which writes for scripts, leaves open:
+// history expansion at a prompt, and letters that look like a space.
+func needsSingleQuotes(r rune) bool { return r == '!' || r == '^' || r > unicode.MaxASCII }
 
 // Join quotes each of words.
 func Join(words []string) string {

@@ -12,40 +12,44 @@ import (
 	"unicode"
 )
 
-// PlainJSON blanks out the comments and trailing commas that people leave in
-// JSON. Every other byte keeps its place, so errors point into the original.
+// PlainJSON replaces trailing commas, and comments that start with //, /* or #, by
+// spaces. Every other byte keeps its offset, so errors point into the original.
+//
+// It takes any text, and leaves syntax errors to the JSON decoder. That rules out
+// hujson.Standardize, which also lacks # comments and a bound on its recursion.
 func PlainJSON(text []byte) []byte {
 	out := bytes.Clone(text)
-	comma := -1 // a comma that follows a value, with only blanks after it
-	var previous byte
+	var previous byte // the start of the last token
+	comma := -1       // the offset of that token, if it is a comma after a value
 	for i := 0; i < len(out); i++ {
-		if n := commentLength(out[i:]); n > 0 {
-			blank(out[i : i+n])
-			i += n - 1
-			continue
-		}
 		c := out[i]
-		if c == '/' {
-			break // no comment, or one that is never closed: the decoder's error
-		}
-		if c == ' ' || c == '\t' || c == '\r' || c == '\n' {
+		switch c {
+		case ' ', '\t', '\r', '\n':
 			continue
-		}
-		if (c == '}' || c == ']') && comma >= 0 {
-			out[comma] = ' '
+		case '/', '#':
+			length := commentLength(out[i:])
+			if length == 0 {
+				return out
+			}
+			blank(out[i : i+length])
+			continue
+		case '"':
+			i += stringLength(out[i:]) - 1
+		case '}', ']':
+			if comma >= 0 {
+				out[comma] = ' '
+			}
 		}
 		comma = -1
 		if c == ',' && previous != '[' && previous != '{' {
 			comma = i
-		}
-		if c == '"' {
-			i += stringLength(out[i:]) - 1
 		}
 		previous = c
 	}
 	return out
 }
 
+// commentLength returns 0 if text starts with no comment, or with one that is never closed.
 func commentLength(text []byte) int {
 	switch {
 	case bytes.HasPrefix(text, []byte("//")), text[0] == '#':
@@ -93,10 +97,13 @@ func UnmarshalJSON[T any](text []byte, into *T) error {
 		return fmt.Errorf("%s: %w", At(text, int(syntax.Offset)-1), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		// Capitalised parts are Go's names for embedded structs, and no keys.
-		keys := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(key string) bool { return key == "" || unicode.IsUpper(rune(key[0])) })
+		// A capitalised part of the path is the Go name of an embedded struct, not a key.
+		keys := slices.DeleteFunc(strings.Split(mismatch.Field, "."), func(key string) bool {
+			return key == "" || unicode.IsUpper(rune(key[0]))
+		})
 		field := cmp.Or(strings.Join(keys, "."), "the file")
-		return fmt.Errorf("%s: %s must be %s, not %s", At(text, int(mismatch.Offset)-1), field, describe(mismatch.Type), mismatch.Value)
+		position := At(text, int(mismatch.Offset)-1)
+		return fmt.Errorf("%s: %s must be %s, not %s", position, field, describe(mismatch.Type), mismatch.Value)
 	}
 	return err
 }

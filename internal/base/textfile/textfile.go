@@ -4,13 +4,15 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 )
@@ -41,40 +43,36 @@ func Read(path string, limit int) ([]byte, error) {
 }
 
 // Decode turns UTF-8 or UTF-16, with or without a byte order mark, into UTF-8.
-func Decode(data []byte) ([]byte, error) {
-	if order := utf16Order(data); order != nil {
+// It refuses other encodings, and text with a NUL in it.
+func Decode(data []byte) (text []byte, err error) {
+	if order, isUTF16 := utf16Order(data); isUTF16 {
 		if len(data)%2 != 0 {
 			return nil, errors.New("the UTF-16 text is cut short")
 		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
+		if data, err = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data); err != nil {
+			return nil, err
 		}
-		data = []byte(string(utf16.Decode(units)))
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
-	for rest := data; len(rest) > 0; {
-		r, size := utf8.DecodeRune(rest)
-		if r == 0 || r == utf8.RuneError && size == 1 {
-			return nil, fmt.Errorf("%s: not UTF-8 or UTF-16 text; save the file as UTF-8", At(data, len(data)-len(rest)))
-		}
-		rest = rest[size:]
+	text, _, err = transform.Bytes(encoding.UTF8Validator, bytes.TrimLeft(data, "\ufeff"))
+	text, _, hasNUL := bytes.Cut(text, []byte{0})
+	if err != nil || hasNUL {
+		return nil, fmt.Errorf("%s: not UTF-8 or UTF-16 text; save the file as UTF-8", At(text, len(text)))
 	}
-	return data, nil
+	return text, nil
 }
 
-// utf16Order goes by the byte order mark, or else by the first character, which
-// is ASCII in every format that cordon reads.
-func utf16Order(data []byte) binary.ByteOrder {
+// utf16Order goes by the first character, which is a byte order mark or ASCII.
+// The unicode.BOMOverride transformer would know only the former.
+func utf16Order(data []byte) (order unicode.Endianness, isUTF16 bool) {
 	switch {
 	case len(data) < 2:
-		return nil
+		return order, false
 	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
+		return unicode.LittleEndian, true
 	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
+		return unicode.BigEndian, true
 	default:
-		return nil
+		return order, false
 	}
 }
 

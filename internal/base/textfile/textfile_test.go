@@ -31,8 +31,20 @@ func TestEveryEncodingReadsAlike(t *testing.T) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
-	if _, err := Decode([]byte("a\nb\xe9")); err == nil || !strings.Contains(err.Error(), "line 2, column 2") {
-		t.Errorf("Latin-1 gives %v", err)
+}
+
+func TestOtherDataIsRefusedWithItsPosition(t *testing.T) {
+	for data, want := range map[string]string{
+		"a\nb\xe9":                           "line 2, column 2",
+		"\ufeffé\xe9 b":                      "line 1, column 2",
+		"ab\n\x00\xe9":                       "line 2, column 1",
+		"\xff\xfea\x00b":                     "cut short",
+		"\xff\xfe\x00\x00a\x00\x00\x00":      "line 1, column 1", // UTF-32
+		strings.Repeat("é\n", 5000) + "\xff": "line 5001, column 1",
+	} {
+		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q gives %v, want %q", data, err, want)
+		}
 	}
 }
 

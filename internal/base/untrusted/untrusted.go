@@ -1,4 +1,6 @@
-package textfile
+// Package untrusted reads files that a hostile process may have replaced, for
+// instance with a FIFO that would block for ever.
+package untrusted
 
 import (
 	"errors"
@@ -8,10 +10,9 @@ import (
 	"syscall"
 )
 
-// OpenUntrusted opens a regular file that a sandboxed command may have
-// replaced, say with a FIFO that would block for ever.
-func OpenUntrusted(path string) (*os.File, error) {
-	// Checked before opening too, since opening a device can have effects.
+// Open opens a regular file for reading, and refuses any other kind.
+func Open(path string) (*os.File, error) {
+	// The check comes first, since opening a device can have effects.
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -22,10 +23,10 @@ func OpenUntrusted(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// ReadUntrusted reads such a file, byte for byte, unless it is over 1 MiB.
-func ReadUntrusted(path string) (string, error) {
+// Read returns the content of a regular file of at most 1 MiB.
+func Read(path string) (string, error) {
 	const limit = 1 << 20
-	file, err := OpenUntrusted(path)
+	file, err := Open(path)
 	if err != nil {
 		return "", err
 	}
