@@ -14,7 +14,7 @@ type Needs struct {
 	Hosts []policy.Host
 	// Keys are the variables that may hold its credential.
 	Keys []string
-	// FolderVariable moves its settings, login and history, and no other tool's.
+	// FolderVariable names the variable that moves its settings, login and history, and no other tool's.
 	FolderVariable string
 }
 
@@ -46,10 +46,10 @@ func NeedsOf(name policy.Agent) (Needs, error) {
 	}
 }
 
-// Policy returns the rules that meet n, for an agent whose own directory is directory.
+// Policy returns the rules that meet n, for an agent whose own directory is dir.
 // It does not grant that directory. On the host's network, no host needs naming.
-func (n Needs) Policy(folder string, network policy.NetMode) policy.Policy {
-	p := policy.Policy{Env: policy.Env{Pass: n.Keys, Set: map[string]string{n.FolderVariable: folder}}}
+func (n Needs) Policy(dir string, network policy.NetMode) policy.Policy {
+	p := policy.Policy{Env: policy.Env{Pass: n.Keys, Set: map[string]string{n.FolderVariable: dir}}}
 	if network != policy.NetHost {
 		p.Net.AllowHosts = n.Hosts
 	}

@@ -1,5 +1,5 @@
 // Package bwrap translates the bubblewrap command lines that Gemini CLI writes into
-// the OCI spec of a sandbox. The spec has the walls that were asked for, and none of
+// the OCI spec of a sandbox. The spec has the restrictions that were asked for, and none of
 // cordon's defaults.
 package bwrap
 
@@ -35,7 +35,7 @@ Optional:
   --symlink TARGET DESTINATION
 `
 
-// Errors of Translate that are requests.
+// Translate returns these for --help and --version.
 var (
 	ErrHelp    = errors.New("help was asked for")
 	ErrVersion = errors.New("the version was asked for")
@@ -58,8 +58,8 @@ type Command struct {
 	DieWithParent bool
 }
 
-// rootsFiles are what root could change in /proc with no capability.
-var rootsFiles = []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"}
+// rootWritable lists what root could change in /proc with no capability.
+var rootWritable = []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus"}
 
 // Translate reads the arguments that follow the program's name. It looks at the
 // host's files, and changes none.
@@ -88,17 +88,25 @@ func Translate(args []string, caller Caller) (Command, error) {
 }
 
 func (o *options) spec(t *tree, caller Caller, command []string) *specs.Spec {
+	assigns := func(name string) func(string) bool {
+		return func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	}
 	var home string
-	if i := slices.IndexFunc(caller.Env, func(entry string) bool { return strings.HasPrefix(entry, "HOME=") }); i >= 0 {
+	if i := slices.IndexFunc(caller.Env, assigns("HOME")); i >= 0 {
 		home = strings.TrimPrefix(caller.Env[i], "HOME=")
 	}
-	dir := t.firstFolder(caller.Dir, home)
-	env := slices.DeleteFunc(slices.Clone(caller.Env), func(entry string) bool { return strings.HasPrefix(entry, "PWD=") })
+	dir := t.firstDir(caller.Dir, home)
+	env := slices.DeleteFunc(slices.Clone(caller.Env), assigns("PWD"))
+
 	spec := specs.NewSandbox(caller.UID, caller.GID, o.hostNetwork)
-	spec.Root.Readonly, spec.Mounts, spec.Cordon.Filter = t.readOnly, t.mounts, o.filter
-	spec.Process.Args, spec.Process.Env, spec.Process.Cwd = command, slices.Concat(env, []string{"PWD=" + dir}), dir
+	spec.Root.Readonly = t.readOnly
+	spec.Mounts = t.mounts
+	spec.Cordon.Filter = o.filter
+	spec.Process.Args = command
+	spec.Process.Env = append(env, "PWD="+dir)
+	spec.Process.Cwd = dir
 	if caller.UID == 0 {
-		spec.Linux.ReadonlyPaths = rootsFiles
+		spec.Linux.ReadonlyPaths = rootWritable
 	}
 	return spec
 }

@@ -26,7 +26,7 @@ var operandCounts = map[string]int{
 	"--tmpfs": 1, "--dev": 1, "--proc": 1, "--remount-ro": 1, "--symlink": 2,
 }
 
-// An option is one with its operands.
+// An option is a flag with its operands.
 type option struct {
 	name     string
 	operands []string
@@ -34,7 +34,7 @@ type option struct {
 
 func (o option) String() string { return strings.Join(append([]string{o.name}, o.operands...), " ") }
 
-// options are a command line's, read but not yet compared with the host.
+// options holds a parsed command line, which is not yet compared with the host's files.
 type options struct {
 	open func(fd int) (io.ReadCloser, error)
 
@@ -42,12 +42,14 @@ type options struct {
 	filter                               seccomp.Program
 	// steps build the file tree, in this order.
 	steps []option
+	// count is the number of arguments so far, with those from --args.
 	count int
 }
 
 // parse returns the words that follow the options.
 func (o *options) parse(words []string, inFile bool) (rest []string, err error) {
-	if o.count += len(words); o.count > MaxArguments {
+	o.count += len(words)
+	if o.count > MaxArguments {
 		return nil, fmt.Errorf("more than %d arguments", MaxArguments)
 	}
 	for len(words) > 0 && strings.HasPrefix(words[0], "-") {
@@ -57,13 +59,17 @@ func (o *options) parse(words []string, inFile bool) (rest []string, err error) 
 		case name == "--":
 			return words[1:], nil
 		case !known:
-			return nil, fmt.Errorf("Unknown option %s; this is cordon, which takes only those that Gemini CLI uses", name) //nolint:staticcheck // As bubblewrap starts it.
+			//nolint:staticcheck // Bubblewrap's message starts with a capital too.
+			return nil, fmt.Errorf("Unknown option %s; this is cordon, which takes only those that Gemini CLI uses",
+				name)
+		case len(words) <= count && count == 1:
+			return nil, fmt.Errorf("%s takes an argument", name)
 		case len(words) <= count:
-			return nil, fmt.Errorf("%s takes %s", name, [...]string{1: "an argument", 2: "two arguments"}[count])
+			return nil, fmt.Errorf("%s takes two arguments", name)
 		case name == "--args" && inFile:
 			return nil, errors.New("--args cannot be nested")
 		}
-		if err := o.take(option{name, words[1 : 1+count]}); err != nil {
+		if err := o.take(option{name: name, operands: words[1 : 1+count]}); err != nil {
 			return nil, err
 		}
 		words = words[1+count:]
@@ -71,17 +77,18 @@ func (o *options) parse(words []string, inFile bool) (rest []string, err error) 
 	return words, nil
 }
 
-func (o *options) take(given option) (err error) {
+func (o *options) take(given option) error {
 	switch given.name {
 	case "--help":
 		return ErrHelp
 	case "--version":
 		return ErrVersion
 	case "--unshare-all":
-		o.unshared, o.hostNetwork = true, false
+		o.unshared = true
+		o.hostNetwork = false
 	case "--share-net":
 		o.hostNetwork = true
-	case "--new-session": // every sandbox has one
+	case "--new-session": // Every sandbox has its own session.
 	case "--die-with-parent":
 		o.dieWithParent = true
 	case "--args":
@@ -132,11 +139,11 @@ func (o *options) read(given option, limit int) ([]byte, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if err == nil && len(data) > limit {
-		err = fmt.Errorf("more than the limit of %d bytes", limit)
-	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", given, err)
+	}
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s: more than the limit of %d bytes", given, limit)
 	}
 	return data, nil
 }

@@ -19,21 +19,22 @@ import (
 // The kernel's limits on one lookup.
 const maxLinks, maxPath = 40, 4095
 
-// A tree is the sandbox's files, as the steps so far leave them. A spec's paths hold
-// no links, so it works out where bubblewrap's would lead.
+// A tree is the sandbox's files, as the steps so far leave them. The paths in a spec
+// must hold no symbolic links, so the tree resolves them as bubblewrap would.
 type tree struct {
 	// dir is where relative sources start.
 	dir    string
 	mounts []rspec.Mount
-	// layers has the latest of mounts at each path, by its index. The root's is -1.
+	// layers maps a mount point to the index in mounts of its latest mount, or -1 for the root.
 	layers map[string]int
 	// made holds what the steps create, by the layer that it is in.
 	made     map[place]node
 	readOnly bool
-	// hasDev and hasProc say that the sandbox's own are in sight.
+	// hasDev and hasProc say that /dev and /proc are mounted, and that no later bind of / covers them.
 	hasDev, hasProc bool
 }
 
+// A place is a path within one layer.
 type place struct {
 	layer int
 	path  string
@@ -64,11 +65,17 @@ func (t *tree) apply(step option) error {
 	written := step.operands[len(step.operands)-1]
 	if isBind && source == "/" && path.Clean(written) == "/" {
 		// It covers all that came before.
-		*t = tree{dir: t.dir, layers: map[string]int{"/": -1}, made: map[place]node{}, readOnly: strings.HasPrefix(step.name, "--ro")}
+		*t = tree{
+			dir:      t.dir,
+			layers:   map[string]int{"/": -1},
+			made:     map[place]node{},
+			readOnly: strings.HasPrefix(step.name, "--ro"),
+		}
 		return nil
 	}
 	if t.layers == nil {
-		return errors.New("the first mount must be --ro-bind / / or --bind / /, since a sandbox of cordon's has the host's root")
+		return errors.New("the first mount must be --ro-bind / / or --bind / /, " +
+			"since a sandbox of cordon's has the host's root")
 	}
 	destination, err := t.resolve(written, step.name == "--remount-ro")
 	if err != nil {
@@ -94,22 +101,27 @@ func (t *tree) onHost(name string) string {
 
 func (t *tree) change(step option, source, destination string) error {
 	mount := rspec.Mount{Destination: destination, Options: []string{specs.OptionLayered}}
-	switch existing, _ := t.look(destination); {
+	switch existing, _ := t.lstat(destination); {
 	case step.name == "--symlink":
-		mount.Type, mount.Source = specs.TypeSymlink, step.operands[0]
+		mount.Type = specs.TypeSymlink
+		mount.Source = step.operands[0]
 		t.create(destination, node{target: mount.Source})
 		t.mounts = append(t.mounts, mount)
 	case existing.target != "":
 		return errors.New("the destination is a symbolic link; name the path that it leads to, or start there")
 	case step.name == "--remount-ro":
-		mount.Type, mount.Source, mount.Options = "tmpfs", "none", append(mount.Options, "remount", "ro")
+		mount.Type = "tmpfs"
+		mount.Source = "none"
+		mount.Options = append(mount.Options, "remount", "ro")
 		t.mounts = append(t.mounts, mount)
 	case step.name == "--tmpfs":
 		t.mountFresh("tmpfs", destination, "nodev", "mode=755", specs.OptionLayered)
 	case source == "/" || source == "/dev" || isKernel(source):
 		return errors.New("cordon cannot show the host's /, /dev, /dev/pts or /proc elsewhere")
 	default:
-		mount.Type, mount.Source, mount.Options = "bind", source, append(mount.Options, "rbind", "rnosuid", "rnodev")
+		mount.Type = "bind"
+		mount.Source = source
+		mount.Options = append(mount.Options, "rbind", "rnosuid", "rnodev")
 		if strings.HasPrefix(step.name, "--ro") {
 			mount.Options = append(mount.Options, "rro")
 		}
@@ -140,23 +152,26 @@ func (t *tree) mountFresh(kind, destination string, options ...string) {
 
 func (t *tree) mount(m rspec.Mount) {
 	t.create(m.Destination, node{isDir: true})
-	t.layers[m.Destination], t.mounts = len(t.mounts), append(t.mounts, m)
+	t.layers[m.Destination] = len(t.mounts)
+	t.mounts = append(t.mounts, m)
 }
 
 // create notes a path that is made if it is missing, with the directories above it.
 func (t *tree) create(name string, made node) {
-	for ; name != "/"; name, made = path.Dir(name), (node{isDir: true}) {
-		if _, exists := t.look(name); exists {
+	for ; name != "/"; name = path.Dir(name) {
+		if _, exists := t.lstat(name); exists {
 			return
 		}
 		layer, _ := t.layerOf(name)
-		t.made[place{layer, name}] = made
+		t.made[place{layer: layer, path: name}] = made
+		made = node{isDir: true}
 	}
 }
 
 // layerOf returns the mount that shows a path, and where that is mounted.
 func (t *tree) layerOf(name string) (layer int, top string) {
-	for layer, top = -1, "/"; name != "/"; name = path.Dir(name) {
+	layer, top = -1, "/"
+	for ; name != "/"; name = path.Dir(name) {
 		if index, found := t.layers[name]; found && index > layer {
 			layer, top = index, name
 		}
@@ -164,10 +179,10 @@ func (t *tree) layerOf(name string) (layer int, top string) {
 	return layer, top
 }
 
-// look is lstat, for a path with no link before its last part.
-func (t *tree) look(name string) (found node, exists bool) {
+// lstat returns what the sandbox has at a path with no link before its last part.
+func (t *tree) lstat(name string) (found node, exists bool) {
 	layer, top := t.layerOf(name)
-	if found, exists = t.made[place{layer, name}]; exists {
+	if found, exists = t.made[place{layer: layer, path: name}]; exists {
 		return found, true
 	}
 	if layer >= 0 {
@@ -177,11 +192,14 @@ func (t *tree) look(name string) (found node, exists bool) {
 		name = t.mounts[layer].Source + strings.TrimPrefix(name, top)
 	}
 	info, err := os.Lstat(name)
-	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		found.target, err = os.Readlink(name)
+	if err != nil {
+		return node{}, false
 	}
-	found.isDir = err == nil && info.IsDir()
-	return found, err == nil
+	if info.Mode()&fs.ModeSymlink == 0 {
+		return node{isDir: info.IsDir()}, true
+	}
+	target, err := os.Readlink(name)
+	return node{target: target}, err == nil
 }
 
 // resolve follows the links in a path that starts at the root. It need not exist.
@@ -191,26 +209,28 @@ func (t *tree) resolve(name string, followLast bool) (string, error) {
 	for links := 0; len(rest) > 0; {
 		next := path.Join(resolved, rest[0])
 		rest = rest[1:]
-		found, _ := t.look(next)
+		found, _ := t.lstat(next)
 		if found.target == "" || len(rest) == 0 && !followLast {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", errors.New("too many levels of symbolic links")
 		}
-		if rest = slices.Concat(split(found.target), rest); path.IsAbs(found.target) {
+		rest = slices.Concat(split(found.target), rest)
+		if path.IsAbs(found.target) {
 			resolved = "/"
 		}
 	}
 	return resolved, nil
 }
 
-// firstFolder returns the first of names that is a directory, or else the root.
-func (t *tree) firstFolder(names ...string) string {
+// firstDir returns the first of names that is a directory, or else the root.
+func (t *tree) firstDir(names ...string) string {
 	for _, name := range names {
 		resolved, err := t.resolve(name, true)
-		if found, exists := t.look(resolved); err == nil && name != "" && exists && found.isDir {
+		if found, exists := t.lstat(resolved); err == nil && name != "" && exists && found.isDir {
 			return name
 		}
 	}

@@ -26,22 +26,23 @@ const (
 	profileKey = "default_permissions"
 )
 
-// The decoder follows a dotted key by recursion, and compares each key with those before it.
+// These bound the TOML decoder, which follows a dotted key by recursion, and compares
+// each key with all those before it.
 const maxKeyDepth, maxKeys = 100, 20000
 
 // A statement is a comment, a header or a key with its value, in its whole lines.
 type statement struct {
 	kind unstable.Kind
 	key  []string
-	// text starts at the statement itself, and has the end of its last line.
-	indent, text string
+	// gap holds the blank lines before the statement, and indent the blanks on its own line.
+	gap, indent string
+	// text runs from the statement to the end of its last line.
+	text string
 	// comment is the one at the end of that line.
 	comment string
-	// gap holds the blank lines before it.
-	gap string
-	// members are those of an inline table, which is then the value.
-	members  []statement
+	// isInline says that the value is an inline table, with these members.
 	isInline bool
+	members  []statement
 }
 
 // split returns the statements, and the blank lines after the last.
@@ -51,13 +52,14 @@ func split(text []byte) (statements []statement, rest string, err error) {
 	done, keys := 0, 0
 	for parser.NextExpression() {
 		node := parser.Expression()
-		s := describe(&parser, node, true)
+		s := describe(&parser, node)
 		start, end := int(node.Raw.Offset), int(node.Raw.Offset+node.Raw.Length)
-		if node.Kind == unstable.Table || node.Kind == unstable.ArrayTable {
+		if isHeader(node.Kind) {
 			start = done + bytes.IndexByte(text[done:], '[')
 			end = start
 		}
-		if keys += countKeys(node); keys > maxKeys {
+		keys += countKeys(node)
+		if keys > maxKeys {
 			return nil, "", fmt.Errorf("it has more than %d keys and tables", maxKeys)
 		}
 		if len(s.key) > maxKeyDepth {
@@ -65,20 +67,27 @@ func split(text []byte) (statements []statement, rest string, err error) {
 		}
 		lineStart := bytes.LastIndexByte(text[:start], '\n') + 1
 		tail, _, hasEnd := bytes.Cut(text[end:], []byte("\n"))
-		if end += len(tail); hasEnd {
+		end += len(tail)
+		if hasEnd {
 			end++
 		}
-		s.gap, s.indent, s.text, done = string(text[done:lineStart]), string(text[lineStart:start]), string(text[start:end]), end
+		s.gap = string(text[done:lineStart])
+		s.indent = string(text[lineStart:start])
+		s.text = string(text[start:end])
+		done = end
 		statements = append(statements, s)
 	}
 	if syntax, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
-		return nil, "", fmt.Errorf("%s: not valid TOML: %s", textfile.At(text, int(parser.Range(syntax.Highlight).Offset)), syntax.Message)
+		position := textfile.At(text, int(parser.Range(syntax.Highlight).Offset))
+		return nil, "", fmt.Errorf("%s: not valid TOML: %s", position, syntax.Message)
 	}
 	return statements, string(text[done:]), parser.Error()
 }
 
+func isHeader(kind unstable.Kind) bool { return kind == unstable.Table || kind == unstable.ArrayTable }
+
 func countKeys(node *unstable.Node) (count int) {
-	if node.Kind == unstable.KeyValue || node.Kind == unstable.Table || node.Kind == unstable.ArrayTable {
+	if node.Kind == unstable.KeyValue || isHeader(node.Kind) {
 		count++
 	}
 	for children := node.Children(); children.Next(); {
@@ -87,34 +96,46 @@ func countKeys(node *unstable.Node) (count int) {
 	return count
 }
 
-func describe(parser *unstable.Parser, node *unstable.Node, isOuter bool) statement {
+// newStatement fills in only the kind, the key and the node's own text.
+func newStatement(parser *unstable.Parser, node *unstable.Node) statement {
 	s := statement{kind: node.Kind, text: string(parser.Raw(node.Raw))}
+	if node.Kind != unstable.Comment {
+		for keys := node.Key(); keys.Next(); {
+			s.key = append(s.key, string(keys.Node().Data))
+		}
+	}
+	return s
+}
+
+// describe is newStatement with the trailing comment, and the members of an inline table.
+func describe(parser *unstable.Parser, node *unstable.Node) statement {
+	s := newStatement(parser, node)
 	if node.Kind == unstable.Comment {
-		return s
-	}
-	for keys := node.Key(); keys.Next(); {
-		s.key = append(s.key, string(keys.Node().Data))
-	}
-	if !isOuter {
 		return s
 	}
 	if next := node.Next(); next != nil && next.Kind == unstable.Comment {
 		s.comment = strings.TrimRight(string(next.Data), "\r")
 	}
-	if s.isInline = node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable; s.isInline {
-		for members := node.Value().Children(); members.Next(); {
-			s.members = append(s.members, describe(parser, members.Node(), false))
-			// Comments that follow each other hang on the first.
-			for more := members.Node().Children(); members.Node().Kind == unstable.Comment && more.Next(); {
-				s.members = append(s.members, describe(parser, more.Node(), false))
+	s.isInline = node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable
+	if !s.isInline {
+		return s
+	}
+	for members := node.Value().Children(); members.Next(); {
+		member := members.Node()
+		s.members = append(s.members, newStatement(parser, member))
+		if member.Kind == unstable.Comment {
+			// The parser makes consecutive comments children of the first.
+			for more := member.Children(); more.Next(); {
+				s.members = append(s.members, newStatement(parser, more.Node()))
 			}
 		}
 	}
 	return s
 }
 
-// An edit sorts a file's statements into those that stay, and those that follow the
-// block: once that has a dotted key of the table, TOML allows the table no header.
+// An edit sorts a file's statements into those that are kept in place, and those that are
+// moved to follow the managed block. The block sets a dotted key of the managed table, and
+// after that TOML allows the table no header, so its other keys must become dotted too.
 type edit struct {
 	newline     string
 	moved, kept strings.Builder
@@ -168,15 +189,16 @@ func (e *edit) sort(statements []statement) {
 			e.kept.WriteString(s.gap)
 		case header != nil && s.gap != "" && introducesTable(s, statements):
 			e.kept.WriteString(s.gap)
-			for ; s.kind == unstable.Comment; s, statements = statements[0], statements[1:] {
+			for s.kind == unstable.Comment {
 				e.member(s, &e.moved)
+				s, statements = statements[0], statements[1:]
 			}
 			statements = e.moveTable(s, statements)
 		case s.isManagedHeader():
 			header = s.key
 			e.kept.WriteString(s.gap)
 			statements = e.moveTable(s, statements)
-		case s.kind == unstable.Table, s.kind == unstable.ArrayTable:
+		case isHeader(s.kind):
 			header = s.key
 			fallthrough
 		case header != nil:
@@ -205,13 +227,15 @@ func introducesTable(first statement, rest []statement) bool {
 	return end >= 0 && rest[end].gap == "" && rest[end].isManagedHeader()
 }
 
-// moveTable leaves the comments that stand right above the next table.
+// moveTable moves the managed table's statements, and returns those that follow. Comments
+// that stand right above the next table stay with that one.
 func (e *edit) moveTable(header statement, statements []statement) (rest []statement) {
-	count := slices.IndexFunc(statements, func(s statement) bool { return s.kind == unstable.Table || s.kind == unstable.ArrayTable })
+	count := slices.IndexFunc(statements, func(s statement) bool { return isHeader(s.kind) })
 	if count < 0 {
 		count = len(statements)
 	}
-	for count > 0 && count < len(statements) && statements[count].gap == "" && statements[count-1].kind == unstable.Comment {
+	for count > 0 && count < len(statements) &&
+		statements[count].gap == "" && statements[count-1].kind == unstable.Comment {
 		count--
 	}
 	e.moved.WriteString(e.line(header.comment))
@@ -244,12 +268,13 @@ func Rewrite(text []byte, mode Mode) ([]byte, error) {
 	block = append(block, endMarker, "")
 	result := []byte(strings.Join(block, e.newline) + e.moved.String() + e.kept.String() + rest)
 	if err := toml.Unmarshal(result, new(table)); err != nil {
-		// A fault of the file's own is told with its own line.
+		// If the original is at fault, the error gives the line in the original.
 		if own, ok := errors.AsType[*toml.DecodeError](toml.Unmarshal(text, new(table))); ok {
 			line, _ := own.Position()
 			return nil, fmt.Errorf("line %d: not valid TOML: %s", line, strings.TrimPrefix(own.Error(), "toml: "))
 		}
-		return nil, fmt.Errorf("with the managed block it would not be valid TOML: %s", strings.TrimPrefix(err.Error(), "toml: "))
+		why := strings.TrimPrefix(err.Error(), "toml: ")
+		return nil, fmt.Errorf("with the managed block it would not be valid TOML: %s", why)
 	}
 	return result, nil
 }

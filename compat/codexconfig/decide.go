@@ -35,14 +35,18 @@ const (
 	Windows System = "windows"
 )
 
-var otherSystems = []System{"aix", "android", "dragonfly", "freebsd", "illumos", "netbsd", "openbsd", "plan9", "solaris"}
+var otherSystems = []System{
+	"aix", "android", "dragonfly", "freebsd", "illumos", "netbsd", "openbsd", "plan9", "solaris",
+}
 
 // UnmarshalText accepts the names of Go and Node, and "macos", in any letter case.
 func (s *System) UnmarshalText(text []byte) error {
 	name := System(strings.ToLower(string(text)))
-	name = cmp.Or(map[System]System{"macos": MacOS, "win32": Windows, "sunos": "solaris"}[name], name)
+	aliases := map[System]System{"macos": MacOS, "win32": Windows, "sunos": "solaris"}
+	name = cmp.Or(aliases[name], name)
 	if name != Linux && name != MacOS && name != Windows && !slices.Contains(otherSystems, name) {
-		return fmt.Errorf("%.80q is no system; write linux, macos, windows, or another name of Go's, such as freebsd", text)
+		return fmt.Errorf("%.80q is no system; write linux, macos, windows, "+
+			"or another name of Go's, such as freebsd", text)
 	}
 	*s = name
 	return nil
@@ -78,32 +82,41 @@ type Decision struct {
 
 // decide takes the file's text, or else why that cannot be read.
 func (o Options) decide(text []byte, readErr error) Decision {
-	d, hint := Decision{Mode: WorkspaceWrite, File: o.File}, ""
+	d := Decision{Mode: WorkspaceWrite, File: o.File}
+	var hint string // It is set where Codex must run without its sandbox, and says how to avoid that.
 	switch system := cmp.Or(o.System, System(runtime.GOOS)); {
 	case system == Windows:
 		switch found := strongest(settingInFile(text, readErr), settingInArgs(o.Args)); found.state {
 		case absent:
-			d.Reason, hint = "windows.sandbox is not set, so Codex has no sandbox on Windows", `set windows.sandbox to "elevated", "unelevated" or "mxc"`
+			d.Reason = "windows.sandbox is not set, so Codex has no sandbox on Windows"
+			hint = `set windows.sandbox to "elevated", "unelevated" or "mxc"`
 		case native:
 			d.Reason = "Codex has a sandbox on Windows, since " + found.why
 		case undecidable:
 			d.Reason = "Codex may have a sandbox on Windows, since " + found.why
 		}
 	case o.Wrapped:
-		d.Reason, hint = "the whole agent is said to be wrapped in another sandbox", "let only the wrapped Codex read this file, or choose again without --wrapped"
+		d.Reason = "the whole agent is said to be wrapped in another sandbox"
+		hint = "let only the wrapped Codex read this file, or choose again without --wrapped"
 	case system != MacOS:
 		d.Reason = "Codex's own sandbox works on " + string(system)
 	case o.FixedVersion != "" && semver.Compare(versionIn(o.Version), versionIn(o.FixedVersion)) >= 0:
 		d.Reason = "from " + o.FixedVersion + " on, Codex's Seatbelt profile honours network_access"
 	default:
 		d.Reason = "Codex's Seatbelt profile ignores network_access, which breaks DNS"
-		hint = "upgrade Codex to " + cmp.Or(o.FixedVersion, "a version that mends this") + ", or run it under `cordon --agent codex`"
+		hint = "upgrade Codex to " + cmp.Or(o.FixedVersion, "a version that mends this") +
+			", or run it under `cordon --agent codex`"
 	}
 	if hint != "" {
 		d.Mode = FullAccess
-		d.Warning = fmt.Sprintf("sandbox_mode is %s in %s (Codex version: %s): %s; %s", d.Mode, o.File, cmp.Or(strings.TrimSpace(o.Version), "unknown"), d.Reason, hint)
-	} else if document := (table{}); readErr == nil && toml.Unmarshal(text, &document) == nil && document[profileKey] != nil {
-		d.Warning = fmt.Sprintf("%s sets %s, which Codex takes in the place of sandbox_mode; remove it if %s is to hold", o.File, profileKey, d.Mode)
+		d.Warning = fmt.Sprintf("sandbox_mode is %s in %s (Codex version: %s): %s; %s",
+			d.Mode, o.File, cmp.Or(strings.TrimSpace(o.Version), "unknown"), d.Reason, hint)
+		return d
+	}
+	var document table
+	if readErr == nil && toml.Unmarshal(text, &document) == nil && document[profileKey] != nil {
+		d.Warning = fmt.Sprintf("%s sets %s, which Codex takes in the place of sandbox_mode; "+
+			"remove it if %s is to hold", o.File, profileKey, d.Mode)
 	}
 	return d
 }

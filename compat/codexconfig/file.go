@@ -26,32 +26,39 @@ func Decide(o Options) (Decision, error) {
 	return o.decide(text, err), nil
 }
 
-// Ensure chooses the mode, and puts it in the file, which it creates if need be. The
-// file keeps its permissions and any link that leads to it, and a reader never sees half
-// of it. If it cannot be read or written, it stays as it was, and the Decision comes with the error.
+// Ensure chooses the mode, and puts it in the file, which it creates if need be. The file
+// keeps its permissions and any link that leads to it, and a reader never sees half of it.
+// If it cannot be read or written, it stays as it was, and the Decision comes with the error.
 func Ensure(o Options) (Decision, error) {
 	if err := o.complete(); err != nil {
 		return Decision{}, err
 	}
 	stored, text, err := read(o.File)
 	d := o.decide(text, err)
-	if err == nil {
-		text, err = Rewrite(text, d.Mode)
+	fail := func(err error) (Decision, error) {
+		return d, fmt.Errorf("%s is left as it was: %w; the choice is %s", o.File, err, d.Mode)
 	}
-	// UTF-16 becomes UTF-8, since Codex reads no other.
+	if err != nil {
+		return fail(err)
+	}
+	if text, err = Rewrite(text, d.Mode); err != nil {
+		return fail(err)
+	}
+	// A UTF-8 file keeps its byte order mark. UTF-16 becomes UTF-8, since Codex reads nothing else.
 	if bytes.HasPrefix(stored, []byte(byteOrderMark)) {
 		text = append([]byte(byteOrderMark), text...)
 	}
-	if err == nil && !bytes.Equal(text, stored) {
-		err = outfile.Replace(o.File, text)
-		d.Changed = err == nil
+	if bytes.Equal(text, stored) {
+		return d, nil
 	}
-	if err != nil {
-		return d, fmt.Errorf("%s is left as it was: %w; the choice is %s", o.File, err, d.Mode)
+	if err := outfile.Replace(o.File, text); err != nil {
+		return fail(err)
 	}
+	d.Changed = true
 	return d, nil
 }
 
+// complete checks the options, and fills in the default File.
 func (o *Options) complete() error {
 	if o.System != "" {
 		if err := o.System.UnmarshalText([]byte(o.System)); err != nil {
@@ -76,7 +83,7 @@ func (o *Options) complete() error {
 	return nil
 }
 
-// read takes a missing file for an empty one.
+// read returns a file's bytes, and its text in UTF-8. A missing file counts as empty.
 func read(path string) (stored, text []byte, err error) {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -88,11 +95,13 @@ func read(path string) (stored, text []byte, err error) {
 	case info.Size() > MaxFileSize:
 		return nil, nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
-	if stored, err = os.ReadFile(path); err == nil {
-		text, err = textfile.Decode(stored)
+	if stored, err = os.ReadFile(path); err != nil {
+		return nil, nil, err
 	}
-	if err == nil {
-		_, _, err = split(text) // it bounds the nesting
+	if text, err = textfile.Decode(stored); err != nil {
+		return nil, nil, err
 	}
+	// split enforces the limits that make the text safe for the TOML decoder.
+	_, _, err = split(text)
 	return stored, text, err
 }

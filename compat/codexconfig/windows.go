@@ -35,7 +35,7 @@ type table = map[string]any
 func settingInFile(text []byte, readErr error) setting {
 	var document table
 	if readErr != nil || toml.Unmarshal(text, &document) != nil {
-		return setting{undecidable, "the file cannot be read or parsed"}
+		return setting{state: undecidable, why: "the file cannot be read or parsed"}
 	}
 	return settingIn(document, "the file")
 }
@@ -48,9 +48,10 @@ func settingIn(document table, source string) setting {
 	case document["windows"] == nil, isTable && value == nil, isText && name == "":
 		return setting{state: absent}
 	case slices.Contains([]string{"elevated", "unelevated", "mxc"}, name):
-		return setting{native, fmt.Sprintf("%s sets windows.sandbox to %s", source, name)}
+		return setting{state: native, why: fmt.Sprintf("%s sets windows.sandbox to %s", source, name)}
 	default:
-		return setting{undecidable, source + " gives windows.sandbox a value that is not elevated, unelevated or mxc"}
+		why := source + " gives windows.sandbox a value that is not elevated, unelevated or mxc"
+		return setting{state: undecidable, why: why}
 	}
 }
 
@@ -58,13 +59,14 @@ func settingIn(document table, source string) setting {
 func settingInArgs(args []string) (last setting) {
 	for _, override := range overrides(args) {
 		key, text, assigns := strings.Cut(override, "=")
-		switch key = strings.TrimSpace(key); {
+		key = strings.TrimSpace(key)
+		switch {
 		case key == "windows":
 			last = settingIn(table{"windows": overrideValue(text)}, "an argument")
 		case key == "windows.sandbox" && assigns:
 			last = settingIn(table{"windows": table{"sandbox": overrideValue(text)}}, "an argument")
 		case key == "windows.sandbox", strings.HasPrefix(key, "windows.sandbox."):
-			last = setting{undecidable, "an argument names windows.sandbox, and gives it no plain value"}
+			last = setting{state: undecidable, why: "an argument names windows.sandbox, and gives it no plain value"}
 		}
 	}
 	return last
@@ -75,7 +77,8 @@ func overrides(args []string) (found []string) {
 	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
 		switch word := args[0]; {
 		case (word == "-c" || word == "--config") && len(args) > 1:
-			found, args = append(found, args[1]), args[1:]
+			args = args[1:]
+			found = append(found, args[0])
 		case strings.HasPrefix(word, "--config="):
 			found = append(found, strings.TrimPrefix(word, "--config="))
 		case strings.HasPrefix(word, "-c"):
@@ -88,7 +91,8 @@ func overrides(args []string) (found []string) {
 // overrideValue reads it as Codex does: as TOML, or else as a string without its quotes.
 func overrideValue(text string) any {
 	var document table
-	if text = strings.TrimSpace(text); toml.Unmarshal([]byte("value = "+text), &document) == nil {
+	text = strings.TrimSpace(text)
+	if toml.Unmarshal([]byte("value = "+text), &document) == nil {
 		return document["value"]
 	}
 	return strings.Trim(text, `"'`)

@@ -66,12 +66,17 @@ type Command struct {
 	Args   []string
 }
 
-// laterFlags belong to the grammars that followed.
+// laterFlags are those of the helpers of later versions of Codex.
 var laterFlags = []string{"--sandbox-policy-cwd", "--sandbox-policy", "--permission-profile", "--command-cwd"}
 
-// startsWithPolicy knows the grammar in which a directory and a policy come first, with no flags.
+// startsWithPolicy recognises a later command line, which starts with a directory and a policy in JSON.
 func startsWithPolicy(args []string) bool {
 	return len(args) > 2 && strings.HasPrefix(args[1], `{"mode"`) && args[2] == "--"
+}
+
+func errLaterCodex(what string) error {
+	return fmt.Errorf("%s is of a later Codex, which has its helper built in; "+
+		"run that under `cordon --agent codex`", what)
 }
 
 // Parse reads the arguments that follow the program's name.
@@ -80,7 +85,8 @@ func Parse(args []string, at Place) (Command, error) {
 	fullAuto := false
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' {
 		word := args[0]
-		if args = args[1:]; word == "--" {
+		args = args[1:]
+		if word == "--" {
 			break
 		}
 		switch name, value, hasValue := strings.Cut(word, "="); {
@@ -92,33 +98,40 @@ func Parse(args []string, at Place) (Command, error) {
 			if len(args) == 0 {
 				return Command{}, fmt.Errorf("%s needs a permission", word)
 			}
-			permissions, args = append(permissions, args[0]), args[1:]
+			permissions = append(permissions, args[0])
+			args = args[1:]
 		case hasValue && (name == "-s" || name == "--sandbox-permission"):
 			permissions = append(permissions, value)
 		case strings.HasPrefix(word, "-s"):
 			permissions = append(permissions, word[2:])
 		case slices.Contains(laterFlags, name):
-			return Command{}, fmt.Errorf("%s is of a later Codex, which has its helper built in; run that under `cordon --agent codex`", name)
+			return Command{}, errLaterCodex(name)
 		default:
 			return Command{}, fmt.Errorf("unknown option %q", name)
 		}
 	}
 	if startsWithPolicy(args) {
-		return Command{}, errors.New("a policy in JSON is of a later Codex, which has its helper built in; run that under `cordon --agent codex`")
+		return Command{}, errLaterCodex("a policy in JSON")
 	}
 	// Under --full-auto the permissions are checked all the same.
 	p, err := at.policy(permissions)
-	if err == nil && fullAuto {
-		p, err = at.policy([]string{"disk-write-cwd"})
+	if err != nil {
+		return Command{Policy: p, Args: args}, err
 	}
-	if err == nil && len(args) == 0 {
+	if fullAuto {
+		p, _ = at.policy([]string{"disk-write-cwd"}) // That permission is valid.
+	}
+	if len(args) == 0 {
 		err = ErrNoCommand
 	}
 	return Command{Policy: p, Args: args}, err
 }
 
 func (at Place) policy(permissions []string) (policy.Policy, error) {
-	p := policy.Policy{Preset: policy.PresetPlain, Env: policy.Env{Set: map[string]string{"CODEX_SANDBOX_NETWORK_DISABLED": "1"}}}
+	p := policy.Policy{
+		Preset: policy.PresetPlain,
+		Env:    policy.Env{Set: map[string]string{"CODEX_SANDBOX_NETWORK_DISABLED": "1"}},
+	}
 	grant := func(path string) {
 		// To the helper, "~" is a name like any other.
 		if !strings.HasPrefix(path, "/") {
@@ -127,11 +140,11 @@ func (at Place) policy(permissions []string) (policy.Policy, error) {
 		p.Files.WriteIfExists = append(p.Files.WriteIfExists, path)
 	}
 	for _, permission := range permissions {
-		switch folder, isFolder := strings.CutPrefix(permission, "disk-write-folder="); {
-		case isFolder && folder == "":
+		switch dir, isDir := strings.CutPrefix(permission, "disk-write-folder="); {
+		case isDir && dir == "":
 			return p, errors.New("disk-write-folder= needs a path")
-		case isFolder:
-			grant(folder)
+		case isDir:
+			grant(dir)
 		case permission == "disk-full-read-access":
 		case permission == "disk-write-cwd":
 			grant(at.Dir)
@@ -143,7 +156,9 @@ func (at Place) policy(permissions []string) (policy.Policy, error) {
 			grant("/")
 		case permission == "network-full-access":
 			// The helper then has no filter, so debuggers and nested sandboxes work.
-			p.Net.Mode, p.Env.Set, p.Allow = policy.NetHost, nil, policy.Allow{Ptrace: new(true), Userns: new(true)}
+			p.Net.Mode = policy.NetHost
+			p.Env.Set = nil
+			p.Allow = policy.Allow{Ptrace: new(true), Userns: new(true)}
 		default:
 			return p, fmt.Errorf("unknown permission %q", permission)
 		}

@@ -22,7 +22,9 @@ func main() {
 
 func run(ctx context.Context, scripts []string) error {
 	gate, err := approval.New(ctx, approval.Options{
-		Policy:       policy.Policy{Approval: policy.Approval{Mode: policy.ModeAutoEdit, Reject: []policy.Prefix{{"git", "push"}}}},
+		Policy: policy.Policy{
+			Approval: policy.Approval{Mode: policy.ModeAutoEdit, Reject: []policy.Prefix{{"git", "push"}}},
+		},
 		Ask:          approval.AskOnTerminal,
 		AskOnFailure: true,
 	})

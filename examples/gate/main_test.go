@@ -13,7 +13,8 @@ import (
 func TestMain(m *testing.M) { testhost.InWorkspace(m) }
 
 func Example() {
-	fmt.Println(run(context.Background(), []string{"apply_patch <<EOF\n*** Begin Patch\n*** Add File: note\n+hi\n*** End Patch\nEOF", "cat note", "git push"}))
+	const addNote = "apply_patch <<EOF\n*** Begin Patch\n*** Add File: note\n+hi\n*** End Patch\nEOF"
+	fmt.Println(run(context.Background(), []string{addNote, "cat note", "git push"}))
 	// Output:
 	// [0] "Success. Updated the following files:\nA note\n"
 	// [0] "hi\n"

@@ -14,16 +14,16 @@ const APILevel = 3
 // APILabel starts the line of `cordon --version` that holds APILevel.
 const APILabel = "api: "
 
-// linkedCommit is set by the Makefile, since the go command may be told to note none.
+// linkedCommit is set by the Makefile, since the go command records none under -buildvcs=false.
 var linkedCommit string
 
-// Commit is the one that this program was built from.
+// Commit returns the commit that this program was built from.
 func Commit() string {
 	if linkedCommit != "" {
 		return linkedCommit
 	}
-	info, noted := debug.ReadBuildInfo()
-	if !noted {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
 		return "unknown"
 	}
 	commit, changed := "unknown", ""

@@ -10,16 +10,17 @@ import (
 	"sync"
 )
 
-// files keeps each from being closed when it is collected.
+// files holds on to every File, since the garbage collector would close its descriptor.
 var (
 	filesMu sync.Mutex
 	files   = map[uint64]*os.File{0: os.Stdin, 1: os.Stdout, 2: os.Stderr}
 )
 
-var streams = map[string]uint64{"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
+var standardStreams = map[string]uint64{"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
-func number(path string) (fd uint64, names bool) {
-	if fd, names = streams[path]; names {
+// number returns the descriptor that path names, if it names one.
+func number(path string) (fd uint64, ok bool) {
+	if fd, ok := standardStreams[path]; ok {
 		return fd, true
 	}
 	digits, found := strings.CutPrefix(strings.Replace(path, "/proc/self/fd/", "/dev/fd/", 1), "/dev/fd/")
@@ -29,8 +30,8 @@ func number(path string) (fd uint64, names bool) {
 
 // File returns the descriptor that path names, if it names one. The caller must not close it.
 func File(path string) (*os.File, bool) {
-	fd, names := number(path)
-	if !names {
+	fd, ok := number(path)
+	if !ok {
 		return nil, false
 	}
 	filesMu.Lock()
@@ -44,7 +45,7 @@ func File(path string) (*os.File, bool) {
 // CheckInherited refuses a path that names a descriptor which this process was not
 // started with. By now, that number may belong to one of its own.
 func CheckInherited(path string) error {
-	if fd, names := number(path); names && !IsInherited(int(fd)) {
+	if fd, ok := number(path); ok && !IsInherited(int(fd)) {
 		return fmt.Errorf("%s is not open; the program that starts cordon must pass it on", path)
 	}
 	return nil

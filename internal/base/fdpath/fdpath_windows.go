@@ -1,4 +1,4 @@
 package fdpath
 
-// IsInherited knows the three streams, since Windows numbers no others.
+// IsInherited reports whether fd is a standard stream, since Windows numbers no others.
 func IsInherited(fd int) bool { return fd <= 2 }

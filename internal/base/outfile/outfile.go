@@ -1,5 +1,5 @@
-// Package outfile writes cordon's own output, such as a report or a log, to a
-// path that a sandboxed command may be able to change.
+// Package outfile writes output, such as a report or a log, to a path that
+// another process may read or tamper with at the same time.
 package outfile
 
 import (
@@ -22,11 +22,12 @@ func Open(path string, flags int) (*os.File, error) {
 	if inherited, ok := fdpath.File(path); ok {
 		return duplicate(inherited)
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|wary|flags, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|safeOpenFlags|flags, 0o666)
 	if info, statErr := os.Lstat(path); err != nil && statErr == nil {
 		switch {
 		case info.Mode()&fs.ModeSymlink != 0:
-			return nil, fmt.Errorf("%s is a symbolic link, which a sandboxed command could have made; name the file itself", path)
+			return nil, fmt.Errorf("%s is a symbolic link, which a sandboxed command could have made; "+
+				"name the file itself", path)
 		case info.Mode()&fs.ModeNamedPipe != 0:
 			return nil, fmt.Errorf("%s is a FIFO that nobody reads; open it first, or remove it", path)
 		}
@@ -62,24 +63,24 @@ func Reserve(path string, check func(dir string) error) (*Result, error) {
 
 // Write makes data the file's whole content, and closes it. No command may be
 // running any more.
-func (r *Result) Write(data []byte) (err error) {
+func (r *Result) Write(data []byte) error {
 	if r.path != "" {
-		err = r.reclaim()
+		if err := r.reclaim(); err != nil {
+			return errors.Join(err, r.file.Close())
+		}
 	}
-	if err == nil {
-		_, err = r.file.Write(data)
-	}
+	_, err := r.file.Write(data)
 	return errors.Join(err, r.file.Close())
 }
 
 // reclaim undoes what the command did to the file: forging it, say, or removing
 // its directory with `make clean`.
 func (r *Result) reclaim() error {
-	held, err := r.file.Stat()
+	opened, err := r.file.Stat()
 	if err != nil {
 		return err
 	}
-	if named, err := os.Lstat(r.path); err == nil && os.SameFile(named, held) {
+	if named, err := os.Lstat(r.path); err == nil && os.SameFile(named, opened) {
 		return r.file.Truncate(0)
 	}
 	dir, _ := filepath.Split(r.path)

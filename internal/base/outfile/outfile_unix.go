@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const wary = unix.O_NOFOLLOW | unix.O_NONBLOCK
+// safeOpenFlags refuse a symbolic link, and a FIFO that has no reader.
+const safeOpenFlags = unix.O_NOFOLLOW | unix.O_NONBLOCK
 
 // duplicate gives the caller a descriptor of its own to close.
 func duplicate(file *os.File) (*os.File, error) {
@@ -26,7 +27,8 @@ func duplicate(file *os.File) (*os.File, error) {
 	return os.NewFile(uintptr(fd), file.Name()), nil
 }
 
-// copyOwner matters where root edits a user's file. Any other caller may be unable to.
+// copyOwner gives a file the owner and group of another, which matters where root edits
+// a user's file. A caller who owns the file already need not be able to set its group.
 func copyOwner(to *os.File, from fs.FileInfo) error {
 	stat := from.Sys().(*syscall.Stat_t)
 	if err := to.Chown(int(stat.Uid), int(stat.Gid)); err != nil && int(stat.Uid) != os.Geteuid() {

@@ -6,8 +6,8 @@ import (
 	"os"
 )
 
-// wary is empty: making a link on Windows takes a privilege.
-const wary = 0
+// safeOpenFlags is empty: making a link on Windows takes a privilege.
+const safeOpenFlags = 0
 
 func duplicate(file *os.File) (*os.File, error) {
 	return nil, fmt.Errorf("%s: Windows has no such descriptors; name a file", file.Name())

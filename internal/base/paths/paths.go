@@ -8,7 +8,7 @@ import (
 )
 
 // Anchor makes a path absolute, leaving one that starts with "~" alone. It does
-// not clean the result: "link/.." is for the file system to judge.
+// not clean the result, since ".." may follow a symbolic link.
 func Anchor(path, base string) string {
 	if filepath.IsAbs(path) || StartsAtHome(path) {
 		return path

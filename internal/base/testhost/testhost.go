@@ -26,8 +26,8 @@ func Binary(dir string) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	output, err := exec.Command("go", "build", "-o", path, "github.com/cordon-sandbox/cordon/cmd/cordon").CombinedOutput()
-	if err != nil {
+	build := exec.Command("go", "build", "-o", path, "github.com/cordon-sandbox/cordon/cmd/cordon")
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build cordon: %w\n%s", err, output)
 	}
 	return path, nil
@@ -55,7 +55,7 @@ func MkdirVisible() (string, error) {
 	return dir, os.Chmod(dir, 0o755)
 }
 
-// T is what testing.T shares with a property test's own.
+// T is what testing.T and rapid.T have in common.
 type T interface {
 	Helper()
 	Fatal(...any)

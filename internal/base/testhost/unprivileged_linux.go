@@ -1,7 +1,6 @@
 package testhost
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,13 +19,14 @@ func RunUnprivileged(t *testing.T) {
 	// The user may be unable to reach either program where it is.
 	dir := filepath.Join(os.Getenv("HOME"), "unprivileged")
 	self, err := os.Executable()
-	err = errors.Join(err, os.Mkdir(dir, 0o755), os.Chown(dir, user, user),
-		exec.Command("install", "-m755", self, dir+"/test").Run(), exec.Command("install", "-m755", os.Getenv(BinaryVariable), dir+"/cordon").Run())
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
+	Must(t, os.Mkdir(dir, 0o755))
+	Must(t, os.Chown(dir, user, user))
+	Must(t, exec.Command("install", "-m755", self, dir+"/test").Run())
+	Must(t, exec.Command("install", "-m755", os.Getenv(BinaryVariable), dir+"/cordon").Run())
 	cmd := exec.CommandContext(t.Context(), dir+"/test")
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+dir, "CORDON_TEST_DIR="+dir, BinaryVariable+"="+dir+"/cordon")
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "HOME="+dir, "CORDON_TEST_DIR="+dir, BinaryVariable+"="+dir+"/cordon")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v:\n%s", err, output)

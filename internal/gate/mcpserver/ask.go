@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	// roundTripVersion is the first protocol in which a server cannot call its client.
-	// It answers with its question, and the client calls again.
+	// roundTripVersion is the first version of MCP in which a server cannot call its client.
+	// The server returns its question as a result, and the client calls again with the answer.
 	roundTripVersion = "2026-07-28"
-	// maxParked is how long a call waits for that.
-	maxParked  = time.Hour
-	questionID = "approval"
+	// answerTimeout is how long a run waits for that second call.
+	answerTimeout = time.Hour
+	questionID    = "approval"
 )
 
 // A run is a request in the gate. It may span several calls.
@@ -29,7 +29,7 @@ type run struct {
 	answers   chan reply
 	done      chan approval.Result
 	cancel    context.CancelFunc
-	// asked is the question that it is parked with.
+	// asked and expiry are set while the run is pending.
 	asked  approval.Question
 	expiry *time.Timer
 }
@@ -41,13 +41,18 @@ type reply struct {
 
 type runKey struct{}
 
-func (s *server) begin(request approval.Request) *run {
-	r := &run{questions: make(chan approval.Question), answers: make(chan reply, 1), done: make(chan approval.Result, 1)}
-	var ctx context.Context
-	ctx, r.cancel = context.WithCancel(context.WithValue(s.ctx, runKey{}, r))
+// start hands a request to the gate, in the background.
+func (s *server) start(request approval.Request) *run {
+	ctx, cancel := context.WithCancel(s.ctx)
+	r := &run{
+		questions: make(chan approval.Question),
+		answers:   make(chan reply, 1),
+		done:      make(chan approval.Result, 1),
+		cancel:    cancel,
+	}
 	go func() {
 		defer r.cancel()
-		result, err := s.gate.Run(ctx, request)
+		result, err := s.gate.Run(context.WithValue(ctx, runKey{}, r), request)
 		if err != nil {
 			result = approval.Failure(err)
 		}
@@ -56,7 +61,7 @@ func (s *server) begin(request approval.Request) *run {
 	return r
 }
 
-// askClient is the gate's Ask. It hands the question to the call that attends the run.
+// askClient is the gate's Ask. It hands the question to the call that awaits the run.
 func askClient(ctx context.Context, q approval.Question) (approval.Answer, error) {
 	r := ctx.Value(runKey{}).(*run)
 	select {
@@ -71,15 +76,15 @@ func askClient(ctx context.Context, q approval.Question) (approval.Answer, error
 	}
 }
 
-// attend returns a run's result, or the question that the client must come back with.
-func (s *server) attend(ctx context.Context, call *mcp.CallToolRequest, r *run) (*mcp.CallToolResult, error) {
+// await returns a run's result, or the question that the client must come back with.
+func (s *server) await(ctx context.Context, call *mcp.CallToolRequest, r *run) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
 	for {
 		select {
 		case result := <-r.done:
-			return present(result), nil
+			return toolResult(result), nil
 		case <-ctx.Done():
 			r.cancel()
 			<-r.done
@@ -90,13 +95,16 @@ func (s *server) attend(ctx context.Context, call *mcp.CallToolRequest, r *run) 
 				r.answers <- reply{err: errors.New("this client cannot ask its user, since it lacks elicitation")}
 			case call.ProtocolVersion() >= roundTripVersion:
 				r.asked = q
-				return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{questionID: form(q)}, RequestState: s.parked.put(r)}, nil
+				return &mcp.CallToolResult{
+					InputRequests: mcp.InputRequestMap{questionID: form(q)},
+					RequestState:  s.pending.put(r),
+				}, nil
 			default:
 				filled, err := call.Session.Elicit(ctx, form(q))
 				if err != nil {
 					err = fmt.Errorf("the client could not ask its user: %w", err)
 				}
-				r.answers <- reply{readForm(q, filled), err}
+				r.answers <- reply{answer: readForm(q, filled), err: err}
 			}
 		}
 	}
@@ -104,29 +112,31 @@ func (s *server) attend(ctx context.Context, call *mcp.CallToolRequest, r *run) 
 
 // resume goes on with the request that was shown, whatever the new call's arguments are.
 func (s *server) resume(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	r := s.parked.take(call.Params.RequestState)
+	r := s.pending.take(call.Params.RequestState)
 	if r == nil {
-		return complaint("that question has expired, or was answered already; call again"), nil
+		return errorResult("that question has expired, or was answered already; call again"), nil
 	}
 	filled, _ := call.Params.InputResponses[questionID].(*mcp.ElicitResult)
 	r.answers <- reply{answer: readForm(r.asked, filled)}
-	return s.attend(ctx, call, r)
+	return s.await(ctx, call, r)
 }
 
 func form(q approval.Question) *mcp.ElicitParams {
 	var names, labels []string
 	for _, choice := range q.Choices {
-		names, labels = append(names, choice.String()), append(labels, q.Label(choice))
+		names = append(names, choice.String())
+		labels = append(labels, q.Label(choice))
 	}
 	// Lists of strings always encode.
 	encodedNames, _ := json.Marshal(names)
 	encodedLabels, _ := json.Marshal(labels)
-	return &mcp.ElicitParams{Message: q.Text(), RequestedSchema: json.RawMessage(fmt.Sprintf(`{"type": "object", "required": ["answer"], "properties": {
+	schema := fmt.Sprintf(`{"type": "object", "required": ["answer"], "properties": {
 		"answer": {"type": "string", "title": "Answer", "enum": %s, "enumNames": %s},
-		"message": {"type": "string", "title": "A message for the agent, after a no"}}}`, encodedNames, encodedLabels))}
+		"message": {"type": "string", "title": "A message for the agent, after a no"}}}`, encodedNames, encodedLabels)
+	return &mcp.ElicitParams{Message: q.Text(), RequestedSchema: json.RawMessage(schema)}
 }
 
-// readForm takes all but an accepted form with a known answer for a no.
+// readForm returns a no, unless the form was accepted with one of the choices.
 func readForm(q approval.Question, filled *mcp.ElicitResult) (answer approval.Answer) {
 	if filled == nil || filled.Action != "accept" {
 		return answer
@@ -141,32 +151,35 @@ func readForm(q approval.Question, filled *mcp.ElicitResult) (answer approval.An
 	return answer
 }
 
-// parking holds the runs that wait for their client's next call.
-type parking struct {
+// pendingRuns holds the runs that wait for their client's next call.
+type pendingRuns struct {
 	mu   sync.Mutex
 	runs map[string]*run
 }
 
-func (p *parking) put(r *run) (ticket string) {
+func (p *pendingRuns) put(r *run) (token string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.runs == nil {
 		p.runs = map[string]*run{}
 	}
-	ticket = rand.Text()
-	p.runs[ticket], r.expiry = r, time.AfterFunc(maxParked, func() {
-		if p.take(ticket) != nil {
+	token = rand.Text()
+	p.runs[token] = r
+	r.expiry = time.AfterFunc(answerTimeout, func() {
+		if p.take(token) != nil {
 			r.cancel()
 		}
 	})
-	return ticket
+	return token
 }
 
-func (p *parking) take(ticket string) *run {
+// take returns nil for a token that is unknown, used or expired.
+func (p *pendingRuns) take(token string) *run {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r := p.runs[ticket]
-	if delete(p.runs, ticket); r != nil {
+	r := p.runs[token]
+	delete(p.runs, token)
+	if r != nil {
 		r.expiry.Stop()
 	}
 	return r

@@ -17,27 +17,32 @@ import (
 type server struct {
 	gate *approval.Gate
 	// ctx ends with the server, and with it the calls that wait for an answer.
-	ctx    context.Context
-	parked parking
+	ctx     context.Context
+	pending pendingRuns
 }
 
 // Serve answers on a pair of streams until in ends, or ctx does. It returns the
-// notices of the shared sandbox's end.
-func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out io.WriteCloser) (notices []string, err error) {
+// notices from closing the sandbox that the calls share.
+func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out io.WriteCloser) ([]string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	options.Share, options.Ask = true, askClient
-	s := &server{ctx: ctx}
-	if s.gate, err = approval.New(ctx, options); err != nil {
+	options.Share = true
+	options.Ask = askClient
+	gate, err := approval.New(ctx, options)
+	if err != nil {
 		return nil, err
 	}
-	offered := mcp.NewServer(&mcp.Implementation{Name: "cordon", Version: buildinfo.Version}, &mcp.ServerOptions{
+	s := &server{gate: gate, ctx: ctx}
+	mcpServer := mcp.NewServer(&mcp.Implementation{Name: "cordon", Version: buildinfo.Version}, &mcp.ServerOptions{
 		Instructions: "Commands run in a sandbox whose workspace is " + s.gate.Workspace() + ".",
 	})
-	offered.AddTool(execTool(), s.handler(execRequest))
-	offered.AddTool(patchTool(), s.handler(patchRequest))
-	// In JSON, a patch may take several times its own size.
-	err = offered.Run(ctx, &mcp.IOTransport{Reader: &input{in, cancel}, Writer: out, MaxLineLength: 4 * patch.MaxSize})
+	mcpServer.AddTool(execTool(), s.handler(execRequest))
+	mcpServer.AddTool(patchTool(), s.handler(patchRequest))
+	err = mcpServer.Run(ctx, &mcp.IOTransport{
+		Reader:        &cancelingReader{ReadCloser: in, cancel: cancel},
+		Writer:        out,
+		MaxLineLength: 4 * patch.MaxSize, // In JSON, a patch may take several times its own size.
+	})
 	if ctx.Err() != nil {
 		err = nil
 	} else if err != nil {
@@ -48,16 +53,16 @@ func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out 
 	return notices, errors.Join(err, closeErr)
 }
 
-// input ends the calls that still run when the client has gone.
-type input struct {
+// A cancelingReader cancels the running calls when the client has gone.
+type cancelingReader struct {
 	io.ReadCloser
-	ended func()
+	cancel context.CancelFunc
 }
 
-func (i *input) Read(buffer []byte) (int, error) {
-	n, err := i.ReadCloser.Read(buffer)
+func (r *cancelingReader) Read(buffer []byte) (int, error) {
+	n, err := r.ReadCloser.Read(buffer)
 	if err != nil {
-		i.ended()
+		r.cancel()
 	}
 	return n, err
 }
@@ -69,12 +74,13 @@ func (s *server) handler(parse func(arguments []byte) (approval.Request, error))
 		}
 		request, err := parse(call.Params.Arguments)
 		if err != nil {
-			return complaint(err.Error()), nil // as a result, so that the model sees it
+			return errorResult(err.Error()), nil
 		}
-		return s.attend(ctx, call, s.begin(request))
+		return s.await(ctx, call, s.start(request))
 	}
 }
 
-func complaint(text string) *mcp.CallToolResult {
+// errorResult reports an error as a tool's result, which the model sees, unlike an error of the protocol.
+func errorResult(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }

@@ -20,28 +20,36 @@ import (
 const sharedProperties = `
 	"workdir": {"type": "string", "description": "The working folder. By default the server's."},
 	"allow": {"type": "array", "items": {"type": "string"},
-		"description": "More permissions for this call: the words of a denial's allow list. A person must approve, and the call then runs in a sandbox of its own."},
+		"description": "More permissions for this call: the words of a denial's allow list. ` +
+	`A person must approve, and the call then runs in a sandbox of its own."},
 	"justification": {"type": "string", "description": "Why it is needed, for the person who is asked."}`
 
-const resultSchema = `{"type": "object", "required": ["outputText", "stdout", "stderr", "denials", "metadata"], "properties": {
+const resultSchema = `{"type": "object",
+	"required": ["outputText", "stdout", "stderr", "denials", "metadata"], "properties": {
 	"outputText": {"type": "string"}, "stdout": {"type": "string"}, "stderr": {"type": "string"},
 	"denials": {"type": "array", "items": {"type": "object", "properties": {
-		"op": {"type": "string"}, "target": {"type": "string"}, "count": {"type": "integer"}, "allow": {"type": "array", "items": {"type": "string"}}}}},
+		"op": {"type": "string"}, "target": {"type": "string"}, "count": {"type": "integer"},
+		"allow": {"type": "array", "items": {"type": "string"}}}}},
 	"watched": {"type": "boolean"}, "notices": {"type": "array", "items": {"type": "string"}},
 	"message": {"type": "string"}, "stop": {"type": "boolean"},
 	"metadata": {"type": "object", "properties": {
-		"exit_code": {"type": "integer"}, "duration_seconds": {"type": "number"}, "error": {"type": "string"}, "reason": {"type": "string"}}}}}`
+		"exit_code": {"type": "integer"}, "duration_seconds": {"type": "number"},
+		"error": {"type": "string"}, "reason": {"type": "string"}}}}}`
 
 func execTool() *mcp.Tool {
 	return &mcp.Tool{
 		Name: "exec",
-		Description: "Run a command in a sandbox. The workspace is writable; the rest, and the network, are closed unless the user opened them. " +
-			"/tmp and background processes last from call to call, unless the result says otherwise. The result lists what the sandbox denied, with the flags that would allow it; " +
+		Description: "Run a command in a sandbox. " +
+			"The workspace is writable; the rest, and the network, are closed unless the user opened them. " +
+			"/tmp and background processes last from call to call, unless the result says otherwise. " +
+			"The result lists what the sandbox denied, with the flags that would allow it; " +
 			"a failure with no denials is not the sandbox's doing.",
-		InputSchema: json.RawMessage(`{"type": "object", "required": ["command"], "additionalProperties": false, "properties": {
+		InputSchema: json.RawMessage(`{"type": "object", "required": ["command"], "additionalProperties": false,
+			"properties": {
 			"command": {"description": "A shell script, or a program and its arguments.",
 				"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
-			"timeout_ms": {"type": "integer", "minimum": 1, "description": "When to end the command and all that it started."},` + sharedProperties + `}}`),
+			"timeout_ms": {"type": "integer", "minimum": 1,
+				"description": "When to end the command and all that it started."},` + sharedProperties + `}}`),
 		OutputSchema: json.RawMessage(resultSchema),
 	}
 }
@@ -49,10 +57,13 @@ func execTool() *mcp.Tool {
 func patchTool() *mcp.Tool {
 	return &mcp.Tool{
 		Name: "apply_patch",
-		Description: "Add, change, move and delete files: all of them, or none. The format:\n*** Begin Patch\n*** Add File: new.txt\n+a line\n" +
-			"*** Delete File: old.txt\n*** Update File: a.py\n*** Move to: b.py\n@@ def main():\n     kept()\n-    before()\n+    after()\n*** End Patch\n" +
+		Description: "Add, change, move and delete files: all of them, or none. The format:\n" +
+			"*** Begin Patch\n*** Add File: new.txt\n+a line\n*** Delete File: old.txt\n" +
+			"*** Update File: a.py\n*** Move to: b.py\n" +
+			"@@ def main():\n     kept()\n-    before()\n+    after()\n*** End Patch\n" +
 			"Move to, and the text after @@, are optional. There are no line numbers: give enough context.",
-		InputSchema: json.RawMessage(`{"type": "object", "required": ["patch"], "additionalProperties": false, "properties": {
+		InputSchema: json.RawMessage(`{"type": "object", "required": ["patch"], "additionalProperties": false,
+			"properties": {
 			"patch": {"type": "string", "description": "The whole patch."},` + sharedProperties + `}}`),
 		OutputSchema: json.RawMessage(resultSchema),
 	}
@@ -101,7 +112,7 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	return request, nil
 }
 
-// shell prefers the one that models write for.
+// shell prefers bash, since models write their scripts for it.
 func shell() string {
 	if _, err := exec.LookPath("bash"); err == nil {
 		return "bash"
@@ -119,8 +130,8 @@ func patchRequest(arguments []byte) (approval.Request, error) {
 	return asked.request(script.PatchPrograms[0], cmp.Or(asked.Patch, asked.Input)), err
 }
 
-// present has in its text all that a model needs, since many clients show it nothing else.
-func present(r approval.Result) *mcp.CallToolResult {
+// toolResult puts all that a model needs in the text, since many clients show it nothing else.
+func toolResult(r approval.Result) *mcp.CallToolResult {
 	var parts []string
 	add := func(label, text string) {
 		if text != "" {
@@ -131,8 +142,11 @@ func present(r approval.Result) *mcp.CallToolResult {
 	add("[stderr]\n", r.Stderr)
 	if r.Metadata.Error != "" {
 		add(r.OutputText+": "+r.Metadata.Error+": ", r.Metadata.Reason)
-	} else if add("[the user says] ", r.Message); r.Metadata.ExitCode != 0 || len(parts) == 0 {
-		add("[exit code] ", fmt.Sprint(r.Metadata.ExitCode))
+	} else {
+		add("[the user says] ", r.Message)
+		if r.Metadata.ExitCode != 0 || len(parts) == 0 {
+			add("[exit code] ", fmt.Sprint(r.Metadata.ExitCode))
+		}
 	}
 	for _, notice := range r.Notices {
 		add("[cordon] ", notice)
@@ -141,6 +155,8 @@ func present(r approval.Result) *mcp.CallToolResult {
 		add("[cordon] ", "The user wants you to stop now. End your turn.")
 	}
 	return &mcp.CallToolResult{
-		Content: []mcp.Content{&mcp.TextContent{Text: strings.Join(parts, "\n")}}, StructuredContent: r, IsError: r.Metadata.ExitCode != 0,
+		Content:           []mcp.Content{&mcp.TextContent{Text: strings.Join(parts, "\n")}},
+		StructuredContent: r,
+		IsError:           r.Metadata.ExitCode != 0,
 	}
 }

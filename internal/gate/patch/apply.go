@@ -20,10 +20,13 @@ const maxFileSize = 256 << 20
 
 // A file is what one name holds, once the operations so far are applied.
 type file struct {
-	// path has no link in its directories, and shown is the name as the patch wrote it.
-	path, shown string
-	// onDisk is nil if nothing is there now. removed says that that must go.
-	onDisk  fs.FileInfo
+	// path has no symbolic link in its directories.
+	path string
+	// shown is the name as the patch wrote it.
+	shown string
+	// onDisk describes what is at path now, and is nil if nothing is.
+	onDisk fs.FileInfo
+	// removed says that the patch removes what is on disk.
 	removed bool
 	// body is nil until the content is needed, and after its removal.
 	body *body
@@ -33,8 +36,9 @@ type file struct {
 type body struct {
 	content string
 	mode    fs.FileMode
-	// source is nil for a new file. original is its content on disk.
-	source   fs.FileInfo
+	// source is the file that the content was read from, or nil for a new one.
+	source fs.FileInfo
+	// original is the content as it was read.
 	original string
 }
 
@@ -60,21 +64,33 @@ func (p Patch) Apply(dir string) (summary string, err error) {
 		return "", err
 	}
 	defer unlock()
-	var lines [Delete + 1]string
 	for _, op := range p {
-		if err := d.add(op); err != nil {
+		if err := d.apply(op); err != nil {
 			return "", err
 		}
-		lines[op.Kind] += [...]string{Add: "A ", Update: "M ", Delete: "D "}[op.Kind] + cmp.Or(op.MoveTo, op.Path) + "\n"
 	}
 	if err := commit(d.files); err != nil {
 		return "", err
 	}
-	return "Success. Updated the following files:\n" + strings.Join(lines[:], ""), nil
+	return p.summary(), nil
 }
 
-// realFolder resolves as much of a directory's path as exists.
-func realFolder(path string) string {
+// summary lists the added files, then the updated ones, then the deleted ones.
+func (p Patch) summary() string {
+	var out strings.Builder
+	out.WriteString("Success. Updated the following files:\n")
+	for kind, letter := range []string{Add: "A", Update: "M", Delete: "D"} {
+		for _, op := range p {
+			if op.Kind == Kind(kind) {
+				fmt.Fprintln(&out, letter, cmp.Or(op.MoveTo, op.Path))
+			}
+		}
+	}
+	return out.String()
+}
+
+// realDir resolves as much of a directory's path as exists.
+func realDir(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
@@ -82,11 +98,11 @@ func realFolder(path string) string {
 	if name == "" || dir == "" {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(realFolder(dir), name)
+	return filepath.Join(realDir(dir), name)
 }
 
-// Anchor makes a patch's path absolute. No shell expands its ~, and its .. is for the
-// file system to judge.
+// Anchor makes a patch's path absolute. It does not expand "~", and does not clean
+// the result, since ".." may follow a symbolic link.
 func Anchor(path, dir string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -94,7 +110,10 @@ func Anchor(path, dir string) string {
 	return dir + string(filepath.Separator) + path
 }
 
-func (d *draft) file(written string) (*file, error) { return d.fileAt(Anchor(written, d.dir), written) }
+// file returns the draft's one entry for a path as the patch wrote it.
+func (d *draft) file(written string) (*file, error) {
+	return d.fileAt(Anchor(written, d.dir), written)
+}
 
 func (d *draft) fileAt(path, shown string) (*file, error) {
 	const maxPath = 4096
@@ -102,7 +121,7 @@ func (d *draft) fileAt(path, shown string) (*file, error) {
 	if name == "" || name == "." || name == ".." || len(path) > maxPath {
 		return nil, errors.New("that is no file's name")
 	}
-	path = filepath.Join(realFolder(dir), name)
+	path = filepath.Join(realDir(dir), name)
 	if d.byPath[path] == nil {
 		info, err := os.Lstat(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
@@ -114,9 +133,10 @@ func (d *draft) fileAt(path, shown string) (*file, error) {
 	return d.byPath[path], nil
 }
 
-func (d *draft) add(op Operation) error {
+// apply makes the change of one operation in the draft.
+func (d *draft) apply(op Operation) error {
 	fail := func(what, path string, err error) error {
-		return failure(fmt.Sprintf("Failed to %s %s: %v", what, path, cause(err)))
+		return failuref("Failed to %s %s: %v", what, path, cause(err))
 	}
 	switch op.Kind {
 	case Add:
@@ -142,22 +162,32 @@ func (d *draft) add(op Operation) error {
 		}
 		if to, _ := d.file(op.MoveTo); op.MoveTo == "" || to == f {
 			b.content = content
-		} else if err := cmp.Or(d.remove(op.Path), d.create(op.MoveTo, &body{content: content, mode: b.mode})); err != nil {
+			return nil
+		}
+		if err := d.move(op.Path, op.MoveTo, &body{content: content, mode: b.mode}); err != nil {
 			return fail("move "+op.Path+" to", op.MoveTo, err)
 		}
 	}
 	return nil
 }
 
+func (d *draft) move(from, to string, b *body) error {
+	if err := d.remove(from); err != nil {
+		return err
+	}
+	return d.create(to, b)
+}
+
 func (d *draft) create(written string, b *body) error {
 	f, err := d.file(written)
-	if err == nil && f.exists() {
+	if err != nil {
+		return err
+	}
+	if f.exists() {
 		return errors.New("it exists already; update it, or delete it first")
 	}
-	if err == nil {
-		f.body = b
-	}
-	return err
+	f.body = b
+	return nil
 }
 
 func (d *draft) remove(written string) error {
@@ -170,7 +200,8 @@ func (d *draft) remove(written string) error {
 	case f.body == nil && f.onDisk.IsDir():
 		return syscall.EISDIR
 	}
-	f.body, f.removed = nil, f.onDisk != nil
+	f.body = nil
+	f.removed = f.onDisk != nil
 	return nil
 }
 
@@ -183,13 +214,13 @@ func (d *draft) read(written string) (named *file, b *body, err error) {
 	f := named
 	for links := 0; f.exists() && f.body == nil && f.onDisk.Mode()&fs.ModeSymlink != 0; links++ {
 		target, err := os.Readlink(f.path)
-		if err == nil && links == maxLinks {
-			err = syscall.ELOOP
-		}
-		if err == nil {
-			f, err = d.fileAt(Anchor(target, paths.Parent(f.path)), written)
-		}
 		if err != nil {
+			return nil, nil, err
+		}
+		if links == maxLinks {
+			return nil, nil, syscall.ELOOP
+		}
+		if f, err = d.fileAt(Anchor(target, paths.Parent(f.path)), written); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -199,18 +230,22 @@ func (d *draft) read(written string) (named *file, b *body, err error) {
 	return named, f.body, err
 }
 
+// load reads a file's content. Hard links to one file share a body.
 func (d *draft) load(f *file) (*body, error) {
-	if !f.exists() {
-		if f.onDisk == nil {
-			_, err := os.ReadFile(f.path) // the try shows as a denial, where the sandbox hides the file
-			return nil, cmp.Or[error](err, syscall.ENOENT)
+	if f.onDisk == nil {
+		// If the sandbox hides the file, this attempt is reported as a denial.
+		if _, err := os.ReadFile(f.path); err != nil {
+			return nil, err
 		}
+	}
+	if !f.exists() {
 		return nil, syscall.ENOENT
 	}
 	if i := slices.IndexFunc(d.bodies, func(b *body) bool { return os.SameFile(b.source, f.onDisk) }); i >= 0 {
 		return d.bodies[i], nil
 	}
-	// A sandbox denies a file by a device in its place, which the open says better.
+	// The open precedes the check of the type. A sandbox puts a device in the place of a
+	// denied file, and "permission denied" is then the more useful error.
 	opened, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err

@@ -15,16 +15,16 @@ import (
 // A transaction can undo each step that it has made.
 type transaction struct {
 	undo []func() error
-	// removed holds the names under which removed files wait for the end.
+	// removed holds the temporary names of removed files, which are deleted on success.
 	removed []string
 }
 
-// commit first does what can be refused, and then overwrites. It does that in place,
-// so that a file keeps its mode, owner, attributes and other names, and so that a
-// grant on it alone is enough.
+// commit writes a draft's files, or rolls back. The steps that are likely to be refused
+// come first. Files are overwritten in place, so that each keeps its mode, owner,
+// attributes and hard links, and so that a grant on the file alone is enough.
 func commit(files []*file) error {
 	t := &transaction{}
-	for _, step := range []func(*file) error{t.probe, t.remove, t.create, t.overwrite} {
+	for _, step := range []func(*file) error{checkWritable, t.remove, t.create, t.overwrite} {
 		for _, f := range files {
 			if err := step(f); err != nil {
 				return t.rollBack(fmt.Sprintf("Failed to write %s: %v", f.shown, cause(err)))
@@ -32,7 +32,7 @@ func commit(files []*file) error {
 		}
 	}
 	for _, path := range t.removed {
-		_ = os.Remove(path) // it could be renamed, so only a race keeps it
+		_ = os.Remove(path) // It could be renamed, so this fails only in a race.
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (f *file) isEdited() bool {
 	return f.body != nil && f.body.source != nil && f.body.content != f.body.original
 }
 
-func (*transaction) probe(f *file) error {
+func checkWritable(f *file) error {
 	if !f.isEdited() {
 		return nil
 	}
@@ -69,7 +69,8 @@ func (t *transaction) remove(f *file) error {
 	if err := os.Rename(f.path, aside); err != nil {
 		return err
 	}
-	t.removed, t.undo = append(t.removed, aside), append(t.undo, func() error { return os.Rename(aside, f.path) })
+	t.removed = append(t.removed, aside)
+	t.undo = append(t.undo, func() error { return os.Rename(aside, f.path) })
 	return nil
 }
 
@@ -77,10 +78,10 @@ func (t *transaction) create(f *file) error {
 	if f.body == nil || f.body.source != nil {
 		return nil
 	}
-	if err := t.makeFolder(filepath.Dir(f.path)); err != nil {
+	if err := t.mkdirAll(filepath.Dir(f.path)); err != nil {
 		return err
 	}
-	// One that is deleted and added again is the same file to its user.
+	// A file that is deleted and added again keeps its mode.
 	mode := f.body.mode
 	if mode == 0 && f.removed && f.onDisk.Mode().IsRegular() {
 		mode = f.onDisk.Mode()
@@ -90,24 +91,25 @@ func (t *transaction) create(f *file) error {
 		return err
 	}
 	t.undo = append(t.undo, func() error { return os.Remove(f.path) })
-	if _, err = opened.WriteString(f.body.content); err == nil && mode != 0 {
-		err = opened.Chmod(mode) // whatever the umask
+	if _, err := opened.WriteString(f.body.content); err != nil || mode == 0 {
+		return errors.Join(err, opened.Close())
 	}
-	return errors.Join(err, opened.Close())
+	// The umask may have taken bits from the mode.
+	return errors.Join(opened.Chmod(mode), opened.Close())
 }
 
-func (t *transaction) makeFolder(dir string) error {
+func (t *transaction) mkdirAll(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	err := t.makeFolder(filepath.Dir(dir))
-	if err == nil {
-		err = os.Mkdir(dir, 0o777)
+	if err := t.mkdirAll(filepath.Dir(dir)); err != nil {
+		return err
 	}
-	if err == nil {
-		t.undo = append(t.undo, func() error { return os.Remove(dir) })
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
 	}
-	return err
+	t.undo = append(t.undo, func() error { return os.Remove(dir) })
+	return nil
 }
 
 func (t *transaction) overwrite(f *file) error {
@@ -118,14 +120,14 @@ func (t *transaction) overwrite(f *file) error {
 	return writeOver(f.path, f.body.content)
 }
 
-// writeOver cuts the file last, so that on a full disk its old content still fits.
+// writeOver truncates last, so that on a full disk the old content can still be put back.
 func writeOver(path, content string) error {
 	opened, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
-	if _, err = opened.WriteString(content); err == nil {
-		err = opened.Truncate(int64(len(content)))
+	if _, err := opened.WriteString(content); err != nil {
+		return errors.Join(err, opened.Close())
 	}
-	return errors.Join(err, opened.Close())
+	return errors.Join(opened.Truncate(int64(len(content))), opened.Close())
 }

@@ -2,7 +2,6 @@ package patch
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,15 +11,15 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
-// lockPatience bounds the wait for another patch, or for a program that keeps a file locked.
-const lockPatience = 30 * time.Second
+// lockTimeout bounds the wait for another patch, or for a program that keeps a file locked.
+const lockTimeout = 30 * time.Second
 
-// lock keeps other patches from the files that exist among paths, from their reading
-// to their writing. All take their locks in one order.
+// lock locks the regular files among paths, so that no other patch changes them between
+// their reading and their writing.
 func lock(paths []string) (unlock func(), err error) {
-	var held []*os.File
+	var locks []*os.File
 	unlock = func() {
-		for _, file := range held {
+		for _, file := range locks {
 			file.Close()
 		}
 	}
@@ -30,26 +29,35 @@ func lock(paths []string) (unlock func(), err error) {
 			resolved = append(resolved, path)
 		}
 	}
-	slices.Sort(resolved)
+	slices.Sort(resolved) // One order for all patches rules out a deadlock.
 	var locked []fs.FileInfo
-	deadline := time.Now().Add(lockPatience)
+	deadline := time.Now().Add(lockTimeout)
 	for _, path := range resolved {
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || slices.ContainsFunc(locked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) {
+		isSame := func(other fs.FileInfo) bool { return os.SameFile(info, other) }
+		if err != nil || !info.Mode().IsRegular() || slices.ContainsFunc(locked, isSame) {
 			continue
 		}
-		file, err := state.Lock(path, state.IfFree)
-		for ; errors.Is(err, state.ErrBusy) && time.Now().Before(deadline); file, err = state.Lock(path, state.IfFree) {
-			time.Sleep(2 * time.Millisecond)
-		}
+		file, err := lockBefore(deadline, path)
 		if errors.Is(err, state.ErrBusy) {
 			unlock()
-			return nil, failure(fmt.Sprintf("Failed to lock %s: another program has held it for %v", path, lockPatience))
+			return nil, failuref("Failed to lock %s: another program has held it for %v", path, lockTimeout)
 		}
-		// What cannot be opened, the patch itself will say.
-		if err == nil {
-			held, locked = append(held, file), append(locked, info)
+		if err != nil {
+			continue // Applying the patch reports a file that cannot be opened.
 		}
+		locks = append(locks, file)
+		locked = append(locked, info)
 	}
 	return unlock, nil
+}
+
+func lockBefore(deadline time.Time, path string) (*os.File, error) {
+	for {
+		file, err := state.Lock(path, state.IfFree)
+		if !errors.Is(err, state.ErrBusy) || time.Now().After(deadline) {
+			return file, err
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
 }

@@ -34,6 +34,9 @@ const (
 	Delete
 )
 
+// headers holds the marker that starts an operation of each Kind.
+var headers = [...]string{Add: addMarker, Update: updateMarker, Delete: deleteMarker}
+
 // An Operation changes one file. Its paths are as written.
 type Operation struct {
 	Kind         Kind
@@ -49,6 +52,7 @@ type Chunk struct {
 	After string
 	// Lines each start with a blank, a minus or a plus.
 	Lines []string
+	// AtEnd says that the chunk must match the end of the file.
 	AtEnd bool
 }
 
@@ -60,7 +64,8 @@ func trim(text string) string { return strings.TrimSpace(strings.TrimPrefix(text
 // Paths lists every file that p changes.
 func (p Patch) Paths() (paths []string) {
 	for _, op := range p {
-		if paths = append(paths, op.Path); op.MoveTo != "" {
+		paths = append(paths, op.Path)
+		if op.MoveTo != "" {
 			paths = append(paths, op.MoveTo)
 		}
 	}
@@ -71,7 +76,8 @@ func (p Patch) Paths() (paths []string) {
 func (p Patch) String() string {
 	lines := []string{beginMarker}
 	for _, op := range p {
-		if lines = append(lines, [...]string{Add: addMarker, Update: updateMarker, Delete: deleteMarker}[op.Kind]+" "+op.Path); op.MoveTo != "" {
+		lines = append(lines, headers[op.Kind]+" "+op.Path)
+		if op.MoveTo != "" {
 			lines = append(lines, moveMarker+" "+op.MoveTo)
 		}
 		for _, line := range op.Lines {
@@ -82,7 +88,9 @@ func (p Patch) String() string {
 			if chunk.After != "" {
 				head += " " + chunk.After
 			}
-			if lines = append(append(lines, head), chunk.Lines...); chunk.AtEnd {
+			lines = append(lines, head)
+			lines = append(lines, chunk.Lines...)
+			if chunk.AtEnd {
 				lines = append(lines, endOfFileMarker)
 			}
 		}
@@ -91,12 +99,14 @@ func (p Patch) String() string {
 }
 
 type parser struct {
+	// lines are those between the begin and end markers.
 	lines []string
-	// next is the index of the line to read. The first of lines is the patch's second.
+	// next is the index of the line to read.
 	next int
 }
 
-// Parse takes any line ending. Its errors are worded as agents know them.
+// Parse reads a patch, with any line ending. Its errors have the wording that agents
+// know from their own tool.
 func Parse(text string) (Patch, error) {
 	if len(text) > MaxSize {
 		return nil, invalid(fmt.Sprintf("it is larger than the limit of %d MiB", MaxSize>>20))
@@ -105,9 +115,7 @@ func Parse(text string) (Patch, error) {
 	for i, line := range lines {
 		lines[i] = strings.TrimRight(line, "\r")
 	}
-	if last := len(lines) - 1; last >= 3 && strings.HasPrefix(lines[0], "<<") && strings.Trim(lines[0], `<'" `) == strings.TrimSpace(lines[last]) {
-		lines = lines[1:last]
-	}
+	lines = stripHeredoc(lines)
 	if strings.TrimSpace(lines[0]) != beginMarker {
 		return nil, invalid("The first line of the patch must be '" + beginMarker + "'")
 	}
@@ -130,15 +138,27 @@ func Parse(text string) (Patch, error) {
 	return patch, nil
 }
 
+// stripHeredoc removes a <<EOF line and its delimiter, which agents sometimes leave around a patch.
+func stripHeredoc(lines []string) []string {
+	last := len(lines) - 1
+	delimiter := strings.Trim(lines[0], `<'" `)
+	if last >= 3 && strings.HasPrefix(lines[0], "<<") && delimiter == strings.TrimSpace(lines[last]) {
+		return lines[1:last]
+	}
+	return lines
+}
+
 // A failure is a sentence for an agent, which may start with a capital.
 type failure string
 
 func (f failure) Error() string { return string(f) }
 
+func failuref(format string, args ...any) error { return failure(fmt.Sprintf(format, args...)) }
+
 func invalid(why string) error { return failure("Invalid patch: " + why) }
 
 func (p *parser) invalid(why string) error {
-	return failure(fmt.Sprintf("Invalid patch hunk on line %d: %s", p.next+2, why))
+	return failuref("Invalid patch hunk on line %d: %s", p.next+2, why)
 }
 
 func (p *parser) skipBlank() {
@@ -149,32 +169,36 @@ func (p *parser) skipBlank() {
 
 // take reads the next line if it starts with marker, and returns its rest.
 func (p *parser) take(marker string) (rest string, taken bool) {
-	if p.next < len(p.lines) {
-		if rest, taken = strings.CutPrefix(strings.TrimSpace(p.lines[p.next]), marker); taken {
-			p.next++
-			return strings.TrimSpace(rest), true
-		}
+	if p.next == len(p.lines) {
+		return "", false
 	}
-	return "", false
+	rest, taken = strings.CutPrefix(strings.TrimSpace(p.lines[p.next]), marker)
+	if !taken {
+		return "", false
+	}
+	p.next++
+	return strings.TrimSpace(rest), true
 }
 
 func (p *parser) startsWith(prefix string) bool {
 	return p.next < len(p.lines) && strings.HasPrefix(p.lines[p.next], prefix)
 }
 
-func (p *parser) operation() (op Operation, err error) {
-	var taken bool
-	for kind, marker := range [...]string{Add: addMarker, Update: updateMarker, Delete: deleteMarker} {
-		if op.Path, taken = p.take(marker); taken {
-			op.Kind = Kind(kind)
-			break
+// header reads the line that starts an operation.
+func (p *parser) header() (Operation, error) {
+	for kind, marker := range headers {
+		if path, taken := p.take(marker); taken {
+			return Operation{Kind: Kind(kind), Path: path}, p.checkPath(path)
 		}
 	}
-	if !taken {
-		return op, p.invalid(fmt.Sprintf("%.80q is not a header; those start with '%s', '%s' or '%s', and each line of a new file with '+'",
-			p.lines[p.next], addMarker, updateMarker, deleteMarker))
-	}
-	if err := p.checkPath(op.Path); err != nil {
+	return Operation{}, p.invalid(fmt.Sprintf(
+		"%.80q is not a header; those start with '%s', '%s' or '%s', and each line of a new file with '+'",
+		p.lines[p.next], addMarker, updateMarker, deleteMarker))
+}
+
+func (p *parser) operation() (Operation, error) {
+	op, err := p.header()
+	if err != nil {
 		return op, err
 	}
 	for ; op.Kind == Add && p.startsWith("+"); p.next++ {
@@ -193,6 +217,7 @@ func (p *parser) operation() (op Operation, err error) {
 	return op, err
 }
 
+// checkPath checks the path on the line that was just read.
 func (p *parser) checkPath(path string) error {
 	if path == "" || strings.Contains(path, "\x00") {
 		p.next--
@@ -233,7 +258,8 @@ func (p *parser) chunks(path string) (chunks []Chunk, err error) {
 		if len(chunk.Lines) == 0 {
 			return nil, p.invalid("a chunk needs at least one line that starts with ' ', '-' or '+'")
 		}
-		if chunk.AtEnd = p.startsWith(endOfFileMarker); chunk.AtEnd {
+		if p.startsWith(endOfFileMarker) {
+			chunk.AtEnd = true
 			p.next++
 		}
 		chunks = append(chunks, chunk)

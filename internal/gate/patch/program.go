@@ -11,11 +11,7 @@ import (
 
 // Main applies the patch in input, from dir, and returns an exit status.
 func Main(input io.Reader, dir string) int {
-	text, err := io.ReadAll(io.LimitReader(input, MaxSize+1))
-	summary := ""
-	if err == nil {
-		summary, err = applyText(string(text), dir)
-	}
+	summary, err := applyFrom(input, dir)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -24,9 +20,14 @@ func Main(input io.Reader, dir string) int {
 	return 0
 }
 
-// applyText is for a process that does nothing else: only SIGKILL can then end it halfway.
-func applyText(text, dir string) (summary string, err error) {
-	p, err := Parse(text)
+// applyFrom makes the whole process ignore the usual signals, so that only SIGKILL can
+// leave a patch half applied.
+func applyFrom(input io.Reader, dir string) (summary string, err error) {
+	text, err := io.ReadAll(io.LimitReader(input, MaxSize+1))
+	if err != nil {
+		return "", err
+	}
+	p, err := Parse(string(text))
 	if err != nil {
 		return "", err
 	}
@@ -38,7 +39,7 @@ func applyText(text, dir string) (summary string, err error) {
 		dir = here + string(filepath.Separator) + dir
 	}
 	if _, err := os.Stat(dir); err != nil {
-		return "", failure(fmt.Sprintf("Failed to enter %s: %v", dir, cause(err)))
+		return "", failuref("Failed to enter %s: %v", dir, cause(err))
 	}
 	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	return p.Apply(dir)

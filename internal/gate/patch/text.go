@@ -1,7 +1,6 @@
 package patch
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -14,30 +13,36 @@ const byteOrderMark = "\ufeff"
 // A document is a file's lines, and all that it takes to write them back the same.
 type document struct {
 	lines, endings []string
-	// ending is that of new lines.
+	// ending is the most common of endings, which new lines get.
 	ending string
-	mark   string
-	utf16  encoding.Encoding
-	// indexes are made when a search first needs them.
+	// bom is the byte order mark, if the file has one.
+	bom string
+	// utf16 is nil unless the file is in UTF-16.
+	utf16 encoding.Encoding
+	// indexes has one entry for each of foldings, made when a search first needs it.
 	indexes [len(foldings)]*index
 }
 
 func readDocument(content string) (*document, error) {
 	d := &document{}
-	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
-		if !strings.HasPrefix(content, mark) {
-			continue
-		}
-		d.utf16 = unicode.UTF16(order, unicode.IgnoreBOM)
+	switch {
+	case strings.HasPrefix(content, "\xff\xfe"):
+		d.utf16 = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case strings.HasPrefix(content, "\xfe\xff"):
+		d.utf16 = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	if d.utf16 != nil {
 		text, err := d.utf16.NewDecoder().String(content)
-		if again, _ := d.utf16.NewEncoder().String(text); err != nil || again != content {
+		// The decoder replaces bad sequences, and writing that back would lose bytes.
+		again, _ := d.utf16.NewEncoder().String(text)
+		if err != nil || again != content {
 			return nil, failure("its UTF-16 is damaged")
 		}
 		content = text
-		break
 	}
 	if rest, marked := strings.CutPrefix(content, byteOrderMark); marked {
-		content, d.mark = rest, byteOrderMark
+		content = rest
+		d.bom = byteOrderMark
 	}
 	separator := "\n"
 	if !strings.Contains(content, "\n") {
@@ -49,8 +54,10 @@ func readDocument(content string) (*document, error) {
 			break
 		}
 		line := strings.TrimSuffix(strings.TrimSuffix(whole, "\n"), "\r")
-		d.lines, d.endings = append(d.lines, line), append(d.endings, whole[len(line):])
-		counts[whole[len(line):]]++
+		ending := whole[len(line):]
+		d.lines = append(d.lines, line)
+		d.endings = append(d.endings, ending)
+		counts[ending]++
 	}
 	d.ending = slices.MaxFunc([]string{"\n", "\r\n", "\r"}, func(a, b string) int { return counts[a] - counts[b] })
 	return d, nil
@@ -138,27 +145,28 @@ func (d *document) locate(chunk Chunk, from int, path string) (at int, lines []s
 		for lines[i][0] == '+' {
 			i--
 		}
-		if lines = slices.Delete(lines, i, i+1); last == 0 {
+		lines = slices.Delete(lines, i, i+1)
+		if last == 0 {
 			return len(d.lines), lines, nil
 		}
 		if at = d.find(old[:last], from, chunk.AtEnd); at >= 0 {
 			return at, lines, nil
 		}
 	}
-	return 0, nil, failure(fmt.Sprintf("Failed to find expected lines in %s:\n%s", path, strings.Join(old, "\n")))
+	return 0, nil, failuref("Failed to find expected lines in %s:\n%s", path, strings.Join(old, "\n"))
 }
 
-// An edition is a document's next content, in the making.
-type edition struct {
+// An editor builds a document's new content.
+type editor struct {
 	*document
 	out strings.Builder
-	// copied counts the old lines that are dealt with.
-	copied int
+	// consumed counts the old lines that have been kept or dropped.
+	consumed int
 	// unended says that the last line written has no line break.
 	unended bool
 }
 
-func (e *edition) write(line, ending string) {
+func (e *editor) write(line, ending string) {
 	if e.unended {
 		e.out.WriteString(e.ending)
 	}
@@ -167,9 +175,9 @@ func (e *edition) write(line, ending string) {
 	e.unended = ending == ""
 }
 
-func (e *edition) keepUntil(line int) {
-	for ; e.copied < line; e.copied++ {
-		e.write(e.lines[e.copied], e.endings[e.copied])
+func (e *editor) keepUntil(line int) {
+	for ; e.consumed < line; e.consumed++ {
+		e.write(e.lines[e.consumed], e.endings[e.consumed])
 	}
 }
 
@@ -177,17 +185,19 @@ func (e *edition) keepUntil(line int) {
 func edit(content string, chunks []Chunk, path string) (string, error) {
 	d, err := readDocument(content)
 	if err != nil {
-		return "", failure(fmt.Sprintf("Failed to read file to update %s: %v", path, err))
+		return "", failuref("Failed to read file to update %s: %v", path, err)
 	}
-	e := &edition{document: d}
-	e.out.WriteString(d.mark)
+	e := &editor{document: d}
+	e.out.WriteString(d.bom)
 	var appended []string
 	cursor := 0
 	for _, chunk := range chunks {
 		if chunk.After != "" {
-			if cursor = d.find([]string{chunk.After}, cursor, false) + 1; cursor == 0 {
-				return "", failure(fmt.Sprintf("Failed to find context '%s' in %s", chunk.After, path))
+			line := d.find([]string{chunk.After}, cursor, false)
+			if line < 0 {
+				return "", failuref("Failed to find context '%s' in %s", chunk.After, path)
 			}
+			cursor = line + 1
 		}
 		at, lines, err := d.locate(chunk, cursor, path)
 		if err != nil {
@@ -201,14 +211,14 @@ func edit(content string, chunks []Chunk, path string) (string, error) {
 		for _, line := range lines {
 			switch line[0] {
 			case ' ':
-				e.keepUntil(e.copied + 1)
+				e.keepUntil(e.consumed + 1)
 			case '-':
-				e.copied++
+				e.consumed++
 			default:
 				e.write(line[1:], d.ending)
 			}
 		}
-		cursor = e.copied
+		cursor = e.consumed
 	}
 	e.keepUntil(len(d.lines))
 	for _, line := range appended {

@@ -5,17 +5,18 @@ import (
 	"strings"
 )
 
-// lookers only read and print, whatever their arguments.
-var lookers = strings.Fields(`basename cat cd cmp comm cut df diff dirname du echo egrep expr false fgrep grep head id ls
-	md5sum nl numfmt paste pwd readlink realpath rev seq sha1sum sha256sum stat tac tail tr true uname wc which whoami`)
+// readOnlyPrograms only read and print, whatever their arguments.
+var readOnlyPrograms = strings.Fields(`basename cat cd cmp comm cut df diff dirname du echo egrep expr false fgrep
+	grep head id ls md5sum nl numfmt paste pwd readlink realpath rev seq sha1sum sha256sum stat tac tail tr true
+	uname wc which whoami`)
 
-// checked are harmless with the arguments that their function accepts.
-var checked = map[string]func(args []string) bool{
+// argumentChecks holds the programs that are harmless if their function accepts the arguments.
+var argumentChecks = map[string]func(args []string) bool{
 	"base64": without("o", "output"),
 	"rg":     without("z", "pre", "hostname-bin", "search-zip"),
 	"sort":   without("oT", "output", "compress-program", "temporary-directory"),
-	"find":   findOnlyLooks,
-	"git":    gitOnlyLooks,
+	"find":   findOnlyReads,
+	"git":    gitOnlyReads,
 	"sed":    sedOnlyPrints,
 	"uniq":   uniqOnlyPrints,
 }
@@ -25,31 +26,35 @@ func (c Command) Harmless() bool {
 	if len(c.Args) == 0 {
 		return false
 	}
+	if slices.Contains(readOnlyPrograms, c.Args[0]) {
+		return true
+	}
 	// A glob could bring in a file whose name is an option.
-	accepts := checked[c.Args[0]]
-	return slices.Contains(lookers, c.Args[0]) || accepts != nil && !c.Globs && accepts(c.Args[1:])
+	accepts := argumentChecks[c.Args[0]]
+	return accepts != nil && !c.Globs && accepts(c.Args[1:])
 }
 
-// without refuses the short options in letters, also among others, and the long
-// ones, also cut short.
+// without returns a check that refuses some options: the short ones in letters, also in
+// a cluster such as -xo, and the long ones in names, also abbreviated.
 func without(letters string, names ...string) func([]string) bool {
 	return func(args []string) bool {
 		return !slices.ContainsFunc(args, func(arg string) bool {
 			if long, isLong := strings.CutPrefix(arg, "--"); isLong {
 				long, _, _ = strings.Cut(long, "=")
-				return long != "" && slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, long) })
+				abbreviates := func(name string) bool { return strings.HasPrefix(name, long) }
+				return long != "" && slices.ContainsFunc(names, abbreviates)
 			}
 			return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, letters)
 		})
 	}
 }
 
-func findOnlyLooks(args []string) bool {
-	acts := strings.Fields("-exec -execdir -ok -okdir -delete -fls -fprint -fprint0 -fprintf")
-	return !slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(acts, arg) })
+func findOnlyReads(args []string) bool {
+	actions := strings.Fields("-exec -execdir -ok -okdir -delete -fls -fprint -fprint0 -fprintf")
+	return !slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(actions, arg) })
 }
 
-func gitOnlyLooks(args []string) bool {
+func gitOnlyReads(args []string) bool {
 	for len(args) > 0 && slices.Contains([]string{"--no-pager", "-P", "--no-optional-locks"}, args[0]) {
 		args = args[1:]
 	}
@@ -59,11 +64,13 @@ func gitOnlyLooks(args []string) bool {
 	switch args[0] {
 	case "status", "log", "diff", "show", "blame", "ls-files", "rev-parse":
 		configures := slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "-c") })
-		return !configures && without("", "output", "exec", "ext-diff", "textconv", "paginate", "show-signature", "help",
-			"config-env", "git-dir", "work-tree", "exec-path", "namespace", "super-prefix")(args[1:])
+		return !configures && without("", "output", "exec", "ext-diff", "textconv", "paginate", "show-signature",
+			"help", "config-env", "git-dir", "work-tree", "exec-path", "namespace", "super-prefix")(args[1:])
 	case "branch":
 		lists := strings.Fields("--list -l --show-current -a --all -r --remotes -v -vv --verbose")
-		return !slices.ContainsFunc(args[1:], func(arg string) bool { return !slices.Contains(lists, arg) && !strings.HasPrefix(arg, "--format=") })
+		return !slices.ContainsFunc(args[1:], func(arg string) bool {
+			return !slices.Contains(lists, arg) && !strings.HasPrefix(arg, "--format=")
+		})
 	default:
 		return false
 	}
@@ -83,6 +90,8 @@ func sedOnlyPrints(args []string) bool {
 
 // uniqOnlyPrints refuses a second operand, which uniq would write.
 func uniqOnlyPrints(args []string) bool {
-	first := slices.IndexFunc(args, func(arg string) bool { return arg == "-" || arg == "--" || !strings.HasPrefix(arg, "-") })
+	first := slices.IndexFunc(args, func(arg string) bool {
+		return arg == "-" || arg == "--" || !strings.HasPrefix(arg, "-")
+	})
 	return first < 0 || first == len(args)-1
 }

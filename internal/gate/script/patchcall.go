@@ -36,13 +36,13 @@ func Patch(args []string) (*PatchCall, error) {
 	case !isScript:
 		return nil, nil
 	}
-	// The document is cut out first, since it may be too large for the parser.
+	// The here-document is cut out first, since it may be too large for the parser.
 	head, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if end := strings.LastIndexByte(rest, '\n'); end >= 0 {
 		body, delimiter := rest[:end], rest[end+1:]
 		ends := func(line string) bool { return strings.TrimSuffix(line, "\r") == delimiter }
 		call, dir := soleCall(strings.TrimSuffix(head, "\r") + "\n" + delimiter + "\n")
-		if call != nil && takesOnlyADocument(call) && !slices.ContainsFunc(strings.Split(body, "\n"), ends) {
+		if call != nil && takesOnlyAHeredoc(call) && !slices.ContainsFunc(strings.Split(body, "\n"), ends) {
 			return &PatchCall{Text: body, Dir: dir}, nil
 		}
 	}
@@ -63,10 +63,14 @@ func soleCall(text string) (call *syntax.Stmt, dir string) {
 	call = file.Stmts[0]
 	if both, isPair := call.Cmd.(*syntax.BinaryCmd); isPair && both.Op == syntax.AndStmt && !call.Background {
 		cd := words(both.X)
-		if len(cd) != 2 || cd[0] != "cd" || len(both.X.Redirs) > 0 || strings.Trim(cd[1][:min(1, len(cd[1]))], "-~") == "" {
+		if len(cd) != 2 || cd[0] != "cd" || len(both.X.Redirs) > 0 {
 			return nil, ""
 		}
-		call, dir = both.Y, cd[1]
+		dir = cd[1]
+		if dir == "" || dir[0] == '-' || dir[0] == '~' {
+			return nil, "" // Only the shell knows where these lead.
+		}
+		call = both.Y
 	}
 	if command := words(call); len(command) == 0 || !slices.Contains(PatchPrograms, command[0]) {
 		return nil, ""
@@ -86,6 +90,6 @@ func words(s *syntax.Stmt) []string {
 	return nil
 }
 
-func takesOnlyADocument(s *syntax.Stmt) bool {
+func takesOnlyAHeredoc(s *syntax.Stmt) bool {
 	return len(words(s)) == 1 && len(s.Redirs) == 1 && s.Redirs[0].Op == syntax.Hdoc && s.Redirs[0].N == nil
 }

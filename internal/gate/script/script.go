@@ -13,7 +13,7 @@ import (
 const (
 	// maxSize is the longest argument that Linux takes.
 	maxSize = 128 << 10
-	// maxBrackets bounds their nesting, since each level takes kilobytes of the parser's stack.
+	// maxBrackets bounds the nesting of brackets, since each level takes kilobytes of the parser's stack.
 	maxBrackets = 1000
 	// maxDepth bounds the shells within shells.
 	maxDepth = 8
@@ -22,7 +22,10 @@ const (
 var shells = []string{"sh", "bash", "dash", "zsh"}
 
 // wrappers run a command that stands somewhere among their arguments.
-var wrappers = []string{"sudo", "doas", "env", "command", "builtin", "exec", "nice", "nohup", "setsid", "stdbuf", "time", "timeout", "xargs", "find"}
+var wrappers = []string{
+	"sudo", "doas", "env", "command", "builtin", "exec",
+	"nice", "nohup", "setsid", "stdbuf", "time", "timeout", "xargs", "find",
+}
 
 // scriptOf returns the script of a command that is just a shell with one.
 func scriptOf(args []string) (text string, isScript bool) {
@@ -33,6 +36,7 @@ func scriptOf(args []string) (text string, isScript bool) {
 	return args[2], slices.Contains(shells, name) && slices.Contains([]string{"", "/bin/", "/usr/bin/"}, dir)
 }
 
+// parse returns nil for a script that is malformed, or past the limits.
 func parse(text string) *syntax.File {
 	if len(text) > maxSize || nestsTooDeep(text) {
 		return nil
@@ -49,7 +53,8 @@ func nestsTooDeep(text string) bool {
 	for _, c := range []byte(text) {
 		switch c {
 		case '(', '[', '{':
-			if depth++; depth > maxBrackets {
+			depth++
+			if depth > maxBrackets {
 				return true
 			}
 		case ')', ']', '}':
@@ -73,16 +78,20 @@ func Plain(args []string) (commands []Command, certain bool) {
 	if !isScript {
 		return []Command{{Args: args}}, len(args) > 0
 	}
-	// Shells and the parser disagree on what these do to a line's end.
-	odd := strings.Contains(text, "\\\n") || strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
+	// Shells and the parser disagree on where a line ends after these.
+	isControl := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+	if strings.Contains(text, "\\\n") || strings.ContainsFunc(text, isControl) {
+		return nil, false
+	}
 	file := parse(text)
-	if odd || file == nil {
+	if file == nil {
 		return nil, false
 	}
 	for pending := slices.Clone(file.Stmts); len(pending) > 0; {
 		last := len(pending) - 1
 		s := pending[last]
-		if pending = pending[:last]; s.Background || s.Coprocess || slices.ContainsFunc(s.Redirs, opensAFile) {
+		pending = pending[:last]
+		if s.Background || s.Coprocess || slices.ContainsFunc(s.Redirs, opensAFile) {
 			return nil, false
 		}
 		switch c := s.Cmd.(type) {
@@ -90,9 +99,10 @@ func Plain(args []string) (commands []Command, certain bool) {
 			pending = append(pending, c.X, c.Y)
 		case *syntax.CallExpr:
 			command, known := literalCommand(c)
-			if commands = append(commands, command); !known || len(c.Assigns) > 0 {
+			if !known || len(c.Assigns) > 0 {
 				return nil, false
 			}
+			commands = append(commands, command)
 		default:
 			return nil, false
 		}
@@ -101,20 +111,28 @@ func Plain(args []string) (commands []Command, certain bool) {
 	return commands, len(commands) > 0
 }
 
+// opensAFile is false only for a redirection to stdout, stderr or /dev/null.
 func opensAFile(r *syntax.Redirect) bool {
 	if r.Word == nil || r.N != nil && r.N.Value != "1" && r.N.Value != "2" {
 		return true
 	}
 	target := r.Word.Lit()
-	return (r.Op != syntax.DplOut || target != "1" && target != "2") && (r.Op != syntax.RdrOut && r.Op != syntax.RdrIn || target != "/dev/null")
+	toStream := r.Op == syntax.DplOut && (target == "1" || target == "2")
+	toNull := (r.Op == syntax.RdrOut || r.Op == syntax.RdrIn) && target == "/dev/null"
+	return !toStream && !toNull
 }
 
-// literalCommand leaves an empty word in the place of each that it cannot know.
+// literalCommand returns a call's words, with an empty one in the place of each expansion.
+// The command is known if it has no expansion, and no glob in its first word.
 func literalCommand(call *syntax.CallExpr) (c Command, known bool) {
 	known = true
 	for i, word := range call.Args {
 		text, globs, isLiteral := literal(word)
-		c.Args, c.Globs, known = append(c.Args, text), c.Globs || globs, known && isLiteral && (i > 0 || !globs)
+		c.Args = append(c.Args, text)
+		c.Globs = c.Globs || globs
+		if !isLiteral || i == 0 && globs {
+			known = false
+		}
 	}
 	return c, known
 }
@@ -124,9 +142,11 @@ func literal(word *syntax.Word) (text string, globs, isLiteral bool) {
 	for _, part := range word.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			text, globs = text+unescape(part.Value, ""), globs || strings.ContainsAny(part.Value, "*?[{")
+			text += unescape(part.Value, "")
+			globs = globs || strings.ContainsAny(part.Value, "*?[{")
 		case *syntax.SglQuoted:
-			text, isLiteral = text+part.Value, isLiteral && !part.Dollar
+			text += part.Value
+			isLiteral = isLiteral && !part.Dollar
 		case *syntax.DblQuoted:
 			for _, inner := range part.Parts {
 				lit, isLit := inner.(*syntax.Lit)
@@ -142,7 +162,7 @@ func literal(word *syntax.Word) (text string, globs, isLiteral bool) {
 	return text, globs, isLiteral
 }
 
-// unescape drops the backslash before each of special, or with none before anything.
+// unescape drops the backslash before each of special, or before anything if special is empty.
 func unescape(text, special string) string {
 	var out strings.Builder
 	for i := 0; i < len(text); i++ {
@@ -154,17 +174,18 @@ func unescape(text, special string) string {
 	return out.String()
 }
 
-// Mentions reports whether args may run a command that is chosen, as far as their
-// text shows: also in a substitution, in another shell, or behind sudo and its like.
-// A program is given by its name, without a directory.
-func Mentions(args []string, chosen func(args []string) bool) bool {
-	return mentions(args, chosen, maxDepth)
+// Mentions reports whether args may run a command that matches, as far as their text
+// shows: also in a substitution, in another shell, or behind sudo and its like.
+// matches is given the program's name without its directory.
+func Mentions(args []string, matches func(args []string) bool) bool {
+	return mentions(args, matches, maxDepth)
 }
 
-func mentions(args []string, chosen func([]string) bool, depth int) bool {
+func mentions(args []string, matches func([]string) bool, depth int) bool {
 	args = slices.Clone(args)
 	for i := range args {
-		if args[i] = path.Base(args[i]); chosen(args[i:]) || depth > 0 && mentionsInScript(args[i:], chosen, depth-1) {
+		args[i] = path.Base(args[i])
+		if matches(args[i:]) || depth > 0 && mentionsInScript(args[i:], matches, depth-1) {
 			return true
 		}
 		if !slices.Contains(wrappers, args[0]) {
@@ -191,7 +212,7 @@ func scriptIn(args []string) string {
 	return ""
 }
 
-func mentionsInScript(args []string, chosen func([]string) bool, depth int) (found bool) {
+func mentionsInScript(args []string, matches func([]string) bool, depth int) (found bool) {
 	text := scriptIn(args)
 	if text == "" {
 		return false
@@ -199,13 +220,17 @@ func mentionsInScript(args []string, chosen func([]string) bool, depth int) (fou
 	file := parse(text)
 	if file == nil {
 		// A shell runs the lines before a mistake, so any word may start a command.
-		all := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()`'\"\\", r) })
-		return mentions(append([]string{"command"}, all...), func(args []string) bool { return len(args) <= len(all) && chosen(args) }, 0)
+		all := strings.FieldsFunc(text, func(r rune) bool {
+			return unicode.IsSpace(r) || strings.ContainsRune(";&|()`'\"\\", r)
+		})
+		// Behind a wrapper, each word is tried in turn. The wrapper itself must not match.
+		matchesWords := func(args []string) bool { return len(args) <= len(all) && matches(args) }
+		return mentions(append([]string{"command"}, all...), matchesWords, 0)
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, isCall := node.(*syntax.CallExpr); isCall && !found {
 			command, _ := literalCommand(call)
-			found = mentions(command.Args, chosen, depth)
+			found = mentions(command.Args, matches, depth)
 		}
 		return !found
 	})

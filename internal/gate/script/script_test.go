@@ -110,7 +110,7 @@ func FuzzScript(f *testing.F) {
 		call, _ := Patch(args)
 		commands, _ := Plain(args)
 		other := Mentions(args, func(args []string) bool {
-			return args[0] != "sh" && !slices.Contains(lookers, args[0]) && checked[args[0]] == nil
+			return args[0] != "sh" && !slices.Contains(readOnlyPrograms, args[0]) && argumentChecks[args[0]] == nil
 		})
 		finds := slices.ContainsFunc(commands, func(c Command) bool { return slices.Contains(c.Args, "find") })
 		if isHarmless(args...) && (call != nil || other && !finds) {

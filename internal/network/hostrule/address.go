@@ -13,7 +13,8 @@ func Loopback() []netip.Addr {
 
 // Canonical returns the address that a connection to addr really goes to.
 func Canonical(addr netip.Addr) netip.Addr {
-	switch addr = addr.Unmap().WithZone(""); addr {
+	addr = addr.Unmap().WithZone("")
+	switch addr {
 	case netip.IPv4Unspecified():
 		return Loopback()[0]
 	case netip.IPv6Unspecified():
@@ -45,7 +46,8 @@ func IsPublic(addr netip.Addr) bool {
 	if inner, translated := embedded(addr); translated {
 		addr = inner
 	}
-	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !slices.ContainsFunc(notPublic(), func(p netip.Prefix) bool { return p.Contains(addr) })
+	contains := func(p netip.Prefix) bool { return p.Contains(addr) }
+	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !slices.ContainsFunc(notPublic(), contains)
 }
 
 // embedded returns the IPv4 address that NAT64 or 6to4 would take addr to.

@@ -49,13 +49,15 @@ func Parse(pattern string) (r Rule, err error) {
 	}
 	suffix, isWildcard := strings.CutPrefix(host, "*.")
 	if strings.Contains(suffix, "*") || strings.HasPrefix(host, ".") {
-		return r, fmt.Errorf("%.80q is no pattern; subdomains are written *.example.com, and --net host opens every host", pattern)
+		return r, fmt.Errorf("%.80q is no pattern; subdomains are written *.example.com, "+
+			"and --net host opens every host", pattern)
 	}
 	parsed, err := ParseHost(suffix)
 	switch {
 	case err != nil:
+		return r, err
 	case isWildcard && parsed.Name == "":
-		err = fmt.Errorf("%.80q is no pattern; a range of addresses is written 192.0.2.0/24", pattern)
+		return r, fmt.Errorf("%.80q is no pattern; a range of addresses is written 192.0.2.0/24", pattern)
 	case isWildcard:
 		r.suffix = "." + parsed.Name
 	case parsed.Name == "":
@@ -63,16 +65,18 @@ func Parse(pattern string) (r Rule, err error) {
 	default:
 		r.name = parsed.Name
 	}
-	return r, err
+	return r, nil
 }
 
 func splitPort(pattern string) (host, port string, hasPort bool) {
-	if inner, rest, closed := strings.Cut(pattern, "]"); closed && strings.HasPrefix(inner, "[") && strings.Contains(inner, ":") {
+	inner, rest, closed := strings.Cut(pattern, "]")
+	if closed && strings.HasPrefix(inner, "[") && strings.Contains(inner, ":") {
 		// A range's length may stand inside the brackets or after them.
 		if bits, port, hasPort := strings.Cut(rest, ":"); bits == "" || bits[0] == '/' {
 			return inner[1:] + bits, port, hasPort
 		}
 	}
+	// Several colons are those of an IPv6 address, unless the last follows the length of a range.
 	last := strings.LastIndexByte(pattern, ':')
 	if last < 0 || last != strings.IndexByte(pattern, ':') && !strings.Contains(pattern[:last], "/") {
 		return pattern, "", false
@@ -96,7 +100,8 @@ func parseRange(address, bits string) (netip.Prefix, error) {
 func pastedURL(text string) error {
 	form := "example.com or example.com:8443"
 	if u, err := url.Parse(text); err == nil && u.Host != "" {
-		if form = u.Host; u.Port() == "" && strings.Contains(u.Scheme, "ssh") {
+		form = u.Host
+		if u.Port() == "" && strings.Contains(u.Scheme, "ssh") {
 			form += ":22"
 		} else if u.Port() == "" && !strings.Contains(u.Scheme, "http") && !strings.HasPrefix(u.Scheme, "ws") {
 			form += ":PORT"
@@ -125,7 +130,7 @@ func (r Rule) String() string {
 	return host + ":" + strconv.Itoa(int(r.port))
 }
 
-func (r Rule) names(h Host) bool {
+func (r Rule) matches(h Host) bool {
 	if h.Name == "" {
 		return r.prefix.Contains(h.Addr)
 	}
@@ -143,10 +148,13 @@ type Verdict int
 
 // The verdicts.
 const (
+	// Unlisted means that no rule matches.
 	Unlisted Verdict = iota
+	// Denied means that a rule of Deny matches.
 	Denied
 	// ByWildcard allows a name, but only as far as it leads to a public address.
 	ByWildcard
+	// Allowed means that a rule of Allow gives the exact name, or holds the address.
 	Allowed
 )
 
@@ -156,10 +164,11 @@ func (l List) Decide(t Target) (verdict Verdict) {
 		return Denied
 	}
 	for _, r := range l.Allow {
-		if r.names(t.Host) && (r.port == t.Port || r.port == 0 && isWebPort(t.Port)) {
-			if verdict = ByWildcard; r.suffix == "" {
+		if r.matches(t.Host) && (r.port == t.Port || r.port == 0 && isWebPort(t.Port)) {
+			if r.suffix == "" {
 				return Allowed
 			}
+			verdict = ByWildcard
 		}
 	}
 	return verdict
@@ -169,7 +178,7 @@ func (l List) denies(h Host, port uint16) bool {
 	inner, translated := embedded(h.Addr)
 	return slices.ContainsFunc(l.Deny, func(r Rule) bool {
 		alias := translated && r.prefix.Contains(inner) || r.name == Localhost && slices.Contains(Loopback(), h.Addr)
-		return (r.port == 0 || r.port == port) && (r.names(h) || alias)
+		return (r.port == 0 || r.port == port) && (r.matches(h) || alias)
 	})
 }
 
@@ -178,8 +187,8 @@ func (l List) DeniesAddresses() bool {
 	return slices.ContainsFunc(l.Deny, func(r Rule) bool { return r.prefix.IsValid() || r.name == Localhost })
 }
 
-// LoopbackTargets returns the ports of the host's loopback that rules name, short of a
-// range that is wider than the loopback's.
+// LoopbackTargets returns the ports of the host's loopback that the rules allow. A range
+// that is wider than the loopback's own does not count.
 func (l List) LoopbackTargets() (targets []netip.AddrPort) {
 	for _, r := range l.Allow {
 		ports := []uint16{r.port}

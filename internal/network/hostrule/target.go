@@ -18,6 +18,8 @@ const (
 	maxName, maxLabel = 253, 63
 	// maxWritten leaves room for a name in a script of several bytes a letter.
 	maxWritten = 4 * maxName
+
+	labelCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-_"
 )
 
 // Localhost is the name that always means the loopback, whatever a resolver says.
@@ -29,6 +31,7 @@ type Host struct {
 	Addr netip.Addr
 }
 
+// String returns the name or the address.
 func (h Host) String() string {
 	if h.Name != "" {
 		return h.Name
@@ -42,6 +45,7 @@ type Target struct {
 	Port uint16
 }
 
+// String returns HOST:PORT.
 func (t Target) String() string { return net.JoinHostPort(t.Host.String(), strconv.Itoa(int(t.Port))) }
 
 // Pattern returns the narrowest usual pattern that allows t.
@@ -56,9 +60,10 @@ func isWebPort(port uint16) bool { return port == 80 || port == 443 }
 
 // ParseTarget takes a host without brackets, and a port.
 func ParseTarget(host, port string) (t Target, err error) {
-	if t.Host, err = ParseHost(host); err == nil {
-		t.Port, err = ParsePort(port)
+	if t.Host, err = ParseHost(host); err != nil {
+		return t, err
 	}
+	t.Port, err = ParsePort(port)
 	return t, err
 }
 
@@ -92,7 +97,7 @@ func ParseHost(text string) (Host, error) {
 	name = strings.TrimSuffix(name, ".")
 	labels := strings.Split(name, ".")
 	for _, label := range labels {
-		if label == "" || len(label) > maxLabel || len(name) > maxName || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
+		if label == "" || len(label) > maxLabel || len(name) > maxName || strings.Trim(label, labelCharacters) != "" {
 			return bad("a name is letters, digits, - and _, in parts of up to 63 with single dots between")
 		}
 	}
@@ -126,7 +131,8 @@ func isNumber(label string) bool {
 func parseNumber(label string) (uint64, bool) {
 	base := 10
 	if digits, isHex := strings.CutPrefix(label, "0x"); isHex {
-		label, base = "0"+digits, 16
+		label = "0" + digits
+		base = 16
 	} else if label[0] == '0' {
 		base = 8
 	}
