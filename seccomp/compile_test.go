@@ -2,6 +2,7 @@ package seccomp
 
 import (
 	"encoding/binary"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -84,24 +85,34 @@ func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 	}
 }
 
-func TestAListenerCanLetNothingRefusedGoOn(t *testing.T) {
+// With a listener that keeps to ObservedCalls and RefusedCalls, a call fares as under the plain filter.
+func TestTheListenersCallsAreThoseThatAreTrapped(t *testing.T) {
+	observedCalls, refusedCalls := ObservedCalls(), RefusedCalls()
+	samples := []uint64{0, 1, 2, afVsock, tiocsti, cloneNewUser, setUID | oCreat, oTrunc, flagNewListener}
+	everTrapped := map[string]bool{}
 	for _, arch := range allArchitectures {
+		audit := architectures[arch].audit
 		for _, options := range []Options{{}, {NotRoot: true, Ptrace: true}, {Bare: &Bare{}}} {
 			program, err := Watching(arch, Profile(arch, options))
 			if err != nil {
 				t.Fatal(err)
 			}
-			plain, watching, audit := interpret(t, Profile(arch, options), arch), interpretProgram(t, program), architectures[arch].audit
+			plain := interpret(t, Profile(arch, options), arch)
+			watching := interpretProgram(t, program)
 			for nr, name := range arch.Names() {
-				for _, arg := range []uint64{0, 1, 2, afVsock, tiocsti, cloneNewUser, setUID | oCreat, oTrunc, flagNewListener} {
+				for _, arg := range samples {
 					args := slices.Repeat([]uint64{arg}, maxArgs)
-					want, got := plain.call(audit, uint32(nr), args...), watching.call(audit, uint32(nr), args...)
+					want := plain.call(audit, uint32(nr), args...)
+					got := watching.call(audit, uint32(nr), args...)
+					if got == retNotify {
+						everTrapped[name] = true
+					}
 					switch {
 					case name == "seccomp" && arg&flagNewListener != 0:
 						want = retErrno | ebusy
-					case got == retNotify && Observed(name):
+					case got == retNotify && slices.Contains(observedCalls, name):
 						got = retAllow
-					case got == retNotify:
+					case got == retNotify && slices.Contains(refusedCalls, name):
 						got = retErrno | eperm
 					}
 					if got != want {
@@ -110,6 +121,10 @@ func TestAListenerCanLetNothingRefusedGoOn(t *testing.T) {
 				}
 			}
 		}
+	}
+	declared := slices.Sorted(slices.Values(slices.Concat(observedCalls, refusedCalls)))
+	if got := slices.Sorted(maps.Keys(everTrapped)); !slices.Equal(got, declared) {
+		t.Errorf("the filters trap\n%v\nand the listener is told of\n%v", got, declared)
 	}
 }
 

@@ -12,7 +12,8 @@ const (
 	flagNewListener = 8
 )
 
-// observed are the calls that a listener sees, and then lets go on to the other walls.
+// observed lists the calls that name a file or an address. A listener sees them, and lets them
+// continue, for the mounts and Landlock to allow or refuse.
 var observed = []rule{
 	{names: []string{"open"}, when: isMasked(1, oPath, 0)},
 	{names: []string{"openat"}, when: isMasked(2, oPath, 0)},
@@ -27,39 +28,64 @@ var observed = []rule{
 	}},
 }
 
-// Observed reports whether a listener may let a call go on. It must fail every
-// other one that it gets, with EPERM.
-func Observed(name string) bool {
+func isObserved(name string) bool {
 	return slices.ContainsFunc(observed, func(r rule) bool { return slices.Contains(r.names, name) })
 }
 
-// Watching returns a filter that refuses what a sandbox's Profile does, and that has a
-// listener. The kernel itself refuses whatever that could let go on, and with no
-// listener it fails each call that one would get.
+// ObservedCalls returns the calls that a filter from Watching traps, and that its listener may let continue.
+func ObservedCalls() []string { return namesOf(observed) }
+
+// RefusedCalls returns all other calls that such a filter can trap. Its listener must fail them with EPERM.
+func RefusedCalls() []string {
+	every := slices.Concat(rulesFor(Options{}), rulesFor(Options{Bare: &Bare{}}))
+	refusing := slices.DeleteFunc(every, func(r rule) bool { return r.errno != eperm })
+	return slices.DeleteFunc(namesOf(refusing), isObserved)
+}
+
+func namesOf(rules []rule) []string {
+	var names []string
+	for _, r := range rules {
+		names = append(names, r.names...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Watching returns a filter that refuses what a profile from Profile does, and that traps
+// ObservedCalls and the profile's RefusedCalls for a listener. Once the listener has closed,
+// the kernel fails every trapped call.
 func Watching(arch Arch, profile *rspec.LinuxSeccomp) (Program, error) {
 	watching := profileOf(arch, []rule{{
-		names: []string{"seccomp"}, when: hasBits(1, flagNewListener), errno: ebusy, why: "a later listener could let a refused call go on",
+		names: []string{"seccomp"},
+		when:  hasBits(1, flagNewListener),
+		errno: ebusy,
+		why:   "a later listener could let a refused call continue",
 	}}, Options{})
 	for _, r := range profile.Syscalls {
-		// ENOSYS asks a program to try another way, and is no denial.
-		if *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, Observed) {
-			r.Action, r.ErrnoRet = rspec.ActNotify, nil
+		// ENOSYS is no denial: it asks a program to try another way. A rule for an observed call stays in
+		// the kernel, since the listener tells calls apart by number alone and would let this one continue.
+		if *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, isObserved) {
+			r = trapped(r)
 		}
 		watching.Syscalls = append(watching.Syscalls, r)
 	}
+	// These come last, because the first rule that matches decides.
 	for _, r := range profileOf(arch, observed, Options{}).Syscalls {
-		r.Action, r.ErrnoRet = rspec.ActNotify, nil
-		watching.Syscalls = append(watching.Syscalls, r)
+		watching.Syscalls = append(watching.Syscalls, trapped(r))
 	}
 	return compile(watching, arch)
 }
 
+func trapped(r rspec.LinuxSyscall) rspec.LinuxSyscall {
+	return rspec.LinuxSyscall{Names: r.Names, Args: r.Args, Action: rspec.ActNotify}
+}
+
 // LiftedBy returns the options, of Ptrace and Userns, that allow a refused call.
-func LiftedBy(name string) (o Options) {
+func LiftedBy(name string) Options {
 	for _, r := range denied {
 		if r.unless != nil && slices.Contains(r.names, name) {
 			return Options{Ptrace: r.unless(Options{Ptrace: true}), Userns: r.unless(Options{Userns: true})}
 		}
 	}
-	return o
+	return Options{}
 }

@@ -6,74 +6,63 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// none stands for the directory argument of a call that starts at the working directory.
-const none = -1
+// A pathArg holds the indexes of the arguments with which a call names a file.
+type pathArg struct{ dir, path int }
 
-// A place is the indexes of a call's arguments that name a file.
-type place struct{ dir, path int }
+// noDir is the dir of a call whose relative paths start at the working directory.
+const noDir = -1
 
-var first, second, firstAt = place{none, 0}, place{none, 1}, place{0, 1}
+// plain is for a path at an index, as in open, and at for a directory followed by a path, as in openat.
+func plain(index int) pathArg { return pathArg{dir: noDir, path: index} }
+func at(index int) pathArg    { return pathArg{dir: index, path: index + 1} }
 
-// judge records the denial that an observed call is about to meet, if any.
-func (w *watcher) judge(name string) {
-	args := w.call.args
-	switch name {
-	case "open":
-		w.open(first, args[1])
-	case "openat":
-		w.open(firstAt, args[2])
-	case "openat2":
-		if how := w.read(args[2], 8); len(how) == 8 {
-			w.open(firstAt, binary.NativeEndian.Uint64(how))
+// checks maps each observed call to the function that records the denial it is about to meet, if any.
+func (w *watcher) checks() map[string]func() {
+	checks := map[string]func(){}
+	on := func(check func(), names ...string) {
+		for _, name := range names {
+			checks[name] = check
 		}
-	case "creat":
-		w.open(first, unix.O_WRONLY|unix.O_CREAT)
-	case "truncate", "truncate64":
-		w.open(first, unix.O_WRONLY)
-	case "execve":
-		w.open(first, unix.O_RDONLY)
-	case "execveat":
-		w.open(firstAt, unix.O_RDONLY)
-	case "mkdir", "mknod":
-		w.create(w.locate(first, false))
-	case "mkdirat", "mknodat":
-		w.create(w.locate(firstAt, false))
-	case "symlink", "link":
-		w.create(w.locate(second, false))
-	case "symlinkat":
-		w.create(w.locate(place{1, 2}, false))
-	case "linkat":
-		w.create(w.locate(place{2, 3}, false))
-	case "unlink", "rmdir":
-		w.unlink(w.locate(first, false))
-	case "unlinkat":
-		w.unlink(w.locate(firstAt, false))
-	case "rename":
-		w.rename(w.locate(first, false), w.locate(second, false))
-	case "renameat", "renameat2":
-		w.rename(w.locate(firstAt, false), w.locate(place{2, 3}, false))
-	default:
-		w.judgeRarer(name)
 	}
+	arg := func(index int) uint64 { return w.call.Args[index] }
+	follows := func(flagsIndex int) bool { return arg(flagsIndex)&unix.AT_SYMLINK_NOFOLLOW == 0 }
+	// entry does not follow a link at the path's end.
+	entry := func(path pathArg) file { return w.locate(path, false) }
+
+	on(func() { w.checkOpen(plain(0), arg(1)) }, "open")
+	on(func() { w.checkOpen(at(0), arg(2)) }, "openat")
+	on(w.checkOpenat2, "openat2")
+	on(func() { w.checkOpen(plain(0), unix.O_WRONLY|unix.O_CREAT) }, "creat")
+	on(func() { w.checkOpen(plain(0), unix.O_WRONLY) }, "truncate", "truncate64")
+	on(func() { w.checkOpen(plain(0), unix.O_RDONLY) }, "execve")
+	on(func() { w.checkOpen(at(0), unix.O_RDONLY) }, "execveat")
+
+	on(func() { w.checkCreate(entry(plain(0))) }, "mkdir", "mknod")
+	on(func() { w.checkCreate(entry(at(0))) }, "mkdirat", "mknodat")
+	on(func() { w.checkCreate(entry(plain(1))) }, "symlink", "link")
+	on(func() { w.checkCreate(entry(at(1))) }, "symlinkat")
+	on(func() { w.checkCreate(entry(at(2))) }, "linkat")
+	on(func() { w.checkUnlink(entry(plain(0))) }, "unlink", "rmdir")
+	on(func() { w.checkUnlink(entry(at(0))) }, "unlinkat")
+	on(func() { w.checkRename(entry(plain(0)), entry(plain(1))) }, "rename")
+	on(func() { w.checkRename(entry(at(0)), entry(at(2))) }, "renameat", "renameat2")
+
+	on(func() { w.checkMetadata(w.locate(plain(0), true)) },
+		"chmod", "chown", "utime", "utimes", "setxattr", "removexattr")
+	on(func() { w.checkMetadata(entry(plain(0))) }, "lchown", "lsetxattr", "lremovexattr")
+	on(func() { w.checkMetadata(w.locate(at(0), true)) }, "fchmodat", "futimesat")
+	on(func() { w.checkMetadata(w.locate(at(0), follows(3))) }, "fchmodat2", "utimensat")
+	on(func() { w.checkMetadata(w.locate(at(0), follows(4))) }, "fchownat")
+
+	on(func() { w.checkConnect(w.readAddress(arg(1), arg(2))) }, "connect")
+	on(func() { w.checkConnect(w.readAddress(arg(4), arg(5))) }, "sendto")
+	on(func() { w.checkBind(w.readAddress(arg(1), arg(2))) }, "bind")
+	return checks
 }
 
-func (w *watcher) judgeRarer(name string) {
-	switch args := w.call.args; name {
-	case "chmod", "chown", "utime", "utimes", "setxattr", "removexattr":
-		w.alter(w.locate(first, true))
-	case "lchown", "lsetxattr", "lremovexattr":
-		w.alter(w.locate(first, false))
-	case "fchmodat", "futimesat":
-		w.alter(w.locate(firstAt, true))
-	case "fchmodat2", "utimensat":
-		w.alter(w.locate(firstAt, args[3]&unix.AT_SYMLINK_NOFOLLOW == 0))
-	case "fchownat":
-		w.alter(w.locate(firstAt, args[4]&unix.AT_SYMLINK_NOFOLLOW == 0))
-	case "connect":
-		w.connect(w.readAddress(args[1], args[2]))
-	case "sendto":
-		w.connect(w.readAddress(args[4], args[5]))
-	case "bind":
-		w.bind(w.readAddress(args[1], args[2]))
+// checkOpenat2 takes the flags from the first field of struct open_how.
+func (w *watcher) checkOpenat2() {
+	if flags := w.read(w.call.Args[2], 8); len(flags) == 8 {
+		w.checkOpen(at(0), binary.NativeEndian.Uint64(flags))
 	}
 }

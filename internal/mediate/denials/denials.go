@@ -1,6 +1,9 @@
-// Package denials says what a sandbox refused. A seccomp listener shows it what each
-// process is about to try, and it works out from the Plan what the walls will make of
-// that. It decides nothing: a call that it lets go on still meets them.
+// Package denials reports what a sandbox refused. It runs in the supervisor, as the handlers of the
+// sandbox's seccomp listener.
+//
+// For a call that names a file or an address, it predicts from the Plan whether the mounts, Landlock or
+// the network namespace will refuse it. The call continues either way, so a wrong prediction costs only
+// a wrong report. A call that the seccomp profile forbids is recorded and fails.
 package denials
 
 import (
@@ -10,7 +13,7 @@ import (
 
 // A Recorder takes what Listen finds. Its methods are called from Listen's goroutine, and must not block.
 type Recorder interface {
-	// Denied records one refused act. mark is the soft RLIMIT_LOCKS of the process, which tells
+	// Denied records one refused operation. mark is the soft RLIMIT_LOCKS of the process, which tells
 	// the commands of a named sandbox apart. It is zero in any other sandbox.
 	Denied(mark uint64, denial report.Denial)
 	// SetUnavailable records why denials cannot be seen, or with nil that they can be again.

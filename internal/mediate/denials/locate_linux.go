@@ -15,21 +15,23 @@ import (
 // maxLinks is Linux's own limit on the links in one path.
 const maxLinks = 40
 
-// A file is where a call's path leads in the sandbox. The zero value is nowhere.
+// A file is where a call's path leads in the sandbox. The zero value means that this is unknown.
 type file struct {
 	path string
-	// exists is as the sandbox sees it.
+	// exists says that the sandbox has the file, whether or not the host does.
 	exists bool
 }
 
-func (w *watcher) locate(at place, follow bool) file {
+// locate resolves a path argument of the current call. follow says whether to follow a link at its end.
+func (w *watcher) locate(arg pathArg, follow bool) file {
 	dir := int32(unix.AT_FDCWD)
-	if at.dir != none {
-		dir = int32(w.call.args[at.dir])
+	if arg.dir != noDir {
+		dir = int32(w.call.Args[arg.dir])
 	}
-	return w.resolve(dir, w.readString(w.call.args[at.path]), follow)
+	return w.resolve(dir, w.readString(w.call.Args[arg.path]), follow)
 }
 
+// resolve is locate for a path that has been read. dir is a descriptor of the calling process.
 func (w *watcher) resolve(dir int32, path string, follow bool) file {
 	if path == "" {
 		return file{}
@@ -39,57 +41,65 @@ func (w *watcher) resolve(dir int32, path string, follow bool) file {
 		if dir != unix.AT_FDCWD {
 			link = fmt.Sprintf("fd/%d", dir)
 		}
-		base, err := os.Readlink(w.inProc(link))
+		base, err := os.Readlink(w.call.ProcPath(link))
 		if err != nil || !filepath.IsAbs(base) {
 			return file{}
 		}
 		path = base + "/" + path
 	}
 	if w.root < 0 {
-		var err error
-		if w.root, err = unix.Open(w.inProc("root"), unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		root, err := unix.Open(w.call.ProcPath("root"), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
 			return file{}
 		}
+		w.root = root
 	}
 	// Most paths hold no link, and one call settles that.
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS}
 	if !follow {
 		how.Flags |= unix.O_NOFOLLOW
 	}
-	switch fd, err := unix.Openat2(w.root, path, &how); {
+	fd, err := unix.Openat2(w.root, path, &how)
+	switch {
 	case err == nil:
 		unix.Close(fd)
-		return file{filepath.Clean(path), true}
+		return file{path: filepath.Clean(path), exists: true}
 	case errors.Is(err, unix.ENOENT):
-		return file{filepath.Clean(path), false}
+		return file{path: filepath.Clean(path)}
 	default:
-		return w.walk(path, follow)
+		return walk(w.root, path, follow)
 	}
 }
 
-// walk follows links as the sandbox's kernel would. What is missing is kept as written.
-func (w *watcher) walk(path string, follow bool) file {
-	reached, rest := "/", strings.FieldsFunc(path, isSlash)
-	for links := 0; len(rest) > 0; {
+// walk follows links beneath root, as the kernel would for the sandbox. What is missing is kept as written.
+func walk(root int, path string, follow bool) file {
+	var buffer [unix.PathMax]byte
+	reached := "/"
+	rest := strings.FieldsFunc(path, isSlash)
+	links := 0
+	for len(rest) > 0 {
 		next := filepath.Join(reached, rest[0])
-		// Its links would be read as this process's own.
-		if rest = rest[1:]; paths.Within(next, "/proc") || links > maxLinks {
+		rest = rest[1:]
+		// The links in /proc would be read as this process's own.
+		if paths.Within(next, "/proc") || links > maxLinks {
 			return file{}
 		}
-		n, err := unix.Readlinkat(w.root, "."+next, w.buffer[:])
+		n, err := unix.Readlinkat(root, "."+next, buffer[:])
 		switch {
 		case errors.Is(err, unix.EINVAL), err == nil && !follow && len(rest) == 0:
-			reached = next
+			reached = next // it is no link, or one that is not to be followed
 		case err != nil:
-			return file{filepath.Join(append([]string{next}, rest...)...), false}
+			return file{path: filepath.Join(next, filepath.Join(rest...))}
 		default:
-			target := string(w.buffer[:n])
-			if links, rest = links+1, append(strings.FieldsFunc(target, isSlash), rest...); filepath.IsAbs(target) {
+			links++
+			target := string(buffer[:n])
+			rest = append(strings.FieldsFunc(target, isSlash), rest...)
+			if filepath.IsAbs(target) {
 				reached = "/"
 			}
 		}
 	}
-	return file{reached, true}
+	return file{path: reached, exists: true}
 }
 
 func isSlash(r rune) bool { return r == '/' }

@@ -20,28 +20,34 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// maxBound bounds the names of the sandbox's own sockets that are remembered.
+// maxBound limits how many names of the sandbox's own sockets are remembered.
 const maxBound = 10000
 
+// sockets is what a watcher remembers between calls about sockets.
 type sockets struct {
+	// bound has the names of the Unix sockets that the sandbox has bound.
 	bound map[string]bool
-	// hostPorts are those that the host listened on a moment ago.
-	hostPorts map[uint16]bool
-	listed    time.Time
+	// hostPorts are those that the host listened on at hostPortsRead.
+	hostPorts     map[uint16]bool
+	hostPortsRead time.Time
 }
 
-// An address is a Unix socket's name, which starts with @ if it is abstract, or else a port's.
+// An address is a socket address. At most one field is set.
 type address struct {
+	// name is a Unix socket's path, or its abstract name after an @.
 	name string
 	port netip.AddrPort
 }
 
-func (w *watcher) readAddress(at, size uint64) (a address) {
-	raw := w.read(at, int(min(uint32(size), unix.SizeofSockaddrAny)))
+// readAddress reads a struct sockaddr from the calling process.
+func (w *watcher) readAddress(pointer, size uint64) address {
+	var a address
+	raw := w.read(pointer, int(min(uint32(size), unix.SizeofSockaddrAny)))
 	if len(raw) < 3 {
 		return a
 	}
-	switch family, rest := binary.NativeEndian.Uint16(raw), raw[2:]; {
+	family, rest := binary.NativeEndian.Uint16(raw), raw[2:]
+	switch {
 	case family == unix.AF_UNIX && rest[0] == 0:
 		a.name = strings.ReplaceAll(string(rest), "\x00", "@")
 	case family == unix.AF_UNIX:
@@ -55,7 +61,7 @@ func (w *watcher) readAddress(at, size uint64) (a address) {
 	return a
 }
 
-func (w *watcher) bind(a address) {
+func (w *watcher) checkBind(a address) {
 	if a.name == "" {
 		return
 	}
@@ -66,69 +72,76 @@ func (w *watcher) bind(a address) {
 		w.bound[a.name] = true
 	}
 	if a.name[0] == '/' {
-		w.create(w.resolve(unix.AT_FDCWD, a.name, false))
+		w.checkCreate(w.resolve(unix.AT_FDCWD, a.name, false))
 	}
 }
 
-func (w *watcher) connect(a address) {
+func (w *watcher) checkConnect(a address) {
 	switch {
 	case a.port.IsValid() && !w.plan.HostNetwork:
-		w.connectPort(a.port)
+		w.checkPort(a.port)
 	case a.name == "", w.bound[a.name]:
 	case a.name[0] == '/':
-		w.connectPath(a.name)
+		w.checkSocketPath(a.name)
 	case !w.plan.HostNetwork || w.plan.LandlockABI >= landlock.ABIScopes:
-		if table, _ := os.ReadFile("/proc/self/net/unix"); bytes.Contains(table, []byte(" "+a.name+"\n")) {
-			w.deny(report.Connect, a.name)
+		// An abstract socket is out of reach, which is a denial if the host has one of that name.
+		table, _ := os.ReadFile("/proc/self/net/unix")
+		if bytes.Contains(table, []byte(" "+a.name+"\n")) {
+			w.record(report.Connect, a.name)
 		}
 	}
 }
 
-func (w *watcher) connectPath(path string) {
-	rule, info := w.plan.Rules.At(path), onHost(path)
-	// An older kernel leaves open a socket that was bound after the start.
-	open := rule.Socket || w.plan.LandlockABI < landlock.ABIUnixPaths && rule.Access != plan.Deny && rule.Access != plan.Private
+func (w *watcher) checkSocketPath(path string) {
+	rule := w.plan.Rules.At(path)
+	hidden := rule.Access == plan.Deny || rule.Access == plan.Private
+	// Where Landlock does not cover sockets, one that was bound after the start can be reached.
+	reachable := rule.Socket || w.plan.LandlockABI < landlock.ABIUnixPaths && !hidden
+	info := hostInfo(path)
 	switch {
-	case open, info == nil, info.Mode()&fs.ModeSocket == 0, !hostAllows(path, unix.W_OK):
+	case reachable, info == nil, info.Mode()&fs.ModeSocket == 0, !hostAllows(path, unix.W_OK):
 	case path == os.Getenv("SSH_AUTH_SOCK"):
-		w.deny(report.Connect, path, "--allow-ssh-agent")
-	case w.grant("--read", path) == nil:
-		w.deny(report.Connect, path)
+		w.record(report.Connect, path, "--allow-ssh-agent")
+	case w.grantFlag("--read", path) == nil:
+		w.record(report.Connect, path)
 	default:
-		w.deny(report.Connect, path, "--allow-socket", path)
+		w.record(report.Connect, path, "--allow-socket", path)
 	}
 }
 
-// connectPort is for a program that goes past the proxy, and so needs more than --allow-host.
-func (w *watcher) connectPort(to netip.AddrPort) {
+// checkPort is for a direct connection. The program ignores the proxy, so --allow-host would not help it.
+func (w *watcher) checkPort(to netip.AddrPort) {
 	const dns = 53
-	routes, port := w.plan.Routes, to.Port()
-	switch own := to.Addr().IsLoopback() || to.Addr().IsUnspecified(); {
+	routes := w.plan.Routes
+	port := to.Port()
+	switch {
 	case port == 0:
 		// The C library asks for the route to each address that it sorts.
-	case !own:
-		w.deny(report.Connect, to.String(), "--net", "host")
+	case !to.Addr().IsLoopback() && !to.Addr().IsUnspecified():
+		w.record(report.Connect, to.String(), "--net", "host")
 	case port == routes.ProxyPort, routes.Forward[port] != nil:
 	case port == dns:
-		w.deny(report.Connect, to.String(), "--net", "host")
-	case !w.hostListens(port), listeners(w.inProc("net"))[port]:
+		w.record(report.Connect, to.String(), "--net", "host")
+	case !w.hostListens(port), listeningPorts(w.call.ProcPath("net"))[port]:
+		// It would fail on the host too, or it reaches a server in the sandbox.
 	case routes.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: to.Addr()}, Port: port}) == hostrule.Denied:
-		w.deny(report.Connect, to.String())
+		w.record(report.Connect, to.String())
 	default:
-		w.deny(report.Connect, to.String(), "--forward", strconv.Itoa(int(port)))
+		w.record(report.Connect, to.String(), "--forward", strconv.Itoa(int(port)))
 	}
 }
 
 func (w *watcher) hostListens(port uint16) bool {
-	// The kernel takes milliseconds over its table, and a test suite connects often.
-	if time.Since(w.listed) > 500*time.Millisecond {
-		w.hostPorts, w.listed = listeners("/proc/self/net"), time.Now()
+	// The kernel takes milliseconds to print its table, and a test suite connects often.
+	if time.Since(w.hostPortsRead) > 500*time.Millisecond {
+		w.hostPorts = listeningPorts("/proc/self/net")
+		w.hostPortsRead = time.Now()
 	}
 	return w.hostPorts[port]
 }
 
-// listeners returns the TCP ports that are listened on, in the network of a directory in /proc.
-func listeners(dir string) map[uint16]bool {
+// listeningPorts returns the TCP ports that are listened on, according to a directory such as /proc/self/net.
+func listeningPorts(dir string) map[uint16]bool {
 	const listening = "0A"
 	ports := map[uint16]bool{}
 	for _, name := range []string{"/tcp", "/tcp6"} {
@@ -137,13 +150,14 @@ func listeners(dir string) map[uint16]bool {
 			continue // a host may lack IPv6
 		}
 		lines := bufio.NewScanner(table)
-		// After the heading, they come first.
-		for lines.Scan(); lines.Scan(); {
+		lines.Scan() // the heading
+		for lines.Scan() {
 			var slot, local, remote, state string
 			if _, err := fmt.Sscan(lines.Text(), &slot, &local, &remote, &state); err != nil || state != listening {
-				break
+				break // listening sockets come first
 			}
-			port, _ := strconv.ParseUint(local[strings.IndexByte(local, ':')+1:], 16, 16)
+			_, digits, _ := strings.Cut(local, ":")
+			port, _ := strconv.ParseUint(digits, 16, 16)
 			ports[uint16(port)] = true
 		}
 		table.Close()
