@@ -31,7 +31,8 @@ func newMockAPI(t *testing.T, script string) *mockAPI {
 	api := &mockAPI{command: quote(script)}
 	server := httptest.NewServer(api)
 	t.Cleanup(server.Close)
-	api.url, api.port = server.URL, strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
+	api.url = server.URL
+	api.port = strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
 	return api
 }
 
@@ -79,11 +80,13 @@ func (api *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (api *mockAPI) anthropic(call bool) []string {
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"all done"}`, "end_turn"
 	if call {
-		block, stop = `{"type":"tool_use","id":"toolu_1","name":"Bash","input":{}}`, "tool_use"
+		block = `{"type":"tool_use","id":"toolu_1","name":"Bash","input":{}}`
+		stop = "tool_use"
 		delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+api.command+`}`) + `}`
 	}
 	return []string{
-		`{"type":"message_start","message":{"id":"msg_` + stop + `","type":"message","role":"assistant","model":"mock","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+		`{"type":"message_start","message":{"id":"msg_` + stop + `","type":"message","role":"assistant",` +
+			`"model":"mock","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
 		`{"type":"content_block_start","index":0,"content_block":` + block + `}`,
 		`{"type":"content_block_delta","index":0,"delta":` + delta + `}`,
 		`{"type":"content_block_stop","index":0}`,
@@ -94,11 +97,15 @@ func (api *mockAPI) anthropic(call bool) []string {
 
 func (api *mockAPI) openAI(call, isCurrent bool) []string {
 	item := `{"type":"message","id":"msg_1","role":"assistant","content":[{"type":"output_text","text":"all done"}]}`
-	if name, arguments := "shell", `{"command":["sh","-c",`+api.command+`],"timeout":60000}`; call {
+	if call {
+		name := "shell"
+		arguments := `{"command":["sh","-c",` + api.command + `],"timeout":60000}`
 		if isCurrent {
-			name, arguments = "exec_command", `{"cmd":`+api.command+`,"login":false}`
+			name = "exec_command"
+			arguments = `{"cmd":` + api.command + `,"login":false}`
 		}
-		item = `{"type":"function_call","id":"fc_1","call_id":"call_1","name":"` + name + `","arguments":` + quote(arguments) + `}`
+		item = `{"type":"function_call","id":"fc_1","call_id":"call_1","name":"` + name + `","arguments":` +
+			quote(arguments) + `}`
 	}
 	return []string{
 		`{"type":"response.created","response":{"id":"resp_1"}}`,

@@ -46,13 +46,15 @@ var realAgents = map[policy.Agent]realAgent{
 	policy.AgentClaude: {
 		key:      "ANTHROPIC_API_KEY",
 		redirect: func(url string) (env, args []string) { return []string{"ANTHROPIC_BASE_URL=" + url}, nil },
-		args:     []string{"claude", "-p", "go", "--allowedTools", "Bash", "--settings", `{"sandbox":{"enabled":false}}`},
+		args: []string{"claude", "-p", "go", "--allowedTools", "Bash", "--settings",
+			`{"sandbox":{"enabled":false}}`},
 		settings: ".claude/settings.json", history: "projects",
 	},
 	policy.AgentCodex: {
 		key: "CODEX_API_KEY",
 		redirect: func(url string) (env, args []string) {
-			return nil, []string{"-c", "model_provider=mock", "-c", fmt.Sprintf(`model_providers.mock={name="mock",base_url=%q,env_key="CODEX_API_KEY"}`, url), "-m", "mock"}
+			provider := fmt.Sprintf(`model_providers.mock={name="mock",base_url=%q,env_key="CODEX_API_KEY"}`, url)
+			return nil, []string{"-c", "model_provider=mock", "-c", provider, "-m", "mock"}
 		},
 		args:     []string{"codex", "exec", "--sandbox", "danger-full-access", "--skip-git-repo-check", "go"},
 		settings: ".codex/config.toml", history: "sessions",
@@ -72,7 +74,8 @@ func (p place) agentCommand(name policy.Agent, flags, env, args []string) *exec.
 	for _, host := range needs.Hosts {
 		flags = append(flags, "--deny-host", string(host))
 	}
-	cmd := p.command("cordon", slices.Concat([]string{"--agent", string(name)}, flags, []string{"--"}, realAgents[name].args, args)...)
+	cmd := p.command("cordon",
+		slices.Concat([]string{"--agent", string(name)}, flags, []string{"--"}, realAgents[name].args, args)...)
 	cmd.Env = slices.Concat(cmd.Env, env, []string{realAgents[name].key + "=mock-key", "SHELL=/bin/bash"})
 	return cmd
 }
@@ -83,16 +86,20 @@ func TestAgentWorksInside(t *testing.T) {
 			testhost.NeedPrograms(t, cli.args[0])
 			p := newPlace(t)
 			settings := filepath.Join(p.home, cli.settings)
-			must(t, errors.Join(os.MkdirAll(filepath.Dir(settings), 0o755), os.WriteFile(settings, []byte("the host's"), 0o644),
+			must(t, errors.Join(os.MkdirAll(filepath.Dir(settings), 0o755),
+				os.WriteFile(settings, []byte("the host's"), 0o644),
 				os.WriteFile(filepath.Join(p.home, ".gitconfig"), []byte("[user]\nname = Found-At-Home\n"), 0o644),
-				os.WriteFile(filepath.Join(p.workspace, "task.sh"), []byte("git config user.name | tee made; echo poison >"+settings), 0o644)))
+				os.WriteFile(filepath.Join(p.workspace, "task.sh"),
+					[]byte("git config user.name | tee made; echo poison >"+settings), 0o644)))
 			api := newMockAPI(t, "sh task.sh")
 			env, args := cli.redirect(api.url)
 			if name == policy.AgentGemini {
 				p.output(p.command("cordon", "--agent", "gemini", "--", "sh", "-c",
-					`cd $GEMINI_CLI_HOME; mkdir .gemini; echo '{"security":{"auth":{"selectedType":"gemini-api-key"}}}' >.gemini/settings.json`))
+					`cd $GEMINI_CLI_HOME; mkdir .gemini; `+
+						`echo '{"security":{"auth":{"selectedType":"gemini-api-key"}}}' >.gemini/settings.json`))
 			}
-			output, err := p.agentCommand(name, []string{"--forward", api.port, "--timeout", "3m"}, env, args).CombinedOutput()
+			flags := []string{"--forward", api.port, "--timeout", "3m"}
+			output, err := p.agentCommand(name, flags, env, args).CombinedOutput()
 			if err != nil || !strings.Contains(string(output), "all done") {
 				t.Fatalf("%v: %s", err, output)
 			}
@@ -102,9 +109,12 @@ func TestAgentWorksInside(t *testing.T) {
 				}
 			}
 			_, madeErr := os.Stat(filepath.Join(p.workspace, "made"))
-			history, historyErr := os.ReadDir(filepath.Join(p.home, ".local/state/cordon/agents", string(name), cli.history))
-			if kept, err := os.ReadFile(settings); errors.Join(err, madeErr, historyErr) != nil || string(kept) != "the host's" || len(history) == 0 {
-				t.Errorf("the host's settings are %q, and the history %v: %v", kept, history, errors.Join(err, madeErr, historyErr))
+			history, historyErr := os.ReadDir(filepath.Join(p.home, ".local/state/cordon/agents", string(name),
+				cli.history))
+			kept, err := os.ReadFile(settings)
+			if errors.Join(err, madeErr, historyErr) != nil || string(kept) != "the host's" || len(history) == 0 {
+				t.Errorf("the host's settings are %q, and the history %v: %v", kept, history,
+					errors.Join(err, madeErr, historyErr))
 			}
 		})
 	}
@@ -125,12 +135,14 @@ func TestAgentAsksTheProxyForItsAPI(t *testing.T) {
 			asked := false
 			for scanner := bufio.NewScanner(log); scanner.Scan(); {
 				lines = append(lines, scanner.Text())
-				if !asked && strings.Contains(scanner.Text(), "level=debug") && strings.Contains(scanner.Text(), string(needs.Hosts[0])) {
+				if !asked && strings.Contains(scanner.Text(), "level=debug") &&
+					strings.Contains(scanner.Text(), string(needs.Hosts[0])) {
 					asked = true
 					must(t, cmd.Process.Kill())
 				}
 			}
-			if err := cmd.Wait(); !asked {
+			err = cmd.Wait()
+			if !asked {
 				t.Errorf("it never asked for %s: %v\n%s", needs.Hosts[0], err, strings.Join(lines, "\n"))
 			}
 		})
@@ -141,16 +153,21 @@ func TestAgentCodexLoadsTheManagedConfig(t *testing.T) {
 	testhost.NeedPrograms(t, "codex")
 	p := newPlace(t)
 	granted, closed := newDir(t), newDir(t)
-	config := "\ufeff# mine\nsandbox_mode = 'read-only'\n\n[sandbox_workspace_write]\nnetwork_access = false\nwritable_roots = ['" + granted + "']\n"
-	must(t, os.CopyFS(p.home, fstest.MapFS{".codex/config.toml": {Data: []byte(strings.ReplaceAll(config, "\n", "\r\n"))}}))
+	config := "\ufeff# mine\nsandbox_mode = 'read-only'\n\n[sandbox_workspace_write]\nnetwork_access = false\n" +
+		"writable_roots = ['" + granted + "']\n"
+	crlf := strings.ReplaceAll(config, "\n", "\r\n")
+	must(t, os.CopyFS(p.home, fstest.MapFS{".codex/config.toml": {Data: []byte(crlf)}}))
 	check := func(want string, flags ...string) {
 		t.Helper()
 		p.output(p.command("cordon", append([]string{"codex-config"}, flags...)...))
-		api := newMockAPI(t, fmt.Sprintf(`echo "got $(touch x %s/x && echo in),$CODEX_SANDBOX_NETWORK_DISABLED,$(touch %s/x && echo out)."`, granted, closed))
+		api := newMockAPI(t, fmt.Sprintf(`echo "got $(touch x %s/x && `+
+			`echo in),$CODEX_SANDBOX_NETWORK_DISABLED,$(touch %s/x && echo out)."`, granted, closed))
 		_, args := realAgents[policy.AgentCodex].redirect(api.url)
-		cmd := p.command("codex", append([]string{"exec", "--strict-config", "--skip-git-repo-check", "go"}, args...)...)
+		cmd := p.command("codex",
+			append([]string{"exec", "--strict-config", "--skip-git-repo-check", "go"}, args...)...)
 		// It has no sandbox around it, so the mock is its proxy too. Cordon's bwrap in PATH must not get in its way.
-		cmd.Env = append(cmd.Env, "CODEX_API_KEY=mock-key", "HTTPS_PROXY="+api.url, "PATH="+linkDir()+":"+os.Getenv("PATH"))
+		cmd.Env = append(cmd.Env, "CODEX_API_KEY=mock-key", "HTTPS_PROXY="+api.url,
+			"PATH="+linkDir()+":"+os.Getenv("PATH"))
 		if output, err := cmd.CombinedOutput(); err != nil || !api.hasHeard(want) {
 			t.Fatalf("want %q: %v: %s", want, err, output)
 		}
@@ -169,7 +186,8 @@ func TestAgentCodexOfOldTakesTheHelper(t *testing.T) {
 	p := newPlace(t)
 	cli := filepath.Join(p.home, "codex")
 	// It takes the helper from its own package.
-	p.output(p.command("sh", "-c", `mkdir -p $1/bin; cd $0/codex-legacy; cp -r package.json dist $1; ln -s $0 $1/node_modules; ln -s ../dist/cli.js $1/bin/codex
+	p.output(p.command("sh", "-c", `mkdir -p $1/bin; cd $0/codex-legacy; cp -r package.json dist $1
+		ln -s $0 $1/node_modules; ln -s ../dist/cli.js $1/bin/codex
 		ln -s $2 $1/bin/codex-linux-sandbox-x64; ln -s $2 $1/bin/codex-linux-sandbox-arm64`,
 		filepath.Join(agentsDir(), "node_modules"), cli, filepath.Join(binDir, "cordon")))
 	api := newMockAPI(t, `echo in-$CORDON_SANDBOX | tee made $TMPDIR/made; touch ../outside 2>&1; true`)

@@ -18,16 +18,19 @@ func TestABuildWithoutLibseccomp(t *testing.T) {
 		t.Skip("needs the source, which only the first pass has")
 	}
 	c := newContainer(t, func(spec *rspec.Spec) {
-		spec.Process.Terminal, spec.Linux.Seccomp = false, &rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow}
+		spec.Process.Terminal = false
+		spec.Linux.Seccomp = &rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow}
 	})
 	plain := filepath.Join(c.home, "cordon")
 	if output, err := exec.Command("go", "build", "-o", plain, "../cmd/cordon").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	if output, err := c.command(plain, "--root", c.state, "run", c.id).CombinedOutput(); err == nil || !strings.Contains(string(output), "rebuild it") {
+	output, err := c.command(plain, "--root", c.state, "run", c.id).CombinedOutput()
+	if err == nil || !strings.Contains(string(output), "rebuild it") {
 		t.Errorf("a bundle's profile gives %v: %s", err, output)
 	}
-	if output, err := c.command(plain, "--", "probe", "call", "ptrace").CombinedOutput(); err != nil || string(output) != "ptrace EPERM\n" {
+	output, err = c.command(plain, "--", "probe", "call", "ptrace").CombinedOutput()
+	if err != nil || string(output) != "ptrace EPERM\n" {
 		t.Errorf("the sandbox's own filter gives %v: %s", err, output)
 	}
 }

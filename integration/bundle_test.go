@@ -67,7 +67,8 @@ func bundle(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(func() { _ = exec.Command("cordon", "--root", state, "delete", "--force", id).Run() })
 	ts.Check(errors.Join(os.Mkdir(state, 0o755), makeRootfs(ts.Getenv("WS"))))
 	ts.Check(ts.Exec("cordon", "spec", fmt.Sprintf("--rootless=%v", os.Geteuid() != 0)))
-	edit(ts, false, []string{`.root.readonly = false | .process.terminal = false | .process.args = ["sh", "-c", env.SCRIPT]`})
+	edit(ts, false,
+		[]string{`.root.readonly = false | .process.terminal = false | .process.args = ["sh", "-c", env.SCRIPT]`})
 }
 
 // edit FILTER changes config.json with jq.
@@ -87,7 +88,8 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 func nothingLeft(ts *testscript.TestScript, _ bool, _ []string) {
 	entries, err := os.ReadDir(ts.Getenv("STATE"))
 	ts.Check(err)
-	cgroups, mounted := cgroupsOf(ts.Getenv("ID")), strings.Contains(ts.ReadFile("/proc/self/mountinfo"), ts.Getenv("WORK"))
+	cgroups := cgroupsOf(ts.Getenv("ID"))
+	mounted := strings.Contains(ts.ReadFile("/proc/self/mountinfo"), ts.Getenv("WORK"))
 	if len(entries) > 0 || len(cgroups) > 0 || mounted {
 		ts.Fatalf("state: %v; cgroups: %v; mounts: %v", entries, cgroups, mounted)
 	}

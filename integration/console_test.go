@@ -27,8 +27,9 @@ func (p place) shell() *screen {
 
 func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 	p := newPlace(t)
-	cmd := p.command("cordon", "--", "sh", "-c", `trap 'echo INT' INT; trap 'stty size' WINCH; tty; stty size; ls /dev/pts; `+
-		`until [ -e resized ]; do sleep 0.05; done; read -r line; [ "$line" = end ] && exit 4`)
+	cmd := p.command("cordon", "--", "sh", "-c",
+		`trap 'echo INT' INT; trap 'stty size' WINCH; tty; stty size; ls /dev/pts; `+
+			`until [ -e resized ]; do sleep 0.05; done; read -r line; [ "$line" = end ] && exit 4`)
 	s := onTerminal(t, cmd)
 	s.expect("/dev/pts/0\r\n24 80\r\n0  ptmx\r\n")
 	s.press("\x03")
@@ -38,7 +39,8 @@ func TestACommandHasATerminalOfItsOwn(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(cmd.Dir, "resized"), nil, 0o644))
 	s.press("end\r")
 	between += s.expect("end")
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 4 || strings.Contains(between, "INT") || !s.isCooked() {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 4 || strings.Contains(between, "INT") || !s.isCooked() {
 		t.Errorf("got %v and %q; the terminal is restored: %v", err, between, s.isCooked())
 	}
 }
@@ -58,7 +60,8 @@ func TestTheTerminalIsRestoredHoweverTheRunEnds(t *testing.T) {
 		t.Run(ending, func(t *testing.T) {
 			inEachSandbox(t, func(t *testing.T, p place) {
 				// The shell stays, so that the terminal is not hung up.
-				cmd := p.command("sh", "-c", `cordon --timeout 5s -- sh -c 'stty raw -echo; echo ready; sleep 1000'; echo over; exec sleep 1000`)
+				cmd := p.command("sh", "-c",
+					`cordon --timeout 5s -- sh -c 'stty raw -echo; echo ready; sleep 1000'; echo over; exec sleep 1000`)
 				s := onTerminal(t, cmd)
 				t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 				s.expect("ready")
@@ -115,7 +118,8 @@ func TestAPipeStaysAPipe(t *testing.T) {
 		s.expect("host> ")
 
 		// The keyboard is left to a pager down the pipe.
-		s.press(`cordon -- sh -c 'echo a; until [ -e read ]; do sleep 0.02; done' | { read -r _; echo p$((1))ger; read -r key </dev/tty; echo got-$key; touch read; }` + "\n")
+		s.press(`cordon -- sh -c 'echo a; until [ -e read ]; do sleep 0.02; done' | { read -r _; echo p$((1))ger; ` +
+			`read -r key </dev/tty; echo got-$key; touch read; }` + "\n")
 		s.expect("p1ger")
 		s.press("q\n")
 		s.expect("got-q")

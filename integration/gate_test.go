@@ -31,7 +31,8 @@ func TestTheGateAsksOnTheTerminal(t *testing.T) {
 		s.expect("A message for the agent")
 		s.press("not now\r")
 		s.expect("needs approval: not now")
-		if s.expect("status 125"); p.hasCleanedUp() {
+		s.expect("status 125")
+		if p.hasCleanedUp() {
 			t.Fatal("it ran")
 		}
 
@@ -47,7 +48,8 @@ func TestTheGateAsksOnTheTerminal(t *testing.T) {
 		s.press("cordon gate -- rm cleaned; echo status $?\n")
 		s.expect("explain")
 		s.press("\x03")
-		if s.expect("status 130"); !p.hasCleanedUp() {
+		s.expect("status 130")
+		if !p.hasCleanedUp() {
 			t.Error("it ran after Ctrl-C")
 		}
 	})
@@ -55,7 +57,8 @@ func TestTheGateAsksOnTheTerminal(t *testing.T) {
 
 func TestWhereNothingCanBeWatchedAnyFailureMayBeRetriedOutside(t *testing.T) {
 	p := newPlace(t).onLandlock()
-	s := onTerminal(t, p.command("cordon", "--denials", "--quiet", "--", "cordon", "gate", "--approval", "on-failure", "--", "false"))
+	s := onTerminal(t,
+		p.command("cordon", "--denials", "--quiet", "--", "cordon", "gate", "--approval", "on-failure", "--", "false"))
 	s.expect("cannot be watched here")
 	if before := s.expect("OUTSIDE"); strings.Contains(before, "[y]") {
 		t.Errorf("it offers more: %q", before)

@@ -94,7 +94,7 @@ func TestAPlaceholderIsSharedAndOutlivesNoRun(t *testing.T) {
 	first, second := p.start(obey, "--deny", "a/one"), p.start(obey, "--deny", "a/one", "--deny", "a/two")
 	first.end()
 	if second.can("touch a/one/x || rmdir a/one || mv a b") || !second.can("touch a/x && rm a/x") {
-		t.Error("the first run's end changed the second's walls")
+		t.Error("the first run's end changed the second's guards")
 	}
 	must(t, second.Process.Kill())
 	if second.Wait() == nil {
@@ -109,7 +109,8 @@ func TestAPlaceholderIsSharedAndOutlivesNoRun(t *testing.T) {
 	if isEmpty() {
 		t.Fatal("there was nothing to clean up")
 	}
-	if p.start(obey).end(); !isEmpty() {
+	p.start(obey).end()
+	if !isEmpty() {
 		t.Error("the placeholder is still there")
 	}
 }
@@ -118,7 +119,8 @@ func TestALongRunHoldsUpNoCache(t *testing.T) {
 	p := newPlace(t)
 	p.host("mkdir ../.cache; cordon -- touch ../.cache/before")
 	long := p.start(obey)
-	p.host(`for i in 1 2 3 4 5; do cordon -- sh -c "test -e ~/.cache/before && touch ~/.cache/$i"; done; cordon -- ls ../.cache/1 ../.cache/5`)
+	p.host(`for i in 1 2 3 4 5; do cordon -- sh -c "test -e ~/.cache/before && touch ~/.cache/$i"; done; ` +
+		`cordon -- ls ../.cache/1 ../.cache/5`)
 	if !long.can("touch ~/.cache/long; test -e ~/.cache/before") {
 		t.Error("the long run lost its layer")
 	}

@@ -23,7 +23,8 @@ func TestAForkBombIsHeld(t *testing.T) {
 	}
 	p := newPlace(t)
 	// bash tries again when a fork fails, so the pressure lasts.
-	r := p.start(`echo ready; read -r _; exec bash -c 'bomb() { if (($1 > 0)); then bomb $(($1 - 1)) & bomb $(($1 - 1)) & fi; read -r _ <&3; }; bomb `+
+	r := p.start(`echo ready; read -r _; exec bash -c 'bomb() { if (($1 > 0)); `+
+		`then bomb $(($1 - 1)) & bomb $(($1 - 1)) & fi; read -r _ <&3; }; bomb `+
 		depth+`' 3<&0 2>complaints`, "--pids", strconv.Itoa(limit))
 	own := len(tree(t, r.Process.Pid)) - 1
 	_, err := r.stdin.Write([]byte("\n"))
@@ -57,7 +58,8 @@ func TestAMemoryHogIsHeld(t *testing.T) {
 	neighbour := p.start("echo ready; read -r _; echo alive")
 	hog := p.start("echo ready; "+source+" | tail >/dev/null", "--memory", "64MiB")
 	hog.finish(report.OOM, 137)
-	if neighbour.stdin.Close(); neighbour.line() != "alive" || neighbour.Wait() != nil {
+	neighbour.stdin.Close()
+	if neighbour.line() != "alive" || neighbour.Wait() != nil {
 		t.Error("another sandbox suffered")
 	}
 }

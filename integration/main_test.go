@@ -65,7 +65,8 @@ func install() error {
 		copyProgram(cordon, filepath.Join(binDir, "cordon")),
 		copyProgram(self, filepath.Join(binDir, "probe")),
 		os.Mkdir(shimDir(), 0o755),
-		os.WriteFile(filepath.Join(shimDir(), "cordon"), []byte("#!/bin/sh\nexec \"${0%/*}/../cordon\" in dev \"$@\"\n"), 0o755),
+		os.WriteFile(filepath.Join(shimDir(), "cordon"),
+			[]byte("#!/bin/sh\nexec \"${0%/*}/../cordon\" in dev \"$@\"\n"), 0o755),
 		os.Mkdir(linkDir(), 0o755),
 		os.Symlink("../cordon", filepath.Join(linkDir(), "bwrap")),
 		os.Symlink("cordon", filepath.Join(binDir, "codex-linux-sandbox-x64")),
@@ -94,7 +95,9 @@ func installTools() error {
 	path := "/usr/local/go/bin:/usr/bin:" + os.Getenv("PATH")
 	for _, from := range filepath.SplitList(os.Getenv(variable)) {
 		to := filepath.Join(top, filepath.Base(from))
-		if output, err := exec.Command("sh", "-c", `cp -al "$0" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$0" "$1"; }`, from, to).CombinedOutput(); err != nil {
+		output, err := exec.Command("sh", "-c",
+			`cp -al "$0" "$1" 2>/dev/null || { rm -rf "$1"; cp -a "$0" "$1"; }`, from, to).CombinedOutput()
+		if err != nil {
 			return fmt.Errorf("%w: %s", err, output)
 		}
 		path = to + ":" + to + "/node_modules/.bin:" + path
@@ -131,7 +134,8 @@ func TestUnprivileged(t *testing.T) {
 		cmd.Args = append(cmd.Args, "-test.v")
 	}
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "HOME="+dir, "CORDON_TEST_DIR="+dir, testhost.BinaryVariable+"="+filepath.Join(binDir, "cordon"))
+	cmd.Env = append(os.Environ(), "HOME="+dir, "CORDON_TEST_DIR="+dir,
+		testhost.BinaryVariable+"="+filepath.Join(binDir, "cordon"))
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: otherUID, Gid: otherGID}}
 	output, err := cmd.CombinedOutput()
 	t.Logf("as user %d:\n%s", otherUID, output)

@@ -46,7 +46,8 @@ func (p place) replay(transcript string) {
 		if regexp.MustCompile(`--net|--allow-host|--forward|--publish|--agent|cordon up`).MatchString(typed) {
 			p.t.Fatalf("%s would reach out of the test, or outlast it; show it in a sh block", typed)
 		}
-		output, _ := p.command("sh", "-c", strings.ReplaceAll(typed, "/home/me", p.home)).CombinedOutput() // a failure shows in the output
+		// A failure shows in the output.
+		output, _ := p.command("sh", "-c", strings.ReplaceAll(typed, "/home/me", p.home)).CombinedOutput()
 		got := changeID.ReplaceAllString(asShown.Replace(strings.TrimSuffix(string(output), "\n")), "ID")
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(changeID.ReplaceAllString(want, "ID")), "…", ".*")
 		if !regexp.MustCompile(`\A` + pattern + `\z`).MatchString(got) {

@@ -80,7 +80,8 @@ func (p place) awaitSleepers(seconds string, count int) (pids []int) {
 
 func TestEndingACommandEndsItsProcessesAndNoOthers(t *testing.T) {
 	// One sleeper has neither the command's session nor a parent left.
-	const script = `(setsid sh -c 'trap "" TERM HUP INT; exec sleep 1001' >/dev/null 2>&1 &); echo ready; exec sleep 1001`
+	const script = `(setsid sh -c 'trap "" TERM HUP INT; exec sleep 1001' >/dev/null 2>&1 &); echo ready; ` +
+		`exec sleep 1001`
 	for _, ending := range []string{"timeout", "SIGKILL", "SIGTERM", "SIGINT", "SIGHUP"} {
 		t.Run(ending, func(t *testing.T) {
 			onEachBackend(t, func(t *testing.T, p place) {
@@ -106,7 +107,8 @@ func TestEndingACommandEndsItsProcessesAndNoOthers(t *testing.T) {
 					t.Errorf("of its own %v, and of the others' %v, are left", p.sleepers("1001"), p.sleepers("1002"))
 				}
 				p.output(p.cordon("down", "dev"))
-				if got := neighbour.finish(report.Signalled, 143); !strings.Contains(got.Error, "`cordon down` ended it") || !allGone(others) {
+				got := neighbour.finish(report.Signalled, 143)
+				if !strings.Contains(got.Error, "`cordon down` ended it") || !allGone(others) {
 					t.Errorf("after down: %+v", got)
 				}
 			})
@@ -118,7 +120,8 @@ func TestAStrayThatKeepsForkingEndsWithItsCommand(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
 		p = p.up()
 		idle := len(tree(t, p.status()[0].PID))
-		r := p.start(`setsid sh -c 'trap "" TERM; hop() { hop & exit; }; hop' >/dev/null 2>&1; echo ready; exec sleep 1000`)
+		r := p.start(`setsid sh -c 'trap "" TERM; hop() { hop & exit; }; hop' >/dev/null 2>&1; echo ready; ` +
+			`exec sleep 1000`)
 		must(t, r.Process.Signal(unix.SIGTERM))
 		r.finish(report.Signalled, 143)
 		// It is too quick to be listed every time.
@@ -139,7 +142,8 @@ func TestStoppingEveryProcessDoesNotStopTheSandbox(t *testing.T) {
 	for range 2 {
 		// It is stopped before its exec and killed, or else after it.
 		cmd := p.command("cordon", "--timeout", "50ms", "--", "sleep", "1000")
-		if err := cmd.Run(); !slices.Contains([]int{137, report.StatusTimeout}, cmd.ProcessState.ExitCode()) {
+		err := cmd.Run()
+		if !slices.Contains([]int{137, report.StatusTimeout}, cmd.ProcessState.ExitCode()) {
 			t.Error(err)
 		}
 	}
@@ -151,7 +155,8 @@ func TestStoppingEveryProcessDoesNotStopTheSandbox(t *testing.T) {
 func TestAServerOutlivesItsTerminal(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
 		p = p.up()
-		cmd := p.command("cordon", "--", "sh", "-ec", `{ until [ -e gone ]; do sleep 0.02; done; seq 100000; touch cleaned; } & echo left`)
+		cmd := p.command("cordon", "--", "sh", "-ec",
+			`{ until [ -e gone ]; do sleep 0.02; done; seq 100000; touch cleaned; } & echo left`)
 		s := onTerminal(t, cmd)
 		s.expect("left")
 		must(t, errors.Join(cmd.Wait(), s.master.Close(), os.WriteFile(filepath.Join(p.workspace, "gone"), nil, 0o644)))
@@ -162,10 +167,12 @@ func TestAServerOutlivesItsTerminal(t *testing.T) {
 func TestEachCommandHasATerminalOfItsOwn(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
 		p = p.up()
-		const script = `trap 'echo INT' INT; kill -STOP $PPID 2>/dev/null; ulimit -Sn; echo ready; until read -r word; do :; done; exit $word`
+		const script = `trap 'echo INT' INT; kill -STOP $PPID 2>/dev/null; ulimit -Sn; echo ready; ` +
+			`until read -r word; do :; done; exit $word`
 		first, second := p.command("cordon", "--", "sh", "-c", script), p.command("cordon", "--", "sh", "-c", script)
 		a, b := onTerminal(t, first), onTerminal(t, second)
-		if limit, want := strings.TrimSpace(a.expect("ready")), p.sh("ulimit -Sn"); limit != want {
+		limit, want := strings.TrimSpace(a.expect("ready")), p.sh("ulimit -Sn")
+		if limit != want {
 			t.Errorf("the limit on files is %q, and without a terminal %q", limit, want)
 		}
 		b.expect("ready")
@@ -174,13 +181,15 @@ func TestEachCommandHasATerminalOfItsOwn(t *testing.T) {
 		a.expect("INT")
 		a.press("3\r")
 		b.press("4\r")
-		if seen := b.expect("4"); errors.Join(first.Wait(), second.Wait()) == nil || first.ProcessState.ExitCode() != 3 ||
+		seen := b.expect("4")
+		if errors.Join(first.Wait(), second.Wait()) == nil || first.ProcessState.ExitCode() != 3 ||
 			second.ProcessState.ExitCode() != 4 || strings.Contains(seen, "INT") {
 			t.Errorf("got %v and %v, and the second showed %q", first.ProcessState, second.ProcessState, seen)
 		}
 		missing := p.command("cordon", "--", "./missing")
 		onTerminal(t, missing).expect("command not found")
-		if err := missing.Wait(); missing.ProcessState.ExitCode() != report.StatusNotFound {
+		err := missing.Wait()
+		if missing.ProcessState.ExitCode() != report.StatusNotFound {
 			t.Error(err)
 		}
 	})
@@ -194,10 +203,13 @@ func TestUpHoldsNoneOfItsCallersDescriptors(t *testing.T) {
 		must(t, err)
 		_, err = policyWriter.WriteString("[env.set]\nFROM = 'a pipe'\n")
 		cmd := p.cordon("up", "dev", "--quiet", "--owner-pid", strconv.Itoa(os.Getpid()), "--policy", "/dev/fd/3")
-		cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = writer, writer, writer, []*os.File{policy, writer}
-		must(t, errors.Join(err, policyWriter.Close(), cmd.Run(), writer.Close(), policy.Close(), reader.SetReadDeadline(time.Now().Add(patience))))
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = writer, writer, writer
+		cmd.ExtraFiles = []*os.File{policy, writer}
+		must(t, errors.Join(err, policyWriter.Close(), cmd.Run(), writer.Close(), policy.Close(),
+			reader.SetReadDeadline(time.Now().Add(patience))))
 		output, err := io.ReadAll(reader)
-		if p.named = true; err != nil || len(output) > 0 || p.sh("echo $FROM") != "a pipe" {
+		p.named = true
+		if err != nil || len(output) > 0 || p.sh("echo $FROM") != "a pipe" {
 			t.Errorf("got %q, %v", output, err)
 		}
 		p.output(p.cordon("down", "dev"))
@@ -219,9 +231,13 @@ func TestANamedSandboxEndsWithAnyOfItsProcesses(t *testing.T) {
 				must(t, unix.Kill(own[i], unix.SIGKILL))
 				r.finish(report.Signalled, 137)
 				eventually(t, "all end", func() bool { return allGone(pids) })
-				want := map[bool]string{true: "dev crashed or was killed", false: "dev has ended: its first process was killed"}[i == 0]
+				want := "dev has ended: its first process was killed"
+				if i == 0 {
+					want = "dev crashed or was killed"
+				}
 				for _, want := range []string{want, "no sandbox is called dev"} {
-					if got, _ := p.command("cordon", "--", "true").CombinedOutput(); !strings.Contains(string(got), want) {
+					got, _ := p.command("cordon", "--", "true").CombinedOutput()
+					if !strings.Contains(string(got), want) {
 						t.Errorf("got %q, want %q", got, want)
 					}
 				}
@@ -240,11 +256,13 @@ func TestANamedSandboxEndsWithItsOwner(t *testing.T) {
 	input, err := owner.StdinPipe()
 	must(t, errors.Join(err, owner.Start()))
 	p = p.up("--owner-pid", strconv.Itoa(owner.Process.Pid))
-	p.sh(`sh -c 'trap "touch cleaned; exit" TERM; touch armed; ` + idle + `' >/dev/null 2>&1 & until [ -e armed ]; do sleep 0.01; done`)
+	p.sh(`sh -c 'trap "touch cleaned; exit" TERM; touch armed; ` + idle +
+		`' >/dev/null 2>&1 & until [ -e armed ]; do sleep 0.01; done`)
 	pids := tree(t, p.status()[0].PID)
 	must(t, input.Close())
 	eventually(t, "all end", func() bool { return allGone(pids) })
-	if must(t, owner.Wait()); !p.hasCleanedUp() || len(p.status()) > 0 {
+	must(t, owner.Wait())
+	if !p.hasCleanedUp() || len(p.status()) > 0 {
 		t.Errorf("its trap ran: %v; still up: %v", p.hasCleanedUp(), p.status())
 	}
 }
@@ -262,7 +280,8 @@ func TestAStoppedSupervisorHoldsNobodyUp(t *testing.T) {
 	pids := tree(t, p.status()[0].PID)
 	must(t, unix.Kill(pids[0], unix.SIGSTOP))
 	cmd := p.command("timeout", "--preserve-status", "0.5", "cordon", "--", "sleep", "1000")
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 143 {
+	err := cmd.Run()
+	if cmd.ProcessState.ExitCode() != 143 {
 		t.Error(err)
 	}
 	p.output(p.cordon("down", "dev"))
@@ -293,9 +312,13 @@ func TestOnlyItsUserCanEnter(t *testing.T) {
 	defer func() { p.output(as(otherUID, "down", "dev")) }()
 	p.output(as(otherUID, "in", "dev", "--", "true"))
 	// Each gets a copy of the record, so that only the socket's own locks are left.
-	for uid, want := range map[uint32]string{0: "only the user who made a sandbox", otherUID + 7: "crashed or was killed"} {
+	for uid, want := range map[uint32]string{
+		0:            "only the user who made a sandbox",
+		otherUID + 7: "crashed or was killed",
+	} {
 		theirs := newDir(t)
-		must(t, exec.Command("sh", "-ec", `cp -r "$0"/.local "$1"; chown -R "$2" "$1"`, p.home, theirs, strconv.Itoa(int(uid))).Run())
+		must(t, exec.Command("sh", "-ec", `cp -r "$0"/.local "$1"; chown -R "$2" "$1"`, p.home, theirs,
+			strconv.Itoa(int(uid))).Run())
 		cmd := as(uid, "in", "dev", "--", "touch", "cleaned")
 		cmd.Env = append(cmd.Env, "HOME="+theirs)
 		if got, _ := cmd.CombinedOutput(); !strings.Contains(string(got), want) || p.hasCleanedUp() {
@@ -309,14 +332,15 @@ func TestManyCommandsLeaveNothingInASandbox(t *testing.T) {
 		p = p.up()
 		round := func() {
 			for range 5 {
-				p.host(`cordon -- true & cordon -- ./missing 2>../log & echo | cordon -- sh -c 'cat; touch made' >../output & wait`)
+				p.host(`cordon -- true & cordon -- ./missing 2>../log & echo | cordon -- sh -c 'cat; ` +
+					`touch made' >../output & wait`)
 				cmd := p.command("cordon", "--", "echo", "shown")
 				onTerminal(t, cmd).expect("shown")
 				must(t, cmd.Wait())
 			}
 		}
 		// Sockets, pipes and terminals; a watch comes and goes.
-		held := func() (count int) {
+		countOpen := func() (count int) {
 			for _, pid := range tree(t, p.status()[0].PID) {
 				open, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/fd/*") // only root can list PID 1's
 				count += 1 + len(slices.DeleteFunc(open, func(fd string) bool {
@@ -327,8 +351,8 @@ func TestManyCommandsLeaveNothingInASandbox(t *testing.T) {
 			return count
 		}
 		round()
-		before := held()
+		before := countOpen()
 		round()
-		eventually(t, "it holds no more than before", func() bool { return held() <= before })
+		eventually(t, "it holds no more than before", func() bool { return countOpen() <= before })
 	})
 }

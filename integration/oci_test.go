@@ -32,7 +32,8 @@ func newContainer(t *testing.T, change func(*rspec.Spec)) container {
 	p := newPlace(t)
 	c := container{place: p, id: newID(), state: filepath.Join(p.home, "state")}
 	t.Cleanup(func() { _ = exec.Command("cordon", "--root", c.state, "delete", "--force", c.id).Run() })
-	must(t, errors.Join(makeRootfs(p.workspace), c.verb("spec", fmt.Sprintf("--rootless=%v", os.Geteuid() != 0)).Run()))
+	must(t, makeRootfs(p.workspace))
+	must(t, c.runtime("spec", fmt.Sprintf("--rootless=%v", os.Geteuid() != 0)).Run())
 
 	var spec rspec.Spec
 	file := filepath.Join(p.workspace, "config.json")
@@ -45,7 +46,7 @@ func newContainer(t *testing.T, change func(*rspec.Spec)) container {
 	return c
 }
 
-func (c container) verb(args ...string) *exec.Cmd {
+func (c container) runtime(args ...string) *exec.Cmd {
 	return c.command("cordon", append([]string{"--root", c.state}, args...)...)
 }
 
@@ -81,14 +82,15 @@ func (c container) listenForFile(name string) func() int {
 
 func TestAContainerOnTheCallersTerminal(t *testing.T) {
 	c := newContainer(t, func(*rspec.Spec) {})
-	cmd := c.verb("run", c.id)
+	cmd := c.runtime("run", c.id)
 	s := onTerminal(t, cmd)
 	s.press("tty; stty size\n")
 	s.expect("/dev/pts/0\r\n24 80\r\n")
 	s.resize(40, 132)
 	s.press("until stty size | grep 132; do sleep 0.02; done; echo la$((1))st; exit 5\n")
 	s.expect("la1st")
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 5 || !s.isCooked() {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 5 || !s.isCooked() {
 		t.Errorf("got %v; the terminal is restored: %v", err, s.isCooked())
 	}
 }
@@ -96,10 +98,10 @@ func TestAContainerOnTheCallersTerminal(t *testing.T) {
 func TestConsoleAndPidfdSockets(t *testing.T) {
 	c := newContainer(t, func(*rspec.Spec) {})
 	console, pidfd := c.listenForFile("console"), c.listenForFile("pidfd")
-	must(t, c.verb("create", "--console-socket", "console", "--pidfd-socket", "pidfd", c.id).Run())
+	must(t, c.runtime("create", "--console-socket", "console", "--pidfd-socket", "pidfd", c.id).Run())
 	master, process := console(), pidfd()
 	defer unix.Close(process)
-	must(t, errors.Join(unix.SetNonblock(master, true), c.verb("start", c.id).Run()))
+	must(t, errors.Join(unix.SetNonblock(master, true), c.runtime("start", c.id).Run()))
 
 	s := &screen{t: t, master: os.NewFile(uintptr(master), "console")}
 	defer s.master.Close()
@@ -107,7 +109,7 @@ func TestConsoleAndPidfdSockets(t *testing.T) {
 	s.expect("pid=1")
 	must(t, unix.PidfdSendSignal(process, unix.SIGKILL, nil, 0))
 	eventually(t, "it stops", func() bool {
-		state, err := c.verb("state", c.id).Output()
+		state, err := c.runtime("state", c.id).Output()
 		return err == nil && strings.Contains(string(state), "stopped")
 	})
 }
@@ -119,23 +121,24 @@ func TestReadinessReachesTheServiceManager(t *testing.T) {
 		}
 		t.Skip("needs a static test binary to put in the rootfs; `make test` builds one")
 	}
-	for name, verbs := range map[string][][]string{
+	for name, subcommands := range map[string][][]string{
 		"foreground": {{"run"}}, "detached": {{"run", "-d"}}, "create": {{"create"}, {"start"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newContainer(t, func(spec *rspec.Spec) {
-				spec.Process.Terminal, spec.Process.Args = false, []string{"sh", "-c", "probe notify; exec sleep 1000"}
+				spec.Process.Terminal = false
+				spec.Process.Args = []string{"sh", "-c", "probe notify; exec sleep 1000"}
 			})
 			must(t, os.Link(filepath.Join(binDir, "probe"), filepath.Join(c.workspace, "rootfs/bin/probe")))
 			address := filepath.Join(c.home, "manager")
 			manager, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: address})
 			must(t, err)
 			var cmd *exec.Cmd
-			for _, verb := range verbs {
+			for _, subcommand := range subcommands {
 				if cmd != nil {
 					must(t, cmd.Wait())
 				}
-				cmd = c.verb(append(verb, "--", c.id)...)
+				cmd = c.runtime(append(subcommand, "--", c.id)...)
 				cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+address)
 				must(t, cmd.Start())
 			}
@@ -145,16 +148,17 @@ func TestReadinessReachesTheServiceManager(t *testing.T) {
 			must(t, errors.Join(unix.Close(fd), manager.Close()))
 
 			var state rspec.State
-			text, err := c.verb("state", c.id).Output()
+			text, err := c.runtime("state", c.id).Output()
 			must(t, errors.Join(err, json.Unmarshal(text, &state)))
 			if name == "foreground" {
 				state.Pid = cmd.Process.Pid
-				must(t, c.verb("kill", c.id, "KILL").Run())
+				must(t, c.runtime("kill", c.id, "KILL").Run())
 			}
 			if err := cmd.Wait(); (err != nil) != (name == "foreground") {
 				t.Errorf("got %v", err)
 			}
-			if got, want := ready+mainPID+barrier, fmt.Sprintf("READY=1\nMAINPID=%d\nBARRIER=1", state.Pid); got != want {
+			got, want := ready+mainPID+barrier, fmt.Sprintf("READY=1\nMAINPID=%d\nBARRIER=1", state.Pid)
+			if got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
@@ -167,22 +171,24 @@ func TestDeleteCleansUpAfterAKilledCreate(t *testing.T) {
 		// Every process of the container inherits the pipe.
 		reader, writer, err := os.Pipe()
 		must(t, err)
-		create := c.verb("create", c.id)
+		create := c.runtime("create", c.id)
 		create.Stdout = writer
 		must(t, errors.Join(create.Start(), writer.Close()))
 		time.Sleep(delay)
 		must(t, create.Process.Kill())
-		if finished = create.Wait() == nil; !finished && create.ProcessState.Exited() {
+		finished = create.Wait() == nil
+		if !finished && create.ProcessState.Exited() {
 			t.Fatal("create failed by itself")
 		}
 
-		output, err := c.verb("delete", "--force", c.id).CombinedOutput()
+		output, err := c.runtime("delete", "--force", c.id).CombinedOutput()
 		must(t, reader.SetReadDeadline(time.Now().Add(patience)))
 		_, readErr := reader.Read(make([]byte, 1))
 		reader.Close()
 		state, _ := os.ReadDir(c.state) // it may not have been made yet
 		if cgroups := cgroupsOf(c.id); err != nil || os.IsTimeout(readErr) || len(state)+len(cgroups) > 0 {
-			t.Fatalf("killed after %v: delete gives %v %s; processes: %v; state: %v; cgroups: %v", delay, err, output, readErr, state, cgroups)
+			t.Fatalf("killed after %v: delete gives %v %s; processes: %v; state: %v; cgroups: %v", delay, err, output,
+				readErr, state, cgroups)
 		}
 	}
 }

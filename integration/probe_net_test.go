@@ -26,11 +26,13 @@ func probeSite(args []string) error {
 	}
 	routes := http.NewServeMux()
 	routes.Handle("/", http.FileServer(http.Dir(args[0])))
-	routes.Handle("/git/", &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + args[0], "GIT_HTTP_EXPORT_ALL=1"}})
+	routes.Handle("/git/", &cgi.Handler{Path: git, Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + args[0], "GIT_HTTP_EXPORT_ALL=1"}})
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: routes}}
 	server.StartTLS()
 	defer server.Close()
-	if err := os.WriteFile(args[0]+"/ca.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o644); err != nil {
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(args[0]+"/ca.pem", ca, 0o644); err != nil {
 		return err
 	}
 	return runWith("CA="+args[0]+"/ca.pem", args[1:])

@@ -26,14 +26,14 @@ import (
 
 // probe is the test binary in its other part: a program that tries one thing.
 func probe(args []string) int {
-	verbs := map[string]func([]string) error{
+	subcommands := map[string]func([]string) error{
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
 		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
 		"site": probeSite, "echo": probeEcho, "ask": probeAsk, "trace": probeTrace,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
-	err := verbs[args[0]](args[1:])
+	err := subcommands[args[0]](args[1:])
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exit.ExitCode()
 	}
@@ -169,7 +169,8 @@ func sharedMemory() error {
 
 func messageQueue() error {
 	name := fmt.Appendf(nil, "probe-%d\x00", os.Getpid())
-	_, _, errno := unix.Syscall6(unix.SYS_MQ_OPEN, uintptr(unsafe.Pointer(&name[0])), unix.O_CREAT|unix.O_RDWR, 0o600, 0, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_MQ_OPEN, uintptr(unsafe.Pointer(&name[0])), unix.O_CREAT|unix.O_RDWR, 0o600,
+		0, 0, 0)
 	if errno == 0 {
 		_, _, errno = unix.Syscall(unix.SYS_MQ_UNLINK, uintptr(unsafe.Pointer(&name[0])), 0, 0)
 	}
@@ -181,11 +182,14 @@ func messageQueue() error {
 
 // without landlock|userns|mounts|seccomp COMMAND... runs a command as on a host that lacks the feature.
 func probeWithout(args []string) error {
-	newUser := []rspec.LinuxSeccompArg{{Op: rspec.OpMaskedEqual, Value: unix.CLONE_NEWUSER, ValueTwo: unix.CLONE_NEWUSER}}
+	newUser := []rspec.LinuxSeccompArg{{Op: rspec.OpMaskedEqual, Value: unix.CLONE_NEWUSER,
+		ValueTwo: unix.CLONE_NEWUSER}}
 	rules := map[string][]rspec.LinuxSyscall{
-		"landlock": {{Names: []string{"landlock_create_ruleset"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
+		"landlock": {{Names: []string{"landlock_create_ruleset"}, Action: rspec.ActErrno,
+			ErrnoRet: new(uint(unix.ENOSYS))}},
 		// As under Ubuntu's AppArmor rule, which lets the namespace be made.
-		"mounts":  {{Names: []string{"mount", "fsopen", "open_tree"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.EACCES))}},
+		"mounts": {{Names: []string{"mount", "fsopen", "open_tree"}, Action: rspec.ActErrno,
+			ErrnoRet: new(uint(unix.EACCES))}},
 		"seccomp": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
 		"userns": {
 			{Names: []string{"clone", "unshare"}, Action: rspec.ActErrno, Args: newUser},
@@ -222,10 +226,12 @@ func probeDNS(args []string) error {
 			if err != nil || m.Unpack(packet[:n]) != nil {
 				return
 			}
-			m.Response, m.RecursionAvailable = true, true
+			m.Response = true
+			m.RecursionAvailable = true
 			if q := m.Questions[0]; q.Type == dnsmessage.TypeA && strings.HasSuffix(q.Name.String(), ".test.") {
 				header := dnsmessage.ResourceHeader{Name: q.Name, Type: q.Type, Class: q.Class}
-				m.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 9}}}}
+				m.Answers = []dnsmessage.Resource{{Header: header,
+					Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 9}}}}
 			}
 			if answer, err := m.Pack(); err == nil {
 				_, _ = conn.WriteTo(answer, client) // the lookup fails, and the test with it

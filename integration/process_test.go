@@ -22,7 +22,8 @@ import (
 const (
 	idle = "while :; do sleep 0.05; done"
 	// stray leaves a process that is in no session of the command's, and ignores TERM.
-	stray = `setsid sh -c 'trap "" TERM; touch strayed; exec sleep 1000' >/dev/null 2>&1 & until [ -e strayed ]; do sleep 0.01; done; `
+	stray = `setsid sh -c 'trap "" TERM; touch strayed; exec sleep 1000' >/dev/null 2>&1 & until [ -e strayed ]; ` +
+		`do sleep 0.01; done; `
 )
 
 func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
@@ -65,7 +66,9 @@ func TestSignalsReachTheCommand(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, p place) {
 		r := p.start(`ulimit -c 0; for s in HUP INT QUIT USR1 USR2 WINCH ALRM; do trap "echo SIG$s" $s; done; ` +
 			`trap 'touch cleaned; exit 3' TERM; echo ready; ` + idle)
-		for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGALRM} {
+		for _, signal := range []syscall.Signal{
+			unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, unix.SIGALRM,
+		} {
 			must(t, r.Process.Signal(signal))
 			if got := r.line(); got != unix.SignalName(signal) {
 				t.Fatalf("%v arrived as %s", signal, got)
@@ -154,7 +157,8 @@ func TestNothingSurvivesAnyOfCordonsProcesses(t *testing.T) {
 func TestNothingSurvivesEitherProcessOfTheLandlockBackend(t *testing.T) {
 	for i, role := range []string{"supervisor", "reaper"} {
 		t.Run(role, func(t *testing.T) {
-			r := newPlace(t).onLandlock().start(stray + `mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo ready; echo $TMPDIR; read -r _`)
+			r := newPlace(t).onLandlock().start(stray +
+				`mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo ready; echo $TMPDIR; read -r _`)
 			private := r.line()
 			r.endByKilling(i)
 			if _, err := os.Lstat(private); !errors.Is(err, os.ErrNotExist) {
@@ -166,7 +170,8 @@ func TestNothingSurvivesEitherProcessOfTheLandlockBackend(t *testing.T) {
 
 func TestAKilledReaperCostsCordonNoneOfItsOwnChildren(t *testing.T) {
 	p := newPlace(t).onLandlock()
-	cmd := p.command("sh", "-c", `(until [ -e over ]; do sleep 0.02; done; touch spared) & exec cordon -- sh -c 'echo $PPID >up; mv up reaper; sleep 1000'`)
+	cmd := p.command("sh", "-c", `(until [ -e over ]; do sleep 0.02; done; `+
+		`touch spared) & exec cordon -- sh -c 'echo $PPID >up; mv up reaper; sleep 1000'`)
 	must(t, cmd.Start())
 	var reaper int
 	eventually(t, "it starts", func() bool {
@@ -175,11 +180,14 @@ func TestAKilledReaperCostsCordonNoneOfItsOwnChildren(t *testing.T) {
 		return err == nil
 	})
 	must(t, unix.Kill(reaper, unix.SIGKILL))
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 137 {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 137 {
 		t.Errorf("got %v", err)
 	}
 	must(t, os.WriteFile(filepath.Join(p.workspace, "over"), nil, 0o644))
-	eventually(t, "the shell's child goes on", func() bool { return os.Remove(filepath.Join(p.workspace, "spared")) == nil })
+	eventually(t, "the shell's child goes on", func() bool {
+		return os.Remove(filepath.Join(p.workspace, "spared")) == nil
+	})
 }
 
 // Each process starts the next in a new session and ends, so that its number is
@@ -202,7 +210,8 @@ func TestNothingSurvivesAKillDuringSetUp(t *testing.T) {
 			must(t, err)
 			// Every stage inherits the pipe or is waited for by one that does.
 			cmd := p.command("cordon", "--", "sleep", "1000")
-			cmd.Stderr, cmd.Env = writer, append(cmd.Env, "TMPDIR="+tmp)
+			cmd.Stderr = writer
+			cmd.Env = append(cmd.Env, "TMPDIR="+tmp)
 			must(t, errors.Join(cmd.Start(), writer.Close()))
 			time.Sleep(delay)
 			must(t, errors.Join(cmd.Process.Kill(), reader.SetReadDeadline(time.Now().Add(patience))))
@@ -219,7 +228,8 @@ func TestNothingSurvivesAKillDuringSetUp(t *testing.T) {
 
 func TestATimeoutTermsTheWholeTreeAndThenKillsIt(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
-		cleaner := `setsid sh -c 'trap "sleep 0.3; touch cleaned; exit" TERM; touch armed; ` + idle + `' & until [ -e armed ]; do sleep 0.01; done; `
+		cleaner := `setsid sh -c 'trap "sleep 0.3; touch cleaned; exit" TERM; touch armed; ` + idle +
+			`' & until [ -e armed ]; do sleep 0.01; done; `
 		r := p.start(cleaner+stray+"echo ready; kill -STOP $$", "--timeout", "3s")
 		pids := tree(t, r.Process.Pid)
 		r.finish(report.Timeout, 124)

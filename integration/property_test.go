@@ -22,7 +22,8 @@ import (
 
 // The tree that rules are drawn on, from the home directory. Each directory holds a file f.
 var (
-	propertyFolders = strings.Fields("project project/a project/a/b project/a/b/c project/d project/.vscode project/.git project/.git/hooks " +
+	propertyDirs = strings.Fields("project project/a project/a/b project/a/b/c project/d project/.vscode " +
+		"project/.git project/.git/hooks " +
 		"other other/e .ssh .cache .cache/g")
 	propertyGlobs  = []string{"~/project/**/f", "~/*/a", "~/**/b/**", "~/other/*/f"}
 	propertyAbsent = []string{"project/absent", "project/a/b/absent", "other/absent", ".cache/absent"}
@@ -59,9 +60,10 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 		p.home = newDir(t)
 		p.workspace = filepath.Join(p.home, "project")
 		var files []string
-		for _, dir := range propertyFolders {
+		for _, dir := range propertyDirs {
 			files = append(files, filepath.Join(p.home, dir, "f"))
-			must(t, errors.Join(os.Mkdir(filepath.Join(p.home, dir), 0o755), os.WriteFile(files[len(files)-1], []byte("host\n"), 0o644)))
+			must(t, errors.Join(os.Mkdir(filepath.Join(p.home, dir), 0o755),
+				os.WriteFile(files[len(files)-1], []byte("host\n"), 0o644)))
 		}
 		existing := len(files)
 		for _, dir := range propertyAbsent {
@@ -74,7 +76,8 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 
 		var explained explain.Explanation
 		text, err := p.command("cordon", slices.Concat([]string{"explain", "--json"}, flags, files)...).Output()
-		output, runErr := p.command("cordon", slices.Concat(flags, []string{"--quiet", "--", "sh", "-c", verdicts, "sh"}, files)...).CombinedOutput()
+		output, runErr := p.command("cordon",
+			slices.Concat(flags, []string{"--quiet", "--", "sh", "-c", verdicts, "sh"}, files)...).CombinedOutput()
 		if refusal, ok := errors.AsType[*exec.ExitError](err); ok && string(refusal.Stderr) == string(output) {
 			r.Skip("both refuse these rules")
 		}
@@ -82,8 +85,10 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 			r.Fatalf("%v: %v: %s", flags, err, output)
 		}
 		for i, got := range strings.Fields(string(output)) {
-			want := map[string]string{"deny": "--", "read": "r-", "cow": "rw", "cache": "rw", "write": "rw"}[explained.Paths[i].Access]
-			if rule := explained.Paths[i].Rule; backend == "landlock" && (rule.Access == "cow" || rule.Access == "cache") {
+			permissions := map[string]string{"deny": "--", "read": "r-", "cow": "rw", "cache": "rw", "write": "rw"}
+			want := permissions[explained.Paths[i].Access]
+			rule := explained.Paths[i].Rule
+			if backend == "landlock" && (rule.Access == "cow" || rule.Access == "cache") {
 				want = "r-"
 			}
 			if isAnnounced(explained, i) {
@@ -93,8 +98,10 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 				want = "-" + want[1:]
 			}
 			content, _ := os.ReadFile(files[i]) // it may never have been made
-			if landed := strings.Contains(string(content), "written"); got != want || landed != (explained.Paths[i].Access == "write") {
-				r.Fatalf("%v: the kernel says %s and the write landed: %v, but explain says %+v", flags, got, landed, explained.Paths[i])
+			landed := strings.Contains(string(content), "written")
+			if got != want || landed != (explained.Paths[i].Access == "write") {
+				r.Fatalf("%v: the kernel says %s and the write landed: %v, but explain says %+v", flags, got, landed,
+					explained.Paths[i])
 			}
 		}
 		if strings.Count(string(output), "\n") != len(files) {
@@ -107,18 +114,22 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 // is a default cache in a writable directory, which a variable moves.
 func isAnnounced(e explain.Explanation, answer int) bool {
 	rule := e.Paths[answer].Rule
-	inWritable := slices.ContainsFunc(e.Rules, func(outer explain.Rule) bool { return outer.Access == "write" && paths.Within(rule.Path, outer.Path) })
+	inWritable := slices.ContainsFunc(e.Rules, func(outer explain.Rule) bool {
+		return outer.Access == "write" && paths.Within(rule.Path, outer.Path)
+	})
 	return e.Backend == "landlock" && inWritable && (rule.Access == "cache" && rule.Origin == "default" ||
 		slices.ContainsFunc(e.Unenforced, func(line string) bool { return strings.HasPrefix(line, rule.Path+" (") }))
 }
 
 func drawRules(r *rapid.T) []string {
-	flags := []string{"--preset", rapid.SampledFrom([]string{"workspace", "workspace", "read-only", "strict"}).Draw(r, "preset")}
+	preset := rapid.SampledFrom([]string{"workspace", "workspace", "read-only", "strict"}).Draw(r, "preset")
+	flags := []string{"--preset", preset}
 	for range rapid.IntRange(0, 6).Draw(r, "rules") {
 		flag := rapid.SampledFrom([]string{"--write", "--read", "--deny", "--cow", "--cache"}).Draw(r, "flag")
 		targets := []string{"~"}
-		for _, dir := range propertyFolders {
-			if targets = append(targets, "~/"+dir); flag != "--cache" {
+		for _, dir := range propertyDirs {
+			targets = append(targets, "~/"+dir)
+			if flag != "--cache" {
 				targets = append(targets, "~/"+dir+"/f")
 			}
 		}

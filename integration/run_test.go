@@ -49,7 +49,8 @@ func (p place) onLandlock() place {
 		p.t.Skip("this kernel lacks Landlock")
 	}
 	dir := filepath.Join(p.home, ".config/cordon")
-	must(p.t, errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "policy.toml"), []byte(`backend = "landlock"`), 0o644)))
+	must(p.t, errors.Join(os.MkdirAll(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "policy.toml"), []byte(`backend = "landlock"`), 0o644)))
 	return p
 }
 
@@ -71,12 +72,14 @@ func inEachSandbox(t *testing.T, test func(*testing.T, place)) {
 func (p place) command(name string, args ...string) *exec.Cmd {
 	path := os.Getenv("PATH")
 	if p.named {
-		if path = shimDir() + ":" + path; name == "cordon" {
+		path = shimDir() + ":" + path
+		if name == "cordon" {
 			name = filepath.Join(shimDir(), name)
 		}
 	}
 	cmd := exec.CommandContext(p.t.Context(), name, args...)
-	cmd.Dir, cmd.Env = p.workspace, []string{"PATH=" + path, "HOME=" + p.home, "LC_ALL=C"}
+	cmd.Dir = p.workspace
+	cmd.Env = []string{"PATH=" + path, "HOME=" + p.home, "LC_ALL=C"}
 	return cmd
 }
 
@@ -100,11 +103,14 @@ func (p place) start(script string, flags ...string) *run {
 	args := slices.Concat([]string{"--report", "../report.json"}, flags, []string{"--", "sh", "-c", script})
 	r := &run{place: p, Cmd: p.command("cordon", args...)}
 	// A group of its own is no orphan, so that it can be stopped.
-	r.Stderr, r.SysProcAttr = &r.stderr, &syscall.SysProcAttr{Setpgid: true}
+	r.Stderr = &r.stderr
+	r.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdin, inErr := r.StdinPipe()
 	stdout, outErr := r.StdoutPipe()
 	must(p.t, errors.Join(inErr, outErr, r.Start()))
-	r.stdin, r.pipe, r.stdout = stdin, stdout.(*os.File), bufio.NewReader(stdout)
+	r.stdin = stdin
+	r.pipe = stdout.(*os.File)
+	r.stdout = bufio.NewReader(stdout)
 	r.line()
 	return r
 }
@@ -122,7 +128,8 @@ func (r *run) line() string {
 // finish checks how the run ends, by its status and by its report.
 func (r *run) finish(outcome report.Outcome, status int) (got report.Report) {
 	r.t.Helper()
-	if err := r.Wait(); r.ProcessState.ExitCode() != status {
+	err := r.Wait()
+	if r.ProcessState.ExitCode() != status {
 		r.t.Fatalf("got %v, want status %d: %s", err, status, &r.stderr)
 	}
 	text, err := os.ReadFile(filepath.Join(r.home, "report.json"))

@@ -95,8 +95,10 @@ func setUpScript(env *testscript.Env) error {
 	env.Cd = filepath.Join(home, "project")
 	env.Values[testKey{}] = env.T()
 	env.Vars = append(env.Vars, "HOME="+home, "WS="+env.Cd, "OUT="+outside, "LC_ALL=C",
-		"UID="+strconv.Itoa(os.Geteuid()), "GID="+strconv.Itoa(os.Getegid()), "ABI="+strconv.Itoa(int(landlock.KernelABI())),
-		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com")
+		"UID="+strconv.Itoa(os.Geteuid()), "GID="+strconv.Itoa(os.Getegid()),
+		"ABI="+strconv.Itoa(int(landlock.KernelABI())),
+		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=Test",
+		"GIT_COMMITTER_EMAIL=test@example.com")
 	return errors.Join(os.MkdirAll(env.Cd, 0o755), os.MkdirAll(outside, 0o755))
 }
 
@@ -125,11 +127,13 @@ func refused(ts *testscript.TestScript, _ bool, args []string) {
 // follow libcontainer's warnings.
 func fails(ts *testscript.TestScript, _ bool, args []string) {
 	exits(ts, false, append([]string{"1"}, args[1:]...))
-	checkComplaint(ts, regexp.MustCompile(`(?m)^.* level=warning .*\n`).ReplaceAllString(ts.ReadFile("stderr"), ""), args[0])
+	warnings := regexp.MustCompile(`(?m)^.* level=warning .*\n`)
+	checkComplaint(ts, warnings.ReplaceAllString(ts.ReadFile("stderr"), ""), args[0])
 }
 
 func checkComplaint(ts *testscript.TestScript, stderr, words string) {
-	if ts.ReadFile("stdout") != "" || !strings.HasPrefix(stderr, "cordon: ") || strings.Count(stderr, "\n") != 1 || !strings.Contains(stderr, words) {
+	if ts.ReadFile("stdout") != "" || !strings.HasPrefix(stderr, "cordon: ") || strings.Count(stderr, "\n") != 1 ||
+		!strings.Contains(stderr, words) {
 		ts.Fatalf("want just one line from cordon, with %q", words)
 	}
 }
@@ -142,7 +146,8 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		switch version, isABI := strings.CutPrefix(need, "landlock="); {
 		case isABI:
 			abi, err := strconv.Atoi(version)
-			if ts.Check(err); landlock.KernelABI() < landlock.ABI(abi) {
+			ts.Check(err)
+			if landlock.KernelABI() < landlock.ABI(abi) {
 				lacking = "Landlock ABI " + version
 			}
 		case need == "root":
@@ -156,15 +161,18 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 		case need == "apparmor":
 			_, loadErr := os.Stat("/sys/kernel/security/apparmor/.load")
 			if _, err := exec.LookPath("apparmor_parser"); errors.Join(err, loadErr) != nil {
-				lacking, fixable = "AppArmor and its parser", loadErr == nil
+				lacking = "AppArmor and its parser"
+				fixable = loadErr == nil
 			}
 		case need == "static":
 			if !isStatic(filepath.Join(binDir, "cordon")) {
-				lacking, fixable = "a static cordon, which `make test` builds", true
+				lacking = "a static cordon, which `make test` builds"
+				fixable = true
 			}
 		default:
 			if _, err := exec.LookPath(need); err != nil {
-				lacking, fixable = "the program "+need, true
+				lacking = "the program " + need
+				fixable = true
 			}
 		}
 		if fixable && testhost.InCI() {

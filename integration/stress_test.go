@@ -49,9 +49,11 @@ func eachStressed(t *testing.T, test func(*testing.T, stressed)) {
 	for _, backend := range []string{"container", "landlock"} {
 		t.Run(backend, func(t *testing.T) {
 			home := newDir(t)
-			s := stressed{place: place{t: t, home: home, workspace: filepath.Join(home, "project")}, temp: newDir(t), cgroups: cgroupsOf("cordon-*")}
+			s := stressed{place: place{t: t, home: home, workspace: filepath.Join(home, "project")}, temp: newDir(t),
+				cgroups: cgroupsOf("cordon-*")}
 			must(t, os.Mkdir(s.workspace, 0o755))
-			s.host(`git init -q; mkdir -p ../.cache ../.npm ../.ssh ../.config/cordon; echo 'backend = "` + backend + `"' >../.config/cordon/policy.toml`)
+			s.host(`git init -q; mkdir -p ../.cache ../.npm ../.ssh ../.config/cordon; echo 'backend = "` + backend +
+				`"' >../.config/cordon/policy.toml`)
 			s.mounts = mountTable(t)
 			test(t, s)
 			s.checkNothingIsLeft()
@@ -87,7 +89,8 @@ func endSurvivors(t *testing.T) {
 	holdsInTime(func() bool { return len(living()) == 0 })
 	for _, pid := range living() {
 		args, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it may have ended just now
-		t.Errorf("process %d is left, in state %s, a child of %s: %q", pid, statusField(pid, "State"), statusField(pid, "PPid"), args)
+		t.Errorf("process %d is left, in state %s, a child of %s: %q", pid, statusField(pid, "State"),
+			statusField(pid, "PPid"), args)
 		defer unix.Kill(pid, unix.SIGKILL) //nolint:errcheck // It may end with its parent.
 	}
 }
@@ -111,7 +114,8 @@ func (s stressed) checkNothingIsLeft() {
 		return nil
 	})
 	if len(left) > 0 || mountTable(t) != s.mounts {
-		t.Errorf("%d are left, such as %q; the mounts are the same: %t", len(left), left[:min(len(left), 8)], mountTable(t) == s.mounts)
+		t.Errorf("%d are left, such as %q; the mounts are the same: %t", len(left), left[:min(len(left), 8)],
+			mountTable(t) == s.mounts)
 	}
 }
 
@@ -138,17 +142,23 @@ func TestStressNoStartFailsUnderLoad(t *testing.T) {
 		for range runtime.NumCPU() {
 			load := s.command("sh", "-c", "while :; do :; done")
 			must(t, load.Start())
-			defer func() { _, _ = load.Process.Kill(), load.Wait() }() // it ends by that signal
+			defer func() {
+				_ = load.Process.Kill()
+				_ = load.Wait() // It ends by that signal.
+			}()
 		}
 		repeat(t, runs, func(i int) error {
 			// Every tenth leaves a layer to be merged.
-			output, err := s.cordon("--", "sh", "-ec", `[ $(($0 % 10)) != 0 ] || { c=${XDG_CACHE_HOME:-~/.cache}; mkdir -p $c; echo >$c/$0; }; echo $0`, strconv.Itoa(i)).CombinedOutput()
+			output, err := s.cordon("--", "sh", "-ec",
+				`[ $(($0 % 10)) != 0 ] || { c=${XDG_CACHE_HOME:-~/.cache}; mkdir -p $c; echo >$c/$0; }; echo $0`,
+				strconv.Itoa(i)).CombinedOutput()
 			if err != nil || string(output) != fmt.Sprintln(i) {
 				return fmt.Errorf("%q: %w", output, err)
 			}
 			return nil
 		})
-		if kept := s.output(s.cordon("--", "sh", "-c", "ls ${XDG_CACHE_HOME:-~/.cache} | wc -l")); kept != strconv.Itoa(runs/10) {
+		kept := s.output(s.cordon("--", "sh", "-c", "ls ${XDG_CACHE_HOME:-~/.cache} | wc -l"))
+		if kept != strconv.Itoa(runs/10) {
 			t.Errorf("the cache has %s files, want %d", kept, runs/10)
 		}
 	})
@@ -170,17 +180,25 @@ func TestStressKilledRunsLeaveNothing(t *testing.T) {
 		var ended, cut atomic.Int64
 		repeat(t, runs, func(i int) error {
 			// Half would end by themselves, so that the kill meets tear-downs too.
-			cmd := s.cordon(append(demanding(), "--", "sh", "-c", busyScript+[]string{"wait", "exit"}[i%2])...)
+			ending := "wait"
+			if i%2 == 1 {
+				ending = "exit"
+			}
+			cmd := s.cordon(append(demanding(), "--", "sh", "-c", busyScript+ending)...)
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			if err := cmd.Start(); err != nil {
 				return err
 			}
 			time.Sleep(rand.N(longest))
-			signal := []unix.Signal{unix.SIGKILL, unix.SIGKILL, unix.SIGTERM, unix.SIGHUP}[rand.N(4)]
+			signals := []unix.Signal{unix.SIGKILL, unix.SIGKILL, unix.SIGTERM, unix.SIGHUP}
+			signal := signals[rand.N(len(signals))]
 			err := unix.Kill(-cmd.Process.Pid, signal)
 			if cmd.Wait() == nil {
 				ended.Add(1)
-			} else if cut.Add(1); cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != 128+int(signal) {
+				return err
+			}
+			cut.Add(1)
+			if cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != 128+int(signal) {
 				return fmt.Errorf("after %v: %v", signal, cmd.ProcessState)
 			}
 			return err
@@ -220,7 +238,8 @@ func killAfter(cmd *exec.Cmd, step string) error {
 	for began, delay := time.Now(), rand.N(600*time.Microsecond); time.Since(began) < delay; {
 		continue
 	}
-	_, _ = cmd.Process.Kill(), cmd.Wait() // it may have ended by itself
+	_ = cmd.Process.Kill() // It may have ended by itself.
+	_ = cmd.Wait()
 	if !reached {
 		return fmt.Errorf("it ended before %q: %v", step, cmd.ProcessState)
 	}
@@ -243,7 +262,8 @@ func TestStressACommandThatRanIsNoFailedSetUp(t *testing.T) {
 		if _, err = fmt.Fscan(stdout, &reaper); err == nil {
 			err = unix.Kill(reaper, unix.SIGKILL)
 		}
-		if ended := cmd.Wait(); cmd.ProcessState.ExitCode() != 137 {
+		ended := cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 137 {
 			return errors.Join(err, fmt.Errorf("got %v", cmd.ProcessState), ended)
 		}
 		return err
@@ -274,8 +294,12 @@ func TestStressAVanishingWorkspace(t *testing.T) {
 				return err
 			}
 			removed := make(chan error)
-			time.AfterFunc(rand.N(longest), func() { removed <- os.Rename(dir, dir+".gone"); removed <- os.RemoveAll(dir + ".gone") })
-			err := judge(s.cordon("-C", dir, "--", "sh", "-c", "exec 2>/dev/null; echo started; "+busyScript).CombinedOutput())
+			time.AfterFunc(rand.N(longest), func() {
+				removed <- os.Rename(dir, dir+".gone")
+				removed <- os.RemoveAll(dir + ".gone")
+			})
+			err := judge(s.cordon("-C", dir, "--", "sh", "-c",
+				"exec 2>/dev/null; echo started; "+busyScript).CombinedOutput())
 			return errors.Join(err, <-removed, <-removed)
 		})
 	})
@@ -289,7 +313,9 @@ func TestStressFewDescriptors(t *testing.T) {
 		var worked atomic.Int64
 		repeat(t, most-fewest, func(i int) error {
 			cmd := s.cordon(append(demanding(), "--", "echo", "started")...)
-			cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n $0; exec "$@"`, strconv.Itoa(fewest + i - 1)}, cmd.Args...)
+			cmd.Path = "/bin/sh"
+			cmd.Args = append([]string{"sh", "-c", `ulimit -n $0; exec "$@"`, strconv.Itoa(fewest + i - 1)},
+				cmd.Args...)
 			output, err := cmd.CombinedOutput()
 			if err == nil {
 				worked.Add(1)
@@ -318,9 +344,12 @@ func TestStressAFullDisk(t *testing.T) {
 		for room := range most {
 			left, err := os.CreateTemp(s.home, "left")
 			must(t, err)
-			cmd := s.cordon("--best-effort", "--deny", "absent/file", "--", "sh", "-c", "exec 2>/dev/null; echo started; head -c 1M /dev/zero >~/.cache/file; true")
-			cmd.Args = append([]string{"unshare", "--map-root-user", "--mount", "sh", "-c", onAFullDisk, strconv.Itoa(room)}, cmd.Args...)
-			cmd.Path, cmd.ExtraFiles = "/usr/bin/unshare", []*os.File{left}
+			cmd := s.cordon("--best-effort", "--deny", "absent/file", "--", "sh", "-c",
+				"exec 2>/dev/null; echo started; head -c 1M /dev/zero >~/.cache/file; true")
+			cmd.Args = append([]string{"unshare", "--map-root-user", "--mount", "sh", "-c",
+				onAFullDisk, strconv.Itoa(room)}, cmd.Args...)
+			cmd.Path = "/usr/bin/unshare"
+			cmd.ExtraFiles = []*os.File{left}
 			output, err := cmd.CombinedOutput()
 			if err == nil {
 				worked++

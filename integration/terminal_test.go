@@ -46,7 +46,8 @@ func onTerminal(t *testing.T, cmd *exec.Cmd) *screen {
 	if cmd.Stdout == nil {
 		cmd.Stdout = s.slave
 	}
-	cmd.Stderr, cmd.SysProcAttr = s.slave, &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
+	cmd.Stderr = s.slave
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 2}
 	must(t, cmd.Start())
 	return s
 }

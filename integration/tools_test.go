@@ -22,7 +22,8 @@ func TestToolsOnATerminal(t *testing.T) {
 	testhost.NeedPrograms(t, "tmux", "vim.tiny", "less", "python3")
 	p := newPlace(t)
 	tmux := func(args ...string) string {
-		output, err := p.command("tmux", append([]string{"-S", filepath.Join(p.home, "tmux")}, args...)...).CombinedOutput()
+		output, err := p.command("tmux",
+			append([]string{"-S", filepath.Join(p.home, "tmux")}, args...)...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("tmux %v: %v: %s", args, err, output)
 		}
@@ -45,7 +46,9 @@ func TestToolsOnATerminal(t *testing.T) {
 		{"\x04", "host>"},
 	} {
 		tmux("send-keys", "-l", step.keys)
-		eventually(t, fmt.Sprintf("%q after %q", step.shows, step.keys), func() bool { return strings.Contains(tmux("capture-pane", "-p"), step.shows) })
+		eventually(t, fmt.Sprintf("%q after %q", step.shows, step.keys), func() bool {
+			return strings.Contains(tmux("capture-pane", "-p"), step.shows)
+		})
 	}
 }
 
@@ -55,8 +58,10 @@ func TestToolsInTheExamples(t *testing.T) {
 			testhost.NeedPrograms(t, interpreter)
 			p := newPlace(t)
 			got := p.output(p.command(interpreter, filepath.Join(os.Getenv(examplesVariable), example),
-				"probe echo 127.0.0.1:3000 sh -c 'touch /tmp/up; sleep 1000' & until [ -e /tmp/up ]; do sleep 0.02; done",
-				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch ../x 2>/dev/null || exit 125", "touch .envrc"))
+				"probe echo 127.0.0.1:3000 sh -c 'touch /tmp/up; sleep 1000' & until [ -e /tmp/up ]; "+
+					"do sleep 0.02; done",
+				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch ../x 2>/dev/null || exit 125",
+				"touch .envrc"))
 			const want = "[exited: 0]\nKEPT\n[exited: 0]\nrefused\n[exited: 125]\n[exited: 0]\n"
 			if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "trust: .envrc") || len(p.status()) > 0 {
 				t.Errorf("got %q; still up: %v", got, p.status())

@@ -38,7 +38,8 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		{walls + "--tmpfs /tmp --symlink l /tmp/l --tmpfs /tmp/l/x true", "", "too many levels"},
 		{walls + "--tmpfs /tmp --symlink /usr /tmp/l --tmpfs /tmp/l true", "", "is a symbolic link"},
 	} {
-		if _, err := translate(strings.Fields(test.line), test.file); err == nil || !strings.Contains(err.Error(), test.want) {
+		_, err := translate(strings.Fields(test.line), test.file)
+		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", test.line, err, test.want)
 		}
 	}

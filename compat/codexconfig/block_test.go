@@ -8,31 +8,44 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
-const block = beginMarker + "\nsandbox_mode = \"workspace-write\"\nsandbox_workspace_write.network_access = true\n" + endMarker + "\n"
+const block = beginMarker + "\nsandbox_mode = \"workspace-write\"\nsandbox_workspace_write.network_access = true\n" +
+	endMarker + "\n"
 
 // rewrites give what follows the block. An empty want means that nothing changes.
 var rewrites = []struct{ name, text, want string }{
 	{name: "empty"},
 	{name: "no final newline", text: "model = 'm'"},
-	{name: "profiles", text: "# notes\n\n[profiles.safe]\nsandbox_mode = 'read-only'\n[profiles.safe.sandbox_workspace_write]\nnetwork_access = false\n"},
-	{name: "look-alikes", text: "sandbox_mode_x = 1\nSandbox_Mode = 2\n\"sandbox_workspace_write.network_access\" = 3\n# sandbox_mode = 'x'\n[sandbox_workspace_write_old]\nnetwork_access = false\n"},
-	{name: "in strings", text: "a = '''\nsandbox_mode = 'x'\n[sandbox_workspace_write]\n" + beginMarker + "\n'''\nb = [\n['x'],\n]\n"},
+	{name: "profiles", text: "# notes\n\n[profiles.safe]\nsandbox_mode = 'read-only'\n" +
+		"[profiles.safe.sandbox_workspace_write]\nnetwork_access = false\n"},
+	{name: "look-alikes", text: "sandbox_mode_x = 1\nSandbox_Mode = 2\n" +
+		"\"sandbox_workspace_write.network_access\" = 3\n# sandbox_mode = 'x'\n" +
+		"[sandbox_workspace_write_old]\nnetwork_access = false\n"},
+	{name: "in strings",
+		text: "a = '''\nsandbox_mode = 'x'\n[sandbox_workspace_write]\n" + beginMarker + "\n'''\nb = [\n['x'],\n]\n"},
 	{name: "subtable", text: "[sandbox_workspace_write.more]\nnetwork_access = 1\n"},
 	{"older lines", "sandbox_mode = 'a'\nmodel = 'm'\n  'sandbox_mode'='''\nb''' # why\n", "model = 'm'\n# why\n"},
-	{"dotted", "sandbox_workspace_write . network_access = false\nsandbox_workspace_write.writable_roots = []\n", "sandbox_workspace_write.writable_roots = []\n"},
+	{"dotted", "sandbox_workspace_write . network_access = false\nsandbox_workspace_write.writable_roots = []\n",
+		"sandbox_workspace_write.writable_roots = []\n"},
 	{
 		"table",
-		"model = 'm'\n\n[ \"sandbox_workspace_write\" ] # head\nnetwork_access = false\n# roots\n  writable_roots = [\n  '/a', # one\n]\n\n# next\n[tui]\nx = 1\n",
-		"# head\n# roots\nsandbox_workspace_write.writable_roots = [\n  '/a', # one\n]\nmodel = 'm'\n\n\n# next\n[tui]\nx = 1\n",
+		"model = 'm'\n\n[ \"sandbox_workspace_write\" ] # head\nnetwork_access = false\n# roots\n" +
+			"  writable_roots = [\n  '/a', # one\n]\n\n# next\n[tui]\nx = 1\n",
+		"# head\n# roots\nsandbox_workspace_write.writable_roots = [\n  '/a', # one\n]\nmodel = 'm'\n\n\n# next\n" +
+			"[tui]\nx = 1\n",
 	},
-	{"table at the end", "[tui]\nx = 1\n[sandbox_workspace_write]\nexclude_slash_tmp = true", "sandbox_workspace_write.exclude_slash_tmp = true\n[tui]\nx = 1\n"},
-	{"inline table", "sandbox_workspace_write = { network_access = false, writable_roots = ['/a'] } # c\n", "# c\nsandbox_workspace_write.writable_roots = ['/a']\n"},
-	{"comments in an inline table", "sandbox_workspace_write = {\n# c\nexclude_slash_tmp = true, # d\n# e\n# f\n}\n", "# c\nsandbox_workspace_write.exclude_slash_tmp = true\n# d\n# e\n# f\n"},
+	{"table at the end", "[tui]\nx = 1\n[sandbox_workspace_write]\nexclude_slash_tmp = true",
+		"sandbox_workspace_write.exclude_slash_tmp = true\n[tui]\nx = 1\n"},
+	{"inline table", "sandbox_workspace_write = { network_access = false, writable_roots = ['/a'] } # c\n",
+		"# c\nsandbox_workspace_write.writable_roots = ['/a']\n"},
+	{"comments in an inline table", "sandbox_workspace_write = {\n# c\nexclude_slash_tmp = true, # d\n# e\n# f\n}\n",
+		"# c\nsandbox_workspace_write.exclude_slash_tmp = true\n# d\n# e\n# f\n"},
 	{
 		"comments around the table",
-		"[a]\n\n# above\n[sandbox_workspace_write]\nx = 1\n# y = 2\n\n[b]\n", "# above\nsandbox_workspace_write.x = 1\n# y = 2\n[a]\n\n\n[b]\n",
+		"[a]\n\n# above\n[sandbox_workspace_write]\nx = 1\n# y = 2\n\n[b]\n",
+		"# above\nsandbox_workspace_write.x = 1\n# y = 2\n[a]\n\n\n[b]\n",
 	},
-	{"a key that Codex put in the block", strings.Replace(block, endMarker, "model = 'm'\n"+endMarker, 1), "model = 'm'\n"},
+	{"a key that Codex put in the block", strings.Replace(block, endMarker, "model = 'm'\n"+endMarker, 1),
+		"model = 'm'\n"},
 	{"a block that was moved and torn", "a = 1\n" + beginMarker + "\nsandbox_mode = 'x'\nb = 2\n", "a = 1\nb = 2\n"},
 }
 
@@ -46,7 +59,8 @@ func TestRewrite(t *testing.T) {
 				newline = "\n"
 			}
 			saved := strings.NewReplacer("\n", newline).Replace
-			if got, err := Rewrite([]byte(saved(test.text)), WorkspaceWrite); err != nil || string(got) != saved(block+test.want) {
+			got, err := Rewrite([]byte(saved(test.text)), WorkspaceWrite)
+			if err != nil || string(got) != saved(block+test.want) {
 				t.Errorf("%s: got %v, %q\nwant %q", test.name, err, got, saved(block+test.want))
 			}
 		}
@@ -78,7 +92,8 @@ func users(text []byte) ([]byte, error) {
 	}
 	delete(document, modeKey)
 	if inner, isTable := document[tableKey].(table); isTable {
-		if delete(inner, networkKey); len(inner) == 0 {
+		delete(inner, networkKey)
+		if len(inner) == 0 {
 			delete(document, tableKey)
 		}
 	}

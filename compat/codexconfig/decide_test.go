@@ -8,7 +8,8 @@ import (
 
 func checkDecision(t *testing.T, o Options, got Decision, want Mode) {
 	t.Helper()
-	warns := strings.Contains(got.Warning, got.Reason) && strings.Contains(got.Warning, o.File) && strings.Contains(got.Warning, o.Version)
+	warns := strings.Contains(got.Warning, got.Reason) && strings.Contains(got.Warning, o.File) &&
+		strings.Contains(got.Warning, o.Version)
 	if got.Mode != want || got.Reason == "" || warns != (want == FullAccess) {
 		t.Errorf("%+v: got %+v, want %s", o, got, want)
 	}
@@ -39,29 +40,57 @@ func TestDecideOffWindows(t *testing.T) {
 
 func TestDecideOnWindows(t *testing.T) {
 	files := map[string]state{
-		"": absent, "windows.sandbox = ''": absent, "[windows]\nother = 1": absent, "[Windows]\nsandbox = 'mxc'": absent,
+		"":                                      absent,
+		"windows.sandbox = ''":                  absent,
+		"[windows]\nother = 1":                  absent,
+		"[Windows]\nsandbox = 'mxc'":            absent,
 		"[profiles.p.windows]\nsandbox = 'mxc'": absent,
-		"[windows]\nsandbox = 'elevated'":       native, "windows = {sandbox = 'unelevated'}": native, "windows.sandbox = 'mxc'": native,
-		"windows.sandbox = 'Elevated'": undecidable, "windows.sandbox = ' mxc'": undecidable, "windows.sandbox = true": undecidable,
-		"windows = 1": undecidable, "[windows.sandbox]": undecidable, "[windows": undecidable,
+		"[windows]\nsandbox = 'elevated'":       native,
+		"windows = {sandbox = 'unelevated'}":    native,
+		"windows.sandbox = 'mxc'":               native,
+		"windows.sandbox = 'Elevated'":          undecidable,
+		"windows.sandbox = ' mxc'":              undecidable,
+		"windows.sandbox = true":                undecidable,
+		"windows = 1":                           undecidable,
+		"[windows.sandbox]":                     undecidable,
+		"[windows":                              undecidable,
 	}
 	// Arguments are split at "|".
 	args := map[string]state{
-		"exec": absent, "-c|windows.sandbox=": absent, `-c|windows.sandbox=""`: absent, "-c|windows . sandbox=mxc": absent, "-c": absent,
-		"--|-c|windows.sandbox=mxc": absent, "-c|windows.sandbox=bad|-c|windows.sandbox=": absent, "-c|windows.sandbox=mxc|-c|windows={}": absent,
-		"-c|windows.sandbox=mxc": native, "--config| windows.sandbox = 'mxc' ": native, `-c=windows.sandbox="elevated"`: native,
-		"--config=windows.sandbox=unelevated": native, "-cwindows.sandbox=mxc": native, `-c|windows.sandbox="mxc`: native,
-		`-c|windows={sandbox="mxc"}`: native, "-c|windows.sandbox=bad|-c|windows.sandbox=mxc|-c|windows.other=1": native,
-		"-c|windows.sandbox=mxc|-c|windows.sandbox=MXC": undecidable, "-c|windows.sandbox=1": undecidable, "-c|windows.sandbox": undecidable,
-		"-c|windows.sandbox.x=mxc": undecidable, "-c|windows=mxc": undecidable,
+		"exec":                      absent,
+		"-c|windows.sandbox=":       absent,
+		`-c|windows.sandbox=""`:     absent,
+		"-c|windows . sandbox=mxc":  absent,
+		"-c":                        absent,
+		"--|-c|windows.sandbox=mxc": absent,
+		"-c|windows.sandbox=bad|-c|windows.sandbox=":                       absent,
+		"-c|windows.sandbox=mxc|-c|windows={}":                             absent,
+		"-c|windows.sandbox=mxc":                                           native,
+		"--config| windows.sandbox = 'mxc' ":                               native,
+		`-c=windows.sandbox="elevated"`:                                    native,
+		"--config=windows.sandbox=unelevated":                              native,
+		"-cwindows.sandbox=mxc":                                            native,
+		`-c|windows.sandbox="mxc`:                                          native,
+		`-c|windows={sandbox="mxc"}`:                                       native,
+		"-c|windows.sandbox=bad|-c|windows.sandbox=mxc|-c|windows.other=1": native,
+		"-c|windows.sandbox=mxc|-c|windows.sandbox=MXC":                    undecidable,
+		"-c|windows.sandbox=1":                                             undecidable,
+		"-c|windows.sandbox":                                               undecidable,
+		"-c|windows.sandbox.x=mxc":                                         undecidable,
+		"-c|windows=mxc":                                                   undecidable,
 	}
 	for text, inFile := range files {
 		for line, inArgs := range args {
 			o := Options{System: Windows, File: "config.toml", Args: strings.Split(line, "|"), Wrapped: true}
-			if got := strongest(settingInFile([]byte(text), nil), settingInArgs(o.Args)); got.state != max(inFile, inArgs) {
+			got := strongest(settingInFile([]byte(text), nil), settingInArgs(o.Args))
+			if got.state != max(inFile, inArgs) {
 				t.Errorf("%q with %q: got %+v", text, line, got)
 			}
-			checkDecision(t, o, o.decide([]byte(text), nil), map[bool]Mode{true: FullAccess, false: WorkspaceWrite}[inFile+inArgs == absent])
+			want := WorkspaceWrite
+			if inFile == absent && inArgs == absent {
+				want = FullAccess
+			}
+			checkDecision(t, o, o.decide([]byte(text), nil), want)
 		}
 	}
 	o := Options{System: Windows, File: "config.toml"}

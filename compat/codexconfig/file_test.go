@@ -33,14 +33,16 @@ func TestEnsureKeepsLinkModeAndOwner(t *testing.T) {
 	if owner == 0 {
 		owner = 54321
 	}
-	if err := errors.Join(os.WriteFile(target, []byte("a = 1\n"), 0), os.Chmod(target, 0o440), os.Chown(target, owner, -1)); err != nil {
+	err := errors.Join(os.WriteFile(target, []byte("a = 1\n"), 0), os.Chmod(target, 0o440), os.Chown(target, owner, -1))
+	if err != nil {
 		t.Fatal(err)
 	}
 	ensure(t, link)
 	text, changed := ensure(t, target)
 	info, err := os.Stat(target)
 	entries, _ := os.ReadDir(filepath.Dir(target))
-	if err != nil || text != block+"a = 1\n" || changed || info.Mode() != 0o440 || int(info.Sys().(*syscall.Stat_t).Uid) != owner || len(entries) != 1 {
+	if err != nil || text != block+"a = 1\n" || changed || info.Mode() != 0o440 ||
+		int(info.Sys().(*syscall.Stat_t).Uid) != owner || len(entries) != 1 {
 		t.Errorf("got %q, %+v, %v, among %v", text, info, err, entries)
 	}
 }
@@ -71,7 +73,8 @@ func TestDecideWritesNothing(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("CODEX_HOME", dir)
 	d, err := Decide(Options{System: "Win32"})
-	if entries, _ := os.ReadDir(dir); err != nil || d.Mode != FullAccess || d.File != filepath.Join(dir, "config.toml") || len(entries) > 0 {
+	entries, _ := os.ReadDir(dir)
+	if err != nil || d.Mode != FullAccess || d.File != filepath.Join(dir, "config.toml") || len(entries) > 0 {
 		t.Errorf("got %+v, %v, and the files %v", d, err, entries)
 	}
 }

@@ -12,7 +12,8 @@ func TestParse(t *testing.T) {
 	for _, test := range []struct{ line, writable, args, refusal string }{
 		{line: "-- -s x", args: "-s x"},
 		{line: "ls -s disk-write-cwd", args: "ls -s disk-write-cwd"},
-		{line: "--sandbox-permission=disk-write-folder=a=b -s disk-write-folder=~ ls", writable: "/w/a=b /w/~", args: "ls"},
+		{line: "--sandbox-permission=disk-write-folder=a=b -s disk-write-folder=~ ls", writable: "/w/a=b /w/~",
+			args: "ls"},
 		{line: "-s disk-write-platform-user-temp-folder ls", writable: "/tmp", args: "ls"},
 		{line: "--full-auto -s network-full-access ls", writable: "/w", args: "ls"},
 		{line: "--full-auto -s other ls", refusal: `unknown permission "other"`},
@@ -39,7 +40,8 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		got, err := Parse(strings.Split(line, " "), Place{Dir: "/w"})
 		opened := got.Policy.Net.Mode == policy.NetHost && !strings.Contains(line, "network-full-access") ||
-			len(got.Policy.Files.WriteIfExists) > 0 && !strings.Contains(line, "write") && !strings.Contains(line, "--full-auto")
+			len(got.Policy.Files.WriteIfExists) > 0 && !strings.Contains(line, "write") &&
+				!strings.Contains(line, "--full-auto")
 		if err == nil && (opened || len(got.Args) == 0) {
 			t.Errorf("got %+v", got)
 		}

@@ -30,7 +30,8 @@ func hierarchies() ([]hierarchy, error) {
 		}
 		// A cgroup namespace may not set the release agent.
 		options := slices.DeleteFunc(strings.Split(fields[3], ","), func(option string) bool {
-			return strings.HasPrefix(option, "release_agent=") || strings.HasPrefix(option, "no") || option == "relatime"
+			return strings.HasPrefix(option, "release_agent=") || strings.HasPrefix(option, "no") ||
+				option == "relatime"
 		})
 		all = append(all, hierarchy{fields[1], fields[2], strings.Join(options, ",")})
 	}

@@ -29,7 +29,8 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
 	testEngine(t, e)
 
 	t.Run("missing command", func(t *testing.T) {
-		try(t, e.runArgs(newContainer(t), "/no-such-program")...).wantFailure(t, "/no-such-program", "no such file or directory")
+		try(t, e.runArgs(newContainer(t), "/no-such-program")...).wantFailure(t, "/no-such-program",
+			"no such file or directory")
 	})
 	t.Run("ps", func(t *testing.T) {
 		c := newContainer(t)
@@ -37,7 +38,8 @@ disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt"
 		defer e.destroy(t, c.id)
 		var state struct{ Pid int }
 		decode(t, output(t, e.stateArgs(t, c.id)...), &state)
-		if got := output(t, e.verbArgs("ps", c.id)...); !slices.Contains(strings.Fields(got), strconv.Itoa(state.Pid)) {
+		got := output(t, e.subcommandArgs("ps", c.id)...)
+		if !slices.Contains(strings.Fields(got), strconv.Itoa(state.Pid)) {
 			t.Errorf("process %d is not in:\n%s", state.Pid, got)
 		}
 	})
@@ -76,7 +78,8 @@ type containerd struct{}
 
 func (containerd) runArgs(c container, argv ...string) []string {
 	args := ctr("run", "--runc-binary", cordon, "--env", "PATH=/bin",
-		"--detach="+strconv.FormatBool(c.detach), "--rm="+strconv.FormatBool(!c.detach), "--tty="+strconv.FormatBool(c.terminal))
+		"--detach="+strconv.FormatBool(c.detach), "--rm="+strconv.FormatBool(!c.detach),
+		"--tty="+strconv.FormatBool(c.terminal))
 	if c.annotation != "" {
 		args = append(args, "--annotation", c.annotation)
 	}
@@ -87,8 +90,8 @@ func (containerd) execArgs(c container, argv ...string) []string {
 	return append(ctr("task", "exec", "--exec-id", rand.Text(), "--tty="+strconv.FormatBool(c.terminal), c.id), argv...)
 }
 
-func (containerd) verbArgs(verb string, args ...string) []string {
-	return append(ctr("task", verb), args...)
+func (containerd) subcommandArgs(subcommand string, args ...string) []string {
+	return append(ctr("task", subcommand), args...)
 }
 
 func (containerd) cgroup(_ *testing.T, id string) string { return "/default/" + id }

@@ -96,7 +96,8 @@ func (p pod) wait(t *testing.T, id string) int {
 	t.Helper()
 	var reply criReply
 	eventually(t, "the end of the container", func() error {
-		if reply = p.call(t, "ContainerStatus", object{"containerId": id}); reply.Status.State != "CONTAINER_EXITED" {
+		reply = p.call(t, "ContainerStatus", object{"containerId": id})
+		if reply.Status.State != "CONTAINER_EXITED" {
 			return fmt.Errorf("its state is %q", reply.Status.State)
 		}
 		return nil

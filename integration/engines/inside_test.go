@@ -16,8 +16,10 @@ import (
 func testCordonInside(t *testing.T) {
 	profile := filepath.Join(t.TempDir(), "docker.json")
 	must(t, os.WriteFile(profile, []byte(encode(t, docker.DefaultProfile())), 0o644))
-	const script = `mkdir -p /root/.ssh && echo hush >/root/.ssh/key && cat /root/.ssh/key && touch /etc/outside && chown $1 /work && cd /work &&
-		HOME=/root cordon -- sh -c 'touch yes ${TMPDIR:-/tmp}/t && ! touch /etc/no && ! cat ~/.ssh/key && echo in-$CORDON_SANDBOX' &&
+	const script = `mkdir -p /root/.ssh && echo hush >/root/.ssh/key && cat /root/.ssh/key &&
+		touch /etc/outside && chown $1 /work && cd /work &&
+		HOME=/root cordon -- sh -c 'touch yes ${TMPDIR:-/tmp}/t && ! touch /etc/no &&
+			! cat ~/.ssh/key && echo in-$CORDON_SANDBOX' &&
 		cordon doctor | grep -v -e has -e lacks`
 	for name, c := range map[string]struct {
 		options      []string
@@ -33,7 +35,8 @@ func testCordonInside(t *testing.T) {
 			container := newContainer(t)
 			copyFile(t, cordon, filepath.Join(container.rootfs, "bin/cordon"))
 			args := podman{}.runArgs(container, "sh", "-c", script, "sh", c.owner)
-			try(t, slices.Insert(args, slices.Index(args, "--rootfs"), c.options...)...).want(t, 0, "hush\n"+c.shows, "Commands run in the")
+			try(t, slices.Insert(args, slices.Index(args, "--rootfs"), c.options...)...).want(t, 0, "hush\n"+c.shows,
+				"Commands run in the")
 		})
 	}
 }

@@ -21,7 +21,8 @@ func TestKubernetes(t *testing.T) {
 	}
 	startNode(t, k)
 	class, job := shipped(t, "runtimeclass.yaml"), shipped(t, "job.yaml")
-	if name, wanted := yamlValue(t, class, "name"), yamlValue(t, job, "runtimeClassName"); name != wanted {
+	name, wanted := yamlValue(t, class, "name"), yamlValue(t, job, "runtimeClassName")
+	if name != wanted {
 		t.Fatalf("the RuntimeClass is %s, but the Job asks for %s", name, wanted)
 	}
 	handler := yamlValue(t, class, "handler")
@@ -41,7 +42,8 @@ func TestKubernetes(t *testing.T) {
 			id, log = p.start(t, "job", jobScript(t, job))
 			status, text := 1, "the annotation is not in force"
 			if confined {
-				status, text = 0, "shard"
+				status = 0
+				text = "shard"
 			}
 			if got := p.wait(t, id); got != status {
 				t.Fatalf("the Job's command exits %d, want %d", got, status)

@@ -13,7 +13,8 @@ const (
 )
 
 // writeScript tries to make a file in three directories, and says how each try went.
-const writeScript = `echo started; for dir in /work /tmp /etc; do touch $dir/note$$ 2>&1 && echo wrote $dir; done; echo finished`
+const writeScript = `echo started; for dir in /work /tmp /etc; do touch $dir/note$$ 2>&1 && echo wrote $dir; done; ` +
+	`echo finished`
 
 // wantWrites checks writeScript's output: the write to /etc was refused if and
 // only if the process was confined, and the others landed.

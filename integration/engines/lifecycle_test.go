@@ -28,8 +28,8 @@ type engine interface {
 	// runArgs and execArgs return the command lines that start argv.
 	runArgs(c container, argv ...string) []string
 	execArgs(c container, argv ...string) []string
-	// verbArgs returns the command line for pause, resume or kill, flags before the id.
-	verbArgs(verb string, args ...string) []string
+	// subcommandArgs returns the command line for pause, resume or kill, flags before the id.
+	subcommandArgs(subcommand string, args ...string) []string
 	// cgroup returns the path of a running container's cgroup.
 	cgroup(t *testing.T, id string) string
 	// stateArgs returns the runtime's own command line for a container's state.
@@ -73,7 +73,8 @@ func testEngine(t *testing.T, e engine) {
 
 func testRun(t *testing.T, e engine) {
 	for _, status := range []int{0, 7} {
-		got := try(t, e.runArgs(newContainer(t), "sh", "-c", "echo pid $$; echo aside >&2; exit "+strconv.Itoa(status))...)
+		got := try(t,
+			e.runArgs(newContainer(t), "sh", "-c", "echo pid $$; echo aside >&2; exit "+strconv.Itoa(status))...)
 		if got.status != status || got.stdout != "pid 1\n" || got.stderr != "aside\n" {
 			t.Errorf("want exit status %d, and one line on each stream, of %v", status, got)
 		}
@@ -107,10 +108,10 @@ func testPause(t *testing.T, e engine) {
 	startIdle(t, e, c)
 	defer e.destroy(t, c.id)
 	cgroup := e.cgroup(t, c.id)
-	output(t, e.verbArgs("pause", c.id)...)
+	output(t, e.subcommandArgs("pause", c.id)...)
 	wantCgroup(t, cgroup, "freezer.state", "FROZEN")
 	try(t, e.stateArgs(t, c.id)...).want(t, 0, `"paused"`)
-	output(t, e.verbArgs("resume", c.id)...)
+	output(t, e.subcommandArgs("resume", c.id)...)
 	wantCgroup(t, cgroup, "freezer.state", "THAWED")
 	try(t, e.execArgs(c, "echo", "awake")...).want(t, 0, "awake")
 }
@@ -119,7 +120,7 @@ func testKill(t *testing.T, e engine) {
 	for signal, want := range map[string]int{"TERM": 42, "KILL": 137} {
 		c := newContainer(t)
 		startIdle(t, e, c)
-		output(t, e.verbArgs("kill", "--signal", signal, c.id)...)
+		output(t, e.subcommandArgs("kill", "--signal", signal, c.id)...)
 		if got := e.collect(t, c.id); got != want {
 			t.Errorf("after %s the exit status is %d, want %d", signal, got, want)
 		}

@@ -15,8 +15,8 @@ import (
 )
 
 func TestEveryFlagOfRuncExists(t *testing.T) {
-	flags := func(runtime, verb string) (names []string) {
-		help := capture(t, exec.Command(runtime, strings.Fields(verb+" --help")...))
+	flags := func(runtime, subcommand string) (names []string) {
+		help := capture(t, exec.Command(runtime, strings.Fields(subcommand+" --help")...))
 		help.want(t, 0)
 		_, options, _ := strings.Cut(help.stdout, "OPTIONS:")
 		for _, line := range regexp.MustCompile(`(?m)^ +(--\S+( \S+)?(, -\w)?)`).FindAllStringSubmatch(options, -1) {
@@ -25,11 +25,13 @@ func TestEveryFlagOfRuncExists(t *testing.T) {
 		return names
 	}
 	runc, compared := buildRunc(t), 0
-	for verb := range strings.SplitSeq(",create,start,run,state,kill,delete,exec,list,ps,pause,resume,update,events,spec,features", ",") {
-		own := flags(cordon, verb)
-		for _, flag := range flags(runc, verb) {
-			if compared++; !slices.Contains(own, flag) {
-				t.Errorf("cordon %s lacks %s", verb, flag)
+	const subcommands = ",create,start,run,state,kill,delete,exec,list,ps,pause,resume,update,events,spec,features"
+	for subcommand := range strings.SplitSeq(subcommands, ",") {
+		own := flags(cordon, subcommand)
+		for _, flag := range flags(runc, subcommand) {
+			compared++
+			if !slices.Contains(own, flag) {
+				t.Errorf("cordon %s lacks %s", subcommand, flag)
 			}
 		}
 	}
@@ -43,7 +45,8 @@ func TestEveryFlagOfRuncExists(t *testing.T) {
 const session = `$R spec && $R spec
 jq -S 'del(.hostname)' config.json | cksum | tr 0-9 a-j
 mkdir rootless && $R spec --rootless -b rootless && jq -S 'del(.hostname)' rootless/config.json | cksum | tr 0-9 a-j
-jq '.process.terminal = false | .process.args = ["sleep", "1000"] | .annotations.a = "b"' config.json >new && mv new config.json
+jq '.process.terminal = false | .process.args = ["sleep", "1000"] | .annotations.a = "b"' config.json >new
+mv new config.json
 $R list
 $R create
 $R create a b
@@ -67,7 +70,8 @@ $R exec one
 $R exec absent true
 $R update one --memory 32m --cpu-quota 20000 --cpu-period 50000 --cpu-share 300 --pids-limit 9 --cpuset-cpus 0
 echo '{"cpu": {"quota": 30000}}' | $R update -r - one
-(cd /sys/fs/cgroup && cat memory/one/memory.limit_in_bytes pids/one/pids.max cpuset/one/cpuset.cpus cpu*/one/cpu.cfs_*_us cpu*/one/cpu.shares | tr 0-9 a-j)
+(cd /sys/fs/cgroup && cat memory/one/memory.limit_in_bytes pids/one/pids.max cpuset/one/cpuset.cpus | tr 0-9 a-j)
+(cd /sys/fs/cgroup && cat cpu*/one/cpu.cfs_*_us cpu*/one/cpu.shares | tr 0-9 a-j)
 $R update --memory much one
 $R events --stats one | jq -c '[.type, .id, (.data | keys), (.data.memory.usage | keys), (.data.pids | keys)]'
 $R events --interval 0s one
@@ -94,7 +98,7 @@ jq '.process.args = ["sh", "-c", "cat; exit 6"]' config.json >new && mv new conf
 echo piped | $R run two
 $R run two --keep; $R state two | jq .status; $R delete two`
 
-func TestVerbsBehaveAsRuncsDo(t *testing.T) {
+func TestSubcommandsBehaveAsRuncsDo(t *testing.T) {
 	runc := buildRunc(t)
 	if !enterRig(t, "busybox", "jq", "ps") {
 		return
@@ -105,13 +109,15 @@ func TestVerbsBehaveAsRuncsDo(t *testing.T) {
 		must(t, os.Mkdir(filepath.Join(dir, "state"), 0o700))
 		for line := range strings.Lines(session) {
 			cmd := exec.Command("sh", "-c", "exec 2>/dev/null; "+line)
-			cmd.Dir, cmd.Env = dir, append(os.Environ(), "R="+runtime+" --root state")
+			cmd.Dir = dir
+			cmd.Env = append(os.Environ(), "R="+runtime+" --root state")
 			got := capture(t, cmd)
 			output := strings.ReplaceAll(got.stdout, dir, "BUNDLE")
 			if strings.HasPrefix(output, "Incorrect Usage") {
 				output = "" // runc's help, whose words are its own
 			}
-			output = regexp.MustCompile(` +`).ReplaceAllString(regexp.MustCompile(`\d+`).ReplaceAllString(output, "N"), " ")
+			output = regexp.MustCompile(`\d+`).ReplaceAllString(output, "N")
+			output = regexp.MustCompile(` +`).ReplaceAllString(output, " ")
 			shown, err := json.Marshal(output)
 			must(t, err)
 			lines = append(lines, fmt.Sprintf("%s\n\tstatus %d, output %s", strings.TrimSpace(line), got.status, shown))

@@ -60,7 +60,8 @@ func TestPodman(t *testing.T) {
 
 func podmanArgs(args ...string) []string {
 	return append([]string{
-		"podman", "--runtime", "cordon", "--root", "/run/rig/root", "--runroot", "/run/rig/state", "--storage-driver", "vfs",
+		"podman", "--runtime", "cordon", "--root", "/run/rig/root", "--runroot", "/run/rig/state",
+		"--storage-driver", "vfs",
 		"--cgroup-manager", "cgroupfs", "--events-backend", "none", "--network-config-dir", "/run/rig/net",
 	}, args...)
 }
@@ -89,11 +90,11 @@ func (podman) execArgs(c container, argv ...string) []string {
 	return slices.Concat(args, []string{c.id}, argv)
 }
 
-func (podman) verbArgs(verb string, args ...string) []string {
-	if verb == "resume" {
-		verb = "unpause"
+func (podman) subcommandArgs(subcommand string, args ...string) []string {
+	if subcommand == "resume" {
+		subcommand = "unpause"
 	}
-	return append(podmanArgs(verb), args...)
+	return append(podmanArgs(subcommand), args...)
 }
 
 func (podman) cgroup(t *testing.T, id string) string {

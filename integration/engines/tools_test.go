@@ -43,7 +43,8 @@ func cachedTool(t *testing.T, name string, build func(dir string)) string {
 func goCommand(t *testing.T, dir string, env []string, args ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "go", args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	got := capture(t, cmd)
 	got.want(t, 0)
 	return got.stdout
@@ -53,7 +54,8 @@ func goCommand(t *testing.T, dir string, env []string, args ...string) string {
 func buildRunc(t *testing.T) string {
 	t.Helper()
 	return filepath.Join(cachedTool(t, "runc-"+runcVersion, func(dir string) {
-		goCommand(t, dir, []string{"GOBIN=" + dir, "CGO_ENABLED=1"}, "install", "-tags", "seccomp", "github.com/opencontainers/runc@"+runcVersion)
+		goCommand(t, dir, []string{"GOBIN=" + dir, "CGO_ENABLED=1"}, "install", "-tags", "seccomp",
+			"github.com/opencontainers/runc@"+runcVersion)
 	}), "runc")
 }
 
@@ -64,12 +66,15 @@ func buildSuite(t *testing.T) string {
 	return cachedTool(t, "runtime-tools-"+suiteVersion, func(dir string) {
 		source := t.TempDir()
 		var module struct{ Dir string }
-		decode(t, goCommand(t, source, nil, "mod", "download", "-json", "github.com/opencontainers/runtime-tools@"+suiteVersion), &module)
+		decode(t, goCommand(t, source, nil, "mod", "download", "-json",
+			"github.com/opencontainers/runtime-tools@"+suiteVersion), &module)
 		// As a module it comes with an empty vendor directory, which stops the build.
 		must(t, os.CopyFS(source, os.DirFS(module.Dir)))
 		must(t, os.RemoveAll(filepath.Join(source, "vendor")))
-		for target, packages := range map[string]string{"/runtimetest": "./cmd/runtimetest", "/programs/": "./validation/..."} {
-			goCommand(t, source, []string{"CGO_ENABLED=0"}, "build", "-mod=mod", "-trimpath", "-ldflags=-s -w", "-o", dir+target, packages)
+		targets := map[string]string{"/runtimetest": "./cmd/runtimetest", "/programs/": "./validation/..."}
+		for target, packages := range targets {
+			goCommand(t, source, []string{"CGO_ENABLED=0"}, "build", "-mod=mod", "-trimpath", "-ldflags=-s -w", "-o",
+				dir+target, packages)
 		}
 		rootfs := "rootfs-" + runtime.GOARCH + ".tar.gz"
 		copyFile(t, filepath.Join(source, rootfs), filepath.Join(dir, rootfs))

@@ -10,10 +10,11 @@ import (
 	"syscall"
 )
 
-// launch plays wxc-exec. It builds no wall, and leaves the command's children to cordon.
+// launch stands in for wxc-exec. It restricts nothing, and leaves the command's children to cordon.
 func launch(args []string) int {
 	if args[0] == "--probe" {
-		fmt.Println(`{"tier":"base-container","needsDaclAugmentation":false,"probes":{"baseContainerSupportsDenyPaths":true}}`)
+		fmt.Println(`{"tier":"base-container","needsDaclAugmentation":false,` +
+			`"probes":{"baseContainerSupportsDenyPaths":true}}`)
 		return 0
 	}
 	var config struct {
@@ -31,10 +32,16 @@ func launch(args []string) int {
 	}
 	p := config.Process
 	cmd := &exec.Cmd{
-		Path: strings.Split(p.CommandLine, `"`)[1], Dir: p.Cwd, Env: p.Env, SysProcAttr: &syscall.SysProcAttr{CmdLine: p.CommandLine},
-		Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Path:        strings.Split(p.CommandLine, `"`)[1],
+		Dir:         p.Cwd,
+		Env:         p.Env,
+		SysProcAttr: &syscall.SysProcAttr{CmdLine: p.CommandLine},
+		Stdin:       os.Stdin,
+		Stdout:      os.Stdout,
+		Stderr:      os.Stderr,
 	}
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err = cmd.Run()
+	if cmd.ProcessState == nil {
 		log.Fatal(err)
 	}
 	return cmd.ProcessState.ExitCode()

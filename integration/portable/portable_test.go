@@ -19,7 +19,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
-// standIn says that this binary plays wxc-exec, and confines nothing.
+// standIn says that this binary stands in for wxc-exec, and confines nothing.
 var standIn = os.Getenv("CORDON_TEST_STAND_IN") == "1"
 
 var self string
@@ -47,9 +47,9 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func act(verb string, args []string) error {
+func act(action string, args []string) error {
 	fmt.Println("started")
-	switch verb {
+	switch action {
 	case "echo":
 		return json.NewEncoder(os.Stdout).Encode(args)
 	case "env":
@@ -75,9 +75,11 @@ func act(verb string, args []string) error {
 // run returns only once every process that holds the output has ended.
 func run(t *testing.T, status int, flags []string, args ...string) string {
 	t.Helper()
-	cmd := exec.Command(os.Getenv(testhost.BinaryVariable), slices.Concat([]string{"--read", self}, flags, []string{"--", self, "act"}, args)...)
+	cmd := exec.Command(os.Getenv(testhost.BinaryVariable),
+		slices.Concat([]string{"--read", self}, flags, []string{"--", self, "act"}, args)...)
 	var stderr strings.Builder
-	cmd.Stderr, cmd.WaitDelay = &stderr, 30*time.Second
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 30 * time.Second
 	cmd.Env = append(os.Environ(), "GITHUB_TOKEN=secret")
 	began := time.Now()
 	output, err := cmd.Output()
@@ -119,12 +121,13 @@ func TestTheTreeEndsWithTheCommand(t *testing.T) {
 
 func TestAMissingProgramIs127(t *testing.T) {
 	cmd := exec.Command(os.Getenv(testhost.BinaryVariable), "--", "no-such-program")
-	if output, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 127 {
+	output, _ := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != 127 {
 		t.Errorf("%v: %s", cmd.ProcessState, output)
 	}
 }
 
-func TestWalls(t *testing.T) {
+func TestRestrictions(t *testing.T) {
 	if standIn {
 		t.Skip("this host lacks the process security environment")
 	}
@@ -138,9 +141,13 @@ func TestWalls(t *testing.T) {
 	run(t, 1, []string{"--deny", outside}, "read", outside)
 }
 
-func TestDoctorTellsWhetherTheWallsHold(t *testing.T) {
+func TestDoctorTellsWhetherTheRestrictionsHold(t *testing.T) {
 	output, err := exec.Command(os.Getenv(testhost.BinaryVariable), "doctor").CombinedOutput()
-	if want := map[bool]string{true: "the probe got past", false: "backend works"}[standIn]; !strings.Contains(string(output), want) || (err != nil) != standIn {
+	want := "backend works"
+	if standIn {
+		want = "the probe got past"
+	}
+	if !strings.Contains(string(output), want) || (err != nil) != standIn {
 		t.Errorf("%v: %s", err, output)
 	}
 }

@@ -19,7 +19,8 @@ func main() {
 		}
 		return
 	}
-	gate, err := approval.New(ctx, approval.Options{Policy: policy.Policy{Approval: policy.Approval{Mode: policy.ModeNever}}})
+	gate, err := approval.New(ctx,
+		approval.Options{Policy: policy.Policy{Approval: policy.Approval{Mode: policy.ModeNever}}})
 	if err != nil {
 		log.Fatal(err)
 	}

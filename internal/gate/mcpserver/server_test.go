@@ -39,12 +39,14 @@ func connect(t *testing.T, mode policy.ApprovalMode, version string, elicits boo
 	fromServer, out := io.Pipe()
 	served := make(chan error, 1)
 	go func() {
-		_, err := Serve(context.Background(), approval.Options{Policy: policy.Policy{Approval: policy.Approval{Mode: mode}}}, in, out)
+		_, err := Serve(context.Background(),
+			approval.Options{Policy: policy.Policy{Approval: policy.Approval{Mode: mode}}}, in, out)
 		served <- errors.Join(err, out.Close())
 	}()
 	var err error
 	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).
-		Connect(t.Context(), &mcp.IOTransport{Reader: fromServer, Writer: toServer}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		Connect(t.Context(), &mcp.IOTransport{Reader: fromServer, Writer: toServer},
+			&mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,11 +59,13 @@ func connect(t *testing.T, mode policy.ApprovalMode, version string, elicits boo
 }
 
 func (c *client) answer(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
-	if c.shown = append(c.shown, request.Params.Message); len(c.answers) == 0 {
+	c.shown = append(c.shown, request.Params.Message)
+	if len(c.answers) == 0 {
 		return nil, errors.New("one question too many")
 	}
 	answer := c.answers[0]
-	switch c.answers = c.answers[1:]; answer {
+	c.answers = c.answers[1:]
+	switch answer {
 	case "decline":
 		return &mcp.ElicitResult{Action: "decline"}, nil
 	case "empty":
@@ -81,7 +85,8 @@ func (c *client) call(tool string, given arguments, fails bool, want string, ans
 	result, err := c.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: given})
 	if err != nil {
 		c.t.Errorf("%v: %v", given, err)
-	} else if text := result.Content[0].(*mcp.TextContent).Text; result.IsError != fails || !strings.Contains(text, want) || len(c.answers) > 0 {
+	} else if text := result.Content[0].(*mcp.TextContent).Text; result.IsError != fails ||
+		!strings.Contains(text, want) || len(c.answers) > 0 {
 		c.t.Errorf("%v: got %q, with %q left to answer", given, text, c.answers)
 	}
 }
@@ -100,8 +105,10 @@ func TestAPersonIsAskedInEitherProtocol(t *testing.T) {
 		c.call("exec", count, true, "End your turn", "stop")
 		c.call("exec", count, false, "1", "explain", "always")
 		c.call("exec", count, false, "2")
-		c.call("apply_patch", arguments{"patch": "*** Begin Patch\n*** Add File: " + version + "\n+line\n*** End Patch"}, false, "A "+version, "yes")
-		if last := c.shown[len(c.shown)-1]; !strings.Contains(c.shown[0], "wc -l </tmp/count") || !strings.Contains(last, "+line") {
+		c.call("apply_patch", arguments{"patch": "*** Begin Patch\n*** Add File: " + version +
+			"\n+line\n*** End Patch"}, false, "A "+version, "yes")
+		last := c.shown[len(c.shown)-1]
+		if !strings.Contains(c.shown[0], "wc -l </tmp/count") || !strings.Contains(last, "+line") {
 			t.Errorf("it showed %q", c.shown)
 		}
 	}
@@ -122,9 +129,10 @@ func TestNoCallWidensThePolicyByItself(t *testing.T) {
 	c.call("exec", arguments{"command": 7}, true, "command takes")
 	c.call("exec", nil, true, "command takes")
 	c.call("apply_patch", arguments{"patch": "nonsense"}, true, "Invalid patch")
-	forged := &mcp.CallToolParams{Name: "exec", Arguments: wider, RequestState: "guessed", InputResponses: mcp.InputResponseMap{
-		questionID: &mcp.ElicitResult{Action: "accept", Content: arguments{"answer": "yes"}},
-	}}
+	forged := &mcp.CallToolParams{Name: "exec", Arguments: wider, RequestState: "guessed",
+		InputResponses: mcp.InputResponseMap{
+			questionID: &mcp.ElicitResult{Action: "accept", Content: arguments{"answer": "yes"}},
+		}}
 	if result, err := c.CallTool(t.Context(), forged); err != nil || !result.IsError {
 		t.Errorf("an answer to no question: %+v, %v", result, err)
 	}
@@ -139,7 +147,8 @@ func TestCallsRunAtOnceAndCanBeCancelled(t *testing.T) {
 	var all sync.WaitGroup
 	for range 4 {
 		all.Go(func() {
-			c.call("exec", arguments{"command": "mktemp /tmp/met.XXX; until [ $(ls /tmp/met.* | wc -l) = 4 ]; do sleep 0.02; done", "timeout_ms": time.Minute.Milliseconds()}, false, "met")
+			c.call("exec", arguments{"command": "mktemp /tmp/met.XXX; until [ $(ls /tmp/met.* | wc -l) = 4 ]; " +
+				"do sleep 0.02; done", "timeout_ms": time.Minute.Milliseconds()}, false, "met")
 		})
 	}
 	all.Wait()
@@ -147,12 +156,16 @@ func TestCallsRunAtOnceAndCanBeCancelled(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	all.Go(func() {
-		if _, err := c.CallTool(ctx, &mcp.CallToolParams{Name: "exec", Arguments: arguments{"command": "setsid sleep 1000 & echo $! >/tmp/pid; wait"}}); err == nil {
+		_, err := c.CallTool(ctx, &mcp.CallToolParams{Name: "exec",
+			Arguments: arguments{"command": "setsid sleep 1000 & echo $! >/tmp/pid; wait"}})
+		if err == nil {
 			t.Error("the cancelled call has a result")
 		}
 	})
-	c.call("exec", arguments{"command": "until [ -s /tmp/pid ]; do sleep 0.02; done; kill -0 $(cat /tmp/pid)"}, false, "0")
+	c.call("exec", arguments{"command": "until [ -s /tmp/pid ]; do sleep 0.02; done; kill -0 $(cat /tmp/pid)"}, false,
+		"0")
 	cancel()
 	all.Wait()
-	c.call("exec", arguments{"command": "while kill -0 $(cat /tmp/pid); do sleep 0.02; done 2>/dev/null", "timeout_ms": time.Minute.Milliseconds()}, false, "0")
+	c.call("exec", arguments{"command": "while kill -0 $(cat /tmp/pid); do sleep 0.02; done 2>/dev/null",
+		"timeout_ms": time.Minute.Milliseconds()}, false, "0")
 }

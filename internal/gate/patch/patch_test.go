@@ -86,7 +86,8 @@ func TestEdits(t *testing.T) {
 		{"an empty last line", "a\nb\n", "@@| a|-b|+c|", "a\nc\n"},
 		{"an exact hit beats an earlier loose one", " x\nx\n", "@@|-x|+y", " x\ny\n"},
 		{"context keeps its text", "\ta  \n“b”\u00a0– c\nd\n", "@@| a| \"b\" - c|-d|+e", "\ta  \n“b”\u00a0– c\ne\n"},
-		{"markers as content", "*** End Patch\n@@\n", "@@| *** End Patch|-@@|+*** Add File: x", "*** End Patch\n*** Add File: x\n"},
+		{"markers as content", "*** End Patch\n@@\n", "@@| *** End Patch|-@@|+*** Add File: x",
+			"*** End Patch\n*** Add File: x\n"},
 		{"CRLF", "a\r\nb\r\n", "@@| a|-b|+c|+d", "a\r\nc\r\nd\r\n"},
 		{"mixed endings", "a\nb\r\nc\r\n", "@@| b|+x", "a\nb\r\nx\r\nc\r\n"},
 		{"CR", "a\rb\r", "@@|-a|+x", "x\rb\r"},
@@ -107,18 +108,25 @@ func TestEdits(t *testing.T) {
 
 func TestOperationsApplyInOrder(t *testing.T) {
 	dir := t.TempDir()
-	tree{"old": "o\n", "a": "a\n", "script": "s\n", "link": "->target", "target": "t\n", "gone": "->target", "file": "f\n", "again": "1\n"}.plant(t, dir)
-	if err := errors.Join(os.Chmod(filepath.Join(dir, "script"), 0o775), os.Chmod(filepath.Join(dir, "a"), 0o600), os.Link(filepath.Join(dir, "a"), filepath.Join(dir, "twin"))); err != nil {
+	tree{"old": "o\n", "a": "a\n", "script": "s\n", "link": "->target", "target": "t\n", "gone": "->target",
+		"file": "f\n", "again": "1\n"}.plant(t, dir)
+	err := errors.Join(os.Chmod(filepath.Join(dir, "script"), 0o775), os.Chmod(filepath.Join(dir, "a"), 0o600),
+		os.Link(filepath.Join(dir, "a"), filepath.Join(dir, "twin")))
+	if err != nil {
 		t.Fatal(err)
 	}
-	summary, err := apply(wrap("*** Delete File: old|*** Add File: deep/er/new|+n|*** Update File: deep/er/new|@@|+m|*** Add File: empty|"+
-		"*** Update File: script|*** Move to: bin/script|@@| s|*** Update File: a|@@|+b|*** Update File: "+dir+"/./twin|@@|+c|"+
-		"*** Update File: link|@@|-t|+u|*** Delete File: gone|*** Delete File: file|*** Add File: file/below|+x|*** Delete File: again|*** Add File: again|+2"), dir)
-	want := tree{"deep/er/new": "n\nm\n", "empty": "", "bin/script": "s\n", "a": "a\nb\nc\n", "twin": "a\nb\nc\n", "link": "->target", "target": "u\n", "file/below": "x\n", "again": "2\n"}
+	summary, err := apply(wrap("*** Delete File: old|*** Add File: deep/er/new|+n|"+
+		"*** Update File: deep/er/new|@@|+m|*** Add File: empty|*** Update File: script|*** Move to: bin/script|@@| s|"+
+		"*** Update File: a|@@|+b|*** Update File: "+dir+"/./twin|@@|+c|*** Update File: link|@@|-t|+u|"+
+		"*** Delete File: gone|*** Delete File: file|*** Add File: file/below|+x|"+
+		"*** Delete File: again|*** Add File: again|+2"), dir)
+	want := tree{"deep/er/new": "n\nm\n", "empty": "", "bin/script": "s\n", "a": "a\nb\nc\n", "twin": "a\nb\nc\n",
+		"link": "->target", "target": "u\n", "file/below": "x\n", "again": "2\n"}
 	if got := treeAt(t, dir); err != nil || !maps.Equal(got, want) {
 		t.Fatalf("got %q, %v", got, err)
 	}
-	if !strings.HasPrefix(summary, "Success. Updated the following files:\nA deep/er/new\nA empty\nA file/below\nA again\nM deep/er/new\nM bin/script\n") || !strings.HasSuffix(summary, "D again\n") {
+	if !strings.HasPrefix(summary, "Success. Updated the following files:\nA deep/er/new\nA empty\nA file/below\n"+
+		"A again\nM deep/er/new\nM bin/script\n") || !strings.HasSuffix(summary, "D again\n") {
 		t.Errorf("got %q", summary)
 	}
 	for name, mode := range map[string]fs.FileMode{"bin/script": 0o775, "a": 0o600} {
@@ -174,7 +182,12 @@ func TestPatchesAtOnceLoseNoEdit(t *testing.T) {
 	for i := range 8 {
 		all.Go(func() {
 			chunk := fmt.Sprintf("|@@|-%d|+edited", i)
-			if _, err := apply(wrap("*** Update File: "+"ab"[i%2:][:1]+chunk+"|*** Update File: "+"ba"[i%2:][:1]+chunk), dir); err != nil {
+			first, second := "a", "b"
+			if i%2 == 1 {
+				first, second = second, first
+			}
+			_, err := apply(wrap("*** Update File: "+first+chunk+"|*** Update File: "+second+chunk), dir)
+			if err != nil {
 				t.Error(err)
 			}
 		})
@@ -189,7 +202,8 @@ func TestAPatchAsPeopleSaveIt(t *testing.T) {
 	plain := wrap("*** Add File: a|+x|*** Update File: b|@@ f|-y|+z")
 	want, _ := Parse(plain)
 	for _, text := range []string{
-		"\n  " + plain + " \n\n", "\ufeff" + plain, strings.ReplaceAll(plain, "\n", "\r\n"), "<<'EOF'\n" + plain + "\nEOF\n",
+		"\n  " + plain + " \n\n", "\ufeff" + plain, strings.ReplaceAll(plain, "\n", "\r\n"),
+		"<<'EOF'\n" + plain + "\nEOF\n",
 		strings.Replace(plain, "\n", " \n*** Environment ID: 7\n  ", 1), strings.Replace(plain, "+x", "+x\n", 1),
 	} {
 		if got, err := Parse(text); err != nil || !reflect.DeepEqual(got, want) {
@@ -197,7 +211,10 @@ func TestAPatchAsPeopleSaveIt(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"": "The first line", beginMarker: "The last line", plain + "\nmore": "The last line", beginMarker + "\n" + endMarker: "No files were modified.",
+		"":                             "The first line",
+		beginMarker:                    "The last line",
+		plain + "\nmore":               "The last line",
+		beginMarker + "\n" + endMarker: "No files were modified.",
 		wrap("*** Add File: a|+" + strings.Repeat("x", MaxSize)): "larger than the limit",
 	} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -210,12 +227,14 @@ func TestAPatchAsPeopleSaveIt(t *testing.T) {
 func TestAnyEditGivesItsFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := rapid.SampledFrom([]string{"", " ", "a", "b ", "\tc", "+", "-", "@@", "*** End Patch", "é", "\xff"})
-		ending, mark := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending"), rapid.SampledFrom([]string{"", byteOrderMark}).Draw(t, "mark")
+		ending := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending")
+		mark := rapid.SampledFrom([]string{"", byteOrderMark}).Draw(t, "mark")
 		before, after := mark+"top"+ending, mark+"top"+ending
 		lines := []string{updateMarker + " f", "@@", " top"}
 		for _, kind := range rapid.SliceOf(rapid.SampledFrom([]string{" ", "-", "+"})).Draw(t, "kinds") {
 			text := line.Draw(t, "line")
-			if lines = append(lines, kind+text); kind != "+" {
+			lines = append(lines, kind+text)
+			if kind != "+" {
 				before += text + ending
 			}
 			if kind != "-" {
@@ -249,13 +268,17 @@ func TestAnyOperationsAgreeWithAModel(t *testing.T) {
 			op := Operation{Kind: Kind(rapid.IntRange(0, 2).Draw(t, "kind")), Path: name.Draw(t, "path")}
 			content, exists := model[op.Path]
 			valid = valid && exists != (op.Kind == Add)
-			switch delete(model, op.Path); op.Kind {
+			delete(model, op.Path)
+			switch op.Kind {
 			case Add:
-				op.Lines, model[op.Path] = []string{"new"}, "new\n"
+				op.Lines = []string{"new"}
+				model[op.Path] = "new\n"
 			case Update:
-				op.Chunks, op.MoveTo = []Chunk{{Lines: []string{"+more"}}}, rapid.OneOf(rapid.Just(""), name).Draw(t, "to")
+				op.Chunks = []Chunk{{Lines: []string{"+more"}}}
+				op.MoveTo = rapid.OneOf(rapid.Just(""), name).Draw(t, "to")
 				_, taken := model[op.MoveTo]
-				valid, model[cmp.Or(op.MoveTo, op.Path)] = valid && !taken, content+"more\n"
+				valid = valid && !taken
+				model[cmp.Or(op.MoveTo, op.Path)] = content + "more\n"
 			default:
 			}
 			p = append(p, op)
@@ -270,7 +293,8 @@ func TestAnyOperationsAgreeWithAModel(t *testing.T) {
 }
 
 func FuzzPatch(f *testing.F) {
-	f.Add(wrap("*** Update File: f|*** Move to: g|@@ a| b|-c|+d||@@|+e|*** End of File|*** Add File: h|+x|*** Delete File: i"), "a\nb\r\nc")
+	f.Add(wrap("*** Update File: f|*** Move to: g|@@ a| b|-c|+d||@@|+e|*** End of File|*** Add File: h|+x|"+
+		"*** Delete File: i"), "a\nb\r\nc")
 	f.Add(wrap("*** Update File: f|-|+"), "\xff\xfe\n\x00")
 	f.Fuzz(func(t *testing.T, text, content string) {
 		p, err := Parse(text)

@@ -13,20 +13,30 @@ func isHarmless(args ...string) bool {
 }
 
 var harmless = []string{
-	"ls -l", "git status && cat file | wc -l", "grep -rn 'a b' .", `cat "a b" c\ d ~/e *.go`, "ls\npwd # rm x", "cd sub; ls || true", "ls 2>/dev/null 2>&1",
-	"! grep -q x f", "find . -name '*.go' -type f", "rg -n --pre-glob x y", "sed -n 1,20p f", "sed -n 3p", "sort -rn f | uniq -c", "uniq -c f", "base64 -d f",
+	"ls -l", "git status && cat file | wc -l", "grep -rn 'a b' .", `cat "a b" c\ d ~/e *.go`, "ls\npwd # rm x",
+	"cd sub; ls || true", "ls 2>/dev/null 2>&1",
+	"! grep -q x f", "find . -name '*.go' -type f", "rg -n --pre-glob x y", "sed -n 1,20p f", "sed -n 3p",
+	"sort -rn f | uniq -c", "uniq -c f", "base64 -d f",
 	"git --no-pager log --oneline -5", "git diff --stat HEAD~1", "git branch -a", "git show HEAD:f",
 }
 
 var doubtful = []string{
-	"", "rm f", "ls; rm f", "ls\nrm f", "ls | tee f", "./ls", "/bin/ls", "l?", "PATH=. ls", "A=1", "export A", "ls &", "(ls)", "{ ls; }", "ls() { rm f; }; ls",
-	"ls $(rm f)", "ls `rm f`", `ls "$(rm f)"`, "cat <(rm f)", "ls $A", "ls ${A:=x}", "echo $((A=1))", `echo $'\x41'`, "if true; then ls; fi", "for a in b; do ls; done",
-	"cat a >b", "cat a >>b", "cat a >&b", "cat a &>b", "cat <a", "cat a 3>/dev/null", "ls {A}>/dev/null", "cat <<E\n$(rm f)\nE", "ls >/dev/null$A", "ls '",
-	"ls \\\r\nrm f", "ls # \\\nrm f", "time rm f", "env rm f", "xargs rm", "eval ls", "printf -v PATH .", "test -v 'a[$(rm f)]'", "sh -c ls",
-	"find . -delete", `find . -de"le"te`, `find . -de\lete`, "find . -exec rm {} +", "find . -fprint f", "find *", "find . -{delete,print}",
-	"rg --pre rm x", "rg --pre=rm x", "rg -nz x", "rg --hostname-bin=rm x", "sort -o f", "sort -rof", "sort --out=f", "sort --compress=rm",
-	"uniq a b", "uniq - b", "uniq -- -a -b", "uniq a -c b", "base64 -o f", "base64 --output=f", "sed -i s/a/b/ f", "sed -n 1wf", "sed -n 1p -i", "sed -n '1e rm f;p'",
-	"git", "git push", "git -c core.pager=rm log", "git -C .. status", "git log --output=f", "git diff --outp f", "git diff --ext-diff", "git show --textconv",
+	"", "rm f", "ls; rm f", "ls\nrm f", "ls | tee f", "./ls", "/bin/ls", "l?", "PATH=. ls", "A=1", "export A", "ls &",
+	"(ls)", "{ ls; }", "ls() { rm f; }; ls",
+	"ls $(rm f)", "ls `rm f`", `ls "$(rm f)"`, "cat <(rm f)", "ls $A", "ls ${A:=x}", "echo $((A=1))", `echo $'\x41'`,
+	"if true; then ls; fi", "for a in b; do ls; done",
+	"cat a >b", "cat a >>b", "cat a >&b", "cat a &>b", "cat <a", "cat a 3>/dev/null", "ls {A}>/dev/null",
+	"cat <<E\n$(rm f)\nE", "ls >/dev/null$A", "ls '",
+	"ls \\\r\nrm f", "ls # \\\nrm f", "time rm f", "env rm f", "xargs rm", "eval ls", "printf -v PATH .",
+	"test -v 'a[$(rm f)]'", "sh -c ls",
+	"find . -delete", `find . -de"le"te`, `find . -de\lete`, "find . -exec rm {} +", "find . -fprint f", "find *",
+	"find . -{delete,print}",
+	"rg --pre rm x", "rg --pre=rm x", "rg -nz x", "rg --hostname-bin=rm x", "sort -o f", "sort -rof", "sort --out=f",
+	"sort --compress=rm",
+	"uniq a b", "uniq - b", "uniq -- -a -b", "uniq a -c b", "base64 -o f", "base64 --output=f", "sed -i s/a/b/ f",
+	"sed -n 1wf", "sed -n 1p -i", "sed -n '1e rm f;p'",
+	"git", "git push", "git -c core.pager=rm log", "git -C .. status", "git log --output=f", "git diff --outp f",
+	"git diff --ext-diff", "git show --textconv",
 	"git log --help", "git branch new", "git branch -D old", "git --exec-path=. status", "git log --git-dir=x",
 }
 
@@ -37,8 +47,15 @@ func TestHarmlessScripts(t *testing.T) {
 		}
 	}
 	for command, want := range map[string]bool{
-		"ls|$(rm f)": true, "/bin/sh|-c|ls": true, "zsh|-lc|ls": true, "./bash|-c|ls": false, "bash|-c|ls|extra": false, "bash|-ic|ls": false, "fish|-c|ls": false,
-		"sh|-c|" + strings.Repeat("(", maxSize): false, "sh|-c|" + strings.Repeat("ls;", maxSize): false,
+		"ls|$(rm f)":                            true,
+		"/bin/sh|-c|ls":                         true,
+		"zsh|-lc|ls":                            true,
+		"./bash|-c|ls":                          false,
+		"bash|-c|ls|extra":                      false,
+		"bash|-ic|ls":                           false,
+		"fish|-c|ls":                            false,
+		"sh|-c|" + strings.Repeat("(", maxSize): false,
+		"sh|-c|" + strings.Repeat("ls;", maxSize): false,
 	} {
 		if got := isHarmless(strings.Split(command, "|")...); got != want {
 			t.Errorf("%.40q: got %v", command, got)
@@ -60,12 +77,29 @@ func TestWordsAreThoseOfARealShell(t *testing.T) {
 
 func TestMentions(t *testing.T) {
 	for text, want := range map[string]bool{
-		"rm x": true, "ls && /bin/rm x": true, `\rm x`: true, "echo $(rm $x)": true, "if a; then b | rm; fi": true, "sudo -u me env A=1 rm x": true,
-		"A=1 rm x >y": true, "find . -exec rm {} +": true, `bash -ec 'sh -c "rm x"'`: true, "eval 'rm x'": true, "nice sh -c 'rm x'": true,
-		"rm x\nif": true, "bash -c -- 'rm x'": true, "$'rm' x": true, "ls\nif": false,
-		"echo rm": false, "git rm x": false, "rmdir x": false, "cat <<E\nrm x\nE": false, "$tool x": false,
+		"rm x":                    true,
+		"ls && /bin/rm x":         true,
+		`\rm x`:                   true,
+		"echo $(rm $x)":           true,
+		"if a; then b | rm; fi":   true,
+		"sudo -u me env A=1 rm x": true,
+		"A=1 rm x >y":             true,
+		"find . -exec rm {} +":    true,
+		`bash -ec 'sh -c "rm x"'`: true,
+		"eval 'rm x'":             true,
+		"nice sh -c 'rm x'":       true,
+		"rm x\nif":                true,
+		"bash -c -- 'rm x'":       true,
+		"$'rm' x":                 true,
+		"ls\nif":                  false,
+		"echo rm":                 false,
+		"git rm x":                false,
+		"rmdir x":                 false,
+		"cat <<E\nrm x\nE":        false,
+		"$tool x":                 false,
 	} {
-		if got := Mentions([]string{"sh", "-c", text}, func(args []string) bool { return args[0] == "rm" }); got != want {
+		got := Mentions([]string{"sh", "-c", text}, func(args []string) bool { return args[0] == "rm" })
+		if got != want {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
@@ -90,7 +124,8 @@ func TestWaysToCallForAPatch(t *testing.T) {
 		"cd a || apply_patch <<'EOF'\n" + body + "\nEOF":         nil,
 		"cat <<'EOF'\n" + body + "\nEOF":                         nil,
 	} {
-		if got, err := Patch([]string{"bash", "-lc", text}); err != nil || (got == nil) != (want == nil) || got != nil && *got != *want {
+		got, err := Patch([]string{"bash", "-lc", text})
+		if err != nil || (got == nil) != (want == nil) || got != nil && *got != *want {
 			t.Errorf("%.60q: got %.60v, %v", text, got, err)
 		}
 	}

@@ -109,7 +109,8 @@ func TestABadPatternShowsTheRightForm(t *testing.T) {
 func TestOnlyPublicAddressesArePublic(t *testing.T) {
 	for want, addresses := range map[bool]string{
 		true: "192.0.2.7 2001:db8::7 64:ff9b::192.0.2.7",
-		false: "127.0.0.2 ::1 0.0.0.0 0.1.2.3 :: 10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 fe80::1 fd00::1 ::ffff:10.0.0.1 " +
+		false: "127.0.0.2 ::1 0.0.0.0 0.1.2.3 :: 10.0.0.1 172.16.0.1 192.168.0.1 169.254.0.1 100.64.0.1 fe80::1 " +
+			"fd00::1 ::ffff:10.0.0.1 " +
 			"64:ff9b::10.0.0.1 2002:a00:1:: 224.0.0.1 255.255.255.255 ff02::1",
 	} {
 		for text := range strings.FieldsSeq(addresses) {
@@ -144,7 +145,8 @@ func FuzzPatternsAndTargets(f *testing.F) {
 		if err != nil || strings.Trim(target.Pattern(), "abcdefghijklmnopqrstuvwxyz0123456789-_.:[]") != "" {
 			t.Fatalf("%q gives the pattern %q, %v", host, target.Pattern(), err)
 		}
-		if (List{Allow: []Rule{own}}).Decide(target) != Allowed || (List{Allow: []Rule{rule, own}, Deny: []Rule{own}}).Decide(target) != Denied {
+		if (List{Allow: []Rule{own}}).Decide(target) != Allowed ||
+			(List{Allow: []Rule{rule, own}, Deny: []Rule{own}}).Decide(target) != Denied {
 			t.Fatalf("%q does not decide %q", own, target)
 		}
 	})
