@@ -1,0 +1,121 @@
+//go:build cgo
+
+package keeper
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+const (
+	// pollInterval is the time between checks where dnotify does not work.
+	pollInterval = 50 * time.Millisecond
+	// After a check, the keeper pauses for pauseFactor times as long as it took. That keeps a busy
+	// directory from using more than a twentieth of a processor.
+	pauseFactor = 19
+	// maxPause keeps a command from stretching the pause by making checks slow.
+	maxPause = 5 * time.Millisecond
+)
+
+// keepGuards checks the guards at once, and again whenever a guarded path or a directory above one may
+// have been replaced, or a path to set aside may have been written. Between checks it runs jobs, which
+// may change the guards. It returns when a check fails or stop is closed.
+func (s *sandbox) keepGuards(jobs <-chan func(), stop <-chan struct{}) error {
+	watcher := dirWatcher{}
+	watcher.setPaths(s.view.Guarded(), s.extension.SetAside)
+	changes := make(chan os.Signal, 1)
+	signal.Notify(changes, unix.SIGIO)
+	var ticks <-chan time.Time
+	for {
+		began := time.Now()
+		if err := watcher.refresh(); err != nil && ticks == nil {
+			logrus.WithError(err).Debug("polling the guards")
+			ticks = time.Tick(pollInterval)
+		}
+		if err := s.checkGuards(); err != nil {
+			return err
+		}
+		var job func()
+		select {
+		case <-stop:
+			return nil
+		case job = <-jobs:
+		case <-time.After(min(pauseFactor*time.Since(began), maxPause)):
+			// A change during the pause is still waiting in its channel.
+			select {
+			case <-stop:
+				return nil
+			case job = <-jobs:
+			case <-changes:
+			case <-ticks:
+			}
+		}
+		if job != nil {
+			job()
+			watcher.setPaths(s.view.Guarded(), s.extension.SetAside)
+		}
+	}
+}
+
+// checkGuards does both of its steps, even if the first fails.
+func (s *sandbox) checkGuards() error {
+	return errors.Join(s.view.Renew(), s.setAsideAll())
+}
+
+// answerGuard adds the guards that a request names, checks all of them, and returns the answer.
+func (s *sandbox) answerGuard(request *private.Guard) private.Message {
+	addErr := s.addGuards(request)
+	checkErr := s.checkGuards() // the old guards need their check either way
+	switch {
+	case addErr != nil:
+		return private.Message{Failed: private.Because(private.CauseOther, addErr)}
+	case checkErr != nil:
+		return private.Message{Failed: private.Because(private.CauseOther, checkErr)}
+	}
+	checked := &private.Checked{SetAside: s.ended.SetAside, OOMKills: s.limits.OOMKills()}
+	s.ended.SetAside = nil
+	return private.Message{Checked: checked}
+}
+
+func (s *sandbox) addGuards(request *private.Guard) error {
+	added, err := specs.Decode(request.Spec)
+	if err != nil {
+		return err
+	}
+	if err := s.view.PrepareLatePins(rawtext.Convert[string](request.Roots)); err != nil {
+		return err
+	}
+	for _, path := range request.Drop {
+		s.view.Forget(string(path))
+	}
+	extension := extensionOf(added)
+	s.extension.SetAside = extension.SetAside
+	if err := s.view.Pin(extension.Pins); err != nil {
+		return err
+	}
+	if len(added.Mounts) == 0 {
+		return nil
+	}
+	// libcontainer parses mount options only as part of a whole spec.
+	spec := *s.spec
+	spec.Mounts = added.Mounts
+	config, err := containerConfig(&spec)
+	if err != nil {
+		return err
+	}
+	for _, mount := range config.Mounts {
+		if err := s.view.Restrict(mount); err != nil {
+			return err
+		}
+	}
+	return nil
+}

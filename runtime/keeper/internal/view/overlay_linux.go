@@ -1,0 +1,178 @@
+package view
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/runtime/keeper/internal/layers"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// overlayData returns the options of an overlay whose upper and work directories are in scratch.
+// The fixed ones work without privileges, and let a lower layer change between mounts.
+// volatile spares the unmount a sync of the whole disk.
+func overlayData(lower []*os.File, scratch *os.File) string {
+	var lowerPaths []string
+	for _, layer := range lower {
+		lowerPaths = append(lowerPaths, byDescriptor(layer))
+	}
+	return fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work,userxattr,index=off,xino=off,volatile",
+		strings.Join(lowerPaths, ":"), byDescriptor(scratch))
+}
+
+func (v *View) mountOverlay(m mount) error {
+	switch {
+	case m.has(specs.OptionHold):
+		if err := v.mountForReview(m); err != nil {
+			return fmt.Errorf("--review cannot overlay it: %w; "+
+				"its file system, or that of cordon's state folder, may not allow that", err)
+		}
+		return nil
+	case m.has(specs.OptionCow):
+		return v.mountCopyOnWrite(m)
+	default:
+		return v.attachOverlay(m, strings.Join(m.fsOptions, ","))
+	}
+}
+
+func (v *View) mountCopyOnWrite(m mount) error {
+	source, err := openPath(nil, m.Source)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return v.mountCopyOf(m, source, info)
+	}
+	lower, scratch, err := v.overlayLayers(m)
+	if err != nil {
+		return err
+	}
+	dir, err := openPath(nil, scratch)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// The overlay's root takes its mode from the upper directory.
+	if err := os.Mkdir(scratch+"/upper", info.Mode().Perm()); err != nil {
+		return err
+	}
+	if err := os.Mkdir(scratch+"/work", 0o700); err != nil {
+		return err
+	}
+	if err := v.attachOverlay(m, overlayData(slices.Concat(lower, []*os.File{source}), dir)); err != nil {
+		return fmt.Errorf("overlay it: %w; a folder with mounts inside it cannot be overlaid, "+
+			"nor can every file system, so name narrower folders", err)
+	}
+	return nil
+}
+
+// mountForReview mounts an overlay whose upper directory becomes a change set. It is not one of the
+// view's own mounts, since a mount point that was made there would count as a change.
+func (v *View) mountForReview(m mount) error {
+	lower, err := openPath(nil, m.Destination)
+	if err != nil {
+		return err
+	}
+	defer lower.Close()
+	scratch, err := openPath(nil, m.Source)
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	return v.attachOverlay(m, overlayData([]*os.File{lower}, scratch))
+}
+
+// overlayLayers returns what earlier runs kept, and the directory for this run's writes.
+func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err error) {
+	if m.has(specs.OptionCache) && v.Store != nil {
+		lease, err := layers.Acquire(v.Store.Layers(m.Destination), m.has(specs.OptionKeep))
+		if err != nil {
+			return nil, "", err
+		}
+		v.leases = append(v.leases, lease)
+		lower = lease.Lower
+		if m.has(specs.OptionKeep) {
+			return lower, lease.Scratch(), nil
+		}
+	}
+	scratch, err = v.newScratch(m.fsOptions)
+	return lower, scratch, err
+}
+
+func (v *View) attachOverlay(m mount, data string) error {
+	target, err := v.mountPoint(m.Destination, true, inOwnMounts)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := unix.Mount("overlay", byDescriptor(target), "overlay", uintptr(m.Flags), data); err != nil {
+		return err
+	}
+	if !m.has(specs.OptionCow) {
+		return nil
+	}
+	// Writes here never reach the host, so mount points may be made in it. mount(2) returns no
+	// descriptor, so the path is opened again, and must still lead to an overlay.
+	root, err := openPath(v.root, m.Destination)
+	if err != nil {
+		return err
+	}
+	var system unix.Statfs_t
+	if err := unix.Fstatfs(int(root.Fd()), &system); err != nil || system.Type != unix.OVERLAYFS_SUPER_MAGIC {
+		return errors.Join(errors.New("it was replaced while it was being mounted"), err, root.Close())
+	}
+	return v.addOwn(root, false)
+}
+
+// newScratch makes a directory in the stage. With tmpfs options, such as a size, it gets a tmpfs of its own.
+func (v *View) newScratch(options []string) (string, error) {
+	v.scratchDirs++
+	dir := fmt.Sprintf("%s/scratch-%d", v.stage, v.scratchDirs)
+	if err := os.Mkdir(dir, 0o700); err != nil || len(options) == 0 {
+		return dir, err
+	}
+	return dir, unix.Mount("tmpfs", dir, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, strings.Join(options, ","))
+}
+
+// mountCopyOf is copy-on-write for a single file, which cannot be overlaid.
+func (v *View) mountCopyOf(m mount, source *os.File, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return errors.New("only a file or a folder can be copied on write")
+	}
+	content, err := os.Open(byDescriptor(source))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return v.mountCopy(m, content, info.Mode().Perm()|0o200)
+}
+
+// mountCopy mounts a new file that holds content.
+func (v *View) mountCopy(m mount, content io.Reader, mode fs.FileMode) error {
+	dir, err := v.newScratch(m.fsOptions)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(dir+"/file", os.O_WRONLY|os.O_CREATE, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return v.mountBind(mount{Mount: &configs.Mount{Source: file.Name(), Destination: m.Destination, Flags: m.Flags}})
+}

@@ -1,0 +1,201 @@
+//go:build cgo
+
+package keeper
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/runtime/keeper/internal/limits"
+	"github.com/cordon-sandbox/cordon/runtime/keeper/internal/placeholder"
+	"github.com/cordon-sandbox/cordon/runtime/keeper/internal/view"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// A sandbox is all that a keeper holds. bringUp fills it in, and tearDown releases as much as is there.
+type sandbox struct {
+	spec      *specs.Spec
+	extension specs.Extension
+	// storeLock marks the workspace's part of the state directory as in use.
+	storeLock    *os.File
+	placeholders placeholder.Set
+	view         *view.View
+	limits       *limits.Limits
+	// init is PID 1, once it has started.
+	init       *libcontainer.Process
+	initReaped bool
+	// ended collects what the supervisor is told at the end.
+	ended private.Ended
+}
+
+// bringUp builds the sandbox and lets nsinit run. nsinit inherits initSocket, which leads to the supervisor.
+func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Ready, error) {
+	spec, err := specs.FromSupervisor(request.Spec)
+	if err != nil {
+		return nil, err
+	}
+	logrus.Debug("step: the keeper has the spec")
+	s.spec = spec
+	s.extension = extensionOf(spec)
+	callerIsRoot := spec.Process.User.UID == 0
+	config, err := containerConfig(spec)
+	if err != nil {
+		return nil, err
+	}
+	// Package limits applies these, since libcontainer cannot fall back where there is no cgroup.
+	resources := *config.Cgroups.Resources
+	config.Cgroups.Resources = &cgroups.Resources{}
+	if !callerIsRoot {
+		// No cgroup can be made there, and libcontainer need not look up the caller's own in each hierarchy.
+		config.Cgroups.Parent = "/"
+	}
+	container, err := s.start(config, initSocket)
+	if err != nil {
+		return nil, err
+	}
+	logrus.Debug("step: libcontainer has made the container")
+	pid, err := s.init.Pid()
+	if err != nil {
+		return nil, err
+	}
+	s.limits = limits.Apply(resources, pid, callerIsRoot)
+	if len(s.limits.Unenforced) > 0 && !s.extension.BestEffort {
+		limit := s.limits.Unenforced[0]
+		err := fmt.Errorf("cannot enforce %s: %s; --best-effort runs without it", limit.Flag, limit.Why)
+		return nil, private.Because(private.CauseUnenforceable, err)
+	}
+	if err := inheritAffinity(pid); err != nil {
+		return nil, err
+	}
+	if err := s.view.Follow(pid); err != nil {
+		return nil, err
+	}
+	if err := container.Exec(); err != nil {
+		return nil, err
+	}
+	return &private.Ready{
+		Skipped:      rawtext.Convert[rawtext.String](s.view.Skipped),
+		Unenforced:   s.limits.Unenforced,
+		Cgroups:      s.limits.Cgroups(),
+		PidsByRlimit: s.limits.ByRlimit,
+	}, nil
+}
+
+func extensionOf(spec *specs.Spec) specs.Extension {
+	if spec.Cordon == nil {
+		return specs.Extension{}
+	}
+	return *spec.Cordon
+}
+
+// start makes the mounts while libcontainer's init starts, which takes about as long. The init joins
+// the keeper's mount namespace, and waits for a byte on a pipe before it takes a copy of the mounts.
+// If they fail, the pipe closes empty and the init exits.
+func (s *sandbox) start(config *configs.Config, initSocket *os.File) (*libcontainer.Container, error) {
+	var err error
+	if s.view, err = view.New(stageDir, rootfsDir, config.Readonlyfs); err != nil {
+		return nil, err
+	}
+	if err := makeCgroupsReadOnly(); err != nil {
+		return nil, err
+	}
+	mountsReady, announce, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer mountsReady.Close()
+	config.Namespaces.Add(configs.NEWNS, "/proc/self/ns/mnt")
+	layout := view.TakeLayout(config, s.extension)
+	built := make(chan error)
+	go func() {
+		err := s.buildView(layout)
+		if err == nil {
+			_, err = announce.Write([]byte{1})
+		}
+		announce.Close()
+		logrus.Debug("step: the mounts are made")
+		built <- err
+	}()
+	container, createErr := s.create(config, initSocket, mountsReady)
+	// Failed mounts make the init fail too, so their error is the one to report.
+	if err := <-built; err != nil {
+		return nil, err
+	}
+	return container, createErr
+}
+
+func (s *sandbox) buildView(layout view.Layout) error {
+	if where := s.extension.State; where != nil {
+		stateDir := state.Dir(where.Folder)
+		store := stateDir.Store(where.Workspace)
+		s.placeholders.Registry = stateDir.Placeholders()
+		lock, err := store.Use()
+		if err != nil {
+			return err
+		}
+		s.storeLock = lock
+		s.view.Store = &store
+	}
+	if err := s.placeholders.Hold(layout.Placeholders()); err != nil {
+		return err
+	}
+	return s.view.Build(layout)
+}
+
+// create has libcontainer make the container, and leaves PID 1 waiting to execute nsinit.
+func (s *sandbox) create(config *configs.Config, initSocket, mountsReady *os.File) (*libcontainer.Container, error) {
+	executable, err := sealedExecutable()
+	if err != nil {
+		return nil, fmt.Errorf("seal cordon's binary: %w", err)
+	}
+	defer executable.Close()
+	process, err := initProcess(s.spec, initSocket, executable, mountsReady)
+	if err != nil {
+		return nil, err
+	}
+	container, err := libcontainer.Create(containerStateDir, config.Cgroups.Name, config)
+	if err != nil {
+		return nil, withCause(err)
+	}
+	if err := container.Start(process); err != nil {
+		return nil, withCause(err)
+	}
+	s.init = process
+	return container, nil
+}
+
+// tearDown tries every step, and collects the failures in s.ended: the run itself is over.
+func (s *sandbox) tearDown() {
+	note := func(err error) {
+		if err != nil {
+			s.ended.CleanupErrors = append(s.ended.CleanupErrors, rawtext.String(err.Error()))
+		}
+	}
+	if s.init != nil && !s.initReaped {
+		s.kill()
+		_, _ = s.init.Wait()
+	}
+	// No command is left to create such a file again, so this check is final.
+	note(s.setAsideAll())
+	if s.limits != nil {
+		s.ended.OOMKills = s.limits.OOMKills()
+		note(s.limits.Release())
+	}
+	if s.view != nil {
+		if err := s.view.Release(); err != nil {
+			note(fmt.Errorf("a cache was not kept: %w", err))
+		}
+	}
+	note(s.placeholders.Release(unmountRootfs))
+	if s.storeLock != nil {
+		s.storeLock.Close()
+	}
+}
