@@ -9,143 +9,128 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
-	"github.com/cordon-sandbox/cordon/internal/plan/credential"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-func (r *resolver) denyCredentials() error {
-	stores, others := credentialStores, []string(nil)
-	if more := systemStores[r.host.System]; more != nil {
-		stores = slices.Concat(stores, more)
-	}
+func (r *resolver) denyCredentials() {
+	stores := slices.Concat(defaults.CredentialStores, defaults.Systems[string(r.host.System)].CredentialStores)
+	homes := r.homes
 	if r.host.Caller.UID == 0 {
-		stores, others = slices.Concat(stores, rootStores), r.homesOpenToRoot()
-	}
-	homes := slices.Concat(r.homes, others)
-	// Other users' settings are of no use to the command.
-	others = slices.DeleteFunc(others, func(home string) bool { return slices.Contains(r.homes, home) })
-	for _, settings := range mixedSettings {
-		for _, path := range (Host{}).everywhere(settings.path, others) {
-			r.denyStore(path, settings.reason+", another user's", false)
-		}
+		others := r.homesOpenToRoot()
+		r.denyOthersSettings(others)
+		stores = append(stores, defaults.RootStores...)
+		homes = slices.Concat(homes, others)
 	}
 	for _, store := range stores {
-		found := r.host.everywhere(store.path, homes)
-		if strings.Contains(store.path, "*") {
-			found, _ = filepath.Glob(store.path) // the list's patterns are well-formed
+		found := r.host.AllPaths(store.Path, homes)
+		if strings.Contains(store.Path, "*") {
+			found, _ = filepath.Glob(store.Path) // The table's patterns are well-formed.
 		}
 		for _, path := range found {
-			r.denyStore(path, store.reason, true)
+			if rule, denied := r.denyStore(path, store.Reason); denied && rule.IsDir {
+				r.denyLinkTargets(rule.Path, store.Reason)
+			}
 		}
-		if slices.Contains(loginStores, store.path) {
-			r.denyIfItAppears(r.host.place(store.path), store.reason)
+		if store.DenyIfCreated {
+			r.denyIfCreated(r.host.Path(store.Path), store.Reason)
 		}
 	}
-	return nil
 }
 
-func (r *resolver) denyStore(path, reason string, followInside bool) {
+// denyOthersSettings denies other users' settings. They are of no use to the command, so they are not redacted.
+func (r *resolver) denyOthersSettings(homes []string) {
+	others := slices.DeleteFunc(slices.Clone(homes), func(home string) bool { return slices.Contains(r.homes, home) })
+	// The caller's variables say nothing about where another user's files are.
+	var noVariables hostfs.Host
+	for _, settings := range defaults.RedactedSettings {
+		for _, path := range noVariables.AllPaths(settings.Path, others) {
+			r.denyStore(path, settings.Reason+", another user's")
+		}
+	}
+}
+
+// denyStore denies path if it exists. It reports whether the rule that it returns was needed, and no
+// rule of the user's opens the path.
+func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 	r.consult(path)
-	// Most do not exist, and one call settles that.
-	if isMissing(path) {
+	// Most stores do not exist, and one system call settles that.
+	if hostfs.IsMissing(path) {
 		if r.rules.at(path).Access == Write {
 			r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
 		}
-		return
+		return Rule{}, false
 	}
-	loc, err := locateExisting(path)
+	loc, err := hostfs.LocateExisting(path)
 	if errors.Is(err, fs.ErrPermission) {
-		r.denyClosedFolder(path, reason)
+		r.denyClosedDir(path, reason)
 	}
-	if err != nil || !r.mayHide(loc.path) {
-		return
+	if err != nil || !r.mayHide(loc.Path) {
+		return Rule{}, false
 	}
-	r.guardLinks = append(r.guardLinks, loc.links...)
-	if access := r.rules.at(loc.path).Access; access.hides() && !r.rules.has(loc.path) {
-		return
+	r.guardLinks(loc)
+	if r.rules.at(loc.Path).Access.hides() && !r.rules.has(loc.Path) {
+		return Rule{}, false
 	}
-	rule := loc.rule(Deny, Default, reason)
-	rule.Fleeting, rule.Vital = true, true
-	if r.rules.add(rule); r.rules[loc.path].Access != Deny || !followInside || !rule.IsDir {
-		return
+	rule = newRule(loc, Deny, Default, reason)
+	rule.Fleeting = true
+	rule.Vital = true
+	r.rules.add(rule)
+	return rule, r.rules[loc.Path].Access == Deny
+}
+
+// denyLinkTargets follows the links in a store. Dotfile managers link single files, such as
+// ~/.ssh/id_rsa, to a directory of their own.
+func (r *resolver) denyLinkTargets(dir, reason string) {
+	for _, link := range linksIn(dir) {
+		r.denyStore(link, reason)
 	}
-	// Dotfile managers link single files, such as ~/.ssh/id_rsa, to their own directory.
-	entries, _ := os.ReadDir(loc.path)
+}
+
+// linksIn returns the paths of the symbolic links in dir, as far as it can be read.
+func linksIn(dir string) []string {
+	var links []string
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
-			r.denyStore(filepath.Join(loc.path, entry.Name()), reason, false)
+			links = append(links, filepath.Join(dir, entry.Name()))
 		}
 	}
+	return links
 }
 
-func (r *resolver) denyIfItAppears(path, reason string) {
-	if loc, err := locate(path); err == nil && loc.info == nil && r.rules.at(loc.path).Access == Read {
-		r.rules.add(Rule{Path: loc.path, Access: Deny, Absent: true, Fleeting: true, Reason: reason + ", should it appear"})
+func (r *resolver) denyIfCreated(path, reason string) {
+	if loc, err := hostfs.Locate(path); err == nil && !loc.Exists() && r.rules.at(loc.Path).Access == Read {
+		rule := newRule(loc, Deny, Default, reason+", should it appear")
+		rule.Absent = true
+		rule.Fleeting = true
+		r.rules.add(rule)
 	}
 }
 
-// denyClosedFolder covers a store behind a directory that a command closed in one
-// run, and could open again in the next.
-func (r *resolver) denyClosedFolder(path, reason string) {
+// denyClosedDir denies the directory that keeps a store from being reached, if it is writable.
+// A command could close it in one run, and open it again in the next.
+func (r *resolver) denyClosedDir(path, reason string) {
 	for !paths.IsRoot(path) {
 		path = filepath.Dir(path)
-		if loc, err := locateDir(path); err == nil {
-			if r.rules.at(loc.path).Access.Writable() && r.mayHide(loc.path) {
-				rule := loc.rule(Deny, Default, "a closed folder that may hold "+reason)
-				rule.Vital = true
-				r.rules.add(rule)
-			}
-			return
+		loc, err := hostfs.LocateDir(path)
+		if err != nil {
+			continue
 		}
+		if r.rules.at(loc.Path).Access.Writable() && r.mayHide(loc.Path) {
+			rule := newRule(loc, Deny, Default, "a closed folder that may hold "+reason)
+			rule.Vital = true
+			r.rules.add(rule)
+		}
+		return
 	}
 }
 
 // mayHide keeps a stray variable, such as GNUPGHOME=$HOME, from hiding everything.
 func (r *resolver) mayHide(path string) bool {
-	return checkGrantable(path) == nil && !r.holdsHome(path) && !paths.IsRoot(path) && r.rules[path].Access != Private
+	return isGrantable(path) && !r.holdsHome(path) && !paths.IsRoot(path) && r.rules[path].Access != Private
 }
 
-func (r *resolver) holdsHome(path string) bool {
-	return slices.ContainsFunc(r.homes, func(home string) bool { return paths.Within(home, path) })
-}
-
-func (r *resolver) redactSettings() error {
-	for _, settings := range mixedSettings {
-		for _, path := range r.host.everywhere(settings.path, r.homes) {
-			r.redact(path, settings.reason)
-		}
-	}
-	for _, path := range r.globalGitConfig().Files {
-		r.redact(path, "git's settings")
-	}
-	return nil
-}
-
-func (r *resolver) redact(path, reason string) {
-	r.consult(path)
-	if isMissing(path) {
-		return
-	}
-	text, err := textfile.ReadUntrusted(path)
-	if err != nil {
-		return
-	}
-	shown := credential.Redact(text)
-	if shown == text {
-		return
-	}
-	loc, err := locateExisting(path)
-	outer := r.rules.at(loc.path).Access
-	if err != nil || outer.hides() {
-		return
-	}
-	rule := loc.rule(Read, Default, reason+", shown without their secrets")
-	rule.Text, rule.Fleeting, rule.Vital = &shown, true, true
-	if outer == Cow {
-		rule.Access = Cow
-	}
-	if r.rules[loc.path].Origin == Default {
-		r.rules[loc.path], r.redacted = rule, true
-	}
-	r.guardLinks = append(r.guardLinks, loc.links...)
+func (r *resolver) holdsHome(dir string) bool {
+	return slices.ContainsFunc(r.homes, func(home string) bool { return paths.Within(home, dir) })
 }

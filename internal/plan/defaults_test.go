@@ -3,24 +3,12 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/policy"
 )
-
-func TestEveryListedPathHasAReason(t *testing.T) {
-	lists := slices.Concat(credentialStores, rootStores, mixedSettings, gitGuards, projectSettings, homeGuards, privateFolders, privateVariables, neededPaths)
-	for _, cache := range toolCaches {
-		lists = append(lists, cache.listedPath)
-	}
-	for _, entry := range lists {
-		if entry.path == "" || entry.reason == "" {
-			t.Errorf("%+v is incomplete", entry)
-		}
-	}
-}
 
 func TestPrecedence(t *testing.T) {
 	w := newWorld(t, "home/.ssh/id", "home/.ssh/hosts", "home/.aws/c", "home/project/a/b/c/", "home/project/both/",
@@ -39,7 +27,7 @@ func TestADefaultNeverOpensWhatTheUserDenied(t *testing.T) {
 	w := newWorld(t, "home/.cache/x", "home/.npmrc=_auth=hush", "home/.npm/")
 	p := w.resolve(policy.Policy{Files: policy.Files{Deny: []string{"~"}}})
 	w.expect(p, map[string]Access{"home/.cache/x": Deny, "home/.npmrc": Deny, "home/.npm": Deny, "home/project": Write})
-	if cache, _ := lookupVariable(p.Env, "XDG_CACHE_HOME"); p.Rules.At(cache).Access != Write {
+	if cache := env.Get(p.Env, "XDG_CACHE_HOME"); p.Rules.At(cache).Access != Write {
 		t.Errorf("the cache is at %q", cache)
 	}
 }
@@ -65,7 +53,7 @@ func TestCachesFollowTheirToolsSettings(t *testing.T) {
 		name     string
 		redirect bool
 	}{{p.Env, "UV_CACHE_DIR", true}, {p.Env, "GOCACHE", false}, {p.Env, "CARGO_HOME", false}, {p.Environ("", w.path("cargo")), "CARGO_HOME", true}} {
-		if value, _ := lookupVariable(c.env, c.name); strings.HasPrefix(value, string(p.State)) != c.redirect {
+		if value := env.Get(c.env, c.name); strings.HasPrefix(value, string(p.State)) != c.redirect {
 			t.Errorf("%s is %q", c.name, value)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -143,18 +144,18 @@ var goldenCases = []goldenCase{
 	{
 		name: "macos", script: `mkdir -p ../Library/Keychains ../Library/Caches/go-build ../Library/pnpm/store`,
 		policy: policy.Policy{Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}},
-		adjust: func(w *world) { w.System = MacOS },
+		adjust: func(w *world) { w.System = hostfs.MacOS },
 	},
 	{
 		name: "windows", script: `mkdir -p ../roaming/gcloud ../local/go-build ../local/Temp; touch ../_netrc`,
 		environ: []string{"APPDATA=$TOP/home/roaming", "LOCALAPPDATA=$TOP/home/local", "TEMP=$TOP/home/local/Temp"},
 		options: Options{Denials: true},
 		policy:  policy.Policy{Env: policy.Env{Pass: []string{"api_token"}}},
-		adjust:  func(w *world) { w.System = Windows },
+		adjust:  func(w *world) { w.System = hostfs.Windows },
 	},
 	{
 		name: "windows-strict", environ: []string{"SYSTEMROOT=C:"}, policy: policy.Policy{Preset: policy.PresetStrict},
-		adjust: func(w *world) { w.System = Windows },
+		adjust: func(w *world) { w.System = hostfs.Windows },
 	},
 }
 
@@ -229,6 +230,7 @@ func (c goldenCase) world(t *testing.T) *world {
 	w.Dir = filepath.Join(w.Dir, c.dir)
 	w.CallerDir = w.Dir
 	w.Executable = w.path("home/bin/cordon")
+	w.FreePort = func() (uint16, error) { return 50000, nil }
 	w.options = c.options
 	w.options.Environ = w.Environ
 	w.options.PolicyFiles = expand(c.options.PolicyFiles)
@@ -283,9 +285,6 @@ func (out *printer) compare(name string, p *Plan) {
 		pairs = append(pairs, "changes/"+p.ChangeSet.ID(), "changes/$ID")
 	}
 	text := strings.NewReplacer(pairs...).Replace(out.text.String())
-	if out.System == MacOS {
-		text = strings.ReplaceAll(text, fmt.Sprint(p.Routes.ProxyPort), "$PORT")
-	}
 	testhost.Golden(out.t, name+".txt", []byte(strings.ReplaceAll(text, "~/.local/state/cordon", "$STATE")))
 }
 

@@ -1,64 +1,50 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-// addGuards makes read-only, in the writable directories, what the host would run.
+// addGuards makes read-only, in the writable directories, what the host would execute.
 func (r *resolver) addGuards() error {
-	for _, rule := range r.rules.sorted() {
-		if rule.Access == Write && rule.IsDir && !rule.Kept {
-			r.plan.Watch.Roots = append(r.plan.Watch.Roots, rule.Path)
-		}
-	}
-	if len(r.plan.Watch.Roots) == 0 {
+	if r.isPlain() {
 		return nil
 	}
-	r.guardOwnFiles()
-	r.plan.Watch.Untracked, r.plan.Watch.StillGuarded = map[string][]string{}, map[string]bool{}
-	for _, written := range r.policy.Files.Unguard {
-		loc, err := r.locateWritten(written)
-		if link, planted := r.suspectLink(loc); planted {
-			err = plantedError(link, loc.path)
+	watch := &r.plan.Watch
+	for _, rule := range r.rules.sorted() {
+		if rule.Access == Write && rule.IsDir && !rule.Kept {
+			watch.Roots = append(watch.Roots, rule.Path)
 		}
-		if err != nil {
+	}
+	if len(watch.Roots) == 0 {
+		return nil
+	}
+	// These come first, so that --unguard does not apply to them.
+	r.guardOwnFiles()
+	for _, written := range r.policy.Files.Unguard {
+		if err := r.unguard(written); err != nil {
 			return fmt.Errorf("--unguard %s: %w", written, err)
 		}
-		r.plan.Watch.Unguarded = append(r.plan.Watch.Unguarded, loc.path)
 	}
-	for _, entry := range homeGuards {
-		for _, path := range r.host.everywhere(entry.path, r.homes) {
+	for _, guard := range defaults.HomeGuards {
+		for _, path := range r.host.AllPaths(guard.Path, r.homes) {
 			if r.rules.at(path).Access == Write {
-				r.guard(path, entry.reason)
+				r.guard(path, guard.Reason)
 			}
 		}
 	}
-	dirs := slices.Concat(r.plan.Watch.Roots, r.guardRepositories())
-	working := []string{r.dir.path}
-	if r.options.Named {
-		working = append(working, r.options.CommandDirs...)
-	}
-	for _, dir := range working {
-		for ; paths.Within(dir, r.workspace.path) && !paths.IsRoot(dir); dir = filepath.Dir(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		r.guardSettings(dir)
-	}
+	r.findRepositories()
+	r.guardRepositories()
+	r.guardProjects()
 	return nil
 }
 
-// guardOwnFiles keeps a run from changing the walls of the next.
+// guardOwnFiles keeps a run from changing the restrictions of the next.
 func (r *resolver) guardOwnFiles() {
 	r.guard(r.host.Executable, "cordon's binary")
 	for _, file := range r.options.PolicyFiles {
@@ -70,86 +56,77 @@ func (r *resolver) guardOwnFiles() {
 	}
 }
 
-// guard makes path read-only if it is writable, or watches for it if it is absent.
+func (r *resolver) unguard(written string) error {
+	loc, err := r.host.Locate(written, r.workspace.Path)
+	if err != nil {
+		return err
+	}
+	if err := r.checkLinks(loc); err != nil {
+		return err
+	}
+	if err := checkGrantable(loc.Path); err != nil {
+		return err
+	}
+	r.plan.Watch.Unguarded = append(r.plan.Watch.Unguarded, loc.Path)
+	return nil
+}
+
+// guard makes path read-only if it is writable. If it is absent, its creation gets a notice.
 func (r *resolver) guard(path, reason string) {
-	if absent, writable := r.guardExisting(path, reason); writable && absent != "" {
-		r.plan.Watch.Absent = append(r.plan.Watch.Absent, absent)
+	if creatable := r.guardExisting(path, reason); creatable != "" {
+		r.plan.Watch.Absent = append(r.plan.Watch.Absent, creatable)
 	}
 }
 
+// guardOrSetAside is guard for a path that is renamed if the command creates it.
 func (r *resolver) guardOrSetAside(path, reason string) {
-	if absent, writable := r.guardExisting(path, reason); writable && absent != "" {
-		r.plan.Watch.SetAside = append(r.plan.Watch.SetAside, absent)
+	if creatable := r.guardExisting(path, reason); creatable != "" {
+		r.plan.Watch.SetAside = append(r.plan.Watch.SetAside, creatable)
 	}
 }
 
-// guardExisting returns the real path if nothing is there.
-func (r *resolver) guardExisting(path, reason string) (absent string, writable bool) {
-	loc, err := locate(path)
+// guardExisting makes path read-only if it is writable. If nothing is there and the command could
+// create it, it returns the real path.
+func (r *resolver) guardExisting(path, reason string) (creatable string) {
+	loc, err := hostfs.Locate(path)
 	if errors.Is(err, fs.ErrPermission) {
-		r.guardClosedFolder(filepath.Dir(path))
+		r.guardClosedDir(filepath.Dir(path))
 	}
-	if err != nil || !r.plan.Watch.Guards(loc.path) {
-		return "", false
+	if err != nil || !r.plan.Watch.Guards(loc.Path) {
+		return ""
 	}
-	r.guardLinks = append(r.guardLinks, loc.links...)
-	// A path with a rule of its own is one that the user freed, or a whole root.
-	if r.rules.at(loc.path).Access != Write || r.rules.has(loc.path) {
-		return "", false
+	r.guardLinks(loc)
+	// A writable path with a rule of its own was granted by name, which lifts its guard.
+	if r.rules.at(loc.Path).Access != Write || r.rules.has(loc.Path) {
+		return ""
 	}
-	if loc.info == nil {
-		return loc.path, true
+	if !loc.Exists() {
+		return loc.Path
 	}
-	rule := loc.rule(Read, Default, reason)
+	rule := newRule(loc, Read, Default, reason)
 	rule.Fleeting = true
 	r.rules.add(rule)
 	if rule.IsDir {
-		r.guardLinkTargets(loc.path, reason)
-	}
-	return "", true
-}
-
-// guardLinkTargets follows the links in a guarded directory, such as a hook that
-// is a link to a script in the work tree.
-func (r *resolver) guardLinkTargets(dir, reason string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if entry.Type() == fs.ModeSymlink {
-			r.guard(filepath.Join(dir, entry.Name()), reason)
+		// A hook, for example, may be a link to a script in the work tree.
+		for _, link := range linksIn(loc.Path) {
+			r.guard(link, reason)
 		}
 	}
+	return ""
 }
 
-// guardClosedFolder makes a directory that cannot be searched read-only. Else one
-// run could close it to hide its guards, and the next open it again.
-func (r *resolver) guardClosedFolder(dir string) {
-	loc, err := locateDir(dir)
+// guardClosedDir makes a directory that cannot be searched read-only. Otherwise one
+// run could close it to hide what needs a guard, and the next could open it again.
+func (r *resolver) guardClosedDir(dir string) {
+	loc, err := hostfs.LocateDir(dir)
 	if errors.Is(err, fs.ErrPermission) {
-		r.guardClosedFolder(filepath.Dir(dir))
+		r.guardClosedDir(filepath.Dir(dir))
 	}
-	if err != nil || r.rules.at(loc.path).Access != Write || ownerOf(loc.info).UID != r.host.Caller.UID {
+	if err != nil || r.rules.at(loc.Path).Access != Write || hostfs.OwnerOf(loc.Info).UID != r.host.Caller.UID {
 		return
 	}
-	rule := loc.rule(Read, r.rules[loc.path].Origin, "it cannot be searched for what the host would run")
+	// With the origin of any rule that is there, this one replaces it.
+	rule := newRule(loc, Read, r.rules[loc.Path].Origin, "it cannot be searched for what the host would run")
 	rule.Fleeting = true
 	r.rules.add(rule)
-}
-
-// RunsOnHost reports whether a real path is, or lies in, something that the host executes or
-// obeys, wherever the workspace is. A rule that names it would lift its guard.
-func (h Host) RunsOnHost(path string, policyFiles []string) bool {
-	listed := slices.Concat(globalGitConfigs, agentFolders, policyFiles, []string{h.Executable, "$XDG_CONFIG_HOME/cordon"})
-	for _, entry := range homeGuards {
-		listed = append(listed, entry.path)
-	}
-	for _, entry := range listed {
-		for _, place := range h.everywhere(entry, []string{h.Home, cmp.Or(h.AccountHome, h.Home)}) {
-			loc, err := locate(place)
-			isProject := slices.Contains(agentFolders, entry) && paths.Within(path, filepath.Join(loc.path, "worktrees"))
-			if err == nil && paths.Within(path, loc.path) && !isProject {
-				return true
-			}
-		}
-	}
-	return false
 }

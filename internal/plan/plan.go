@@ -1,13 +1,16 @@
 // Package plan resolves a Policy against a host, once. It decides everything
 // and changes nothing. Backends see the resulting Plan, and never the Policy.
+//
+// Resolve lists the steps in their order. They apply the tables of package defaults, ask
+// package hostfs where paths lead, and leave the command's variables to package env.
 package plan
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -29,8 +32,7 @@ type Plan struct {
 	Pins []string
 	// KernelFiles are the entries of /proc to make read-only.
 	KernelFiles []string
-	// Reviewed lists the writable directories and files whose changes are held back, in the
-	// change set at ChangeSet.
+	// Reviewed lists the writable directories and files whose changes go into ChangeSet, and not to the host.
 	Reviewed  Rules
 	ChangeSet state.ChangeSet
 	// Watch says what to look at once the command has ended.
@@ -69,9 +71,10 @@ type Plan struct {
 	Caller      Owner
 	LandlockABI landlock.ABI
 
-	// asked and redirects are what another command's environment is made from.
-	asked     policy.Policy
+	// envRules and redirects, the entries that move tools' caches, make each command's environment.
+	envRules  env.Rules
 	redirects []string
+	hasGlobs  bool
 }
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.
@@ -79,44 +82,15 @@ type Limits struct {
 	Timeout               time.Duration
 	Memory, Pids, TmpSize int64
 	CPUs                  float64
-	// DefaultTmpSize stands in for a TmpSize that the user did not give.
+	// DefaultTmpSize applies, where a backend can enforce it, if TmpSize is zero.
 	DefaultTmpSize int64
 }
 
-// Watch lists what the host would execute, and the command can write all the same.
-type Watch struct {
-	// Absent paths are named in a notice if they appear, and Present ones if they change.
-	Absent, Present []string
-	// SetAside paths would redirect git, or widen a later run. One that appears is renamed.
-	SetAside []string
-	// Roots are searched for repositories, except in Unguarded.
-	Roots, Unguarded []string
-	// Searched lists the directories of that search, for a sandbox that is Lasting.
-	Searched []string
-	// Consulted lists, likewise, the files that would get a rule if they held a secret.
-	Consulted []string
-	// Repositories were there already.
-	Repositories
-	// Untracked settings are guarded only because git does not track them, by checkout.
-	Untracked map[string][]string
-	// StillGuarded marks those that git does track, but only since a run added them.
-	StillGuarded map[string]bool
-}
-
-// Guards reports whether the default guards apply at path.
-func (w Watch) Guards(path string) bool {
-	return !slices.ContainsFunc(w.Unguarded, func(dir string) bool { return paths.Within(path, dir) })
-}
-
 // An Owner is a user and a group.
-type Owner struct {
-	UID, GID uint32
-}
+type Owner = hostfs.Owner
 
-// A Link is a symbolic link at Path that resolves to Target.
-type Link struct {
-	Path, Target string
-}
+// A Link is a symbolic link and the real path that it resolves to.
+type Link = hostfs.Link
 
 // Origin says who wanted a rule, and so what follows if it cannot be enforced.
 type Origin int
@@ -127,7 +101,9 @@ const (
 	User
 )
 
-func (o Origin) String() string { return [...]string{Default: "default", User: "user"}[o] }
+var originNames = [...]string{Default: "default", User: "user"}
+
+func (o Origin) String() string { return originNames[o] }
 
 // Backend names a backend, for code that may not look at a Policy.
 type Backend = policy.Backend
@@ -142,31 +118,13 @@ const (
 	Unconfined Backend = "none"
 )
 
-// SandboxVariable tells a command which backend confines it.
-const SandboxVariable = "CORDON_SANDBOX"
-
-// Environ returns the environment of a command that runs in backend. skipped
-// lists the default caches that the backend could not overlay.
-func (p *Plan) Environ(backend Backend, skipped ...string) []string {
-	env := slices.Clone(p.Env)
-	for _, path := range skipped {
-		env = p.Override(env, p.Rules.At(path).Redirects...)
+// Skeleton returns the Plan of a sandbox that keeps nothing and can write nothing,
+// and that a host refuses if it refuses p. It serves to find out which backend would run p.
+func (p *Plan) Skeleton() *Plan {
+	rules := Rules{{Path: "/", Access: Read, IsDir: true}}
+	if i := slices.IndexFunc(p.Rules, Rule.standsIn); i >= 0 {
+		rule := p.Rules[i]
+		rules = append(rules, Rule{Path: rule.Path, Access: Read, IsDir: rule.IsDir, ActAs: rule.ActAs})
 	}
-	return setVariable(env, SandboxVariable, string(backend))
-}
-
-// Override sets entries, as NAME=VALUE, in env, but for those that the user set.
-func (p *Plan) Override(env []string, entries ...string) []string {
-	for _, entry := range entries {
-		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(p.Given, name) {
-			env = setVariable(env, name, value)
-		}
-	}
-	return env
-}
-
-// Variable returns a value in the command's environment, or "".
-func (p *Plan) Variable(name string) string {
-	value, _ := lookupVariable(p.Env, name)
-	return value
+	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI}
 }

@@ -4,99 +4,89 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Terminals is the device that lets a command open new terminals, in a backend
-// that has none of its own to give.
-const Terminals = "/dev/pts"
-
-// kernelFolders are mounted afresh in every sandbox.
-var kernelFolders = []string{"/proc", "/sys", "/dev"}
-
-var privateFolders = []listedPath{
-	{"/tmp", "temporary files"},
-	{"/var/tmp", "temporary files"},
-}
-
-// sharedMemory is part of every fresh /dev.
-var sharedMemory = listedPath{"/dev/shm", "shared memory"}
-
-// privateVariables name more directories to make private.
-var privateVariables = []listedPath{
-	{"$TMPDIR", "temporary files"},
-	{"$XDG_RUNTIME_DIR", "the login session's sockets and tokens"},
-}
-
-// runFolder is private where Landlock cannot close sockets by path, which also
-// closes those that services bind later.
-var runFolder = listedPath{"/run", "the sockets of the host's services"}
-
-// neededPaths stay readable when they lie in, or lead through, a private directory.
-var neededPaths = []listedPath{
-	{"/etc/resolv.conf", "name lookups"},
-	{"/run/current-system", "programs on NixOS and Guix"},
-	{"/run/opengl-driver", "graphics libraries on NixOS"},
-	{"/run/media", "removable disks"},
-}
-
-func (r *resolver) addPrivateFolders() error {
-	r.addPrivate(sharedMemory)
+func (r *resolver) addPrivateDirs() {
+	r.addPrivate(defaults.SharedMemory)
 	if r.host.LandlockABI < landlock.ABIUnixPaths {
-		r.addPrivate(runFolder)
+		r.addPrivate(defaults.RunDir)
 	}
 	if r.isPlain() {
-		return nil
+		return
 	}
-	for _, folder := range privateFolders {
-		r.addPrivate(folder)
+	for _, dir := range defaults.PrivateDirs {
+		r.addPrivate(dir)
 	}
-	variables := privateVariables
-	if r.host.System == Windows {
-		variables = []listedPath{{"$TEMP", "temporary files"}, {"$TMP", "temporary files"}}
+	variables := defaults.Systems[string(r.host.System)].PrivateVariables
+	if variables == nil {
+		variables = defaults.PrivateVariables
 	}
 	for _, variable := range variables {
-		path := r.host.place(variable.path)
+		path := r.host.Path(variable.Path)
 		// A directory inside a writable one is the project's own, and may hold its files.
-		if loc, err := locateDir(path); err == nil && r.rules.at(loc.path).Access != Write {
-			r.addPrivate(listedPath{path, variable.reason})
+		if loc, err := hostfs.LocateDir(path); err == nil && r.rules.at(loc.Path).Access != Write {
+			r.addPrivate(defaults.Entry{Path: path, Reason: variable.Reason})
 		}
-	}
-	return nil
-}
-
-func (r *resolver) addPrivate(folder listedPath) {
-	loc, err := locateDir(folder.path)
-	if err == nil && !r.rules.has(loc.path) && !slices.Contains(r.homes, loc.path) && checkGrantable(loc.path) == nil {
-		r.grant(loc, Private, Default, folder.reason)
 	}
 }
 
-// keepInSight shows again, read-only, what a private directory would hide from a
-// command that needs it.
-func (r *resolver) keepInSight() error {
-	needed := []listedPath{{r.host.Home, "the home folder"}, {r.host.Dir, "the working folder"}}
-	for _, dir := range filepath.SplitList(r.host.variable("PATH")) {
-		needed = append(needed, listedPath{dir, "a folder of PATH"})
+func (r *resolver) addPrivate(dir defaults.Entry) {
+	loc, err := hostfs.LocateDir(dir.Path)
+	if err == nil && !r.rules.has(loc.Path) && !slices.Contains(r.homes, loc.Path) && isGrantable(loc.Path) {
+		r.grant(loc, newRule(loc, Private, Default, dir.Reason))
 	}
-	for _, settings := range movableSettings {
-		needed = append(needed, listedPath{r.host.variable(settings.variable), "settings that a variable names"})
-	}
-	if named := r.host.variable("GIT_CONFIG_GLOBAL"); named != "" {
-		for _, file := range gitrepo.ReadConfig(named, r.host.Home).Files {
-			needed = append(needed, listedPath{file, "settings that a variable names"})
-		}
-	}
-	for _, entry := range append(needed, neededPaths...) {
-		loc, err := locateExisting(entry.path)
-		if err != nil {
+}
+
+// denyHomes is the strict preset's denial of the home directories.
+func (r *resolver) denyHomes() {
+	for i, home := range r.homes {
+		loc, err := hostfs.LocateDir(home)
+		if err != nil || paths.IsRoot(home) {
 			continue
 		}
-		r.links = append(r.links, loc.links...)
-		if r.rules.at(loc.path).Access == Private && !r.rules.has(loc.path) {
-			r.rules.add(loc.rule(Read, Default, entry.reason))
+		// The home of a system account may be a directory of root's, such as /bin.
+		isAccountHome := i > 0
+		if isAccountHome && hostfs.OwnerOf(loc.Info).UID != r.host.Caller.UID {
+			continue
+		}
+		rule := newRule(loc, Deny, Default, "strict: the rest of the home folder")
+		rule.Vital = true
+		r.rules.add(rule)
+	}
+}
+
+// showNeededPaths shows, read-only, what a command needs and a private directory would hide.
+func (r *resolver) showNeededPaths() {
+	r.showNeeded(r.host.Home, "the home folder")
+	r.showNeeded(r.host.Dir, "the working folder")
+	for _, dir := range filepath.SplitList(r.host.Variable("PATH")) {
+		r.showNeeded(dir, "a folder of PATH")
+	}
+	for _, settings := range defaults.CopiedSettings {
+		r.showNeeded(r.host.Variable(settings.Variable), "settings that a variable names")
+	}
+	if config := r.host.Variable("GIT_CONFIG_GLOBAL"); config != "" {
+		for _, file := range gitrepo.ReadConfig(config, r.host.Home).Files {
+			r.showNeeded(file, "settings that a variable names")
 		}
 	}
-	return nil
+	for _, entry := range defaults.NeededPaths {
+		r.showNeeded(entry.Path, entry.Reason)
+	}
+}
+
+func (r *resolver) showNeeded(path, reason string) {
+	loc, err := hostfs.LocateExisting(path)
+	if err != nil {
+		return
+	}
+	r.needLinks(loc)
+	if r.rules.at(loc.Path).Access == Private && !r.rules.has(loc.Path) {
+		r.rules.add(newRule(loc, Read, Default, reason))
+	}
 }

@@ -6,7 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/compat/agent"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
+	"github.com/cordon-sandbox/cordon/internal/plan/glob"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -14,24 +19,26 @@ import (
 // MaxRules bounds a Plan, since each rule is a mount that every start pays for.
 const MaxRules = 20000
 
-// resolver holds a Plan in the making.
+// A resolver holds a Plan in the making.
 type resolver struct {
+	// The inputs do not change. The policy includes what its agent needs.
 	policy  policy.Policy
-	host    Host
+	host    hostfs.Host
 	options Options
-	plan    Plan
-	rules   ruleSet
+	// offline says that the user opened no route to a package registry.
+	offline bool
 
-	dir, workspace location
+	plan  Plan
+	rules ruleSet
+
+	dir, workspace hostfs.Location
 	// homes holds the real paths of Host.Home and Host.AccountHome.
 	homes []string
-	// links lead to paths that the command is meant to reach, and guardLinks to
+	// neededLinks lead to paths that the command is meant to reach, and guardedLinks to
 	// paths that it must not change.
-	links, guardLinks []Link
-	// doubtful are --read paths behind a link that a command could have made.
-	doubtful []doubtfulRead
-	// redirects are the variables, as NAME=VALUE, that move tools' caches.
-	redirects []string
+	neededLinks, guardedLinks []Link
+	// deferredReads wait until the default rules are known.
+	deferredReads []deferredRead
 	// redacted says that some settings are shown without their secrets.
 	redacted bool
 	// gitConfig is read once, by globalGitConfig.
@@ -39,126 +46,202 @@ type resolver struct {
 }
 
 // Resolve works out what p means on host.
-func Resolve(p policy.Policy, host Host, options Options) (*Plan, error) {
-	if options.ReadOnly {
-		p.Files.DiscardCache, p.Net, p.Allow = new(true), policy.Net{}, policy.Allow{}
+func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) {
+	r, err := newResolver(p, host, options)
+	if err != nil {
+		return nil, err
 	}
-	r := &resolver{policy: p, host: host, options: options, rules: ruleSet{}}
-	if !r.isPlain() {
-		r.plan.State = host.StateDir()
-	}
-	// Each step may rely on the rules of those before it.
-	for _, step := range []func() error{
-		r.findWorkspace,
-		r.addUserRules,
-		r.addPrivateFolders,
-		r.closeHome,
-		r.keepInSight,
-		r.unlessPlain(r.grantGitFolders),
-		r.unlessPlain(r.addCaches),
-		r.addAgent,
-		r.unlessPlain(r.denyCredentials),
-		r.addAllowances,
-		r.addRoutes,
-		r.unlessPlain(r.redactSettings),
-		r.unlessPlain(r.copySettings),
-		r.addDoubtfulReads,
-		r.unlessPlain(r.addGuards),
-		r.closeHostSockets,
-		r.standInForOwners,
-		r.protectKernelFiles,
-		r.buildEnvironment,
+	// The order matters: each step reads the rules that those before it have added.
+	steps := []func() error{
+		r.addWorkspace,     // The workspace is writable, and the rest of the host read-only.
+		r.addUserRules,     // --write, --cow, --cache, --read and --deny come before any default.
+		r.addDefaults,      // Private directories, caches and credentials.
+		r.addAllowances,    // Sockets, devices and ssh's files may lie in what a default hides.
+		r.addRoutes,        // The proxy changes ssh's settings, and shows cordon's binary.
+		r.redactSettings,   // Only the files that are still visible need it.
+		r.addDeferredReads, // All that hides a secret is now known.
+		r.addGuards,        // All that is writable is now known.
+		r.denyHostSockets,  // Not even --write opens a socket.
+		r.prepareForRoot,   // This amends the other rules, so it follows them all.
+		r.buildEnvironment, // The caches and the proxy have added their variables.
 		r.check,
-	} {
+		r.finish,
+	}
+	for _, step := range steps {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	resolved := r.finish()
-	if policy.On(p.Files.Review) {
-		if err := r.holdBack(); err != nil {
-			return nil, fmt.Errorf("--review: %w", err)
+	return &r.plan, nil
+}
+
+// newResolver settles the Policy, by applying Options.ReadOnly and expanding the agent.
+func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver, error) {
+	if options.ReadOnly {
+		p.Files.DiscardCache = new(true)
+		p.Net = policy.Net{}
+		p.Allow = policy.Allow{}
+	}
+	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
+	offline := p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
+	if p.Preset != policy.PresetPlain {
+		resolved.State = host.StateDir()
+		if p.Agent != "" && !options.ReadOnly {
+			var err error
+			if p, resolved.AgentDir, err = expandAgent(p, resolved.State); err != nil {
+				return nil, fmt.Errorf("--agent: %w", err)
+			}
 		}
 	}
-	return resolved, nil
+	resolved.envRules = env.NewRules(p, string(host.System))
+	return &resolver{policy: p, host: host, options: options, offline: offline, plan: resolved, rules: ruleSet{}}, nil
+}
+
+// expandAgent returns p laid over what its agent needs, and the agent's own directory.
+func expandAgent(p policy.Policy, stateDir state.Dir) (_ policy.Policy, agentDir string, _ error) {
+	needs, err := agent.NeedsOf(p.Agent)
+	if err != nil {
+		return p, "", err
+	}
+	if stateDir == "" {
+		return p, "", errors.New("cordon has no folder to keep its login in; " + moveStateDir)
+	}
+	agentDir = stateDir.Agent(string(p.Agent))
+	return needs.Policy(agentDir, p.Net.Mode).Merge(p), agentDir, nil
+}
+
+func (r *resolver) addDefaults() error {
+	r.addPrivateDirs()
+	if r.isStrict() {
+		r.denyHomes()
+	}
+	r.showNeededPaths()
+	if r.isPlain() {
+		return nil
+	}
+	r.grantGitDir()
+	// This refuses any rule in the state directory, so it precedes those that cordon adds there.
+	if err := r.denyStateDir(); err != nil {
+		return err
+	}
+	r.addCaches()
+	if r.plan.AgentDir != "" {
+		r.grantInState(r.plan.AgentDir, Write, "the agent's own settings, login and history")
+	}
+	// Some credentials lie in a cache.
+	r.denyCredentials()
+	return nil
 }
 
 func (r *resolver) check() error {
-	if files := r.policy.Files; r.isPlain() && (len(files.Cache) > 0 || policy.On(files.Review) || r.policy.Agent != "") {
-		return errors.New("--cache, --review and --agent keep things in cordon's state folder, which --preset plain does not protect; take another preset")
+	files := r.policy.Files
+	if r.isPlain() && (len(files.Cache) > 0 || policy.On(files.Review) || r.policy.Agent != "") {
+		return errors.New("--cache, --review and --agent keep things in cordon's state folder, " +
+			"which --preset plain does not protect; take another preset")
 	}
 	if len(r.rules) > MaxRules {
 		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
 			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
 	}
-	if rule := r.rules.at(r.dir.path); rule.Access == Deny {
-		return fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C, or open it with --read", r.dir.path, rule.Path, rule.Reason)
+	if rule := r.rules.at(r.dir.Path); rule.Access == Deny {
+		return fmt.Errorf("%w, or open it with --read", deniedDirError(r.dir.Path, rule))
 	}
 	return nil
 }
 
-func (r *resolver) finish() *Plan {
-	p, asked := &r.plan, r.policy
-	p.Workspace, p.Dir, p.Caller, p.LandlockABI = r.workspace.path, r.dir.path, r.host.Caller, r.host.LandlockABI
-	p.Rules, p.Links = r.rules.sorted(), r.hiddenLinks()
-	p.Pins, p.asked, p.redirects = r.pins(p.Rules), asked, r.redirects
-	p.HostNetwork = asked.Net.Mode == policy.NetHost
-	if r.isStrict() || r.isReadOnly() {
-		p.Demands = append(p.Demands, Need{Feature: FeatureWrites, Weight: Asked, Reason: "--preset " + string(asked.Preset)})
-	}
-	if asked.Net.Mode == policy.NetNone {
-		p.Demands = append(p.Demands, Need{Feature: FeatureNetwork, Weight: Asked, Reason: "--net none"})
-	}
-	for _, flag := range routeFlags(asked.Net) {
-		if flag != "--deny-host" {
-			p.Demands = append(p.Demands, Need{Feature: FeatureRoutes, Weight: Asked, Reason: flag})
-		} else {
-			p.Demands = append(p.Demands, Need{Feature: FeatureNetwork, Weight: Asked, Reason: flag})
-		}
-	}
-	p.AllowPtrace, p.AllowUserns = policy.On(asked.Allow.Ptrace), policy.On(asked.Allow.Userns)
-	p.BestEffort, p.DiscardCache = policy.On(asked.BestEffort), policy.On(asked.Files.DiscardCache)
-	p.Denials, p.HostTemp = r.options.Denials, r.isPlain()
-	p.Limits = Limits{
-		Timeout: time.Duration(asked.Limits.Timeout), Memory: int64(asked.Limits.Memory), Pids: int64(asked.Limits.Pids),
-		CPUs: float64(asked.Limits.CPUs), TmpSize: int64(asked.Limits.TmpSize),
-	}
-	// Files there count as memory, and no process's death frees them.
-	if r.options.Named && p.Limits.TmpSize == 0 {
-		p.Limits.DefaultTmpSize = p.Limits.Memory / 4
-	}
-	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
-		slices.Sort(*list)
-		*list = slices.Compact(*list)
-	}
-	return p
+func deniedDirError(dir string, rule Rule) error {
+	return fmt.Errorf("the working folder %s is denied (%s: %s); start elsewhere with -C", dir, rule.Path, rule.Reason)
 }
 
-func (r *resolver) grant(loc location, access Access, origin Origin, reason string) {
-	r.rules.add(loc.rule(access, origin, reason))
-	r.links = append(r.links, loc.links...)
+// finish fills in what follows from the final rules, and what is copied from the Policy.
+func (r *resolver) finish() error {
+	p := &r.plan
+	p.Workspace = r.workspace.Path
+	p.Dir = r.dir.Path
+	p.Rules = r.rules.sorted()
+	p.Links = r.hiddenLinks()
+	p.Pins = r.pins(p.Rules)
+	p.Watch.sort()
+	p.hasGlobs = r.isStrict() ||
+		slices.ContainsFunc(slices.Concat(r.policy.Files.Read, r.policy.Files.Deny), glob.IsPattern)
+
+	p.HostTemp = r.isPlain()
+	p.HostNetwork = r.policy.Net.Mode == policy.NetHost
+	p.AllowPtrace = policy.On(r.policy.Allow.Ptrace)
+	p.AllowUserns = policy.On(r.policy.Allow.Userns)
+	p.BestEffort = policy.On(r.policy.BestEffort)
+	p.DiscardCache = policy.On(r.policy.Files.DiscardCache)
+	p.Limits = r.limits()
+	p.Demands = r.flagNeeds()
+	if policy.On(r.policy.Files.Review) {
+		if err := p.addReview(); err != nil {
+			return fmt.Errorf("--review: %w", err)
+		}
+	}
+	return nil
 }
+
+func (r *resolver) limits() Limits {
+	asked := r.policy.Limits
+	limits := Limits{
+		Timeout: time.Duration(asked.Timeout),
+		Memory:  int64(asked.Memory),
+		Pids:    int64(asked.Pids),
+		CPUs:    float64(asked.CPUs),
+		TmpSize: int64(asked.TmpSize),
+	}
+	// Temporary files count as memory, and in a named sandbox they outlive the command that wrote them.
+	if r.options.Named && limits.TmpSize == 0 {
+		limits.DefaultTmpSize = limits.Memory / 4
+	}
+	return limits
+}
+
+// flagNeeds lists the features that the Policy asks for other than through a rule on a path.
+func (r *resolver) flagNeeds() []Need {
+	var needs []Need
+	add := func(feature Feature, reason string) {
+		needs = append(needs, Need{Feature: feature, Weight: Asked, Reason: reason})
+	}
+	if r.plan.AgentDir != "" && r.policy.Net.Mode != policy.NetHost {
+		add(FeatureRoutes, "the hosts of --agent, which --net host would open with all others")
+	}
+	if r.isStrict() || r.isReadOnly() {
+		add(FeatureWrites, "--preset "+string(r.policy.Preset))
+	}
+	if r.policy.Net.Mode == policy.NetNone {
+		add(FeatureNetwork, "--net none")
+	}
+	for _, flag := range routeFlags(r.policy.Net) {
+		if flag == "--deny-host" {
+			add(FeatureNetwork, flag)
+		} else {
+			add(FeatureRoutes, flag)
+		}
+	}
+	return needs
+}
+
+// grant adds the rule for a path that the command is meant to reach, by whichever links led to it.
+func (r *resolver) grant(loc hostfs.Location, rule Rule) {
+	r.rules.add(rule)
+	r.needLinks(loc)
+}
+
+func (r *resolver) needLinks(loc hostfs.Location) {
+	r.neededLinks = append(r.neededLinks, loc.Links...)
+}
+
+func (r *resolver) guardLinks(loc hostfs.Location) {
+	r.guardedLinks = append(r.guardedLinks, loc.Links...)
+}
+
+func (r *resolver) addNotice(n report.Notice) { r.plan.Notices = append(r.plan.Notices, n) }
 
 func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
 
 func (r *resolver) isPlain() bool { return r.policy.Preset == policy.PresetPlain }
 
-// unlessPlain marks a step that adds only defaults.
-func (r *resolver) unlessPlain(step func() error) func() error {
-	if r.isPlain() {
-		return func() error { return nil }
-	}
-	return step
-}
-
-func (r *resolver) addNotice(n report.Notice) { r.plan.Notices = append(r.plan.Notices, n) }
-
-// Skeleton returns the Plan of a sandbox that keeps nothing and can write nothing,
-// and that a host refuses if it refuses p.
-func (p *Plan) Skeleton() *Plan {
-	rules := Rules{{Path: "/", Access: Read, IsDir: true}}
-	if i := slices.IndexFunc(p.Rules, Rule.standsIn); i >= 0 {
-		rules = append(rules, Rule{Path: p.Rules[i].Path, Access: Read, IsDir: p.Rules[i].IsDir, ActAs: p.Rules[i].ActAs})
-	}
-	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI}
+func (r *resolver) isReadOnly() bool {
+	return r.policy.Preset == policy.PresetReadOnly || r.options.ReadOnly
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -19,7 +20,7 @@ import (
 type world struct {
 	t   *testing.T
 	top string
-	Host
+	hostfs.Host
 	options Options
 }
 
@@ -32,7 +33,7 @@ func newWorld(t *testing.T, entries ...string) *world {
 	}
 	t.Cleanup(func() { os.RemoveAll(top) })
 	w := &world{t: t, top: top}
-	w.Host = Host{
+	w.Host = hostfs.Host{
 		Caller: Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}, LandlockABI: landlock.ABIUnixPaths,
 		Home: w.path("home"), AccountHome: w.path("home"), Dir: w.path("home/project"),
 	}
@@ -154,12 +155,12 @@ func TestALinkInACheckoutDoesNotMoveTheWorkspace(t *testing.T) {
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{"repo": Write})
 }
 
-func TestPrivateFolders(t *testing.T) {
+func TestPrivateDirs(t *testing.T) {
 	w := newWorld(t, "tmp/tools/", "tmp/other/", "tmp/link->$TOP/extra", "extra/", "home/project/tmp/")
 	w.Environ = []string{"TMPDIR=" + w.path("tmp"), "PATH=relative:" + w.path("tmp/tools")}
 	p := w.resolve(writing(w.path("tmp/link")))
 	w.expect(p, map[string]Access{"tmp/other": Private, "tmp/tools/x": Read})
-	if !slices.Contains(p.Links, Link{w.path("tmp/link"), w.path("extra")}) {
+	if !slices.Contains(p.Links, Link{Path: w.path("tmp/link"), Target: w.path("extra")}) {
 		t.Errorf("the links are %v", p.Links)
 	}
 	for dir, want := range map[string]Access{"home/project/tmp": Write, "home": Read} {
@@ -183,14 +184,6 @@ func TestSocketsAreMaskedWhereLandlockCannotCloseThem(t *testing.T) {
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{"home/s": Read})
 	w.LandlockABI--
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{"home/s": Deny, "home/plain": Read, "home/gone": Read})
-}
-
-func TestParseSocketTable(t *testing.T) {
-	const row = "0000000000000000: 00000002 00000000 00010000 0001 01  1234"
-	table := strings.Join([]string{"Num RefCount Path", row, row + " /a b/c", row + " @x /y", row + " /a b/c", row + " rel/d"}, "\n")
-	if got := parseSocketTable(table); !slices.Equal(got, []string{"/a b/c"}) {
-		t.Errorf("got %q", got)
-	}
 }
 
 func TestEnvironment(t *testing.T) {

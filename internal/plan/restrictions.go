@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/glob"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
 // A restriction is a path or a glob that is to be read-only or denied.
@@ -16,88 +18,88 @@ type restriction struct {
 	written string
 	access  Access
 	origin  Origin
-	flag    string
+	// source is the user's flag, or a default's reason.
+	source string
 }
 
 func (s restriction) reason() string {
-	if s.origin == Default {
-		return s.flag
+	if s.origin == User && glob.IsPattern(filepath.Base(s.written)) {
+		return s.source + " " + s.written
 	}
-	if glob.IsPattern(filepath.Base(s.written)) {
-		return s.flag + " " + s.written
-	}
-	return s.flag
+	return s.source
 }
 
-func (r *resolver) addRestrictions() error {
+func (r *resolver) restrictions() []restriction {
 	var all []restriction
 	for _, written := range r.policy.Files.Read {
-		all = append(all, restriction{written, Read, User, "--read"})
+		all = append(all, restriction{written: written, access: Read, origin: User, source: "--read"})
 	}
 	for _, written := range r.policy.Files.Deny {
-		all = append(all, restriction{written, Deny, User, "--deny"})
+		all = append(all, restriction{written: written, access: Deny, origin: User, source: "--deny"})
 	}
 	if r.isStrict() {
-		all = append(all, restriction{"**/.env*", Deny, Default, "strict: it may hold the project's secrets"})
+		const reason = "strict: it may hold the project's secrets"
+		all = append(all, restriction{written: defaults.ProjectSecrets, access: Deny, origin: Default, source: reason})
 	}
+	return all
+}
+
+// addRestrictions adds the plain paths, and then matches all the globs in one walk.
+func (r *resolver) addRestrictions() error {
 	var globs []restriction
 	var patterns []glob.Pattern
-	for _, s := range all {
+	for _, s := range r.restrictions() {
 		pattern, isGlob, err := r.addRestriction(s)
 		if err != nil {
-			return fmt.Errorf("%s %s: %w", s.flag, s.written, err)
+			return fmt.Errorf("%s %s: %w", s.source, s.written, err)
 		}
 		if isGlob {
-			globs, patterns = append(globs, s), append(patterns, pattern)
+			globs = append(globs, s)
+			patterns = append(patterns, pattern)
 		}
 	}
-	for _, match := range glob.Walk(patterns, func(dir string) bool { return checkGrantable(dir) != nil }) {
-		r.addMatch(globs[match.Pattern], patterns[match.Pattern].Base, match)
+	for _, match := range glob.Walk(patterns, func(dir string) bool { return !isGrantable(dir) }) {
+		r.restrictMatch(globs[match.Pattern], patterns[match.Pattern].Base, match)
 	}
 	return nil
 }
 
-// addRestriction adds a path, and returns a glob for the walk. A name such as
+// addRestriction adds the rule for a path, and returns the pattern of a glob. A name such as
 // app/[id] is both, if it exists.
-func (r *resolver) addRestriction(s restriction) (pattern glob.Pattern, isGlob bool, err error) {
-	path, err := r.host.expand(s.written, r.workspace.path)
+func (r *resolver) addRestriction(s restriction) (_ glob.Pattern, isGlob bool, _ error) {
+	path, err := r.host.Expand(s.written, r.workspace.Path)
+	if err != nil {
+		return glob.Pattern{}, false, err
+	}
+	base, rest := r.splitKnownDir(path)
+	loc, err := r.locateWritten(s.written)
+	if !glob.IsPattern(rest) {
+		if err != nil {
+			return glob.Pattern{}, false, err
+		}
+		return glob.Pattern{}, false, r.restrictPath(s, loc, rest)
+	}
+	exists := err == nil && loc.Exists()
+	if exists {
+		if err := r.restrictPath(s, loc, rest); err != nil {
+			return glob.Pattern{}, false, err
+		}
+	}
+	pattern, err := glob.Parse(base, rest)
+	if err != nil && exists {
+		return pattern, false, nil //nolint:nilerr // It names a file, so it need not be a valid pattern too.
+	}
 	if err != nil {
 		return pattern, false, err
 	}
-	base, rest := r.splitKnownFolder(path)
-	loc, err := r.locateWritten(s.written)
-	if !glob.IsPattern(rest) || err == nil && loc.info != nil {
-		if first := strings.TrimLeft(rest, "/") + " "; err == nil && loc.info == nil && strings.ContainsAny(first[:1], "$~") {
-			err = errors.New("no such path, and cordon expands only ~ and ~/; write the path out")
-		}
-		if err == nil && s.access == Deny && paths.IsRoot(loc.path) {
-			err = errors.New("no program could run; --preset strict denies the home folder")
-		}
-		if err != nil {
-			return pattern, false, err
-		}
-		r.restrict(loc, s, "")
-		if _, invalid := glob.Parse(base, rest); invalid != nil || !glob.IsPattern(rest) {
-			return pattern, false, nil //nolint:nilerr // It names a file, so it need not be a pattern too.
-		}
-	}
-	if pattern, err = glob.Parse(base, rest); err != nil {
-		return pattern, false, err
-	}
-	if loc, err = locate(pattern.Base); err != nil {
-		return pattern, false, err
-	}
-	if _, planted := r.suspectLink(loc); planted && s.access == Read && r.rules.at(loc.path).Access != Write {
-		return pattern, false, plantedError(loc.links[0], loc.path)
-	}
-	pattern.Base, r.guardLinks = loc.path, append(r.guardLinks, loc.links...)
-	return pattern, true, nil
+	pattern.Base, err = r.locateGlobBase(s, pattern.Base)
+	return pattern, true, err
 }
 
-// splitKnownFolder keeps the name of the workspace, say, from being read as a pattern.
-func (r *resolver) splitKnownFolder(path string) (base, rest string) {
+// splitKnownDir keeps the name of the workspace, say, from being read as a pattern.
+func (r *resolver) splitKnownDir(path string) (base, rest string) {
 	base = filepath.VolumeName(path) + string(filepath.Separator)
-	for _, dir := range []string{r.host.Home, r.workspace.path, r.dir.path, r.host.Dir} {
+	for _, dir := range []string{r.host.Home, r.workspace.Path, r.dir.Path, r.host.Dir} {
 		if len(dir) > len(base) && paths.Within(path, dir) {
 			base = dir
 		}
@@ -105,80 +107,89 @@ func (r *resolver) splitKnownFolder(path string) (base, rest string) {
 	return base, strings.TrimPrefix(path, base)
 }
 
-func (r *resolver) addMatch(s restriction, base string, match glob.Match) {
-	if s.origin == Default && slices.Contains(envExamples, filepath.Base(match.Path)) {
-		return
-	}
-	loc, err := locate(match.Path)
+// locateGlobBase returns the real path of the directory that a glob starts at.
+func (r *resolver) locateGlobBase(s restriction, base string) (string, error) {
+	loc, err := hostfs.Locate(base)
 	if err != nil {
-		// It cannot be reached now, but a command could open the directory again.
-		loc, err = locate(filepath.Dir(match.Path))
-		match.Closed = true
+		return "", err
 	}
-	if err != nil || checkGrantable(loc.path) != nil || paths.IsRoot(loc.path) {
-		return
+	if s.access == Read && r.rules.at(loc.Path).Access != Write && !r.trusts(loc) {
+		return "", hostfs.UntrustedLinkError(loc.Links[0], loc.Path)
 	}
-	// The command could chmod a closed directory, and reach what the walk missed.
-	if match.Closed && r.rules.at(loc.path).Access != Write && s.access == Read {
-		return
-	}
-	r.restrict(loc, s, base)
+	r.guardLinks(loc)
+	return loc.Path, nil
 }
 
-// envExamples hold no secrets, and git tracks them, so the strict preset leaves them.
-var envExamples = []string{".env.example", ".env.sample", ".env.template"}
-
-// A doubtfulRead could open what the user never meant to: a link or a wildcard
-// may have led it to a denied path.
-type doubtfulRead struct {
-	loc  location
-	rule Rule
-	// base is the directory that its glob starts at, or "" for a path.
-	base string
-}
-
-func (r *resolver) restrict(loc location, s restriction, base string) {
-	rule := loc.rule(s.access, s.origin, s.reason())
-	rule.Absent, rule.Fleeting, rule.Vital = loc.info == nil, base != "", s.origin == Default
-	if rule.Absent && rule.Fleeting {
-		return
+// restrictPath restricts a path that is no glob. rest is what splitKnownDir left of it.
+func (r *resolver) restrictPath(s restriction, loc hostfs.Location, rest string) error {
+	if !loc.Exists() && strings.IndexAny(strings.TrimLeft(rest, "/"), "$~") == 0 {
+		return errors.New("no such path, and cordon expands only ~ and ~/; write the path out")
 	}
-	r.guardLinks = append(r.guardLinks, loc.links...)
-	if _, planted := r.suspectLink(loc); s.access == Read && (planted || base != "") {
-		r.doubtful = append(r.doubtful, doubtfulRead{loc, rule, base})
-		return
+	if s.access == Deny && paths.IsRoot(loc.Path) {
+		return errors.New("no program could run; --preset strict denies the home folder")
 	}
-	r.rules.add(rule)
-	if s.access == Read {
-		r.links = append(r.links, loc.links...)
-	}
-}
-
-// addDoubtfulReads lets them restrict, now that the defaults are known. A glob
-// opens what a default hides only if it starts in there, like ~/.ssh/*.pub.
-func (r *resolver) addDoubtfulReads() error {
-	for _, read := range r.doubtful {
-		outer := r.rules.at(read.loc.path)
-		opens := outer.Access.hides() || outer.Text != nil
-		switch {
-		case opens && read.base == "":
-			return fmt.Errorf("--read: %w", plantedError(read.loc.links[0], read.loc.path))
-		case !opens, len(read.loc.links) == 0 && (outer.Origin == User || paths.Within(read.base, outer.Path)):
-			r.rules.add(read.rule)
-		}
-	}
+	r.restrict(s, loc, "")
 	return nil
 }
 
-// closeHome is the strict preset's denial of the home directory.
-func (r *resolver) closeHome() error {
-	for i, home := range r.homes {
-		loc, err := locateDir(home)
-		// A system account's home may be /bin.
-		if r.isStrict() && err == nil && !paths.IsRoot(home) && (i == 0 || ownerOf(loc.info).UID == r.host.Caller.UID) {
-			rule := loc.rule(Deny, Default, "strict: the rest of the home folder")
-			rule.Vital = true
-			r.rules.add(rule)
+func (r *resolver) restrictMatch(s restriction, globBase string, match glob.Match) {
+	if s.origin == Default && slices.Contains(defaults.ProjectSecretExamples, filepath.Base(match.Path)) {
+		return
+	}
+	loc, err := hostfs.Locate(match.Path)
+	if err != nil {
+		// It cannot be reached now, but a command could open the directory again.
+		loc, err = hostfs.Locate(filepath.Dir(match.Path))
+		match.Closed = true
+	}
+	if err != nil || !loc.Exists() || !isGrantable(loc.Path) || paths.IsRoot(loc.Path) {
+		return
+	}
+	// A closed directory gets the rule, since the command could chmod it and reach what the walk
+	// missed. One that is not writable needs no rule to stay read-only.
+	if match.Closed && s.access == Read && r.rules.at(loc.Path).Access != Write {
+		return
+	}
+	r.restrict(s, loc, globBase)
+}
+
+// A deferredRead is a --read rule that could open what the user never meant to: a link or
+// a wildcard may have led it to a path that a default hides.
+type deferredRead struct {
+	loc  hostfs.Location
+	rule Rule
+	// globBase is the directory that its glob starts at, or "" for a path.
+	globBase string
+}
+
+func (r *resolver) restrict(s restriction, loc hostfs.Location, globBase string) {
+	rule := newRule(loc, s.access, s.origin, s.reason())
+	rule.Absent = !loc.Exists()
+	rule.Fleeting = globBase != ""
+	rule.Vital = s.origin == Default
+	r.guardLinks(loc)
+	switch {
+	case s.access != Read:
+		r.rules.add(rule)
+	case globBase != "" || !r.trusts(loc):
+		r.deferredReads = append(r.deferredReads, deferredRead{loc: loc, rule: rule, globBase: globBase})
+	default:
+		r.grant(loc, rule)
+	}
+}
+
+// addDeferredReads adds those that only restrict. A glob may also open what the user's own rule
+// hides, or what a default hides if the glob starts in there, like ~/.ssh/*.pub.
+func (r *resolver) addDeferredReads() error {
+	for _, read := range r.deferredReads {
+		outer := r.rules.at(read.loc.Path)
+		opens := outer.Access.hides() || outer.Text != nil
+		if opens && read.globBase == "" {
+			return fmt.Errorf("--read: %w", hostfs.UntrustedLinkError(read.loc.Links[0], read.loc.Path))
+		}
+		mayOpen := len(read.loc.Links) == 0 && (outer.Origin == User || paths.Within(read.globBase, outer.Path))
+		if !opens || mayOpen {
+			r.rules.add(read.rule)
 		}
 	}
 	return nil

@@ -4,34 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-// holdBack lists, in a finished Plan, each place at which writing begins.
-func (r *resolver) holdBack() error {
-	p := &r.plan
+// addReview lists, in a finished Plan, the rules whose writes go into a change set.
+func (p *Plan) addReview() error {
 	if p.Rules[0].Access == Write {
 		return errors.New("the root cannot be overlaid; name the folders to write")
 	}
-	mounts := mountPoints()
+	mounts := hostfs.MountPoints()
 	for _, rule := range p.Rules.Boundaries() {
 		if rule.Access != Write || rule.Kept {
 			continue
 		}
-		info, err := os.Lstat(rule.Path)
-		inner := slices.IndexFunc(mounts, func(mount string) bool { return mount != rule.Path && paths.Within(mount, rule.Path) })
-		switch {
-		case err != nil:
+		if err := checkReviewable(rule, mounts); err != nil {
 			return err
-		case !info.IsDir() && !info.Mode().IsRegular():
-			return fmt.Errorf("%s is neither a file nor a folder, so writes to it cannot be held back", rule.Path)
-		case inner >= 0:
-			return fmt.Errorf("%s cannot be overlaid, since %s is mounted in it; name narrower folders", rule.Path, mounts[inner])
-		case rule.standsIn():
-			return fmt.Errorf("%s is another user's; run cordon as its owner", rule.Path)
 		}
 		p.Reviewed = append(p.Reviewed, rule)
 	}
@@ -39,24 +28,32 @@ func (r *resolver) holdBack() error {
 		return nil
 	}
 	if p.State == "" {
-		return errors.New("cordon has no folder to keep the changes in; point XDG_STATE_HOME at one that you can write")
+		return errors.New("cordon has no folder to keep the changes in; " + moveStateDir)
 	}
 	p.ChangeSet = p.State.NewChangeSet()
 	p.Demands = append(p.Demands, Need{Feature: FeatureReview, Weight: Core, Reason: "--review"})
 	return nil
 }
 
-// Holds reports whether a rule is among Reviewed.
-func (p *Plan) Holds(rule Rule) bool { return p.Reviewed.has(rule.Path) && rule.Access == Write }
-
-// mountPoints is empty on a system that has no such list, and so no overlays.
-func mountPoints() (points []string) {
-	table, _ := os.ReadFile("/proc/self/mountinfo")
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
-	for line := range strings.Lines(string(table)) {
-		if fields := strings.Split(line, " "); len(fields) > 4 {
-			points = append(points, unescape.Replace(fields[4]))
+func checkReviewable(rule Rule, mounts []string) error {
+	info, err := os.Lstat(rule.Path)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is neither a file nor a folder, so writes to it cannot be held back", rule.Path)
+	}
+	for _, mount := range mounts {
+		if mount != rule.Path && paths.Within(mount, rule.Path) {
+			return fmt.Errorf("%s cannot be overlaid, since %s is mounted in it; name narrower folders",
+				rule.Path, mount)
 		}
 	}
-	return points
+	if rule.standsIn() {
+		return fmt.Errorf("%s is another user's; run cordon as its owner", rule.Path)
+	}
+	return nil
 }
+
+// Holds reports whether a rule is among Reviewed.
+func (p *Plan) Holds(rule Rule) bool { return p.Reviewed.has(rule.Path) && rule.Access == Write }

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 )
 
 const (
-	// firstProxyPort lies above the ports that Linux hands out, and those that servers like.
+	// firstProxyPort lies above Linux's ephemeral ports, and those that servers commonly use.
 	firstProxyPort = 61080
 	// maxHosts bounds each list of hosts, which every connection is compared with.
 	maxHosts = 100000
@@ -22,7 +23,7 @@ const (
 // Routes are the ways into and out of a sandbox's own network.
 type Routes struct {
 	Hosts hostrule.List
-	// ProxyPort is where the proxy listens inside, or 0 if no host is allowed.
+	// ProxyPort is where the proxy listens inside, or 0 if there is none.
 	ProxyPort uint16
 	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there.
 	ProxyEnv []string
@@ -32,97 +33,113 @@ type Routes struct {
 	Forward map[uint16][]netip.Addr
 }
 
-// IsZero reports whether there is none.
+// IsZero reports whether there is no route.
 func (r Routes) IsZero() bool { return r.ProxyPort == 0 && len(r.Publish) == 0 && len(r.Forward) == 0 }
 
 func (r *resolver) addRoutes() (err error) {
-	asked, routes := r.policy.Net, &r.plan.Routes
-	if err := checkRoutes(asked); err != nil {
+	if r.plan.Routes, err = newRoutes(r.policy.Net); err != nil {
 		return err
 	}
-	if routes.Hosts.Allow, err = parseHosts("--allow-host", asked.AllowHosts); err != nil {
-		return err
-	}
-	if routes.Hosts.Deny, err = parseHosts("--deny-host", asked.DenyHosts); err != nil {
-		return err
-	}
-	routes.Publish, routes.Forward = map[uint16]uint16{}, map[uint16][]netip.Addr{}
-	// A database client asks no proxy, so a loopback port is forwarded too.
-	for _, target := range routes.Hosts.LoopbackTargets() {
-		if known := routes.Forward[target.Port()]; !slices.Contains(known, target.Addr()) {
-			routes.Forward[target.Port()] = append(known, target.Addr())
+	// A proxy that allows nothing still learns which names a command asks for.
+	observes := r.options.Denials && r.policy.Net.Mode != policy.NetHost && !r.host.System.LacksNamespaces()
+	if len(r.plan.Routes.Hosts.Allow) > 0 || observes {
+		if err := r.addProxy(); err != nil {
+			return err
 		}
 	}
-	for _, port := range asked.Forward {
-		routes.Forward[uint16(port)] = slices.DeleteFunc(hostrule.Loopback(), func(addr netip.Addr) bool {
-			return routes.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: uint16(port)}) == hostrule.Denied
-		})
-		if len(routes.Forward[uint16(port)]) == 0 {
-			return fmt.Errorf("--forward %d: a --deny-host rule closes the host's loopback, and deny beats allow; drop one of the two", port)
-		}
-	}
-	if len(routes.Forward) > maxPorts || len(asked.Publish) > maxPorts {
-		return fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", maxPorts)
-	}
-	taken := map[uint16]bool{}
-	for _, p := range asked.Publish {
-		if err := routes.publish(uint16(p.Host), uint16(p.Inside)); err != nil {
-			return fmt.Errorf("--publish %d:%d: %w", p.Host, p.Inside, err)
-		}
-		taken[uint16(p.Inside)] = true
-	}
-	if err := r.addProxy(taken); err != nil {
-		return err
-	}
-	// In a sandbox that is up, a host can be allowed later, but no file shown.
+	// A named sandbox can be allowed a host later, but cannot then be shown the binary that ssh needs.
 	if r.options.Named || r.options.RunsCordon {
 		r.showBinary()
 	}
 	return nil
 }
 
-// addProxy gives the proxy a port that is neither published nor forwarded.
-func (r *resolver) addProxy(published map[uint16]bool) (err error) {
-	routes, isNative := &r.plan.Routes, r.host.System.isNative()
-	// A proxy that allows nothing still hears the names that a command wants.
-	if watched := r.options.Denials && r.policy.Net.Mode != policy.NetHost && !isNative; len(routes.Hosts.Allow) == 0 && !watched {
-		return nil
-	}
-	if routes.ProxyPort = firstProxyPort; isNative {
-		if routes.ProxyPort, err = freePort(); err != nil {
+// addProxy gives the proxy a port that is neither published nor forwarded, and leads programs to it.
+func (r *resolver) addProxy() (err error) {
+	routes := &r.plan.Routes
+	port := uint16(firstProxyPort)
+	if r.host.System.LacksNamespaces() {
+		// If another program takes the port first, the proxy cannot listen, and the command does not start.
+		if port, err = r.host.FreePort(); err != nil {
 			return fmt.Errorf("find a port for the proxy: %w", err)
 		}
 	}
-	for published[routes.ProxyPort] || routes.Forward[routes.ProxyPort] != nil {
-		routes.ProxyPort++
+	published := slices.Collect(maps.Values(routes.Publish))
+	for slices.Contains(published, port) || routes.Forward[port] != nil {
+		port++
 	}
-	r.leadToProxy()
+	routes.ProxyPort = port
+	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, len(routes.Hosts.Allow) == 0)
+	r.routeSSHThroughProxy()
 	return nil
+}
+
+// newRoutes returns the Routes that a Policy asks for, without a proxy.
+func newRoutes(asked policy.Net) (routes Routes, err error) {
+	if err := checkRoutes(asked); err != nil {
+		return routes, err
+	}
+	routes = Routes{Publish: map[uint16]uint16{}, Forward: map[uint16][]netip.Addr{}}
+	if routes.Hosts.Allow, err = parseHosts("--allow-host", asked.AllowHosts); err != nil {
+		return routes, err
+	}
+	if routes.Hosts.Deny, err = parseHosts("--deny-host", asked.DenyHosts); err != nil {
+		return routes, err
+	}
+	// A database client uses no proxy, so an allowed port of the loopback is forwarded too.
+	for _, target := range routes.Hosts.LoopbackTargets() {
+		if known := routes.Forward[target.Port()]; !slices.Contains(known, target.Addr()) {
+			routes.Forward[target.Port()] = append(known, target.Addr())
+		}
+	}
+	for _, port := range asked.Forward {
+		if err := routes.forward(uint16(port)); err != nil {
+			return routes, fmt.Errorf("--forward %d: %w", port, err)
+		}
+	}
+	if len(routes.Forward) > maxPorts || len(asked.Publish) > maxPorts {
+		return routes, fmt.Errorf("more than %d ports are forwarded or published; --net host opens all", maxPorts)
+	}
+	for _, p := range asked.Publish {
+		if err := routes.publish(uint16(p.Host), uint16(p.Inside)); err != nil {
+			return routes, fmt.Errorf("--publish %d:%d: %w", p.Host, p.Inside, err)
+		}
+	}
+	return routes, nil
 }
 
 func checkRoutes(asked policy.Net) error {
-	if slices.Contains(asked.Forward, 0) || slices.ContainsFunc(asked.Publish, func(p policy.Publication) bool { return p.Host == 0 || p.Inside == 0 }) {
+	hasZero := func(p policy.Publication) bool { return p.Host == 0 || p.Inside == 0 }
+	if slices.Contains(asked.Forward, 0) || slices.ContainsFunc(asked.Publish, hasZero) {
 		return errors.New("a port to forward or publish is 0; ports start at 1")
 	}
 	if flags := routeFlags(asked); asked.Mode == policy.NetHost && len(flags) > 0 {
-		return fmt.Errorf("%s cannot hold under --net host, which opens every host and port; drop one of the two", flags[0])
+		return fmt.Errorf("%s cannot hold under --net host, which opens every host and port; drop one of the two",
+			flags[0])
 	}
 	return nil
 }
 
-func routeFlags(asked policy.Net) (flags []string) {
-	for i, count := range []int{len(asked.AllowHosts), len(asked.DenyHosts), len(asked.Publish), len(asked.Forward)} {
+// routeFlags names the flags of the lists that are not empty.
+func routeFlags(asked policy.Net) []string {
+	var flags []string
+	add := func(flag string, count int) {
 		if count > 0 {
-			flags = append(flags, []string{"--allow-host", "--deny-host", "--publish", "--forward"}[i])
+			flags = append(flags, flag)
 		}
 	}
+	add("--allow-host", len(asked.AllowHosts))
+	add("--deny-host", len(asked.DenyHosts))
+	add("--publish", len(asked.Publish))
+	add("--forward", len(asked.Forward))
 	return flags
 }
 
-func parseHosts(flag string, patterns []policy.Host) (rules []hostrule.Rule, err error) {
+func parseHosts(flag string, patterns []policy.Host) ([]hostrule.Rule, error) {
 	if len(patterns) > maxHosts {
 		return nil, fmt.Errorf("%s names %d hosts, and the limit is %d", flag, len(patterns), maxHosts)
 	}
+	var rules []hostrule.Rule
 	for _, pattern := range patterns {
 		rule, err := hostrule.Parse(string(pattern))
 		if err != nil {
@@ -133,12 +150,24 @@ func parseHosts(flag string, patterns []policy.Host) (rules []hostrule.Rule, err
 	return rules, nil
 }
 
+func (r Routes) forward(port uint16) error {
+	addrs := slices.DeleteFunc(hostrule.Loopback(), func(addr netip.Addr) bool {
+		return r.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: port}) == hostrule.Denied
+	})
+	if len(addrs) == 0 {
+		return errors.New("a --deny-host rule closes the host's loopback, and deny beats allow; drop one of the two")
+	}
+	r.Forward[port] = addrs
+	return nil
+}
+
 func (r Routes) publish(host, inside uint16) error {
 	switch other, taken := r.Publish[host]; {
 	case taken && other != inside:
 		return fmt.Errorf("the host's port %d already leads to %d", host, other)
 	case r.Forward[inside] != nil:
-		return fmt.Errorf("port %d cannot be both published and forwarded to the host: no server inside could listen on it", inside)
+		return fmt.Errorf("port %d cannot be both published and forwarded to the host: "+
+			"no server inside could listen on it", inside)
 	case r.Forward[host] != nil:
 		return fmt.Errorf("the host's port %d cannot be both published and forwarded: it would lead back in", host)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
 // Access is what a command may do at a path.
@@ -27,9 +28,11 @@ const (
 	Write
 )
 
-func (a Access) String() string {
-	return [...]string{Deny: "deny", Read: "read", Private: "private", Cow: "cow", Cache: "cache", Write: "write"}[a]
+var accessNames = [...]string{
+	Deny: "deny", Read: "read", Private: "private", Cow: "cow", Cache: "cache", Write: "write",
 }
+
+func (a Access) String() string { return accessNames[a] }
 
 // Writable reports whether a write succeeds, wherever it lands.
 func (a Access) Writable() bool { return a > Read }
@@ -73,6 +76,17 @@ type Rule struct {
 	ActAs Owner
 }
 
+func newRule(loc hostfs.Location, access Access, origin Origin, reason string) Rule {
+	return Rule{
+		Path:   loc.Path,
+		Access: access,
+		Origin: origin,
+		Reason: reason,
+		IsDir:  loc.IsDir(),
+		Shared: loc.IsDir() && hostfs.IsWorldWritable(loc.Info),
+	}
+}
+
 // Hides reports whether the host's content at the path must not be read.
 func (r Rule) Hides() bool { return r.Access.hides() && !r.HostSocket || r.Text != nil && r.Vital }
 
@@ -92,7 +106,8 @@ type Rules []Rule
 func (rules Rules) At(path string) Rule { return nearest(path, rules.find) }
 
 func (rules Rules) find(path string) (Rule, bool) {
-	i, found := slices.BinarySearchFunc(rules, path, func(r Rule, path string) int { return strings.Compare(r.Path, path) })
+	byPath := func(r Rule, path string) int { return strings.Compare(r.Path, path) }
+	i, found := slices.BinarySearchFunc(rules, path, byPath)
 	if !found {
 		return Rule{}, false
 	}
@@ -106,14 +121,12 @@ func (rules Rules) has(path string) bool {
 
 // InWritable reports whether a directory above path is one whose writes reach the host.
 func (rules Rules) InWritable(path string) bool {
-	for !paths.IsRoot(path) {
+	for path != "" && !paths.IsRoot(path) {
 		outer := rules.At(paths.Parent(path))
 		if outer.Access == Write {
 			return true
 		}
-		if path = outer.Path; path == "" {
-			break
-		}
+		path = outer.Path
 	}
 	return false
 }
@@ -124,7 +137,8 @@ func (rules Rules) InWritable(path string) bool {
 func (rules Rules) Boundaries() Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
 		outer := rules.At(paths.Parent(r.Path))
-		same := r.Access == outer.Access && r.Access != Private && r.Text == nil && !r.Device && r.ActAs == outer.ActAs
+		hasOwnContent := r.Access == Private || r.Text != nil || r.Device
+		same := r.Access == outer.Access && r.ActAs == outer.ActAs && !hasOwnContent
 		return same || paths.IsRoot(r.Path) || r.Absent && outer.Access == Deny
 	})
 }
@@ -132,6 +146,7 @@ func (rules Rules) Boundaries() Rules {
 // ruleSet holds the rules, by path, while a Plan is being resolved.
 type ruleSet map[string]Rule
 
+// add keeps the rule that beats the other, if the path has one already.
 func (set ruleSet) add(r Rule) {
 	if old, taken := set[r.Path]; !taken || r.beats(old) {
 		set[r.Path] = r
@@ -154,6 +169,7 @@ func (set ruleSet) sorted() Rules {
 	return slices.SortedFunc(maps.Values(set), func(a, b Rule) int { return strings.Compare(a.Path, b.Path) })
 }
 
+// nearest returns the rule for path or else for its nearest ancestor that has one, or the zero Rule.
 func nearest(path string, lookup func(string) (Rule, bool)) Rule {
 	for {
 		r, found := lookup(path)

@@ -1,61 +1,47 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-func (r *resolver) denyStateFolder() error {
-	if r.plan.State == "" {
+// moveStateDir is the remedy for a host without a state directory.
+const moveStateDir = "point XDG_STATE_HOME at one that you can write"
+
+// denyStateDir hides cordon's state from the command, and refuses the rules that conflict with that.
+func (r *resolver) denyStateDir() error {
+	dir := string(r.plan.State)
+	if dir == "" {
 		if slices.ContainsFunc(r.rules.sorted(), func(rule Rule) bool { return rule.Access == Cache }) {
-			return errors.New("--cache: cordon has no folder to keep it in; point XDG_STATE_HOME at one that you can write")
+			return errors.New("--cache: cordon has no folder to keep it in; " + moveStateDir)
 		}
 		return nil
 	}
-	folder := string(r.plan.State)
 	for path, rule := range r.rules {
-		if paths.Within(path, folder) && rule.Access != Deny {
+		if paths.Within(path, dir) && rule.Access != Deny {
 			return errors.New(path + " is in cordon's state folder, which no sandbox may see; name another")
 		}
 	}
-	if !r.rules.at(folder).Access.hides() {
-		r.rules.add(Rule{Path: folder, Access: Deny, IsDir: true, Reason: "cordon's state"})
+	if !r.rules.at(dir).Access.hides() {
+		r.rules.add(Rule{Path: dir, Access: Deny, IsDir: true, Reason: "cordon's state"})
 	}
-	// The usual one holds agents' logins, also while a variable names another.
-	for _, other := range r.host.everywhere("$XDG_STATE_HOME/cordon", r.homes) {
-		if other != folder {
-			r.denyStore(other, "cordon's state", false)
+	// The default location holds agents' logins even while a variable names another.
+	for _, other := range r.host.AllPaths(defaults.StateDir, r.homes) {
+		if other != dir {
+			r.denyStore(other, "cordon's state")
 		}
 	}
-	if loc, err := locate(r.host.place("$XDG_STATE_HOME/cordon")); err == nil {
-		r.guardLinks = append(r.guardLinks, loc.links...)
+	if loc, err := hostfs.Locate(r.host.Path(defaults.StateDir)); err == nil {
+		r.guardLinks(loc)
 	}
 	return nil
 }
 
-// StateDir returns the real path of the directory in which cordon keeps caches,
-// or "" if there is none that the caller could make. Under sudo, HOME may still
-// be another user's, where root's files would be in the way.
-func (h Host) StateDir() state.Dir {
-	for _, path := range h.everywhere("$XDG_STATE_HOME/cordon", []string{h.Home, cmp.Or(h.AccountHome, h.Home)}) {
-		loc, err := locate(path)
-		if err != nil {
-			continue
-		}
-		for dir := loc.path; ; dir = filepath.Dir(dir) {
-			if info, err := os.Stat(dir); err == nil || paths.IsRoot(dir) {
-				if err == nil && info.IsDir() && canWrite(dir) && (ownerOf(info).UID == h.Caller.UID || info.Mode()&0o002 != 0 && dir != loc.path) {
-					return state.Dir(loc.path)
-				}
-				break
-			}
-		}
-	}
-	return ""
+// grantInState opens a directory inside the state directory. It need not exist yet.
+func (r *resolver) grantInState(dir string, access Access, reason string) {
+	r.rules.add(Rule{Path: dir, Access: access, IsDir: true, Kept: true, Reason: reason})
 }

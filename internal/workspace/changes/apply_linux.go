@@ -9,6 +9,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -20,7 +21,7 @@ var step = func() {}
 // Options say how to apply.
 type Options struct {
 	// Host is for working out the guards as they are now.
-	Host plan.Host
+	Host hostfs.Host
 	// Force overwrites what the host has changed.
 	Force bool
 	// Progress, if set, is told of each entry that is done.
@@ -92,7 +93,7 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 }
 
 // planNow finds the guards that have come since the run began, such as a new repository's.
-func (s *Set) planNow(host plan.Host) (*plan.Plan, error) {
+func (s *Set) planNow(host hostfs.Host) (*plan.Plan, error) {
 	workspace := string(s.Workspace)
 	for _, root := range rawtext.Convert[string](s.Roots) {
 		if err := inFolder(root, func(int, string) error { return nil }); err != nil {

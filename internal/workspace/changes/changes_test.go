@@ -22,7 +22,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
@@ -55,7 +55,7 @@ func TestMain(m *testing.M) {
 func TestUnprivileged(t *testing.T) { testhost.RunUnprivileged(t) }
 
 func withSet(id string, act func(*Set) error) error {
-	s, err := Open(plan.ThisHost("/").StateDir(), id)
+	s, err := Open(hostfs.Current("/").StateDir(), id)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func apply(id string, named ...string) error {
 	return withSet(id, func(s *Set) error {
 		entries, err := s.Select(named)
 		if err == nil {
-			_, err = s.Apply(entries, Options{Host: plan.ThisHost("/")})
+			_, err = s.Apply(entries, Options{Host: hostfs.Current("/")})
 		}
 		return err
 	})
@@ -179,7 +179,7 @@ func TestReviewAndApplyIsRunningDirectly(t *testing.T) {
 		}
 		sameTrees(t, "applied", tree(t, dir), tree(t, direct))
 	})
-	if heads, err := Pending(plan.ThisHost("/").StateDir()); len(heads) > 0 || err != nil {
+	if heads, err := Pending(hostfs.Current("/").StateDir()); len(heads) > 0 || err != nil {
 		t.Errorf("left: %v, %v", heads, err)
 	}
 }
@@ -234,7 +234,7 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 			t.Fatalf("after step %d: %v", steps, err)
 		}
 		sameTrees(t, fmt.Sprint("after step ", steps), tree(t, dir), want)
-		if _, err := os.Lstat(filepath.Join(plan.ThisHost("/").StateDir().ChangeSets(), id)); err == nil {
+		if _, err := os.Lstat(filepath.Join(hostfs.Current("/").StateDir().ChangeSets(), id)); err == nil {
 			t.Fatalf("after step %d, the set is left", steps)
 		}
 		if killed == nil {
@@ -248,7 +248,7 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 
 // This is how the first format is on disk. Every later release must apply it.
 func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
-	dir, folder := prepare(t, "mkdir old"), plan.ThisHost("/").StateDir()
+	dir, folder := prepare(t, "mkdir old"), hostfs.Current("/").StateDir()
 	set := filepath.Join(folder.ChangeSets(), "0000abcd")
 	digest := sha256.Sum256([]byte(dir))
 	upper := filepath.Join(set, "layers", fmt.Sprintf("%x", digest[:8]), "upper")

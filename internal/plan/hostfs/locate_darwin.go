@@ -1,4 +1,4 @@
-package plan
+package hostfs
 
 import (
 	"syscall"
@@ -7,10 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func askSpelling(path string) (spelled string, known bool) {
+func querySpelling(path string) (spelled string, known bool) {
 	// Opening a device could have effects.
 	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+	if err := unix.Lstat(path, &stat); err != nil {
+		return "", false
+	}
+	if kind := stat.Mode & unix.S_IFMT; kind != unix.S_IFDIR && kind != unix.S_IFREG {
 		return "", false
 	}
 	fd, err := unix.Open(path, unix.O_EVTONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)

@@ -1,0 +1,105 @@
+// Package hostfs gathers the facts about a host that a Plan depends on, and finds out where paths
+// lead on it. It knows no Policy and no rule.
+package hostfs
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
+	"github.com/cordon-sandbox/cordon/landlock"
+)
+
+// System names an operating system, as GOOS does.
+type System string
+
+// The systems.
+const (
+	Linux   System = "linux"
+	MacOS   System = "darwin"
+	Windows System = "windows"
+)
+
+// LacksNamespaces reports whether every sandbox there shares the host's mounts and loopback.
+func (s System) LacksNamespaces() bool { return s == MacOS || s == Windows }
+
+// An Owner is a user and a group.
+type Owner struct {
+	UID, GID uint32
+}
+
+// Host holds the facts, besides the content of the file system, that a Plan depends on.
+type Host struct {
+	// System may be empty, which means Linux.
+	System System
+	// Volumes are the roots of the drives, on a system that has several.
+	Volumes []string
+	Caller  Owner
+	// CallerDir is the absolute path of the directory that the caller is in, and
+	// Dir that of the directory to act in. They differ under -C.
+	CallerDir, Dir string
+	// Environ is cordon's own environment, which says where things are.
+	Environ []string
+	// Home is where "~" leads. AccountHome is the home directory in the user
+	// database, which a changed HOME must not leave unprotected.
+	Home, AccountHome string
+	LandlockABI       landlock.ABI
+	// Executable is cordon's own binary, or "" if it cannot be found.
+	Executable string
+	// Sockets lists the paths at which Unix sockets may be bound.
+	Sockets func() ([]string, error)
+	// FreePort returns a TCP port of the loopback that nothing listens on now.
+	FreePort func() (uint16, error)
+}
+
+// Current gathers the facts of this machine, for acting in dir.
+func Current(dir string) Host {
+	host := Host{
+		System:      System(runtime.GOOS),
+		Volumes:     volumes(),
+		Caller:      currentUser(),
+		Dir:         dir,
+		Environ:     env.Current(),
+		LandlockABI: landlock.KernelABI(),
+		Sockets:     boundSockets,
+		FreePort:    freePort,
+	}
+	host.CallerDir, _ = os.Getwd()       // A directory that is gone holds no link to distrust.
+	host.Executable, _ = os.Executable() // If cordon cannot find it, no command can either.
+	host.AccountHome = AccountHome(host.Caller.UID)
+	host.Home = host.AccountHome
+	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
+		host.Home = home
+	}
+	return host
+}
+
+func currentUser() Owner { return Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())} }
+
+// AccountHome returns a user's home directory in the user database, or "".
+func AccountHome(uid uint32) string {
+	account, err := user.LookupId(strconv.FormatUint(uint64(uid), 10))
+	if err != nil || !filepath.IsAbs(account.HomeDir) {
+		return ""
+	}
+	return account.HomeDir
+}
+
+// Variable returns a value in cordon's own environment, or "".
+func (h Host) Variable(name string) string { return env.Get(h.Environ, name) }
+
+func (h Host) homes() []string { return []string{h.Home, cmp.Or(h.AccountHome, h.Home)} }
+
+func freePort() (uint16, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return uint16(listener.Addr().(*net.TCPAddr).Port), nil
+}
