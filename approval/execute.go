@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
-	"github.com/cordon-sandbox/cordon/internal/embed"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -28,7 +28,7 @@ func (g *Gate) fresh(ctx context.Context, args []string, dir string) *sandbox.Cm
 }
 
 // open returns the shared sandbox. It makes a new one in the place of ended.
-func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.Sandbox, notices []string, err error) {
+func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.Sandbox, notices []report.Notice, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed {
@@ -39,7 +39,7 @@ func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.S
 	}
 	if ended != nil {
 		_ = ended.Close() // it has ended
-		notices = []string{"the shared sandbox had ended, so this is a new one, with an empty /tmp and no background processes"}
+		notices = gateNotes("the shared sandbox had ended, so this is a new one, with an empty /tmp and no background processes")
 	}
 	g.shared, err = sandbox.Open(ctx, sandbox.Options{
 		Policy: g.options.Policy, PolicyFiles: g.options.PolicyFiles, Denials: true, Dir: g.workspace, Binary: g.options.Binary,
@@ -47,7 +47,7 @@ func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.S
 	if err != nil {
 		return nil, nil, err
 	}
-	return g.shared, append(notices, g.shared.Report.Notices...), nil
+	return g.shared, append(notices, g.shared.Report.NoticeDetails...), nil
 }
 
 func (g *Gate) sharedHas(ctx context.Context, dir string) bool {
@@ -67,7 +67,9 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 		args = []string{g.options.Binary, role.Patch, c.patchDir}
 	}
 	if c.outside {
-		return g.collect(c, g.fresh(embed.Approve(ctx), args, c.dir), "it ran outside the sandbox, as the person chose")
+		cmd := g.fresh(ctx, args, c.dir)
+		cmd.Consent = control.GiveConsent()
+		return g.collect(c, cmd, notice.GateNote("it ran outside the sandbox, as the person chose"))
 	}
 	if g.options.Share && !c.readOnly && len(c.allow) == 0 {
 		return g.executeShared(ctx, c, args)
@@ -82,7 +84,7 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 		cmd.Policy.Net.Publish = nil
 	}
 	if len(c.allow) > 0 {
-		return g.collect(c, cmd, "it ran with "+shellword.Join(c.allow))
+		return g.collect(c, cmd, notice.GateNote("it ran with "+shellword.Join(c.allow)))
 	}
 	return g.collect(c, cmd)
 }
@@ -90,7 +92,7 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 func (g *Gate) executeShared(ctx context.Context, c *call, args []string) (result Result, err error) {
 	var box *sandbox.Sandbox
 	for range 2 {
-		var notices []string
+		var notices []report.Notice
 		if box, notices, err = g.open(ctx, box); err != nil {
 			break
 		}
@@ -104,7 +106,7 @@ func (g *Gate) executeShared(ctx context.Context, c *call, args []string) (resul
 }
 
 // collect runs cmd as c's command.
-func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, error) {
+func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...report.Notice) (Result, error) {
 	timeout := cmp.Or(c.Timeout, g.timeout, g.options.DefaultTimeout)
 	if g.timeout > 0 {
 		timeout = min(timeout, g.timeout)
@@ -125,27 +127,25 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...string) (Result, er
 		}
 		fmt.Fprintln(stderr, ended.Error) // as a shell would
 	} else if ended.Error != "" {
-		notices = append(notices, ended.Error)
+		notices = append(notices, report.Notice{Code: ended.Code, Level: report.Info, Text: ended.Error})
 	}
 	r.Stdout, r.Stderr, r.Watched = stdout.finish(), stderr.finish(), ended.Watched
 	r.OutputText, r.Metadata = cmp.Or(r.Stdout, r.Stderr), Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
-	r.Denials, r.Notices = ended.Denials, slices.Concat(r.Notices, notices, ended.Notices)
+	denials, details := ended.Denials, ended.NoticeDetails
 	if c.readOnly && !c.outside {
-		r.dropWrites()
+		denials, details = withoutWrites(denials, details)
 	}
+	r.Denials = denials
+	r.addNotices(slices.Concat(notices, details)...)
 	if c.readOnly && g.options.Share && ended.ExitCode != 0 {
-		r.Notices = append(r.Notices, "as a harmless command it ran read-only, "+apart)
+		r.addNotices(notice.GateNote("as a harmless command it ran read-only, " + apart))
 	}
-	r.Notices = append([]string{}, r.Notices...)
 	return r, nil
 }
 
-// dropWrites is for a read-only run, in which git still tries to refresh its index.
-func (r *Result) dropWrites() {
-	r.Denials = slices.DeleteFunc(r.Denials, func(d report.Denial) bool {
-		if d.Op == report.Write {
-			r.Notices = slices.DeleteFunc(r.Notices, func(text string) bool { return text == notice.Denied(d).Text })
-		}
-		return d.Op == report.Write
-	})
+// withoutWrites drops the refused writes of a read-only run, in which git still tries to refresh its index.
+func withoutWrites(denials []report.Denial, notices []report.Notice) ([]report.Denial, []report.Notice) {
+	isWrite := func(d report.Denial) bool { return d.Op == report.Write }
+	isAboutWrite := func(n report.Notice) bool { return n.Denial != nil && isWrite(*n.Denial) }
+	return slices.DeleteFunc(denials, isWrite), slices.DeleteFunc(notices, isAboutWrite)
 }

@@ -2,11 +2,13 @@ package approval
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
 // Aborted is the OutputText of a command that was refused.
@@ -32,6 +34,8 @@ type Result struct {
 	Watched bool            `json:"watched"`
 	// Notices are cordon's own words.
 	Notices []string `json:"notices"`
+	// NoticeDetails holds the same notices, each with its code. An agent is not told of it.
+	NoticeDetails []report.Notice `json:"-"`
 	// Message is the person's, for the agent. Stop says that they want it to end its turn.
 	Message  string   `json:"message,omitempty"`
 	Stop     bool     `json:"stop,omitempty"`
@@ -50,11 +54,30 @@ type Metadata struct {
 
 // Failure returns the Result that stands for an error of New or Run.
 func Failure(err error) Result {
-	return new(call).refuse("sandbox failed", strings.TrimPrefix(err.Error(), "cordon: "))
+	// A SetupError only puts cordon's name before its cause.
+	if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		err = setup.Err
+	}
+	return new(call).refuse("sandbox failed", err.Error())
 }
 
 func (c *call) result() Result {
-	return Result{Denials: []report.Denial{}, Notices: append([]string{}, c.notices...)}
+	r := Result{Denials: []report.Denial{}, Notices: []string{}}
+	r.addNotices(gateNotes(c.notices...)...)
+	return r
+}
+
+func (r *Result) addNotices(notices ...report.Notice) {
+	r.Notices = append(r.Notices, report.Texts(notices)...)
+	r.NoticeDetails = append(r.NoticeDetails, notices...)
+}
+
+func gateNotes(texts ...string) []report.Notice {
+	var notices []report.Notice
+	for _, text := range texts {
+		notices = append(notices, notice.GateNote(text))
+	}
+	return notices
 }
 
 func (c *call) refuse(kind, reason string) Result {
@@ -91,7 +114,7 @@ func (r Result) withoutRetry(answer Answer, err error) Result {
 	return r
 }
 
-func (r Result) noting(notice string) Result {
-	r.Notices = append(r.Notices, notice)
+func (r Result) noting(text string) Result {
+	r.addNotices(notice.GateNote(text))
 	return r
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // BinaryVariable names the environment variable that says where cordon is.
@@ -26,7 +27,8 @@ func (c *Cmd) findBinary() (string, error) {
 		path = c.searchPath()
 	}
 	if path == "" {
-		return "", errors.New("no cordon in PATH, outside the folders that the sandbox can write; install it, or set " + BinaryVariable)
+		return "", errors.New(
+			"no cordon in PATH, outside the folders that the sandbox can write; install it, or set " + BinaryVariable)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
@@ -38,7 +40,7 @@ func (c *Cmd) findBinary() (string, error) {
 // searchPath passes over what a confined command could have put there, such as
 // node_modules/.bin/cordon, which would run the next one unconfined.
 func (c *Cmd) searchPath() string {
-	writable := c.writableFolders()
+	writable := c.writableDirs()
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue
@@ -47,22 +49,27 @@ func (c *Cmd) searchPath() string {
 		if err != nil {
 			continue
 		}
-		ways := []string{realPath(path)}
-		for ; !paths.IsRoot(dir); dir = filepath.Dir(dir) {
-			ways = append(ways, realPath(dir))
-		}
-		if !slices.ContainsFunc(ways, func(way string) bool {
-			return slices.ContainsFunc(writable, func(folder string) bool { return paths.Within(way, folder) })
-		}) {
+		if !isReplaceable(path, writable) {
 			return path
 		}
 	}
 	return ""
 }
 
-// writableFolders errs on the wide side: it has every checkout around the
+// isReplaceable reports whether a program, or any directory that leads to it, really lies in one of writable.
+func isReplaceable(program string, writable []string) bool {
+	for path := program; !paths.IsRoot(path); path = filepath.Dir(path) {
+		resolved := realPath(path)
+		if slices.ContainsFunc(writable, func(dir string) bool { return paths.Within(resolved, dir) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// writableDirs errs on the wide side: it has every checkout around the
 // working directory, where cordon takes the nearest.
-func (c *Cmd) writableFolders() []string {
+func (c *Cmd) writableDirs() []string {
 	home, _ := os.UserHomeDir()
 	resolve := func(path, base string) string {
 		if paths.StartsAtHome(path) {
@@ -83,13 +90,13 @@ func (c *Cmd) writableFolders() []string {
 			}
 		}
 	}
-	folders := slices.Clone(workspaces)
+	dirs := slices.Clone(workspaces)
 	for _, path := range c.Policy.Files.Write {
 		for _, base := range append(workspaces, dir) {
-			folders = append(folders, resolve(path, base))
+			dirs = append(dirs, resolve(path, base))
 		}
 	}
-	return folders
+	return dirs
 }
 
 func realPath(path string) string {
@@ -127,7 +134,9 @@ func (c *Cmd) checkVersion(path string) error {
 		return fmt.Errorf("%s is not cordon; set %s to the right program", path, BinaryVariable)
 	}
 	if level < buildinfo.APILevel {
-		return fmt.Errorf("%s has API level %d, and this program needs %d; install cordon %s or later", path, level, buildinfo.APILevel, buildinfo.Version)
+		return report.WithCode(report.CodeVersionMismatch, fmt.Errorf(
+			"%s has API level %d, and this program needs %d; install cordon %s or later",
+			path, level, buildinfo.APILevel, buildinfo.Version))
 	}
 	checked.Lock()
 	defer checked.Unlock()

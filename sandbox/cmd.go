@@ -16,7 +16,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -52,6 +53,10 @@ type Cmd struct {
 	// cordon in the caller's PATH that the sandbox could not have written.
 	Binary string
 
+	// Consent is how package approval runs a command outside the sandbox, once a person has
+	// chosen that. No other program can make one that is given.
+	Consent control.Consent
+
 	// Process is cordon's, once started. It passes signals on to the command. In a
 	// Sandbox there may be none, so use Signal.
 	Process *os.Process
@@ -60,8 +65,9 @@ type Cmd struct {
 	Report *report.Report
 
 	ctx context.Context
-	box *Sandbox
-	run execution
+	// sandbox is nil for a command that gets a fresh one.
+	sandbox *Sandbox
+	run     execution
 	// The ends of the pipes that were asked for: the command's, and the caller's.
 	farEnds, nearEnds []*os.File
 }
@@ -107,20 +113,38 @@ func (c *Cmd) Start() error {
 		return errors.New("sandbox: already started")
 	}
 	run, err := c.launch()
-	if closeAll(c.farEnds); err != nil {
-		closeAll(c.nearEnds)
+	wire.CloseAll(c.farEnds)
+	if err != nil {
+		wire.CloseAll(c.nearEnds)
 		failure := failedSetup(err)
 		c.Report = failure.Report
 		return failure
 	}
-	if c.run = run; run.started() {
+	c.run = run
+	if run.started() {
 		return nil
 	}
 	err = c.Wait()
-	if _, ok := errors.AsType[*SetupError](err); ok || c.Report.Error != "" {
+	_, isSetupError := errors.AsType[*SetupError](err)
+	switch {
+	case c.context().Err() != nil:
+		return &SetupError{Report: c.Report, Err: c.context().Err()}
+	case isSetupError, c.Report.Code == report.CodeSandboxKilled:
 		return err
+	default:
+		return &SetupError{Report: c.Report, Err: err}
 	}
-	return &SetupError{Report: c.Report, Err: err}
+}
+
+func (c *Cmd) launch() (execution, error) {
+	request, err := c.request()
+	if err != nil {
+		return nil, err
+	}
+	if c.sandbox != nil {
+		return c.sandbox.launch(c, request)
+	}
+	return c.runInProcess(request)
 }
 
 // Signal sends a signal to the command. os.Kill ends all that it started.
@@ -143,12 +167,12 @@ func (c *Cmd) Wait() error {
 	}
 	var err error
 	c.Report, err = c.run.finish()
-	closeAll(c.nearEnds)
+	wire.CloseAll(c.nearEnds)
 	switch {
 	case c.Report.ExitCode == 0:
 		return err
 	case c.Report.Outcome == report.SetupFailed:
-		return &SetupError{Report: c.Report, Err: remote.ErrorOf(c.Report)}
+		return &SetupError{Report: c.Report, Err: c.Report.Err()}
 	case c.Report.Outcome == report.Signalled && c.context().Err() != nil:
 		return c.context().Err()
 	default:
@@ -192,7 +216,9 @@ func (c *Cmd) StdinPipe() (io.WriteCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Stdin, c.farEnds, c.nearEnds = read, append(c.farEnds, read), append(c.nearEnds, write)
+	c.Stdin = read
+	c.farEnds = append(c.farEnds, read)
+	c.nearEnds = append(c.nearEnds, write)
 	return write, nil
 }
 
@@ -207,7 +233,9 @@ func (c *Cmd) outputPipe(name string, stream *io.Writer) (io.ReadCloser, error) 
 	if err != nil {
 		return nil, err
 	}
-	*stream, c.farEnds, c.nearEnds = write, append(c.farEnds, write), append(c.nearEnds, read)
+	*stream = write
+	c.farEnds = append(c.farEnds, write)
+	c.nearEnds = append(c.nearEnds, read)
 	return read, nil
 }
 
@@ -216,12 +244,6 @@ func (c *Cmd) pipe(name string, taken bool) (read, write *os.File, err error) {
 		return nil, nil, errors.New("sandbox: " + name + " already set, or already started")
 	}
 	return os.Pipe()
-}
-
-func closeAll(files []*os.File) {
-	for _, file := range files {
-		file.Close()
-	}
 }
 
 func (c *Cmd) context() context.Context {

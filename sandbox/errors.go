@@ -17,9 +17,7 @@ type SetupError struct {
 }
 
 func failedSetup(err error) *SetupError {
-	result := report.New()
-	result.Fail(report.StatusSetupFailed, err)
-	return &SetupError{Report: result, Err: err}
+	return &SetupError{Report: report.Failure(err), Err: err}
 }
 
 func (e *SetupError) Error() string { return "cordon: " + e.Err.Error() }
@@ -58,11 +56,11 @@ func (e *ExitError) Error() string {
 func lostReport(state *os.ProcessState, started bool) *report.Report {
 	why := fmt.Errorf("cordon ended without a report (%v)", state)
 	if !started && state != nil && state.Exited() {
-		return failedSetup(why).Report
+		return report.Failure(why)
 	}
 	lost := report.New()
 	lost.EndBySignal(int(syscall.SIGKILL))
-	lost.Error = why.Error()
+	lost.SetError(report.WithCode(report.CodeSandboxKilled, why))
 	return lost
 }
 

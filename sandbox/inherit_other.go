@@ -8,7 +8,7 @@ import (
 )
 
 // inherit hands two files to cmd, and returns how it will know them.
-func inherit(cmd *exec.Cmd, files [2]*os.File) string {
-	cmd.ExtraFiles = files[:]
+func inherit(cmd *exec.Cmd, in, out *os.File) string {
+	cmd.ExtraFiles = []*os.File{in, out}
 	return "3,4"
 }

@@ -8,10 +8,11 @@ import (
 )
 
 // inherit hands two files to cmd, and returns how it will know them.
-func inherit(cmd *exec.Cmd, files [2]*os.File) string {
-	handles := []syscall.Handle{syscall.Handle(files[0].Fd()), syscall.Handle(files[1].Fd())}
+func inherit(cmd *exec.Cmd, in, out *os.File) string {
+	handles := []syscall.Handle{syscall.Handle(in.Fd()), syscall.Handle(out.Fd())}
 	for _, handle := range handles {
-		if err := syscall.SetHandleInformation(handle, syscall.HANDLE_FLAG_INHERIT, syscall.HANDLE_FLAG_INHERIT); err != nil {
+		const inherited = syscall.HANDLE_FLAG_INHERIT
+		if err := syscall.SetHandleInformation(handle, inherited, inherited); err != nil {
 			cmd.Err = err
 		}
 	}

@@ -9,20 +9,18 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
 // ErrEnded is matched by the error of a request to a Sandbox that is no more.
-var ErrEnded = remote.ErrEnded
+var ErrEnded = control.ErrEnded
 
 // Options describe a sandbox that stays up. The zero value is the default sandbox
 // in the caller's directory, which ends with the calling program.
@@ -55,40 +53,43 @@ type Sandbox struct {
 	Report *report.Report
 
 	dir, binary string
-	info        remote.Info
-	door        door
+	dialer      *control.Dialer
 	released    atomic.Bool
 }
 
 // Open makes a Sandbox, and returns once it is ready. ctx bounds only that. If
 // cordon refuses, the error is a *SetupError.
 func Open(ctx context.Context, options Options) (*Sandbox, error) {
-	c := &Cmd{ctx: ctx, Policy: options.Policy, PolicyFiles: options.PolicyFiles, Denials: options.Denials, Dir: options.Dir, Binary: options.Binary, Env: []string{}}
-	c.Args = []string{cmp.Or(options.Name, "go-"+strings.ToLower(rand.Text()[:10]))}
-	words := []string{"up"}
-	if !options.Detach {
-		words = append(words, "--owner-pid", strconv.Itoa(os.Getpid()))
-	}
 	if options.IdleTimeout < 0 {
-		return nil, failedSetup(errors.New("IdleTimeout is negative"))
-	} else if options.IdleTimeout > 0 {
-		words = append(words, "--idle-timeout", options.IdleTimeout.String())
+		return nil, failedSetup(control.BadRequest("IdleTimeout is negative"))
 	}
-	dir, err := absolute(options.Dir)
-	var l *link
-	if err == nil {
-		l, err = c.startCordon(words...)
+	c := &Cmd{
+		ctx:         ctx,
+		Policy:      options.Policy,
+		PolicyFiles: options.PolicyFiles,
+		Denials:     options.Denials,
+		Dir:         options.Dir,
+		Binary:      options.Binary,
+		Env:         []string{},
 	}
+	request, err := c.request()
 	if err != nil {
 		return nil, failedSetup(err)
 	}
-	stop := context.AfterFunc(ctx, func() { _ = c.Process.Kill() }) // its daemon then gives up
-	result, _ := l.finish()
-	if stop(); l.last.Sandbox == nil {
-		return nil, &SetupError{Report: result, Err: cmp.Or(ctx.Err(), errors.New(cmp.Or(result.Error, "a signal ended the set-up")))}
+	request.Name = cmp.Or(options.Name, "go-"+strings.ToLower(rand.Text()[:10]))
+	request.IdleTimeout = policy.Duration(options.IdleTimeout)
+	// The supervisor follows this process by its pid, so that the sandbox outlives Release.
+	request.Detach = true
+	if !options.Detach {
+		request.OwnerPID = os.Getpid()
 	}
-	s := &Sandbox{Report: result, dir: dir, binary: l.cordon.Path}
-	return s.connect(*l.last.Sandbox)
+	var info control.SandboxInfo
+	binary, result, err := c.ask(control.KindOpen, request, &info)
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Report: result, dir: request.Dir, binary: binary}
+	return s.connect(info)
 }
 
 // Attach returns the Sandbox that is up under a name, whoever made it. Its commands
@@ -98,41 +99,46 @@ func Attach(ctx context.Context, name, binary string) (*Sandbox, error) {
 	if err != nil {
 		return nil, failedSetup(err)
 	}
-	var complaint strings.Builder
-	var up []remote.Info
-	status := exec.CommandContext(ctx, binary, "status", "--json")
-	status.Stderr = &complaint
-	output, err := status.Output()
-	if err = cmp.Or(ctx.Err(), err, json.Unmarshal(output, &up)); err != nil {
-		return nil, failedSetup(fmt.Errorf("list the sandboxes: %w: %s", err, strings.TrimSpace(complaint.String())))
+	up, err := list(ctx, binary)
+	if err != nil {
+		return nil, failedSetup(fmt.Errorf("list the sandboxes: %w", err))
 	}
-	i := slices.IndexFunc(up, func(info remote.Info) bool { return info.Name == name })
+	i := slices.IndexFunc(up, func(info control.SandboxInfo) bool { return info.Name == name })
 	if i < 0 {
-		return nil, failedSetup(fmt.Errorf("no sandbox is called %q: it was never made, or %w", name, ErrEnded))
+		err := fmt.Errorf("no sandbox is called %q: it was never made, or %w", name, ErrEnded)
+		return nil, failedSetup(report.WithCode(report.CodeNoSandbox, err))
 	}
-	return (&Sandbox{dir: up[i].Workspace, binary: binary}).connect(up[i])
+	s := &Sandbox{dir: up[i].Workspace, binary: binary}
+	return s.connect(up[i])
 }
 
-func (s *Sandbox) connect(info remote.Info) (_ *Sandbox, err error) {
-	if info.Address.Protocol != remote.Version {
-		return nil, failedSetup(fmt.Errorf("the sandbox %s was made by another version of cordon (%s), which this program cannot talk to", info.Name, info.Version))
+func list(ctx context.Context, binary string) (up []control.SandboxInfo, err error) {
+	var stderr strings.Builder
+	status := exec.CommandContext(ctx, binary, "status", "--json")
+	status.Stderr = &stderr
+	output, err := status.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", cmp.Or(ctx.Err(), err), strings.TrimSpace(stderr.String()))
 	}
-	s.Name, s.Workspace, s.info = info.Name, info.Workspace, info
-	if s.door, err = openDoor(info.Address); err != nil {
-		return nil, failedSetup(fmt.Errorf("reach the sandbox %s: %w", info.Name, err))
+	err = json.Unmarshal(output, &up)
+	return up, err
+}
+
+func (s *Sandbox) connect(info control.SandboxInfo) (*Sandbox, error) {
+	if info.Address.Protocol != control.Version {
+		return nil, failedSetup(report.WithCode(report.CodeVersionMismatch, fmt.Errorf(
+			"the sandbox %s was made by another version of cordon (%s), which this program cannot talk to",
+			info.Name, info.Version)))
 	}
+	dialer, err := control.NewDialer(info)
+	if err != nil {
+		err = fmt.Errorf("reach the sandbox %s: %w", info.Name, err)
+		return nil, failedSetup(report.WithCode(report.CodeUnreachable, err))
+	}
+	s.Name = info.Name
+	s.Workspace = info.Workspace
+	s.dialer = dialer
 	return s, nil
-}
-
-func absolute(dir string) (string, error) {
-	if filepath.IsAbs(dir) {
-		return dir, nil
-	}
-	here, err := os.Getwd()
-	if dir == "" {
-		return here, err
-	}
-	return here + string(filepath.Separator) + dir, err
 }
 
 // Command returns a Cmd that runs in s. What it leaves in the background goes on.
@@ -144,13 +150,15 @@ func (s *Sandbox) Command(name string, args ...string) *Cmd {
 // it started, and nothing else.
 func (s *Sandbox) CommandContext(ctx context.Context, name string, args ...string) *Cmd {
 	c := CommandContext(ctx, name, args...)
-	c.box, c.Dir, c.Binary = s, s.dir, s.binary
+	c.sandbox = s
+	c.Dir = s.dir
+	c.Binary = s.binary
 	return c
 }
 
 // Allow adds hosts and ports: all of more, or none. It takes no Mode or DenyHosts.
 func (s *Sandbox) Allow(more policy.Net) error {
-	_, err := s.door.Request(remote.Message{Allow: &more})
+	_, err := s.dialer.Allow(more)
 	return err
 }
 
@@ -160,11 +168,12 @@ func (s *Sandbox) Down() (notices []string, err error) {
 	if s.released.Load() {
 		return nil, errors.New("sandbox: released, and so left up")
 	}
-	defer s.door.Close()
-	result, err := s.door.Down(s.info)
+	defer s.dialer.Close()
+	result, err := s.dialer.Down()
 	if errors.Is(err, ErrEnded) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return result.Notices, nil
@@ -179,5 +188,5 @@ func (s *Sandbox) Close() error {
 // Release lets go of s, and leaves the sandbox up.
 func (s *Sandbox) Release() {
 	s.released.Store(true)
-	s.door.Close()
+	s.dialer.Close()
 }

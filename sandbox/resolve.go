@@ -1,9 +1,7 @@
 package sandbox
 
 import (
-	"cmp"
-	"errors"
-
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -36,21 +34,27 @@ type Path struct {
 // Resolve works out c's sandbox, and runs nothing. A relative path starts at Dir.
 // If cordon refuses, the error is a *SetupError.
 func (c *Cmd) Resolve(paths ...string) (*Resolution, error) {
-	asking := &Cmd{ctx: c.ctx, Args: paths, Policy: c.Policy, PolicyFiles: c.PolicyFiles, ReadOnly: c.ReadOnly, Dir: c.Dir, Env: c.Env, Binary: c.Binary}
-	l, err := asking.startCordon("explain")
+	request, err := c.request()
 	if err != nil {
 		return nil, failedSetup(err)
 	}
-	result, _ := l.finish()
-	found := l.last.Resolution
-	if found == nil {
-		return nil, failedSetup(errors.New(cmp.Or(result.Error, "no answer")))
+	request.Args = paths
+	request.Denials = false
+	request.Unconfined = false
+	var found control.Resolution
+	binary, _, err := c.ask(control.KindResolve, request, &found)
+	if err != nil {
+		return nil, err
 	}
-	r := &Resolution{Workspace: string(found.Workspace), Policy: found.Policy, Binary: realPath(l.cordon.Path)}
+	r := &Resolution{Workspace: string(found.Workspace), Policy: found.Policy, Binary: realPath(binary)}
 	for _, path := range found.Paths {
 		r.Paths = append(r.Paths, Path{
-			Real: string(path.Real), Visible: path.Visible, Writable: path.Writable, Private: path.Private,
-			Guarded: path.Guarded, Restricted: path.Restricted,
+			Real:       string(path.Real),
+			Visible:    path.Visible,
+			Writable:   path.Writable,
+			Private:    path.Private,
+			Guarded:    path.Guarded,
+			Restricted: path.Restricted,
 		})
 	}
 	return r, nil

@@ -6,91 +6,103 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/ipc/pump"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
-	"github.com/cordon-sandbox/cordon/internal/remote"
 )
 
 // streams turns a Cmd's readers and writers into files, as os/exec does.
 type streams struct {
-	given [3]*os.File
-	// own are those of given that were opened here.
-	own   []*os.File
-	pumps []*remote.Pump
-	// input is copied to feed, and fed gets the outcome.
+	standard [3]*os.File
+	// ends are those of standard that were opened here.
+	ends  []*os.File
+	pumps []*pump.Pump
+	// input is copied to feed, and fed gets the outcome of that.
 	input io.Reader
 	feed  *os.File
 	fed   chan error
 }
 
 func (c *Cmd) hasTerminal() bool {
-	stdin, _ := c.Stdin.(*os.File)
-	stdout, _ := c.Stdout.(*os.File)
-	stderr, _ := c.Stderr.(*os.File)
-	for _, file := range []*os.File{stdin, stdout, stderr} {
-		if file == nil {
-			continue
+	return slices.ContainsFunc([]any{c.Stdin, c.Stdout, c.Stderr}, func(stream any) bool {
+		file, ok := stream.(*os.File)
+		if !ok {
+			return false
 		}
-		if _, err := unix.IoctlGetTermios(wire.Descriptor(file), unix.TCGETS); err == nil {
-			return true
-		}
-	}
-	return false
+		_, err := unix.IoctlGetTermios(wire.Descriptor(file), unix.TCGETS)
+		return err == nil
+	})
 }
 
 func (s *streams) open(c *Cmd) (err error) {
-	if s.given[0], err = s.openInput(c.Stdin); err == nil {
-		s.given[1], err = s.openOutput(c.Stdout)
+	defer func() {
+		if err != nil {
+			s.handOver(false)
+		}
+	}()
+	if s.standard[0], err = s.openInput(c.Stdin); err != nil {
+		return err
 	}
-	if s.given[2] = s.given[1]; err == nil && !sameWriter(c.Stdout, c.Stderr) {
-		s.given[2], err = s.openOutput(c.Stderr)
+	if s.standard[1], err = s.openOutput(c.Stdout); err != nil {
+		return err
 	}
-	if err != nil {
-		s.handOver(false)
+	if sameWriter(c.Stdout, c.Stderr) {
+		s.standard[2] = s.standard[1]
+		return nil
 	}
+	s.standard[2], err = s.openOutput(c.Stderr)
 	return err
 }
 
+// sameWriter is a == b, which would panic for a type that cannot be compared.
 func sameWriter(a, b io.Writer) bool {
-	return (a == nil || reflect.ValueOf(a).Comparable()) && (b == nil || reflect.ValueOf(b).Comparable()) && a == b
+	return (a == nil || reflect.ValueOf(a).Comparable()) && a == b
 }
 
-func (s *streams) openInput(from io.Reader) (file *os.File, err error) {
+func (s *streams) openInput(from io.Reader) (*os.File, error) {
 	switch from := from.(type) {
-	case *os.File:
-		from.Fd() // as in os/exec, the command gets it blocking
-		return from, nil
 	case nil:
 		return openNull(unix.O_RDONLY)
+	case *os.File:
+		return blocking(from), nil
 	default:
-		if file, s.feed, err = os.Pipe(); err == nil {
-			s.input = from
-			file.Fd()
+		end, feed, err := os.Pipe()
+		if err != nil {
+			return nil, err
 		}
+		s.input = from
+		s.feed = feed
+		s.ends = append(s.ends, end)
+		return blocking(end), nil
 	}
-	s.own = append(s.own, file)
-	return file, err
 }
 
-func (s *streams) openOutput(to io.Writer) (file *os.File, err error) {
+func (s *streams) openOutput(to io.Writer) (*os.File, error) {
 	switch to := to.(type) {
-	case *os.File:
-		to.Fd()
-		return to, nil
 	case nil:
 		return openNull(unix.O_WRONLY)
+	case *os.File:
+		return blocking(to), nil
 	default:
-		var pump *remote.Pump
-		if pump, file, err = remote.NewPump(to); err == nil {
-			s.pumps = append(s.pumps, pump)
+		p, end, err := pump.Start(to)
+		if err != nil {
+			return nil, err
 		}
+		s.pumps = append(s.pumps, p)
+		s.ends = append(s.ends, end)
+		return end, nil
 	}
-	s.own = append(s.own, file)
-	return file, err
+}
+
+// blocking puts a file in the mode that programs expect of their streams, as os/exec does.
+func blocking(file *os.File) *os.File {
+	file.Fd()
+	return file
 }
 
 // nulls holds the null device by access mode, for all commands.
@@ -108,9 +120,10 @@ func openNull(mode int) (_ *os.File, err error) {
 	return nulls.files[mode], err
 }
 
-// handOver closes the command's ends, and feeds it if it has started.
+// handOver closes the command's ends, and feeds it its input if it has started.
 func (s *streams) handOver(started bool) {
-	if closeAll(s.own); s.feed == nil {
+	wire.CloseAll(s.ends)
+	if s.feed == nil {
 		return
 	}
 	if !started {
@@ -122,25 +135,27 @@ func (s *streams) handOver(started bool) {
 		_, err := io.Copy(s.feed, s.input)
 		s.feed.Close()
 		if errors.Is(err, syscall.EPIPE) || errors.Is(err, os.ErrClosed) {
-			err = nil // the command need not read it all
+			err = nil // The command need not read it all.
 		}
 		s.fed <- err
 	}()
 }
 
-// settle ends the copying, once the command has ended. keep is lent each output
-// that a background process still holds.
-func (s *streams) settle(keep func(*os.File)) (failed error) {
-	for _, pump := range s.pumps {
-		rest, err := pump.Settle()
-		if failed = cmp.Or(failed, err); rest != nil {
+// finish ends the copying once the command has ended, and returns its first error. keep is
+// lent each output that a background process still holds.
+func (s *streams) finish(keep func(*os.File)) error {
+	var errs []error
+	for _, p := range s.pumps {
+		rest, err := p.Finish()
+		errs = append(errs, err)
+		if rest != nil {
 			keep(rest)
 			rest.Close()
 		}
 	}
 	if s.fed != nil {
 		s.feed.Close()
-		failed = cmp.Or(failed, <-s.fed)
+		errs = append(errs, <-s.fed)
 	}
-	return failed
+	return cmp.Or(errs...)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/named"
 )
 
 // routeFlags are those that a running sandbox takes.
@@ -31,7 +31,7 @@ func allowCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return tell(supervisor.Allow(name, more))
+			return tell(named.Allow(name, more))
 		},
 	}
 }

@@ -43,18 +43,24 @@ func (f frontEnd) allVerbs(args []string) []*cli.Command {
 	return append([]*cli.Command{
 		sandboxCommand(f.logs, args), explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
 		upCommand(f.logs, args), inCommand(f.logs, args), allowCommand(), downCommand(), statusCommand(),
-		gateCommand(), serveCommand(), prepareCommand(), codexConfigCommand(),
+		gateCommand(), serveCommand(), controlCommand(f.logs), prepareCommand(), codexConfigCommand(),
 	}, ociCommands(f.oci)...)
 }
 
 func (f frontEnd) likeliestVerb(args []string) *cli.Command {
-	if len(args) > 1 && args[1] == inVerb {
+	if len(args) > 1 && args[1] == inName {
 		return inCommand(f.logs, args)
+	}
+	if len(args) > 1 && args[1] == "control" {
+		return controlCommand(f.logs)
 	}
 	return sandboxCommand(f.logs, args)
 }
 
 func runApp(args []string) error {
+	if err := refuseReleasedAPI(args); err != nil {
+		return err
+	}
 	app := newFrontEnd()
 	// A start does not pay for setting up the subcommands that it does not need.
 	var arranged []string

@@ -27,7 +27,7 @@ func arrange(app *cli.App, args []string) ([]string, *cli.Command) {
 	if command != nil && at+1 < len(args) && command.Command(args[at+1]) != nil && command.Command(args[at+1]).Args {
 		return slices.Concat(args[:at+2], flagsFirst(command.Command(args[at+1]).Flags, args[at+2:])), command
 	}
-	if command != nil && command.Name == inVerb {
+	if command != nil && command.Name == inName {
 		args = slices.Concat(args[:at+1], nameLast(command.Flags, args[at+1:]))
 	} else if command != nil && command.Args {
 		args = slices.Concat(args[:at+1], flagsFirst(command.Flags, args[at+1:]))

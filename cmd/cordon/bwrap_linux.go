@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +15,10 @@ import (
 	"github.com/cordon-sandbox/cordon/compat/bwrap"
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -39,9 +41,8 @@ func playBubblewrap(args []string) (int, error) {
 	if err != nil {
 		return bwrap.StatusFailed, err
 	}
-	s := newSupervisor(true)
-	s.SharesTerminal = true
-	result := s.RunSpec(context.Background(), command.Spec, inherited.sorted()...)
+	session := &foreground.Session{Ignored: ignoredSignals(), ShareTerminal: true}
+	result := runInForeground(session, supervisor.SpecRunner(command.Spec, inherited.sorted()...), control.Request{}, true)
 	if result.Outcome == report.SetupFailed && result.ExitCode != report.StatusSetupFailed {
 		result.Error = "execvp " + result.Error
 	}

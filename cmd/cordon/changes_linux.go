@@ -19,9 +19,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
-	"github.com/cordon-sandbox/cordon/report"
 )
 
 type changesOptions struct {
@@ -90,7 +90,7 @@ func (o *changesOptions) listSets() error {
 
 // withSet calls act with the set and the changes that the arguments name.
 func (o *changesOptions) withSet(c *cli.Context, act func(*changes.Set, []*changes.Entry) error) error {
-	dir, err := o.workDir()
+	dir, err := control.Absolute(o.dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -199,22 +199,23 @@ func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
 			}
 		}
 	}
-	applied, err := s.Apply(entries, options)
-	notices := report.Texts(applied)
+	notices, err := s.Apply(entries, options)
 	if shown {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
-	if err == nil {
-		notices = append(notices, receipt("applied", s))
+	if err := tell(notices, err); err != nil {
+		return err
 	}
-	return tell(notices, err)
+	say(logrus.WarnLevel, receipt("applied", s))
+	return nil
 }
 
 func (o *changesOptions) discard(s *changes.Set, entries []*changes.Entry) error {
 	if err := s.Discard(entries, o.force); err != nil {
 		return err
 	}
-	return tell([]string{receipt("discarded", s)}, nil)
+	say(logrus.WarnLevel, receipt("discarded", s))
+	return nil
 }
 
 // receipt names the set, which the user may not have.

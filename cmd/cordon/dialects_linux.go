@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,9 @@ import (
 	"github.com/cordon-sandbox/cordon/compat/bwrap"
 	"github.com/cordon-sandbox/cordon/compat/codexsandbox"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -52,8 +53,8 @@ func playCodexHelper(args []string) (int, error) {
 	case err != nil:
 		return codexsandbox.StatusUsage, fmt.Errorf("%w; --help lists what cordon takes in this place", err)
 	}
-	s := newSupervisor(true)
-	result := s.Run(context.Background(), supervisor.Request{Policy: command.Policy, Whole: true, Dir: dir, Args: command.Args})
+	request := control.Request{Policy: command.Policy, NoUserPolicy: true, Dir: dir, Args: command.Args}
+	result := runInForeground(&foreground.Session{Ignored: ignoredSignals()}, supervisor.RunOnce, request, true)
 	return dialectStatus(result, codexsandbox.StatusFailed)
 }
 

@@ -8,8 +8,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/deploy/apparmor"
+	"github.com/cordon-sandbox/cordon/internal/backend/choose"
+	"github.com/cordon-sandbox/cordon/internal/inspect"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
 )
 
 func doctorCommand() *cli.Command {
@@ -31,7 +32,7 @@ func doctorCommand() *cli.Command {
 			if profile {
 				return printProfile()
 			}
-			findings := supervisor.Doctor(c.Context)
+			findings := inspect.Doctor(c.Context)
 			if asJSON {
 				err = printJSON(findings, "  ")
 			} else {
@@ -41,7 +42,7 @@ func doctorCommand() *cli.Command {
 			case err != nil, findings.Backend != plan.Unconfined:
 				return err
 			case findings.AllRefused():
-				return errors.New("nothing can be confined here. " + supervisor.OptOutAdvice)
+				return errors.New("nothing can be confined here. " + choose.OptOutAdvice)
 			default:
 				return errors.New("the backend that commands would take does not work")
 			}

@@ -4,7 +4,8 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/named"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 func downCommand() *cli.Command {
@@ -21,15 +22,15 @@ func downCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return tell(supervisor.Down(name))
+			return tell(named.Down(name))
 		},
 	}
 }
 
 // tell shows notices, and passes err on.
-func tell(notices []string, err error) error {
+func tell(notices []report.Notice, err error) error {
 	for _, notice := range notices {
-		say(logrus.WarnLevel, notice)
+		say(logrus.WarnLevel, notice.Text)
 	}
 	return err
 }

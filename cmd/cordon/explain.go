@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/inspect"
 )
 
 func explainCommand() *cli.Command {
@@ -17,17 +17,14 @@ func explainCommand() *cli.Command {
 		UsageText:       "cordon explain [FLAGS] [PATH...]",
 		Args:            true,
 		HideHelpCommand: true,
-		Flags:           append(o.flags(), switchFlag("json", "print JSON", &asJSON), o.embeddedFlag()),
+		Flags:           append(o.flags(), switchFlag("json", "print JSON", &asJSON)),
 		OnUsageError:    onUsageError,
 		Action: func(c *cli.Context) error {
-			if o.embedded != "" {
-				return o.resolveEmbedded(c.Args().Slice())
-			}
 			request, err := o.request(c.Args().Slice())
 			if err != nil {
 				return err
 			}
-			explanation, err := supervisor.Explain(c.Context, request)
+			explanation, err := inspect.Explain(c.Context, request)
 			if err != nil {
 				return err
 			}

@@ -31,7 +31,7 @@ type (
 func (f *namedValue) Names() []string  { return f.names }
 func (f *namedSwitch) Names() []string { return f.names }
 
-func named(f *cli.BoolFlag) cli.Flag {
+func withNames(f *cli.BoolFlag) cli.Flag {
 	f.DisableDefaultText = true
 	return &namedSwitch{f, append([]string{f.Name}, f.Aliases...)}
 }
@@ -48,7 +48,7 @@ func textFlag(name, usage string, target *string, aliases ...string) cli.Flag {
 }
 
 func switchFlag(name, usage string, target *bool, aliases ...string) cli.Flag {
-	return named(&cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target})
+	return withNames(&cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, Destination: target})
 }
 
 type callback struct{ set func(string) error }
@@ -103,7 +103,7 @@ func parsed(unmarshal func([]byte) error) func(string) error {
 
 // optionFlag sets a switch of a Policy, also to false.
 func optionFlag(name, usage string, target **bool) cli.Flag {
-	return named(&cli.BoolFlag{Name: name, Usage: usage, Action: func(_ *cli.Context, on bool) error {
+	return withNames(&cli.BoolFlag{Name: name, Usage: usage, Action: func(_ *cli.Context, on bool) error {
 		*target = &on
 		return nil
 	}})

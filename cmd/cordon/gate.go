@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -15,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/approval"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
 const agentsCategory = "for agents"
@@ -93,11 +93,11 @@ func (o *gateOptions) open(ctx context.Context, request *approval.Request) (*app
 func (o *gateOptions) check(request approval.Request) error {
 	gate, err := o.open(context.Background(), &request)
 	if err != nil {
-		return ownWords(err)
+		return withoutPrefix(err)
 	}
 	verdict, err := gate.Check(context.Background(), request)
 	if err != nil {
-		return ownWords(err)
+		return withoutPrefix(err)
 	}
 	return printJSON(verdict, "")
 }
@@ -118,7 +118,9 @@ func (o *gateOptions) run(request approval.Request, asJSON, quiet bool) error {
 	} else if err != nil {
 		result = approval.Failure(err)
 	}
-	newSupervisor(asJSON || quiet).Show(&report.Report{Notices: result.Notices})
+	for _, n := range result.NoticeDetails {
+		showNotices(asJSON || quiet)(n)
+	}
 	end := &exit{status: result.Metadata.ExitCode}
 	if result.Metadata.Error != "" {
 		end.err = fmt.Errorf("%s: %s", result.Metadata.Error, result.Metadata.Reason)
@@ -130,9 +132,6 @@ func (o *gateOptions) run(request approval.Request, asJSON, quiet bool) error {
 	}
 	return end
 }
-
-// ownWords drops the name that package sandbox puts before an error, since main adds it.
-func ownWords(err error) error { return errors.New(strings.TrimPrefix(err.Error(), "cordon: ")) }
 
 // untilSignal returns a context that a signal ends, and a way to learn which.
 func untilSignal() (context.Context, func() syscall.Signal) {
@@ -153,4 +152,12 @@ func untilSignal() (context.Context, func() syscall.Signal) {
 		}
 		return number
 	}
+}
+
+// withoutPrefix drops the name that a sandbox.SetupError puts before its cause, since main adds that too.
+func withoutPrefix(err error) error {
+	if setup, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		return setup.Err
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -58,22 +59,23 @@ func unknownVerb(c *cli.Context) error {
 	return fmt.Errorf("%q is not a verb of cordon; to run it in a sandbox, put -- before it", typed)
 }
 
-// explainNotFound adds to a missing command's error the slip that is likely behind it.
+// explainNotFound adds to the error for a missing program the slip that is likely behind it.
 // args are the command's, and line is all of cordon's.
-func explainNotFound(result *report.Report, args, line []string) {
-	if result.Outcome != report.SetupFailed || result.ExitCode != report.StatusNotFound {
-		return
-	}
-	followsDashes, program := line[len(line)-len(args)-1] == "--", args[0]
-	isVerb := slices.ContainsFunc(newFrontEnd().allVerbs(nil), func(verb *cli.Command) bool { return verb.Name == program })
+func explainNotFound(err error, args, line []string) error {
+	program := args[0]
+	followsDashes := line[len(line)-len(args)-1] == "--"
+	isSubcommand := slices.ContainsFunc(newFrontEnd().allVerbs(nil), func(c *cli.Command) bool { return c.Name == program })
 	switch name, _, assigns := strings.Cut(program, "="); {
-	case !followsDashes && isVerb:
-		result.Error += fmt.Sprintf("; if you meant the verb, it comes before the flags: `cordon %s …`", program)
+	case !followsDashes && isSubcommand:
+		return fmt.Errorf("%w; if you meant the verb, it comes before the flags: `cordon %s …`", err, program)
 	case !followsDashes && slices.Contains(args, "--"):
-		result.Error += "; it stands before --, and each flag takes one value, so repeat the flag or quote a glob"
+		return fmt.Errorf("%w; it stands before --, and each flag takes one value, so repeat the flag or quote a glob", err)
 	case assigns && !strings.ContainsAny(name, "/ "):
-		result.Error = name + "=…: command not found; --env sets a variable"
+		// The value is left out, since it may be a secret.
+		return report.WithCode(report.CodeNotFound, errors.New(name+"=…: command not found; --env sets a variable"))
 	case len(args) == 1 && strings.ContainsAny(program, " ;|"):
-		result.Error += "; cordon starts no shell, so for a script pass sh -c SCRIPT"
+		return fmt.Errorf("%w; cordon starts no shell, so for a script pass sh -c SCRIPT", err)
+	default:
+		return err
 	}
 }

@@ -1,30 +1,25 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
-	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/internal/named"
 )
 
-const (
-	inVerb        = "in"
-	namedCategory = "sandboxes that stay up"
-)
+const inName = "in"
 
 func inCommand(logs *logOptions, args []string) *cli.Command {
-	o := &sandboxOptions{logs: logs, verb: "cordon in NAME"}
+	o := &sandboxOptions{logs: logs}
 	return &cli.Command{
-		Name:      inVerb,
+		Name:      inName,
 		Category:  namedCategory,
 		Usage:     "run a command in a sandbox that is up",
 		UsageText: "cordon in NAME [FLAGS] -- COMMAND [ARG...]",
-		Description: "The command gets this folder, these streams and this environment, less its secrets. What it leaves in\n" +
-			"the background goes on. The exit statuses are those of `cordon sandbox`.",
+		Description: "The command gets this folder, these streams and this environment, less its secrets. " +
+			"What it leaves in\nthe background goes on. The exit statuses are those of `cordon sandbox`.",
 		HideHelpCommand: true,
 		Flags:           slices.Concat(o.pick("cwd", "env", "pass-env", "timeout"), o.outputFlags()),
 		OnUsageError: func(c *cli.Context, err error, sub bool) error {
@@ -33,13 +28,9 @@ func inCommand(logs *logOptions, args []string) *cli.Command {
 		Action: func(c *cli.Context) error {
 			name := c.Args().First()
 			if name == "" {
-				return o.reported(func() *report.Report {
-					return failure(errors.New("no sandbox named; its name comes first, as in `cordon in NAME -- make test`"))
-				})
+				return o.refuse(errors.New("no sandbox named; its name comes first, as in `cordon in NAME -- make test`"))
 			}
-			return o.run(c.Args().Tail(), func(s *supervisor.Supervisor, ctx context.Context, r supervisor.Request) *report.Report {
-				return s.Enter(ctx, name, r)
-			})
+			return o.run(named.Enter, name, c.Args().Tail())
 		},
 	}
 }

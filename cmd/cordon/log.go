@@ -21,7 +21,7 @@ type logOptions struct {
 
 func (o *logOptions) flags() []cli.Flag {
 	return []cli.Flag{
-		named(&cli.BoolFlag{Name: "debug", Usage: "log each step", Action: func(_ *cli.Context, on bool) error {
+		withNames(&cli.BoolFlag{Name: "debug", Usage: "log each step", Action: func(_ *cli.Context, on bool) error {
 			o.debug = on
 			return nil
 		}}),

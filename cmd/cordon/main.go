@@ -62,3 +62,14 @@ func say(level logrus.Level, message string) {
 		fmt.Fprintln(os.Stderr, "cordon: "+rawtext.Printable(message))
 	}
 }
+
+// showNotices returns the function that shows a notice. With quiet, it shows only warnings.
+func showNotices(quiet bool) func(report.Notice) {
+	return func(n report.Notice) {
+		if !quiet || n.Level == report.Warning {
+			say(logrus.WarnLevel, n.Text)
+		}
+	}
+}
+
+func exitWith(result *report.Report) *exit { return &exit{status: result.ExitCode, err: result.Err()} }

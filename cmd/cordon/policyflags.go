@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,9 +11,10 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan"
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // policyOptions holds the flags that shape a sandbox.
@@ -92,38 +92,23 @@ func (o *policyOptions) setVariable(entry string) error {
 	return nil
 }
 
-// workDir returns the directory that relative paths in flags start at.
-func (o *policyOptions) workDir() (string, error) {
-	if filepath.IsAbs(o.dir) {
-		return o.dir, nil
-	}
-	dir, err := os.Getwd()
+func (o *policyOptions) request(args []string) (control.Request, error) {
+	dir, err := control.Absolute(o.dir)
 	if err != nil {
-		return "", fmt.Errorf("the current folder is gone (%w); change to another, or pass -C", err)
+		return control.Request{}, err
 	}
-	if o.dir == "" {
-		return dir, nil
-	}
-	return dir + string(filepath.Separator) + o.dir, nil
-}
-
-func (o *policyOptions) request(args []string) (supervisor.Request, error) {
-	dir, err := o.workDir()
-	if err != nil {
-		return supervisor.Request{}, err
-	}
-	request := supervisor.Request{Dir: dir, Args: args}
+	request := control.Request{Dir: dir, Args: args}
 	for _, file := range o.files {
 		file = paths.Anchor(file, dir)
 		if home, err := os.UserHomeDir(); err == nil && paths.StartsAtHome(file) {
 			file = home + file[1:]
 		}
 		if err := fdpath.CheckInherited(file); err != nil {
-			return request, fmt.Errorf("--policy: %w", err)
+			return request, report.WithCode(report.CodeBadPolicy, fmt.Errorf("--policy: %w", err))
 		}
 		loaded, err := policy.Load(file)
 		if err != nil {
-			return request, fmt.Errorf("--policy: %w", err)
+			return request, report.WithCode(report.CodeBadPolicy, fmt.Errorf("--policy: %w", err))
 		}
 		request.Policy, request.PolicyFiles = request.Policy.Merge(loaded), append(request.PolicyFiles, file)
 	}
@@ -144,7 +129,7 @@ func (o *policyOptions) request(args []string) (supervisor.Request, error) {
 // checkOutputDir refuses a directory for cordon's own files that a command may have
 // turned into a link to elsewhere.
 func (o *policyOptions) checkOutputDir(output string) error {
-	dir, _ := o.workDir() // if it is gone, the run says so
+	dir, _ := control.Absolute(o.dir) // if it is gone, the run says so
 	writable := []string{dir, paths.Anchor(o.policy.Files.Workspace, dir)}
 	for _, path := range o.policy.Files.Write {
 		writable = append(writable, paths.Anchor(path, dir))

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/compat/prepare"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 )
 
 func prepareCommand() *cli.Command {
@@ -46,9 +50,34 @@ func prepareCommand() *cli.Command {
 			request.Cwd = paths.Anchor(request.Cwd, flags.Dir)
 			spawn, err := prepare.Command(c.Context, request, options)
 			if err != nil {
-				return ownWords(err)
+				return withoutPrefix(err)
 			}
 			return printJSON(spawn, "")
 		},
 	}
+}
+
+// adoptPrepared lays the request of a command line's flags over the one that `cordon prepare`
+// put in it, and gives this process the environment that was recorded there.
+func adoptPrepared(request control.Request, text string) (control.Request, error) {
+	var prepared control.Request
+	if err := json.Unmarshal([]byte(text), &prepared); err != nil {
+		return request, control.BadRequest("--%s: %w; prepare the command again", control.PreparedFlag, err)
+	}
+	taken := control.Request{Policy: prepared.Policy, PolicyFiles: prepared.PolicyFiles, OwnEnv: prepared.OwnEnv}
+	if !reflect.DeepEqual(prepared, taken) {
+		return request, control.BadRequest("--%s takes only a policy; prepare the command again", control.PreparedFlag)
+	}
+	request.Policy = prepared.Policy.Merge(request.Policy)
+	request.PolicyFiles = append(prepared.PolicyFiles, request.PolicyFiles...)
+	// The environment that this process was started with is the command's.
+	request.Env = append([]string{}, os.Environ()...)
+	os.Clearenv()
+	for _, entry := range prepared.OwnEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return request, control.BadRequest("--%s: %q: %w", control.PreparedFlag, name, err)
+		}
+	}
+	return request, nil
 }

@@ -56,3 +56,5 @@ func offerHeadStart() (drop func()) {
 	headstart.Offer()
 	return role.DropOffer
 }
+
+func dropHeadStart() { role.DropOffer() }

@@ -3,13 +3,15 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
 	"github.com/cordon-sandbox/cordon/report"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -59,7 +61,7 @@ func runFileOrID(r ociruntime.Runtime, arg, dir string, options ociruntime.RunOp
 }
 
 func runSandboxSpec(bundle *specs.Bundle) (int, error) {
-	result := newSupervisor(false).RunSpec(context.Background(), bundle.Spec)
+	result := runInForeground(&foreground.Session{Ignored: ignoredSignals()}, supervisor.SpecRunner(bundle.Spec), control.Request{}, false)
 	if result.Outcome == report.SetupFailed {
 		return 0, fmt.Errorf("%s: %s", bundle.Path, result.Error)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/internal/gate/mcpserver"
@@ -35,10 +36,10 @@ func serveCommand() *cli.Command {
 			ctx, _ := untilSignal()
 			options.DefaultTimeout = 10 * time.Minute
 			notices, err := mcpserver.Serve(ctx, options, os.Stdin, os.Stdout)
-			if err != nil {
-				err = ownWords(err)
+			for _, text := range notices {
+				say(logrus.WarnLevel, text)
 			}
-			return tell(notices, err)
+			return withoutPrefix(err)
 		},
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -32,19 +32,19 @@ func statusCommand() *cli.Command {
 			if c.Args().Present() {
 				return errors.New("status takes no name; it lists every sandbox")
 			}
-			up, obituaries, err := supervisor.Status()
-			if err := tell(obituaries, err); err != nil {
+			up, ended, err := named.List()
+			if err := tell(ended, err); err != nil {
 				return err
 			}
 			if asJSON {
-				return printJSON(append([]remote.Info{}, up...), "  ")
+				return printJSON(append([]control.SandboxInfo{}, up...), "  ")
 			}
 			return printStatus(up)
 		},
 	}
 }
 
-func printStatus(up []remote.Info) error {
+func printStatus(up []control.SandboxInfo) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tUP\tBACKEND\tWORKSPACE\tNETWORK")
 	for _, info := range up {

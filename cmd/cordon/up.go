@@ -1,29 +1,27 @@
 package main
 
 import (
-	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon-sandbox/cordon/internal/embed"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/named"
 	"github.com/cordon-sandbox/cordon/internal/named/daemon"
-	"github.com/cordon-sandbox/cordon/internal/remote"
-	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
+const namedCategory = "sandboxes that stay up"
+
 type upOptions struct {
 	sandboxOptions
-	idle     policy.Duration
-	ownerPID int
+	idleTimeout policy.Duration
+	ownerPID    int
 }
 
 func upCommand(logs *logOptions, args []string) *cli.Command {
@@ -38,26 +36,32 @@ func upCommand(logs *logOptions, args []string) *cli.Command {
 		HideHelpCommand: true,
 		Args:            true,
 		Flags: slices.Concat([]cli.Flag{
-			valueFlag("idle-timeout", "end it once no command has run for `TIME`, such as 30m", parsed(o.idle.UnmarshalText)),
+			valueFlag("idle-timeout", "end it once no command has run for `TIME`, such as 30m",
+				parsed(o.idleTimeout.UnmarshalText)),
 			o.denialsFlag(),
 			valueFlag("owner-pid", "end it when process `PID` ends", o.setOwner),
 		}, o.flags(), o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
 		Action: func(c *cli.Context) error {
-			if parent := daemon.FindParent(); parent != nil {
-				o.host(c.Args().First(), parent)
+			name, err := oneName(c)
+			if err != nil {
+				return o.refuse(err)
+			}
+			if parent := daemon.Parent(); parent != nil {
+				o.supervise(name, control.NewPipeConn(nil, parent))
 				return nil
 			}
-			return o.up(c)
+			return o.finish(o.startSupervisor)
 		},
 	}
 }
 
 func (o *upOptions) setOwner(value string) error {
 	pid, err := strconv.ParseInt(value, 10, 32)
-	if o.ownerPID = int(pid); err != nil || pid <= 0 {
+	if err != nil || pid <= 0 {
 		return errors.New("it takes the number of a process")
 	}
+	o.ownerPID = int(pid)
 	return nil
 }
 
@@ -69,58 +73,51 @@ func oneName(c *cli.Context) (string, error) {
 	return c.Args().First(), nil
 }
 
-// up starts the daemon, and passes on how its set-up went.
-func (o *upOptions) up(c *cli.Context) error {
-	start := func() (reply embed.Reply) {
-		_, err := oneName(c)
-		var answer []byte
-		if err == nil {
-			answer, err = daemon.Start()
-		}
-		if err = cmp.Or(err, json.Unmarshal(answer, &reply)); err != nil {
-			return embed.Reply{Report: failure(err)}
-		}
-		return reply
+// startSupervisor runs this command line again as a daemon, and returns the report of its set-up.
+func (o *upOptions) startSupervisor() *report.Report {
+	answers, err := daemon.Start()
+	if err != nil {
+		return report.Failure(err)
 	}
-	if o.embedded != "" {
-		caller, err := o.findCaller()
-		if err != nil {
-			return err
-		}
-		return caller.finish(start())
+	defer answers.Close()
+	result, err := control.AwaitOpen(answers)
+	if errors.Is(err, control.ErrEnded) {
+		return report.Failure(errors.New("the sandbox's supervisor ended during set-up; --debug shows how far it got"))
 	}
-	return o.reported(func() *report.Report {
-		result := start().Report
-		newSupervisor(o.quiet).Show(result)
-		return result
-	})
+	for _, n := range result.NoticeDetails {
+		showNotices(o.quiet)(n)
+	}
+	return result
 }
 
-// host is the daemon's whole life.
-func (o *upOptions) host(name string, parent *daemon.Parent) {
-	ready := func(result *report.Report, info *remote.Info) error {
-		answer, err := json.Marshal(embed.Reply{Report: result, Sandbox: info})
-		return errors.Join(err, parent.Answer(answer))
-	}
-	request, err := o.hostRequest()
-	if err = cmp.Or(err, parent.Detach()); err != nil {
-		_ = ready(failure(err), nil) // there is nothing to end
+// supervise is the daemon's whole life.
+func (o *upOptions) supervise(name string, parent *control.Conn) {
+	if err := o.openLog(); err != nil {
+		parent.SendDone(0, report.Failure(err))
 		return
 	}
-	hosting := supervisor.Hosting{Name: name, IdleTimeout: time.Duration(o.idle), OwnerPID: o.ownerPID, Ready: ready}
-	newSupervisor(true).Host(context.Background(), request, hosting)
+	request, err := o.request(nil)
+	if err != nil {
+		parent.SendDone(0, report.Failure(err))
+		return
+	}
+	request.Name = name
+	request.IdleTimeout = o.idleTimeout
+	request.OwnerPID = o.ownerPID
+	request.Detach = true
+	serveNamed(request, named.Opener{Conn: parent})
 }
 
-func (o *upOptions) hostRequest() (request supervisor.Request, err error) {
-	if err = o.openLog(); err == nil {
-		request, err = o.request(nil)
+// serveNamed makes this process the supervisor of a named sandbox, and returns when that has ended.
+func serveNamed(request control.Request, opener named.Opener) {
+	ctx := foreground.UntilSignal(ignoredSignals())
+	if request.Detach {
+		finish, err := daemon.Detach()
+		if err != nil {
+			opener.Conn.SendDone(opener.ID, report.Failure(err))
+			return
+		}
+		opener.Ready = finish
 	}
-	if o.embedded == "" {
-		return request, err
-	}
-	caller, callerErr := o.findCaller()
-	if callerErr == nil {
-		callerErr = caller.addTo(&request)
-	}
-	return request, cmp.Or(callerErr, err)
+	named.Serve(ctx, request, opener)
 }

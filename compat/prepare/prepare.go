@@ -15,8 +15,8 @@ import (
 
 	"github.com/cordon-sandbox/cordon/compat/agent"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
-	"github.com/cordon-sandbox/cordon/internal/prepared"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
@@ -70,8 +70,8 @@ func Command(ctx context.Context, request Request, options Options) (Spawn, erro
 	}
 	spawn := Spawn{Program: found.Binary, Cwd: dir}
 	spawn.Env, asked.Env = environment(request.Env, permissions.Sanitization, found.Policy)
-	order, err := json.Marshal(prepared.Order{
-		Policy: asked.Merge(options.Policy), PolicyFiles: options.PolicyFiles, Own: prepared.OwnVariables(os.Environ()),
+	order, err := json.Marshal(control.Request{
+		Policy: asked.Merge(options.Policy), PolicyFiles: options.PolicyFiles, OwnEnv: ownVariables(os.Environ()),
 	})
 	if err != nil {
 		return Spawn{}, fmt.Errorf("policy: %w", err)
@@ -79,7 +79,7 @@ func Command(ctx context.Context, request Request, options Options) (Spawn, erro
 	if len(order) > maxOrderSize {
 		return Spawn{}, fmt.Errorf("the rules take %d bytes, and a command line has room for %d; name folders in place of files", len(order), maxOrderSize)
 	}
-	spawn.Args = slices.Concat([]string{"sandbox", "--" + prepared.Flag, string(order), "-C", dir, "--", request.Command}, request.Args)
+	spawn.Args = slices.Concat([]string{"sandbox", "--" + control.PreparedFlag, string(order), "-C", dir, "--", request.Command}, request.Args)
 	return spawn, nil
 }
 

@@ -32,6 +32,7 @@ _cordon() {
 		'status '*) offered='--help --json' ;;
 		'gate '*) offered='--help --check --json --quiet --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
 		'serve '*) offered='--help --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
+		'control '*) offered='--help --fds --debug --log --log-format' ;;
 		'prepare '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
 		'codex-config '*) offered='--help --file --os --codex-version --fixed-version --wrapped' ;;
 		'run '*) offered='--help --bundle --no-pivot --no-new-keyring --console-socket --pidfd-socket --pid-file --preserve-fds --detach --keep --no-subreaper' ;;
@@ -51,7 +52,7 @@ _cordon() {
 		'features '*) offered='--help' ;;
 		esac
 	elif ((COMP_CWORD == 1)); then
-		offered='sandbox explain doctor cache changes up in allow down status gate serve prepare codex-config run create start state exec kill delete list ps pause resume update events spec features'
+		offered='sandbox explain doctor cache changes up in allow down status gate serve control prepare codex-config run create start state exec kill delete list ps pause resume update events spec features'
 	elif ((COMP_CWORD == 2)); then
 		case $verb in
 		cache) offered='list clear' ;;

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
@@ -126,7 +126,7 @@ func (b *bench) measureIdle(box *sandbox.Sandbox) error {
 
 func (b *bench) usageOf(boxes ...*sandbox.Sandbox) (used usage, err error) {
 	output, err := b.command(b.cordon, "status", "--json").Output()
-	var up []remote.Info
+	var up []control.SandboxInfo
 	if err = errors.Join(err, json.Unmarshal(output, &up)); err != nil {
 		return used, err
 	}

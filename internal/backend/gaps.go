@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // maxNamed bounds the paths of one wall in a Summary.
@@ -41,9 +42,10 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 		switch {
 		case gap.Why == "":
 		case need.Weight == plan.Core && (name != plan.Unconfined || need.Feature == plan.FeatureReview):
-			return nil, fmt.Errorf("cannot enforce %s", gap)
+			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf("cannot enforce %s", gap))
 		case need.Weight == plan.Asked && !p.BestEffort:
-			return nil, fmt.Errorf("cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap)
+			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf(
+				"cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap))
 		case need.Weight == plan.Asked:
 			asked = append(asked, gap)
 		default:

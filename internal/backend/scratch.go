@@ -80,3 +80,14 @@ func DefaultCaches(p *plan.Plan) (found []string) {
 	}
 	return found
 }
+
+// SkippedCaches returns the gaps among default caches that are not overlaid:
+// those that no variable moves.
+func SkippedCaches(p *plan.Plan, skipped []string) (gaps []Gap) {
+	for _, path := range skipped {
+		if rule := p.Rules.At(path); len(rule.Redirects) == 0 && !p.Rules.InWritable(path) {
+			gaps = append(gaps, Gap{Title: "writable caches", Path: path, Reason: rule.Reason, Why: "it cannot be overlaid, and is read-only"})
+		}
+	}
+	return gaps
+}

@@ -1,79 +1,98 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/filewatch"
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
 const (
-	// trustFor is how long a Plan is believed while its sources are quiet. The watch
-	// then ends, since a user may have only 128.
+	// trustFor is how long a Plan is believed while its sources are quiet. The watch on them
+	// then ends, since a user may have only 128 inotify instances.
 	trustFor = 10 * time.Second
 	// maxDirs bounds the working directories that are remembered.
 	maxDirs = 256
 )
 
-// guards keep a named sandbox as strict as a fresh one would be. They resolve its
-// Policy again whenever that could give another Plan.
+// guards keep a named sandbox as strict as a fresh one would be. Before and after each command,
+// they resolve its Policy again if that could give another Plan, and add the new restrictions.
 type guards struct {
-	box     backend.Sandbox
+	sandbox backend.Sandbox
+	shared  backend.Shareable
 	backend plan.Backend
-	lookout *lookout
-	// roots are the writable directories as they were mounted.
+	// roots are the writable directories, as they were when they were mounted.
 	roots map[string]os.FileInfo
+	// plan is the Instance's. It changes only under mu.
+	plan *atomic.Pointer[plan.Plan]
 
 	mu       sync.Mutex
-	job      job
-	plan     *plan.Plan
+	inputs   input.Input
 	snapshot audit.Snapshot
-	// watcher is nil when the Plan must be resolved again.
+	// watcher is nil, or stale is set, when the Plan must be resolved again.
 	watcher *filewatch.Watcher
 	stale   bool
 	expiry  *time.Timer
 	// dirs holds the real paths of the commands' working directories.
 	dirs map[string]bool
-	// entered counts the commands, and active says that a process may have changed the host's files since the snapshot.
-	entered  int
-	active   bool
-	oomKills uint64
-	// gaps are those that have opened since the start.
+	// commands counts those that have entered and not left.
+	commands int
+	// mayHaveWritten says that a process may have changed the host's files since the snapshot.
+	mayHaveWritten bool
+	oomKills       uint64
+	// gaps are the restrictions that the sandbox could not take on.
 	gaps []string
 	// notices wait for the next command's report.
-	notices []string
+	notices []report.Notice
 }
 
-// An entry is a command's admission.
+// An entry is the state of the guards as one command found it.
 type entry struct {
 	plan *plan.Plan
-	// dir is the real path of its working directory.
-	dir           string
-	notices, gaps []string
-	oomKills      uint64
+	// dir is the real path of the command's working directory.
+	dir      string
+	gaps     []string
+	notices  []report.Notice
+	oomKills uint64
 }
 
-func newGuards(j job, at site, name plan.Backend) (g *guards, err error) {
-	j.policy.Files.Workspace, j.policy.Files.Review = at.plan.Workspace, nil
-	g = &guards{box: at.box, backend: name, lookout: at.lookout, roots: map[string]os.FileInfo{}, job: j, plan: at.plan, dirs: map[string]bool{}}
-	for _, root := range at.plan.Watch.Roots {
+// newGuards takes a sandbox that is Shareable.
+func newGuards(
+	sandbox backend.Sandbox, name plan.Backend, inputs input.Input, current *atomic.Pointer[plan.Plan],
+) (*guards, error) {
+	p := current.Load()
+	// Later Plans must have the same workspace, and begin no second review.
+	inputs.Policy.Files.Workspace = p.Workspace
+	inputs.Policy.Files.Review = nil
+	g := &guards{
+		sandbox: sandbox,
+		shared:  sandbox.(backend.Shareable),
+		backend: name,
+		roots:   map[string]os.FileInfo{},
+		plan:    current,
+		inputs:  inputs,
+		dirs:    map[string]bool{},
+	}
+	var err error
+	for _, root := range p.Watch.Roots {
 		if g.roots[root], err = os.Stat(root); err != nil {
 			return nil, err
 		}
 	}
-	if err := g.apply(at.plan, plan.Tightening{}); err != nil {
+	if err := g.tighten(p, plan.Tightening{}); err != nil {
 		return nil, err
 	}
 	if g.snapshot, err = g.takeSnapshot(); err != nil {
@@ -83,59 +102,66 @@ func newGuards(j job, at site, name plan.Backend) (g *guards, err error) {
 	return g, nil
 }
 
-// enter checks the guards for a command. Unless it fails, leave must follow.
-func (g *guards) enter(dir string) (e entry, err error) {
+// enter brings the guards up to date for a command that starts in dir. Unless it fails, leave must follow.
+func (g *guards) enter(dir string) (entry, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !filepath.IsAbs(dir) {
-		return e, errors.New("its working folder is not absolute")
+	realDir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		realDir = filepath.Clean(dir) // It may exist only inside.
 	}
-	if e.dir, err = filepath.EvalSymlinks(dir); err != nil {
-		e.dir = filepath.Clean(dir) // it may exist only inside
-	}
-	if !g.dirs[e.dir] {
+	if !g.dirs[realDir] {
 		if len(g.dirs) == maxDirs {
 			clear(g.dirs)
 		}
-		g.dirs[e.dir], g.stale = true, true
+		g.dirs[realDir] = true
+		g.stale = true
 	}
-	if err := g.refresh(g.plan.HasGlobs()); err != nil {
-		return e, err
+	// A glob may have come to match where no watch would show it.
+	g.stale = g.stale || g.plan.Load().HasGlobs()
+	if err := g.refresh(); err != nil {
+		return entry{}, err
 	}
-	g.entered, g.active = g.entered+1, len(g.plan.Reviewed) == 0
-	e.plan, e.gaps, e.oomKills, e.notices, g.notices = g.plan, g.gaps, g.oomKills, g.notices, nil
-	return e, nil
+	p := g.plan.Load()
+	g.commands++
+	g.mayHaveWritten = len(p.Reviewed) == 0
+	return entry{plan: p, dir: realDir, gaps: g.gaps, notices: g.takeNotices(), oomKills: g.oomKills}, nil
 }
 
-// leave says what a command left for the host.
-func (g *guards) leave(e entry) (ending backend.Ending) {
+// leave returns what has happened since a command entered.
+func (g *guards) leave(e entry) backend.Status {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	alone := g.box.Empty()
-	err := g.refresh(false) // the next command is told, and refused
-	if g.entered--; g.entered == 0 && alone && err == nil {
-		g.active = false
+	empty := g.shared.Empty()
+	err := g.refresh() // If it fails, it fails again for the next command, which is refused.
+	g.commands--
+	if g.commands == 0 && empty && err == nil {
+		g.mayHaveWritten = false
 	}
-	// A count that cannot be read is zero, and must not wrap.
-	ending.OOMKills = max(g.oomKills, e.oomKills) - e.oomKills
-	ending.Notices, g.notices = g.notices, nil
-	return ending
+	// A count that cannot be read is zero, and the difference must not wrap.
+	return backend.Status{Notices: g.takeNotices(), OOMKills: max(g.oomKills, e.oomKills) - e.oomKills}
 }
 
-// knownKills counts those of the limit on memory that the sandbox is known to have outlived.
+func (g *guards) takeNotices() []report.Notice {
+	notices := g.notices
+	g.notices = nil
+	return notices
+}
+
+// knownKills counts the kills by the limit on memory that the sandbox is known to have outlived.
 func (g *guards) knownKills() uint64 {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.oomKills
 }
 
-// close says what changed since the last command. No process may be left.
-func (g *guards) close() []string {
+// close returns what has changed since the last command. No process may be left.
+func (g *guards) close() []report.Notice {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.expiry.Stop()
 	g.closeSnapshot()
-	return g.notices
+	return g.takeNotices()
 }
 
 func (g *guards) expire() {
@@ -148,99 +174,143 @@ func (g *guards) expire() {
 	}
 }
 
-func (g *guards) refresh(always bool) error {
-	if !always && !g.stale && g.watcher != nil && !g.watcher.Changed() {
-		if g.plan.Limits.Memory == 0 {
-			return nil
-		}
-		return g.apply(g.plan, plan.Tightening{}) // for the count of kills
+// refresh resolves the Plan again, unless none of its sources has changed.
+func (g *guards) refresh() error {
+	if !g.stale && g.watcher != nil && !g.watcher.Changed() {
+		return g.countKills()
 	}
 	if g.watcher == nil {
 		g.watcher = filewatch.New()
 	}
 	g.expiry.Reset(trustFor)
-	g.watcher.Reset(g.watch)
+	g.watcher.Reset(g.watchSources)
 	g.stale = true
 	// What changed while nothing ran is the user's own doing.
-	if !g.active {
+	if !g.mayHaveWritten {
 		g.snapshot.Drop()
 	}
-	fresh, complete, err := g.resolve(g.job.policy)
-	if err == nil {
-		err = g.apply(g.plan.Tighten(fresh))
+	fresh, complete, err := g.resolve(g.inputs.Policy)
+	if err != nil {
+		return err
 	}
-	// The next snapshot comes first, so that no moment goes unseen.
-	next, snapshotErr := g.takeSnapshot()
-	if err = errors.Join(err, snapshotErr); err != nil {
+	if err := g.tighten(g.plan.Load().Tighten(fresh)); err != nil {
+		return err
+	}
+	// The next snapshot is taken before the last is compared, so that no moment goes unseen.
+	next, err := g.takeSnapshot()
+	if err != nil {
 		next.Drop()
 		return err
 	}
 	g.closeSnapshot()
-	g.snapshot, g.stale = next, !complete
-	g.watch()
+	g.snapshot = next
+	g.stale = !complete
+	g.watchSources()
 	return nil
 }
 
-// resolve spares the repositories that git is still cloning, which a guard on their
-// config would break. It reports whether there was none.
-func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, err error) {
-	for root, mounted := range g.roots {
-		if now, err := os.Stat(root); err != nil || !os.SameFile(now, mounted) {
-			return nil, false, fmt.Errorf("%s was removed or replaced on the host; take the sandbox down, and bring it up again", root)
-		}
+func (g *guards) countKills() error {
+	if g.plan.Load().Limits.Memory == 0 {
+		return nil
 	}
-	host := g.job.host
-	options := g.job.options
-	options.CommandDirs = slices.Collect(maps.Keys(g.dirs))
-	if _, err := os.Stat(host.Dir); err != nil {
-		host.Dir = g.plan.Workspace
+	status, err := g.shared.Status()
+	if err != nil {
+		return report.WithCode(report.CodeGuardLost, err)
 	}
-	host.CallerDir = host.Dir
-	if fresh, err = plan.Resolve(asked, host, options); err != nil {
-		return nil, false, err
-	}
-	unfinished := slices.DeleteFunc(slices.Clone(fresh.Watch.GitDirs), func(dir string) bool {
-		_, err := os.Lstat(filepath.Join(dir, "index"))
-		return err == nil || slices.Contains(g.plan.Watch.GitDirs, dir)
-	})
-	if complete = len(unfinished) == 0 || !g.active || orphans.Find(func(name string, _ bool) bool { return name == "git" }) == nil; !complete {
-		unguarded := fresh.Watch.Unguarded
-		asked.Files.Unguard = slices.Concat(asked.Files.Unguard, unfinished)
-		if fresh, err = plan.Resolve(asked, host, options); err != nil {
-			return nil, false, err
-		}
-		fresh.Watch.Unguarded = unguarded // so that a notice still names their hooks
-	}
-	_, err = backend.Check(g.backend, fresh)
-	return fresh, complete, err
+	g.keep(status)
+	return nil
 }
 
-func (g *guards) apply(next *plan.Plan, t plan.Tightening) error {
-	checked, err := g.box.Guard(next, t)
-	if err == nil {
-		g.plan, g.oomKills, g.notices = next, checked.OOMKills, append(g.notices, checked.Notices...)
-		g.lookout.follow(next)
-		g.gaps = slices.Concat(g.gaps, backend.Lines(checked.Gaps))
+// resolve returns the Plan that a fresh sandbox would get. It leaves unguarded the repositories
+// that git is still cloning, which a guard on their config would break; complete is false then.
+func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, err error) {
+	if err := g.checkRoots(); err != nil {
+		return nil, false, err
 	}
-	return err
+	inputs := g.inputs
+	inputs.Policy = asked
+	inputs.Options.CommandDirs = slices.Collect(maps.Keys(g.dirs))
+	if _, err := os.Stat(inputs.Host.Dir); err != nil {
+		inputs.Host.Dir = g.plan.Load().Workspace
+	}
+	inputs.Host.CallerDir = inputs.Host.Dir
+	if fresh, err = inputs.Resolve(); err != nil {
+		return nil, false, err
+	}
+	cloning := g.beingCloned(fresh)
+	if len(cloning) > 0 {
+		unguarded := fresh.Watch.Unguarded
+		inputs.Policy.Files.Unguard = slices.Concat(asked.Files.Unguard, cloning)
+		if fresh, err = inputs.Resolve(); err != nil {
+			return nil, false, err
+		}
+		fresh.Watch.Unguarded = unguarded // A notice is still to name their hooks.
+	}
+	_, err = backend.Check(g.backend, fresh)
+	return fresh, len(cloning) == 0, err
+}
+
+// checkRoots fails if a writable directory is no longer the one that the sandbox has mounted.
+func (g *guards) checkRoots() error {
+	for root, mounted := range g.roots {
+		if now, err := os.Stat(root); err != nil || !os.SameFile(now, mounted) {
+			return report.WithCode(report.CodeGuardLost, fmt.Errorf(
+				"%s was removed or replaced on the host; take the sandbox down, and bring it up again", root))
+		}
+	}
+	return nil
+}
+
+// beingCloned returns the new git directories that have no index yet, while git runs in the sandbox.
+func (g *guards) beingCloned(fresh *plan.Plan) []string {
+	if !g.mayHaveWritten {
+		return nil
+	}
+	known := g.plan.Load().Watch.GitDirs
+	unfinished := slices.DeleteFunc(slices.Clone(fresh.Watch.GitDirs), func(dir string) bool {
+		_, err := os.Lstat(filepath.Join(dir, "index"))
+		return err == nil || slices.Contains(known, dir)
+	})
+	if len(unfinished) == 0 || len(orphans.Find(func(name string, _ bool) bool { return name == "git" })) == 0 {
+		return nil
+	}
+	return unfinished
+}
+
+// tighten puts next in force. t is the way to it from the Plan before.
+func (g *guards) tighten(next *plan.Plan, t plan.Tightening) error {
+	status, err := g.shared.Tighten(next, t)
+	if err != nil {
+		return report.WithCode(report.CodeGuardLost, err)
+	}
+	g.plan.Store(next)
+	g.keep(status)
+	return nil
+}
+
+func (g *guards) keep(status backend.Status) {
+	g.oomKills = status.OOMKills
+	g.notices = append(g.notices, status.Notices...)
+	g.gaps = slices.Concat(g.gaps, backend.Lines(status.Gaps))
 }
 
 func (g *guards) takeSnapshot() (audit.Snapshot, error) {
-	snapshot, err := audit.Before(g.plan, g.box.Built().Unguarded(g.plan))
+	snapshot, err := takeSnapshot(g.sandbox, g.plan.Load())
 	snapshot.Shared = true
 	return snapshot, err
 }
 
 func (g *guards) closeSnapshot() {
-	if g.active {
-		g.notices = append(g.notices, report.Texts(g.snapshot.Notices())...)
+	if g.mayHaveWritten {
+		g.notices = append(g.notices, g.snapshot.Notices()...)
 	} else {
 		g.snapshot.Drop()
 	}
 }
 
-func (g *guards) watch() {
-	sources := g.plan.Sources()
+// watchSources watches the files that the Plan and the snapshot were made from.
+func (g *guards) watchSources() {
+	sources := g.plan.Load().Sources()
 	for _, dir := range sources.Searched {
 		g.watcher.Subdirs(dir, ".git", "HEAD", "config")
 	}
@@ -255,28 +325,40 @@ func (g *guards) watch() {
 	}
 }
 
-// widen adds to the Policy's routes, if open can serve them.
-func (g *guards) widen(more policy.Net, open func(plan.Routes, policy.Net) error) error {
+func (g *guards) net() policy.Net {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	wider := g.job.policy
-	wider.Net.AllowHosts = union(wider.Net.AllowHosts, more.AllowHosts)
-	wider.Net.Publish, wider.Net.Forward = union(wider.Net.Publish, more.Publish), union(wider.Net.Forward, more.Forward)
-	fresh, _, err := g.resolve(wider)
-	if err == nil {
-		err = open(fresh.Routes, wider.Net)
-	}
-	if err == nil {
-		g.job.policy, g.stale = wider, true
-	}
-	return err
+	return g.inputs.Policy.Net
 }
 
+// widen adds hosts and ports to the Policy, if serve accepts the routes that follow from that.
+func (g *guards) widen(more policy.Net, serve func(plan.Routes, policy.Net) error) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	wider := g.inputs.Policy
+	wider.Net.AllowHosts = union(wider.Net.AllowHosts, more.AllowHosts)
+	wider.Net.Publish = union(wider.Net.Publish, more.Publish)
+	wider.Net.Forward = union(wider.Net.Forward, more.Forward)
+	fresh, _, err := g.resolve(wider)
+	if err != nil {
+		return err
+	}
+	if err := serve(fresh.Routes, wider.Net); err != nil {
+		return err
+	}
+	g.inputs.Policy = wider
+	g.stale = true
+	return nil
+}
+
+// union keeps the order in which each item first appears.
 func union[T comparable](list, more []T) []T {
-	all, seen := []T{}, map[T]bool{}
+	var all []T
+	seen := map[T]bool{}
 	for _, item := range slices.Concat(list, more) {
 		if !seen[item] {
-			all, seen[item] = append(all, item), true
+			seen[item] = true
+			all = append(all, item)
 		}
 	}
 	return all

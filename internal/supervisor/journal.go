@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -9,102 +8,149 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// maxRecorded bounds the denials of one command, and maxShown those among its notices.
-const maxRecorded, maxShown = 1000, 20
+const (
+	// maxDenials bounds each list of denials in a report.
+	maxDenials = 1000
+	// maxUnreachable bounds the allowed targets whose failures are told.
+	maxUnreachable = 3
+)
 
-type key struct {
-	op     report.Op
-	target string
+// A journal passes on what the proxy and the seccomp listener see, to the log of each command
+// that is running. It implements proxy.Recorder and denials.Recorder. The zero value is ready.
+type journal struct {
+	// watching says that the listener was asked for. It is set before any command.
+	watching bool
+
+	mu   sync.Mutex
+	logs []*denialLog
+	// unavailable says why the listener can see nothing.
+	unavailable error
 }
 
-// A Journal writes each denial on the open Pages. The zero value is ready.
-type Journal struct {
-	mu    sync.Mutex
-	pages []*Page
-	// blind says why nothing can be seen.
-	blind error
-}
-
-// A Page holds the denials while one command runs, by the marks of who met them.
-type Page struct {
-	journal *Journal
-	byMark  map[uint64]*list
+// A denialLog holds what was refused while one command ran.
+type denialLog struct {
+	// hosts are the proxy's refusals. It cannot tell whose they were, so each log gets them all.
+	hosts tally
+	// unreachable has one notice for each of unreachableTargets.
+	unreachable        []report.Notice
+	unreachableTargets []string
+	// byMark holds the listener's denials, by the mark of the command that met them. A command
+	// may meet one before its mark is known, so the log keeps everyone's until it is claimed.
+	byMark  map[uint64]*tally
 	mark    uint64
 	claimed bool
 }
 
-type list struct {
-	denials    []report.Denial
-	index      map[key]int
-	overflowed bool
+// A tally counts denials, and keeps them in the order in which each first came.
+type tally struct {
+	denials []report.Denial
+	index   map[tallyKey]int
+	// truncated says that some were left out.
+	truncated bool
 }
 
-// Open starts a Page.
-func (j *Journal) Open() *Page {
+type tallyKey struct {
+	op     report.Op
+	target string
+}
+
+func (t *tally) add(d report.Denial) {
+	key := tallyKey{op: d.Op, target: d.Target}
+	if i, known := t.index[key]; known {
+		t.denials[i].Count++
+		return
+	}
+	if len(t.denials) == maxDenials {
+		t.truncated = true
+		return
+	}
+	if t.index == nil {
+		t.index = map[tallyKey]int{}
+	}
+	d.Count = 1
+	d.Allow = append([]string{}, d.Allow...)
+	t.index[key] = len(t.denials)
+	t.denials = append(t.denials, d)
+}
+
+// open starts a command's log.
+func (j *journal) open() *denialLog {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	p := &Page{journal: j, byMark: map[uint64]*list{}}
-	j.pages = append(j.pages, p)
-	return p
+	log := &denialLog{byMark: map[uint64]*tally{}}
+	j.logs = append(j.logs, log)
+	return log
 }
 
-// Claim says whose Page it is. Until then, it keeps everyone's denials.
-func (p *Page) Claim(mark uint64) {
-	p.journal.mu.Lock()
-	defer p.journal.mu.Unlock()
-	p.mark, p.claimed = mark, true
-}
-
-// Blind records that nothing can be seen, or with nil that it can again.
-func (j *Journal) SetUnavailable(why error) {
+// claim says which command a log is for.
+func (j *journal) claim(log *denialLog, mark uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.blind = why
+	log.mark = mark
+	log.claimed = true
 }
 
-func (j *Journal) Denied(mark uint64, d report.Denial) {
+func (j *journal) Denied(mark uint64, d report.Denial) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	for _, p := range j.pages {
-		if p.claimed && p.mark != mark {
+	for _, log := range j.logs {
+		if log.claimed && log.mark != mark {
 			continue
 		}
-		if p.byMark[mark] == nil {
-			p.byMark[mark] = &list{index: map[key]int{}}
+		if log.byMark[mark] == nil {
+			log.byMark[mark] = &tally{}
 		}
-		p.byMark[mark].add(d)
+		log.byMark[mark].add(d)
 	}
 }
 
-func (l *list) add(d report.Denial) {
-	switch i, known := l.index[key{d.Op, d.Target}]; {
-	case known:
-		l.denials[i].Count++
-	case len(l.denials) == maxRecorded:
-		l.overflowed = true
-	default:
-		d.Count, d.Allow = 1, append([]string{}, d.Allow...)
-		l.index[key{d.Op, d.Target}], l.denials = len(l.denials), append(l.denials, d)
-	}
-}
-
-// Close returns the Page's denials and a few lines about them, or why none could be seen.
-func (p *Page) Close() (denials []report.Denial, notices []string, blind error) {
-	j := p.journal
+func (j *journal) SetUnavailable(why error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.pages = slices.DeleteFunc(j.pages, func(other *Page) bool { return other == p })
-	own := p.byMark[p.mark]
-	if own == nil {
-		return nil, nil, j.blind
+	j.unavailable = why
+}
+
+func (j *journal) Refused(d report.Denial) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, log := range j.logs {
+		log.hosts.add(d)
 	}
-	for _, d := range own.denials[:min(len(own.denials), maxShown)] {
-		notices = append(notices, notice.Denied(d).Text)
+}
+
+func (j *journal) Unreachable(target string, err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, log := range j.logs {
+		if len(log.unreachable) < maxUnreachable && !slices.Contains(log.unreachableTargets, target) {
+			log.unreachableTargets = append(log.unreachableTargets, target)
+			log.unreachable = append(log.unreachable, notice.HostUnreachable(target, err))
+		}
 	}
-	if extra := len(own.denials) - maxShown; own.overflowed {
-		notices = append(notices, fmt.Sprintf("more was denied; the report lists the first %d", maxRecorded))
-	} else if extra > 0 {
-		notices = append(notices, fmt.Sprintf("and %d more denials, which the report lists", extra))
+}
+
+// report closes a command's log, and records what it holds. sandboxName is empty unless the sandbox is named.
+func (j *journal) report(log *denialLog, sandboxName string, rec *Recorder) {
+	j.mu.Lock()
+	j.logs = slices.DeleteFunc(j.logs, func(other *denialLog) bool { return other == log })
+	unavailable := j.unavailable
+	j.mu.Unlock()
+
+	rec.Watched = j.watching && unavailable == nil
+	if own := log.byMark[log.mark]; own != nil {
+		rec.Denials = append(rec.Denials, own.denials...)
+		rec.Notice(notice.Denials(own.denials, own.truncated)...)
 	}
-	return own.denials, notices, j.blind
+	if unavailable != nil {
+		lack := "denials could not be watched for: " + unavailable.Error()
+		rec.Unenforced = append(rec.Unenforced, lack)
+		rec.Notice(notice.Unenforced(lack))
+	}
+	if rec.ExitCode != 0 {
+		rec.Notice(log.unreachable...)
+	}
+	if len(log.hosts.denials) > 0 {
+		rec.Denials = append(rec.Denials, log.hosts.denials...)
+		rec.Notice(notice.HostsRefused(log.hosts.denials, log.hosts.truncated, sandboxName))
+	}
 }

@@ -3,27 +3,24 @@
 package supervisor
 
 import (
-	"context"
-	"errors"
+	"os"
 
-	"github.com/cordon-sandbox/cordon/policy"
-	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
 )
 
-var errNeedsLinux = errors.New("named sandboxes need Linux")
+// Only Linux has named sandboxes, so Open refuses one here, and the rest is never reached.
 
-// Host needs Linux.
-func (s *Supervisor) Host(_ context.Context, _ Request, h Hosting) {
-	_ = h.Ready(s.supervise(func() error { return errNeedsLinux }), nil) // there is no sandbox to end
-}
+func (*Instance) startGuards(input.Input) error { return control.ErrNeedsLinux }
+func (*Instance) terminateAll()                 {}
 
-// Enter needs Linux.
-func (s *Supervisor) Enter(context.Context, string, Request) *report.Report {
-	return s.supervise(func() error { return errNeedsLinux })
-}
+type guards struct{}
 
-// Allow needs Linux.
-func Allow(string, policy.Net) ([]string, error) { return nil, errNeedsLinux }
+func (*guards) knownKills() uint64 { return 0 }
 
-// Down needs Linux.
-func Down(string) ([]string, error) { return nil, errNeedsLinux }
+type outputRelays struct{}
+
+func (*outputRelays) replace(*[3]*os.File, *plan.Plan) error { return control.ErrNeedsLinux }
+func (*outputRelays) closeEnds()                             {}
+func (*outputRelays) finish(*Recorder)                       {}

@@ -1,23 +1,14 @@
 package supervisor
 
-import (
-	"syscall"
+import "syscall"
 
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+// Windows has no job control and no umask.
+const sigCONT syscall.Signal = -1
+
+var (
+	groupSignals = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM}
+	startUmask   = 0
 )
 
-// Windows has no job control, no SIGPIPE and no umask.
-const (
-	sigCONT syscall.Signal = -1 - iota
-	sigTSTP
-	sigWINCH
-)
-
-var forwarded = map[syscall.Signal]forwarding{
-	syscall.SIGINT:  {reach: private.ReachGroup, fatal: true},
-	syscall.SIGTERM: {reach: private.ReachGroup, fatal: true},
-}
-
-func outliveBrokenPipes() {}
-func releaseStreams()     {}
-func currentUmask() int   { return 0 }
+// Umask returns zero.
+func Umask() int { return startUmask }

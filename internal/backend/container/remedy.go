@@ -8,6 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 const unmaskRemedy = "start the container with `--security-opt systempaths=unconfined` (Docker) or `--security-opt unmask=ALL` (Podman)"
@@ -21,6 +22,8 @@ func withRemedy(err error) error {
 		return &backend.Unavailable{Refused: "a fresh /proc or /sys", Err: err, Remedy: unmaskRemedy}
 	case private.CauseStandIn:
 		return &backend.Unavailable{Refused: "an idmapped mount of another user's folder", Err: err, Remedy: "run cordon as that user, or give it to root with chown"}
+	case private.CauseUnenforceable:
+		return report.WithCode(report.CodeUnenforceable, err)
 	default:
 		return err
 	}

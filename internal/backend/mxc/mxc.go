@@ -48,8 +48,8 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	return thisHost(scratch).encode(p, backend.Command{Args: args, Env: env, Dir: p.Dir})
 }
 
-// Up implements backend.Backend.
-func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+// Open implements backend.Backend.
+func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if runtime.GOOS != "windows" {
 		return nil, backend.NeedsSystem(plan.MXC, "Windows")
 	}
@@ -64,10 +64,10 @@ func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (back
 	if err != nil {
 		return nil, err
 	}
-	return up(p, launcher)
+	return open(p, launcher)
 }
 
-func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
+func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 	// A library beside it would do as well.
 	for _, path := range []string{launcher, filepath.Dir(launcher)} {
 		if rule := p.Rules.At(path); rule.Access == plan.Write {
@@ -92,7 +92,7 @@ func up(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 			err = os.WriteFile(file, text, 0o600)
 		}
 		if err == nil {
-			// Up asked about the host, before there was a Plan. This asks about the config.
+			// Open asked about the host, before there was a Plan. This asks about the config.
 			err = probe(context.Background(), launcher, "--config", file)
 		}
 		return exec.Command(launcher, "--config", file), err

@@ -11,9 +11,9 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
@@ -21,25 +21,31 @@ import (
 // A Launcher returns what starts c inside the walls. program is the path of c.Args[0].
 type Launcher func(c backend.Command, program string) (*exec.Cmd, error)
 
-// A Sandbox implements backend.Sandbox, for one command.
+// A Sandbox implements backend.Sandbox and backend.Networked, for one command.
 type Sandbox struct {
-	launch  Launcher
-	limits  plan.Limits
-	built   backend.Built
-	process *process
-	lost    chan struct{}
+	runner
+	name    plan.Backend
+	scratch backend.Scratch
+	// caches are the default caches, which variables move since nothing can be overlaid.
+	caches []string
+	info   backend.Info
 	// owned are the directories that end with the sandbox.
 	owned     []string
 	storeLock *os.File
 }
 
+// A runner starts one command, and ends its process tree.
+type runner struct {
+	launch  Launcher
+	limits  plan.Limits
+	process *process
+}
+
 // New makes the private directory, and returns a sandbox whose command launch starts.
 func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launcher) (_ *Sandbox, err error) {
-	caches := backend.DefaultCaches(p)
-	s := &Sandbox{launch: launch, limits: p.Limits, lost: make(chan struct{}), built: backend.Built{
-		Environ: func(p *plan.Plan) []string { return scratch.Lead(p, p.Environ(name, caches...)) },
-		Gaps:    backend.SkippedCaches(p, caches), Loopback: hostLoopback{}, SharesLoopback: true, Unguarded: nothing,
-	}}
+	s := &Sandbox{runner: runner{launch: launch, limits: p.Limits}, name: name, scratch: scratch}
+	s.caches = backend.DefaultCaches(p)
+	s.info.Gaps = backend.SkippedCaches(p, s.caches)
 	if s.storeLock, err = backend.UseStore(p); err == nil {
 		err = s.Mkdir(string(scratch))
 	}
@@ -53,8 +59,6 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 	return s, nil
 }
 
-func nothing(*plan.Plan) []string { return nil }
-
 // Mkdir makes a directory that Close removes.
 func (s *Sandbox) Mkdir(dir string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -67,7 +71,7 @@ func (s *Sandbox) Mkdir(dir string) error {
 var errOneCommand = errors.New("a sandbox for several commands needs Linux")
 
 // Start implements backend.Sandbox.
-func (s *Sandbox) Start(c backend.Command) (backend.Process, error) {
+func (s *runner) Start(c backend.Command) (backend.Process, error) {
 	if s.process != nil {
 		return nil, errOneCommand
 	}
@@ -88,60 +92,40 @@ func (s *Sandbox) Start(c backend.Command) (backend.Process, error) {
 	return started, nil
 }
 
-// Close implements backend.Sandbox.
-func (s *Sandbox) Close() (ending backend.Ending) {
+func (s *runner) end() {
 	if s.process != nil {
 		s.process.end()
 	}
+}
+
+// Info implements backend.Sandbox.
+func (s *Sandbox) Info() backend.Info { return s.info }
+
+// Environ implements backend.Sandbox.
+func (s *Sandbox) Environ(p *plan.Plan) []string {
+	return s.scratch.Lead(p, p.Environ(s.name, s.caches...))
+}
+
+// Loopback implements backend.Networked.
+func (*Sandbox) Loopback() backend.Loopback { return hostLoopback{} }
+
+// Close implements backend.Sandbox.
+func (s *Sandbox) Close() (status backend.Status) {
+	s.end()
 	for _, dir := range s.owned {
 		if err := state.RemoveAll(dir); err != nil {
-			ending.Notices = append(ending.Notices, fmt.Sprintf("a private folder is left: %v", err))
+			status.Notices = append(status.Notices, notice.CleanupFailed(fmt.Errorf("a private folder is left: %w", err)))
 		}
 	}
 	if s.storeLock != nil {
 		s.storeLock.Close()
 	}
-	close(s.lost)
-	return ending
+	return status
 }
-
-// Built implements backend.Sandbox.
-func (s *Sandbox) Built() backend.Built { return s.built }
-
-// Guard refuses: walls are fixed when their one command starts.
-func (*Sandbox) Guard(*plan.Plan, plan.Tightening) (backend.Checked, error) {
-	return backend.Checked{}, errOneCommand
-}
-
-// SignalAll implements backend.Sandbox.
-func (s *Sandbox) SignalAll(signal syscall.Signal) <-chan backend.Event {
-	drained := make(chan backend.Event, 1)
-	go func() {
-		if s.process != nil {
-			s.process.tree.signal(signal)
-			<-s.process.drained
-		}
-		drained <- backend.Event{Kind: backend.Drained}
-	}()
-	return drained
-}
-
-// OnListener says that nothing can be watched.
-func (*Sandbox) OnListener(take func(*os.File, error)) { take(nil, errors.New("that needs Linux")) }
-
-// Rest has no memory to give back.
-func (*Sandbox) Rest() {}
-
-// Empty implements backend.Sandbox.
-func (s *Sandbox) Empty() bool { return s.process == nil || s.process.tree.isEmpty() }
-
-// Lost implements backend.Sandbox.
-func (s *Sandbox) Lost() <-chan struct{} { return s.lost }
-
-// RestoreOnDeath has nothing to restore: cordon sets no modes here.
-func (*Sandbox) RestoreOnDeath(*os.File, []byte) {}
 
 type hostLoopback struct{}
+
+func (hostLoopback) IsHosts() bool { return true }
 
 func (hostLoopback) Listen(at netip.AddrPort) (net.Listener, error) {
 	return net.Listen("tcp", at.String())
@@ -162,13 +146,24 @@ func (Unconfined) Describe(*plan.Plan, []string) ([]byte, error) {
 	return nil, errors.New("there are no walls to describe")
 }
 
-// Up implements backend.Backend.
-func (Unconfined) Up(_ context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+// Open implements backend.Backend.
+func (Unconfined) Open(_ context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if _, err := resolve(); err != nil {
 		return nil, err
 	}
-	built := backend.Built{Environ: func(p *plan.Plan) []string { return slices.Clone(p.Env) }, Unguarded: nothing}
-	return &Sandbox{built: built, lost: make(chan struct{}), launch: func(c backend.Command, program string) (*exec.Cmd, error) {
+	launch := func(c backend.Command, program string) (*exec.Cmd, error) {
 		return &exec.Cmd{Path: program, Args: c.Args, Env: append([]string{}, c.Env...)}, nil
-	}}, nil
+	}
+	return &unconfinedSandbox{runner{launch: launch}}, nil
+}
+
+type unconfinedSandbox struct{ runner }
+
+func (*unconfinedSandbox) Info() backend.Info { return backend.Info{} }
+
+func (*unconfinedSandbox) Environ(p *plan.Plan) []string { return slices.Clone(p.Env) }
+
+func (s *unconfinedSandbox) Close() backend.Status {
+	s.end()
+	return backend.Status{}
 }

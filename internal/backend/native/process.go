@@ -1,13 +1,11 @@
 package native
 
 import (
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -56,18 +54,18 @@ func (p *process) drain() {
 }
 
 func (p *process) end() {
-	p.Signal(syscall.SIGKILL, private.ReachAll)
+	p.Signal(syscall.SIGKILL, backend.ScopeTree)
 	<-p.drained
 	p.tree.close()
 }
 
-func (p *process) Signal(signal syscall.Signal, reach private.Reach) {
+func (p *process) Signal(signal syscall.Signal, scope backend.Scope) {
 	select {
 	case <-p.drained:
 		return // its number may be another's by now
 	default:
 	}
-	if reach == private.ReachCommand {
+	if scope == backend.ScopeCommand {
 		p.tree.signalFirst(signal)
 		return
 	}
@@ -80,7 +78,3 @@ func (p *process) Signal(signal syscall.Signal, reach private.Reach) {
 }
 
 func (p *process) Events() <-chan backend.Event { return p.events }
-func (*process) Terminal() *os.File             { return nil }
-func (*process) Foreground()                    {}
-func (*process) Mark() uint64                   { return 0 }
-func (*process) Release()                       {}

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // findProgram goes by the command's own PATH and directory, so that a launcher's
@@ -22,7 +22,7 @@ func findProgram(c backend.Command) (string, error) {
 	if filepath.Base(name) == name {
 		dirs = filepath.SplitList(cmp.Or(searchPath(c.Env), "/usr/bin:/bin"))
 	}
-	cause, what := private.CauseNotFound, "command not found"
+	code, what := report.CodeNotFound, "command not found"
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
 		if !filepath.IsAbs(path) {
@@ -33,10 +33,10 @@ func findProgram(c backend.Command) (string, error) {
 			return found, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
-			cause, what = private.CauseNotExecutable, "not executable"
+			code, what = report.CodeNotExecutable, "not executable"
 		}
 	}
-	return "", private.Because(cause, fmt.Errorf("%s: %s", name, what))
+	return "", report.WithCode(code, fmt.Errorf("%s: %s", name, what))
 }
 
 func searchPath(env []string) string {

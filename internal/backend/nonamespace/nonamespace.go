@@ -30,9 +30,9 @@ func (b Backend) Name() plan.Backend {
 	return plan.Landlock
 }
 
-// Up implements backend.Backend.
-func (b Backend) Up(_ context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
-	return b.up(resolve)
+// Open implements backend.Backend.
+func (b Backend) Open(_ context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	return b.open(resolve)
 }
 
 type description struct {

@@ -37,15 +37,15 @@ func (Backend) Describe(p *plan.Plan, _ []string) ([]byte, error) {
 	return []byte(text.String() + made.String()), nil
 }
 
-// Up implements backend.Backend.
-func (Backend) Up(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+// Open implements backend.Backend.
+func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if runtime.GOOS != "darwin" {
 		return nil, backend.NeedsSystem(plan.Seatbelt, "macOS")
 	}
-	return up(ctx, sandboxExec, resolve)
+	return open(ctx, sandboxExec, resolve)
 }
 
-func up(ctx context.Context, launcher string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if _, err := exec.LookPath(launcher); err != nil {
 		return nil, &backend.Unavailable{Refused: "Seatbelt", Err: err, Remedy: "it is part of macOS, and no other program takes its place"}
 	}

@@ -95,28 +95,31 @@ func TestWhatNoProfileCanSayIsRefused(t *testing.T) {
 	}
 }
 
-// The stand-in confines nothing: this is about starting and ending.
+// The stand-in confines nothing: this is about starting and status.
 func TestTheProcessGroupEndsWithTheCommand(t *testing.T) {
 	dir, p := t.TempDir(), example()
 	launcher, resolve := filepath.Join(dir, "launcher"), func() (*plan.Plan, error) { return p, nil }
-	if _, err := up(t.Context(), launcher, resolve); !errors.As(err, new(*backend.Unavailable)) {
+	if _, err := open(t.Context(), launcher, resolve); !errors.As(err, new(*backend.Unavailable)) {
 		t.Fatalf("with no launcher: %v", err)
 	}
 	reader, writer, err := os.Pipe()
 	if err = errors.Join(err, os.WriteFile(launcher, []byte("#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\""), 0o755)); err != nil {
 		t.Fatal(err)
 	}
-	box, err := up(t.Context(), launcher, resolve)
+	box, err := open(t.Context(), launcher, resolve)
 	if err != nil {
 		t.Fatal(err)
 	}
 	script := `echo "$TMPDIR"; touch "$TMPDIR/x" || exit; sleep 1000 & exit 7`
-	process, err := box.Start(backend.Command{Args: []string{"sh", "-c", script}, Env: box.Built().Environ(p), Dir: dir, Streams: [3]*os.File{reader, writer, writer}})
+	process, err := box.Start(backend.Command{Args: []string{"sh", "-c", script}, Env: box.Environ(p), Dir: dir, Streams: [3]*os.File{reader, writer, writer}})
 	if writer.Close(); err != nil {
 		t.Fatal(err)
 	}
-	if event := <-process.Events(); event != (backend.Event{Kind: backend.Exited, Code: 7}) || box.Empty() {
-		t.Errorf("got %+v, and empty is %v", event, box.Empty())
+	if event := <-process.Events(); event != (backend.Event{Kind: backend.Exited, Code: 7}) {
+		t.Errorf("got %+v", event)
+	}
+	if len(process.Events()) > 0 {
+		t.Error("the tree is drained while a background process lives")
 	}
 	box.Close()
 	var said strings.Builder

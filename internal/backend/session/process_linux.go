@@ -19,7 +19,23 @@ type process struct {
 	mark     uint64
 }
 
-func (p *process) Signal(signal syscall.Signal, reach private.Reach) {
+var _ interface {
+	backend.Process
+	backend.SharedProcess
+	backend.TerminalProcess
+} = (*process)(nil)
+
+var reaches = map[backend.Scope]private.Reach{
+	backend.ScopeCommand: private.ReachCommand,
+	backend.ScopeGroup:   private.ReachGroup,
+	backend.ScopeTree:    private.ReachAll,
+}
+
+func (p *process) Signal(signal syscall.Signal, scope backend.Scope) {
+	p.signal(signal, reaches[scope])
+}
+
+func (p *process) signal(signal syscall.Signal, reach private.Reach) {
 	// If nsinit is gone, so is the command, and Events tells of that.
 	_ = p.session.conn.Send(private.Message{Signal: &private.Signal{ID: p.id, Signal: signal, Reach: reach}})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 var errLost = errors.New("the sandbox's first process ended before the command started")
@@ -73,12 +74,12 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Ignored:  command.Ignored,
 		Terminal: command.Terminal,
 		Filter:   command.Filter,
-		Last:     command.Last,
-	}, Files: append(command.PassedStreams(), command.Inherited...)}
+		Last:     command.Only,
+	}, Files: append(command.Terminal.OtherStreams(command.Streams), command.Inherited...)}
 	for _, file := range command.Inherited {
 		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
 	}
-	if !command.Last {
+	if !command.Only {
 		defer keepMoving()()
 	}
 	err := s.conn.Send(request)
@@ -97,9 +98,18 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 	}
 	if err != nil {
 		s.remove(p.id)
-		return nil, err
+		return nil, report.WithCode(cmp.Or(startCodes[private.CauseOf(err)], report.CodeFailed), err)
 	}
 	return p, nil
+}
+
+// startCodes classify nsinit's reasons for not starting a command.
+var startCodes = map[private.Cause]report.Code{
+	private.CauseNotFound:      report.CodeNotFound,
+	private.CauseNotExecutable: report.CodeNotExecutable,
+	private.CauseTerminal:      report.CodeNoTerminal,
+	private.CauseDir:           report.CodeNoDirectory,
+	private.CauseFull:          report.CodeLimitReached,
 }
 
 // keepMoving continues cordon's own processes, until stop. nsinit waits for a new
@@ -142,14 +152,14 @@ func (s *Session) answer() (private.Message, error) {
 	}
 }
 
-// SignalAll implements backend.Sandbox.
+// SignalAll implements backend.Shareable.
 func (s *Session) SignalAll(signal syscall.Signal) (drained <-chan backend.Event) {
 	p := s.add()
-	p.Signal(signal, private.ReachSandbox)
+	p.signal(signal, private.ReachSandbox)
 	return p.events
 }
 
-// OnListener implements backend.Sandbox.
+// OnListener implements backend.Notifier.
 func (s *Session) OnListener(take func(*os.File, error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -169,16 +179,16 @@ func (s *Session) deliverListener(m private.Message) {
 	}
 }
 
-// Rest implements backend.Sandbox.
-func (s *Session) Rest() {
-	_ = s.conn.Send(private.Message{Rest: &struct{}{}}) // if nsinit is gone, Lost tells of that
+// ReleaseMemory implements backend.Shareable.
+func (s *Session) ReleaseMemory() {
+	_ = s.conn.Send(private.Message{Rest: &struct{}{}}) // if nsinit is gone, Done tells of that
 }
 
-// Empty implements backend.Sandbox.
+// Empty implements backend.Shareable.
 func (s *Session) Empty() bool { return !s.inhabited.Load() }
 
-// Lost implements backend.Sandbox.
-func (s *Session) Lost() <-chan struct{} { return s.lost }
+// Done implements backend.Shareable.
+func (s *Session) Done() <-chan struct{} { return s.lost }
 
 // Close hangs up, which makes nsinit end.
 func (s *Session) Close() {

@@ -33,7 +33,7 @@ func startWith(t *testing.T, reads int) (backend.Process, error) {
 	if reads == 0 {
 		<-dead
 	}
-	return s.Start(backend.Command{Args: []string{"true"}, Streams: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}, Last: true})
+	return s.Start(backend.Command{Args: []string{"true"}, Streams: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}, Only: true})
 }
 
 func TestACommandThatMayHaveRunHasStarted(t *testing.T) {

@@ -48,7 +48,7 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	if err != nil {
 		return t, err
 	}
-	box, err := b.Up(ctx, func() (*plan.Plan, error) { return p, nil })
+	box, err := b.Open(ctx, func() (*plan.Plan, error) { return p, nil })
 	if err != nil {
 		return t, err
 	}
@@ -57,7 +57,7 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	if box.Close(); err != nil {
 		return t, fmt.Errorf("the probe did not run: %w", err)
 	}
-	t = trial{held: map[plan.Feature]bool{}, gaps: box.Built().Gaps}
+	t = trial{held: map[plan.Feature]bool{}, gaps: box.Info().Gaps}
 	for _, a := range acts {
 		// An act that fails outside too shows nothing.
 		if a.wanted || a.try(f) == nil {
@@ -121,8 +121,8 @@ func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (
 	}
 	defer answers.Close()
 	_, err = box.Start(backend.Command{
-		Args: []string{executable, role.Probe, string(encoded)}, Env: box.Built().Environ(p), Dir: f.path(workspace),
-		Streams: [3]*os.File{output, output, output}, Last: true,
+		Args: []string{executable, role.Probe, string(encoded)}, Env: box.Environ(p), Dir: f.path(workspace),
+		Streams: [3]*os.File{output, output, output}, Only: true,
 	})
 	output.Close()
 	if err != nil {

@@ -35,6 +35,8 @@ static char guess(int argc, char **argv)
 	const char *name = basename(argv[0]);
 	if (strcmp(name, "bwrap") == 0 || starts(name, "codex-linux-sandbox"))
 		return role;
+	if (strcmp(argv[1], "control") == 0)
+		return strcmp(argv[2], "--fds") == 0 ? role : 0;
 	if (argv[1][0] != '-' && strcmp(argv[1], "sandbox") != 0)
 		return 0;
 	// With these, an engine's subcommand follows.

@@ -14,7 +14,7 @@ import (
 type Conn struct{ *wire.Socket }
 
 // NewConn takes over a connected Unix stream socket.
-func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket, version)} }
+func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket)} }
 
 // Inherited returns the Conn that a role was started with.
 func Inherited() *Conn {
@@ -33,11 +33,11 @@ func Pair() (*Conn, *os.File, error) {
 
 // Send writes one message.
 func (c *Conn) Send(m Message) error {
-	body, err := wire.Encode(&m)
+	body, err := encode(&m)
 	if err != nil {
 		return err
 	}
-	return c.WriteFrame(body, m.Files)
+	return c.writeFrame(body, m.Files)
 }
 
 // Answer sends Ready for a nil err, and else Failed.
@@ -80,8 +80,8 @@ func (l *Log) Print(role string) {
 // Receive reads one message. It returns io.EOF once the other end is gone.
 func (c *Conn) Receive() (m Message, err error) {
 	var body []byte
-	if body, m.Files, err = c.ReadFrame(); err == nil {
-		err = wire.Decode(body, &m)
+	if body, m.Files, err = c.readFrame(); err == nil {
+		err = decode(body, &m)
 	}
 	if err != nil {
 		m.CloseFiles()

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,85 +13,102 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 )
 
-// variable holds the descriptor on which a daemon answers its parent.
-const variable = "_CORDON_PARENT"
+// parentVariable holds the descriptor on which a process from Start answers its parent.
+const parentVariable = "_CORDON_PARENT"
 
-// Start returns the daemon's answer.
-func Start() ([]byte, error) {
+// Start runs cordon's command line again in a new session, and returns the pipe that the new
+// process answers on. That process reads the flags itself, and so every file that they name.
+func Start() (answers *os.File, err error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("pipe2", err)
 	}
-	answers := os.NewFile(uintptr(ends[0]), "daemon")
-	defer answers.Close()
-	// It keeps its number, since a lower one may be the caller's.
-	_, err := unix.FcntlInt(uintptr(ends[1]), unix.F_SETFD, 0)
-	if err == nil {
-		_, err = syscall.ForkExec("/proc/self/exe", os.Args, &syscall.ProcAttr{
-			Env:   append(os.Environ(), variable+"="+strconv.Itoa(ends[1])),
-			Files: []uintptr{0, 1, 2},
-			Sys:   &syscall.SysProcAttr{Setsid: true},
-		})
-	}
-	if unix.Close(ends[1]); err != nil {
+	defer unix.Close(ends[1])
+	answers = os.NewFile(uintptr(ends[0]), "daemon")
+	if err := startWith(ends[1]); err != nil {
+		answers.Close()
 		return nil, fmt.Errorf("start the sandbox's supervisor: %w", err)
 	}
-	answer, err := io.ReadAll(answers)
-	if err == nil && len(answer) == 0 {
-		err = errors.New("the sandbox's supervisor ended during set-up; --debug shows how far it got")
-	}
-	return answer, err
+	return answers, nil
 }
 
-// A Parent is the process that waits in Start.
-type Parent struct{ answers, log *os.File }
+// startWith passes fd on under its own number, since a lower one may be a file that a flag names.
+func startWith(fd int) error {
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETFD, 0); err != nil {
+		return err
+	}
+	_, err := syscall.ForkExec("/proc/self/exe", os.Args, &syscall.ProcAttr{
+		Env:   append(os.Environ(), parentVariable+"="+strconv.Itoa(fd)),
+		Files: []uintptr{0, 1, 2},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	return err
+}
 
-// FindParent returns nil in a process that is no daemon.
-func FindParent() *Parent {
-	fd, err := strconv.Atoi(os.Getenv(variable))
-	if err != nil || os.Unsetenv(variable) != nil {
+// Parent returns the pipe to the parent in a process that Start made, and nil in any other.
+func Parent() *os.File {
+	fd, err := strconv.Atoi(os.Getenv(parentVariable))
+	if err != nil || os.Unsetenv(parentVariable) != nil {
 		return nil
 	}
 	unix.CloseOnExec(fd)
-	return &Parent{answers: os.NewFile(uintptr(fd), "parent")}
+	return os.NewFile(uintptr(fd), "parent")
 }
 
-// Detach lets go of every descriptor that the caller passed on.
-// Only the log goes on to its stderr, until Answer.
-func (p *Parent) Detach() error {
+// Keep returns a copy of an inherited file that Detach leaves open, and that no child inherits.
+func Keep(file *os.File) (*os.File, error) {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 3)
+	if err != nil {
+		return nil, os.NewSyscallError("dup", err)
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
+// Detach leaves the caller's session, and lets go of every descriptor that the caller passed on.
+// The log still goes to the caller's stderr until finish, which also leaves the working directory.
+func Detach() (finish func(), err error) {
+	_, _ = unix.Setsid()                                     // It fails in a process that Start made, which has a session already.
+	_ = os.WriteFile("/proc/self/comm", []byte("cordon"), 0) // Otherwise ps would show "exe".
+	var log *os.File
 	if logrus.StandardLogger().Out == os.Stderr {
-		if fd, err := unix.FcntlInt(uintptr(unix.Stderr), unix.F_DUPFD_CLOEXEC, 3); err == nil {
-			p.log = os.NewFile(uintptr(fd), "log")
-			logrus.SetOutput(p.log)
+		if log, err = Keep(os.Stderr); err == nil {
+			logrus.SetOutput(log)
 		}
 	}
+	finish = func() {
+		if log != nil {
+			logrus.SetOutput(io.Discard)
+			log.Close()
+		}
+		_ = os.Chdir("/") // At worst, the caller's directory stays in use.
+	}
+	return finish, replaceInherited()
+}
+
+// replaceInherited puts the null device in the place of each inherited descriptor. Closing
+// one would free its number, for which an os.File may still stand.
+func replaceInherited() error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
 	defer null.Close()
 	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		return err
+	}
 	for _, entry := range open {
 		fd, _ := strconv.Atoi(entry.Name())
-		// It is replaced rather than closed, since a file may still stand for it.
-		if fdpath.IsInherited(fd) {
-			flags := 0
-			if fd > unix.Stderr {
-				flags = unix.O_CLOEXEC
-			}
-			err = errors.Join(err, unix.Dup3(int(null.Fd()), fd, flags))
+		if !fdpath.IsInherited(fd) {
+			continue
+		}
+		flags := 0
+		if fd > unix.Stderr {
+			flags = unix.O_CLOEXEC
+		}
+		if err := unix.Dup3(int(null.Fd()), fd, flags); err != nil {
+			return os.NewSyscallError("dup3", err)
 		}
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte("cordon"), 0) // else ps shows "exe"
-	return err
-}
-
-// Answer also leaves the caller's directory. It fails if the parent is gone.
-func (p *Parent) Answer(answer []byte) error {
-	if p.log != nil {
-		logrus.SetOutput(io.Discard)
-		p.log.Close()
-	}
-	_, err := p.answers.Write(answer)
-	return errors.Join(err, p.answers.Close(), os.Chdir("/"))
+	return nil
 }

@@ -2,21 +2,20 @@
 
 package daemon
 
-import "errors"
+import (
+	"os"
 
-var errNeedsLinux = errors.New("named sandboxes need Linux")
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+)
 
-// Start needs Linux.
-func Start() ([]byte, error) { return nil, errNeedsLinux }
+// Start fails, since only Linux has named sandboxes.
+func Start() (*os.File, error) { return nil, control.ErrNeedsLinux }
 
-// A Parent is the process that waits in Start.
-type Parent struct{}
+// Parent returns nil, since Start makes no process here.
+func Parent() *os.File { return nil }
 
-// FindParent returns nil, since no process is a daemon here.
-func FindParent() *Parent { return nil }
+// Keep returns file itself, since nothing is detached here.
+func Keep(file *os.File) (*os.File, error) { return file, nil }
 
-// Detach needs Linux.
-func (*Parent) Detach() error { return errNeedsLinux }
-
-// Answer needs Linux.
-func (*Parent) Answer([]byte) error { return errNeedsLinux }
+// Detach fails, since only Linux has named sandboxes.
+func Detach() (finish func(), err error) { return func() {}, control.ErrNeedsLinux }

@@ -1,3 +1,2 @@
-// Package daemon runs cordon's command line again in a process that outlasts its
-// caller. That process reads the flags itself, and so every file that they name.
+// Package daemon lets a named sandbox's supervisor outlast the process that asked for it.
 package daemon

@@ -25,8 +25,8 @@ type Gate struct {
 	// Upstream returns the host's own proxy for a scheme and a target, or nil.
 	Upstream func(scheme string, t hostrule.Target) *url.URL
 
-	// journal is that of the Server.
-	journal *journal
+	// recorder is that of the Server.
+	recorder Recorder
 }
 
 // NewGate returns one that works on this host's network. getenv names its proxy.
@@ -72,9 +72,9 @@ func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (way
 	verdict := g.rules.Load().Decide(t)
 	switch verdict {
 	case hostrule.Denied:
-		return way{}, g.journal.refuse(Refusal{Target: t, reason: denied})
+		return way{}, g.refuse(Refusal{Target: t, reason: denied})
 	case hostrule.Unlisted:
-		return way{}, g.journal.refuse(Refusal{Target: t, reason: unlisted})
+		return way{}, g.refuse(Refusal{Target: t, reason: unlisted})
 	default:
 	}
 	w := way{Target: t, publicOnly: verdict == hostrule.ByWildcard, upstream: g.Upstream(scheme, t)}
@@ -96,7 +96,7 @@ func (g *Gate) checkAhead(ctx context.Context, w way) error {
 	defer cancel()
 	switch _, barred, err := g.addresses(ctx, w); {
 	case barred != nil:
-		return g.journal.refuse(*barred)
+		return g.refuse(*barred)
 	case err != nil && mustKnow:
 		return fmt.Errorf("--deny-host names addresses, and so cordon must %w", err)
 	default:
@@ -143,7 +143,7 @@ func (g *Gate) connect(ctx context.Context, w way) (net.Conn, error) {
 	case err != nil:
 		return nil, err
 	case len(allowed) == 0:
-		return nil, g.journal.refuse(*barred)
+		return nil, g.refuse(*barred)
 	default:
 		return dialFirst(ctx, g.Dial, allowed)
 	}

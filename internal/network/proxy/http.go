@@ -13,6 +13,7 @@ import (
 	"net/url"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 )
 
 // speaker starts each body that the proxy writes itself.
@@ -82,7 +83,7 @@ func failure(t hostrule.Target, err error) (status int, body string) {
 	if refusal, refused := errors.AsType[Refusal](err); refused {
 		return http.StatusForbidden, speaker + refusal.Error()
 	}
-	return http.StatusBadGateway, speaker + unreachable(t.String(), err)
+	return http.StatusBadGateway, speaker + notice.HostUnreachable(t.String(), err).Text
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

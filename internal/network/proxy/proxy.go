@@ -25,8 +25,8 @@ type proxy struct {
 // Proxy serves HTTP, CONNECT and SOCKS5 on a listener in the sandbox.
 func (s *Server) Proxy(inside net.Listener, gate *Gate) {
 	p := &proxy{Server: s, gate: gate}
-	if gate.journal == nil {
-		gate.journal = &s.journal
+	if gate.recorder == nil {
+		gate.recorder = s.recorder
 	}
 	// Most commands never connect, and should not pay for the set-up.
 	p.toHTTP = sync.OnceValue(func() chan<- net.Conn { return p.startHTTP(inside.Addr()) })

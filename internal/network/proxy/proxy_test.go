@@ -79,33 +79,6 @@ func TestARequestArrivesAsItWasSent(t *testing.T) {
 	}
 }
 
-func TestRefusalsAreCountedAndNamedAsFlags(t *testing.T) {
-	r := newRig(t, DefaultLimits, "!bad.test", "", nil)
-	page := r.server.OpenPage()
-	for _, target := range []string{"http://a.example.com", "http://a.example.com", "https://a.example.com", "https://[2001:db8::7]:22", "http://bad.test"} {
-		r.get("http", target)
-	}
-	page.Close()
-	flood := r.server.OpenPage()
-	denials, notice := page.Refused("")
-	want := []report.Denial{
-		{Op: report.Connect, Target: "a.example.com:80", Count: 2, Allow: []string{"--allow-host", "a.example.com"}},
-		{Op: report.Connect, Target: "a.example.com:443", Count: 1, Allow: []string{"--allow-host", "a.example.com"}},
-		{Op: report.Connect, Target: "[2001:db8::7]:22", Count: 1, Allow: []string{"--allow-host", "[2001:db8::7]:22"}},
-		{Op: report.Connect, Target: "bad.test:80", Count: 1, Allow: []string{}},
-	}
-	if !reflect.DeepEqual(denials, want) || !strings.HasSuffix(notice, ": --allow-host a.example.com --allow-host '[2001:db8::7]:22'") {
-		t.Errorf("got %v and %q", denials, notice)
-	}
-	for port := range uint16(2 * maxRecorded) {
-		_, _ = r.gate.admit(t.Context(), "http", hostrule.Target{Host: hostrule.Host{Name: "flood.test"}, Port: port + 1}) // a refusal
-	}
-	flood.Close()
-	if denials, notice = flood.Refused(""); len(denials) != maxRecorded || strings.Count(notice, allowFlag) != maxNamed {
-		t.Errorf("after a flood: %d denials, and %q", len(denials), notice)
-	}
-}
-
 func TestATunnelCarriesEarlyDataAndAHalfClose(t *testing.T) {
 	r := newRig(t, DefaultLimits, "a.example.com", serveEach(t, echoAtEnd), nil)
 	data := make([]byte, 20<<20)
@@ -155,7 +128,7 @@ func TestCloseWaitsForWhatTheSandboxSent(t *testing.T) {
 		n, _ := io.Copy(io.Discard, conn)
 		received <- n
 	})
-	server, inside := NewServer(limits), listen(t)
+	server, inside := NewServer(limits, new(refusalLog)), listen(t)
 	server.Forward(inside, []netip.AddrPort{netip.MustParseAddrPort(host)})
 	conn := dial(t, inside.Addr().String())
 	go func() {
@@ -172,7 +145,7 @@ func TestCloseWaitsForWhatTheSandboxSent(t *testing.T) {
 func TestDataThatIsNotTakenInTimeEndsInAReset(t *testing.T) {
 	limits, host := DefaultLimits, listen(t)
 	limits.Drain = time.Millisecond
-	server, inside := NewServer(limits), listen(t)
+	server, inside := NewServer(limits, new(refusalLog)), listen(t)
 	server.Forward(inside, []netip.AddrPort{netip.MustParseAddrPort(host.Addr().String())})
 	fmt.Fprint(dial(t, inside.Addr().String()), "unfinished")
 	far, err := host.Accept()
@@ -305,4 +278,24 @@ func FuzzSOCKS(f *testing.F) {
 			t.Fatalf("%q gives %v after %d bytes", sent, target, used)
 		}
 	})
+}
+
+func TestRefusalsAreRecordedWithTheirFlags(t *testing.T) {
+	r := newRig(t, DefaultLimits, "!bad.test", "", nil)
+	for _, target := range []string{
+		"http://a.example.com", "https://a.example.com", "https://[2001:db8::7]:22", "http://bad.test",
+	} {
+		r.get("http", target)
+	}
+	want := []report.Denial{
+		{Op: report.Connect, Target: "a.example.com:80", Allow: []string{"--allow-host", "a.example.com"}},
+		{Op: report.Connect, Target: "a.example.com:443", Allow: []string{"--allow-host", "a.example.com"}},
+		{Op: report.Connect, Target: "[2001:db8::7]:22", Allow: []string{"--allow-host", "[2001:db8::7]:22"}},
+		{Op: report.Connect, Target: "bad.test:80"},
+	}
+	r.log.mu.Lock()
+	defer r.log.mu.Unlock()
+	if !reflect.DeepEqual(r.log.refused, want) {
+		t.Errorf("got %v", r.log.refused)
+	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 const patience = time.Minute
@@ -26,7 +27,22 @@ var zone = map[string]string{
 }
 
 // A rig is a proxy whose every connection goes to one server on the loopback.
+// A refusalLog is a Recorder that keeps the refusals.
+type refusalLog struct {
+	mu      sync.Mutex
+	refused []report.Denial
+}
+
+func (l *refusalLog) Refused(d report.Denial) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.refused = append(l.refused, d)
+}
+
+func (*refusalLog) Unreachable(string, error) {}
+
 type rig struct {
+	log     refusalLog
 	t       *testing.T
 	server  *Server
 	gate    *Gate
@@ -51,7 +67,8 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 	testhost.Must(t, err)
 	limits.Drain = 0 // the clients end after the server
 	listener := listen(t)
-	r := &rig{t: t, server: NewServer(limits), gate: gate, address: listener.Addr().String()}
+	r := &rig{t: t, gate: gate, address: listener.Addr().String()}
+	r.server = NewServer(limits, &r.log)
 	gate.Own = func() []netip.Addr { return []netip.Addr{netip.MustParseAddr("192.0.2.99")} }
 	gate.Lookup = func(_ context.Context, name string) (found []netip.Addr, _ error) {
 		r.note(name)

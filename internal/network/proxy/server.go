@@ -38,9 +38,10 @@ type DialFunc func(context.Context, netip.AddrPort) (net.Conn, error)
 
 // A Server holds all the listeners and connections of one sandbox.
 type Server struct {
-	limits Limits
-	ctx    context.Context
-	cancel context.CancelFunc
+	limits   Limits
+	recorder Recorder
+	ctx      context.Context
+	cancel   context.CancelFunc
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -48,13 +49,11 @@ type Server struct {
 	// sending holds the clients that may still have data from the sandbox.
 	sending map[*client]struct{}
 	drained chan struct{}
-
-	journal
 }
 
 // NewServer returns one that serves nothing yet.
-func NewServer(limits Limits) *Server {
-	s := &Server{limits: limits, clients: map[*client]struct{}{}, sending: map[*client]struct{}{}}
+func NewServer(limits Limits, recorder Recorder) *Server {
+	s := &Server{limits: limits, recorder: recorder, clients: map[*client]struct{}{}, sending: map[*client]struct{}{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }

@@ -1,0 +1,28 @@
+package prepare
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
+)
+
+// ownVariables returns those of environ that cordon may go by, and that are fit for a command line.
+func ownVariables(environ []string) (own []string) {
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		first := append(filepath.SplitList(value), "")[0]
+		matters := filepath.IsAbs(first) || strings.HasPrefix(name, "CORDON_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+		if matters && (!credential.InVariable(name, value) || exists(value)) {
+			own = append(own, entry)
+		}
+	}
+	return own
+}
+
+// exists tells the place of a secret, as in GOOGLE_APPLICATION_CREDENTIALS, from the secret.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

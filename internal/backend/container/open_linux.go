@@ -1,0 +1,188 @@
+//go:build cgo
+
+package container
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"runtime"
+	"slices"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/session"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// A blueprint is what a sandbox is built from.
+type blueprint struct {
+	spec *specs.Spec
+	// listen asks for a seccomp listener.
+	listen bool
+}
+
+// hostDirsAfter says which of the host's directories to bind after the kernel has refused a
+// fresh one. A host that masks parts of /proc masks parts of /sys too.
+var hostDirsAfter = map[private.Cause][]string{
+	private.CauseSys:  {"/sys"},
+	private.CauseProc: {"/proc", "/sys"},
+}
+
+// Open implements backend.Backend. Where parts of the host's /proc or /sys are masked, the
+// kernel refuses to mount a fresh one, so Open tries again with the host's own.
+func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	var p *plan.Plan
+	var hostDirs []string
+	design := func() (blueprint, error) {
+		var err error
+		if p, err = resolve(); err != nil {
+			return blueprint{}, err
+		}
+		spec, err := NewSpec(p, nil)
+		if err != nil {
+			return blueprint{}, err
+		}
+		for _, dir := range hostDirs {
+			spec.Borrow(dir)
+		}
+		return blueprint{spec: spec, listen: p.Denials}, nil
+	}
+	for {
+		s, err := open(ctx, design)
+		if more := hostDirsAfter[private.CauseOf(err)]; len(more) > len(hostDirs) {
+			hostDirs = more
+			continue
+		}
+		if err != nil {
+			return nil, withRemedy(err)
+		}
+		s.info.Gaps = append(s.info.Gaps, backend.SkippedCaches(p, s.skippedCaches)...)
+		if slices.Contains(hostDirs, "/proc") {
+			s.info.Gaps = append(s.info.Gaps, hostProcGap())
+		}
+		return s, nil
+	}
+}
+
+func hostProcGap() backend.Gap {
+	return backend.Gap{
+		Title: backend.RowOf(plan.FeatureProcesses).Title,
+		Why: "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " +
+			unmaskRemedy,
+	}
+}
+
+// OpenSpec builds the sandbox that a spec describes, and starts no command.
+func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
+	s, err := open(ctx, func() (blueprint, error) {
+		return blueprint{spec: spec}, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
+	})
+	if err != nil {
+		return nil, withRemedy(err)
+	}
+	return s, nil
+}
+
+// open calls design while the keeper is starting. An error from design comes before the
+// keeper's, so that a mistake in the policy is reported on every host.
+func open(ctx context.Context, design func() (blueprint, error)) (*sandbox, error) {
+	k, startErr := startKeeper()
+	b, err := design()
+	if startErr != nil {
+		return nil, cmp.Or(err, startErr)
+	}
+	s := &sandbox{keeper: k}
+	if err != nil {
+		k.conn.Hangup()
+		s.Close()
+		return nil, err
+	}
+	if err := s.build(ctx, b); err != nil {
+		if s.Close().OOMKills > 0 {
+			return nil, backend.ErrTooLittleMemory
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+// build has the keeper make the container, and then gives nsinit its restrictions.
+func (s *sandbox) build(ctx context.Context, b blueprint) error {
+	// Hanging up, unlike a kill, lets the keeper clean up.
+	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
+
+	conn, initSocket, err := private.Pair()
+	if err != nil {
+		return err
+	}
+	s.Session = session.New(conn)
+	err = s.keeper.request(b.spec, initSocket)
+	initSocket.Close()
+	if err != nil {
+		return err
+	}
+	// This work overlaps with the keeper's.
+	confine, err := compileRestrictions(b)
+	if err != nil {
+		return err
+	}
+	private.Warm()
+
+	ready, err := s.keeper.await()
+	if err != nil {
+		return err
+	}
+	s.cgroups = ready.Cgroups
+	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
+	for _, limit := range ready.Unenforced {
+		gap := backend.Gap{Title: backend.RowOf(plan.FeatureLimits).Title, Reason: limit.Flag, Why: limit.Why}
+		s.info.Gaps = append(s.info.Gaps, gap)
+	}
+	if !confine.Landlock.IsZero() {
+		s.info.LandlockABI = landlock.KernelABI()
+	}
+	confine.ByRlimit = ready.PidsByRlimit
+	s.Confine(private.Message{Confine: confine})
+	// nsinit may meet a refusal by the host, after which another backend must still be possible.
+	return s.Ready()
+}
+
+// compileRestrictions returns the parts of a spec that nsinit enforces.
+func compileRestrictions(b blueprint) (*private.Confine, error) {
+	confine := &private.Confine{}
+	if section := b.spec.Process.Landlock; section != nil {
+		rules, warning, err := section.Fit(landlock.KernelABI())
+		if err != nil {
+			return nil, err
+		}
+		if warning != "" {
+			logrus.Warn(warning)
+		}
+		confine.Landlock = rules
+	}
+	if r := b.spec.Linux.Resources; r != nil && r.Pids != nil && r.Pids.Limit != nil {
+		confine.Pids = *r.Pids.Limit
+	}
+	profile := b.spec.Linux.Seccomp
+	if profile == nil {
+		return confine, nil
+	}
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return nil, err
+	}
+	if confine.Seccomp, err = seccomp.Compile(profile, arch); err != nil {
+		return nil, err
+	}
+	if b.listen {
+		confine.Watching, err = seccomp.Watching(arch, profile)
+	}
+	return confine, err
+}

@@ -1,0 +1,127 @@
+//go:build cgo
+
+package container
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/session"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A sandbox is the supervisor's handle on a keeper and its nsinit.
+type sandbox struct {
+	*session.Session
+	keeper *keeper
+	info   backend.Info
+	// cgroups are removed by the keeper, or by Close if the keeper was killed.
+	cgroups []string
+	// skippedCaches are the default caches that could not be overlaid.
+	skippedCaches []string
+	// plan is the one that the last Tighten put in force.
+	plan *plan.Plan
+}
+
+var _ interface {
+	backend.Sandbox
+	backend.Shareable
+	backend.Notifier
+	backend.Networked
+	backend.TerminalRestorer
+} = (*sandbox)(nil)
+
+func (s *sandbox) Info() backend.Info { return s.info }
+
+func (s *sandbox) Environ(p *plan.Plan) []string {
+	return p.Environ(plan.Container, s.skippedCaches...)
+}
+
+func (s *sandbox) Loopback() backend.Loopback { return session.Loopback{Session: s.Session} }
+
+// Access is that of p's rule, except that a skipped cache is like the directory around it.
+func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
+	rule := p.Rules.At(path)
+	if slices.Contains(s.skippedCaches, rule.Path) {
+		rule = p.Rules.At(filepath.Dir(rule.Path))
+	}
+	return rule.Access
+}
+
+func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, error) {
+	spec, err := tighteningSpec(p, t).Encode()
+	if err != nil {
+		return backend.Status{}, err
+	}
+	checked, err := s.keeper.guard(&private.Guard{
+		Spec:  spec,
+		Drop:  rawtext.Convert[rawtext.String](t.Drop),
+		Roots: rawtext.Convert[rawtext.String](p.Watch.Roots),
+	})
+	if err != nil {
+		return backend.Status{}, err
+	}
+	s.plan = p
+	return backend.Status{Notices: setAsideNotices(checked.SetAside), OOMKills: checked.OOMKills}, nil
+}
+
+// Status has the keeper check the guards that are in force, since its answer carries the status.
+func (s *sandbox) Status() (backend.Status, error) { return s.Tighten(s.plan, plan.Tightening{}) }
+
+func (s *sandbox) ReleaseMemory() {
+	s.Session.ReleaseMemory()
+	_ = s.keeper.conn.Send(private.Message{Rest: &struct{}{}}) // If the keeper is gone, so is the sandbox.
+}
+
+func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
+	m := private.Message{Terminal: &terminal.Settings{Modes: modes}, Files: []*os.File{tty}}
+	_ = s.keeper.conn.Send(m) // If the keeper is gone, so is the sandbox.
+}
+
+func (s *sandbox) Close() backend.Status {
+	ended := s.keeper.stop()
+	if s.Session != nil {
+		s.Session.Close()
+	}
+	if ended == nil {
+		removeCgroups(s.cgroups)
+		return backend.Status{}
+	}
+	status := backend.Status{Notices: setAsideNotices(ended.SetAside), OOMKills: ended.OOMKills}
+	for _, text := range ended.CleanupErrors {
+		status.Notices = append(status.Notices, notice.CleanupFailed(errors.New(string(text))))
+	}
+	if ended.Error != "" {
+		status.Err = report.WithCode(report.CodeGuardLost, errors.New(string(ended.Error)))
+	}
+	return status
+}
+
+func setAsideNotices(moved []private.SetAside) []report.Notice {
+	var notices []report.Notice
+	for _, file := range moved {
+		notices = append(notices, notice.SetAside(string(file.Path), string(file.NewName)))
+	}
+	return notices
+}
+
+// removeCgroups cleans up after a keeper that was killed. It retries while the sandbox's processes die.
+func removeCgroups(dirs []string) {
+	deadline := time.Now().Add(5 * time.Second)
+	for _, dir := range dirs {
+		for errors.Is(unix.Rmdir(dir), unix.EBUSY) && time.Now().Before(deadline) {
+			time.Sleep(10 * time.Millisecond)
+		}
+	}
+}

@@ -1,0 +1,226 @@
+//go:build cgo
+
+package nonamespace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/session"
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/seccomp"
+)
+
+// sandbox is the supervisor's hold on a reaper.
+type sandbox struct {
+	*session.Session
+	conn  *private.Conn
+	began orphans.Moment
+	// orderly says, once the reaper has ended, whether it cleaned up.
+	orderly   chan bool
+	scratch   string
+	storeLock *os.File
+	info      backend.Info
+	// unconfined says that no restriction is applied.
+	unconfined bool
+	// caches are the default caches, which variables move since nothing can be overlaid.
+	caches []string
+}
+
+var _ interface {
+	backend.Sandbox
+	backend.Shareable
+	backend.Notifier
+	backend.PartlyGuarded
+	backend.TerminalRestorer
+} = (*sandbox)(nil)
+
+func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+	if err := checkKernel(); err != nil && !b.Unconfined {
+		return nil, err
+	}
+	// Should the reaper be killed, its orphans come here.
+	if err := orphans.Adopt(); err != nil {
+		return nil, err
+	}
+	s := &sandbox{began: orphans.Now(), orderly: make(chan bool, 1), unconfined: b.Unconfined}
+	pid, conn, err := role.Start(role.Reaper, &syscall.SysProcAttr{})
+	if err != nil {
+		return nil, err
+	}
+	go func() { s.orderly <- role.Wait(pid) }()
+	s.conn, s.Session = conn, session.New(conn)
+	go private.Warm()
+	p, err := resolve()
+	if err == nil && b.Unconfined {
+		s.Confine(private.Message{Bind: &private.Bind{}})
+	} else if err == nil {
+		err = s.build(p)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func checkKernel() error {
+	switch err := landlock.Unavailable(); {
+	case errors.Is(err, unix.EOPNOTSUPP):
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "add landlock to the kernel's lsm= boot parameter"}
+	case err != nil:
+		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "it needs Linux 5.13 or later with " +
+			"CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"}
+	}
+	if err := seccomp.Unavailable(); err != nil {
+		return &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER"}
+	}
+	return nil
+}
+
+func (s *sandbox) build(p *plan.Plan) error {
+	rules := ruleset(p)
+	draft, err := rules.NewDraft()
+	if err != nil {
+		return err
+	}
+	defer draft.File.Close()
+	// The rules on paths take as long as all the rest.
+	prepared := make(chan error)
+	go func() {
+		err := s.sendFilter(p, draft)
+		if err == nil {
+			err = s.prepare(p)
+		}
+		prepared <- err
+	}()
+	if s.storeLock, err = backend.UseStore(p); err == nil {
+		_, err = rules.AddTo(draft)
+	}
+	if err = cmp.Or(<-prepared, err); err != nil {
+		return err
+	}
+	rules.Paths, rules.Ports = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}, nil
+	_, err = rules.AddTo(draft)
+	return err
+}
+
+// sendFilter has the reaper load the filter, while the draft is still being filled.
+func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
+	arch, err := seccomp.ParseArch(runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	walls := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.StandsIn()}
+	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
+		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
+	}
+	if err == nil {
+		s.Confine(private.Message{Bind: walls, Files: []*os.File{draft.File}})
+	}
+	return err
+}
+
+// prepare makes the private directory, and the variables that lead to it.
+func (s *sandbox) prepare(p *plan.Plan) error {
+	if err := s.makeScratch(p); err != nil {
+		return err
+	}
+	s.caches = backend.DefaultCaches(p)
+	s.info = backend.Info{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, s.caches)}
+	if err := backend.Scratch(s.scratch).Furnish(p); err != nil {
+		return err
+	}
+	if unlisted := unlistable(p); len(unlisted) > 0 {
+		s.info.Notices = []report.Notice{notice.ParentsUnlistable(unlisted)}
+	}
+	return nil
+}
+
+// Access differs from p's rule in that Landlock can neither overlay a path, nor restrict one in a writable directory.
+func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
+	switch rule := p.Rules.At(path); {
+	case rule.Access == plan.Write, p.Rules.InWritable(path), paths.Within(path, s.scratch):
+		return plan.Write
+	case rule.Hides():
+		return plan.Deny
+	default:
+		return plan.Read
+	}
+}
+
+// Unguarded lists what the container backend would keep read-only, or set aside.
+func (s *sandbox) Unguarded(p *plan.Plan) []string {
+	if s.unconfined {
+		return nil
+	}
+	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
+		return rule.Access == plan.Read && !rule.Socket && p.Rules.InWritable(rule.Path)
+	}), p.Watch.SetAside...)
+}
+
+// Tighten can add nothing to a Landlock domain, and so says what has come into reach.
+func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Status, err error) {
+	for _, rule := range t.Add {
+		if !rule.Hides() || s.unconfined {
+			continue
+		}
+		gap := backend.Gap{Path: rule.Path, Reason: rule.Reason, Why: "it is new, and the landlock backend hides only what was there at the start"}
+		if rule.Origin == plan.User && !p.BestEffort {
+			return status, report.WithCode(report.CodeUnenforceable,
+				fmt.Errorf("cannot enforce %s; take the sandbox down, and bring it up again", gap))
+		}
+		status.Gaps = append(status.Gaps, gap)
+	}
+	return status, nil
+}
+
+// Status has nothing to report, since this backend has no limits and sets nothing aside.
+func (*sandbox) Status() (backend.Status, error) { return backend.Status{}, nil }
+
+func (s *sandbox) Info() backend.Info { return s.info }
+
+func (s *sandbox) Environ(p *plan.Plan) []string {
+	if s.unconfined {
+		return slices.Clone(p.Env)
+	}
+	return backend.Scratch(s.scratch).Lead(p, p.Environ(plan.Landlock, s.caches...))
+}
+
+func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
+	// If the reaper is gone, the supervisor is about to end the run.
+	_ = s.conn.Send(private.Message{Terminal: &terminal.Settings{Modes: modes}, Files: []*os.File{tty}})
+}
+
+func (s *sandbox) Close() (status backend.Status) {
+	_ = s.conn.Send(private.Message{Down: &private.Down{}}) // it may have ended by itself
+	if !<-s.orderly {
+		orphans.EndSince(s.began)
+		if err := state.RemoveAll(s.scratch); err != nil {
+			status.Notices = []report.Notice{notice.CleanupFailed(fmt.Errorf("the private folder is left: %w", err))}
+		}
+	}
+	s.Session.Close()
+	if s.storeLock != nil {
+		s.storeLock.Close()
+	}
+	return status
+}

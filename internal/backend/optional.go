@@ -1,0 +1,78 @@
+package backend
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+)
+
+// Shareable is a Sandbox that can run many commands. Its processes are SharedProcesses.
+type Shareable interface {
+	// Tighten checks the guards, and adds the restrictions in t. p is the Plan with t in it.
+	// It must be called once before the first command.
+	Tighten(p *plan.Plan, t plan.Tightening) (Status, error)
+	// Status returns what has happened since the last Status or Tighten.
+	Status() (Status, error)
+	// SignalAll signals every process. The channel yields once none is left.
+	SignalAll(syscall.Signal) (drained <-chan Event)
+	// Empty reports whether no process was left when the last command ended.
+	Empty() bool
+	// ReleaseMemory gives back what an idle sandbox does not need.
+	ReleaseMemory()
+	// Done is closed once the sandbox can run no more commands.
+	Done() <-chan struct{}
+}
+
+// A SharedProcess is a Process of a Shareable sandbox.
+type SharedProcess interface {
+	// Mark tells this command's processes from the others'. It is their soft RLIMIT_LOCKS.
+	Mark() uint64
+	// Release closes Events, and leaves any remaining processes to the sandbox.
+	Release()
+}
+
+// A Notifier is a Sandbox that has a seccomp listener if its Plan asks for denials.
+type Notifier interface {
+	// OnListener must be called before Start. take is given the listener, or the reason
+	// that there is none, and must not block.
+	OnListener(take func(*os.File, error))
+	// Access says what a command can really do at a path, which may differ from p's rule.
+	Access(p *plan.Plan, path string) plan.Access
+}
+
+// Networked is a Sandbox on whose loopback the host can listen and connect.
+type Networked interface {
+	Loopback() Loopback
+}
+
+// Loopback is a sandbox's loopback interface, as the host can use it.
+type Loopback interface {
+	Listen(netip.AddrPort) (net.Listener, error)
+	Dial(context.Context, netip.AddrPort) (net.Conn, error)
+	// IsHosts reports whether it is the host's own, so that no port needs relaying.
+	IsHosts() bool
+}
+
+// PartlyGuarded is a Sandbox that cannot enforce every guard.
+type PartlyGuarded interface {
+	// Unguarded lists the guarded paths of p that a command can change all the same.
+	Unguarded(p *plan.Plan) []string
+}
+
+// A TerminalRestorer is a Sandbox with a process that outlives a killed supervisor.
+type TerminalRestorer interface {
+	// RestoreOnDeath has the user's terminal get these modes back if the supervisor is killed.
+	RestoreOnDeath(tty *os.File, modes []byte)
+}
+
+// A TerminalProcess is a Process that can have a pseudo-terminal of its own.
+type TerminalProcess interface {
+	// Terminal returns the pseudo-terminal's master, or nil if none was asked for. The caller closes it.
+	Terminal() *os.File
+	// Foreground gives the terminal to a command that started in the background, and continues it.
+	Foreground()
+}

@@ -1,0 +1,173 @@
+// Package control is the protocol by which a program asks cordon for sandboxes and commands,
+// together with its one Go client. docs/protocol.md is its specification.
+//
+// A message is one line of JSON. The two sides may be of different releases, so kinds and
+// fields are only ever added, and buildinfo.APILevel rises when they are.
+package control
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// Version is the protocol's version, which `cordon status --json` shows for each sandbox.
+const Version = 2
+
+// Kind says what a message is, and so what its body holds.
+type Kind string
+
+// The requests. The client gives each an id, and cordon answers it with exactly one KindDone.
+const (
+	// KindRun runs the command in a Request.
+	KindRun Kind = "run"
+	// KindOpen opens the sandbox in a Request, and keeps it for later commands.
+	KindOpen Kind = "open"
+	// KindResolve works out the sandbox in a Request, and runs nothing.
+	KindResolve Kind = "resolve"
+	// KindAllow adds the hosts and ports in a policy.Net to an open sandbox.
+	KindAllow Kind = "allow"
+	// KindDown ends an open sandbox. It has no body.
+	KindDown Kind = "down"
+)
+
+// What a client sends about a command. These have the id of its KindRun.
+const (
+	// KindSignal has a Signal. SIGKILL ends all that the command started.
+	KindSignal Kind = "signal"
+	// KindStdin has Data for the command's standard input. Empty data ends the input.
+	KindStdin Kind = "stdin"
+	// KindForeground gives the keyboard to a command that started in the background.
+	KindForeground Kind = "foreground"
+	// KindRestoreTerminal has terminal.Settings, and the user's terminal as its file. If the
+	// connection ends before a KindDiscard, that terminal gets these modes back.
+	KindRestoreTerminal Kind = "restore_terminal"
+	// KindDiscard has as its files outputs that background processes may still write to.
+	// Cordon reads them to their end, so that those processes do not die of a broken pipe.
+	KindDiscard Kind = "discard"
+)
+
+// What cordon sends. These have the id of the request that they answer.
+const (
+	// KindStarted says that the command runs. Its file is the master of the command's terminal, if any.
+	KindStarted Kind = "started"
+	// KindStdout has Data that the command wrote to its standard output.
+	KindStdout Kind = "stdout"
+	// KindStderr has Data that the command wrote to its standard error.
+	KindStderr Kind = "stderr"
+	// KindStdinTaken answers each KindStdin, once its data has been written or dropped.
+	KindStdinTaken Kind = "stdin_taken"
+	// KindStopped has the Signal that stopped the command.
+	KindStopped Kind = "stopped"
+	// KindOpened has the SandboxInfo of a sandbox that is now open.
+	KindOpened Kind = "opened"
+	// KindResolved has a Resolution.
+	KindResolved Kind = "resolved"
+	// KindDone ends a request, and has its report.Report.
+	KindDone Kind = "done"
+	// KindError has an ErrorBody, about a line that cordon could not act on and that began no request.
+	KindError Kind = "error"
+)
+
+// An ID ties a request to the messages about it. The client picks it.
+type ID int64
+
+// A Message is one line of the protocol, as it was received.
+type Message struct {
+	Kind Kind
+	ID   ID
+	Body json.RawMessage
+	// Files came with the message. The receiver closes them.
+	Files []*os.File
+}
+
+// Decode reads the body of one of cordon's messages. It skips the fields of later releases.
+func (m Message) Decode(body any) error { return json.Unmarshal(m.Body, body) }
+
+// DecodeStrictly reads the body of a client's message. It refuses unknown fields, since a
+// misspelt rule must not pass for one that is enforced.
+func (m Message) DecodeStrictly(body any) error {
+	if m.Body == nil {
+		return nil
+	}
+	if err := decodeStrictly(m.Body, body); err != nil {
+		return report.WithCode(report.CodeBadRequest, fmt.Errorf("%s: %w", m.Kind, err))
+	}
+	return nil
+}
+
+func decodeStrictly(data []byte, value any) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(value)
+}
+
+// BadRequest returns an error that blames the client's message.
+func BadRequest(format string, args ...any) error {
+	return report.WithCode(report.CodeBadRequest, fmt.Errorf(format, args...))
+}
+
+// Signal is the body of KindSignal and KindStopped.
+type Signal struct {
+	Number syscall.Signal `json:"signal"`
+}
+
+// Data is a piece of one of a command's streams. In JSON it is base64.
+type Data struct {
+	Bytes []byte `json:"data"`
+}
+
+// ErrorBody is the body of KindError.
+type ErrorBody struct {
+	Code  report.Code `json:"code"`
+	Error string      `json:"error"`
+}
+
+// SandboxInfo describes a sandbox that stays open. It is also an entry of `cordon status --json`,
+// and the sandbox's stored record.
+type SandboxInfo struct {
+	Name      string    `json:"name"`
+	Workspace string    `json:"workspace"`
+	Backend   string    `json:"backend"`
+	Started   time.Time `json:"started"`
+	// PID is the supervisor's, and Version is its release.
+	PID                int        `json:"pid"`
+	Version            string     `json:"version"`
+	OwnerPID           int        `json:"owner_pid,omitempty"`
+	IdleTimeoutSeconds float64    `json:"idle_timeout_seconds,omitempty"`
+	Net                policy.Net `json:"net"`
+	Address            Address    `json:"address"`
+}
+
+// An Address leads to a supervisor's socket.
+type Address struct {
+	// Protocol is the Version that the supervisor speaks.
+	Protocol int `json:"protocol"`
+	// Path names one of the supervisor's descriptors in /proc.
+	Path string `json:"path"`
+	// Inode tells the socket from that of a later process with the same pid.
+	Inode uint64 `json:"inode,string"`
+}
+
+// A Resolution is what a Request comes to on this host. sandbox.Resolution describes the fields.
+type Resolution struct {
+	Workspace Text           `json:"workspace"`
+	Policy    policy.Policy  `json:"policy"`
+	Paths     []ResolvedPath `json:"paths"`
+}
+
+// A ResolvedPath says what a command could do at a path. sandbox.Path describes the fields.
+type ResolvedPath struct {
+	Real       Text `json:"real"`
+	Visible    bool `json:"visible"`
+	Writable   bool `json:"writable"`
+	Private    bool `json:"private"`
+	Guarded    bool `json:"guarded"`
+	Restricted bool `json:"restricted"`
+}

@@ -1,0 +1,96 @@
+package named
+
+import (
+	"context"
+	"os"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// Enter is the supervisor.Runner for the sandbox that the request names. That sandbox's own
+// supervisor keeps the time and writes the report.
+func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
+	conn, err := connect(c.Request.Name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	// The command is to have this process's environment and directory, not the supervisor's.
+	request := c.Request
+	request.Stdin = false
+	if request.Env == nil {
+		request.Env = plan.ExactEnviron()
+	}
+	if request.Dir, err = control.Absolute(request.Dir); err != nil {
+		return err
+	}
+	if c.Starting != nil {
+		c.Starting()
+	}
+	if ctx.Err() != nil {
+		return supervisor.Interruption(ctx)
+	}
+	call := control.Start(ctx, conn, request, request.Terminal.OtherStreams(c.Streams))
+	if !call.Started() && ctx.Err() != nil {
+		return supervisor.Interruption(ctx)
+	}
+	defer context.AfterFunc(ctx, func() { _ = call.Signal(syscall.SIGKILL) })()
+
+	job := &remoteJob{call: call, stops: make(chan syscall.Signal, 1)}
+	result := make(chan *report.Report, 1)
+	go func() {
+		result <- call.Wait(job.postStop)
+		close(job.stops)
+	}()
+	if call.Started() && c.Started != nil {
+		c.Started(job)
+	}
+	rec.Adopt(<-result)
+	return nil
+}
+
+func connect(name string) (*control.Conn, error) {
+	dialer, err := findCurrent(name)
+	if err != nil {
+		return nil, err
+	}
+	defer dialer.Close()
+	return dialer.Dial()
+}
+
+// A remoteJob implements supervisor.Job by messages. If one cannot be sent, the sandbox is
+// gone, and waiting for the report finds that out.
+type remoteJob struct {
+	call  *control.Call
+	stops chan syscall.Signal
+}
+
+func (j *remoteJob) postStop(signal syscall.Signal) {
+	select {
+	case j.stops <- signal:
+	default: // An earlier stop is still unread.
+	}
+}
+
+func (j *remoteJob) Signal(signal syscall.Signal) { _ = j.call.Signal(signal) }
+func (j *remoteJob) Stops() <-chan syscall.Signal { return j.stops }
+func (j *remoteJob) Timed() bool                  { return false }
+func (j *remoteJob) Terminal() *os.File           { return j.call.Terminal() }
+func (j *remoteJob) Foreground()                  { _ = j.call.Send(control.KindForeground, nil) }
+
+func (j *remoteJob) RestoreOnDeath(tty *os.File, modes []byte) {
+	_ = j.call.Send(control.KindRestoreTerminal, terminal.Settings{Modes: modes}, tty)
+}
+
+// ReleaseTerminal hands the master to the supervisor, since background processes may still write to it.
+func (j *remoteJob) ReleaseTerminal() {
+	if master := j.Terminal(); master != nil {
+		_ = j.call.Send(control.KindDiscard, nil, master)
+		master.Close()
+	}
+}

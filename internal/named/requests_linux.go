@@ -1,0 +1,110 @@
+package named
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/server"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// serveClient answers one connection until the client has gone.
+func (s *service) serveClient(conn *control.Conn) {
+	server.Server{
+		Run:   s.run,
+		Admit: s.admit,
+		Handlers: map[control.Kind]func(*control.Conn, control.Message) error{
+			control.KindAllow: s.allow,
+			control.KindDown:  s.down,
+		},
+	}.Serve(conn)
+}
+
+// admit refuses a request if the sandbox is ending. Otherwise it stops the idle clock until release.
+func (s *service) admit() (release func(), err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if reason := context.Cause(s.life); reason != nil {
+		return nil, fmt.Errorf("%w: %s is ending, since %w", control.ErrEnded, s.name, reason)
+	}
+	s.requests.Add(1)
+	s.active++
+	s.memoryTimer.Stop()
+	if s.idleTimer != nil {
+		s.idleTimer.Stop()
+	}
+	return s.release, nil
+}
+
+func (s *service) release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests.Done()
+	s.active--
+	if s.active > 0 {
+		return
+	}
+	s.memoryTimer.Reset(releaseMemoryAfter)
+	if s.idleTimer != nil {
+		s.idleTimer.Reset(s.idleTimeout)
+	}
+}
+
+// run is the Instance's Runner, and also tells a command why the sandbox ended under it.
+func (s *service) run(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
+	if name := c.Request.Name; name != "" && name != s.name {
+		return control.BadRequest("this is the sandbox %s, and the command is for %.80q", s.name, name)
+	}
+	if err := s.instance.Run(ctx, c, rec); err != nil {
+		return err
+	}
+	switch {
+	case rec.Code == report.CodeSandboxKilled:
+		<-s.closed
+		if s.outOfMemory {
+			rec.Outcome = report.OOM
+		}
+		rec.SetError(s.endedError(s.exitReason()))
+	case s.life.Err() != nil && rec.ExitCode != 0:
+		rec.SetError(s.endedError(context.Cause(s.life)))
+	}
+	return nil
+}
+
+func (s *service) endedError(reason error) error {
+	return report.WithCode(report.CodeSandboxEnded, fmt.Errorf("the sandbox %s has ended: %w", s.name, reason))
+}
+
+func (s *service) allow(conn *control.Conn, m control.Message) error {
+	var more policy.Net
+	if err := m.DecodeStrictly(&more); err != nil {
+		return err
+	}
+	release, err := s.admit()
+	if err != nil {
+		return err
+	}
+	defer release()
+	rec := supervisor.NewRecorder(nil)
+	err = s.instance.Allow(more, func(all policy.Net) {
+		s.claim.info.Net = all
+		if err := s.claim.save(); err != nil {
+			rec.Notice(notice.StatusStale(err))
+		}
+	})
+	conn.SendDone(m.ID, rec.Finish(err))
+	return nil
+}
+
+func (s *service) down(conn *control.Conn, m control.Message) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.downWaiters = append(s.downWaiters, func(result *report.Report) { conn.SendDone(m.ID, result) })
+	s.end(errors.New("`cordon down` ended it"))
+	return nil
+}

@@ -1,0 +1,170 @@
+// Package router serves a sandbox's routes: its proxy, and its published and forwarded ports.
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/proxy"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A Loopback is the sandbox's end of every route.
+type Loopback interface {
+	Listen(netip.AddrPort) (net.Listener, error)
+	Dial(context.Context, netip.AddrPort) (net.Conn, error)
+	// IsHosts reports whether it is the host's own loopback, so that no port needs relaying.
+	IsHosts() bool
+}
+
+// A Router holds the listeners of one sandbox. Its methods must not be called concurrently.
+type Router struct {
+	inside Loopback
+	// These are two, so that the host's other users cannot use up the command's connections.
+	inward, outward *proxy.Server
+	gate            *proxy.Gate
+	// upstreamErr is a fault in the host's own proxy variables. It matters only once a host is allowed.
+	upstreamErr error
+	served      plan.Routes
+}
+
+// New returns a Router that serves nothing yet.
+func New(inside Loopback, recorder proxy.Recorder) *Router {
+	return &Router{
+		inside:  inside,
+		inward:  proxy.NewServer(proxy.DefaultLimits, recorder),
+		outward: proxy.NewServer(proxy.DefaultLimits, recorder),
+	}
+}
+
+// ports collects listeners, which are served only once all of them are open.
+type ports []port
+
+type port struct {
+	listener net.Listener
+	serve    func(net.Listener)
+}
+
+// Serve adds all of the routes that it does not serve yet, or else none.
+func (r *Router) Serve(routes plan.Routes) error {
+	if r.inside.IsHosts() {
+		routes.Forward, routes.Publish = nil, nil
+	}
+	if routes.IsZero() {
+		return nil
+	}
+	var opened ports
+	for _, listen := range []func(plan.Routes, *ports) error{r.listenForwarded, r.listenProxy, r.listenPublished} {
+		if err := listen(routes, &opened); err != nil {
+			for _, p := range opened {
+				p.listener.Close()
+			}
+			return err
+		}
+	}
+	r.served = routes
+	if r.gate != nil {
+		r.gate.SetRules(routes.Hosts)
+	}
+	for _, p := range opened {
+		p.serve(p.listener)
+	}
+	return nil
+}
+
+func (r *Router) listenForwarded(routes plan.Routes, opened *ports) error {
+	for number, addresses := range routes.Forward {
+		if _, served := r.served.Forward[number]; served {
+			continue
+		}
+		serve := func(l net.Listener) { r.outward.Forward(l, withPort(addresses, number)) }
+		if err := opened.addLocalhost(number, r.inside.Listen, serve); err != nil {
+			return fmt.Errorf("--forward %d: %w", number, err)
+		}
+	}
+	return nil
+}
+
+func (r *Router) listenProxy(routes plan.Routes, opened *ports) error {
+	if r.gate == nil && routes.ProxyPort != 0 {
+		r.gate, r.upstreamErr = proxy.NewGate(routes.Hosts, os.Getenv)
+	}
+	if len(routes.Hosts.Allow) > 0 && r.upstreamErr != nil {
+		return r.upstreamErr
+	}
+	if routes.ProxyPort == r.served.ProxyPort {
+		return nil
+	}
+	listener, err := r.inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
+	if err != nil {
+		return fmt.Errorf("open the proxy's port: %w", err)
+	}
+	*opened = append(*opened, port{listener: listener, serve: func(l net.Listener) { r.outward.Proxy(l, r.gate) }})
+	return nil
+}
+
+func (r *Router) listenPublished(routes plan.Routes, opened *ports) error {
+	for _, number := range slices.Sorted(maps.Keys(routes.Publish)) {
+		if _, served := r.served.Publish[number]; served {
+			continue
+		}
+		inner := routes.Publish[number]
+		serve := func(l net.Listener) { r.inward.Publish(l, r.inside.Dial, withPort(hostrule.Loopback(), inner)) }
+		if err := opened.addLocalhost(number, listenOnHost, serve); err != nil {
+			return fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d",
+				number, err, inner)
+		}
+	}
+	return nil
+}
+
+// Close waits a while for what the sandbox has sent to leave, and then ends every connection.
+func (r *Router) Close() []report.Notice {
+	if cut := r.outward.Close() + r.inward.Close(); cut > 0 {
+		return []report.Notice{notice.ConnectionsReset(cut, proxy.DefaultLimits.Drain)}
+	}
+	return nil
+}
+
+// addLocalhost listens on both loopback addresses, since localhost may mean either. A host may
+// lack IPv6, but another server on that address is an error, as it would get some of the clients.
+func (p *ports) addLocalhost(
+	number uint16, listen func(netip.AddrPort) (net.Listener, error), serve func(net.Listener),
+) error {
+	for _, at := range withPort(hostrule.Loopback(), number) {
+		listener, err := listen(at)
+		if err == nil {
+			*p = append(*p, port{listener: listener, serve: serve})
+		} else if at.Addr().Is4() || errors.Is(err, syscall.EADDRINUSE) {
+			return err
+		}
+	}
+	return nil
+}
+
+// listenOnHost returns a bare errno, since the caller names the port.
+func listenOnHost(at netip.AddrPort) (net.Listener, error) {
+	listener, err := net.Listen("tcp", at.String())
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return nil, errno
+	}
+	return listener, err
+}
+
+func withPort(addresses []netip.Addr, port uint16) []netip.AddrPort {
+	var all []netip.AddrPort
+	for _, addr := range addresses {
+		all = append(all, netip.AddrPortFrom(addr, port))
+	}
+	return all
+}

@@ -1,0 +1,59 @@
+// Package input turns a Request into all that a Plan is resolved from: its Policy laid
+// over the user's own, the facts about this host, and its other options.
+package input
+
+import (
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// An Input holds the arguments of plan.Resolve.
+type Input struct {
+	Policy  policy.Policy
+	Host    plan.Host
+	Options plan.Options
+}
+
+// New gathers the Input for a request.
+func New(r control.Request) (Input, error) {
+	dir, err := control.Absolute(r.Dir)
+	if err != nil {
+		return Input{}, err
+	}
+	in := Input{Policy: r.Policy, Host: plan.ThisHost(dir), Options: plan.Options{
+		Environ:    r.Env,
+		Denials:    r.Denials,
+		ReadOnly:   r.ReadOnly,
+		RunsCordon: len(r.Args) > 1 && r.Args[1] == role.Patch,
+		Named:      r.Name != "",
+	}}
+	if r.Env == nil {
+		in.Options.Environ = plan.ExactEnviron()
+	}
+	for _, file := range r.PolicyFiles {
+		in.Options.PolicyFiles = append(in.Options.PolicyFiles, control.Join(dir, file))
+	}
+	var own policy.Policy
+	if !r.NoUserPolicy {
+		if own, err = userPolicy(r.Policy, in.Host); err != nil {
+			return Input{}, report.WithCode(report.CodeBadPolicy, err)
+		}
+	}
+	in.Policy = own.Merge(r.Policy)
+	if r.Unconfined {
+		// Nothing can be enforced, watched or held back without a sandbox.
+		in.Policy.BestEffort = new(true)
+		in.Policy.Files.Review = nil
+		in.Options.Denials = false
+	}
+	return in, nil
+}
+
+// Resolve works out the Plan.
+func (in Input) Resolve() (*plan.Plan, error) {
+	p, err := plan.Resolve(in.Policy, in.Host, in.Options)
+	return p, report.WithCode(report.CodeBadPolicy, err)
+}

@@ -1,0 +1,146 @@
+// Package foreground runs a command in this process's place, as a shell expects: the command
+// takes over the standard streams and the terminal, and gets the signals that cordon is sent.
+package foreground
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// slowStart is how long a signal waits for a command that is being started, before it ends the run.
+const slowStart = time.Second
+
+// A Session runs one command.
+type Session struct {
+	// Ignored lists the signals that were ignored when this process started.
+	Ignored []syscall.Signal
+	// ShareTerminal gives the command the user's terminal as it is, in place of a pseudo-terminal
+	// of its own. The command is in another session, so it cannot type into that terminal.
+	ShareTerminal bool
+
+	signals chan os.Signal
+	// console is nil unless the command has a pseudo-terminal.
+	console *console
+	// passed holds the signals that were passed on to the command.
+	passed map[syscall.Signal]bool
+	// typedInterrupt says that the user typed Ctrl-C, which the rest of the shell's job never saw.
+	typedInterrupt bool
+}
+
+// Wrap returns a Runner that is like run, except that it gives the command this process's
+// streams, terminal, umask and signals.
+func (s *Session) Wrap(run supervisor.Runner) supervisor.Runner {
+	return func(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
+		logrus.Debug("step: read the command line")
+		ignoreBrokenPipes()
+		s.signals = make(chan os.Signal, 2*len(caught))
+		s.passed = map[syscall.Signal]bool{}
+
+		c.Streams = [3]*os.File{os.Stdin, os.Stdout, os.Stderr}
+		c.Request.IgnoredSignals = s.Ignored
+		c.Request.Umask = cmp.Or(c.Request.Umask, new(supervisor.Umask()))
+		if err := supervisor.CheckStreams(c.Streams); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		setup := s.watchSetup(cancel)
+		defer setup.stop()
+
+		var user *userTerminal
+		if !s.ShareTerminal {
+			var err error
+			if user, c.Request.Terminal, err = findTerminal(c.Streams); err != nil {
+				return err
+			}
+		}
+		started := c.Started
+		c.Starting = setup.hold
+		c.Started = func(job supervisor.Job) {
+			setup.stop()
+			releaseStreams()
+			if started != nil {
+				started(withoutTerminal{job})
+			}
+			if err := s.attend(job, user); err != nil {
+				rec.SetError(err)
+				cancel(err)
+			}
+		}
+		return run(ctx, c, rec)
+	}
+}
+
+// withoutTerminal is a Job as a caller sees it whose terminal and stops the Session handles.
+type withoutTerminal struct{ supervisor.Job }
+
+func (withoutTerminal) Terminal() *os.File           { return nil }
+func (withoutTerminal) ReleaseTerminal()             {}
+func (withoutTerminal) Stops() <-chan syscall.Signal { return nil }
+
+// attend relays the terminal and the signals until the command has ended.
+func (s *Session) attend(job supervisor.Job, user *userTerminal) error {
+	defer job.ReleaseTerminal()
+	var err error
+	if s.console, err = newConsole(job, user); err != nil {
+		return err
+	}
+	for {
+		select {
+		case received := <-s.signals:
+			s.forward(job, received.(syscall.Signal))
+		case <-s.console.retry():
+			s.console.takeKeyboard()
+		case stop, running := <-job.Stops():
+			if !running {
+				s.typedInterrupt = s.console.finish()
+				return nil
+			}
+			s.followStop(job, stop)
+		}
+	}
+}
+
+func (s *Session) forward(job supervisor.Job, signal syscall.Signal) {
+	if signal == sigWINCH && s.console.resize() {
+		return
+	}
+	if signal == sigCONT {
+		s.console.takeKeyboard()
+	}
+	s.passed[signal] = true
+	job.Signal(signal)
+}
+
+// followStop stops cordon along with the command, so that the shell gets its prompt back.
+func (s *Session) followStop(job supervisor.Job, stop syscall.Signal) {
+	wantsKeyboard, hasKeyboard := s.console.offerKeyboard(stop)
+	typed := s.console.typedSuspend()
+	byUser := typed || s.passed[sigTSTP]
+	// A command that stops itself must not stop the clock too, while its children go on.
+	if hasKeyboard || !byUser && (job.Timed() || s.console == nil) {
+		return
+	}
+	delete(s.passed, sigTSTP)
+	s.console.suspend(stop, typed, s.signals)
+	if !wantsKeyboard {
+		job.Signal(sigCONT)
+	}
+}
+
+// PassOnInterrupt ends this process by SIGINT if Ctrl-C on the user's terminal ended the command.
+// A shell shows status 130 either way, but leaves a loop only for a process that the signal killed.
+func (s *Session) PassOnInterrupt(result *report.Report) {
+	byUser := s.typedInterrupt || s.passed[syscall.SIGINT]
+	if s.console != nil && byUser && result.Signal == int(syscall.SIGINT) {
+		dieOfInterrupt(s.typedInterrupt)
+	}
+}

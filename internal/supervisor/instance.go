@@ -1,0 +1,225 @@
+// Package supervisor is the code of a sandbox's process on the host. An Instance is one sandbox
+// with everything that serves it, and has the same life for every caller: Open, Run, Close.
+// A single run makes each call once. A named sandbox stays open for any number of Runs.
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/choose"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/network/router"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
+)
+
+// An Instance is an open sandbox, together with the services that it owns on the host.
+type Instance struct {
+	// name is empty for a sandbox that runs one command.
+	name    string
+	sandbox backend.Sandbox
+	backend plan.Backend
+	// unenforced lists what the sandbox has lacked from the start.
+	unenforced []string
+	// plan is the Plan in force. It is nil for a sandbox that was made from a spec.
+	plan atomic.Pointer[plan.Plan]
+	// admit turns a request into a command for this kind of sandbox.
+	admit func(control.Request, *Recorder) (admission, error)
+
+	journal journal
+	// router is nil if the backend offers no loopback.
+	router *router.Router
+	// guards is nil unless the sandbox is named.
+	guards *guards
+	// services holds the function that closes each service, in the order of their opening.
+	services []func(*Recorder)
+
+	// closeSandbox may be called any number of times, and returns once no process is left.
+	closeSandbox func() backend.Status
+	// only is the state of a sandbox that runs one command.
+	only struct {
+		denials *denialLog
+		// ran says that the command started, and that none of its processes is left.
+		ran bool
+	}
+	// running is held for reading by each Run, and guards closed.
+	running sync.RWMutex
+	closed  bool
+}
+
+// RunOnce is the Runner that gives each command a fresh sandbox.
+func RunOnce(ctx context.Context, c Command, rec *Recorder) error {
+	in, err := Open(ctx, c.Request, rec)
+	if err != nil {
+		return err
+	}
+	return in.runAndClose(ctx, c, rec)
+}
+
+func (in *Instance) runAndClose(ctx context.Context, c Command, rec *Recorder) error {
+	err := in.Run(ctx, c, rec)
+	ending := in.Close(rec)
+	if err != nil && ending.OOMKill {
+		return backend.ErrTooLittleMemory
+	}
+	return err
+}
+
+// Open builds the sandbox that r describes, and starts its services. ctx bounds only that. If r
+// has a Name, the Instance takes any number of commands. Otherwise it takes r's own command alone.
+func Open(ctx context.Context, r control.Request, rec *Recorder) (*Instance, error) {
+	inputs, err := input.New(r)
+	if err != nil {
+		return nil, err
+	}
+	candidates := choose.ByName(inputs.Policy.Backend)
+	if r.Unconfined {
+		candidates = choose.Unconfined()
+	}
+	return open(ctx, r, inputs, candidates, rec)
+}
+
+func open(
+	ctx context.Context, r control.Request, inputs input.Input, candidates choose.Candidates, rec *Recorder,
+) (*Instance, error) {
+	in := &Instance{name: r.Name}
+	choice, gaps, err := in.openSandbox(ctx, inputs, candidates, rec)
+	if err != nil {
+		in.closeServices(rec)
+		return nil, orInterruption(ctx, err)
+	}
+	in.adopt(choice.Sandbox)
+	if err := in.startServices(r, inputs); err != nil {
+		in.Close(rec)
+		return nil, err
+	}
+	in.announce(gaps, choice.Refusals, r.Unconfined, rec)
+	return in, nil
+}
+
+// openSandbox resolves the Plan while the backend starts its processes. It returns what that
+// backend cannot enforce of the Plan.
+func (in *Instance) openSandbox(
+	ctx context.Context, inputs input.Input, candidates choose.Candidates, rec *Recorder,
+) (choice choose.Choice, gaps []backend.Gap, err error) {
+	// Several backends may be tried, and these steps are not to be repeated.
+	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
+	beginReview := sync.OnceValue(in.beginReview)
+
+	choice, err = candidates.Open(ctx, func(name plan.Backend) (*plan.Plan, error) {
+		p, err := resolve()
+		if err != nil {
+			return nil, err
+		}
+		in.plan.Store(p)
+		in.backend = name
+		rec.Backend = string(name)
+		if gaps, err = backend.Check(name, p); err != nil {
+			return nil, err
+		}
+		return p, beginReview()
+	})
+	return choice, gaps, err
+}
+
+func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
+	p, err := inputs.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("step: resolved the plan")
+	rec.Notice(p.Notices...)
+	if p.AgentDir == "" {
+		return p, nil
+	}
+	if err := os.MkdirAll(p.AgentDir, 0o700); err != nil {
+		return nil, fmt.Errorf("--agent: %w; XDG_STATE_HOME moves it", err)
+	}
+	return p, nil
+}
+
+func (in *Instance) adopt(sandbox backend.Sandbox) {
+	logrus.Debug("step: the sandbox is up")
+	in.sandbox = sandbox
+	in.closeSandbox = sync.OnceValue(sandbox.Close)
+}
+
+// announce records what the sandbox lacks, and tells the user unless a person chose to have none.
+func (in *Instance) announce(gaps []backend.Gap, refusals choose.Refusals, approved bool, rec *Recorder) {
+	info := in.sandbox.Info()
+	gaps = slices.Concat(gaps, info.Gaps)
+	in.unenforced = backend.Lines(gaps)
+	switch {
+	case approved:
+	case in.backend == plan.Unconfined:
+		rec.Notice(notice.Unconfined(choose.OptOutVariable))
+	case len(refusals) > 0:
+		in.unenforced = append(in.unenforced, refusals.Error())
+		rec.Notice(notice.FellBack(refusals[0].Refused, InSandbox(), backend.Summary(in.backend, in.Workspace(), gaps)))
+	case len(gaps) > 0:
+		rec.Notice(notice.Unenforced(backend.Summary(in.backend, in.Workspace(), gaps)))
+	}
+	rec.Notice(info.Notices...)
+	in.describe(rec)
+}
+
+// describe fills in the fields of a report that are about the sandbox.
+func (in *Instance) describe(rec *Recorder) {
+	rec.Backend = string(in.backend)
+	rec.LandlockABI = int(in.sandbox.Info().LandlockABI)
+	rec.Unenforced = slices.Clone(in.unenforced)
+}
+
+// Workspace returns the real path of the writable directory, or "" for a sandbox made from a spec.
+func (in *Instance) Workspace() string {
+	if p := in.plan.Load(); p != nil {
+		return p.Workspace
+	}
+	return ""
+}
+
+// InSandbox reports whether this process runs inside another cordon's sandbox.
+func InSandbox() bool { return os.Getenv(plan.SandboxVariable) != "" }
+
+// An Ending is what only the end of a sandbox reveals.
+type Ending struct {
+	// Err says why the sandbox had ended by itself, if it knows.
+	Err error
+	// OOMKill says that the limit on memory killed a process which no earlier command was told of.
+	OOMKill bool
+}
+
+// Close ends every process, waits for each Run to return, and closes the services in reverse
+// order. A named sandbox's processes first get SIGTERM and a grace period. Close is called once.
+func (in *Instance) Close(rec *Recorder) Ending {
+	if in.guards != nil {
+		in.terminateAll()
+	}
+	if in.only.ran {
+		// No process can change a file any more, so the audit can overlap with the tear-down.
+		go in.closeSandbox()
+	} else {
+		in.closeSandbox()
+	}
+	var knownKills uint64
+	if in.guards != nil {
+		knownKills = in.guards.knownKills()
+	}
+	in.running.Lock()
+	in.closed = true
+	in.running.Unlock()
+
+	in.closeServices(rec)
+	logrus.Debug("step: the sandbox is gone")
+	status := in.closeSandbox()
+	return Ending{Err: status.Err, OOMKill: status.OOMKills > knownKills}
+}

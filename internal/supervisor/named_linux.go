@@ -1,0 +1,131 @@
+package supervisor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/choose"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// This file has what an Instance does only when it is named, and so runs many commands.
+
+func (in *Instance) startGuards(inputs input.Input) error {
+	if _, ok := in.sandbox.(backend.Shareable); !ok {
+		return errors.New("this backend runs one command in each sandbox")
+	}
+	guards, err := newGuards(in.sandbox, in.backend, inputs, &in.plan)
+	if err != nil {
+		return err
+	}
+	in.guards = guards
+	in.admit = in.admitShared(inputs.Host.Dir, inputs.Options.Environ)
+	in.onClose(func(rec *Recorder) { rec.Notice(guards.close()...) })
+	return nil
+}
+
+// admitShared returns the admit function of a named sandbox. dir and environ are those that the
+// sandbox was opened with, which a request may leave out.
+func (in *Instance) admitShared(dir string, environ []string) func(control.Request, *Recorder) (admission, error) {
+	return func(r control.Request, rec *Recorder) (admission, error) {
+		if r.ShapesSandbox() {
+			return admission{}, control.BadRequest(
+				"a command in an open sandbox takes only a policy's env and timeout; the rest is fixed by open")
+		}
+		r.Dir = control.Join(dir, r.Dir)
+		if r.Env == nil {
+			r.Env = environ
+		}
+		entry, err := in.guards.enter(r.Dir)
+		if err != nil {
+			return admission{}, fmt.Errorf("the sandbox %s cannot take a command: %w", in.name, err)
+		}
+		for _, gap := range entry.gaps {
+			rec.Unenforced = append(rec.Unenforced, gap)
+			rec.Notice(notice.Unenforced(gap))
+		}
+		rec.Notice(entry.notices...)
+
+		p, err := entry.plan.ForCommand(r.Dir, entry.dir, r.Env, r.Policy.Env)
+		if err != nil {
+			rec.recordStatus(in.guards.leave(entry))
+			return admission{}, report.WithCode(report.CodeBadPolicy, err)
+		}
+		rec.Notice(p.Notices...)
+		if in.backend == plan.Unconfined {
+			rec.Notice(notice.Unconfined(choose.OptOutVariable))
+		}
+		return admission{
+			plan:    p,
+			command: backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir},
+			timeout: cmp.Or(time.Duration(r.Policy.Limits.Timeout), p.Limits.Timeout),
+			leave: func() {
+				explainOutsideWorkspace(p, rec)
+				rec.recordStatus(in.guards.leave(entry))
+			},
+		}, nil
+	}
+}
+
+// explainOutsideWorkspace is for a command that went to another project's sandbox, which looks broken from there.
+func explainOutsideWorkspace(p *plan.Plan, rec *Recorder) {
+	failed := rec.Outcome == report.Exited && rec.ExitCode != 0
+	if failed && !paths.Within(p.Dir, p.Workspace) && p.Rules.At(p.Dir).Access == plan.Read {
+		rec.Notice(notice.OutsideWorkspace(p.Dir, p.Workspace))
+	}
+}
+
+// Allow adds hosts and ports to a named sandbox: all of more, or none. Calls are serialized, and
+// each that works passes the network rules that are now in force to record.
+func (in *Instance) Allow(more policy.Net, record func(policy.Net)) error {
+	if more.Mode != "" || len(more.DenyHosts) > 0 {
+		return control.BadRequest("a running sandbox takes hosts to allow, and ports; its other rules are fixed")
+	}
+	if in.router == nil {
+		return report.WithCode(report.CodeUnenforceable,
+			fmt.Errorf("the sandbox %s runs in the %s backend, whose network is all or nothing", in.name, in.backend))
+	}
+	return in.whileOpen(func() error {
+		return in.guards.widen(more, func(routes plan.Routes, all policy.Net) error {
+			if err := in.router.Serve(routes); err != nil {
+				return err
+			}
+			record(all)
+			return nil
+		})
+	})
+}
+
+// Net returns the network rules of a named sandbox's policy, with the user's own file included.
+func (in *Instance) Net() policy.Net { return in.guards.net() }
+
+// Done is closed once a named sandbox can run no more commands, as when its first process is killed.
+func (in *Instance) Done() <-chan struct{} { return in.guards.shared.Done() }
+
+// ReleaseMemory gives back what a named sandbox and this process do not need while no command runs.
+func (in *Instance) ReleaseMemory() {
+	in.guards.shared.ReleaseMemory()
+	role.ReleaseMemory()
+}
+
+// terminateAll gives every process of a named sandbox the grace period to clean up.
+func (in *Instance) terminateAll() {
+	drained := in.guards.shared.SignalAll(syscall.SIGTERM)
+	in.guards.shared.SignalAll(sigCONT)
+	select {
+	case <-drained:
+	case <-in.Done():
+	case <-time.After(Grace):
+	}
+}

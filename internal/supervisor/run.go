@@ -1,0 +1,197 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// An admission is a request that the sandbox has accepted.
+type admission struct {
+	// plan is the command's own. It is nil in a sandbox that was made from a spec.
+	plan *plan.Plan
+	// command lacks what is the same for every kind of sandbox, which start adds.
+	command backend.Command
+	timeout time.Duration
+	// leave, if set, must be called once the command has ended, or has failed to start.
+	leave func()
+}
+
+// admitOnly returns the admit function of a sandbox that was opened for its one command.
+// An unconfined command gets environ with its secrets.
+func (in *Instance) admitOnly(unconfined bool, environ []string) func(control.Request, *Recorder) (admission, error) {
+	return func(r control.Request, _ *Recorder) (admission, error) {
+		p := in.plan.Load()
+		command := backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir}
+		if unconfined {
+			command.Env = p.Unscrubbed(environ)
+		}
+		return admission{plan: p, command: command, timeout: p.Limits.Timeout}, nil
+	}
+}
+
+// environ returns the environment of the command that p was resolved for.
+func (in *Instance) environ(p *plan.Plan) []string {
+	env := in.sandbox.Environ(p)
+	if in.router == nil {
+		return env
+	}
+	return p.Override(env, p.Routes.ProxyEnv...)
+}
+
+// whileOpen calls use, and keeps Close from closing any service meanwhile.
+func (in *Instance) whileOpen(use func() error) error {
+	in.running.RLock()
+	defer in.running.RUnlock()
+	if in.closed {
+		return control.ErrEnded
+	}
+	return use()
+}
+
+// Run is the Runner for this sandbox. In a named one, any number of Runs may overlap.
+func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
+	return in.whileOpen(func() error {
+		in.describe(rec)
+		denials := in.only.denials
+		if in.name != "" {
+			denials = in.journal.open()
+			defer in.journal.report(denials, in.name, rec)
+		}
+		a, err := in.admit(c.Request, rec)
+		if err != nil {
+			return err
+		}
+		if a.leave != nil {
+			defer a.leave()
+		}
+		return in.execute(ctx, c, a, denials, rec)
+	})
+}
+
+// execute starts an admitted command, and waits for its end.
+func (in *Instance) execute(ctx context.Context, c Command, a admission, denials *denialLog, rec *Recorder) error {
+	var relays outputRelays
+	defer relays.finish(rec)
+	if in.name != "" && rec.LandlockABI > 0 {
+		if err := relays.replace(&c.Streams, a.plan); err != nil {
+			return err
+		}
+	}
+	process, err := in.start(ctx, c, a)
+	relays.closeEnds()
+	if err != nil {
+		return err
+	}
+	logrus.Debug("step: the command runs")
+	if shared, ok := process.(backend.SharedProcess); ok && in.name != "" {
+		defer shared.Release()
+		in.journal.claim(denials, shared.Mark())
+	}
+
+	j := startJob(ctx, in.sandbox, process, a.timeout, in.name == "")
+	if c.Started != nil {
+		c.Started(j)
+	}
+	end := j.wait()
+	logrus.Debug("step: the command has ended")
+	if end.sandboxDied {
+		// The backend's last status must be taken as such, before the guards ask it for another.
+		in.closeSandbox()
+	}
+	if in.name == "" {
+		in.only.ran = true
+	}
+	end.record(rec, a.timeout)
+	return nil
+}
+
+func (in *Instance) start(ctx context.Context, c Command, a admission) (backend.Process, error) {
+	command := a.command
+	command.Streams = c.Streams
+	command.Terminal = c.Request.Terminal
+	command.Ignored = c.Request.IgnoredSignals
+	command.Umask = *cmp.Or(c.Request.Umask, &startUmask)
+	command.Only = in.name == ""
+	if err := checkCommand(command); err != nil {
+		return nil, err
+	}
+	if c.Starting != nil {
+		c.Starting()
+	}
+	if ctx.Err() != nil {
+		return nil, Interruption(ctx)
+	}
+	process, err := in.sandbox.Start(command)
+	// An enclosing cordon's Landlock closes /dev/ptmx. The caller's terminal is then that sandbox's own, and can be shared.
+	if report.CodeOf(err) == report.CodeNoTerminal && command.Only && InSandbox() {
+		command.Terminal = nil
+		process, err = in.sandbox.Start(command)
+	}
+	if err != nil && a.plan != nil {
+		return nil, in.explainStart(err, a.plan, command.Args[0])
+	}
+	return process, err
+}
+
+func checkCommand(c backend.Command) error {
+	hasNUL := func(text string) bool { return strings.Contains(text, "\x00") }
+	switch {
+	case len(c.Args) == 0:
+		return control.BadRequest("no command given: the request has no args")
+	case slices.ContainsFunc(c.Args, hasNUL), slices.ContainsFunc(c.Env, hasNUL):
+		return control.BadRequest("an argument or a variable holds a NUL byte, which none can")
+	default:
+		return CheckStreams(c.Streams)
+	}
+}
+
+// explainStart adds the likely cause, and its remedy, to a failure to start program.
+func (in *Instance) explainStart(err error, p *plan.Plan, program string) error {
+	dirRule := p.Rules.At(p.Dir)
+	switch code := report.CodeOf(err); {
+	case code == report.CodeNotFound, code == report.CodeNotExecutable:
+		return explainHidden(err, p, program)
+	case in.name == "":
+		return err
+	case code == report.CodeNoDirectory && dirRule.Access == plan.Private:
+		return fmt.Errorf("%w: the sandbox has a %s of its own; start elsewhere with -C", err, dirRule.Path)
+	case code == report.CodeLimitReached && p.Limits.Pids+p.Limits.Memory > 0:
+		return fmt.Errorf(
+			"%w: the sandbox's processes have used up its --pids or --memory; `cordon down` ends them", err)
+	default:
+		return err
+	}
+}
+
+// explainHidden says so if the host has the program, and the sandbox hides it.
+func explainHidden(err error, p *plan.Plan, program string) error {
+	if filepath.Base(program) != program {
+		program = paths.Anchor(program, p.Dir)
+	}
+	path, lookErr := exec.LookPath(program)
+	if lookErr != nil {
+		return err
+	}
+	if path, lookErr = filepath.EvalSymlinks(path); lookErr != nil {
+		return err
+	}
+	if rule := p.Rules.At(path); rule.Access == plan.Private || rule.Access == plan.Deny {
+		return fmt.Errorf("%w: the sandbox hides %s (%s); show it with --read %s",
+			err, rule.Path, rule.Reason, filepath.Dir(path))
+	}
+	return err
+}

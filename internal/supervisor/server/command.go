@@ -1,0 +1,156 @@
+package server
+
+import (
+	"context"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+const (
+	// maxPendingInput bounds the KindStdin messages of one command that have no KindStdinTaken yet.
+	maxPendingInput = 64
+	// maxPendingSignals bounds those that wait for a command to start. Signals may merge anyway.
+	maxPendingSignals = 32
+)
+
+// A command is one KindRun that is being carried out.
+type command struct {
+	conn    *control.Conn
+	id      control.ID
+	request control.Request
+	kill    context.CancelCauseFunc
+	// controls holds what the client has asked of the running command.
+	controls chan func(supervisor.Job)
+	// input holds the client's data for the command's standard input.
+	input chan []byte
+	// announced is closed once KindStarted has been sent, or never will be. No output goes before it.
+	announced chan struct{}
+	// ended is closed when the Runner has returned.
+	ended chan struct{}
+	// senders are the goroutines that send messages about the command. Its report comes after them all.
+	senders sync.WaitGroup
+}
+
+func newCommand(conn *control.Conn, id control.ID, request control.Request, kill context.CancelCauseFunc) *command {
+	return &command{
+		conn:      conn,
+		id:        id,
+		request:   request,
+		kill:      kill,
+		controls:  make(chan func(supervisor.Job), maxPendingSignals),
+		input:     make(chan []byte, maxPendingInput),
+		announced: make(chan struct{}),
+		ended:     make(chan struct{}),
+	}
+}
+
+// handle takes a client's message about the command. It never blocks, so that one command
+// cannot hold up the others on its connection.
+func (c *command) handle(m control.Message) error {
+	switch m.Kind {
+	case control.KindStdin:
+		return c.queueInput(m)
+	case control.KindForeground:
+		c.queueControl(supervisor.Job.Foreground)
+		return nil
+	default:
+		var signal control.Signal
+		if err := m.DecodeStrictly(&signal); err != nil {
+			return err
+		}
+		if signal.Number == syscall.SIGKILL {
+			c.kill(nil)
+		} else {
+			c.queueControl(func(job supervisor.Job) { job.Signal(signal.Number) })
+		}
+		return nil
+	}
+}
+
+func (c *command) queueControl(act func(supervisor.Job)) {
+	select {
+	case c.controls <- act:
+	default:
+	}
+}
+
+// queueInput kills the command rather than let it go on with a part of its input missing.
+func (c *command) queueInput(m control.Message) error {
+	if !c.request.Stdin {
+		return control.BadRequest(`stdin needs "stdin": true in the run`)
+	}
+	var data control.Data
+	if err := m.DecodeStrictly(&data); err != nil {
+		c.kill(nil)
+		return err
+	}
+	select {
+	case c.input <- data.Bytes:
+		return nil
+	default:
+		c.kill(nil)
+		return control.BadRequest(
+			"more than %d stdin messages wait for their stdin_taken, so the command is killed", maxPendingInput)
+	}
+}
+
+// run returns once every message about the command but its report has been sent. It closes files.
+func (c *command) run(ctx context.Context, s Server, files []*os.File) *report.Report {
+	rec := supervisor.NewRecorder(nil)
+	streams := &streams{command: c, ends: files}
+	started := false
+	err := streams.open(s.OwnStreams)
+	if err == nil {
+		err = s.Run(ctx, supervisor.Command{
+			Request: c.request,
+			Streams: streams.standard,
+			Started: func(job supervisor.Job) {
+				started = true
+				streams.closeEnds()
+				c.senders.Go(func() { c.attend(job) })
+			},
+		}, rec)
+	}
+	if !started {
+		close(c.announced)
+	}
+	close(c.ended)
+	streams.finish()
+	c.senders.Wait()
+	return rec.Finish(err)
+}
+
+// attend runs on a goroutine of its own, since a send blocks while the client does not read.
+// A failed send means that the client is gone, which the connection's reader finds out too.
+func (c *command) attend(job supervisor.Job) {
+	var files []*os.File
+	if master := job.Terminal(); master != nil {
+		files = append(files, master)
+	}
+	_ = c.conn.Send(control.KindStarted, c.id, nil, files...)
+	job.ReleaseTerminal()
+	close(c.announced)
+
+	// Signals take a goroutine apart, so that a client can end a command whose stops it does not read.
+	c.senders.Go(func() {
+		for {
+			select {
+			case act := <-c.controls:
+				act(job)
+			case <-c.ended:
+				return
+			}
+		}
+	})
+	if job.Stops() == nil {
+		return
+	}
+	for signal := range job.Stops() {
+		_ = c.conn.Send(control.KindStopped, c.id, control.Signal{Number: signal})
+	}
+}

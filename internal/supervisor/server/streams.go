@@ -1,0 +1,143 @@
+package server
+
+import (
+	"io"
+	"os"
+
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/pump"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
+)
+
+// streams are a command's standard streams. Either the client has passed them as files,
+// or they are pipes whose data travels in messages.
+type streams struct {
+	command  *command
+	standard [3]*os.File
+	// ends are the files that the command gets copies of.
+	ends []*os.File
+	// feed is the other end of the command's input, if that comes in messages.
+	feed  *os.File
+	pumps []*pump.Pump
+}
+
+// open fills in standard, unless the Runner provides its own.
+func (s *streams) open(runnerHasOwn bool) error {
+	r := s.command.request
+	passed := len(s.ends) > 0 || r.Terminal != nil
+	switch {
+	case runnerHasOwn && (passed || r.Stdin):
+		return control.BadRequest("this command has cordon's own streams, so run takes no stdin or terminal")
+	case runnerHasOwn:
+		return nil
+	case passed && r.Stdin:
+		return control.BadRequest("a command takes either files or stdin messages, not both")
+	case passed:
+		return s.arrangeFiles(r.Terminal)
+	default:
+		return s.openPipes()
+	}
+}
+
+// arrangeFiles expects a file for each stream that the command's pseudo-terminal does not replace.
+// The user's own terminal never gets in, since a command could type into it.
+func (s *streams) arrangeFiles(settings *terminal.Settings) error {
+	files := s.ends
+	for i := range s.standard {
+		if settings != nil && settings.Streams[i] {
+			continue
+		}
+		if len(files) == 0 || isTerminal(files[0]) {
+			return control.BadRequest("a command needs three streams, of which none is the user's own terminal")
+		}
+		s.standard[i], files = files[0], files[1:]
+	}
+	return nil
+}
+
+func (s *streams) openPipes() error {
+	if err := s.openInput(); err != nil {
+		return err
+	}
+	for _, kind := range []control.Kind{control.KindStdout, control.KindStderr} {
+		p, end, err := pump.Start(output{command: s.command, kind: kind})
+		if err != nil {
+			return err
+		}
+		s.pumps = append(s.pumps, p)
+		s.ends = append(s.ends, end)
+	}
+	s.standard = [3]*os.File(s.ends)
+	return nil
+}
+
+func (s *streams) openInput() error {
+	if !s.command.request.Stdin {
+		null, err := os.Open(os.DevNull)
+		s.ends = append(s.ends, null)
+		return err
+	}
+	end, feed, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	end.Fd() // This makes the command's end blocking, as programs expect.
+	s.ends = append(s.ends, end)
+	s.feed = feed
+	s.command.senders.Go(s.copyInput)
+	return nil
+}
+
+// copyInput drops what the command does not read.
+func (s *streams) copyInput() {
+	c := s.command
+	<-c.announced
+	for {
+		select {
+		case data := <-c.input:
+			if len(data) == 0 {
+				s.feed.Close()
+			} else {
+				_, _ = s.feed.Write(data)
+			}
+			_ = c.conn.Send(control.KindStdinTaken, c.id, nil)
+		case <-c.ended:
+			return
+		}
+	}
+}
+
+// closeEnds is called once the command has its copies, so that a reader sees the end when the command closes one.
+func (s *streams) closeEnds() {
+	wire.CloseAll(s.ends)
+	s.ends = nil
+}
+
+// finish returns once all that the command wrote has been sent. What its background processes write later is dropped.
+func (s *streams) finish() {
+	s.closeEnds()
+	if s.feed != nil {
+		s.feed.Close()
+	}
+	for _, p := range s.pumps {
+		// An error means that the client is gone.
+		if rest, _ := p.Finish(); rest != nil {
+			go pump.Drain(io.Discard, rest)
+		}
+	}
+}
+
+// output sends what is written to it as messages of one kind.
+type output struct {
+	command *command
+	kind    control.Kind
+}
+
+func (o output) Write(data []byte) (int, error) {
+	<-o.command.announced
+	if err := o.command.conn.Send(o.kind, o.command.id, control.Data{Bytes: data}); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}

@@ -1,0 +1,144 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
+	"github.com/cordon-sandbox/cordon/internal/network/router"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
+	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+)
+
+// A service is something that the host does for a sandbox during its whole life. They close
+// in the reverse order of their opening, which is also the order of their last notices.
+
+func (in *Instance) onClose(closeService func(*Recorder)) {
+	in.services = append(in.services, closeService)
+}
+
+func (in *Instance) closeServices(rec *Recorder) {
+	for _, closeService := range slices.Backward(in.services) {
+		closeService(rec)
+	}
+}
+
+// beginReview starts the change set of a run under --review. It comes before the sandbox,
+// which mounts the set's layers, and so it ends last, when nothing writes to those.
+func (in *Instance) beginReview() error {
+	p := in.plan.Load()
+	if len(p.Reviewed) == 0 {
+		return nil
+	}
+	review, err := changes.Begin(p)
+	if err != nil {
+		return err
+	}
+	in.onClose(func(rec *Recorder) {
+		id, summary, err := review.End()
+		rec.Changes = id
+		if err != nil {
+			rec.Notice(notice.ChangesUnlisted(id, err))
+		} else if id != "" {
+			rec.Notice(notice.ChangesHeld(id, summary))
+		}
+	})
+	return nil
+}
+
+// startServices starts those that need the sandbox.
+func (in *Instance) startServices(r control.Request, inputs input.Input) error {
+	in.watchDenials()
+	if err := in.serveRoutes(); err != nil {
+		return err
+	}
+	in.onClose(in.recordLastStatus)
+	if in.name != "" {
+		return in.startGuards(inputs)
+	}
+	in.admit = in.admitOnly(r.Unconfined, inputs.Options.Environ)
+	return in.startAudit()
+}
+
+// watchDenials has the seccomp listener feed the journal, if the Plan asks for that.
+func (in *Instance) watchDenials() {
+	if in.name == "" {
+		// The only command's denials are read once the proxy has drained, so that none is missed.
+		in.only.denials = in.journal.open()
+		in.onClose(func(rec *Recorder) { in.journal.report(in.only.denials, in.name, rec) })
+	}
+	if !in.plan.Load().Denials {
+		return
+	}
+	in.journal.watching = true
+	notifier, canListen := in.sandbox.(backend.Notifier)
+	switch {
+	case !canListen:
+		in.journal.SetUnavailable(errors.New("that needs Linux"))
+	case in.backend == plan.Unconfined:
+		in.journal.SetUnavailable(errors.New("nothing confines the command"))
+	default:
+		watched := denials.Sandbox{
+			Plan:          in.plan.Load,
+			Access:        notifier.Access,
+			HasNamespaces: in.backend == plan.Container,
+			Named:         in.name != "",
+		}
+		notifier.OnListener(func(listener *os.File, err error) {
+			in.journal.SetUnavailable(err)
+			if err == nil {
+				go denials.Listen(listener, watched, &in.journal)
+			}
+		})
+	}
+}
+
+// serveRoutes opens the proxy and the ports.
+func (in *Instance) serveRoutes() error {
+	networked, ok := in.sandbox.(backend.Networked)
+	if !ok {
+		return nil
+	}
+	in.router = router.New(networked.Loopback(), &in.journal)
+	in.onClose(func(rec *Recorder) { rec.Notice(in.router.Close()...) })
+	return in.router.Serve(in.plan.Load().Routes)
+}
+
+// recordLastStatus waits for the sandbox's tear-down, and records what that found.
+func (in *Instance) recordLastStatus(rec *Recorder) {
+	status := in.closeSandbox()
+	if in.only.ran {
+		rec.recordStatus(status)
+	} else {
+		rec.Notice(status.Notices...)
+	}
+}
+
+// startAudit notes the files that the host may execute, to name later those that the command changed.
+func (in *Instance) startAudit() error {
+	p := in.plan.Load()
+	before, err := takeSnapshot(in.sandbox, p)
+	if err != nil {
+		return err
+	}
+	if len(p.Reviewed) > 0 {
+		before.Drop() // Nothing reaches the host before it is applied.
+		return nil
+	}
+	in.onClose(func(rec *Recorder) { rec.Notice(before.Notices()...) })
+	return nil
+}
+
+func takeSnapshot(sandbox backend.Sandbox, p *plan.Plan) (audit.Snapshot, error) {
+	var unguarded []string
+	if partly, ok := sandbox.(backend.PartlyGuarded); ok {
+		unguarded = partly.Unguarded(p)
+	}
+	return audit.Before(p, unguarded)
+}

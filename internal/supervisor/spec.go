@@ -1,0 +1,40 @@
+package supervisor
+
+import (
+	"context"
+	"os"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/backend/container"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/specs"
+)
+
+// SpecRunner returns the Runner that runs the process of a sandbox's OCI spec, such as
+// --print-spec prints, in place of the request's. The process gets each inherited file under
+// the number that it has here. There is no Plan, and so no proxy, audit or timeout.
+func SpecRunner(spec *specs.Spec, inherited ...*os.File) Runner {
+	return func(ctx context.Context, c Command, rec *Recorder) error {
+		rec.Backend = string(plan.Container)
+		sandbox, err := container.OpenSpec(ctx, spec)
+		if err != nil {
+			return orInterruption(ctx, err)
+		}
+		process := spec.Process
+		command := backend.Command{Args: process.Args, Env: process.Env, Dir: process.Cwd, Inherited: inherited}
+		if spec.Cordon != nil {
+			command.Filter = spec.Cordon.Filter
+		}
+		if process.User.Umask != nil {
+			c.Request.Umask = new(int(*process.User.Umask))
+		}
+
+		in := &Instance{backend: plan.Container}
+		in.adopt(sandbox)
+		in.admit = func(control.Request, *Recorder) (admission, error) { return admission{command: command}, nil }
+		in.onClose(in.recordLastStatus)
+		in.announce(nil, nil, false, rec)
+		return in.runAndClose(ctx, c, rec)
+	}
+}
