@@ -20,9 +20,9 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// ConfineArgs returns the argv that puts Landlock before args in a foreign
-// bundle, since libcontainer has no hook just before its exec. From firstFD on,
-// the process must inherit cordon's binary, its layers as JSON, and a socket.
+// ConfineArgs returns the argv that applies Landlock in an OCI container and then executes args, since
+// libcontainer has no hook just before its exec. From firstFD on, the process must inherit cordon's
+// binary, a file with its layers as JSON, and a socket to the runtime.
 func ConfineArgs(firstFD int, args []string) []string {
 	return append([]string{fmt.Sprintf("/proc/self/fd/%d", firstFD), role.Confine, strconv.Itoa(firstFD)}, args...)
 }
@@ -37,20 +37,22 @@ func Confine(args []string) error {
 	for fd := firstFD; fd < firstFD+3; fd++ {
 		unix.CloseOnExec(fd)
 	}
-	// Whoever ran `create` is gone by now, and then stderr must do.
+	layers := os.NewFile(uintptr(firstFD+1), "layers")
 	conn := private.NewConn(os.NewFile(uintptr(firstFD+2), "runtime"))
-	err = confineAndExec(os.NewFile(uintptr(firstFD+1), "layers"), args[1:], func(warning string) {
-		if conn.Warn(warning) != nil {
+	// After `create`, the runtime has exited and nobody holds the socket. Then messages go to stderr.
+	warn := func(warning string) {
+		if err := conn.Warn(warning); err != nil {
 			fmt.Fprintln(os.Stderr, "cordon: "+rawtext.Printable(warning))
 		}
-	})
+	}
+	err = confineAndExec(layers, args[1:], warn)
 	if conn.Answer(err) == nil {
 		return ErrAnswered
 	}
 	return err
 }
 
-// ErrAnswered is a failure that the runtime outside has been told of.
+// ErrAnswered is a failure that the runtime outside has been told of, and that so needs no printing.
 var ErrAnswered = errors.New("the runtime has the error")
 
 func confineAndExec(layerFile *os.File, args []string, warn func(string)) error {
@@ -78,11 +80,12 @@ func confineAndExec(layerFile *os.File, args []string, warn func(string)) error 
 			warn(warning)
 		}
 	}
-	return &os.PathError{Op: "exec", Path: program, Err: syscall.Exec(program, args, os.Environ())}
+	err = syscall.Exec(program, args, os.Environ())
+	return &os.PathError{Op: "exec", Path: program, Err: err}
 }
 
-// LookupArgs returns the argv of a createContainer hook that fails where Confine
-// would fail to find something. Engines expect that of `create`, not of `start`.
+// LookupArgs returns the argv of a createContainer hook that fails if Confine would miss the program or a
+// required path. Engines expect such a failure from `create`, and Confine runs only at `start`.
 func LookupArgs(process *specs.Process, layers []specs.Layer) []string {
 	args := []string{"cordon", role.Lookup, process.Cwd, process.Args[0]}
 	for _, layer := range layers {
@@ -101,14 +104,18 @@ func Lookup(args []string) error {
 	if len(args) < 2 {
 		return fmt.Errorf("%s is started by cordon itself", role.Lookup)
 	}
-	if err := errors.Join(unix.Chroot("."), unix.Chdir("/")); err != nil {
+	cwd, program, required := args[0], args[1], args[2:]
+	if err := unix.Chroot("."); err != nil {
 		return fmt.Errorf("enter the rootfs: %w", err)
 	}
-	_ = unix.Chdir(args[0]) // libcontainer makes a missing cwd later, and it will be empty
-	if _, err := exec.LookPath(args[1]); err != nil {
+	if err := unix.Chdir("/"); err != nil {
+		return fmt.Errorf("enter the rootfs: %w", err)
+	}
+	_ = unix.Chdir(cwd) // if it is missing, libcontainer makes it later, and it will be empty
+	if _, err := exec.LookPath(program); err != nil {
 		return err
 	}
-	for _, path := range args[2:] {
+	for _, path := range required {
 		if _, err := os.Stat(path); err != nil {
 			return fmt.Errorf("a Landlock rule without best effort: %w", err)
 		}

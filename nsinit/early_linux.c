@@ -1,7 +1,7 @@
 //go:build cgo
 
-// The work that must precede the Go runtime, which starts threads and replaces
-// signal handlers.
+// This is the work that must precede the Go runtime, which starts threads and replaces signal handlers,
+// and the signal handlers that must not be Go's. The constructor runs in every process of cordon's.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -25,6 +25,7 @@ struct rlimit cordon_open_files;
 const char *cordon_failed_step;
 int cordon_failed_errno;
 
+// drop_signal is a handler that does nothing. Unlike SIG_IGN, a handler is reset by exec.
 static void drop_signal(int number, siginfo_t *info, void *context)
 {
 	// A real fault recurs on return, and must then end the process.
@@ -42,8 +43,8 @@ void cordon_set_ignored(int signal_number, int ignored)
 
 void cordon_drop_reserved_signals(void)
 {
-	// libc refuses these numbers, so the kernel's own record of another signal
-	// is copied. It starts with the handler.
+	// libc refuses to set these numbers. So the kernel's own sigaction structure is read from SIGUSR1,
+	// and written to each that has no handler. The handler is that structure's first field.
 	enum { first = 32, last = 34, mask_size = 8 };
 	void *dropping[8] = {0}, *current[8] = {0};
 	cordon_set_ignored(SIGUSR1, 0);
@@ -68,7 +69,9 @@ int cordon_watch_children(void)
 {
 	struct sigaction noting = {.sa_handler = note_child, .sa_flags = SA_RESTART | SA_ONSTACK};
 	children_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	return children_event < 0 || sigaction(SIGCHLD, &noting, NULL) < 0 ? -1 : children_event;
+	if (children_event < 0 || sigaction(SIGCHLD, &noting, NULL) < 0)
+		return -1;
+	return children_event;
 }
 
 static void note_ignored_signals(void)
@@ -90,7 +93,7 @@ static int write_file(const char *path, const char *text)
 	return written < 0 ? -1 : 0;
 }
 
-// map_id gives the outer namespace's root the number id.
+// map_id makes the outer user namespace's root appear as id in this one.
 static int map_id(const char *path, unsigned int id)
 {
 	char line[32];
@@ -100,9 +103,10 @@ static int map_id(const char *path, unsigned int id)
 
 static int drop_capabilities(void)
 {
+	int capability = 0;
+	while (prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0)
+		capability++;
 	// EINVAL marks the end of this kernel's capabilities.
-	for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0; capability++)
-		;
 	if (errno != EINVAL)
 		return -1;
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -110,8 +114,9 @@ static int drop_capabilities(void)
 	return syscall(SYS_capset, &header, none);
 }
 
-// become_caller returns the step that failed, or NULL. Only a process with one
-// thread may make a user namespace, and capabilities belong to each thread.
+// become_caller enters a user namespace in which this process has the ids of the user who ran cordon, and
+// drops all privileges. It returns the step that failed, or NULL. Go could not do this: only a process
+// with one thread may make a user namespace, and each thread has its own capabilities.
 static const char *become_caller(const char *ids)
 {
 	unsigned int uid, gid;
@@ -133,7 +138,7 @@ static const char *become_caller(const char *ids)
 __attribute__((constructor)) static void before_go(void)
 {
 #ifdef M_ARENA_MAX
-	// Else glibc maps an arena for each of Go's threads, which only frees its arguments there.
+	// Otherwise glibc maps an arena for each of Go's threads, which only calls free once.
 	mallopt(M_ARENA_MAX, 1);
 #endif
 	note_ignored_signals();

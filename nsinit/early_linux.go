@@ -7,18 +7,21 @@ import "C"
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
-// lastStandardSignal ends the signals that are not real-time.
+// lastStandardSignal is the highest signal that is not real-time.
 const lastStandardSignal = 31
 
-// CallerVariable returns the entry of the environment that has PID 1 give up
-// its capabilities and become uid and gid, in a user namespace of its own.
+// CallerVariable returns the environment entry that makes PID 1 give up its capabilities and become
+// uid and gid, in a user namespace of its own.
 func CallerVariable(uid, gid uint32) string {
 	return fmt.Sprintf("%s=%d %d", C.CORDON_IDS_VARIABLE, uid, gid)
 }
@@ -35,7 +38,7 @@ func IgnoredSignals() []syscall.Signal {
 	return ignored
 }
 
-// earlyError says why this process did not become the caller, if it did not.
+// earlyError says why the C constructor did not make this process the caller, if it did not.
 func earlyError() error {
 	if _, asked := os.LookupEnv(C.CORDON_IDS_VARIABLE); !asked {
 		return fmt.Errorf("%s is started by cordon itself", role.Init)
@@ -47,8 +50,8 @@ func earlyError() error {
 	return private.Because(private.CauseNamespaces, err)
 }
 
-// watchChildren returns an eventfd that stands for SIGCHLD. Package os/signal
-// would pass each through two more threads.
+// watchChildren returns an eventfd that each SIGCHLD makes readable. Package os/signal
+// would pass the signal through two more threads.
 func watchChildren() (int, error) {
 	fd, err := C.cordon_watch_children()
 	if fd < 0 {
@@ -57,33 +60,53 @@ func watchChildren() (int, error) {
 	return int(fd), nil
 }
 
-// dropSignals makes every signal that a command can send harmless.
-func dropSignals() {
+// protectSelf keeps commands, which have this process's uid, from signalling it to death or reading
+// its memory. It also gives the process its role's name.
+//
+// Go's handlers would end the process on a signal. So could the default action: the kernel spares
+// PID 1 only while its main thread does not block the signal.
+func protectSelf(roleName string) error {
+	// Go must hear of this too, or it would reset these signals in each child that it forks.
+	var signals []os.Signal
+	for _, number := range droppedSignals() {
+		signals = append(signals, number)
+	}
+	signal.Ignore(signals...)
 	C.cordon_drop_reserved_signals()
-	setSignals(nil)
+	setDispositions(nil)
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	return role.NameProcess(roleName)
 }
 
-// ignoredNow is the list that setSignals was given last.
+// droppedSignals lists the standard signals but SIGCHLD and SIGURG, whose handlers are needed for
+// reaping and by Go's scheduler.
+func droppedSignals() []syscall.Signal {
+	signals := make([]syscall.Signal, 0, lastStandardSignal)
+	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
+		if number != syscall.SIGCHLD && number != syscall.SIGURG {
+			signals = append(signals, number)
+		}
+	}
+	return signals
+}
+
+// ignoredNow is the list that setDispositions was last given.
 var ignoredNow []syscall.Signal
 
-// resetSignals spares most commands the thirty calls of setSignals.
-func resetSignals(ignored []syscall.Signal) {
+// ignoreInChildren sets which signals the next command finds ignored. Mostly nothing needs to change.
+func ignoreInChildren(ignored []syscall.Signal) {
 	if !slices.Equal(ignored, ignoredNow) {
-		setSignals(ignored)
+		setDispositions(ignored)
 	}
 }
 
-// setSignals drops what a command sends to PID 1, and sets which signals the
-// next command finds ignored. Go's handlers would end the process, and so would
-// the default action: the kernel spares PID 1 only while its main thread does
-// not block the signal. SIGCHLD and SIGURG keep their handlers, which the
-// reaper and Go's scheduler need.
-func setSignals(ignored []syscall.Signal) {
+// setDispositions makes each of droppedSignals do nothing in this process. A child finds those in
+// ignored ignored, and the others at their default action.
+func setDispositions(ignored []syscall.Signal) {
 	ignoredNow = ignored
-	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
-		if number == syscall.SIGCHLD || number == syscall.SIGURG {
-			continue
-		}
+	for _, number := range droppedSignals() {
 		var ignore C.int
 		if slices.Contains(ignored, number) {
 			ignore = 1

@@ -1,4 +1,4 @@
-// What the constructor in early_linux.c leaves for Go.
+// These are what early_linux.c offers to Go and to the other C files.
 
 #include <sys/resource.h>
 
@@ -15,12 +15,11 @@ extern struct rlimit cordon_open_files;
 extern const char *cordon_failed_step;
 extern int cordon_failed_errno;
 
-// cordon_set_ignored makes a signal do nothing here. A program that this
-// process starts finds it ignored, or else at its default action.
+// cordon_set_ignored makes a signal do nothing in this process. A program that this process starts
+// finds the signal ignored if ignored is not 0, and else at its default action.
 void cordon_set_ignored(int signal_number, int ignored);
 
-// cordon_drop_reserved_signals does that for the real-time signals that Go
-// leaves to libc.
+// cordon_drop_reserved_signals makes the real-time signals that Go leaves to libc do nothing.
 void cordon_drop_reserved_signals(void);
 
 // cordon_watch_children returns an eventfd that each SIGCHLD makes readable, or -1.

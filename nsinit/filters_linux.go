@@ -13,22 +13,23 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-// shieldServer adds what a server needs that outlasts its commands, to the thread
-// that starts them.
-func shieldServer(killable bool) error {
+// loadServerProtection adds the filter that keeps one command of a named sandbox from harming later ones
+// through this process. It applies to the calling thread, which must be the one that starts commands.
+func loadServerProtection(killable bool) error {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		return err
 	}
-	filter, err := seccomp.Compile(seccomp.Shield(arch, seccomp.Server{Process: unix.Getpid(), Thread: unix.Gettid(), Killable: killable}), arch)
+	self := seccomp.Server{Process: unix.Getpid(), Thread: unix.Gettid(), Killable: killable}
+	filter, err := seccomp.Compile(seccomp.ProtectServer(arch, self), arch)
 	if err != nil {
 		return err
 	}
 	return filter.LoadOnThread()
 }
 
-// loadWatching binds the calling thread, and sends the supervisor the listener. If
-// there can be none, it loads the plain filter.
+// loadWatching puts the calling thread under the watching filter, and sends the supervisor its listener.
+// If there can be no listener, it loads the plain filter and tells the supervisor why.
 func loadWatching(conn *private.Conn, watching, plain seccomp.Program) error {
 	listener, err := watching.LoadListening()
 	if err == nil {
@@ -39,5 +40,7 @@ func loadWatching(conn *private.Conn, watching, plain seccomp.Program) error {
 	if errors.Is(err, unix.EBUSY) {
 		why = "an outer sandbox watches system calls already, and Linux allows only one"
 	}
-	return errors.Join(plain.LoadOnThread(), conn.Send(private.Message{Listening: &private.Listening{Error: why}}))
+	loadErr := plain.LoadOnThread()
+	sendErr := conn.Send(private.Message{Listening: &private.Listening{Error: why}})
+	return errors.Join(loadErr, sendErr)
 }

@@ -14,116 +14,135 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 )
 
-// The descriptors that follow the socket.
+// These are the descriptors that PID 1 inherits from the keeper, after its socket.
 const (
-	// ExecutableFD is the one through which libcontainer starts this stage.
+	// ExecutableFD is cordon's binary, through which libcontainer executes Serve's stage.
 	ExecutableFD = private.SocketFD + 1 + iota
-	// gateFD yields a byte once the keeper has made its mounts.
-	gateFD
+	// mountsReadyFD is a pipe that yields a byte once the keeper has made its mounts.
+	mountsReadyFD
 )
 
-// Serve starts and reaps commands, as a sandbox's PID 1, until the supervisor is
-// gone. When it returns and the process exits, the kernel ends all that is left.
+// Serve starts and reaps commands, as a sandbox's PID 1, until the supervisor is done or gone.
+// When it returns and the process exits, the kernel ends all that is left in the sandbox.
 //
-// The goroutine must be locked to its thread, which Landlock binds and which
-// therefore starts every command.
+// The goroutine must be locked to its thread. Landlock applies to that thread alone, so it starts every command.
 func Serve() error {
 	conn := private.Inherited()
-	err := earlyError()
-	if err == nil && os.Getpid() != 1 {
-		err = errors.New("not in a PID namespace of its own")
-	}
-	if err == nil {
-		err = errors.Join(protect(role.Init), unix.Close(ExecutableFD), unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0))
-	}
-	if err == nil {
-		_, err = serve(conn, &namespaces{conn: conn})
-		return err
-	}
-	if conn.Answer(err) == nil {
+	if err := setUpPID1(); err != nil {
+		if sendErr := conn.Answer(err); sendErr != nil {
+			return err // the supervisor cannot report it, so main must
+		}
 		return nil
 	}
+	_, err := serve(conn, &pid1{conn: conn})
 	return err
 }
 
-// namespaces is the site of PID 1.
-type namespaces struct {
-	conn *private.Conn
-	// walls wait here for the first command.
-	walls *private.Confine
-	bound bool
+func setUpPID1() error {
+	if err := earlyError(); err != nil {
+		return err
+	}
+	if os.Getpid() != 1 {
+		return errors.New("not in a PID namespace of its own")
+	}
+	if err := protectSelf(role.Init); err != nil {
+		return err
+	}
+	if err := unix.Close(ExecutableFD); err != nil {
+		return err
+	}
+	// The sandbox must not outlive the keeper, which keeps its guards in place.
+	return unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)
 }
 
-func (n *namespaces) handle(m private.Message) error {
+// pid1 is the confiner in namespaces. It restricts this process, and commands inherit that.
+type pid1 struct {
+	conn *private.Conn
+	// restrictions are applied with the first command, since Landlock may have to allow its streams.
+	restrictions *private.Confine
+	restricted   bool
+}
+
+func (p *pid1) handle(m private.Message) error {
 	switch {
 	case m.Socket != nil:
-		return n.sendSocket(m.Socket)
-	case m.Confine != nil && n.walls == nil:
-		n.walls = m.Confine
-		return n.conn.Answer(nil)
+		return p.sendSocket(m.Socket)
+	case m.Confine != nil && p.restrictions == nil:
+		p.restrictions = m.Confine
+		return p.conn.Answer(nil)
 	default:
 		return errUnexpected
 	}
 }
 
-func (n *namespaces) sendSocket(asked *private.Socket) error {
+// sendSocket gives the supervisor a new socket, which stays in the sandbox's network namespace.
+func (p *pid1) sendSocket(asked *private.Socket) error {
 	family := unix.AF_INET
 	if asked.IPv6 {
 		family = unix.AF_INET6
 	}
 	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return n.conn.Answer(os.NewSyscallError("socket", err))
+		return p.conn.Answer(os.NewSyscallError("socket", err))
 	}
 	ready := private.Message{Ready: &private.Ready{}, Files: []*os.File{os.NewFile(uintptr(fd), "socket")}}
 	defer ready.CloseFiles()
-	return n.conn.Send(ready)
+	return p.conn.Send(ready)
 }
 
-func (n *namespaces) admit(streams []*os.File, only bool) (_ []*os.File, _ []twin, err error) {
-	switch {
-	case n.bound:
-	case only:
-		err = n.bind(streams)
-	default:
-		// One command's streams are not for the next to open.
-		if err = n.bind(nil); err == nil {
-			err = shieldServer(false)
+func (p *pid1) prepare(streams []*os.File, only bool) ([]*os.File, []reopenedFile, error) {
+	if !p.restricted {
+		if err := p.restrictFor(streams, only); err != nil {
+			return nil, nil, err
 		}
+		p.restricted = true
 	}
-	if n.bound = err == nil; err != nil {
-		return nil, nil, err
-	}
-	streams, twins := shield(streams)
-	return streams, twins, nil
+	streams, reopened := reopenStreams(streams)
+	return streams, reopened, nil
 }
 
-func (n *namespaces) bind(streams []*os.File) error {
-	if n.walls == nil {
-		return errNoWalls
+func (p *pid1) restrictFor(streams []*os.File, only bool) error {
+	if only {
+		return p.restrict(streams)
 	}
-	if n.walls.Pids > 0 {
-		if err := prepareForLimit(n.walls); err != nil {
+	// Landlock gets no rule for the first command's streams, or later commands could open them too.
+	if err := p.restrict(nil); err != nil {
+		return err
+	}
+	return loadServerProtection(false)
+}
+
+// restrict applies the limit on processes, Landlock and seccomp, in that order.
+func (p *pid1) restrict(streams []*os.File) error {
+	r := p.restrictions
+	if r == nil {
+		return errNoRestrictions
+	}
+	if r.Pids > 0 {
+		if err := prepareForLimit(r); err != nil {
 			return fmt.Errorf("limit the processes: %w", err)
 		}
 	}
-	warnings, err := n.walls.Landlock.RestrictThread(streams...)
+	warnings, err := r.Landlock.RestrictThread(streams...)
 	for _, warning := range warnings {
-		err = errors.Join(err, n.conn.Warn(warning))
+		err = errors.Join(err, p.conn.Warn(warning))
 	}
-	if err != nil || len(n.walls.Seccomp) == 0 {
+	switch {
+	case err != nil:
 		return err
+	case len(r.Seccomp) == 0:
+		return nil
+	case len(r.Watching) > 0:
+		return loadWatching(p.conn, r.Watching, r.Seccomp)
+	default:
+		return r.Seccomp.Load()
 	}
-	if len(n.walls.Watching) > 0 {
-		return loadWatching(n.conn, n.walls.Watching, n.walls.Seccomp)
-	}
-	return n.walls.Seccomp.Load()
 }
 
-func (*namespaces) confined(_ []*os.File, _ bool, start func() (int, error)) (int, error) {
-	return start()
+func (*pid1) startConfined(_ []*os.File, _ bool, start func() (int, error)) (int, error) {
+	return start() // prepare has restricted this thread
 }
 
-func (*namespaces) signalAll(number syscall.Signal) {
+func (*pid1) signalAll(number syscall.Signal) {
 	_ = unix.Kill(-1, number) // fails only if none is left
 }

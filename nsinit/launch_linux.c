@@ -1,6 +1,6 @@
 //go:build cgo
 
-// This runs in a fork of a process with threads, so it makes system calls only.
+// Most of this runs in a fork of a process with threads, so it must not allocate or take a lock.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -14,11 +14,15 @@
 #include "early_linux.h"
 #include "launch_linux.h"
 
+// place_files makes files[i] descriptor i.
 static int place_files(int *files, int count)
 {
-	// First out of the way, since one's number may be another's place.
+	// Low descriptors are moved out of the way first, since one's number may be another's place.
 	for (int fd = 0; fd < count; fd++) {
-		if (files[fd] >= 0 && files[fd] < count && (files[fd] = fcntl(files[fd], F_DUPFD_CLOEXEC, count)) < 0)
+		if (files[fd] < 0 || files[fd] >= count)
+			continue;
+		files[fd] = fcntl(files[fd], F_DUPFD_CLOEXEC, count);
+		if (files[fd] < 0)
 			return -1;
 	}
 	for (int fd = 0; fd < count; fd++) {
@@ -28,13 +32,16 @@ static int place_files(int *files, int count)
 	return 0;
 }
 
-// execute returns an errno.
+// execute runs in the child. It returns only on failure, with an errno or CORDON_BAD_FILTER.
 static int execute(const struct cordon_launch *launch, const sigset_t *mask)
 {
-	if (setpgid(0, 0) < 0 || (launch->foreground && tcsetpgrp(launch->terminal, getpid()) < 0))
+	if (setpgid(0, 0) < 0)
+		return errno;
+	if (launch->foreground && tcsetpgrp(launch->terminal, getpid()) < 0)
 		return errno;
 	if (place_files(launch->files, launch->file_count) < 0)
 		return errno;
+	// The parent's handlers must be gone before signals are unblocked: the child still shares its memory.
 	for (int number = 1; number < NSIG; number++) {
 		struct sigaction action;
 		if (sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
@@ -42,6 +49,7 @@ static int execute(const struct cordon_launch *launch, const sigset_t *mask)
 	}
 	setrlimit(RLIMIT_NOFILE, &cordon_open_files);
 	sigprocmask(SIG_SETMASK, mask, NULL);
+	// The filter comes last, since it may forbid any of the calls above.
 	struct sock_fprog filter = {.len = launch->filter_length, .filter = launch->filter};
 	if (filter.len > 0 && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter) < 0)
 		return errno == EINVAL ? CORDON_BAD_FILTER : errno;
@@ -51,7 +59,7 @@ static int execute(const struct cordon_launch *launch, const sigset_t *mask)
 
 int cordon_start(const struct cordon_launch *launch, const sigset_t *mask)
 {
-	volatile int failure = 0;
+	volatile int failure = 0; // after vfork, the child writes the parent's own variable
 	pid_t command = vfork();
 	if (command == 0) {
 		failure = execute(launch, mask);

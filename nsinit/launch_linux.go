@@ -15,15 +15,17 @@ import (
 
 var errBadFilter = errors.New("the kernel does not take the seccomp program")
 
-// forkFiltered loads a filter between fork and exec. On a thread of this process, a
-// foreign one could forbid the very calls that start a command.
+// forkFiltered returns a forkFunc that loads a filter between fork and exec. The filter is the user's,
+// so on a thread of this process it could forbid the very calls that start a command.
 func forkFiltered(filter seccomp.Program) forkFunc {
 	return func(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
 		launch, free := newLaunch(program, args, attributes)
 		defer free()
-		launch.filter, launch.filter_length = C.CBytes(filter.Raw()), C.ushort(len(filter))
+		launch.filter = C.CBytes(filter.Raw())
 		defer C.free(launch.filter)
-		switch pid := int(C.cordon_spawn(launch)); {
+		launch.filter_length = C.ushort(len(filter))
+		pid := int(C.cordon_spawn(launch))
+		switch {
 		case pid == -C.CORDON_BAD_FILTER:
 			return 0, errBadFilter
 		case pid < 0:
@@ -34,14 +36,15 @@ func forkFiltered(filter seccomp.Program) forkFunc {
 	}
 }
 
-// newLaunch lays the arguments of a forkFunc out in C's memory.
-func newLaunch(program string, args []string, attributes *syscall.ProcAttr) (launch *C.struct_cordon_launch, free func()) {
+// newLaunch copies the arguments of a forkFunc to C's memory. It also returns the function that frees them.
+func newLaunch(program string, args []string, attributes *syscall.ProcAttr) (*C.struct_cordon_launch, func()) {
+	// words holds the program, its arguments, a null, the environment, and a null.
 	words := cStrings(slices.Concat([]string{program}, args), attributes.Env)
 	files := cArray[C.int](len(attributes.Files))
 	for i, fd := range attributes.Files {
 		files[i] = C.int(fd)
 	}
-	launch = &C.struct_cordon_launch{
+	launch := &C.struct_cordon_launch{
 		program: words[0], argv: &words[1], envp: &words[len(args)+2],
 		files: &files[0], file_count: C.int(len(files)), terminal: C.int(attributes.Sys.Ctty),
 	}
@@ -62,7 +65,7 @@ func cArray[T any](count int) []T {
 	return unsafe.Slice((*T)(C.calloc(C.size_t(count), C.size_t(unsafe.Sizeof(element)))), count)
 }
 
-// cStrings puts a null at the end of each list.
+// cStrings copies lists of strings into one C array, with a null after each list.
 func cStrings(lists ...[]string) []*C.char {
 	all := cArray[*C.char](len(lists) + len(slices.Concat(lists...)))[:0]
 	for _, list := range lists {

@@ -1,6 +1,6 @@
 //go:build cgo
 
-// This runs in a fork of a process with threads, so it makes system calls only.
+// The leader is a fork of a process with threads, so it must not allocate or take a lock.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -18,18 +18,21 @@
 #define SYS_close_range 436 // on every architecture that Go has, but for MIPS
 #endif
 
+// These are the leader's only two descriptors, after keep_only.
 enum { terminal = 0, reports = 1 };
 
-// keep_only lets go of the server's descriptors, among which are others' streams.
+// keep_only closes the descriptors inherited from the server, among which are other commands' streams.
 static void keep_only(int terminal_fd, int report_fd)
 {
 	dup2(terminal_fd, terminal);
 	dup2(report_fd, reports);
+	if (syscall(SYS_close_range, 2, ~0u, 0) == 0)
+		return;
 	struct rlimit limit;
-	if (syscall(SYS_close_range, 2, ~0u, 0) < 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		for (rlim_t fd = 2; fd < limit.rlim_cur && fd < 1 << 20; fd++)
-			close(fd);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0)
+		return;
+	for (rlim_t fd = 2; fd < limit.rlim_cur && fd < 1 << 20; fd++)
+		close(fd);
 }
 
 static void report(int value)
@@ -38,8 +41,9 @@ static void report(int value)
 		_exit(1);
 }
 
-// attend returns once the command has ended, and leaves it for the server to reap.
-static void attend(pid_t command)
+// wait_for_end reports each stop of the command, and on SIGUSR1 continues it in the foreground.
+// It returns once the command has ended, and leaves it for the server to reap.
+static void wait_for_end(pid_t command)
 {
 	sigset_t awaited;
 	sigemptyset(&awaited);
@@ -53,12 +57,20 @@ static void attend(pid_t command)
 			return;
 		if (change.si_pid != 0) {
 			report(change.si_status);
-			waitid(P_PID, command, &change, WSTOPPED | WNOHANG);
+			waitid(P_PID, command, &change, WSTOPPED | WNOHANG); // consumes the stop
 		} else if (sigwaitinfo(&awaited, NULL) == SIGUSR1) {
 			tcsetpgrp(terminal, command);
 			kill(-command, SIGCONT);
 		}
 	}
+}
+
+// start_in_session is cordon_start in a new session, whose controlling terminal is the command's.
+static int start_in_session(const struct cordon_launch *launch, const sigset_t *mask)
+{
+	if (setsid() < 0 || ioctl(launch->terminal, TIOCSCTTY, 0) < 0)
+		return -errno;
+	return cordon_start(launch, mask);
 }
 
 pid_t cordon_lead(const struct cordon_launch *launch, int report_fd)
@@ -71,13 +83,14 @@ pid_t cordon_lead(const struct cordon_launch *launch, int report_fd)
 		pthread_sigmask(SIG_SETMASK, &mask, NULL);
 		return leader;
 	}
-	int command = setsid() < 0 || ioctl(launch->terminal, TIOCSCTTY, 0) < 0 ? -errno : cordon_start(launch, &mask);
+	int command = start_in_session(launch, &mask);
 	prctl(PR_SET_NAME, "cordon:leader");
 	keep_only(launch->terminal, report_fd);
 	report(command);
 	if (command > 0)
-		attend(command);
-	// The end of a leader hangs up its terminal's foreground, where a server may be left.
+		wait_for_end(command);
+	// When a leader ends, its terminal's foreground group gets SIGHUP. The command may have left a
+	// daemon in that group, so the leader takes the foreground itself first.
 	tcsetpgrp(terminal, getpid());
 	_exit(0);
 }

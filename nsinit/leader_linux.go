@@ -12,11 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A leader is a small process that leads the session of one command's terminal,
-// as a shell would. If the command led it, its group would be an orphan, which
-// Ctrl-Z does not stop, and its end would hang up what it left in the background.
+// A leader is a small process that leads the session of one command's terminal in a named sandbox, as a
+// shell would. If the command led the session, its process group would be orphaned, which Ctrl-Z does not
+// stop, and its end would hang up what it left in the background. The zero value means no leader.
 type leader struct {
-	pid, reports int
+	pid int
+	// reports is the pipe on which the leader writes what cordon_lead describes.
+	reports int
 }
 
 // start is syscall.ForkExec through a new leader.
@@ -38,14 +40,21 @@ func (l *leader) start(program string, args []string, attributes *syscall.ProcAt
 	if pid > 0 {
 		return pid, nil
 	}
-	// Until it is gone, no other leader can take the terminal.
-	for _, err = unix.Wait4(l.pid, nil, 0, nil); errors.Is(err, unix.EINTR); {
-		_, err = unix.Wait4(l.pid, nil, 0, nil)
-	}
-	if l.release(); !reported {
+	// The command did not start. Until this leader is gone, no other can take the terminal.
+	l.wait()
+	l.release()
+	if !reported {
 		return 0, os.ErrProcessDone
 	}
 	return 0, syscall.Errno(-pid)
+}
+
+func (l *leader) wait() {
+	for {
+		if _, err := unix.Wait4(l.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }
 
 // read waits for the leader's next report, or its end.
@@ -58,6 +67,7 @@ func (l *leader) read() (value int, reported bool) {
 	}
 }
 
+// foreground has the leader continue its command in the foreground.
 func (l *leader) foreground() {
 	_ = unix.Kill(l.pid, unix.SIGUSR1) // the command may have ended just now
 }

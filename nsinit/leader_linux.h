@@ -1,4 +1,4 @@
-// A leader stands in for the shell of a command's terminal: see leader_linux.go.
+// A leader does a shell's job control for a command's terminal: see leader_linux.go.
 
 #include "launch_linux.h"
 

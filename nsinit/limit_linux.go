@@ -13,13 +13,13 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// prepareForLimit starts now all the threads that this process will ever need.
-// Go aborts when it cannot start one, and a fork bomb leaves no room.
-func prepareForLimit(walls *private.Confine) error {
-	if err := holdThreads(private.InitThreads); err != nil {
+// prepareForLimit starts now all the threads that this process will ever need, since Go aborts when it
+// cannot start one and a fork bomb leaves no room. Where no cgroup enforces the limit, it sets an rlimit.
+func prepareForLimit(restrictions *private.Confine) error {
+	if err := setThreadCount(private.InitThreads); err != nil {
 		return err
 	}
-	if !walls.ByRlimit {
+	if !restrictions.ByRlimit {
 		return nil
 	}
 	// The count is per user namespace, and this one holds just the sandbox.
@@ -27,14 +27,15 @@ func prepareForLimit(walls *private.Confine) error {
 	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
 		return err
 	}
-	most := uint64(walls.Pids + private.InitThreads)
+	most := uint64(restrictions.Pids + private.InitThreads)
 	return unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(limit.Cur, most), Max: min(limit.Max, most)})
 }
 
-// holdThreads returns once this process has exactly count threads. One more
+// setThreadCount returns once this process has exactly count threads. One more
 // would be one process less for the command.
-func holdThreads(count int) error {
-	for spares := 1; ; {
+func setThreadCount(count int) error {
+	spares := 1
+	for {
 		threads, err := os.ReadDir("/proc/self/task")
 		switch {
 		case err != nil || len(threads) == count:
@@ -51,7 +52,7 @@ func holdThreads(count int) error {
 	}
 }
 
-// occupyThreads holds count threads at once. Go keeps them as spares afterwards.
+// occupyThreads makes Go run count threads at once. It keeps them as spares afterwards.
 func occupyThreads(count int) {
 	var held, done sync.WaitGroup
 	held.Add(count)

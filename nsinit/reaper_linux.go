@@ -21,30 +21,41 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Reap is Serve where there are no namespaces. This process is a subreaper that
-// stays outside Landlock, and so can clean up also after a supervisor that was killed.
+// Reap is Serve where there are no namespaces. This process is a subreaper on the host. Its main thread
+// stays outside Landlock, so it can clean up even after a supervisor that was killed.
 func Reap() error {
 	r := &reaper{conn: private.Inherited()}
-	if err := errors.Join(protect(role.Reaper), orphans.Adopt(), closeOnExec()); err != nil {
+	if err := setUpReaper(); err != nil {
 		return r.conn.Answer(err)
 	}
 	private.Warm()
 	orderly, err := serve(r.conn, r)
 	orphans.End()
-	if !orderly && len(r.terminal.Files) == 1 {
-		terminal.Rescue(r.terminal.Files[0], r.terminal.Terminal.Modes)
+	if !orderly && len(r.userTerminal.Files) == 1 {
+		terminal.Rescue(r.userTerminal.Files[0], r.userTerminal.Terminal.Modes)
 	}
-	if r.scratch != "" {
-		err = errors.Join(err, state.RemoveAll(r.scratch))
+	if r.scratchDir != "" {
+		err = errors.Join(err, state.RemoveAll(r.scratchDir))
 	}
 	return err
 }
 
+func setUpReaper() error {
+	if err := protectSelf(role.Reaper); err != nil {
+		return err
+	}
+	if err := orphans.Adopt(); err != nil {
+		return err
+	}
+	return closeOnExec()
+}
+
 // closeOnExec keeps from commands the descriptors that cordon's caller left open.
 func closeOnExec() error {
-	if unix.CloseRange(private.SocketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil {
+	if err := unix.CloseRange(private.SocketFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err == nil {
 		return nil
 	}
+	// That call needs Linux 5.11.
 	entries, err := os.ReadDir("/proc/self/fd")
 	for _, entry := range entries {
 		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd >= private.SocketFD {
@@ -54,30 +65,33 @@ func closeOnExec() error {
 	return err
 }
 
-// reaper is the site without namespaces.
+// reaper is the confiner without namespaces. It restricts one thread, and starts commands from that.
 type reaper struct {
-	conn    *private.Conn
-	walls   *private.Bind
-	rules   landlock.Draft
-	scratch string
-	// bound takes work to the thread that is within the walls.
-	bound chan func()
-	// terminal is the user's, to restore if the supervisor dies.
-	terminal private.Message
+	conn         *private.Conn
+	restrictions *private.Bind
+	// ruleset has no File if the commands are to run unconfined.
+	ruleset landlock.Draft
+	// thread is the restricted one, while it exists.
+	thread lockedThread
+	// scratchDir is the sandbox's private directory, to remove at the end.
+	scratchDir string
+	// userTerminal is restored if the supervisor dies.
+	userTerminal private.Message
 }
 
 func (r *reaper) handle(m private.Message) error {
 	switch {
 	case m.Scratch != nil:
-		r.scratch = string(m.Scratch.Path)
+		r.scratchDir = string(m.Scratch.Path)
 		return nil
-	case m.Bind != nil && r.walls == nil:
-		// If the supervisor is dead, a Scratch of its may still wait to be read.
-		_ = r.conn.Answer(r.accept(m.Bind, m.Files))
+	case m.Bind != nil && r.restrictions == nil:
+		err := r.setRestrictions(m.Bind, m.Files)
+		// This fails if the supervisor is dead. Reading goes on, since its Scratch may still be in the socket.
+		_ = r.conn.Answer(err)
 		return nil
 	case m.Terminal != nil:
-		r.terminal.CloseFiles()
-		r.terminal = m
+		r.userTerminal.CloseFiles()
+		r.userTerminal = m
 		return nil
 	case m.Down != nil:
 		return errDone
@@ -86,91 +100,122 @@ func (r *reaper) handle(m private.Message) error {
 	}
 }
 
-func (r *reaper) accept(walls *private.Bind, files []*os.File) error {
+// setRestrictions loads at once what applies to the whole process, and keeps the rest for restrictThread.
+func (r *reaper) setRestrictions(restrictions *private.Bind, files []*os.File) error {
 	if len(files) == 1 {
-		r.rules = landlock.Draft{File: files[0], HandledFS: walls.HandledFS}
-		err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-		if err == nil && len(walls.Watching) == 0 {
-			err = walls.Seccomp.Load()
-		}
-		if err != nil {
+		r.ruleset = landlock.Draft{File: files[0], HandledFS: restrictions.HandledFS}
+		if err := setNoNewPrivileges(); err != nil {
 			return err
 		}
+		if len(restrictions.Watching) == 0 {
+			if err := restrictions.Seccomp.Load(); err != nil {
+				return err
+			}
+		}
 	}
-	r.walls = walls
+	r.restrictions = restrictions
 	return nil
 }
 
-func (r *reaper) admit(streams []*os.File, _ bool) ([]*os.File, []twin, error) {
-	if r.walls == nil {
-		return nil, nil, errNoWalls
+func setNoNewPrivileges() error { return unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) }
+
+func (r *reaper) prepare(streams []*os.File, _ bool) ([]*os.File, []reopenedFile, error) {
+	if r.restrictions == nil {
+		return nil, nil, errNoRestrictions
 	}
 	return streams, nil, nil
 }
 
-// confined uses a thread of its own. For an only command it then ends, and leaves
-// no part of this process in the Landlock domain. Else it stays, since commands
-// can signal and connect to each other only from one domain.
-func (r *reaper) confined(streams []*os.File, only bool, start func() (int, error)) (pid int, err error) {
-	if r.rules.File == nil {
+// startConfined uses a thread of its own. After a sandbox's only command that thread ends, which leaves no
+// part of this process in the Landlock domain. In a named sandbox it stays, since commands can signal and
+// connect to each other only within one domain.
+func (r *reaper) startConfined(streams []*os.File, only bool, start func() (int, error)) (pid int, err error) {
+	if r.ruleset.File == nil {
 		return start()
 	}
-	if r.bound == nil {
-		r.bound = make(chan func())
-		go func(work <-chan func()) {
-			runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-			for job := range work {
-				job()
-			}
-		}(r.bound)
-		r.onThread(func() { err = r.bind(streams, only) })
+	if r.thread == nil {
+		thread := newLockedThread()
+		thread.run(func() { err = r.restrictThread(streams, only) })
+		if err != nil {
+			thread.end()
+			return 0, err
+		}
+		r.thread = thread
 	}
-	unbound := err != nil
-	if !unbound {
-		r.onThread(func() { pid, err = start() })
-	}
-	if only || unbound {
-		close(r.bound)
-		r.bound = nil
+	r.thread.run(func() { pid, err = start() })
+	if only {
+		r.thread.end()
+		r.thread = nil
 	}
 	return pid, err
 }
 
-func (r *reaper) onThread(job func()) {
+// restrictThread confines the calling thread, and all that it starts.
+func (r *reaper) restrictThread(streams []*os.File, only bool) error {
+	if err := setNoNewPrivileges(); err != nil {
+		return err
+	}
+	if !only {
+		streams = nil // later commands could open the first one's streams too
+		if err := role.NameProcess(role.Reaper); err != nil {
+			return err
+		}
+		if err := loadServerProtection(true); err != nil {
+			return err
+		}
+	}
+	if err := r.ruleset.RestrictThread(streams...); err != nil {
+		return err
+	}
+	if err := dropCapabilities(r.restrictions.StandIn); err != nil {
+		return fmt.Errorf("drop capabilities: %w", err)
+	}
+	if len(r.restrictions.Watching) == 0 {
+		return nil // setRestrictions has loaded the plain filter
+	}
+	// Only this thread gets the watching filter, since the others must clean up after its listener has closed.
+	return loadWatching(r.conn, r.restrictions.Watching, r.restrictions.Seccomp)
+}
+
+// dropCapabilities acts on the calling thread. Under no_new_privs, no program that it starts gets more,
+// not even as root. With standIn, root keeps what it needs to work in another user's files.
+func dropCapabilities(standIn bool) error {
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var current, kept [2]unix.CapUserData
+	if err := unix.Capget(header, &current[0]); err != nil {
+		return err
+	}
+	if standIn {
+		needed := current[0].Permitted & (1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
+		kept[0] = unix.CapUserData{Effective: needed, Permitted: needed}
+	}
+	return unix.Capset(header, &kept[0])
+}
+
+func (*reaper) signalAll(number syscall.Signal) { orphans.Signal(number) }
+
+// A lockedThread runs jobs on one OS thread, which nothing else uses.
+type lockedThread chan func()
+
+func newLockedThread() lockedThread {
+	jobs := make(lockedThread)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		for job := range jobs {
+			job()
+		}
+	}()
+	return jobs
+}
+
+// run returns once job has.
+func (t lockedThread) run(job func()) {
 	done := make(chan struct{})
-	r.bound <- func() {
+	t <- func() {
 		defer close(done)
 		job()
 	}
 	<-done
 }
 
-func (r *reaper) bind(streams []*os.File, only bool) (err error) {
-	if err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err == nil && !only {
-		streams, err = nil, errors.Join(role.NameProcess(role.Reaper), shieldServer(true))
-	}
-	err = errors.Join(err, r.rules.RestrictThread(streams...), dropCapabilities(r.walls.StandIn))
-	// On this thread alone, since the others must clean up after a listener's end.
-	if err == nil && len(r.walls.Watching) > 0 {
-		err = loadWatching(r.conn, r.walls.Watching, r.walls.Seccomp)
-	}
-	return err
-}
-
-// dropCapabilities acts on the calling thread. Under no_new_privs, no program
-// that it starts gets more, not even root's.
-func dropCapabilities(standIn bool) error {
-	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	var held, kept [2]unix.CapUserData
-	err := unix.Capget(header, &held[0])
-	if standIn {
-		powers := held[0].Permitted & (1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
-		kept[0] = unix.CapUserData{Effective: powers, Permitted: powers}
-	}
-	if err = errors.Join(err, unix.Capset(header, &kept[0])); err != nil {
-		return fmt.Errorf("drop capabilities: %w", err)
-	}
-	return nil
-}
-
-func (*reaper) signalAll(number syscall.Signal) { orphans.Signal(number) }
+func (t lockedThread) end() { close(t) }

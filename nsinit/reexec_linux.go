@@ -21,9 +21,10 @@ func IsReexec() bool {
 
 // Reexec sets the container up and executes its process. It does not return.
 func Reexec() {
+	// libcontainer gives its init the argv[0] of the process that started it.
 	if os.Args[0] == role.Keeper {
-		// Until PID 1 has its socket, nothing else would end this process if the
-		// keeper were killed. libcontainer's own setting is lost in its forks.
+		// Until Serve reads its socket, nothing else would end this process if the keeper were
+		// killed. libcontainer's own parent-death signal is lost in its forks.
 		_ = unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0)
 		if err := takeMounts(); err != nil {
 			// libcontainer passes what is written there on to the keeper.
@@ -36,12 +37,12 @@ func Reexec() {
 	libcontainer.Init()
 }
 
-// takeMounts waits for the keeper's mounts, and gives this thread a copy of them.
-// libcontainer does all on this thread, and its exec ends the others.
+// takeMounts waits for the keeper's mounts, and gives this thread a mount namespace with a copy of them.
+// One thread is enough: libcontainer does all its work on this one, and its exec ends the others.
 func takeMounts() error {
-	gate := os.NewFile(gateFD, "the keeper's gate")
-	defer gate.Close()
-	if _, err := gate.Read(make([]byte, 1)); err != nil {
+	ready := os.NewFile(mountsReadyFD, "the keeper's gate")
+	defer ready.Close()
+	if _, err := ready.Read(make([]byte, 1)); err != nil {
 		return err
 	}
 	return os.NewSyscallError("make a mount namespace", unix.Unshare(unix.CLONE_NEWNS))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"syscall"
 
@@ -14,92 +13,103 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
-	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 )
 
-// A site is what differs between a sandbox in namespaces and one without.
-type site interface {
-	// handle takes the messages that are not about a command. errDone ends the service.
+// A confiner is the part of a server that differs between PID 1 and the reaper. In its methods,
+// only says that the command is the only one that the sandbox will ever have.
+type confiner interface {
+	// handle takes the messages that are not about a command. It returns errDone to end the server.
 	handle(private.Message) error
-	// admit returns the streams to give a command in place of the supervisor's.
-	// only says that the sandbox has no other command.
-	admit(streams []*os.File, only bool) ([]*os.File, []twin, error)
-	// confined calls start on a thread that is within the walls.
-	confined(streams []*os.File, only bool, start func() (pid int, err error)) (pid int, err error)
-	// signalAll reaches every process of the sandbox.
+	// prepare comes before each command. It returns the streams to give the command in place of the supervisor's.
+	prepare(streams []*os.File, only bool) ([]*os.File, []reopenedFile, error)
+	// startConfined calls start on a thread that is under the sandbox's restrictions.
+	startConfined(streams []*os.File, only bool, start func() (pid int, err error)) (pid int, err error)
+	// signalAll signals every process of the sandbox but this one.
 	signalAll(syscall.Signal)
 }
 
-// A server starts commands, and reaps all that they leave.
+// A server starts commands for the supervisor, and reaps all that they leave. It runs on one goroutine.
 type server struct {
-	conn *private.Conn
-	site site
-	// terminal is this session's controlling terminal, if the only command has one.
+	conn     *private.Conn
+	confiner confiner
+	// terminal is this session's controlling terminal, if the sandbox's only command has one.
 	terminal *os.File
 	// running holds, by pid, the commands that have not ended. Each leads a process group.
-	running map[int]*command
-	// draining holds the commands of whose last process the supervisor wants to hear.
+	running  map[int]*command
 	draining map[private.CommandID]drain
-	// only says that the sandbox's only command has started.
-	only bool
+	// onlyCommandStarted says that no other command will come, so the server ends with the last process.
+	onlyCommandStarted bool
 }
 
 type command struct {
-	id     private.CommandID
-	twins  []twin
-	leader leader
+	id       private.CommandID
+	reopened []reopenedFile
+	leader   leader
 }
 
 func (c *command) release() {
 	c.leader.release()
-	for _, t := range c.twins {
-		t.release()
+	for _, file := range c.reopened {
+		file.release()
 	}
 }
 
-// serve returns once the supervisor is done, which is orderly, or gone.
-func serve(conn *private.Conn, at site) (orderly bool, err error) {
-	s := &server{conn: conn, site: at, running: map[int]*command{}, draining: map[private.CommandID]drain{}}
-	children, err := watchChildren()
+var (
+	errDone           = errors.New("no command is left to serve")
+	errUnexpected     = errors.New("unexpected message from the supervisor")
+	errNoRestrictions = errors.New("asked for a command before any walls")
+)
+
+// serve returns once its work is done, which is orderly, or the supervisor is gone, which is no error.
+func serve(conn *private.Conn, c confiner) (orderly bool, err error) {
+	s := &server{conn: conn, confiner: c, running: map[int]*command{}, draining: map[private.CommandID]drain{}}
+	childEvents, err := watchChildren()
 	for err == nil {
-		err = s.attend(children)
+		err = s.handleNext(childEvents)
 	}
-	if errors.Is(err, errDone) {
+	switch {
+	case errors.Is(err, errDone):
 		return true, nil
-	}
-	if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
+	case errors.Is(err, io.EOF), errors.Is(err, unix.EPIPE), errors.Is(err, unix.ECONNRESET):
 		return false, nil
+	default:
+		return false, err
 	}
-	return false, err
 }
 
-// attend waits for something to happen, and deals with it. It takes no other thread.
-func (s *server) attend(children int) error {
-	waiting := []unix.PollFd{{Fd: int32(children), Events: unix.POLLIN}, {Fd: int32(s.conn.Descriptor()), Events: unix.POLLIN}}
-	var led []*command
+// handleNext waits for a leader's report, a child's change or a message, and handles them in that order.
+// It polls, so that it needs no other thread.
+func (s *server) handleNext(childEvents int) error {
+	const children, supervisor, firstLeader = 0, 1, 2
+	fds := []unix.PollFd{
+		children:   {Fd: int32(childEvents), Events: unix.POLLIN},
+		supervisor: {Fd: int32(s.conn.Descriptor()), Events: unix.POLLIN},
+	}
+	var withLeader []*command
 	for _, c := range s.running {
 		if c.leader.pid != 0 {
-			waiting, led = append(waiting, unix.PollFd{Fd: int32(c.leader.reports), Events: unix.POLLIN}), append(led, c)
+			fds = append(fds, unix.PollFd{Fd: int32(c.leader.reports), Events: unix.POLLIN})
+			withLeader = append(withLeader, c)
 		}
 	}
-	ready, err := unix.Poll(waiting, s.patience())
+	ready, err := unix.Poll(fds, s.pollTimeout())
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		return err
 	}
-	for i, c := range led {
-		if waiting[2+i].Revents != 0 {
+	for i, c := range withLeader {
+		if fds[firstLeader+i].Revents != 0 {
 			if err := s.relayStop(c); err != nil {
 				return err
 			}
 		}
 	}
-	if waiting[0].Revents != 0 || ready == 0 {
-		_, _ = unix.Read(children, make([]byte, 8)) // it is empty after a timeout
+	if timedOut := ready == 0; timedOut || fds[children].Revents != 0 {
+		_, _ = unix.Read(childEvents, make([]byte, 8)) // resets the eventfd, which is empty after a timeout
 		if err := s.reap(); err != nil {
 			return err
 		}
 	}
-	if waiting[1].Revents == 0 {
+	if fds[supervisor].Revents == 0 {
 		return nil
 	}
 	m, err := s.conn.Receive()
@@ -107,24 +117,6 @@ func (s *server) attend(children int) error {
 		return err
 	}
 	return s.handle(m)
-}
-
-// protect keeps commands away from this process, which has their uid.
-func protect(name string) error {
-	// Told this way, Go leaves these signals alone in a child too.
-	signal.Ignore(inheritable()...)
-	dropSignals()
-	return errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), role.NameProcess(name))
-}
-
-func inheritable() []os.Signal {
-	var signals []os.Signal
-	for number := syscall.Signal(1); number <= lastStandardSignal; number++ {
-		if number != syscall.SIGCHLD && number != syscall.SIGURG {
-			signals = append(signals, number)
-		}
-	}
-	return signals
 }
 
 func (s *server) handle(m private.Message) error {
@@ -141,72 +133,63 @@ func (s *server) handle(m private.Message) error {
 	case m.Signal != nil:
 		return s.signal(m.Signal)
 	default:
-		return s.site.handle(m)
+		return s.confiner.handle(m)
 	}
 }
 
-var (
-	errDone       = errors.New("no command is left to serve")
-	errUnexpected = errors.New("unexpected message from the supervisor")
-	errNoWalls    = errors.New("asked for a command before any walls")
-)
-
-// start answers the request. Its error is the socket's.
+// start starts a command and answers the request. It returns an error only if the answer cannot be sent.
+// files are the standard streams that are no terminal, and then the files that the command inherits.
 func (s *server) start(request *private.Start, files []*os.File) error {
-	count := max(0, len(files)-len(request.Inherited))
-	streams, twins, err := s.site.admit(files[:count:count], request.Last)
+	streamCount := max(0, len(files)-len(request.Inherited))
+	streams, reopened, err := s.confiner.prepare(slices.Clip(files[:streamCount]), request.Last)
 	if err != nil {
 		return s.conn.Answer(err)
 	}
-	started := &command{id: request.ID, twins: twins}
-	pid, master, err := s.launch(started, request, streams, files[count:])
+	c := &command{id: request.ID, reopened: reopened}
+	ready := private.Message{Ready: &private.Ready{}}
+	var pid int
+	if request.Terminal == nil {
+		pid, err = s.launch(request, forkFor(request), streams, files[streamCount:], nil)
+	} else {
+		var master *os.File
+		pid, master, err = s.launchOnTerminal(c, request, streams, files[streamCount:])
+		ready.Files = []*os.File{master}
+	}
 	if err != nil {
-		started.release()
+		c.release()
 		return s.conn.Answer(err)
-	}
-	if s.running[pid] = started; request.Last {
-		s.only, s.draining[request.ID] = true, drain{whole: true}
-	}
-	ready := private.Message{Ready: &private.Ready{}, Files: master}
-	if !request.Last {
-		ready.Ready.Mark = uint64(markOf(request.ID))
 	}
 	defer ready.CloseFiles()
+	s.running[pid] = c
+	if request.Last {
+		s.onlyCommandStarted = true
+		s.draining[request.ID] = drain{wholeSandbox: true}
+	} else {
+		ready.Ready.Mark = uint64(markOf(request.ID))
+	}
 	return s.conn.Send(ready)
 }
 
-// launch returns the master of the command's terminal as a list of at most one.
-func (s *server) launch(c *command, request *private.Start, streams, inherited []*os.File) (pid int, masters []*os.File, err error) {
-	fork := forkFunc(syscall.ForkExec)
+func forkFor(request *private.Start) forkFunc {
 	if len(request.Filter) > 0 {
-		fork = forkFiltered(request.Filter)
+		return forkFiltered(request.Filter)
 	}
-	var slave *os.File
-	if request.Terminal != nil {
-		var master *os.File
-		if master, slave, streams, err = openTerminal(request.Terminal, streams); err != nil {
-			return 0, nil, err
-		}
-		if masters = []*os.File{master}; request.Last {
-			err = s.lead(slave)
-		} else {
-			fork = c.leader.start
-			defer slave.Close()
-		}
-	}
-	if !request.Last {
-		defer markOf(c.id).wear()()
-	}
-	if err == nil {
-		pid, err = s.site.confined(streams, request.Last, func() (int, error) { return spawn(fork, request, slices.Concat(streams, inherited), slave) })
-	}
-	if err != nil {
-		wire.CloseAll(masters)
-	}
-	return pid, masters, err
+	return syscall.ForkExec
 }
 
-// find returns nil for a command that has ended.
+// launch starts a command under the sandbox's restrictions. tty is its controlling terminal, or nil.
+func (s *server) launch(request *private.Start, fork forkFunc, streams, inherited []*os.File, tty *os.File,
+) (pid int, err error) {
+	if !request.Last {
+		restore := markOf(request.ID).setOnSelf()
+		defer restore()
+	}
+	return s.confiner.startConfined(streams, request.Last, func() (int, error) {
+		return spawn(fork, request, slices.Concat(streams, inherited), tty)
+	})
+}
+
+// find returns a nil command for one that has ended.
 func (s *server) find(id private.CommandID) (pid int, c *command) {
 	for pid, c := range s.running {
 		if c.id == id {

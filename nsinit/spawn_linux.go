@@ -28,15 +28,15 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 	if len(request.Args) == 0 || len(files) != 3+len(request.Inherited) {
 		return 0, errors.New("a command needs a program and three streams")
 	}
-	// The child inherits these three. This process makes no files and takes no
-	// signals, so it does not mind them.
+	// The child inherits the directory, the umask and the ignored signals from this process,
+	// which makes no files and acts on no signals, and so can take them on.
 	if err := unix.Chdir(string(request.Dir)); err != nil {
 		return 0, private.Because(private.CauseDir, fmt.Errorf("enter the working folder %s: %w", request.Dir, err))
 	}
-	// Held on to, the directory's file system could not be unmounted.
+	// If this process stayed there, the directory's file system could not be unmounted.
 	defer unix.Chdir("/") //nolint:errcheck // The root can always be entered.
 	unix.Umask(request.Umask)
-	resetSignals(request.Ignored)
+	ignoreInChildren(request.Ignored)
 
 	args := rawtext.Convert[string](request.Args)
 	attributes := &syscall.ProcAttr{
@@ -45,7 +45,8 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 		Sys:   &syscall.SysProcAttr{Setpgid: true},
 	}
 	if terminal != nil {
-		attributes.Sys.Foreground, attributes.Sys.Ctty = !request.Terminal.Background, int(terminal.Fd())
+		attributes.Sys.Foreground = !request.Terminal.Background
+		attributes.Sys.Ctty = int(terminal.Fd())
 	}
 	failure := private.Because(private.CauseNotFound, fmt.Errorf("%s: command not found", args[0]))
 	for _, program := range candidates(args[0], attributes.Env) {
@@ -60,7 +61,8 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
 			return 0, private.Because(private.CauseFull, fmt.Errorf("start %s: %w", program, err))
 		default:
-			failure = private.Because(private.CauseNotExecutable, fmt.Errorf("%s: cannot be executed: %w", program, err))
+			err = fmt.Errorf("%s: cannot be executed: %w", program, err)
+			failure = private.Because(private.CauseNotExecutable, err)
 		}
 	}
 	return 0, failure
@@ -69,6 +71,7 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 // noFile is a gap in ProcAttr.Files.
 const noFile = ^uintptr(0)
 
+// descriptorTable returns ProcAttr.Files for three streams, followed by files that get the given rising numbers.
 func descriptorTable(files []*os.File, numbers []int) (table []uintptr) {
 	for i, number := range append([]int{0, 1, 2}, numbers...) {
 		for len(table) < number {
@@ -104,6 +107,7 @@ func candidates(name string, env []string) []string {
 	return found
 }
 
+// execute has the shell run a script that lacks "#!", as execvp(3) does.
 func execute(fork forkFunc, program string, args []string, attributes *syscall.ProcAttr) (int, error) {
 	pid, err := fork(program, args, attributes)
 	if errors.Is(err, unix.ENOEXEC) && isText(program) {

@@ -10,45 +10,49 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A stream leads to its file on the host's own, writable mount, where a command
-// could change its mode and times: Landlock covers neither. So a stream that can
-// be opened again through the sandbox's mounts is swapped for that twin.
+// A standard stream leads to its file through the host's writable mount, where a command could change
+// the file's mode and times: Landlock covers neither. So a stream that can be opened again through the
+// sandbox's own mounts is replaced by that.
 
-// A twin is the sandbox's own descriptor for the file behind a stream.
-type twin struct{ host, own *os.File }
+// A reopenedFile is the supervisor's stream, and the sandbox's own descriptor for the same file.
+type reopenedFile struct{ host, own *os.File }
 
-// shield returns the streams to give a command, and the twins among them.
-func shield(streams []*os.File) (shielded []*os.File, twins []twin) {
+// reopenStreams returns the streams to give a command, and those among them to release when it ends.
+func reopenStreams(streams []*os.File) (replaced []*os.File, reopened []reopenedFile) {
 	for _, stream := range streams {
 		var stat unix.Stat_t
 		flags, err := unix.FcntlInt(stream.Fd(), unix.F_GETFL, 0)
 		if err != nil || unix.Fstat(int(stream.Fd()), &stat) != nil {
-			shielded = append(shielded, stream)
+			replaced = append(replaced, stream)
 			continue
 		}
-		if own := ownNull(&stat, flags&unix.O_ACCMODE); own != nil {
-			stream = own
-		} else if own := reopen(stream, &stat, flags&unix.O_ACCMODE); own != nil {
-			// The request's files are closed once the command has started.
+		mode := flags & unix.O_ACCMODE
+		if null := ownNull(&stat, mode); null != nil {
+			stream = null
+		} else if own := reopen(stream, &stat, mode); own != nil {
+			// The host's stream is duplicated, since a request's files are closed once its command has started.
 			if fd, err := unix.FcntlInt(stream.Fd(), unix.F_DUPFD_CLOEXEC, 0); err == nil {
-				twins = append(twins, twin{host: os.NewFile(uintptr(fd), "stream"), own: own})
+				reopened = append(reopened, reopenedFile{host: os.NewFile(uintptr(fd), "stream"), own: own})
 				stream = own
 			}
 		}
-		shielded = append(shielded, stream)
+		replaced = append(replaced, stream)
 	}
-	return shielded, twins
+	return replaced, reopened
 }
 
-// memoryDevices is the major number of null, zero and random.
-const memoryDevices, nullDevice = 1, 3
+const (
+	// memoryMajor is the major number of /dev/null, /dev/zero and /dev/random.
+	memoryMajor = 1
+	nullMinor   = 3
+)
 
-// nulls holds the sandbox's /dev/null by access mode. It has no state for commands to share.
+// nulls holds the sandbox's /dev/null by access mode. It has no state, so commands can share it.
 var nulls = map[int]*os.File{}
 
-// ownNull returns nil for any other stream.
+// ownNull returns the sandbox's /dev/null if stat describes that device, and else nil.
 func ownNull(stat *unix.Stat_t, mode int) *os.File {
-	if stat.Mode&unix.S_IFMT != unix.S_IFCHR || stat.Rdev != unix.Mkdev(memoryDevices, nullDevice) {
+	if stat.Mode&unix.S_IFMT != unix.S_IFCHR || stat.Rdev != unix.Mkdev(memoryMajor, nullMinor) {
 		return nil
 	}
 	if nulls[mode] == nil {
@@ -63,21 +67,26 @@ func ownNull(stat *unix.Stat_t, mode int) *os.File {
 // /dev/zero, and the sandbox has the same one at the same path.
 func reopen(stream *os.File, stat *unix.Stat_t, mode int) *os.File {
 	kind := stat.Mode & unix.S_IFMT
-	isInput, isDevice := kind == unix.S_IFREG && mode == unix.O_RDONLY, kind == unix.S_IFCHR && unix.Major(stat.Rdev) == memoryDevices
+	isInput := kind == unix.S_IFREG && mode == unix.O_RDONLY
+	isDevice := kind == unix.S_IFCHR && unix.Major(stat.Rdev) == memoryMajor
 	if !isInput && !isDevice {
 		return nil
 	}
 	path, err := os.Readlink(fmt.Sprintf("/proc/self/fd/%d", stream.Fd()))
-	var named unix.Stat_t
-	if err != nil || unix.Stat(path, &named) != nil || named.Dev != stat.Dev || named.Ino != stat.Ino {
+	if err != nil {
 		return nil
 	}
-	// A command may have put a FIFO there since, which must not hold this process up.
+	var found unix.Stat_t
+	isSameFile := func() bool { return found.Dev == stat.Dev && found.Ino == stat.Ino }
+	if err := unix.Stat(path, &found); err != nil || !isSameFile() {
+		return nil
+	}
+	// A command may have replaced the file since. So the open must not block on a FIFO, and is checked again.
 	fd, err := unix.Open(path, mode|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil
 	}
-	if unix.Fstat(fd, &named) != nil || named.Dev != stat.Dev || named.Ino != stat.Ino || unix.SetNonblock(fd, false) != nil {
+	if unix.Fstat(fd, &found) != nil || !isSameFile() || unix.SetNonblock(fd, false) != nil {
 		unix.Close(fd)
 		return nil
 	}
@@ -86,11 +95,11 @@ func reopen(stream *os.File, stat *unix.Stat_t, mode int) *os.File {
 	return own
 }
 
-// release leaves the caller's stream where the command stopped reading.
-func (t twin) release() {
-	copyOffset(t.host, t.own)
-	t.host.Close()
-	t.own.Close()
+// release leaves the host's stream at the offset where the command stopped reading.
+func (f reopenedFile) release() {
+	copyOffset(f.host, f.own)
+	f.host.Close()
+	f.own.Close()
 }
 
 func copyOffset(to, from *os.File) {

@@ -11,31 +11,53 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// openTerminal returns a new pseudo-terminal, and a command's three streams: that
-// where asked, and else the next of files.
-func openTerminal(asked *terminal.Settings, files []*os.File) (master, slave *os.File, streams []*os.File, err error) {
-	if master, slave, err = terminal.Open(asked.Modes, asked.Rows, asked.Columns); err != nil {
-		return nil, nil, nil, private.Because(private.CauseTerminal, err)
+// launchOnTerminal is launch on a new pseudo-terminal, whose master it returns.
+// files are the standard streams that are not to be the terminal.
+func (s *server) launchOnTerminal(c *command, request *private.Start, files, inherited []*os.File,
+) (pid int, master *os.File, err error) {
+	asked := request.Terminal
+	master, slave, err := terminal.Open(asked.Modes, asked.Rows, asked.Columns)
+	if err != nil {
+		return 0, nil, private.Because(private.CauseTerminal, err)
 	}
-	for _, isTerminal := range asked.Streams {
-		if isTerminal {
-			streams = append(streams, slave)
-		} else if len(files) > 0 {
-			streams, files = append(streams, files[0]), files[1:]
+	fork := forkFor(request)
+	if request.Last {
+		// This process leads the session of a sandbox's only command.
+		s.terminal = slave
+		if err := unix.IoctlSetInt(int(slave.Fd()), unix.TIOCSCTTY, 0); err != nil {
+			master.Close()
+			return 0, nil, os.NewSyscallError("take the terminal", err)
 		}
+	} else {
+		// A session has one terminal, so each of many commands gets a leader of its own.
+		fork = c.leader.start
+		defer slave.Close()
 	}
-	return master, slave, streams, nil
+	pid, err = s.launch(request, fork, withTerminal(asked.Streams, slave, files), inherited, slave)
+	if err != nil {
+		master.Close()
+		return 0, nil, err
+	}
+	return pid, master, nil
 }
 
-// lead makes this process the leader of its only command.
-func (s *server) lead(slave *os.File) error {
-	s.terminal = slave
-	return os.NewSyscallError("take the terminal", unix.IoctlSetInt(int(slave.Fd()), unix.TIOCSCTTY, 0))
+// withTerminal returns a command's standard streams: tty where asked, and else the next of files.
+func withTerminal(asked [3]bool, tty *os.File, files []*os.File) (streams []*os.File) {
+	for _, isTerminal := range asked {
+		if isTerminal {
+			streams = append(streams, tty)
+		} else if len(files) > 0 {
+			streams = append(streams, files[0])
+			files = files[1:]
+		}
+	}
+	return streams
 }
 
 // foreground does what a shell's fg does. The command may have ended just now.
 func (s *server) foreground(id private.CommandID) {
-	switch group, c := s.find(id); {
+	group, c := s.find(id)
+	switch {
 	case c == nil:
 	case c.leader.pid != 0:
 		c.leader.foreground()
@@ -45,7 +67,8 @@ func (s *server) foreground(id private.CommandID) {
 	}
 }
 
-// relayStop passes on a leader's report. Without a leader, its command is this process's child.
+// relayStop tells the supervisor that a leader's command has stopped. If the leader has ended instead,
+// its command has become this process's child, and collect sees what happens to it.
 func (s *server) relayStop(c *command) error {
 	number, reported := c.leader.read()
 	if !reported {

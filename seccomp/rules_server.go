@@ -19,9 +19,9 @@ type Server struct {
 	Killable bool
 }
 
-// Shield returns a profile that keeps one command from spoiling the next through
+// ProtectServer returns a profile that keeps one command from spoiling the next through
 // their server, which has their uid and their Landlock domain.
-func Shield(arch Arch, server Server) *rspec.LinuxSeccomp {
+func ProtectServer(arch Arch, server Server) *rspec.LinuxSeccomp {
 	rules := []rule{
 		{names: []string{"prlimit64"}, when: append(isNot(0, 0), isNot(2, 0)...), errno: eperm, why: "any thread's id leads to the server's limits"},
 		{names: []string{"setpriority"}, when: isInt(0, prioUser), errno: eperm, why: inheritedBy},
