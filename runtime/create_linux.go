@@ -17,10 +17,11 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 	"github.com/sirupsen/logrus"
 
+	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// CreateOptions shape a new container.
+// CreateOptions are the settings of a new container that are not in its spec.
 type CreateOptions struct {
 	Attachment
 	// NoPivot enters the rootfs without pivot_root, as an initramfs demands.
@@ -29,7 +30,7 @@ type CreateOptions struct {
 	NoNewKeyring bool
 }
 
-// RunOptions shape a container that is started at once.
+// RunOptions are those of a container that is started at once.
 type RunOptions struct {
 	CreateOptions
 	// Keep leaves the stopped container for Delete.
@@ -45,7 +46,7 @@ func (r Runtime) Create(id string, bundle *specs.Bundle, options CreateOptions) 
 	if err != nil {
 		return err
 	}
-	defer l.close()
+	defer l.finish()
 	if err := l.start(l.container.Start); err != nil {
 		destroy(l.container)
 		return err
@@ -64,28 +65,30 @@ func (r Runtime) Run(id string, bundle *specs.Bundle, options RunOptions) (statu
 		if !options.Keep && (err != nil || !options.Detach) {
 			destroy(l.container)
 		}
-		// Only now has every process that shared the host's PIDs let go of the pipes.
-		l.close()
+		// Without a PID namespace, other processes hold the pipes until destroy has killed them.
+		l.finish()
 	}()
-	notifier, err := r.listenForReady(id)
+	relay, err := r.listenForReady(id)
 	if err != nil {
 		return 0, err
 	}
-	defer notifier.close()
+	defer relay.close()
 	if !options.Detach && !options.NoSubreaper {
-		adoptOrphans()
+		if err := orphans.Adopt(); err != nil {
+			logrus.WithError(errors.Unwrap(err)).Warn("cannot become a subreaper")
+		}
 	}
 	if err := l.start(l.container.Run); err != nil {
 		return 0, err
 	}
 	if options.Detach {
-		return 0, notifier.relayFor(l.container)
+		return 0, relay.runUntilReady(l.container)
 	}
-	notifier.relayInBackground()
+	relay.runInBackground()
 	return l.wait()
 }
 
-// RunAnonymous is Run for a caller with no id in mind, who wants nothing left.
+// RunAnonymous is Run under a random id. It needs no usable state directory, and leaves nothing behind.
 func (r Runtime) RunAnonymous(bundle *specs.Bundle, options RunOptions) (status int, err error) {
 	if options.Detach || options.Keep {
 		return 0, errors.New("a spec file runs with no id, so it cannot be detached or kept; use `run -b BUNDLE ID`")
@@ -112,8 +115,11 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 	if l.layers, err = landlockLayers(bundle.Annotations, bundle.Process.Landlock); err != nil {
 		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
 	}
-	// libcontainer takes the working directory for the bundle.
-	if err := errors.Join(r.makeRoot(), os.Chdir(bundle.Dir())); err != nil {
+	if err := r.makeRoot(); err != nil {
+		return nil, err
+	}
+	// libcontainer takes the working directory to be the bundle.
+	if err := os.Chdir(bundle.Dir()); err != nil {
 		return nil, err
 	}
 	spec := bundle.OCI()
@@ -130,7 +136,7 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
 	}
-	l.executes = startsAtOnce
+	l.startsAtOnce = startsAtOnce
 	if len(l.layers) > 0 && !startsAtOnce {
 		addLookupHook(config, bundle.Process, l.layers)
 	}
@@ -138,30 +144,39 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 		return nil, aboutID(id, err)
 	}
 	l.stateDir = r.stateDir(id)
-	err = r.writeRecord(id, record{Spec: bundle.Path, Landlock: bundle.Process.Landlock, Cgroup: config.Cgroups})
-	if err = errors.Join(err, r.makeNotifyDir(id)); err != nil {
+	rec := record{Spec: bundle.Path, Landlock: bundle.Process.Landlock, Cgroup: config.Cgroups}
+	if err := r.fillStateDir(id, rec); err != nil {
 		destroy(l.container)
 		return nil, err
 	}
 	return l, nil
 }
 
-// Warm does ahead what the first container of a process would else wait for: a read of
-// the host's cgroup mounts, and package json's study of libcontainer's types.
+// fillStateDir adds cordon's own files to the directory that libcontainer has made.
+func (r Runtime) fillStateDir(id string, rec record) error {
+	if err := r.writeRecord(id, rec); err != nil {
+		return err
+	}
+	return r.makeNotifyDir(id)
+}
+
+// Warm shortens the start of a process's first container, if it is called early on another goroutine.
+// It fills two caches: libcontainer's list of the host's cgroup mounts, and the encoders that
+// encoding/json builds by reflection for libcontainer's types.
 func Warm() {
-	// Whoever needs either meets its error again.
+	// Whoever needs one of these results later gets its error too.
 	if !cgroups.IsCgroup2UnifiedMode() {
 		_, _ = cgroups.GetCgroupMounts(false)
 	}
 	_, _ = json.Marshal(&libcontainer.State{})
 }
 
-// checkRunnable gives clearer words to what libcontainer would stumble on.
+// checkRunnable refuses, with a clearer message, what libcontainer would fail on.
 func checkRunnable(spec *specs.Spec) error {
 	switch {
 	case spec.IsSandbox():
 		return errors.New("this is a sandbox's spec, which only `cordon run` can run, in the foreground")
-	case spec.Linux != nil && spec.Linux.Seccomp != nil && !libseccomp.Enabled && holdsRules(spec.Linux.Seccomp):
+	case spec.Linux != nil && spec.Linux.Seccomp != nil && !libseccomp.Enabled && hasRules(spec.Linux.Seccomp):
 		return errors.New("it has a seccomp profile, and this cordon was built without libseccomp; " +
 			"rebuild it with `make build`, or with `go build -tags seccomp`")
 	case os.Geteuid() != 0 && !spec.HasNamespace(rspec.UserNamespace):
@@ -171,11 +186,11 @@ func checkRunnable(spec *specs.Spec) error {
 	}
 }
 
-func holdsRules(profile *rspec.LinuxSeccomp) bool {
+func hasRules(profile *rspec.LinuxSeccomp) bool {
 	return profile.DefaultAction != "" || len(profile.Syscalls) > 0
 }
 
-// destroy is for when another error, or an exit status, is what must be returned.
+// destroy only warns of a failure, since its callers have another error or an exit status to return.
 func destroy(container *libcontainer.Container) {
 	if err := container.Destroy(); err != nil {
 		logrus.Warn(err)

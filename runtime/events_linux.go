@@ -41,7 +41,8 @@ func (r Runtime) WriteEvents(out io.Writer, id string, interval time.Duration) e
 	if err != nil {
 		return aboutID(id, err)
 	}
-	encoder, ticks := json.NewEncoder(out), time.Tick(interval)
+	encoder := json.NewEncoder(out)
+	ticks := time.Tick(interval)
 	for {
 		event := types.Event{Type: "oom", ID: id}
 		select {
@@ -50,7 +51,7 @@ func (r Runtime) WriteEvents(out io.Writer, id string, interval time.Duration) e
 				return nil
 			}
 		case <-ticks:
-			// Cgroup v2 delays its word that a cgroup is empty, and drops it if that is removed first.
+			// Cgroup v2 reports an empty cgroup late, and not at all if the cgroup is removed first.
 			if _, _, err := r.loadStatus(id); errors.Is(err, libcontainer.ErrNotExist) {
 				return nil
 			}
@@ -65,6 +66,7 @@ func (r Runtime) WriteEvents(out io.Writer, id string, interval time.Duration) e
 	}
 }
 
+// loadLive refuses a container that has stopped.
 func (r Runtime) loadLive(id string) (*libcontainer.Container, error) {
 	container, status, err := r.loadStatus(id)
 	if err == nil && status == libcontainer.Stopped {
@@ -98,11 +100,19 @@ func cpuStats(s cgroups.CpuStats) types.Cpu {
 	used, throttled := s.CpuUsage, s.ThrottlingData
 	return types.Cpu{
 		Usage: types.CpuUsage{
-			Total: used.TotalUsage, Kernel: used.UsageInKernelmode, User: used.UsageInUsermode,
-			Percpu: used.PercpuUsage, PercpuKernel: used.PercpuUsageInKernelmode, PercpuUser: used.PercpuUsageInUsermode,
+			Total:        used.TotalUsage,
+			Kernel:       used.UsageInKernelmode,
+			User:         used.UsageInUsermode,
+			Percpu:       used.PercpuUsage,
+			PercpuKernel: used.PercpuUsageInKernelmode,
+			PercpuUser:   used.PercpuUsageInUsermode,
 		},
-		Throttling: types.Throttling{Periods: throttled.Periods, ThrottledPeriods: throttled.ThrottledPeriods, ThrottledTime: throttled.ThrottledTime},
-		PSI:        s.PSI,
+		Throttling: types.Throttling{
+			Periods:          throttled.Periods,
+			ThrottledPeriods: throttled.ThrottledPeriods,
+			ThrottledTime:    throttled.ThrottledTime,
+		},
+		PSI: s.PSI,
 	}
 }
 
@@ -111,7 +121,8 @@ func memoryStats(s cgroups.MemoryStats) types.Memory {
 		return types.MemoryEntry{Usage: d.Usage, Max: d.MaxUsage, Limit: d.Limit, Failcnt: d.Failcnt}
 	}
 	return types.Memory{
-		Usage: entry(s.Usage), Swap: entry(s.SwapUsage), Kernel: entry(s.KernelUsage), KernelTCP: entry(s.KernelTCPUsage),
+		Usage: entry(s.Usage), Swap: entry(s.SwapUsage),
+		Kernel: entry(s.KernelUsage), KernelTCP: entry(s.KernelTCPUsage),
 		Cache: s.Cache, Raw: s.Stats, PSI: s.PSI,
 	}
 }
@@ -134,7 +145,8 @@ func blockStats(s cgroups.BlkioStats) types.Blkio {
 
 func rdtStats(s intelrdt.Stats) types.IntelRdt {
 	return types.IntelRdt{
-		L3CacheInfo: (*types.L3CacheInfo)(s.L3CacheInfo), L3CacheSchemaRoot: s.L3CacheSchemaRoot, L3CacheSchema: s.L3CacheSchema,
+		L3CacheInfo:       (*types.L3CacheInfo)(s.L3CacheInfo),
+		L3CacheSchemaRoot: s.L3CacheSchemaRoot, L3CacheSchema: s.L3CacheSchema,
 		MemBwInfo: (*types.MemBwInfo)(s.MemBwInfo), MemBwSchemaRoot: s.MemBwSchemaRoot, MemBwSchema: s.MemBwSchema,
 		Schemata: s.Schemata, MBMStats: s.MBMStats, CMTStats: s.CMTStats,
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// ExecOptions shape one more process in a container.
+// ExecOptions are the settings of one more process in a container.
 type ExecOptions struct {
 	Attachment
 	// Cgroups names sub-cgroups to run in, each as [CONTROLLER[,CONTROLLER]:]PATH.
@@ -23,7 +23,7 @@ type ExecOptions struct {
 	IgnorePaused bool
 }
 
-// SpecProcess returns the process of the container's spec file, as a pattern for Exec.
+// SpecProcess returns the process of the container's spec file, for the caller to change and pass to Exec.
 func (r Runtime) SpecProcess(id string) (*specs.Process, error) {
 	_, rec, err := r.loadForExec(id)
 	if err != nil {
@@ -47,7 +47,8 @@ func (r Runtime) Exec(id string, process *specs.Process, options ExecOptions) (i
 	if err != nil {
 		return 0, err
 	}
-	switch status, err := container.Status(); {
+	status, err := container.Status()
+	switch {
 	case err != nil:
 		return 0, aboutID(id, err)
 	case status == libcontainer.Stopped:
@@ -62,7 +63,9 @@ func (r Runtime) Exec(id string, process *specs.Process, options ExecOptions) (i
 	if err != nil {
 		return 0, err
 	}
-	l.container, l.stateDir, l.executes = container, r.stateDir(id), true
+	l.container = container
+	l.stateDir = r.stateDir(id)
+	l.startsAtOnce = true
 	_, annotations := utils.Annotations(container.Config().Labels)
 	if l.layers, err = landlockLayers(annotations, rec.Landlock, process.Landlock); err != nil {
 		return 0, err
@@ -70,7 +73,7 @@ func (r Runtime) Exec(id string, process *specs.Process, options ExecOptions) (i
 	if l.process.SubCgroupPaths, err = parseSubCgroups(options.Cgroups); err != nil {
 		return 0, err
 	}
-	defer l.close()
+	defer l.finish()
 	if err := l.start(container.Run); err != nil || options.Detach {
 		return 0, err
 	}

@@ -28,9 +28,12 @@ func Features() features.Features {
 		Hooks:         configs.KnownHookNames(),
 		MountOptions:  specconv.KnownMountOptions(),
 		Linux: &features.Linux{
-			Namespaces:      specconv.KnownNamespaces(),
-			Capabilities:    capabilities.KnownCapabilities(),
-			MemoryPolicy:    &features.MemoryPolicy{Modes: specconv.KnownMemoryPolicyModes(), Flags: specconv.KnownMemoryPolicyFlags()},
+			Namespaces:   specconv.KnownNamespaces(),
+			Capabilities: capabilities.KnownCapabilities(),
+			MemoryPolicy: &features.MemoryPolicy{
+				Modes: specconv.KnownMemoryPolicyModes(),
+				Flags: specconv.KnownMemoryPolicyFlags(),
+			},
 			Cgroup:          &features.Cgroup{V1: yes, V2: yes, Systemd: yes, SystemdUser: yes, Rdma: yes},
 			IntelRdt:        &features.IntelRdt{Enabled: yes, Schemata: yes, Monitoring: yes},
 			MountExtensions: &features.MountExtensions{IDMap: &features.IDMap{Enabled: yes}},
@@ -45,13 +48,18 @@ func Features() features.Features {
 			specs.AnnotationPrefix + "landlock-abi":      strconv.Itoa(int(landlock.KernelABI())),
 			runcfeatures.AnnotationRuncCheckpointEnabled: "false",
 		},
-		// The OCI's name for every annotation that changes what a runtime does.
-		PotentiallyUnsafeConfigAnnotations: []string{"bundle", "org.systemd.property.", specs.AnnotationLandlock, specs.AnnotationWritable},
+		// The OCI lists under this name every annotation that changes what a runtime does.
+		PotentiallyUnsafeConfigAnnotations: []string{
+			"bundle", "org.systemd.property.", specs.AnnotationLandlock, specs.AnnotationWritable,
+		},
 	}
 	if libseccomp.Enabled {
 		s := f.Linux.Seccomp
-		s.Actions, s.Operators, s.Archs = libseccomp.KnownActions(), libseccomp.KnownOperators(), libseccomp.KnownArchs()
-		s.KnownFlags, s.SupportedFlags = libseccomp.KnownFlags(), libseccomp.SupportedFlags()
+		s.Actions = libseccomp.KnownActions()
+		s.Operators = libseccomp.KnownOperators()
+		s.Archs = libseccomp.KnownArchs()
+		s.KnownFlags = libseccomp.KnownFlags()
+		s.SupportedFlags = libseccomp.SupportedFlags()
 		f.Annotations[runcfeatures.AnnotationLibseccompVersion] = LibseccompVersion()
 	}
 	return f

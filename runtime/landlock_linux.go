@@ -36,20 +36,23 @@ func landlockLayers(annotations map[string]string, sections ...*specs.Landlock) 
 	return layers, err
 }
 
+// isStatic reports whether this program was started without a dynamic loader.
 func isStatic() bool {
-	const interpreterBase = 7 // AT_BASE
+	const atBase = 7 // the key of the loader's address in the auxiliary vector
 	vector, err := unix.Auxv()
-	return err == nil && !slices.ContainsFunc(vector, func(entry [2]uintptr) bool { return entry[0] == interpreterBase && entry[1] != 0 })
+	hasLoader := slices.ContainsFunc(vector, func(entry [2]uintptr) bool { return entry[0] == atBase && entry[1] != 0 })
+	return err == nil && !hasLoader
 }
 
-// interposeLandlock has cordon itself run first in the container, if there are
-// rules. confined waits until that stage has executed the real program.
-func (l *launch) interposeLandlock() (confined func() error, err error) {
+// addLandlockStage has nsinit.Confine run first in the container, if there are Landlock rules.
+// awaitExec waits until that stage has executed the real program, unless the process waits for Start.
+func (l *launch) addLandlockStage() (awaitExec func() error, err error) {
 	if len(l.layers) == 0 {
 		return func() error { return nil }, nil
 	}
 	// Without the real /proc, the image could put its own program in cordon's place.
-	if !slices.ContainsFunc(l.container.Config().Mounts, func(m *configs.Mount) bool { return path.Clean("/"+m.Destination) == "/proc" }) {
+	isProc := func(m *configs.Mount) bool { return path.Clean("/"+m.Destination) == "/proc" }
+	if !slices.ContainsFunc(l.container.Config().Mounts, isProc) {
 		return nil, errors.New("applying Landlock in a container takes a mount of /proc; add one to the spec")
 	}
 	executable, err := exeseal.CloneSelfExe(l.stateDir)
@@ -67,12 +70,13 @@ func (l *launch) interposeLandlock() (confined func() error, err error) {
 	l.process.Args = nsinit.ConfineArgs(l.nextFD(), l.process.Args)
 	l.process.ExtraFiles = append(l.process.ExtraFiles, executable, layers, far)
 	l.process.NoNewPrivileges = new(true)
-	l.handedOver = append(l.handedOver, executable, layers, far)
+	l.childFiles = append(l.childFiles, executable, layers, far)
 	return func() error {
 		defer conn.Close()
-		if !l.executes {
+		if !l.startsAtOnce {
 			return nil
 		}
+		// The exec closes the other end.
 		if _, err := conn.Await("nsinit"); !errors.Is(err, io.EOF) {
 			return fmt.Errorf("unable to start container process: %w", err)
 		}
@@ -94,7 +98,7 @@ func layerFile(layers []specs.Layer) (*os.File, error) {
 	return file, err
 }
 
-// addLookupHook comes after the spec's own hooks, which may bring the program.
+// addLookupHook adds nsinit.Lookup after the spec's own hooks, which may be what installs the program.
 func addLookupHook(config *configs.Config, process *specs.Process, layers []specs.Layer) {
 	search := "PATH="
 	for _, entry := range process.Env {
@@ -102,15 +106,16 @@ func addLookupHook(config *configs.Config, process *specs.Process, layers []spec
 			search = entry
 		}
 	}
-	hook := configs.NewCommandHook(&configs.Command{Path: "/proc/self/exe", Args: nsinit.LookupArgs(process, layers), Env: []string{search}})
+	hook := configs.NewCommandHook(&configs.Command{
+		Path: "/proc/self/exe",
+		Args: nsinit.LookupArgs(process, layers),
+		Env:  []string{search},
+	})
 	config.Hooks[configs.CreateContainer] = append(config.Hooks[configs.CreateContainer], hook)
 }
 
 // plainLookupError drops the mention of a hook that the user never wrote.
 func plainLookupError(err error) error {
-	if err == nil {
-		return nil
-	}
 	if _, message, found := strings.Cut(err.Error(), role.Lookup+": "); found {
 		return errors.New("unable to start container process: " + strings.TrimSpace(message))
 	}

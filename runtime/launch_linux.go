@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/base/outfile"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -33,27 +34,30 @@ type Attachment struct {
 	PreserveFDs int
 }
 
-// A launch is one process on its way into a container.
+// A launch is the start of one process in a container, by Create, Run or Exec.
 type launch struct {
 	Attachment
 	container *libcontainer.Container
 	stateDir  string
 	process   *libcontainer.Process
 	terminal  bool
-	layers    []specs.Layer
-	// executes is false for a process that will wait for Start.
-	executes bool
+	// layers are the Landlock rulesets to apply before the program.
+	layers []specs.Layer
+	// startsAtOnce is false for a process that will wait for Start.
+	startsAtOnce bool
 
 	streams streams
 	signals <-chan os.Signal
-	// handedOver is for the process alone, and closed here once it has started.
-	handedOver []*os.File
+	// childFiles are for the process alone, and are closed here once it has started.
+	childFiles []*os.File
 }
 
+// newLaunch checks an Attachment against a process. activated holds the files of systemd's socket activation.
 func newLaunch(spec *specs.Process, a Attachment, activated []*os.File) (l *launch, err error) {
 	switch {
 	case spec.Terminal && a.Detach && a.ConsoleSocket == "":
-		return nil, errors.New("a detached process with a terminal needs --console-socket; or set process.terminal to false")
+		return nil, errors.New("a detached process with a terminal needs --console-socket; " +
+			"or set process.terminal to false")
 	case a.ConsoleSocket != "" && (!spec.Terminal || !a.Detach):
 		return nil, errors.New("--console-socket is only for a detached process with a terminal")
 	}
@@ -81,39 +85,56 @@ func newLaunch(spec *specs.Process, a Attachment, activated []*os.File) (l *laun
 	return l, nil
 }
 
+// nextFD is the number that the process will have for the next of its ExtraFiles.
 func (l *launch) nextFD() int { return 3 + len(l.process.ExtraFiles) }
 
-// start leaves no process behind if it fails.
+// start starts the process with begin, which is the container's Start or Run.
+// If it fails, it leaves no process behind.
 func (l *launch) start(begin func(*libcontainer.Process) error) error {
 	if !l.Detach {
 		l.signals = catchAllSignals()
 	}
-	confined, err := l.interposeLandlock()
-	if err == nil {
-		err = l.connect()
-	}
-	if err == nil {
-		err = plainLookupError(begin(l.process))
-	}
-	for _, file := range l.handedOver {
-		file.Close()
-	}
+	awaitExec, err := l.startProcess(begin)
 	if err != nil {
 		return err
 	}
-	if err = l.streams.started(); err == nil {
-		err = confined()
-	}
-	if err == nil {
-		err = l.writePidFile()
-	}
-	if err != nil {
+	if err := l.attach(awaitExec); err != nil {
 		_ = l.process.Signal(unix.SIGKILL) // it may have ended by itself
 		_, _ = l.process.Wait()
+		return err
 	}
-	return err
+	return nil
 }
 
+func (l *launch) startProcess(begin func(*libcontainer.Process) error) (awaitExec func() error, err error) {
+	defer func() { wire.CloseAll(l.childFiles) }()
+	if awaitExec, err = l.addLandlockStage(); err != nil {
+		return nil, err
+	}
+	if err := l.connect(); err != nil {
+		return nil, err
+	}
+	if err := begin(l.process); err != nil {
+		return nil, plainLookupError(err)
+	}
+	return awaitExec, nil
+}
+
+// attach does the steps that need the process to exist.
+func (l *launch) attach(awaitExec func() error) error {
+	if err := l.streams.started(); err != nil {
+		return err
+	}
+	if err := awaitExec(); err != nil {
+		return err
+	}
+	if err := l.writePidFile(); err != nil {
+		return fmt.Errorf("--pid-file: %w", err)
+	}
+	return nil
+}
+
+// connect gives the process its streams, and the sockets that the caller named.
 func (l *launch) connect() (err error) {
 	if l.PidfdSocket != "" {
 		if l.process.PidfdSocket, err = l.dial(l.PidfdSocket); err != nil {
@@ -142,10 +163,12 @@ func (l *launch) dial(path string) (*os.File, error) {
 		return nil, err
 	}
 	file, err := conn.File()
-	if err == nil {
-		l.handedOver = append(l.handedOver, file)
+	_ = conn.Close() // nothing was written, and file is a duplicate
+	if err != nil {
+		return nil, err
 	}
-	return file, errors.Join(err, conn.Close())
+	l.childFiles = append(l.childFiles, file)
+	return file, nil
 }
 
 func (l *launch) writePidFile() error {
@@ -153,14 +176,11 @@ func (l *launch) writePidFile() error {
 		return nil
 	}
 	pid, err := l.process.Pid()
-	if err == nil {
-		err = outfile.WriteAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
-	}
 	if err != nil {
-		return fmt.Errorf("--pid-file: %w", err)
+		return err
 	}
-	return nil
+	return outfile.WriteAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
 }
 
-// close returns once all of the process's output has been passed on.
-func (l *launch) close() { l.streams.finish() }
+// finish returns once all of the process's output has been passed on.
+func (l *launch) finish() { l.streams.finish() }

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// killPatience bounds the wait for processes that were sent SIGKILL.
-const killPatience = 10 * time.Second
+// killTimeout bounds the wait for processes that were sent SIGKILL.
+const killTimeout = 10 * time.Second
 
 // ErrNotRunning is what Kill gives for a container that has stopped.
 var ErrNotRunning = libcontainer.ErrNotRunning
@@ -29,15 +29,15 @@ func (r Runtime) Start(id string) error {
 	if status != libcontainer.Created {
 		return fmt.Errorf("%s: cannot start a container that is %s, only one that is created", id, status)
 	}
-	notifier, err := r.listenForReady(id)
+	relay, err := r.listenForReady(id)
 	if err != nil {
 		return err
 	}
-	defer notifier.close()
+	defer relay.close()
 	if err := container.Exec(); err != nil {
 		return aboutID(id, err)
 	}
-	return notifier.relayFor(container)
+	return relay.runUntilReady(container)
 }
 
 // Kill signals the container's first process.
@@ -51,20 +51,22 @@ func (r Runtime) Pause(id string) error { return r.with(id, (*libcontainer.Conta
 // Resume undoes Pause.
 func (r Runtime) Resume(id string) error { return r.with(id, (*libcontainer.Container).Resume) }
 
+// with loads a container and calls act on it.
 func (r Runtime) with(id string, act func(*libcontainer.Container) error) error {
 	container, err := r.load(id)
 	if err != nil {
 		return err
 	}
 	err = act(container)
-	if err != nil && container.Config().RootlessCgroups && (errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)) {
+	lacksCgroup := errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist)
+	if lacksCgroup && container.Config().RootlessCgroups {
 		err = fmt.Errorf("%w; a rootless container has a cgroup only where one is delegated to its user", err)
 	}
 	return aboutID(id, err)
 }
 
-// Delete removes a container that is not running. With force it ends one that
-// is, and takes an unknown id for done.
+// Delete removes a container that is not running. With force it first kills one
+// that is, and an unknown id is no error.
 func (r Runtime) Delete(id string, force bool) error {
 	container, status, err := r.loadStatus(id)
 	if errors.Is(err, libcontainer.ErrNotExist) {
@@ -76,7 +78,8 @@ func (r Runtime) Delete(id string, force bool) error {
 		return err
 	}
 	if status != libcontainer.Stopped && status != libcontainer.Created && !force {
-		return fmt.Errorf("cannot delete container %s that is not stopped: %s; kill it first, or pass --force", id, status)
+		return fmt.Errorf("cannot delete container %s that is not stopped: %s; kill it first, or pass --force",
+			id, status)
 	}
 	_ = container.Signal(unix.SIGKILL) // fails if it has stopped already
 	err = retry(func() error {
@@ -85,10 +88,10 @@ func (r Runtime) Delete(id string, force bool) error {
 		}
 		return nil
 	})
-	if err == nil {
-		err = container.Destroy()
+	if err != nil {
+		return aboutID(id, err)
 	}
-	return aboutID(id, err)
+	return aboutID(id, container.Destroy())
 }
 
 // removeUnfinished cleans up after a create that was killed before libcontainer
@@ -111,8 +114,9 @@ func (r Runtime) removeUnfinished(id string) error {
 	return os.RemoveAll(r.stateDir(id))
 }
 
+// retry repeats attempt until it succeeds, is not permitted, or killTimeout has passed.
 func retry(attempt func() error) error {
-	deadline := time.Now().Add(killPatience)
+	deadline := time.Now().Add(killTimeout)
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		if err := attempt(); err == nil || errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {
 			return err

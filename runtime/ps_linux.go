@@ -39,7 +39,8 @@ func (r Runtime) ProcessTable(id string, options []string) (string, error) {
 	header, rows, _ := strings.Cut(string(output), "\n")
 	column := slices.Index(strings.Fields(header), "PID")
 	if column < 0 {
-		return "", fmt.Errorf("`ps %s` shows no PID column to pick the container's processes by", strings.Join(options, " "))
+		return "", fmt.Errorf("`ps %s` shows no PID column to pick the container's processes by",
+			strings.Join(options, " "))
 	}
 	var table strings.Builder
 	table.WriteString(header + "\n")

@@ -25,9 +25,9 @@ type record struct {
 	Version int `json:"version"`
 	// Spec is the path of the file that the container was made from.
 	Spec string `json:"spec"`
-	// Landlock binds every exec too, whatever becomes of that file.
+	// Landlock applies to every exec too, even if that file changes.
 	Landlock *specs.Landlock `json:"landlock,omitempty"`
-	// Cgroup finds the cgroup of a create that was killed half-way.
+	// Cgroup lets Delete find the cgroup of a create that was killed half-way.
 	Cgroup *cgroups.Cgroup `json:"cgroup"`
 }
 
@@ -50,7 +50,9 @@ func (r Runtime) readRecord(id string) (rec record, err error) {
 		return rec, fmt.Errorf("%s: %w", path, err)
 	}
 	if rec.Version != recordVersion {
-		return rec, fmt.Errorf("%s has version %d, and this cordon reads %d; use the release that created the container", path, rec.Version, recordVersion)
+		return rec, fmt.Errorf(
+			"%s has version %d, and this cordon reads %d; use the release that created the container",
+			path, rec.Version, recordVersion)
 	}
 	return rec, nil
 }

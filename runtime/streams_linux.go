@@ -18,21 +18,23 @@ import (
 
 // streams carries a process's input and output.
 type streams interface {
+	// started begins the copying, once the process exists.
 	started() error
+	// resize follows a change in the size of the caller's terminal.
 	resize()
-	// finish may follow a start that failed.
+	// finish waits for the last output. It may follow a start that failed.
 	finish()
 }
 
-// inherited streams belong to the process alone.
+// inherited streams are passed straight to the process, and need no copying.
 type inherited struct{}
 
 func (inherited) started() error { return nil }
 func (inherited) resize()        {}
 func (inherited) finish()        {}
 
-// pipes stand between a container and the caller's files, whose owner
-// libcontainer would change.
+// pipes stand between a container and the caller's streams, since libcontainer
+// changes the owner of the streams that it is given.
 type pipes struct {
 	inherited
 	ends    *libcontainer.IO
@@ -51,11 +53,12 @@ func (l *launch) usePipes() error {
 		return err
 	}
 	l.streams = &pipes{ends: ends}
-	l.handedOver = append(l.handedOver, l.process.Stdin.(*os.File), l.process.Stdout.(*os.File), l.process.Stderr.(*os.File))
+	p := l.process
+	l.childFiles = append(l.childFiles, p.Stdin.(*os.File), p.Stdout.(*os.File), p.Stderr.(*os.File))
 	return nil
 }
 
-// started drops the errors of copying: closing the pipe passes each one on.
+// started drops the errors of copying: the process learns of each when its pipe is closed.
 func (p *pipes) started() error {
 	go func() {
 		defer p.ends.Stdin.Close()
@@ -84,7 +87,8 @@ func (l *launch) useTerminal() error {
 	if host == nil {
 		var err error
 		if host, err = os.OpenFile("/dev/tty", os.O_RDWR, 0); err != nil {
-			return fmt.Errorf("the process asks for a terminal, and cordon has none (%w); set process.terminal to false", err)
+			return fmt.Errorf("the process asks for a terminal, and cordon has none (%w); "+
+				"set process.terminal to false", err)
 		}
 	}
 	socket, far, err := private.Pair()
@@ -94,7 +98,8 @@ func (l *launch) useTerminal() error {
 	if rows, columns := terminal.Size(host); rows > 0 {
 		l.process.ConsoleHeight, l.process.ConsoleWidth = rows, columns
 	}
-	l.process.ConsoleSocket, l.handedOver = far, append(l.handedOver, far)
+	l.process.ConsoleSocket = far
+	l.childFiles = append(l.childFiles, far)
 	l.streams = &ownTerminal{host: host, socket: socket}
 	return nil
 }
@@ -109,11 +114,13 @@ func (t *ownTerminal) started() error {
 	if err := console.ClearONLCR(master.Fd()); err != nil {
 		return err
 	}
-	if t.relay, err = terminal.NewRelay(master, terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true}); err != nil {
+	ends := terminal.Ends{Host: t.host, In: os.Stdin, Out: os.Stdout, HostFormats: true}
+	if t.relay, err = terminal.NewRelay(master, ends); err != nil {
 		return err
 	}
-	defer t.relay.Show()
-	return t.relay.Attach()
+	err = t.relay.Attach()
+	t.relay.Show()
+	return err
 }
 
 func (t *ownTerminal) resize() { t.relay.Resize() }

@@ -25,7 +25,7 @@ type Update struct {
 // Update applies u to a container that has not stopped.
 func (r Runtime) Update(id string, u Update) error {
 	return r.with(id, func(container *libcontainer.Container) error {
-		// Copies, since libcontainer puts the old values back if the new ones fail.
+		// These are copied, since libcontainer puts the old values back if the new ones fail.
 		config := container.Config()
 		config.Cgroups = new(*config.Cgroups)
 		config.Cgroups.Resources = new(*config.Cgroups.Resources)
@@ -34,7 +34,8 @@ func (r Runtime) Update(id string, u Update) error {
 		updateMemory(limits, orZero(u.Resources.Memory))
 		updateCPU(limits, orZero(u.Resources.CPU))
 		updateBlockIO(limits, orZero(u.Resources.BlockIO))
-		limits.PidsLimit, limits.Unified = orZero(u.Resources.Pids).Limit, u.Resources.Unified
+		limits.PidsLimit = orZero(u.Resources.Pids).Limit
+		limits.Unified = u.Resources.Unified
 		// Writing the device rules again would undo those that others have added.
 		limits.SkipDevices = true
 		if err := updateRDT(&config, u); err != nil {
@@ -44,10 +45,12 @@ func (r Runtime) Update(id string, u Update) error {
 	})
 }
 
-func orZero[T any](section *T) T {
-	return *cmp.Or(section, new(T))
+func orZero[T any](section *T) (value T) {
+	assign(&value, section)
+	return value
 }
 
+// assign leaves target as it is if value is nil.
 func assign[T any](target, value *T) {
 	if value != nil {
 		*target = *value
@@ -79,7 +82,9 @@ func updateCPU(limits *cgroups.Resources, cpu rspec.LinuxCPU) {
 	limits.CpuPeriod = cmp.Or(orZero(cpu.Period), limits.CpuPeriod)
 	assign(&limits.CpuRtPeriod, cpu.RealtimePeriod)
 	assign(&limits.CpuRtRuntime, cpu.RealtimeRuntime)
-	limits.CpuBurst, limits.CPUIdle, limits.CpusetCpus, limits.CpusetMems = cpu.Burst, cpu.Idle, cpu.Cpus, cpu.Mems
+	limits.CpuBurst = cpu.Burst
+	limits.CPUIdle = cpu.Idle
+	limits.CpusetCpus, limits.CpusetMems = cpu.Cpus, cpu.Mems
 }
 
 func updateBlockIO(limits *cgroups.Resources, io rspec.LinuxBlockIO) {
@@ -87,13 +92,14 @@ func updateBlockIO(limits *cgroups.Resources, io rspec.LinuxBlockIO) {
 	assign(&limits.BlkioLeafWeight, io.LeafWeight)
 	for _, given := range io.WeightDevice {
 		weight := cgroups.NewWeightDevice(given.Major, given.Minor, 0, 0)
-		others := slices.DeleteFunc(slices.Clone(limits.BlkioWeightDevice), func(old *cgroups.WeightDevice) bool {
-			same := old.BlockIODevice == weight.BlockIODevice
-			if same {
+		var others []*cgroups.WeightDevice
+		for _, old := range limits.BlkioWeightDevice {
+			if old.BlockIODevice == weight.BlockIODevice {
 				*weight = *old
+			} else {
+				others = append(others, old)
 			}
-			return same
-		})
+		}
 		assign(&weight.Weight, given.Weight)
 		assign(&weight.LeafWeight, given.LeafWeight)
 		limits.BlkioWeightDevice = slices.Concat(others, []*cgroups.WeightDevice{weight})

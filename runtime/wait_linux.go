@@ -12,16 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// adoptOrphans makes this process the parent of what a container without a PID
-// namespace leaves behind.
-func adoptOrphans() {
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		logrus.WithError(err).Warn("cannot become a subreaper")
-	}
-}
-
-// catchAllSignals returns at once. Catching every signal takes a round trip
-// each, which can overlap with the container's start.
+// catchAllSignals returns as soon as SIGCHLD is caught. Each other signal takes a round trip
+// to Go's signal thread, so those are caught while the container starts.
 func catchAllSignals() <-chan os.Signal {
 	signals := make(chan os.Signal, 256)
 	signal.Notify(signals, unix.SIGCHLD)
@@ -36,11 +28,12 @@ func (l *launch) wait() (int, error) {
 		return 0, err
 	}
 	for {
-		// After every signal, since a full channel would drop a SIGCHLD.
+		// This follows every signal, since a full channel would drop a SIGCHLD.
 		if status, ended, err := reap(pid); ended || err != nil {
 			return status, err
 		}
-		switch received := <-l.signals; received {
+		received := <-l.signals
+		switch received {
 		case unix.SIGCHLD, unix.SIGURG, unix.SIGPIPE:
 			// These are about cordon itself: its children, its scheduler, its streams.
 		case unix.SIGWINCH:
@@ -60,7 +53,8 @@ func reap(pid int) (status int, ended bool, err error) {
 		child, err := unix.Wait4(-1, &state, unix.WNOHANG, nil)
 		switch {
 		case child == pid:
-			status, ended = utils.ExitStatus(state), true
+			status = utils.ExitStatus(state)
+			ended = true
 		case child > 0, errors.Is(err, unix.EINTR):
 		case ended:
 			return status, true, nil

@@ -30,7 +30,7 @@ func overlayData(lower []*os.File, scratch *os.File) string {
 
 func (v *View) mountOverlay(m mount) error {
 	switch {
-	case m.has(specs.OptionHold):
+	case m.has(specs.OptionReview):
 		if err := v.mountForReview(m); err != nil {
 			return fmt.Errorf("--review cannot overlay it: %w; "+
 				"its file system, or that of cordon's state folder, may not allow that", err)
