@@ -26,7 +26,7 @@ func grantPath(ruleset int, rule PathRule) (err error) {
 		return err
 	}
 	defer unix.Close(fd)
-	s := spread{ruleset: ruleset, access: rule.Access, above: map[inode]bool{}}
+	g := partialGrant{ruleset: ruleset, access: rule.Access, ancestors: map[inode]bool{}}
 	var except []string
 	seen := map[string]bool{}
 	for _, written := range rule.Except {
@@ -36,90 +36,98 @@ func grantPath(ruleset int, rule PathRule) (err error) {
 		}
 		except = append(except, strings.TrimPrefix(path[len(rule.Path):], "/"))
 		for dir := paths.Parent(path); !seen[dir]; dir = paths.Parent(dir) {
+			seen[dir] = true
 			var stat unix.Stat_t
-			if seen[dir] = true; unix.Stat(dir, &stat) == nil {
-				s.above[inode{stat.Dev, stat.Ino}] = true
+			if err := unix.Stat(dir, &stat); err == nil {
+				g.ancestors[inodeOf(&stat)] = true
 			}
 		}
 	}
-	return s.grant(fd, except)
+	return g.grant(fd, except)
 }
 
 type inode struct{ device, number uint64 }
 
-// A spread is one rule on its way around its exceptions.
-type spread struct {
+func inodeOf(stat *unix.Stat_t) inode { return inode{device: stat.Dev, number: stat.Ino} }
+
+// A partialGrant adds one PathRule as many of the kernel's rules, which leave out its exceptions.
+type partialGrant struct {
 	ruleset int
 	access  FS
-	// above holds the directories above the exceptions. A grant sticks to an inode, so
+	// ancestors holds the directories above the exceptions. A grant applies to an inode, so
 	// one on a second mount of these would open the exceptions too.
-	above map[inode]bool
+	ancestors map[inode]bool
 }
 
-// openWithoutLinks goes name by name, since a seccomp filter may refuse openat2.
+// openWithoutLinks opens one name at a time, since a seccomp filter may refuse openat2.
 // A link at the end is opened itself, and a rule on that grants nothing.
 func openWithoutLinks(path string) (int, error) {
 	fd, err := unix.Open("/", openHandle, 0)
-	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
-		if err != nil {
-			break
-		}
-		parent := fd
-		fd, err = unix.Openat(parent, name, openHandle|unix.O_NOFOLLOW, 0)
-		unix.Close(parent)
+	if err != nil {
+		return -1, err
 	}
-	return fd, err
+	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' }) {
+		next, err := unix.Openat(fd, name, openHandle|unix.O_NOFOLLOW, 0)
+		unix.Close(fd)
+		if err != nil {
+			return -1, err
+		}
+		fd = next
+	}
+	return fd, nil
 }
 
-// grant covers all beneath fd but the relative paths in except.
-func (s spread) grant(fd int, except []string) error {
+// grant covers all beneath fd but the relative paths in except, where "" stands for fd itself.
+func (g partialGrant) grant(fd int, except []string) error {
 	if len(except) == 0 {
-		return grant(s.ruleset, fd, s.access)
+		return grant(g.ruleset, fd, g.access)
 	}
 	if slices.Contains(except, "") {
 		return nil
 	}
-	// A directory that cannot be listed is still entered by the names that are known.
-	entries := map[string][]string{}
+	exceptByEntry := map[string][]string{}
 	for _, path := range except {
 		name, rest, _ := strings.Cut(path, "/")
-		entries[name] = append(entries[name], rest)
+		exceptByEntry[name] = append(exceptByEntry[name], rest)
 	}
 	listed, err := list(fd)
 	if err != nil && !isOutOfReach(err) {
 		return err
 	}
 	for _, entry := range listed {
-		if _, known := entries[entry.Name()]; !known && entry.Type() != fs.ModeSymlink {
-			if err := s.grantEntry(fd, entry.Name(), nil, entry.IsDir()); err != nil && !isOutOfReach(err) {
-				return err
-			}
+		if _, hasException := exceptByEntry[entry.Name()]; hasException || entry.Type() == fs.ModeSymlink {
+			continue
+		}
+		if err := g.grantEntry(fd, entry.Name(), nil, entry.IsDir()); err != nil && !isOutOfReach(err) {
+			return err
 		}
 	}
-	for name, beneath := range entries {
+	// These names are known, so they are entered even in a directory that cannot be listed.
+	for name, beneath := range exceptByEntry {
 		if slices.Contains(beneath, "") {
 			continue
 		}
-		if err := s.grantEntry(fd, name, beneath, false); err != nil && !isOutOfReach(err) {
+		if err := g.grantEntry(fd, name, beneath, false); err != nil && !isOutOfReach(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s spread) grantEntry(dir int, name string, except []string, mayBeAbove bool) error {
+// grantEntry is grant for a name in dir. With skipAncestor, it grants nothing on one of g.ancestors.
+func (g partialGrant) grantEntry(dir int, name string, except []string, skipAncestor bool) error {
 	fd, err := unix.Openat(dir, name, openHandle|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	if mayBeAbove {
+	if skipAncestor {
 		var stat unix.Stat_t
-		if err := unix.Fstat(fd, &stat); err != nil || s.above[inode{stat.Dev, stat.Ino}] {
+		if err := unix.Fstat(fd, &stat); err != nil || g.ancestors[inodeOf(&stat)] {
 			return err
 		}
 	}
-	return s.grant(fd, except)
+	return g.grant(fd, except)
 }
 
 func list(dir int) ([]fs.DirEntry, error) {
@@ -132,12 +140,13 @@ func list(dir int) ([]fs.DirEntry, error) {
 	return file.ReadDir(-1)
 }
 
-// isOutOfReach tells an entry that is gone, closed or broken, and so gets no
-// grant, from a shortage that would leave sound ones without theirs.
+// isOutOfReach reports whether an error is the entry's own: it is gone, closed or broken, and needs no
+// grant. A shortage of descriptors or memory is not, since it would leave good entries without theirs.
 func isOutOfReach(err error) bool {
 	return !errors.Is(err, unix.EMFILE) && !errors.Is(err, unix.ENFILE) && !errors.Is(err, unix.ENOMEM)
 }
 
+// grant adds one rule to the kernel's ruleset. For a file, it drops the rights that only a directory can have.
 func grant(ruleset, fd int, access FS) error {
 	if access&^onFiles != 0 {
 		var stat unix.Stat_t

@@ -24,7 +24,7 @@ func Unavailable() error {
 	return err
 }
 
-// RestrictThread binds the calling thread, and all that it starts, to r. The
+// RestrictThread puts the calling thread, and all that it starts, under r. The
 // goroutine must be locked to its thread, which needs no_new_privs.
 //
 // Each of streams may be opened again in the mode that it has, as opening
@@ -44,14 +44,14 @@ func (r Ruleset) RestrictThread(streams ...*os.File) (warnings []string, err err
 	return warnings, draft.RestrictThread(streams...)
 }
 
-// A Draft is a ruleset in the kernel that binds nobody yet. Its File can be
+// A Draft is a ruleset in the kernel that restricts nobody yet. Its File can be
 // handed to another process.
 type Draft struct {
 	File      *os.File
 	HandledFS FS
 }
 
-// NewDraft returns one that handles what r does, and grants nothing yet.
+// NewDraft returns a Draft that handles the rights that r does, and grants nothing yet.
 func (r Ruleset) NewDraft() (Draft, error) {
 	ruleset, err := ll.LandlockCreateRuleset(&ll.RulesetAttr{
 		HandledAccessFS: uint64(r.HandledFS), HandledAccessNet: uint64(r.HandledNet), Scoped: uint64(r.Scoped),
@@ -62,7 +62,7 @@ func (r Ruleset) NewDraft() (Draft, error) {
 	return Draft{File: os.NewFile(uintptr(ruleset), "Landlock ruleset"), HandledFS: r.HandledFS}, nil
 }
 
-// AddTo looks up r's paths, and adds its rules to d, wherever that is by now.
+// AddTo looks up r's paths, and adds its rules to d. Another process that has d's File sees them too.
 func (r Ruleset) AddTo(d Draft) (warnings []string, err error) {
 	ruleset := int(d.File.Fd())
 	for _, rule := range r.Paths {
@@ -72,7 +72,8 @@ func (r Ruleset) AddTo(d Draft) (warnings []string, err error) {
 		switch {
 		case err == nil, missing && rule.IfMissing == MissingIsFine:
 		case missing && rule.IfMissing == MissingWarns:
-			warnings = append(warnings, fmt.Sprintf("landlock: %s does not exist, so its rule grants nothing", rule.Path))
+			warning := fmt.Sprintf("landlock: %s does not exist, so its rule grants nothing", rule.Path)
+			warnings = append(warnings, warning)
 		default:
 			return nil, fmt.Errorf("add a Landlock rule for %s: %w", rule.Path, err)
 		}
@@ -85,7 +86,7 @@ func (r Ruleset) AddTo(d Draft) (warnings []string, err error) {
 	return warnings, nil
 }
 
-// RestrictThread is that of Ruleset.
+// RestrictThread is [Ruleset.RestrictThread] for the rules that d holds now.
 func (d Draft) RestrictThread(streams ...*os.File) error {
 	ruleset := int(d.File.Fd())
 	for _, stream := range streams {
@@ -108,8 +109,16 @@ func grantStream(ruleset, fd int, handled FS) error {
 	if err != nil || flags&unix.O_PATH != 0 {
 		return err
 	}
-	access := [unix.O_ACCMODE + 1]FS{unix.O_RDONLY: ReadFile, unix.O_WRONLY: WriteFile, unix.O_RDWR: ReadFile | WriteFile | IoctlDev}
-	err = grant(ruleset, fd, access[flags&unix.O_ACCMODE]&handled)
+	var access FS
+	switch flags & unix.O_ACCMODE {
+	case unix.O_RDONLY:
+		access = ReadFile
+	case unix.O_WRONLY:
+		access = WriteFile
+	case unix.O_RDWR:
+		access = ReadFile | WriteFile | IoctlDev
+	}
+	err = grant(ruleset, fd, access&handled)
 	if errors.Is(err, unix.EBADFD) {
 		return nil // a pipe or a socket, which Landlock leaves alone
 	}

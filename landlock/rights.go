@@ -2,6 +2,7 @@ package landlock
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -84,7 +85,7 @@ var fsRights = []member{
 	{"make_block", ll.AccessFSMakeBlock, 1},
 	{"make_sym", ll.AccessFSMakeSym, 1},
 	{"refer", ll.AccessFSRefer, ABIRefer},
-	{"truncate", ll.AccessFSTruncate, 3},
+	{"truncate", ll.AccessFSTruncate, ABITruncate},
 	{"ioctl_dev", ll.AccessFSIoctlDev, 5},
 	{"resolve_unix", ll.AccessFSResolveUnix, ABIUnixPaths},
 }
@@ -117,15 +118,13 @@ func Names[S Set](set S) []string {
 // Parse reverses Names.
 func Parse[S Set](names []string) (S, error) {
 	var set S
-names:
+	members := set.members()
 	for _, name := range names {
-		for _, m := range set.members() {
-			if m.name == name {
-				set |= S(m.bit)
-				continue names
-			}
+		i := slices.IndexFunc(members, func(m member) bool { return m.name == name })
+		if i < 0 {
+			return 0, fmt.Errorf("unknown name %q; the known ones are %s", name, strings.Join(Names(^S(0)), ", "))
 		}
-		return 0, fmt.Errorf("unknown name %q; the known ones are %s", name, strings.Join(Names(^S(0)), ", "))
+		set |= S(members[i].bit)
 	}
 	return set, nil
 }

@@ -1,6 +1,6 @@
-// Package landlock turns rules, given as data, into a Landlock domain. It never
-// weakens a ruleset by itself: the caller fits it to the kernel, and so knows
-// what was lost.
+// Package landlock turns rules, given as data, into a Landlock domain. It never weakens a ruleset by
+// itself: the caller fits it to the kernel, and so knows what was lost. The supervisor makes the rules,
+// and nsinit or the reaper applies them.
 package landlock
 
 import (
@@ -25,7 +25,7 @@ type PathRule struct {
 	Access FS             `json:"access"`
 	// IfMissing says what follows if the path does not exist.
 	IfMissing IfMissing `json:"if_missing,omitempty"`
-	// NoLinks refuses a path that has come to lead through a symbolic link.
+	// NoLinks grants nothing through a symbolic link, which a command may have put in the path.
 	NoLinks bool `json:"no_links,omitempty"`
 	// Except lists paths beneath that are left out. Landlock cannot cut a hole in
 	// a grant, so each directory above one is granted entry by entry: the directory
@@ -36,7 +36,7 @@ type PathRule struct {
 // IfMissing is what becomes of a rule for a missing path, which grants nothing.
 type IfMissing int
 
-// The choices.
+// A missing path is an error, a warning, or neither.
 const (
 	MissingFails IfMissing = iota
 	MissingWarns

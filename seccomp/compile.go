@@ -35,7 +35,8 @@ const (
 // decides. A call of any other architecture, or of x32, kills the process,
 // whatever the profile lists: its numbers mean other calls.
 func Compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
-	if profile.DefaultAction == rspec.ActNotify || slices.ContainsFunc(profile.Syscalls, func(r rspec.LinuxSyscall) bool { return r.Action == rspec.ActNotify }) {
+	notifies := func(r rspec.LinuxSyscall) bool { return r.Action == rspec.ActNotify }
+	if profile.DefaultAction == rspec.ActNotify || slices.ContainsFunc(profile.Syscalls, notifies) {
 		return nil, fmt.Errorf("action %q is not supported in a sandbox", rspec.ActNotify)
 	}
 	return compile(profile, arch)
@@ -78,21 +79,26 @@ func compile(profile *rspec.LinuxSeccomp, arch Arch) (Program, error) {
 	}
 	code = append(code, search(slices.Sorted(maps.Keys(bodies)), bodies, fallback)...)
 	if len(code) > maxInstructions {
-		return nil, fmt.Errorf("the seccomp profile needs %d instructions, and the kernel takes %d", len(code), maxInstructions)
+		return nil, fmt.Errorf("the seccomp profile needs %d instructions, and the kernel takes %d",
+			len(code), maxInstructions)
 	}
 	return bpf.Assemble(code)
 }
 
-// search finds the call's number by halves. As it loads a filter, the kernel runs
-// it for every number, which a plain list would make slow.
+// search returns a binary search for the call's number. As it loads a filter, the kernel
+// runs it for every number, which a plain list would make slow.
 func search(numbers []uint32, bodies map[uint32][]bpf.Instruction, fallback bpf.Instruction) (code []bpf.Instruction) {
 	const few = 8
-	if half := len(numbers) / 2; len(numbers) > few {
-		return append(onlyIf(bpf.JumpLessThan, numbers[half], search(numbers[:half], bodies, fallback)), search(numbers[half:], bodies, fallback)...)
+	if len(numbers) > few {
+		half := len(numbers) / 2
+		lower := search(numbers[:half], bodies, fallback)
+		upper := search(numbers[half:], bodies, fallback)
+		return append(onlyIf(bpf.JumpLessThan, numbers[half], lower), upper...)
 	}
 	for _, nr := range numbers {
 		body := bodies[nr]
 		if len(body) > 1 {
+			// A rule with conditions overwrites the number's register, so no other number can be tried after it.
 			body = append(body, fallback)
 		}
 		code = append(code, onlyIf(bpf.JumpEqual, nr, body)...)
@@ -103,7 +109,9 @@ func search(numbers []uint32, bodies map[uint32][]bpf.Instruction, fallback bpf.
 // onlyIf skips body unless the number passes a test.
 func onlyIf(cond bpf.JumpTest, value uint32, body []bpf.Instruction) []bpf.Instruction {
 	if len(body) > math.MaxUint8 {
-		return append([]bpf.Instruction{bpf.JumpIf{Cond: cond, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(len(body))}}, body...)
+		// A conditional jump cannot go that far.
+		test := bpf.JumpIf{Cond: cond, Val: value, SkipTrue: 1}
+		return append([]bpf.Instruction{test, bpf.Jump{Skip: uint32(len(body))}}, body...)
 	}
 	return append([]bpf.Instruction{bpf.JumpIf{Cond: cond, Val: value, SkipFalse: uint8(len(body))}}, body...)
 }
@@ -122,7 +130,7 @@ func compileRule(rule rspec.LinuxSyscall, arch Arch) ([]bpf.Instruction, error) 
 	if len(rule.Args) > maxArgs {
 		return nil, fmt.Errorf("more than %d conditions", maxArgs)
 	}
-	// Built back to front, so that each test knows how far a miss must jump.
+	// The code is built back to front, so that each test knows how far a miss must jump.
 	for _, arg := range rule.Args {
 		test, err := compileTest(arg, architectures[arch].wide, uint8(len(body)))
 		if err != nil {

@@ -65,7 +65,8 @@ func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 			}
 			args := make([]uint64, maxArgs)
 			for _, condition := range r.when {
-				if args[condition.Index] = condition.ValueTwo; condition.Op == rspec.OpNotEqual {
+				args[condition.Index] = condition.ValueTwo
+				if condition.Op == rspec.OpNotEqual {
 					args[condition.Index] = 2
 				}
 			}
@@ -132,7 +133,9 @@ func TestAllOtherCallsAreAllowed(t *testing.T) {
 	for _, arch := range allArchitectures {
 		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, row := range syscalls {
-			isDenied := slices.ContainsFunc(rulesFor(Options{}), func(r rule) bool { return r.when == nil && slices.Contains(r.names, row.name) })
+			isDenied := slices.ContainsFunc(rulesFor(Options{}), func(r rule) bool {
+				return r.when == nil && slices.Contains(r.names, row.name)
+			})
 			if isDenied || row.numbers[arch] == absent {
 				continue
 			}
@@ -235,11 +238,20 @@ func TestABadProfileIsNamed(t *testing.T) {
 	for want, rule := range map[string]rspec.LinuxSyscall{
 		"no such system call": {Names: []string{"ptarce"}, Action: rspec.ActErrno},
 		"SCMP_ACT_NOTIFY":     {Names: []string{"read"}, Action: rspec.ActNotify},
-		"index 6":             {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Index: 6, Op: rspec.OpEqualTo}}},
-		"unknown operator":    {Names: []string{"read"}, Action: rspec.ActErrno, Args: []rspec.LinuxSeccompArg{{Op: "about"}}},
-		"the kernel takes":    {Names: slices.Repeat([]string{"read"}, 5000), Action: rspec.ActErrno},
+		"index 6": {
+			Names:  []string{"read"},
+			Action: rspec.ActErrno,
+			Args:   []rspec.LinuxSeccompArg{{Index: 6, Op: rspec.OpEqualTo}},
+		},
+		"unknown operator": {
+			Names:  []string{"read"},
+			Action: rspec.ActErrno,
+			Args:   []rspec.LinuxSeccompArg{{Op: "about"}},
+		},
+		"the kernel takes": {Names: slices.Repeat([]string{"read"}, 5000), Action: rspec.ActErrno},
 	} {
-		_, err := Compile(&rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow, Syscalls: []rspec.LinuxSyscall{rule}}, AMD64)
+		profile := &rspec.LinuxSeccomp{DefaultAction: rspec.ActAllow, Syscalls: []rspec.LinuxSyscall{rule}}
+		_, err := Compile(profile, AMD64)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Load binds every thread of this process, and all that they start, to the
+// Load puts every thread of this process, and all that they start, under the
 // filter. It cannot be undone. The calling thread needs no_new_privs.
 func (p Program) Load() error {
 	thread, err := p.load(unix.SECCOMP_FILTER_FLAG_TSYNC)
@@ -27,7 +27,7 @@ func (p Program) LoadOnThread() error {
 
 // LoadListening is LoadOnThread for a filter from Watching, and returns its listener.
 func (p Program) LoadListening() (*os.File, error) {
-	// From Linux 5.19, a signal then no longer interrupts a call that the listener has taken.
+	// From Linux 5.19, this flag keeps a signal from interrupting a call that the listener has received.
 	fd, err := p.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if errors.Is(err, unix.EINVAL) {
 		fd, err = p.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
@@ -49,7 +49,8 @@ func (p Program) load(flags uintptr) (result uintptr, err error) {
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	// Without SPEC_ALLOW, kernels before 5.16 slow every filtered process down.
 	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	result, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+		uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return 0, fmt.Errorf("load the seccomp filter: %w", errno)
 	}
@@ -58,7 +59,7 @@ func (p Program) load(flags uintptr) (result uintptr, err error) {
 
 // Unavailable says why this process cannot load a filter, if it cannot.
 func Unavailable() error {
-	// A kernel that takes filters gets as far as reading this one.
+	// A kernel that supports filters gets as far as reading this null pointer.
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, 0); errno != unix.EFAULT {
 		return errno
 	}

@@ -16,13 +16,15 @@ type Program []bpf.RawInstruction
 const instructionSize = 8
 
 // MaxProgramSize is the most that the kernel takes, in bytes.
-const MaxProgramSize = 4096 * instructionSize
+const MaxProgramSize = maxInstructions * instructionSize
 
 // Raw returns the instructions as the kernel takes them, on a little-endian machine.
 func (p Program) Raw() []byte {
 	packed := make([]byte, 0, instructionSize*len(p))
 	for _, in := range p {
-		packed = binary.LittleEndian.AppendUint32(append(binary.LittleEndian.AppendUint16(packed, in.Op), in.Jt, in.Jf), in.K)
+		packed = binary.LittleEndian.AppendUint16(packed, in.Op)
+		packed = append(packed, in.Jt, in.Jf)
+		packed = binary.LittleEndian.AppendUint32(packed, in.K)
 	}
 	return packed
 }
@@ -30,11 +32,13 @@ func (p Program) Raw() []byte {
 // ParseRaw reverses Raw.
 func ParseRaw(packed []byte) (Program, error) {
 	if len(packed)%instructionSize != 0 || len(packed) > MaxProgramSize {
-		return nil, fmt.Errorf("a seccomp program's size must be a multiple of %d, and at most %d bytes", instructionSize, MaxProgramSize)
+		return nil, fmt.Errorf("a seccomp program's size must be a multiple of %d, and at most %d bytes",
+			instructionSize, MaxProgramSize)
 	}
 	p := make(Program, 0, len(packed)/instructionSize)
 	for in := range slices.Chunk(packed, instructionSize) {
-		p = append(p, bpf.RawInstruction{Op: binary.LittleEndian.Uint16(in), Jt: in[2], Jf: in[3], K: binary.LittleEndian.Uint32(in[4:])})
+		op, k := binary.LittleEndian.Uint16(in), binary.LittleEndian.Uint32(in[4:])
+		p = append(p, bpf.RawInstruction{Op: op, Jt: in[2], Jf: in[3], K: k})
 	}
 	return p, nil
 }

@@ -1,5 +1,5 @@
-// Package seccomp holds the sandbox's system call rules as data, and compiles
-// OCI seccomp profiles to BPF without libseccomp.
+// Package seccomp holds the sandbox's system call rules as data, and compiles OCI seccomp profiles to
+// BPF without libseccomp. The supervisor compiles a sandbox's filter, and nsinit or the reaper loads it.
 package seccomp
 
 import (
@@ -23,7 +23,7 @@ const (
 	oTmpfile         = 0o20000000
 )
 
-// A rule makes some system calls fail.
+// A rule makes some system calls fail, if all the conditions in when hold.
 type rule struct {
 	names []string
 	when  []rspec.LinuxSeccompArg
@@ -60,7 +60,7 @@ var denied = []rule{
 			"mount_setattr", "fsopen", "fsconfig", "fsmount", "fspick",
 		},
 		errno: eperm,
-		why:   "the mounts are a wall",
+		why:   "the sandbox's mounts restrict its files",
 	},
 	{
 		names:  []string{"clone", "unshare"},
@@ -156,7 +156,8 @@ func setIDRules(bit uint64, why string, unless func(Options) bool) []rule {
 
 func rulesFor(options Options) []rule {
 	if options.Bare == nil {
-		return slices.Concat(denied, setIDRules(setUID, "a set-user-ID file of root's would give root to anyone on the host", notRoot))
+		const why = "a set-user-ID file of root's would give root to anyone on the host"
+		return slices.Concat(denied, setIDRules(setUID, why, notRoot))
 	}
 	const why = "Landlock does not cover modes, so any program of the caller's could be made to run as them"
 	return slices.Concat(denied, deniedWhenBare, setIDRules(setUID, why, nil), setIDRules(setGID, why, nil))
@@ -168,7 +169,7 @@ func isMasked(index uint, mask, value uint64) []rspec.LinuxSeccompArg {
 
 func hasBits(index uint, bits uint64) []rspec.LinuxSeccompArg { return isMasked(index, bits, bits) }
 
-// creates looks at the flags too, since without them the mode is garbage.
+// creates matches an open that makes a file with these bits. Without the flag, the mode argument is garbage.
 func creates(flagsIndex uint, flag, modeBits uint64) []rspec.LinuxSeccompArg {
 	return append(hasBits(flagsIndex, flag), hasBits(flagsIndex+1, modeBits)...)
 }

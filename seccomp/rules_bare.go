@@ -2,8 +2,8 @@ package seccomp
 
 import rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-// Bare describes a sandbox that has Landlock but no namespaces. The zero value
-// has the filter close all that it can.
+// Bare describes a sandbox that has Landlock but no namespaces. With the zero
+// value, the filter refuses all that it can.
 type Bare struct {
 	HostNetwork bool
 	// LandlockTruncate and LandlockSockets say that Landlock controls
@@ -20,6 +20,8 @@ const (
 	sockRaw              = 3
 	socketcallSocketpair = 8
 	oAccessMode          = 0o3
+	oReadOnly            = 0
+	oNoAccess            = 0o3 // neither reading nor writing
 	oTrunc               = 0o1000
 	setGID               = 0o2000
 )
@@ -55,8 +57,20 @@ var deniedWhenBare = []rule{
 		unless: landlockConnects,
 	},
 	{names: []string{"socketpair"}, when: isNot(0, afUnix), errno: eperm, why: "a TIPC pair can send to the network"},
-	{names: []string{"socketpair"}, when: isMasked(1, sockTypeMask, sockDgram), errno: eperm, why: datagramReason, unless: landlockConnects},
-	{names: []string{"socketpair"}, when: isMasked(1, sockTypeMask, sockRaw), errno: eperm, why: datagramReason, unless: landlockConnects},
+	{
+		names:  []string{"socketpair"},
+		when:   isMasked(1, sockTypeMask, sockDgram),
+		errno:  eperm,
+		why:    datagramReason,
+		unless: landlockConnects,
+	},
+	{
+		names:  []string{"socketpair"},
+		when:   isMasked(1, sockTypeMask, sockRaw),
+		errno:  eperm,
+		why:    datagramReason,
+		unless: landlockConnects,
+	},
 	{
 		names: []string{"socketcall"},
 		when:  isInt(0, socketcallSocketpair),
@@ -79,10 +93,34 @@ var deniedWhenBare = []rule{
 	},
 
 	{names: []string{"truncate", "truncate64"}, errno: eperm, why: truncateReason, unless: landlockTruncates},
-	{names: []string{"open"}, when: truncatesIn(1, 0), errno: eperm, why: truncateReason, unless: landlockTruncates},
-	{names: []string{"open"}, when: truncatesIn(1, oAccessMode), errno: eperm, why: truncateReason, unless: landlockTruncates},
-	{names: []string{"openat"}, when: truncatesIn(2, 0), errno: eperm, why: truncateReason, unless: landlockTruncates},
-	{names: []string{"openat"}, when: truncatesIn(2, oAccessMode), errno: eperm, why: truncateReason, unless: landlockTruncates},
+	{
+		names:  []string{"open"},
+		when:   truncatesIn(1, oReadOnly),
+		errno:  eperm,
+		why:    truncateReason,
+		unless: landlockTruncates,
+	},
+	{
+		names:  []string{"open"},
+		when:   truncatesIn(1, oNoAccess),
+		errno:  eperm,
+		why:    truncateReason,
+		unless: landlockTruncates,
+	},
+	{
+		names:  []string{"openat"},
+		when:   truncatesIn(2, oReadOnly),
+		errno:  eperm,
+		why:    truncateReason,
+		unless: landlockTruncates,
+	},
+	{
+		names:  []string{"openat"},
+		when:   truncatesIn(2, oNoAccess),
+		errno:  eperm,
+		why:    truncateReason,
+		unless: landlockTruncates,
+	},
 }
 
 // isNot compares all 64 bits, so that garbage in an int's high half is refused.
@@ -90,7 +128,7 @@ func isNot(index uint, value uint64) []rspec.LinuxSeccompArg {
 	return []rspec.LinuxSeccompArg{{Index: index, Op: rspec.OpNotEqual, Value: value}}
 }
 
-// truncatesIn takes an access mode: 0 is for reading, and 3 for neither reading nor writing.
+// truncatesIn matches an open with O_TRUNC in the given access mode.
 func truncatesIn(flagsIndex uint, mode uint64) []rspec.LinuxSeccompArg {
 	return isMasked(flagsIndex, oTrunc|oAccessMode, oTrunc|mode)
 }

@@ -11,37 +11,37 @@ const (
 	inheritedBy = "later commands would inherit it"
 )
 
-// A Server is the process that starts a sandbox's commands, one after another.
+// A Server is the process that starts a named sandbox's commands, one after another.
 type Server struct {
-	// Process and Thread are its ids as commands see them. Thread starts them.
+	// Process and Thread are its ids as commands see them. Thread is the one that starts them.
 	Process, Thread int
-	// Killable says that it is no PID 1, which the kernel spares.
+	// Killable says that it is not a PID 1, which the kernel protects from its own namespace's signals.
 	Killable bool
 }
 
-// ProtectServer returns a profile that keeps one command from spoiling the next through
+// ProtectServer returns a profile that keeps one command from harming the next through
 // their server, which has their uid and their Landlock domain.
 func ProtectServer(arch Arch, server Server) *rspec.LinuxSeccomp {
-	rules := []rule{
-		{names: []string{"prlimit64"}, when: append(isNot(0, 0), isNot(2, 0)...), errno: eperm, why: "any thread's id leads to the server's limits"},
-		{names: []string{"setpriority"}, when: isInt(0, prioUser), errno: eperm, why: inheritedBy},
-		{names: []string{"ioprio_set"}, when: isInt(0, ioprioUser), errno: eperm, why: inheritedBy},
+	var rules []rule
+	refuse := func(when []rspec.LinuxSeccompArg, why string, names ...string) {
+		rules = append(rules, rule{names: names, when: when, errno: eperm, why: why})
 	}
+	refuse(append(isNot(0, 0), isNot(2, 0)...), "any thread's id leads to the server's limits", "prlimit64")
+	refuse(isInt(0, prioUser), inheritedBy, "setpriority")
+	refuse(isInt(0, ioprioUser), inheritedBy, "ioprio_set")
 	for _, id := range []uint64{uint64(server.Process), uint64(server.Thread)} {
-		rules = append(rules,
-			rule{names: []string{"setpriority", "ioprio_set"}, when: isInt(1, id), errno: eperm, why: inheritedBy},
-			rule{names: []string{"sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler"}, when: isInt(0, id), errno: eperm, why: inheritedBy})
+		refuse(isInt(1, id), inheritedBy, "setpriority", "ioprio_set")
+		refuse(isInt(0, id), inheritedBy, "sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler")
 		if server.Killable {
-			names := []string{"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"}
-			rules = append(rules, rule{names: names, when: isInt(0, id), errno: eperm, why: "it would end the sandbox"})
+			refuse(isInt(0, id), "it would end the sandbox",
+				"kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 		}
 	}
 	if server.Killable {
 		const why = "a filter cannot tell whom it would reach"
-		rules = append(rules,
-			rule{names: []string{"pidfd_send_signal"}, errno: enosys, why: why},
-			rule{names: []string{"fcntl", "fcntl64"}, when: append(isInt(1, fSetSig), isInt(2, sigKill)...), errno: eperm, why: why},
-			rule{names: []string{"fcntl", "fcntl64"}, when: append(isInt(1, fSetSig), isInt(2, sigStop)...), errno: eperm, why: why})
+		rules = append(rules, rule{names: []string{"pidfd_send_signal"}, errno: enosys, why: why})
+		refuse(append(isInt(1, fSetSig), isInt(2, sigKill)...), why, "fcntl", "fcntl64")
+		refuse(append(isInt(1, fSetSig), isInt(2, sigStop)...), why, "fcntl", "fcntl64")
 	}
 	return profileOf(arch, rules, Options{})
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Engines drop process.landlock, so these annotations carry the same. Each adds
-// a Landlock layer, and a layer can only take away.
+// Engines drop process.landlock, so these annotations carry the same rules. Each adds a Landlock layer.
+// A layer can only restrict further, so it is safe to take one from a pod's author.
 const (
 	AnnotationPrefix = "cordon-sandbox.github.io/"
 	// AnnotationLandlock holds the JSON of a process.landlock section.
@@ -25,7 +25,8 @@ const (
 
 // harmlessDevices stay writable under AnnotationWritable.
 var harmlessDevices = []rawtext.String{
-	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/console", "/dev/ptmx", "/dev/pts",
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom",
+	"/dev/tty", "/dev/console", "/dev/ptmx", "/dev/pts",
 }
 
 // A Layer is one Landlock ruleset of a process.
@@ -37,7 +38,8 @@ type Layer struct {
 
 // Layers returns what annotations and sections ask for, fitted to abi, with a
 // warning for each part that best effort leaves out. A section may be nil.
-func Layers(abi landlock.ABI, annotations map[string]string, sections ...*Landlock) (layers []Layer, warnings []string, err error) {
+func Layers(abi landlock.ABI, annotations map[string]string, sections ...*Landlock,
+) (layers []Layer, warnings []string, err error) {
 	add := func(layer Layer, warning string) {
 		if !layer.Rules.IsZero() {
 			layers = append(layers, layer)
@@ -90,7 +92,8 @@ func writableLayer(list string, abi landlock.ABI) (layer Layer, warning string, 
 	writes := landlock.Names(landlock.Write)
 	grant := LandlockPaths{AllowedAccess: writes}
 	for entry := range strings.SplitSeq(list, ",") {
-		if entry = strings.TrimSpace(entry); path.IsAbs(entry) {
+		entry = strings.TrimSpace(entry)
+		if path.IsAbs(entry) {
 			grant.Paths = append(grant.Paths, entry)
 		} else if entry != "" {
 			return layer, "", fmt.Errorf("%q is not an absolute path; write the list like /tmp,/data", entry)
@@ -99,11 +102,15 @@ func writableLayer(list string, abi landlock.ABI) (layer Layer, warning string, 
 	if abi == 0 {
 		return layer, "", errors.New("this kernel has no Landlock; add landlock to its lsm= boot parameter")
 	}
-	section := Landlock{HandledAccess: LandlockHandled{FS: writes}, Rules: LandlockRules{PathBeneath: []LandlockPaths{grant}}}
+	section := Landlock{
+		HandledAccess: LandlockHandled{FS: writes},
+		Rules:         LandlockRules{PathBeneath: []LandlockPaths{grant}},
+	}
 	layer.Streams = true
 	layer.Rules, warning, err = section.Fit(abi)
 	for _, device := range harmlessDevices {
-		layer.Rules.Paths = append(layer.Rules.Paths, landlock.PathRule{Path: device, Access: landlock.WriteFile, IfMissing: landlock.MissingIsFine})
+		rule := landlock.PathRule{Path: device, Access: landlock.WriteFile, IfMissing: landlock.MissingIsFine}
+		layer.Rules.Paths = append(layer.Rules.Paths, rule)
 	}
 	return layer, warning, err
 }

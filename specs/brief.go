@@ -7,42 +7,54 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// A brief holds what most sandboxes' specs differ in. Package json studies every type that
-// a value could hold, which for a Spec takes a millisecond, at each end.
+// A brief is a short form of a sandbox's spec: the fields in which most differ from NewSandbox's.
+// It exists only to shorten start-up. encoding/json prepares, by reflection, for every type that a
+// value could hold, and for a Spec that takes a millisecond in the supervisor and again in the keeper.
 type brief struct {
 	UID, GID                uint32
 	HostNetwork, WritableFS bool
 	Mounts                  []rspec.Mount
 	ReadonlyPaths           []string
 	Cordon                  *Extension
-	// Whole stands in for all the others, for a spec that they do not describe.
+	// Whole is the encoded spec, in place of the other fields, if they do not describe it exactly.
 	Whole json.RawMessage `json:",omitempty"`
 }
 
 func (b brief) spec() *Spec {
 	s := NewSandbox(b.UID, b.GID, b.HostNetwork)
-	s.Root.Readonly, s.Mounts, s.Linux.ReadonlyPaths, s.Cordon = !b.WritableFS, b.Mounts, b.ReadonlyPaths, b.Cordon
+	s.Root.Readonly = !b.WritableFS
+	s.Mounts = b.Mounts
+	s.Linux.ReadonlyPaths = b.ReadonlyPaths
+	s.Cordon = b.Cordon
 	return s
 }
 
-// ForKeeper encodes a sandbox's spec for another process of this binary. It leaves out the
-// command, its secrets, and the walls that nsinit builds.
-func (s *Spec) ForKeeper() (_ []byte, err error) {
+// ForKeeper encodes a sandbox's spec for the keeper. It leaves out what the supervisor sends to nsinit
+// instead: the command with its environment, Landlock and seccomp.
+func (s *Spec) ForKeeper() ([]byte, error) {
 	outer := *s
-	outer.Process, outer.Linux = &Process{Process: s.Process.Process}, new(*s.Linux)
-	outer.Process.Args, outer.Process.Env, outer.Process.Cwd, outer.Linux.Seccomp = nil, nil, "", nil
+	outer.Process = &Process{Process: s.Process.Process}
+	outer.Process.Args, outer.Process.Env, outer.Process.Cwd = nil, nil, ""
+	outer.Linux = new(*s.Linux)
+	outer.Linux.Seccomp = nil
 	escaped := outer.escaped()
 	b := brief{
-		UID: s.Process.User.UID, GID: s.Process.User.GID, HostNetwork: !s.HasNamespace(rspec.NetworkNamespace), WritableFS: !s.Root.Readonly,
-		Mounts: escaped.Mounts, ReadonlyPaths: s.Linux.ReadonlyPaths, Cordon: escaped.Cordon,
+		UID:           s.Process.User.UID,
+		GID:           s.Process.User.GID,
+		HostNetwork:   !s.HasNamespace(rspec.NetworkNamespace),
+		WritableFS:    !s.Root.Readonly,
+		Mounts:        escaped.Mounts,
+		ReadonlyPaths: s.Linux.ReadonlyPaths,
+		Cordon:        escaped.Cordon,
 	}
-	if !reflect.DeepEqual(b.spec(), escaped) {
-		b = brief{}
-		if b.Whole, err = outer.Encode(); err != nil {
-			return nil, err
-		}
+	if reflect.DeepEqual(b.spec(), escaped) {
+		return json.Marshal(b)
 	}
-	return json.Marshal(b)
+	whole, err := outer.Encode()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(brief{Whole: whole})
 }
 
 // FromSupervisor reverses ForKeeper.

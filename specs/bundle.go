@@ -38,11 +38,12 @@ func LoadBundle(file string) (*Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	bundle := &Bundle{Spec: spec}
-	if bundle.Path, err = filepath.Abs(file); err == nil {
-		err = bundle.check()
-	}
+	absolute, err := filepath.Abs(file)
 	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	bundle := &Bundle{Spec: spec, Path: absolute}
+	if err := bundle.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return bundle, nil
@@ -59,9 +60,11 @@ func (b *Bundle) check() error {
 	if !filepath.IsAbs(rootfs) {
 		rootfs = filepath.Join(b.Dir(), rootfs)
 	}
-	if info, err := os.Stat(rootfs); err != nil {
+	info, err := os.Stat(rootfs)
+	if err != nil {
 		return fmt.Errorf("root.path: %w", err)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return fmt.Errorf("root.path: %s is not a folder", rootfs)
 	}
 	return nil
@@ -115,7 +118,9 @@ func (p *Process) AddCapabilities(names []string) {
 		p.Capabilities = &rspec.LinuxCapabilities{}
 	}
 	c := p.Capabilities
-	c.Bounding, c.Permitted, c.Effective = append(c.Bounding, names...), append(c.Permitted, names...), append(c.Effective, names...)
+	c.Bounding = append(c.Bounding, names...)
+	c.Permitted = append(c.Permitted, names...)
+	c.Effective = append(c.Effective, names...)
 	if c.Inheritable != nil {
 		c.Ambient = append(c.Ambient, names...)
 	}

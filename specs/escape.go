@@ -56,14 +56,18 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 	out := *s
 	out.Mounts = slices.Clone(s.Mounts)
 	for i, m := range s.Mounts {
-		out.Mounts[i].Source, out.Mounts[i].Destination, out.Mounts[i].Options = f(m.Source), f(m.Destination), each(m.Options)
+		out.Mounts[i].Source = f(m.Source)
+		out.Mounts[i].Destination = f(m.Destination)
+		out.Mounts[i].Options = each(m.Options)
 	}
 	if s.Cordon != nil {
 		out.Cordon = new(*s.Cordon)
-		out.Cordon.Symlinks, out.Cordon.Pins, out.Cordon.SetAside = nil, each(s.Cordon.Pins), each(s.Cordon.SetAside)
-		if kept := s.Cordon.State; kept != nil {
-			out.Cordon.State = &State{Folder: f(kept.Folder), Workspace: f(kept.Workspace)}
+		out.Cordon.Pins = each(s.Cordon.Pins)
+		out.Cordon.SetAside = each(s.Cordon.SetAside)
+		if state := s.Cordon.State; state != nil {
+			out.Cordon.State = &State{Folder: f(state.Folder), Workspace: f(state.Workspace)}
 		}
+		out.Cordon.Symlinks = nil
 		for _, link := range s.Cordon.Symlinks {
 			out.Cordon.Symlinks = append(out.Cordon.Symlinks, Symlink{Path: f(link.Path), Target: f(link.Target)})
 		}
@@ -72,7 +76,9 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 		return &out
 	}
 	out.Process = new(*s.Process)
-	out.Process.Args, out.Process.Env, out.Process.Cwd = each(s.Process.Args), each(s.Process.Env), f(s.Process.Cwd)
+	out.Process.Args = each(s.Process.Args)
+	out.Process.Env = each(s.Process.Env)
+	out.Process.Cwd = f(s.Process.Cwd)
 	if s.Process.Landlock != nil {
 		out.Process.Landlock = new(*s.Process.Landlock)
 		rules := slices.Clone(s.Process.Landlock.Rules.PathBeneath)

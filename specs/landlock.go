@@ -64,13 +64,13 @@ func (p *Port) UnmarshalJSON(data []byte) error {
 }
 
 // UnmarshalJSON refuses unknown keys, unlike the rest of a spec: a misspelt one
-// would leave a process unconfined without a word.
+// would silently leave a process unconfined.
 func (l *Landlock) UnmarshalJSON(data []byte) error {
 	type plain Landlock
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode((*plain)(l)); err != nil {
-		// Not wrapped: its offset counts from the section, not from the file.
+		// The error is not wrapped, since its offset counts from the section and not from the file.
 		return errors.New("landlock: " + strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
@@ -107,7 +107,8 @@ func (l *Landlock) Parse() (landlock.Ruleset, error) {
 			if !path.IsAbs(p) {
 				return set, fmt.Errorf("landlock: pathBeneath: %q is not an absolute path", p)
 			}
-			set.Paths = append(set.Paths, landlock.PathRule{Path: rawtext.String(p), Access: access, IfMissing: ifMissing})
+			grant := landlock.PathRule{Path: rawtext.String(p), Access: access, IfMissing: ifMissing}
+			set.Paths = append(set.Paths, grant)
 		}
 	}
 	for _, rule := range l.Rules.NetworkPort {

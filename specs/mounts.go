@@ -18,8 +18,8 @@ const (
 	OptionCache = "x-cordon.cache"
 	// OptionKeep adds to OptionCache what this run writes.
 	OptionKeep = "x-cordon.keep"
-	// OptionHold overlays the destination, and writes to the upper and work directories in the source.
-	OptionHold = "x-cordon.hold"
+	// OptionReview is for --review. It overlays the destination, with the upper and work directories in the source.
+	OptionReview = "x-cordon.hold"
 	// OptionLayered mounts as bubblewrap does: once, over all that came before, and on
 	// a mount point that is made if it is missing, also where that writes to the host.
 	OptionLayered = "x-cordon.layered"
@@ -29,18 +29,20 @@ const (
 	TypeText = "x-cordon.text"
 )
 
-// Mask returns the mount that makes reading path an error. maskedPaths would
-// make it read as empty.
+// Mask returns the mount that makes reading path an error. The OCI's maskedPaths
+// would make it read as empty.
 func Mask(path string, isDir bool) rspec.Mount {
 	if isDir {
 		// It can be entered, for what is granted beneath it, but not listed.
 		return Fresh("tmpfs", path, "nodev", "noexec", "ro", "mode=111", OptionMask)
 	}
 	// A device under nodev cannot be opened.
-	return rspec.Mount{Destination: path, Type: "bind", Source: "/dev/null", Options: []string{"bind", "ro", "nosuid", "nodev", OptionMask}}
+	options := []string{"bind", "ro", "nosuid", "nodev", OptionMask}
+	return rspec.Mount{Destination: path, Type: "bind", Source: "/dev/null", Options: options}
 }
 
 // Fresh returns the mount of a new file system, without setuid programs.
 func Fresh(fsType, destination string, options ...string) rspec.Mount {
-	return rspec.Mount{Destination: destination, Type: fsType, Source: fsType, Options: append([]string{"nosuid"}, options...)}
+	options = append([]string{"nosuid"}, options...)
+	return rspec.Mount{Destination: destination, Type: fsType, Source: fsType, Options: options}
 }

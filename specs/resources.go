@@ -1,8 +1,6 @@
 package specs
 
 import (
-	"reflect"
-
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 )
 
@@ -13,11 +11,11 @@ func hasOtherResources(r *rspec.LinuxResources) bool {
 	}
 	rest := *r
 	rest.Pids = nil
-	if m := r.Memory; m != nil && m.Limit != nil && reflect.DeepEqual(*m, rspec.LinuxMemory{Limit: m.Limit, Swap: m.Swap}) {
+	if m := r.Memory; m != nil && m.Limit != nil && *m == (rspec.LinuxMemory{Limit: m.Limit, Swap: m.Swap}) {
 		rest.Memory = nil
 	}
 	if c := r.CPU; c != nil && c.Quota != nil && *c == (rspec.LinuxCPU{Quota: c.Quota, Period: c.Period}) {
 		rest.CPU = nil
 	}
-	return holdsAnything(&rest)
+	return isSet(&rest)
 }

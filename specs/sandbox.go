@@ -32,8 +32,8 @@ func NewSandbox(uid, gid uint32, hostNetwork bool) *Spec {
 	}
 }
 
-// Borrow has a sandbox's spec bind the host's /proc or /sys, in place of a fresh one.
-func (s *Spec) Borrow(dir string) {
+// BindHostDir has a sandbox's spec bind the host's /proc or /sys, in place of mounting a new one.
+func (s *Spec) BindHostDir(dir string) {
 	for i, mount := range s.Mounts {
 		if mount.Destination == dir && mount.Type != "bind" {
 			options := []string{"rbind", "rnosuid", "rnodev"}
@@ -70,7 +70,8 @@ func (s *Spec) IsSandbox() bool {
 
 // HasNamespace reports whether s makes or joins a namespace of that kind.
 func (s *Spec) HasNamespace(kind rspec.LinuxNamespaceType) bool {
-	return s.Linux != nil && slices.ContainsFunc(s.Linux.Namespaces, func(ns rspec.LinuxNamespace) bool { return ns.Type == kind })
+	isKind := func(ns rspec.LinuxNamespace) bool { return ns.Type == kind }
+	return s.Linux != nil && slices.ContainsFunc(s.Linux.Namespaces, isKind)
 }
 
 func (s *Spec) hasNew(kind rspec.LinuxNamespaceType) bool {
@@ -85,31 +86,35 @@ func mapsOneToItself(mappings []rspec.LinuxIDMapping) bool {
 // honoured for the caller.
 func (s *Spec) CheckSandbox(uid, gid uint32) error {
 	if !s.IsSandbox() {
-		return errors.New(`not a sandbox's spec: that has the root "/", and a user namespace that maps the caller to itself`)
+		return errors.New(`not a sandbox's spec: that has the root "/", ` +
+			"and a user namespace that maps the caller to itself")
 	}
 	if err := s.Process.Check(); err != nil {
 		return err
 	}
-	user, mappedUID, mappedGID := s.Process.User, s.Linux.UIDMappings[0].HostID, s.Linux.GIDMappings[0].HostID
+	user := s.Process.User
+	mappedUID, mappedGID := s.Linux.UIDMappings[0].HostID, s.Linux.GIDMappings[0].HostID
 	if mappedUID != uid || mappedGID != gid || user.UID != uid || user.GID != gid {
-		return fmt.Errorf("the spec is for user %d:%d and maps %d:%d, but cordon runs as %d:%d; print it again as this user",
+		return fmt.Errorf(
+			"the spec is for user %d:%d and maps %d:%d, but cordon runs as %d:%d; print it again as this user",
 			user.UID, user.GID, mappedUID, mappedGID, uid, gid)
 	}
 	if !s.hasNew(rspec.MountNamespace) || !s.hasNew(rspec.PIDNamespace) {
 		return errors.New("a sandbox's spec needs new mount and pid namespaces")
 	}
+	const otherResources = "linux.resources, but for a memory limit, a pids limit and a CPU quota,"
 	for _, field := range []struct {
 		name  string
 		isSet bool
 	}{
 		{"an annotation of " + AnnotationPrefix, s.hasOwnAnnotation()},
-		{"hooks", holdsAnything(s.Hooks)},
+		{"hooks", isSet(s.Hooks)},
 		{"process.capabilities", s.Process.hasCapabilities()},
 		{"process.user.additionalGids", len(user.AdditionalGids) > 0},
 		{"process.terminal", s.Process.Terminal},
 		{"process.apparmorProfile", s.Process.ApparmorProfile != ""},
 		{"linux.cgroupsPath", s.Linux.CgroupsPath != ""},
-		{"linux.resources, but for a memory limit, a pids limit and a CPU quota,", hasOtherResources(s.Linux.Resources)},
+		{otherResources, hasOtherResources(s.Linux.Resources)},
 	} {
 		if field.isSet {
 			return fmt.Errorf("%s cannot be honoured in a sandbox's spec; remove it", field.name)
@@ -124,7 +129,8 @@ func (s *Spec) hasOwnAnnotation() bool {
 	})
 }
 
-func holdsAnything[T any](section *T) bool {
+// isSet reports whether a section is there and not empty.
+func isSet[T any](section *T) bool {
 	return section != nil && !reflect.ValueOf(*section).IsZero()
 }
 

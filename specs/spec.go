@@ -1,5 +1,5 @@
-// Package specs reads and writes OCI runtime specs, with the Landlock section
-// that the released format lacks, and turns a Plan into one. It is pure Go.
+// Package specs reads, checks and writes OCI runtime specs, with cordon's additions: a Landlock section,
+// and an extension for sandboxes. It is pure Go, and is used by the supervisor, the keeper and the OCI runtime.
 package specs
 
 import (
@@ -52,7 +52,7 @@ type Extension struct {
 	State *State `json:"state,omitempty"`
 	// BestEffort lets the sandbox start without a limit that it cannot have.
 	BestEffort bool `json:"bestEffort,omitempty"`
-	// Filter is a compiled seccomp program, which binds the process from its exec on.
+	// Filter is a compiled seccomp program, which applies to the process from its exec on.
 	Filter seccomp.Program `json:"filter,omitempty"`
 }
 
@@ -92,7 +92,23 @@ func Load(path string) (*Spec, error) {
 
 // Decode reverses Encode.
 func Decode(text []byte) (*Spec, error) {
-	// Package json studies every type that a value could hold, so other systems' sections wait until one is there.
+	spec, err := unmarshal(text)
+	if err != nil {
+		return nil, err
+	}
+	if spec.Cordon == nil {
+		return spec, nil
+	}
+	if spec.Cordon.Version != ExtensionVersion {
+		return nil, fmt.Errorf("cordon.version is %d, and this release reads %d; print the spec again",
+			spec.Cordon.Version, ExtensionVersion)
+	}
+	return spec, spec.unescape()
+}
+
+// unmarshal shortens start-up. encoding/json first prepares, by reflection, for every type that a value
+// could hold. So the sections for other systems are left raw, and decoded only if a spec has one.
+func unmarshal(text []byte) (*Spec, error) {
 	var usual struct {
 		Spec
 		Solaris json.RawMessage `json:"solaris"`
@@ -101,21 +117,14 @@ func Decode(text []byte) (*Spec, error) {
 		ZOS     json.RawMessage `json:"zos"`
 		FreeBSD json.RawMessage `json:"freebsd"`
 	}
-	spec, err := &usual.Spec, textfile.UnmarshalJSON(text, &usual)
-	if err == nil && len(slices.Concat(usual.Solaris, usual.Windows, usual.VM, usual.ZOS, usual.FreeBSD)) > 0 {
-		spec = &Spec{}
-		err = textfile.UnmarshalJSON(text, spec)
-	}
-	if err != nil {
+	if err := textfile.UnmarshalJSON(text, &usual); err != nil {
 		return nil, err
 	}
-	if spec.Cordon == nil {
-		return spec, nil
+	if len(slices.Concat(usual.Solaris, usual.Windows, usual.VM, usual.ZOS, usual.FreeBSD)) == 0 {
+		return &usual.Spec, nil
 	}
-	if spec.Cordon.Version != ExtensionVersion {
-		return nil, fmt.Errorf("cordon.version is %d, and this release reads %d; print the spec again", spec.Cordon.Version, ExtensionVersion)
-	}
-	return spec, spec.unescape()
+	whole := &Spec{}
+	return whole, textfile.UnmarshalJSON(text, whole)
 }
 
 // Encode returns the spec as JSON, with every byte of its strings kept.

@@ -92,10 +92,13 @@ func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
 		want, sent := specs.NewSandbox(1, 2, false), specs.NewSandbox(1, 2, false)
 		test.change(want)
 		test.change(sent)
-		sent.Process.Args, sent.Process.Env, sent.Process.Cwd = []string{"secret"}, []string{"A=secret"}, "/"
+		sent.Process.Args = []string{"secret"}
+		sent.Process.Env = []string{"A=secret"}
+		sent.Process.Cwd = "/"
 		text, err := sent.ForKeeper()
 		got, decodeErr := specs.FromSupervisor(text)
-		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) || bytes.Contains(text, []byte("Whole")) != test.whole {
+		isWhole := bytes.Contains(text, []byte("Whole"))
+		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) || isWhole != test.whole {
 			t.Errorf("%s: sent %s, got %+v: %v, %v", name, text, got, err, decodeErr)
 		}
 	}
@@ -104,10 +107,12 @@ func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
 // FuzzDecode takes a spec as far as it goes without a kernel.
 func FuzzDecode(f *testing.F) {
 	sandbox := specs.NewSandbox(1, 1, false)
-	sandbox.Process.Args, sandbox.Process.Cwd = []string{"\xff"}, "/"
+	sandbox.Process.Args = []string{"\xff"}
+	sandbox.Process.Cwd = "/"
 	seed, _ := sandbox.Encode()
 	f.Add(seed)
-	f.Add([]byte(`{"process": {"landlock": {"handledAccess": {"handledAccessFS": ["write_file"]}}}, /* c */ "annotations": {"cordon-sandbox.github.io/writable": "/a",}}`))
+	f.Add([]byte(`{"process": {"landlock": {"handledAccess": {"handledAccessFS": ["write_file"]}}}, /* c */ ` +
+		`"annotations": {"cordon-sandbox.github.io/writable": "/a",}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		spec, err := specs.Decode(text)
 		if err != nil {
@@ -130,11 +135,12 @@ func FuzzDecode(f *testing.F) {
 	})
 }
 
-// meaning holds the command, the mounts and the specs.Landlock layers.
+// meaning holds the command, the mounts and the Landlock layers.
 func meaning(s *specs.Spec) string {
 	if s.Process == nil {
 		return fmt.Sprintf("%+v", s.Mounts)
 	}
 	layers, _, err := specs.Layers(landlock.ABIScopes, s.Annotations, s.Process.Landlock)
-	return fmt.Sprintf("%q %q %q %+v %+v %t", s.Process.Args, s.Process.Env, s.Process.Cwd, s.Mounts, layers, err == nil)
+	p := s.Process
+	return fmt.Sprintf("%q %q %q %+v %+v %t", p.Args, p.Env, p.Cwd, s.Mounts, layers, err == nil)
 }

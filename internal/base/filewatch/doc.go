@@ -1,2 +1,3 @@
-// Package filewatch tells in one system call whether any of many files may have changed.
+// Package filewatch notices changes to files on Linux, in two ways. A [Watcher] tells, in one system call,
+// whether any of many files may have changed. [SignalOn] has a signal sent when a directory changes.
 package filewatch

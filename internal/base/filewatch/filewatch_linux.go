@@ -20,12 +20,12 @@ const (
 	contents = entries | unix.IN_MODIFY | unix.IN_CLOSE_WRITE
 )
 
-// A Watcher errs towards change: one that cannot watch always reports some. It
-// uses inotify, which has queued a change by the time that the change returns.
+// A Watcher may report a change that did not happen, but misses none: if it cannot watch, it always
+// reports one. It uses inotify, which has queued an event by the time that the changing call returns.
 type Watcher struct {
 	fd      int
 	watches map[int]*watch
-	// known holds the watches that were set since Reset.
+	// known holds, by path, the watches that were set since Reset.
 	known   map[string]*watch
 	changed bool
 }
@@ -34,11 +34,11 @@ type Watcher struct {
 type watch struct {
 	mask       uint32
 	everything bool
-	subfolders bool
+	subdirs    bool
 	names      map[string]bool
 }
 
-// New returns one that watches nothing yet.
+// New returns a Watcher that watches nothing yet.
 func New() *Watcher {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
@@ -47,7 +47,7 @@ func New() *Watcher {
 	return &Watcher{fd: fd, watches: map[int]*watch{}, known: map[string]*watch{}}
 }
 
-// Close takes the kernel some milliseconds.
+// Close stops the watching. It takes the kernel some milliseconds.
 func (w *Watcher) Close() {
 	if w.fd >= 0 {
 		unix.Close(w.fd)
@@ -68,7 +68,7 @@ func (w *Watcher) Reset(add func()) {
 // Subdirs watches for the directories in dir, and for the entries with these names.
 func (w *Watcher) Subdirs(dir string, names ...string) {
 	if found := w.add(dir, entries); found != nil {
-		found.subfolders = true
+		found.subdirs = true
 		for _, name := range names {
 			found.names[name] = true
 		}
@@ -84,10 +84,12 @@ func (w *Watcher) Entries(dir string) {
 
 // Path watches a name, whether it exists or not, and each directory on the way to it.
 func (w *Watcher) Path(path string) {
-	for mask := uint32(contents); !paths.IsRoot(path); path, mask = paths.Parent(path), entries {
+	mask := uint32(contents) // for the file itself; of the directories above, only the entries count
+	for ; !paths.IsRoot(path); path = paths.Parent(path) {
 		if found := w.add(paths.Parent(path), mask); found != nil {
 			found.names[filepath.Base(path)] = true
 		}
+		mask = entries
 	}
 }
 
@@ -103,7 +105,7 @@ func (w *Watcher) Tree(root string) {
 	})
 }
 
-// add returns nil for a path that is absent or closed. Its directory's watch sees that end.
+// add returns nil for a path that is absent or unreadable. The watch on its directory sees if that changes.
 func (w *Watcher) add(path string, mask uint32) *watch {
 	if found := w.known[path]; w.fd < 0 || found != nil && found.mask&mask == mask {
 		return found
@@ -122,11 +124,12 @@ func (w *Watcher) add(path string, mask uint32) *watch {
 	}
 	w.changed = w.changed || found.mask&mask != mask
 	found.mask |= mask
-	w.watches[id], w.known[path] = found, found
+	w.watches[id] = found
+	w.known[path] = found
 	return found
 }
 
-// Changed reports whether anything may have, since Reset.
+// Changed reports whether a watched file may have changed since Reset.
 func (w *Watcher) Changed() bool {
 	var buffer [4096]byte
 	for w.fd >= 0 {
@@ -143,15 +146,21 @@ func (w *Watcher) Changed() bool {
 func (w *Watcher) parse(events []byte) {
 	const maskAt, lengthAt, nameAt = 4, 12, 16
 	for len(events) > 0 {
-		id, mask := int(int32(binary.NativeEndian.Uint32(events))), binary.NativeEndian.Uint32(events[maskAt:])
+		id := int(int32(binary.NativeEndian.Uint32(events)))
+		mask := binary.NativeEndian.Uint32(events[maskAt:])
 		end := nameAt + binary.NativeEndian.Uint32(events[lengthAt:])
-		name, found := unix.ByteSliceToString(events[nameAt:end]), w.watches[id]
-		// One with no name is about the inode itself, or says that the queue overflowed.
-		if name == "" || found == nil || found.everything || found.names[name] || found.subfolders && mask&unix.IN_ISDIR != 0 {
+		name := unix.ByteSliceToString(events[nameAt:end])
+		events = events[end:]
+		// An event with no name is about the inode itself, or says that the queue overflowed.
+		if found := w.watches[id]; name == "" || found == nil || found.counts(name, mask) {
 			w.changed = true
 		}
-		if events = events[end:]; mask&unix.IN_IGNORED != 0 {
+		if mask&unix.IN_IGNORED != 0 {
 			delete(w.watches, id)
 		}
 	}
+}
+
+func (w *watch) counts(name string, mask uint32) bool {
+	return w.everything || w.names[name] || w.subdirs && mask&unix.IN_ISDIR != 0
 }

@@ -47,11 +47,13 @@ func TestOnlyWhatIsWatchedCounts(t *testing.T) {
 			t.Errorf("%s: changed is %v, and then %v", script, first, second)
 		}
 		w.Reset(add)
-		if add(); w.Changed() {
+		add()
+		if w.Changed() {
 			t.Errorf("%s: it is still changed after Reset", script)
 		}
-		if w.Close(); !w.Changed() {
-			t.Error("a closed Watcher vouches for its files")
+		w.Close()
+		if !w.Changed() {
+			t.Error("a closed Watcher reports no change")
 		}
 	}
 }
@@ -60,7 +62,8 @@ func TestAFileThatIsWatchedLateCountsAsChanged(t *testing.T) {
 	w := New()
 	defer w.Close()
 	w.Reset(func() {})
-	if w.Entries(t.TempDir()); !w.Changed() {
+	w.Entries(t.TempDir())
+	if !w.Changed() {
 		t.Error("it may have been read before it was watched")
 	}
 }

@@ -15,7 +15,7 @@ func Adopt() error {
 	return os.NewSyscallError("become a subreaper", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// Signal reaches the descendants that exist now. One may fork at the same moment.
+// Signal signals the descendants that exist now. It misses one that is forked at the same moment.
 func Signal(number syscall.Signal) {
 	if hasChildren() {
 		table := openTable()
@@ -33,7 +33,7 @@ func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
 			switch {
 			case !chosen(t.pid(child)):
 				queue = append(queue, child)
-			// A zombie of this process's may have forked just now. Another's may stay for ever.
+			// This process's own zombie counts, since it may have forked just now. Another's may stay for ever.
 			case queue[0] == t.self || readStat(child).state != "Z":
 				roots = append(roots, child)
 			}
@@ -43,13 +43,16 @@ func SignalSome(number syscall.Signal, chosen func(pid int) bool) (found bool) {
 	return len(roots) > 0
 }
 
-// Find returns the pids of the descendants that are chosen.
+// Find returns the pids of the descendants that are chosen. name is that in /proc/PID/comm.
 func Find(chosen func(name string, stopped bool) bool) (pids []int) {
 	t := openTable()
-	for queue := t.children(t.self); len(queue) > 0; queue = append(queue[1:], t.children(queue[0])...) {
-		if pid := t.pid(queue[0]); pid > 0 && chosen(strings.TrimSuffix(queue[0].read("comm"), "\n"), readStat(queue[0]).state == "T") {
+	for queue := t.children(t.self); len(queue) > 0; queue = queue[1:] {
+		id := queue[0]
+		pid := t.pid(id)
+		if pid > 0 && chosen(strings.TrimSuffix(id.read("comm"), "\n"), readStat(id).state == "T") {
 			pids = append(pids, pid)
 		}
+		queue = append(queue, t.children(id)...)
 	}
 	return pids
 }
@@ -62,7 +65,7 @@ func hasChildren() bool {
 // End kills and reaps every descendant.
 func End() { end(func(table, procID) bool { return false }) }
 
-// A Moment is a time in the clock of processes' starts.
+// A Moment is a time in the unit in which /proc gives a process's start: clock ticks since boot.
 type Moment uint64
 
 // Now returns the present Moment.
@@ -82,10 +85,16 @@ func EndSince(began Moment) {
 	})
 }
 
-// end leaves a child only if a scan agrees that none is left to end.
+// end kills and reaps children until only spared ones are left. The kernel's lists can miss a
+// child, so a scan of all processes must agree before it returns.
 func end(spare func(table, procID) bool) {
-	for hasChildren() && (openTable().endChildren(spare) || openTable().scanned().endChildren(spare)) {
-		continue
+	for hasChildren() {
+		if openTable().endChildren(spare) {
+			continue
+		}
+		if !openTable().scanned().endChildren(spare) {
+			return
+		}
 	}
 }
 
@@ -108,7 +117,8 @@ func (t table) signal(roots []procID, number syscall.Signal) {
 	own := unix.Getpgrp()
 	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
 		pid := t.pid(queue[0])
-		if queue = append(queue, t.children(queue[0])...); pid <= 0 {
+		queue = append(queue, t.children(queue[0])...)
+		if pid <= 0 {
 			continue
 		}
 		// A group is killed in one step, which a fork bomb cannot outrun.

@@ -53,7 +53,8 @@ func duringHandovers(t *testing.T, check func(child int) (failure string)) {
 
 func TestEndLeavesNoChildOfAThreadThatEnds(t *testing.T) {
 	duringHandovers(t, func(int) string {
-		if End(); hasChildren() {
+		End()
+		if hasChildren() {
 			return "the child is left"
 		}
 		return ""

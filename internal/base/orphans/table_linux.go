@@ -16,14 +16,14 @@ func (id procID) read(file string) string {
 	return string(text)
 }
 
-// pids lists its numbers, from the namespace of /proc inwards.
+// pids lists the process's pid in each PID namespace, from that of /proc inwards.
 func (id procID) pids() []string {
 	_, rest, _ := strings.Cut(id.read("status"), "\nNSpid:")
 	line, _, _ := strings.Cut(rest, "\n")
 	return strings.Fields(line)
 }
 
-// threads has the main one last, since a thread that ends hands its children to that.
+// threads lists the main thread last, since a thread that ends hands its children to that one.
 func (id procID) threads() (names []string) {
 	entries, _ := os.ReadDir("/proc/" + string(id) + "/task") // it may have ended
 	for _, entry := range entries {
@@ -44,7 +44,7 @@ type table struct {
 }
 
 func openTable() table {
-	self, _ := os.Readlink("/proc/self") // cordon started itself through it
+	self, _ := os.Readlink("/proc/self") // it exists, since cordon started itself through it
 	t := table{self: procID(self)}
 	t.depth = max(len(t.self.pids())-1, 0)
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
@@ -53,7 +53,8 @@ func openTable() table {
 	return t
 }
 
-// scanned is slow, but unlike the kernel's lists it misses no child that stays.
+// scanned returns t with a scan of every process. That is slow, but unlike the kernel's
+// lists of children it misses none that lives through the scan.
 func (t table) scanned() table {
 	t.byParent = map[procID][]procID{}
 	entries, _ := os.ReadDir("/proc")
@@ -108,5 +109,10 @@ func readStat(id procID) stat {
 		return stat{}
 	}
 	ticks, _ := strconv.ParseUint(fields[started], 10, 64)
-	return stat{parent: procID(fields[parent]), session: procID(fields[session]), started: Moment(ticks), state: fields[state]}
+	return stat{
+		parent:  procID(fields[parent]),
+		session: procID(fields[session]),
+		started: Moment(ticks),
+		state:   fields[state],
+	}
 }

@@ -27,14 +27,14 @@ type Relay struct {
 	Ends
 	master   *os.File
 	masterFD int
-	// copied is nil before Show.
+	// copied is closed when the copying of output ends. It is nil before Show.
 	copied chan struct{}
 
-	// saved is nil while the relay is detached.
+	// saved holds the modes to restore. It is nil while the relay is detached.
 	saved *unix.Termios
-	// detach is closed to stop the copying of keys, which closes detached.
-	detach   *os.File
-	detached chan struct{}
+	// Closing stopKeys ends the copying of keys, which then closes keysStopped.
+	stopKeys    *os.File
+	keysStopped chan struct{}
 
 	typedSuspend, typedInterrupt atomic.Bool
 }
@@ -42,18 +42,19 @@ type Relay struct {
 // NewRelay takes over master.
 func NewRelay(master *os.File, ends Ends) (*Relay, error) {
 	defer master.Close()
-	// A descriptor that Go polls, so that a deadline can interrupt it.
+	// The copy is non-blocking, so that Go polls it and a deadline can interrupt it.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 3)
-	if err == nil {
-		err = unix.SetNonblock(fd, true)
-	}
 	if err != nil {
+		return nil, os.NewSyscallError("prepare the terminal", err)
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		unix.Close(fd)
 		return nil, os.NewSyscallError("prepare the terminal", err)
 	}
 	return &Relay{Ends: ends, master: os.NewFile(uintptr(fd), "terminal"), masterFD: fd}, nil
 }
 
-// Show starts to copy the output. Attach comes first, if it is to come at once:
+// Show starts to copy the output. A caller that attaches at once should do that first:
 // until then, the user's terminal would format the output a second time.
 func (r *Relay) Show() {
 	r.copied = make(chan struct{})
@@ -78,36 +79,46 @@ func (r *Relay) Attach() error {
 	if err != nil {
 		return err
 	}
-	stop, detach, err := os.Pipe()
+	// Detach leaves a deadline that has passed.
+	if err := r.master.SetWriteDeadline(time.Time{}); err != nil {
+		return err
+	}
+	stop, stopKeys, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(setModes(r.Host, raw(*modes, r.HostFormats)), r.master.SetWriteDeadline(time.Time{})); err != nil {
-		return errors.Join(err, stop.Close(), detach.Close())
+	if err := setModes(r.Host, raw(*modes, r.HostFormats)); err != nil {
+		stop.Close()
+		stopKeys.Close()
+		return err
 	}
-	r.saved, r.detach, r.detached = modes, detach, make(chan struct{})
+	r.saved = modes
+	r.stopKeys = stopKeys
+	r.keysStopped = make(chan struct{})
 	go func() {
-		defer close(r.detached)
+		defer close(r.keysStopped)
 		defer stop.Close()
 		r.copyKeys(stop, modes)
 	}()
 	return nil
 }
 
-// copyKeys polls before each read, so that none is under way once the shell has
-// the terminal back.
+// copyKeys polls before each read, so that no read is under way once the shell has the terminal back.
 func (r *Relay) copyKeys(stop *os.File, modes *unix.Termios) {
 	waiting := []unix.PollFd{{Fd: int32(stop.Fd()), Events: unix.POLLIN}, {Fd: int32(r.In.Fd()), Events: unix.POLLIN}}
-	for keys := make([]byte, 4096); ; {
-		if _, err := unix.Poll(waiting, -1); errors.Is(err, unix.EINTR) {
+	keys := make([]byte, 4096)
+	for {
+		_, err := unix.Poll(waiting, -1)
+		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if err != nil || waiting[0].Revents != 0 {
+		}
+		if err != nil || waiting[0].Revents != 0 {
 			return
 		}
 		n, err := r.In.Read(keys)
 		if err != nil {
 			if waiting[1].Revents&unix.POLLHUP != 0 {
-				r.hangUp()
+				debugFailure("hanging up the terminal", r.hangUp())
 			}
 			return
 		}
@@ -119,15 +130,21 @@ func (r *Relay) copyKeys(stop *os.File, modes *unix.Termios) {
 	}
 }
 
-// hangUp ends the pseudo-terminal as the user's has ended, or a command that
-// ignores SIGHUP would wait for keys for ever. The descriptor stays valid.
-func (r *Relay) hangUp() {
+// hangUp ends the pseudo-terminal once the user's has ended, or a command that ignores SIGHUP would wait
+// for keys for ever. It closes the master by putting /dev/null in its place, so the descriptor stays valid.
+func (r *Relay) hangUp() error {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err == nil {
-		err = errors.Join(unix.Dup3(int(null.Fd()), r.masterFD, unix.O_CLOEXEC), null.Close())
-	}
 	if err != nil {
-		logrus.WithError(err).Debug("hanging up the terminal")
+		return err
+	}
+	defer null.Close()
+	return unix.Dup3(int(null.Fd()), r.masterFD, unix.O_CLOEXEC)
+}
+
+// debugFailure logs an error that nobody can act on.
+func debugFailure(step string, err error) {
+	if err != nil {
+		logrus.WithError(err).Debug(step)
 	}
 }
 
@@ -142,11 +159,11 @@ func (r *Relay) Detach() {
 	if !r.Attached() {
 		return
 	}
-	err := errors.Join(r.detach.Close(), r.master.SetWriteDeadline(time.Now()))
-	<-r.detached
-	if err = errors.Join(err, setModes(r.Host, r.saved)); err != nil {
-		logrus.WithError(err).Debug("restoring the terminal")
-	}
+	r.stopKeys.Close()
+	// The copying may be blocked in a write to a command that does not read.
+	deadlineErr := r.master.SetWriteDeadline(time.Now())
+	<-r.keysStopped
+	debugFailure("restoring the terminal", errors.Join(deadlineErr, setModes(r.Host, r.saved)))
 	r.saved = nil
 }
 
@@ -162,31 +179,33 @@ func (r *Relay) CopyModes() error {
 // Resize gives the pseudo-terminal the size of the user's.
 func (r *Relay) Resize() {
 	size, err := unix.IoctlGetWinsize(int(r.Host.Fd()), unix.TIOCGWINSZ)
-	if err == nil {
-		err = unix.IoctlSetWinsize(r.masterFD, unix.TIOCSWINSZ, size)
-	}
 	if err != nil {
-		logrus.WithError(err).Debug("resizing the terminal")
+		debugFailure("resizing the terminal", err)
+		return
 	}
+	debugFailure("resizing the terminal", unix.IoctlSetWinsize(r.masterFD, unix.TIOCSWINSZ, size))
 }
 
-// Flush returns once what the command has written so far has been passed on.
+// Flush waits, for about 100 ms at most, until what the command has written so far has been passed on.
 func (r *Relay) Flush() {
 	for range 100 {
 		waiting := []unix.PollFd{{Fd: int32(r.masterFD), Events: unix.POLLIN}}
 		_, _ = unix.Poll(waiting, 0)
-		time.Sleep(time.Millisecond) // for the last read's write
+		time.Sleep(time.Millisecond) // lets Show write out what it last read
 		if waiting[0].Revents&unix.POLLIN == 0 {
 			return
 		}
 	}
 }
 
-// Finish passes on the last output, and restores the user's terminal. It hands
-// over the master, whose closing would hang up on what is left in the background.
+// Finish passes on the last output, and restores the user's terminal. It returns the master
+// still open, since closing it would hang up on what is left in the background.
 func (r *Relay) Finish() (master *os.File) {
-	if r.copied != nil && r.master.SetReadDeadline(time.Now()) == nil {
-		<-r.copied
+	if r.copied != nil {
+		// The deadline ends Show's copying, and drain takes what that left.
+		if err := r.master.SetReadDeadline(time.Now()); err == nil {
+			<-r.copied
+		}
 	}
 	r.drain()
 	r.Detach()

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"encoding/binary"
-	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -43,7 +42,8 @@ func Size(file *os.File) (rows, columns uint16) {
 
 // raw returns modes under which every key reaches the reader as it is.
 func raw(modes unix.Termios, formatOutput bool) *unix.Termios {
-	modes.Iflag &^= unix.IGNBRK | unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.INLCR | unix.IGNCR | unix.ICRNL | unix.IXON
+	modes.Iflag &^= unix.IGNBRK | unix.BRKINT | unix.PARMRK | unix.ISTRIP | unix.IXON
+	modes.Iflag &^= unix.INLCR | unix.IGNCR | unix.ICRNL
 	modes.Lflag &^= unix.ECHO | unix.ECHONL | unix.ICANON | unix.ISIG | unix.IEXTEN
 	modes.Cc[unix.VMIN], modes.Cc[unix.VTIME] = 1, 0
 	if !formatOutput {
@@ -86,24 +86,40 @@ func Rescue(file *os.File, saved []byte) {
 
 // Open makes a pseudo-terminal with the given Modes and size.
 func Open(modes []byte, rows, columns uint16) (master, slave *os.File, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
 	settings, err := decodeModes(modes)
 	if err != nil {
 		return nil, nil, err
 	}
-	fd, err := unix.Open("/dev/ptmx", flags, 0)
+	fd, err := unix.Open("/dev/ptmx", openFlags, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("open a terminal", err)
 	}
 	master = os.NewFile(uintptr(fd), "master")
-	err = errors.Join(
-		unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0),
-		unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns}),
-		setModes(master, settings),
-	)
-	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.TIOCGPTPEER, flags)
-	if errno != 0 {
-		return nil, nil, errors.Join(os.NewSyscallError("open a terminal", errno), master.Close())
+	slave, err = openSlave(master, settings, &unix.Winsize{Row: rows, Col: columns})
+	if err != nil {
+		master.Close()
+		return nil, nil, err
 	}
-	return master, os.NewFile(peer, "slave"), err
+	return master, slave, nil
+}
+
+const openFlags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+
+// openSlave sets up a new pseudo-terminal and opens its other end, without looking up a path.
+func openSlave(master *os.File, modes *unix.Termios, size *unix.Winsize) (*os.File, error) {
+	fd := int(master.Fd())
+	if err := unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0); err != nil {
+		return nil, err
+	}
+	if err := unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size); err != nil {
+		return nil, err
+	}
+	if err := setModes(master, modes); err != nil {
+		return nil, err
+	}
+	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.TIOCGPTPEER, openFlags)
+	if errno != 0 {
+		return nil, os.NewSyscallError("open a terminal", errno)
+	}
+	return os.NewFile(slave, "slave"), nil
 }
