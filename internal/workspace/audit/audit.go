@@ -1,5 +1,5 @@
 // Package audit names what a run left for the host to execute: the settings
-// and hooks that no guard could hold, because they were absent or tracked. It
+// and hooks that no guard could cover, because they were absent or tracked. It
 // also keeps the records by which one run cannot widen the next.
 package audit
 
@@ -21,26 +21,30 @@ import (
 const (
 	// maxFiles bounds the walk of one watched directory.
 	maxFiles = 2000
-	// A notice names files up to maxFilesNamed, and else directories up to maxFoldersNamed.
-	maxFilesNamed, maxFoldersNamed = 10, 100
+	// A notice names up to maxFilesNamed files. Past that, it names up to maxDirsNamed directories.
+	maxFilesNamed = 10
+	maxDirsNamed  = 100
 )
 
 // A Snapshot is how the watched files were before a run.
 type Snapshot struct {
-	// Shared says that a change may as well be the user's own, as in a sandbox that stays up.
+	// Shared says that a change may as well be the user's own, as in a named sandbox.
 	Shared bool
 
-	plan            *plan.Plan
-	present         []string
-	stamps, indexes map[string]string
-	history         history
+	plan *plan.Plan
+	// present lists the watched paths that exist.
+	present []string
+	// files and indexes hold the fingerprints of what is in present, and of git's indexes.
+	files, indexes map[string]string
+	history        history
 }
 
 // Before takes a Snapshot, and records what the command is about to be able to do.
 // unguarded lists the guards that the backend lacks.
 func Before(p *plan.Plan, unguarded []string) (Snapshot, error) {
-	s := Snapshot{plan: p, present: slices.Concat(p.Watch.Present, unguarded), indexes: stamps(indexFiles(p.Watch.GitDirs))}
-	s.stamps = stamps(s.present)
+	s := Snapshot{plan: p, present: slices.Concat(p.Watch.Present, unguarded)}
+	s.files = fingerprints(s.present)
+	s.indexes = fingerprints(indexFiles(p.Watch.GitDirs))
 	var err error
 	if s.history, err = openHistory(p); err != nil {
 		return s, fmt.Errorf("record the run in %s: %w", p.State, err)
@@ -48,23 +52,23 @@ func Before(p *plan.Plan, unguarded []string) (Snapshot, error) {
 	return s, nil
 }
 
-// Stamped lists the files and directories whose content it compares.
+// Stamped lists the files and directories whose content the Snapshot compares.
 func (s Snapshot) Stamped() []string { return s.present }
 
-// Drop is Notices for a time in which nothing ran.
+// Drop releases a Snapshot under which no command ran. It takes the place of Notices.
 func (s Snapshot) Drop() {
 	if len(s.history.files) > 0 {
-		_ = s.history.record.Set(nil) // at worst, more stays guarded than need be
+		_ = s.history.record.Set(nil) // At worst, more stays guarded than need be.
 	}
 }
 
-// Notices compares it with the files as they are now. If a command may still be
+// Notices compares the Snapshot with the files as they are now. If a command may still be
 // running, another Snapshot must have been taken first.
 func (s Snapshot) Notices() (notices []report.Notice) {
 	now := s.plan.Watch.FindRepositories(s.plan.Rules)
 	touched := s.newExecutables(now)
-	for path, stamp := range stamps(slices.Concat(s.present, s.plan.Watch.Absent)) {
-		if s.stamps[path] != stamp {
+	for path, fingerprint := range fingerprints(slices.Concat(s.present, s.plan.Watch.Absent)) {
+		if s.files[path] != fingerprint {
 			touched = append(touched, path)
 		}
 	}
@@ -74,7 +78,7 @@ func (s Snapshot) Notices() (notices []report.Notice) {
 		notices = append(notices, notice.ExecutableChanged(s.list(touched)))
 	}
 	for _, top := range now.Tops {
-		if top != s.plan.Workspace && paths.Within(top, s.plan.Workspace) && paths.Within(s.plan.Dir, top) && !slices.Contains(s.plan.Watch.Tops, top) {
+		if s.movesWorkspace(top) {
 			notices = append(notices, notice.WorkspaceMoved(top))
 		}
 	}
@@ -84,8 +88,15 @@ func (s Snapshot) Notices() (notices []report.Notice) {
 	return notices
 }
 
-// stamps describes each file at or beneath roots.
-func stamps(roots []string) map[string]string {
+// movesWorkspace reports whether top is a new checkout that the next run would take for its workspace.
+func (s Snapshot) movesWorkspace(top string) bool {
+	p := s.plan
+	isNew := !slices.Contains(p.Watch.Tops, top)
+	return isNew && top != p.Workspace && paths.Within(top, p.Workspace) && paths.Within(p.Dir, top)
+}
+
+// fingerprints returns the fingerprint of each file at or beneath roots.
+func fingerprints(roots []string) map[string]string {
 	found := map[string]string{}
 	walk(roots, func(path string, info fs.FileInfo) { found[path] = fingerprint(info) })
 	return found
@@ -93,20 +104,24 @@ func stamps(roots []string) map[string]string {
 
 // walk visits the files, and the directories that are closed or too large to see into.
 func walk(roots []string, visit func(string, fs.FileInfo)) {
+	visitPath := func(path string) {
+		if info, err := os.Lstat(path); err == nil {
+			visit(path, info)
+		}
+	}
 	for _, root := range roots {
 		count := 0
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if count++; count > maxFiles {
-				path, err = root, filepath.SkipAll
-			}
-			if entry == nil || err == nil && entry.Type().IsRegular() && isSampleHook(path) {
-				return nil
-			}
-			if info, statErr := os.Lstat(path); statErr == nil && (err != nil || !entry.IsDir()) {
-				visit(path, info)
-			}
-			if count > maxFiles {
+			count++
+			switch {
+			case count > maxFiles:
+				visitPath(root)
 				return filepath.SkipAll
+			case entry == nil:
+				// The root does not exist.
+			case err == nil && entry.Type().IsRegular() && isSampleHook(path):
+			case err != nil, !entry.IsDir():
+				visitPath(path)
 			}
 			return nil
 		})
@@ -115,7 +130,8 @@ func walk(roots []string, visit func(string, fs.FileInfo)) {
 
 // isSampleHook reports whether path is among those that git makes, and never runs.
 func isSampleHook(path string) bool {
-	return strings.HasSuffix(path, ".sample") && strings.HasSuffix(paths.Parent(path), filepath.FromSlash("/.git/hooks"))
+	return strings.HasSuffix(path, ".sample") &&
+		strings.HasSuffix(paths.Parent(path), filepath.FromSlash("/.git/hooks"))
 }
 
 func indexFiles(gitDirs []string) (files []string) {
@@ -125,22 +141,13 @@ func indexFiles(gitDirs []string) (files []string) {
 	return files
 }
 
-// newExecutables looks at the git directories that have appeared. A fresh clone has
-// nothing that git would run, and is not worth a notice.
+// newExecutables lists what git would run in the git directories that have appeared, and the
+// directories that can no longer be searched. A fresh clone has nothing that git would run.
 func (s Snapshot) newExecutables(now plan.Repositories) (found []string) {
-	watch, gitDirs := s.plan.Watch, now.GitDirs
-	// git status enters each repository that an index links to, at any depth.
-	indexes, tops := stamps(indexFiles(now.GitDirs)), slices.Clone(now.Tops)
-	for i := 0; i < len(tops) && i < plan.MaxRules; i++ {
-		c := gitrepo.Open(tops[i])
-		gitDirs = append(gitDirs, c.GitDir, c.CommonDir)
-		if index := filepath.Join(c.GitDir, "index"); i >= len(now.Tops) || indexes[index] != s.indexes[index] {
-			tops = append(tops, slices.DeleteFunc(c.Gitlinks(), func(top string) bool { return slices.Contains(tops, top) })...)
-		}
-	}
-	slices.Sort(gitDirs)
-	for _, gitDir := range slices.Compact(gitDirs) {
-		if gitDir != "" && !slices.Contains(watch.GitDirs, gitDir) && watch.Guards(gitDir) && s.plan.Rules.At(gitDir).Access == plan.Write {
+	watch := s.plan.Watch
+	for _, gitDir := range s.reachableGitDirs(now) {
+		isNew := gitDir != "" && !slices.Contains(watch.GitDirs, gitDir)
+		if isNew && watch.Guards(gitDir) && s.plan.Rules.At(gitDir).Access == plan.Write {
 			found = append(found, gitrepo.Executables(gitDir)...)
 		}
 	}
@@ -152,7 +159,27 @@ func (s Snapshot) newExecutables(now plan.Repositories) (found []string) {
 	return found
 }
 
-// list names paths from the workspace.
+// reachableGitDirs returns the git directories of now, and of the repositories that a changed index
+// links to. `git status` enters those at any depth.
+func (s Snapshot) reachableGitDirs(now plan.Repositories) []string {
+	indexes := fingerprints(indexFiles(now.GitDirs))
+	gitDirs := slices.Clone(now.GitDirs)
+	tops := slices.Clone(now.Tops)
+	for i := 0; i < len(tops) && i < plan.MaxRules; i++ {
+		checkout := gitrepo.Open(tops[i])
+		gitDirs = append(gitDirs, checkout.GitDir, checkout.CommonDir)
+		index := filepath.Join(checkout.GitDir, "index")
+		isLinked := i >= len(now.Tops)
+		if isLinked || indexes[index] != s.indexes[index] {
+			isKnown := func(top string) bool { return slices.Contains(tops, top) }
+			tops = append(tops, slices.DeleteFunc(checkout.Gitlinks(), isKnown)...)
+		}
+	}
+	slices.Sort(gitDirs)
+	return slices.Compact(gitDirs)
+}
+
+// list names files for a notice, relative to the workspace if they lie in it.
 func (s Snapshot) list(files []string) string {
 	for i, path := range files {
 		if relative, err := filepath.Rel(s.plan.Workspace, path); err == nil && paths.Within(path, s.plan.Workspace) {
@@ -160,8 +187,9 @@ func (s Snapshot) list(files []string) string {
 		}
 	}
 	slices.Sort(files)
-	if files = slices.Compact(files); len(files) > maxFilesNamed {
-		// By directory, so that a flood of files in one cannot push another out of sight.
+	files = slices.Compact(files)
+	if len(files) > maxFilesNamed {
+		// Naming directories keeps a flood of files in one from pushing another out of sight.
 		for i, path := range files {
 			if first, _, nested := strings.Cut(path, string(filepath.Separator)); nested && first != "" {
 				files[i] = first
@@ -169,8 +197,8 @@ func (s Snapshot) list(files []string) string {
 		}
 		files = slices.Compact(files)
 	}
-	if extra := len(files) - maxFoldersNamed; extra > 0 {
-		files = append(files[:maxFoldersNamed], fmt.Sprintf("and %d more", extra))
+	if extra := len(files) - maxDirsNamed; extra > 0 {
+		files = append(files[:maxDirsNamed], fmt.Sprintf("and %d more", extra))
 	}
 	return strings.Join(files, ", ")
 }

@@ -47,13 +47,14 @@ func (h history) close() (added []string) {
 	for top, untracked := range h.plan.Watch.Untracked {
 		for _, path := range gitrepo.Open(top).Tracked(untracked) {
 			if stamp, listed := h.files[rawtext.String(path)]; listed && !h.plan.Watch.StillGuarded[path] {
-				kept[rawtext.String(path)], added = stamp, append(added, path)
+				kept[rawtext.String(path)] = stamp
+				added = append(added, path)
 			}
 		}
 	}
 	err := h.record.Set(kept)
-	_, spent, _ := h.plan.State.Guarded() // the Plan tells of a damaged one
-	for _, record := range spent {
+	_, stale, _ := h.plan.State.Guarded() // Resolving a Plan reports a damaged record.
+	for _, record := range stale {
 		err = errors.Join(err, record.Set(nil))
 	}
 	if err != nil {

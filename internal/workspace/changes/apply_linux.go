@@ -15,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// step comes between any two acts of an apply. Tests kill the process there.
-var step = func() {}
+// checkpoint is called between any two steps of an apply. Tests kill the process there.
+var checkpoint = func() {}
 
 // Options say how to apply.
 type Options struct {
@@ -32,10 +32,11 @@ type Options struct {
 type conflictError []string
 
 func (c conflictError) Error() string {
-	return "nothing was applied, since the host has changed these since the run began: " + some(c) + "; --force overwrites them, and `discard PATH` keeps the host's"
+	return "nothing was applied, since the host has changed these since the run began: " + joinNames(c) +
+		"; --force overwrites them, and `discard PATH` keeps the host's"
 }
 
-func some(names []string) string {
+func joinNames(names []string) string {
 	const most = 50
 	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", shellword.Join(names[:most]), len(names)-most)
@@ -50,34 +51,37 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 	if err != nil {
 		return nil, err
 	}
-	begun, all := map[*Entry]bool{}, s.index()
+	all := s.index()
+	begun := map[*Entry]bool{}
 	if s.Applying != nil {
 		for _, path := range s.Applying.Paths {
 			begun[all[string(path)]] = true
 		}
-		if err := s.openFolders(); err != nil {
+		if err := s.openClosedDirs(); err != nil {
 			return nil, err
 		}
 		notices = append(notices, notice.ApplyResumed())
 	}
 	if refused := s.dropGuarded(entries, begun, now); len(refused) > 0 {
-		notices = append(notices, notice.GuardedChangesDropped(some(refused)))
+		notices = append(notices, notice.GuardedChangesDropped(joinNames(refused)))
 	}
-	if s.spareGitObjects(entries, begun) {
+	if s.keepGitObjects(entries, begun) {
 		notices = append(notices, notice.GitObjectsKept())
 	}
-	a := &applier{Set: s, chosen: s.withFolders(entries, begun), progress: options.Progress}
-	var conflicts conflictError
-	if err := a.survey(func(e *Entry) {
-		if options.Force || begun[e] && s.Applying.Forced {
-			return
-		}
-		conflicts = append(conflicts, Relative(e.path(), string(s.Workspace)))
-		for _, path := range newcomers(e, all) {
-			conflicts = append(conflicts, Relative(path, string(s.Workspace)))
-		}
-	}); err != nil {
+	a := &applier{Set: s, chosen: s.withParents(entries, begun), progress: options.Progress}
+	conflicting, err := a.compareWithHost()
+	if err != nil {
 		return nil, err
+	}
+	var conflicts conflictError
+	for _, e := range conflicting {
+		if options.Force || begun[e] && s.Applying.Forced {
+			continue
+		}
+		conflicts = append(conflicts, s.relative(e.path()))
+		for _, path := range hostAdditions(e, all) {
+			conflicts = append(conflicts, s.relative(path))
+		}
 	}
 	if len(conflicts) > 0 {
 		return nil, conflicts
@@ -87,7 +91,8 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 		return nil, err
 	}
 	if err := a.run(options.Force); err != nil {
-		return append(notices, before.Notices()...), fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
+		err = fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
+		return append(notices, before.Notices()...), err
 	}
 	return append(notices, before.Notices()...), nil
 }
@@ -96,33 +101,43 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 func (s *Set) planNow(host hostfs.Host) (*plan.Plan, error) {
 	workspace := string(s.Workspace)
 	for _, root := range rawtext.Convert[string](s.Roots) {
-		if err := inFolder(root, func(int, string) error { return nil }); err != nil {
+		if err := inParent(root, func(int, string) error { return nil }); err != nil {
 			return nil, fmt.Errorf("the changes have nowhere to go: %w", err)
 		}
 	}
-	host.Dir, host.CallerDir = workspace, workspace
-	files := policy.Files{Workspace: workspace, WriteIfExists: rawtext.Convert[string](s.Walls.Granted), Unguard: rawtext.Convert[string](s.Walls.Unguarded)}
+	host.Dir = workspace
+	host.CallerDir = workspace
+	files := policy.Files{
+		Workspace:     workspace,
+		WriteIfExists: rawtext.Convert[string](s.Restrictions.Granted),
+		Unguard:       rawtext.Convert[string](s.Restrictions.Unguarded),
+	}
 	return plan.Resolve(policy.Policy{Files: files}, host, plan.Options{Environ: host.Environ})
 }
 
-// dropGuarded spares what an earlier apply has begun, which may have made a repository by now.
+// dropGuarded drops the entries that a guard forbids, then or now, and returns their names. It keeps
+// those that an earlier apply has begun, which may have made a repository by now.
 func (s *Set) dropGuarded(entries []*Entry, begun map[*Entry]bool, now *plan.Plan) (names []string) {
-	then, current := s.Walls.guards(), wallsOf(now).guards()
+	then, current := s.Restrictions.guards(), restrictionsOf(now).guards()
 	for path, writable := range then.writable {
 		if _, known := current.writable[path]; !known && writable {
-			current.writable[path] = true // it is gone, or was a part of something else
+			current.writable[path] = true // It is gone, or has become a part of another grant.
 		}
 	}
-	refused := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool { return begun[e] || !then.forbid(e) && !current.forbid(e) })
+	refused := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool {
+		return begun[e] || !then.forbid(e) && !current.forbid(e)
+	})
 	names = s.names(slices.Concat(refused, s.displaced(refused)))
 	s.drop(refused)
 	return names
 }
 
-// withFolders returns, in order, the entries that are still in the set, with the
-// directories that they need. One that is only on the way is a copy, with no Kind.
-func (s *Set) withFolders(entries []*Entry, begun map[*Entry]bool) (chosen []*Entry) {
-	all, wanted, needed := s.index(), map[*Entry]bool{}, map[*Entry]bool{}
+// withParents returns, in order, the entries that are still in the set, with the
+// directories that they need. A directory that was not chosen itself is a copy, with no Kind.
+func (s *Set) withParents(entries []*Entry, begun map[*Entry]bool) (chosen []*Entry) {
+	all := s.index()
+	wanted := map[*Entry]bool{}
+	needed := map[*Entry]bool{}
 	for _, e := range slices.Concat(entries, slices.Collect(maps.Keys(begun))) {
 		if e == nil || all[e.path()] != e {
 			continue
@@ -143,7 +158,7 @@ func (s *Set) withFolders(entries []*Entry, begun map[*Entry]bool) (chosen []*En
 	return chosen
 }
 
-// An applier has a choice of entries, and knows how the host's files stand to them.
+// An applier writes the chosen entries of a set to the host.
 type applier struct {
 	*Set
 	chosen []*Entry
@@ -154,52 +169,59 @@ type applier struct {
 	count    int
 }
 
-// run leaves the set as it is until all is done, so that any step can be made again.
+// run leaves the set as it is until all is done, so that any step can be repeated.
 func (a *applier) run(force bool) error {
 	next := &journal{Forced: force}
 	if a.Applying != nil {
-		next.Closed, next.Forced = a.Applying.Closed, force || a.Applying.Forced
+		next.Closed = a.Applying.Closed
+		next.Forced = force || a.Applying.Forced
 	}
 	for _, e := range a.chosen {
 		host := a.host[e.path()]
-		if e.Kind != onTheWay {
+		if e.Kind != unchanged {
 			next.Paths = append(next.Paths, e.Path)
 		}
 		if host.Type == Directory && host.Mode&0o700 != 0o700 {
-			next.Closed = append(next.Closed, closedFolder{e.Path, host.Mode})
+			next.Closed = append(next.Closed, closedDir{Path: e.Path, Mode: host.Mode})
 		} else if e.Now.Type == Directory && e.Now.Mode&0o700 != 0o700 {
-			next.Closed = append(next.Closed, closedFolder{e.Path, e.Now.Mode})
+			next.Closed = append(next.Closed, closedDir{Path: e.Path, Mode: e.Now.Mode})
 		}
 	}
 	a.Applying = next
-	for _, phase := range []func() error{func() error { return a.save(true) }, a.write, a.finish} {
-		step()
-		if err := phase(); err != nil {
-			return err
-		}
+	checkpoint()
+	if err := a.save(true); err != nil {
+		return err
 	}
-	return nil
+	checkpoint()
+	if err := a.write(); err != nil {
+		return err
+	}
+	checkpoint()
+	return a.finish()
 }
 
-// finish takes what was applied out of the set. A directory stays, as the way to the rest.
+// finish takes what was applied out of the set. A directory stays, since it may lead to other changes.
 func (a *applier) finish() error {
 	applied := map[*Entry]bool{}
 	for _, e := range a.chosen {
-		if applied[e] = e.Now.Type != Directory; !applied[e] {
-			e.Kind, e.Base, e.Stale = onTheWay, e.Now, false
+		if e.Now.Type == Directory {
+			*e = Entry{Path: e.Path, Kind: unchanged, Now: e.Now, Base: e.Now}
+		} else {
+			applied[e] = true
 		}
 	}
-	a.Applying, a.Entries = nil, slices.DeleteFunc(a.Entries, func(e *Entry) bool { return applied[e] })
+	a.Applying = nil
+	a.Entries = slices.DeleteFunc(a.Entries, func(e *Entry) bool { return applied[e] })
 	return a.saveOrRemove()
 }
 
 // abandon clears up after an apply that was cut short, as far as it can.
 func (s *Set) abandon() {
 	for _, path := range rawtext.Convert[string](s.Applying.Paths) {
-		_ = inFolder(s.temporary(path), removeFile)
+		_ = inParent(s.temporary(path), removeFile)
 	}
-	for _, folder := range slices.Backward(s.Applying.Closed) {
-		_ = setMode(string(folder.Path), folder.Mode)
+	for _, dir := range slices.Backward(s.Applying.Closed) {
+		_ = setMode(string(dir.Path), dir.Mode)
 	}
 	s.Applying = nil
 }

@@ -1,10 +1,11 @@
 // Package changes keeps what a run wrote under review, and applies it. A set's directory:
 //
-//	set.json             its format's version, its walls, and once sealed its entries
-//	modes.json           a line for each file that had to be opened up to be read
-//	layers/HASH/upper    the overlay's upper folder for one writable path, or a file's copy
+//	set.json             its format's version, the run's restrictions, and once sealed its entries
+//	modes.json           a line for each file that had to be made readable
+//	layers/HASH/upper    the overlay's upper directory for one writable path, or a file's copy
 //
-// The run keeps the directory locked. After that, set.json is the truth, and the layers only hold content.
+// The run keeps the directory locked, and then seals the set: it lists the changes in set.json. From
+// then on, the layers only supply the files' content.
 package changes
 
 import (
@@ -31,8 +32,8 @@ const (
 	Deleted Kind = "deleted"
 	// Mode is a change of the mode alone.
 	Mode Kind = "mode"
-	// onTheWay is a directory that has not changed itself.
-	onTheWay Kind = ""
+	// unchanged is a directory that only leads to changes.
+	unchanged Kind = ""
 )
 
 // Type says what is at a path. The zero value is nothing.
@@ -60,6 +61,7 @@ type Entry struct {
 	Stale bool `json:"stale,omitempty"`
 }
 
+// A node describes a file of any Type. The zero value is no file.
 type node struct {
 	Type Type `json:"type"`
 	// Mode has the twelve bits of chmod(2).
@@ -81,31 +83,32 @@ type record struct {
 	Workspace rawtext.String `json:"workspace"`
 	Began     time.Time      `json:"began"`
 	// Roots are the paths that have a layer.
-	Roots []rawtext.String `json:"roots"`
-	Walls walls            `json:"walls"`
+	Roots        []rawtext.String `json:"roots"`
+	Restrictions restrictions     `json:"walls"`
+	Sealed       bool             `json:"sealed"`
 	// Entries is sorted, with each directory before what it holds.
-	Sealed  bool     `json:"sealed"`
 	Entries []*Entry `json:"entries"`
 	// Applying is set from before the first step of an apply until after its last.
 	Applying *journal `json:"applying,omitempty"`
 }
 
-// walls are those of the run's Plan that lay in its writable directories.
-type walls struct {
+// restrictions are the rules of the run's Plan that lay in its writable directories.
+type restrictions struct {
 	Granted   []rawtext.String `json:"granted"`
 	Guarded   []rawtext.String `json:"guarded"`
 	Pins      []rawtext.String `json:"pins"`
 	Unguarded []rawtext.String `json:"unguarded"`
 }
 
+// A journal lets the next apply complete one that was interrupted.
 type journal struct {
 	Paths  []rawtext.String `json:"paths"`
 	Forced bool             `json:"forced,omitempty"`
-	// Closed holds the modes to give back to the directories that are opened up meanwhile.
-	Closed []closedFolder `json:"closed,omitempty"`
+	// Closed holds the modes to give back to the directories that are made writable meanwhile.
+	Closed []closedDir `json:"closed,omitempty"`
 }
 
-type closedFolder struct {
+type closedDir struct {
 	Path rawtext.String `json:"path"`
 	Mode uint32         `json:"mode"`
 }
@@ -118,14 +121,18 @@ func Summarise(entries []*Entry) string {
 	}
 	var parts []string
 	for _, kind := range []Kind{Added, Changed, Deleted, Mode} {
-		if label := strings.Replace(string(kind), string(Mode), "with a new mode", 1); counts[kind] > 0 {
+		label := string(kind)
+		if kind == Mode {
+			label = "with a new mode"
+		}
+		if counts[kind] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], label))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-// Relative returns a path from the workspace, if it lies there.
+// Relative returns path relative to the workspace if it lies there, and else unchanged.
 func Relative(path, workspace string) string {
 	if relative, err := filepath.Rel(workspace, path); err == nil && paths.Within(path, workspace) {
 		return relative

@@ -33,8 +33,9 @@ func TestMain(m *testing.M) {
 	var left int
 	var id string
 	if _, err := fmt.Sscan(os.Getenv(killVariable), &left, &id); err == nil {
-		step = func() {
-			if left--; left < 0 {
+		checkpoint = func() {
+			left--
+			if left < 0 {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}
 			}
@@ -45,7 +46,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	// The same cases at each run, unless the command line asks for others.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "25"), flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s")); err != nil {
+	err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "25"),
+		flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s"))
+	if err != nil {
 		log.Fatal(err)
 	}
 	testhost.InWorkspace(m)
@@ -66,9 +69,10 @@ func withSet(id string, act func(*Set) error) error {
 func apply(id string, named ...string) error {
 	return withSet(id, func(s *Set) error {
 		entries, err := s.Select(named)
-		if err == nil {
-			_, err = s.Apply(entries, Options{Host: hostfs.Current("/")})
+		if err != nil {
+			return err
 		}
+		_, err = s.Apply(entries, Options{Host: hostfs.Current("/")})
 		return err
 	})
 }
@@ -81,7 +85,11 @@ func tree(t testhost.T, dir string) map[string]string {
 		path := filepath.Join(dir, name)
 		info, err := os.Lstat(path)
 		testhost.Must(t, err)
-		if needed := map[bool]fs.FileMode{true: 0o500, false: 0o400}[info.IsDir()]; info.Mode()&needed != needed {
+		needed := fs.FileMode(0o400)
+		if info.IsDir() {
+			needed = 0o500
+		}
+		if info.Mode()&needed != needed {
 			testhost.Must(t, os.Chmod(path, info.Mode()|needed))
 			defer func() { testhost.Must(t, os.Chmod(path, info.Mode())) }()
 		}
@@ -91,7 +99,8 @@ func tree(t testhost.T, dir string) map[string]string {
 			testhost.Must(t, err)
 			content = string(data)
 		}
-		if found[name] = fmt.Sprintf("%v %q", info.Mode(), content); info.IsDir() {
+		found[name] = fmt.Sprintf("%v %q", info.Mode(), content)
+		if info.IsDir() {
 			children, err := os.ReadDir(path)
 			testhost.Must(t, err)
 			for _, child := range children {
@@ -126,7 +135,8 @@ func prepare(t testhost.T, scripts ...string) string {
 func review(t testhost.T, dir, script string) (id string) {
 	before := tree(t, dir)
 	cmd := sandbox.Command("sh", "-c", script+"\ntrue")
-	cmd.Dir, cmd.Policy.Files.Review = dir, new(true)
+	cmd.Dir = dir
+	cmd.Policy.Files.Review = new(true)
 	testhost.Must(t, cmd.Run())
 	sameTrees(t, "under review", tree(t, dir), before)
 	return cmd.Report.Changes
@@ -135,12 +145,15 @@ func review(t testhost.T, dir, script string) (id string) {
 // operations draws a script. Each of its lines may fail, in the same way in both places.
 func operations(kinds ...string) *rapid.Generator[string] {
 	name := rapid.Custom(func(t *rapid.T) string {
-		return "./" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "$'c \"\t\xff'"}), 1, 3).Draw(t, "names"), "/")
+		part := rapid.SampledFrom([]string{"a", "b", "$'c \"\t\xff'"})
+		return "./" + strings.Join(rapid.SliceOfN(part, 1, 3).Draw(t, "names"), "/")
 	})
 	return rapid.Custom(func(t *rapid.T) string {
 		var script strings.Builder
 		for i := range rapid.IntRange(5, 30).Draw(t, "count") {
-			line := strings.NewReplacer("@1", name.Draw(t, "first"), "@2", name.Draw(t, "second"), "@n", strconv.Itoa(i)).Replace(rapid.SampledFrom(kinds).Draw(t, "kind"))
+			fill := strings.NewReplacer("@1", name.Draw(t, "first"), "@2", name.Draw(t, "second"), "@n",
+				strconv.Itoa(i))
+			line := fill.Replace(rapid.SampledFrom(kinds).Draw(t, "kind"))
 			script.WriteString(strings.ReplaceAll(line, "$'", "'") + "\n")
 		}
 		return script.String()
@@ -148,9 +161,12 @@ func operations(kinds ...string) *rapid.Generator[string] {
 }
 
 var (
-	building = []string{"mkdir -p @1", "mkdir -p @1", "echo old@n >@1", "echo old >@1", "ln -s missing@n/x @1", "chmod +x @1"}
+	building = []string{
+		"mkdir -p @1", "mkdir -p @1", "echo old@n >@1", "echo old >@1", "ln -s missing@n/x @1", "chmod +x @1",
+	}
 	changing = []string{
-		"mkdir -p @1", "echo new@n >@1", "echo old >@1", "printf more >>@1", "true >@1", "touch @1", "rm @1", "rm -r @1", "rm -r @1; mkdir @1", "rm -r @1; echo file >@1",
+		"mkdir -p @1", "echo new@n >@1", "echo old >@1", "printf more >>@1", "true >@1", "touch @1",
+		"rm @1", "rm -r @1", "rm -r @1; mkdir @1", "rm -r @1; echo file >@1",
 		"rm @1; mkdir @1", "ln -sfn missing@n/y @1", "chmod 750 @1", "chmod 705 @1", "cp -a @1 @2.copy",
 		// Where the overlay makes mv copy a directory, these keep the outcome that of a rename.
 		"[ -e @2 ] || [ -L @2 ] || case @2/ in @1/*) ;; *) mv @1 @2 ;; esac", "[ -f @1 ] && mv -fT @1 @2",
@@ -161,15 +177,18 @@ func TestReviewAndApplyIsRunningDirectly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		start := operations(building...).Draw(t, "start")
 		// Modes close things last, since mv cannot copy what is closed.
-		script := operations(changing...).Draw(t, "script") + operations("chmod 0 @1", "chmod 555 @1", "mkfifo @1", "true", "true").Draw(t, "closing")
+		script := operations(changing...).Draw(t, "script") +
+			operations("chmod 0 @1", "chmod 555 @1", "mkfifo @1", "true", "true").Draw(t, "closing")
 		direct, dir := prepare(t, start), prepare(t, start)
 		// Modes bind root only in a sandbox, where it has no capabilities.
 		plain := sandbox.Command("sh", "-c", script+"\ntrue")
 		plain.Dir = direct
 		testhost.Must(t, plain.Run())
 		if id := review(t, dir, script); id != "" {
-			if part := rapid.SampledFrom([]string{"a", "b/a", ""}).Draw(t, "part"); part != "" && !strings.Contains(script, "chmod 0") {
-				if err := apply(id, filepath.Join(dir, part)); err != nil && !strings.Contains(err.Error(), "has no change at") {
+			part := rapid.SampledFrom([]string{"a", "b/a", ""}).Draw(t, "part")
+			if part != "" && !strings.Contains(script, "chmod 0") {
+				err := apply(id, filepath.Join(dir, part))
+				if err != nil && !strings.Contains(err.Error(), "has no change at") {
 					t.Fatal(err)
 				}
 			}
@@ -205,7 +224,8 @@ func TestGitAppliesTheDiff(t *testing.T) {
 		}
 		// Nor can it put a file in the place of an empty directory's parent.
 		git := exec.Command("sh", "-c", "find . -mindepth 1 -type d -empty -delete; git apply --allow-empty")
-		git.Dir, git.Stdin = dir, strings.NewReader(patch.String())
+		git.Dir = dir
+		git.Stdin = strings.NewReader(patch.String())
 		if output, err := git.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s\n%s", err, output, &patch)
 		}
@@ -214,9 +234,13 @@ func TestGitAppliesTheDiff(t *testing.T) {
 }
 
 func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
-	const start = "mkdir -p gone/deep tofile/deep closed; for f in edited renamed todir tool gone/deep/f tofile/deep/f closed/f; do echo $f >$f; done; ln -s edited link; chmod 555 closed"
-	const script = `echo more >>edited; mv renamed moved; rm -r gone tofile todir; echo x >tofile; mkdir -p todir/sub; echo y >todir/sub/f; ln todir/sub/f twin
-		chmod +x tool; ln -sfn tool link; mkfifo pipe; chmod u+w closed; echo z >closed/new; echo >>closed/f; chmod u-w closed; echo s >secret; chmod 0 secret todir/sub
+	const start = `mkdir -p gone/deep tofile/deep closed
+		for f in edited renamed todir tool gone/deep/f tofile/deep/f closed/f; do echo $f >$f; done
+		ln -s edited link; chmod 555 closed`
+	const script = `echo more >>edited; mv renamed moved; rm -r gone tofile todir; echo x >tofile
+		mkdir -p todir/sub; echo y >todir/sub/f; ln todir/sub/f twin
+		chmod +x tool; ln -sfn tool link; mkfifo pipe; chmod u+w closed; echo z >closed/new; echo >>closed/f
+		chmod u-w closed; echo s >secret; chmod 0 secret todir/sub
 		git init -q --template= inner`
 	want := tree(t, prepare(t, start, script))
 	self, err := os.Executable()
@@ -248,8 +272,8 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 
 // This is how the first format is on disk. Every later release must apply it.
 func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
-	dir, folder := prepare(t, "mkdir old"), hostfs.Current("/").StateDir()
-	set := filepath.Join(folder.ChangeSets(), "0000abcd")
+	dir, stateDir := prepare(t, "mkdir old"), hostfs.Current("/").StateDir()
+	set := filepath.Join(stateDir.ChangeSets(), "0000abcd")
 	digest := sha256.Sum256([]byte(dir))
 	upper := filepath.Join(set, "layers", fmt.Sprintf("%x", digest[:8]), "upper")
 	text := strings.ReplaceAll(`{"version":1,"workspace":"@","began":"2026-01-02T03:04:05Z","roots":["@"],
@@ -257,7 +281,8 @@ func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
 		{"path":"@","now":{"type":"dir","mode":448},"base":{"type":"dir","mode":448}},
 		{"path":"@/caf%E9","kind":"added","now":{"type":"file","mode":493,"size":3}},
 		{"path":"@/old","kind":"deleted","base":{"type":"dir","mode":493}}]}`, "@", dir)
-	testhost.Must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600), os.WriteFile(set+"/set.json", []byte(text), 0o600)))
+	testhost.Must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600),
+		os.WriteFile(set+"/set.json", []byte(text), 0o600)))
 	testhost.Must(t, apply("0000abcd"))
 	sameTrees(t, "applied", tree(t, dir), map[string]string{".": `drwx------ ""`, "caf\xe9": `-rwxr-xr-x "new"`})
 }

@@ -28,22 +28,26 @@ type side struct {
 	opaque string
 }
 
+// The modes of files in a patch.
+const (
+	gitModeFile       = "100644"
+	gitModeExecutable = "100755"
+	gitModeLink       = "120000"
+)
+
 func readSide(path string, n node) (s side) {
 	var err error
 	switch n.Type {
 	case Link:
 		var target string
 		target, err = os.Readlink(path)
-		s = side{mode: "120000", content: []byte(target)}
+		s = side{mode: gitModeLink, content: []byte(target)}
 	case File:
-		if s.mode = "100644"; n.Mode&0o100 != 0 {
-			s.mode = "100755"
+		s.mode = gitModeFile
+		if n.Mode&0o100 != 0 {
+			s.mode = gitModeExecutable
 		}
-		var file *os.File
-		if file, err = openPlain(path); err == nil {
-			s.content, err = io.ReadAll(io.LimitReader(file, maxDiffed+1))
-			file.Close()
-		}
+		s.content, err = readAtMost(path, maxDiffed+1)
 	default:
 	}
 	switch {
@@ -57,35 +61,49 @@ func readSide(path string, n node) (s side) {
 	return s
 }
 
+func readAtMost(path string, limit int64) ([]byte, error) {
+	file, err := openRead(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, limit))
+}
+
 // A printer writes a patch. What `git apply` cannot take becomes a comment, which it passes over.
 type printer struct {
 	*bufio.Writer
 	forTerminal bool
 }
 
+// colours holds the terminal's code for a line, by its first byte.
+var colours = [256]string{'+': "32", '-': "31", '@': "36", 'd': "1", '#': "33"}
+
 func (p printer) line(text string) {
 	if !p.forTerminal {
 		fmt.Fprintln(p, text)
 		return
 	}
-	colour := map[byte]string{'+': "32", '-': "31", '@': "36", 'd': "1", '#': "33"}[text[0]]
+	colour := colours[text[0]]
 	cells := strings.Split(text, "\t")
 	for i, cell := range cells {
 		cells[i] = rawtext.Printable(cell)
 	}
-	if text = strings.Join(cells, "\t"); colour != "" && os.Getenv("NO_COLOR") == "" {
+	text = strings.Join(cells, "\t")
+	if colour != "" && os.Getenv("NO_COLOR") == "" {
 		text = "\x1b[" + colour + "m" + text + "\x1b[0m"
 	}
 	fmt.Fprintln(p, text)
 }
 
 // Diff writes entries as a patch against the host's files as they are now. On a
-// terminal it is coloured, and nothing in it acts on that.
+// terminal it is coloured, and control characters are escaped.
 func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
-	p, internals := printer{bufio.NewWriter(out), forTerminal}, 0
+	p := printer{Writer: bufio.NewWriter(out), forTerminal: forTerminal}
+	internals := 0
 	for _, e := range entries {
-		name := Relative(e.path(), string(s.Workspace))
-		if isGitsOwn(e.path()) {
+		name := s.relative(e.path())
+		if isGitData(e.path()) {
 			internals++
 			continue
 		}
@@ -108,7 +126,8 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 
 func (s *Set) diff(e *Entry, name string) (lines []string) {
 	var host node
-	if stat, _ := lstat(e.path()); stat != nil { // one that cannot be reached is as good as absent
+	// A file that cannot be reached counts as absent.
+	if stat, err := lstat(e.path()); err == nil {
 		host = nodeOf(stat)
 	}
 	before, after := readSide(e.path(), host), readSide(s.content(e.path()), e.Now)
@@ -125,7 +144,7 @@ func (s *Set) diff(e *Entry, name string) (lines []string) {
 	case e.Type() == Directory && !s.holdsChanges(e), e.Type() == Pipe, e.Type() == Other:
 		lines = append(lines, note(fmt.Sprintf("%s %s", e.Type(), e.Kind)))
 	}
-	// git has no change from a file to a link, or back.
+	// Git has no change from a file to a link, or back.
 	if before.mode != "" && after.mode != "" && host.Type != e.Now.Type {
 		return slices.Concat(lines, filePatch(name, before, side{}), filePatch(name, side{}, after))
 	}
@@ -135,8 +154,8 @@ func (s *Set) diff(e *Entry, name string) (lines []string) {
 // modeBeyondGit describes what a patch's own modes leave out. They tell only whether a file is executable.
 func modeBeyondGit(e *Entry, patchHasModes bool) string {
 	const setIDOrOpenToAll = 0o6002
-	switch moved := e.Now.Mode ^ e.Base.Mode; {
-	case e.Now.Type == e.Base.Type && moved != 0 && (moved&^0o111 != 0 || !patchHasModes):
+	switch flipped := e.Now.Mode ^ e.Base.Mode; {
+	case e.Now.Type == e.Base.Type && flipped != 0 && (flipped&^0o111 != 0 || !patchHasModes):
 		return fmt.Sprintf("mode %o, was %o", e.Now.Mode, e.Base.Mode)
 	case e.Now.Type != e.Base.Type && e.Now.Type != Link && e.Now.Mode&setIDOrOpenToAll != 0:
 		return fmt.Sprintf("mode %o", e.Now.Mode)
@@ -145,9 +164,10 @@ func modeBeyondGit(e *Entry, patchHasModes bool) string {
 	}
 }
 
-func (s *Set) holdsChanges(folder *Entry) bool {
-	i, _ := slices.BinarySearchFunc(s.Entries, folder.path()+"/", func(e *Entry, path string) int { return strings.Compare(e.path(), path) })
-	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), folder.path()+"/")
+func (s *Set) holdsChanges(dir *Entry) bool {
+	byPath := func(e *Entry, path string) int { return strings.Compare(e.path(), path) }
+	i, _ := slices.BinarySearchFunc(s.Entries, dir.path()+"/", byPath)
+	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), dir.path()+"/")
 }
 
 func filePatch(name string, before, after side) []string {
@@ -158,13 +178,15 @@ func filePatch(name string, before, after side) []string {
 	case before.mode == after.mode && bytes.Equal(before.content, after.content):
 		return nil
 	case before.mode == "":
-		lines, from = append(lines, "new file mode "+after.mode), "/dev/null"
+		lines = append(lines, "new file mode "+after.mode)
+		from = "/dev/null"
 	case after.mode == "":
-		lines, to = append(lines, "deleted file mode "+before.mode), "/dev/null"
+		lines = append(lines, "deleted file mode "+before.mode)
+		to = "/dev/null"
 	case before.mode != after.mode:
 		lines = append(lines, "old mode "+before.mode, "new mode "+after.mode)
-	case before.mode == "120000":
-		lines = append(lines, "index 0000000..0000000 120000")
+	case before.mode == gitModeLink:
+		lines = append(lines, "index 0000000..0000000 "+gitModeLink)
 	}
 	if unified := diff.Diff(from, before.content, to, after.content); unified != nil {
 		// Its first line is a heading of its own.

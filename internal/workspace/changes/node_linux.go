@@ -34,33 +34,36 @@ func nodeOf(stat *unix.Stat_t) node {
 	if n.Type == Directory {
 		return n
 	}
+	n.Size = stat.Size
 	// The change time cannot be set back, but it also moves when another name of the file goes.
-	n.Size, n.Stamp = stat.Size, fmt.Sprintf("%d %d", stat.Ino, stat.Mtim.Nano())
+	n.Stamp = fmt.Sprintf("%d %d", stat.Ino, stat.Mtim.Nano())
 	if stat.Nlink == 1 {
 		n.Stamp += fmt.Sprintf(" %d", stat.Ctim.Nano())
 	}
 	return n
 }
 
-// isStill reports whether the host's file is as it was.
-func (n node) isStill(was node) bool {
-	return n.Type == was.Type && (n.Type == Directory || n.Mode == was.Mode && n.Size == was.Size && strings.HasPrefix(n.Stamp+" ", was.Stamp+" "))
+// isUnchangedSince reports whether the host's file is as it was.
+func (n node) isUnchangedSince(was node) bool {
+	if n.Type != was.Type {
+		return false
+	}
+	// A stamp gains its change time when the file's other names go.
+	sameStamp := strings.HasPrefix(n.Stamp+" ", was.Stamp+" ")
+	return n.Type == Directory || n.Mode == was.Mode && n.Size == was.Size && sameStamp
 }
 
-// lstat returns nil where nothing is.
+// lstat returns a nil result with any error.
 func lstat(path string) (*unix.Stat_t, error) {
 	var stat unix.Stat_t
-	switch err := unix.Lstat(path, &stat); {
-	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR):
-		return nil, nil
-	case err != nil:
+	if err := unix.Lstat(path, &stat); err != nil {
 		return nil, &os.PathError{Op: "look at", Path: path, Err: err}
-	default:
-		return &stat, nil
 	}
+	return &stat, nil
 }
 
-// indexDigest is "" for a file that is no index of git's. host is its path there.
+// indexDigest returns the digest of the file at path if it is a git index, going by host, the path
+// that it has or will have on the host. Otherwise it returns "".
 func indexDigest(host, path string) string {
 	if filepath.Base(host) != "index" {
 		return ""
@@ -72,52 +75,56 @@ func indexDigest(host, path string) string {
 }
 
 // sameContent compares the host's file with the run's. One that cannot be read differs.
-func sameContent(host, own string, a, b node) bool {
+func sameContent(host, upper string, a, b node) bool {
 	switch {
 	case a.Type != b.Type:
 		return false
 	case a.Type == Link:
 		first, firstErr := os.Readlink(host)
-		second, err := os.Readlink(own)
+		second, err := os.Readlink(upper)
 		return firstErr == nil && err == nil && first == second
 	case a.Type != File:
 		return true
 	}
 	if digest := indexDigest(host, host); digest != "" {
-		return digest == indexDigest(host, own)
+		return digest == indexDigest(host, upper)
 	}
-	return a.Size == b.Size && sameBytes(host, own)
+	return a.Size == b.Size && sameBytes(host, upper)
 }
 
 func sameBytes(a, b string) bool {
-	first, firstErr := openPlain(a)
-	if firstErr != nil {
+	first, err := openRead(a)
+	if err != nil {
 		return false
 	}
 	defer first.Close()
-	second, err := openPlain(b)
+	second, err := openRead(b)
 	if err != nil {
 		return false
 	}
 	defer second.Close()
-	for one, other := make([]byte, 32<<10), make([]byte, 32<<10); firstErr == nil && err == nil; {
-		var n, m int
-		n, firstErr = io.ReadFull(first, one)
-		if m, err = io.ReadFull(second, other); !bytes.Equal(one[:n], other[:m]) {
+	atEnd := func(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+	firstChunk, secondChunk := make([]byte, 32<<10), make([]byte, 32<<10)
+	for {
+		n, firstErr := io.ReadFull(first, firstChunk)
+		m, secondErr := io.ReadFull(second, secondChunk)
+		if !bytes.Equal(firstChunk[:n], secondChunk[:m]) {
 			return false
 		}
+		if firstErr != nil || secondErr != nil {
+			return atEnd(firstErr) && atEnd(secondErr)
+		}
 	}
-	ended := func(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
-	return ended(firstErr) && ended(err)
 }
 
-// openPlain follows no link at all, and waits for no pipe.
-func openPlain(path string) (*os.File, error) {
-	return openAs(path, unix.O_RDONLY|unix.O_NONBLOCK)
+// openRead follows no link at all, and waits for no pipe.
+func openRead(path string) (*os.File, error) {
+	return openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK)
 }
 
-func openAs(path string, flags uint64) (*os.File, error) {
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+func openNoLinks(path string, flags uint64) (*os.File, error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}

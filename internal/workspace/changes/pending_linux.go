@@ -17,7 +17,7 @@ type Head struct {
 	ID        string    `json:"id"`
 	Workspace string    `json:"workspace"`
 	Began     time.Time `json:"began"`
-	// Changes counts them, and is zero while the run goes on.
+	// Changes counts the changes, and is zero while the run goes on.
 	Changes int  `json:"changes"`
 	Running bool `json:"running"`
 	// Error says why it cannot be opened.
@@ -25,13 +25,13 @@ type Head struct {
 }
 
 // Pending lists the sets, oldest first. It seals those whose run was killed.
-func Pending(folder state.Dir) (heads []Head, err error) {
-	entries, err := os.ReadDir(folder.ChangeSets())
-	if folder == "" || errors.Is(err, fs.ErrNotExist) {
+func Pending(stateDir state.Dir) (heads []Head, err error) {
+	entries, err := os.ReadDir(stateDir.ChangeSets())
+	if stateDir == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	for _, entry := range entries {
-		s, err := open(folder, entry.Name())
+		s, err := open(stateDir, entry.Name())
 		head := Head{ID: s.ID(), Workspace: string(s.Workspace), Began: s.Began, Changes: len(s.Changes())}
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
@@ -50,16 +50,17 @@ func Pending(folder state.Dir) (heads []Head, err error) {
 }
 
 // Newest returns the id of the last set of the innermost workspace that holds dir, or "".
-func Newest(folder state.Dir, dir string) (id string, err error) {
-	heads, err := Pending(folder)
+func Newest(stateDir state.Dir, dir string) (id string, err error) {
+	heads, err := Pending(stateDir)
 	workspace := ""
 	for _, head := range heads {
 		if paths.Within(dir, head.Workspace) && len(head.Workspace) >= len(workspace) {
-			id, workspace = head.ID, head.Workspace
+			id = head.ID
+			workspace = head.Workspace
 		}
 	}
 	return id, err
 }
 
-// IsID reports whether a word has the shape of one.
+// IsID reports whether a word has the form of a change set's id.
 func IsID(word string) bool { return len(word) == 8 && strings.Trim(word, "0123456789abcdef") == "" }

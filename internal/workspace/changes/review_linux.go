@@ -18,59 +18,75 @@ import (
 // A Review is a set that a run is writing to.
 type Review struct{ set *Set }
 
-// Begin makes p's set, with its empty layers.
+// Begin makes p's change set, with its empty layers.
 func Begin(p *plan.Plan) (*Review, error) {
-	s := &Set{dir: p.ChangeSet, record: record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Walls: wallsOf(p)}}
-	var err error
-	if s.lock, err = state.LockNew(string(s.dir), state.IfFree); err != nil {
+	lock, err := state.LockNew(string(p.ChangeSet), state.IfFree)
+	if err != nil {
 		return nil, fmt.Errorf("--review: %w", err)
 	}
-	if _, err := s.lock.ReadDir(1); !errors.Is(err, io.EOF) {
+	s := &Set{dir: p.ChangeSet, lock: lock}
+	if _, err := lock.ReadDir(1); !errors.Is(err, io.EOF) {
 		s.Close()
 		return nil, fmt.Errorf("--review: %s exists already; try again", s.dir)
 	}
-	for _, rule := range p.Reviewed {
-		if s.Roots = append(s.Roots, rawtext.String(rule.Path)); err == nil {
-			err = s.makeLayer(rule.Path)
-		}
-	}
-	if s.Began = time.Now(); err == nil {
-		err = s.save(false)
-	}
-	if err != nil {
+	if err := s.create(p); err != nil {
 		return nil, errors.Join(fmt.Errorf("--review: %w", err), s.remove())
 	}
-	return &Review{s}, nil
+	return &Review{set: s}, nil
 }
 
-func wallsOf(p *plan.Plan) walls {
-	w := walls{Guarded: rawtext.Convert[rawtext.String](p.Watch.SetAside), Pins: rawtext.Convert[rawtext.String](p.Pins), Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded)}
+func (s *Set) create(p *plan.Plan) error {
+	s.record = record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Restrictions: restrictionsOf(p)}
+	for _, rule := range p.Reviewed {
+		if err := s.makeLayer(rule.Path); err != nil {
+			return err
+		}
+		s.Roots = append(s.Roots, rawtext.String(rule.Path))
+	}
+	// The layers are older than this, so only what the run writes counts as recent.
+	s.Began = time.Now()
+	return s.save(false)
+}
+
+func restrictionsOf(p *plan.Plan) restrictions {
+	r := restrictions{
+		Guarded:   rawtext.Convert[rawtext.String](p.Watch.SetAside),
+		Pins:      rawtext.Convert[rawtext.String](p.Pins),
+		Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded),
+	}
 	for _, rule := range p.Rules {
 		if rule.Access == plan.Write && !rule.Kept {
-			w.Granted = append(w.Granted, rawtext.String(rule.Path))
+			r.Granted = append(r.Granted, rawtext.String(rule.Path))
 		} else if p.Rules.InWritable(rule.Path) {
-			w.Guarded = append(w.Guarded, rawtext.String(rule.Path))
+			r.Guarded = append(r.Guarded, rawtext.String(rule.Path))
 		}
 	}
-	return w
+	return r
 }
 
 func (s *Set) makeLayer(root string) error {
 	layer, upper := s.dir.Layer(root), s.dir.Upper(root)
 	info, err := os.Stat(root)
-	if err = errors.Join(err, os.MkdirAll(filepath.Join(layer, "work"), 0o700)); err != nil {
+	if err != nil {
 		return err
 	}
-	// The overlay would be mounted without them, and fail only later.
+	if err := os.MkdirAll(filepath.Join(layer, "work"), 0o700); err != nil {
+		return err
+	}
+	// The overlay would be mounted without extended attributes, and fail only later.
 	if err := unix.Setxattr(layer, "user.cordon", nil, 0); err != nil {
-		return fmt.Errorf("the file system of %s keeps no extended attributes (%w); XDG_STATE_HOME moves it", s.dir, err)
+		return fmt.Errorf("the file system of %s keeps no extended attributes (%w); XDG_STATE_HOME moves it",
+			s.dir, err)
 	}
 	if info.IsDir() {
 		err = os.Mkdir(upper, 0o700)
 	} else {
 		err = copyFile(root, upper)
 	}
-	return errors.Join(err, os.Chmod(upper, info.Mode()), os.Chtimes(upper, time.Time{}, info.ModTime()))
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Chmod(upper, info.Mode()), os.Chtimes(upper, time.Time{}, info.ModTime()))
 }
 
 func copyFile(from, to string) error {

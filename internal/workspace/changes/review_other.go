@@ -8,7 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// ErrNeedsLinux is why nothing can be held back here.
+// ErrNeedsLinux is the error of every function on this system.
 var ErrNeedsLinux = errors.New("--review needs Linux")
 
 // A Review is a set that a run is writing to.

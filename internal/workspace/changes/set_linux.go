@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,15 +22,15 @@ type Set struct {
 	lock *os.File
 }
 
-// ID is its name for the user.
+// ID returns the name by which the user knows the set.
 func (s *Set) ID() string { return s.dir.ID() }
 
-// Close unlocks it.
+// Close unlocks the set.
 func (s *Set) Close() { s.lock.Close() }
 
-// Changes lists its entries, less the directories that only lead to them.
+// Changes lists the set's entries, without the directories that only lead to changes.
 func (s *Set) Changes() []*Entry {
-	return slices.DeleteFunc(slices.Clone(s.Entries), func(e *Entry) bool { return e.Kind == onTheWay })
+	return slices.DeleteFunc(slices.Clone(s.Entries), func(e *Entry) bool { return e.Kind == unchanged })
 }
 
 func (s *Set) recordPath() string { return filepath.Join(string(s.dir), "set.json") }
@@ -41,12 +40,14 @@ func (s *Set) load() error {
 	if err != nil {
 		return err
 	}
+	err = json.Unmarshal(data, &s.record)
 	// The version is read even where the rest does not fit.
-	if err = json.Unmarshal(data, &s.record); s.Version > formatVersion {
+	if s.Version > formatVersion {
 		return fmt.Errorf("a newer cordon wrote the change set %s; upgrade to open it", s.ID())
 	}
 	if err != nil || s.Version < 1 || slices.Contains(s.Entries, nil) {
-		return fmt.Errorf("%s is damaged; what the run wrote is in the layers beside it, until you remove that folder", s.recordPath())
+		return fmt.Errorf("%s is damaged; what the run wrote is in the layers beside it, "+
+			"until you remove that folder", s.recordPath())
 	}
 	return nil
 }
@@ -57,20 +58,22 @@ func (s *Set) save(durable bool) error {
 	if err != nil {
 		return err
 	}
-	next, err := os.OpenFile(s.recordPath()+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	flags := os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	if durable {
+		flags |= os.O_SYNC
+	}
+	next, err := os.OpenFile(s.recordPath()+".new", flags, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err = next.Write(data); err == nil && durable {
-		err = next.Sync()
+	_, err = next.Write(data)
+	if err := errors.Join(err, next.Close()); err != nil {
+		return err
 	}
-	if err = errors.Join(err, next.Close()); err == nil {
-		err = os.Rename(next.Name(), s.recordPath())
+	if err := os.Rename(next.Name(), s.recordPath()); err != nil || !durable {
+		return err
 	}
-	if err == nil && durable {
-		err = s.lock.Sync()
-	}
-	return err
+	return s.lock.Sync() // The lock is the set's directory.
 }
 
 // saveOrRemove removes a set that has no changes left.
@@ -81,12 +84,12 @@ func (s *Set) saveOrRemove() error {
 	return s.save(true)
 }
 
-// remove takes the record first: a directory without one is rubbish, which Pending clears.
+// remove deletes the record first, since Pending clears away a directory that has none.
 func (s *Set) remove() error {
 	if err := os.Remove(s.recordPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	step()
+	checkpoint()
 	return state.RemoveAll(string(s.dir))
 }
 
@@ -107,14 +110,16 @@ func (s *Set) content(path string) string {
 }
 
 // Open returns the set with an id.
-func Open(folder state.Dir, id string) (*Set, error) {
-	switch s, err := open(folder, id); {
+func Open(stateDir state.Dir, id string) (*Set, error) {
+	switch s, err := open(stateDir, id); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("there is no change set %s; `cordon changes` lists them, and a file of that name is ./%[1]s", id)
+		return nil, fmt.Errorf("there is no change set %s; `cordon changes` lists them, "+
+			"and a file of that name is ./%[1]s", id)
 	case errors.Is(err, state.ErrBusy) && s.Sealed:
 		return nil, fmt.Errorf("another cordon is at work on the change set %s", id)
 	case errors.Is(err, state.ErrBusy):
-		return nil, fmt.Errorf("the change set %s is still being written; wait for its run, or end its sandbox with `cordon down`", id)
+		return nil, fmt.Errorf("the change set %s is still being written; "+
+			"wait for its run, or end its sandbox with `cordon down`", id)
 	case err != nil:
 		return nil, err
 	default:
@@ -122,31 +127,47 @@ func Open(folder state.Dir, id string) (*Set, error) {
 	}
 }
 
-// open returns what it could read, also with an error.
-func open(folder state.Dir, id string) (s *Set, err error) {
-	s = &Set{dir: state.ChangeSet(filepath.Join(folder.ChangeSets(), id))}
-	if folder == "" || !IsID(id) {
+// open locks and reads a set. Even with an error, it returns what it could read.
+func open(stateDir state.Dir, id string) (s *Set, err error) {
+	s = &Set{dir: state.ChangeSet(filepath.Join(stateDir.ChangeSets(), id))}
+	if stateDir == "" || !IsID(id) {
 		return s, fs.ErrNotExist
 	}
-	if s.lock, err = state.Lock(string(s.dir), state.IfFree); errors.Is(err, state.ErrBusy) {
-		return s, cmp.Or(s.load(), err)
-	} else if err != nil {
-		return s, err
-	}
-	err = s.load()
-	switch _, layers := os.Stat(filepath.Join(string(s.dir), "layers")); {
-	// A directory with nothing in it may be about to be locked by its run.
-	case errors.Is(err, fs.ErrNotExist) && layers == nil:
-		_ = state.RemoveAll(string(s.dir)) // the next listing tries again
-	case err == nil && !s.Sealed:
-		if err = s.seal(); err == nil && len(s.Changes()) == 0 {
-			err = fs.ErrNotExist
+	s.lock, err = state.Lock(string(s.dir), state.IfFree)
+	if errors.Is(err, state.ErrBusy) {
+		if err := s.load(); err != nil {
+			return s, err
 		}
 	}
 	if err != nil {
-		s.Close()
+		return s, err
 	}
-	return s, err
+	if err := s.loadAndRecover(); err != nil {
+		s.Close()
+		return s, err
+	}
+	return s, nil
+}
+
+// loadAndRecover reads a locked set, and completes what a killed process left undone: sealing or removing it.
+func (s *Set) loadAndRecover() error {
+	err := s.load()
+	if errors.Is(err, fs.ErrNotExist) {
+		// A directory without layers is left alone, since its run may be about to lock it.
+		if _, err := os.Stat(filepath.Join(string(s.dir), "layers")); err == nil {
+			_ = state.RemoveAll(string(s.dir)) // If this fails, the next listing tries again.
+		}
+	}
+	if err != nil || s.Sealed {
+		return err
+	}
+	if err := s.seal(); err != nil {
+		return err
+	}
+	if len(s.Changes()) == 0 {
+		return fs.ErrNotExist
+	}
+	return nil
 }
 
 // maxSyncs is how many files are flushed one by one. Past that, their file systems are.
@@ -156,8 +177,8 @@ const maxSyncs = 200
 func flush(names []string) error {
 	flushed := map[uint64]bool{}
 	for _, name := range names {
-		var stat unix.Stat_t
-		if unix.Lstat(name, &stat) != nil || flushed[stat.Dev] || typeOf(&stat) != File && typeOf(&stat) != Directory {
+		stat, err := lstat(name)
+		if err != nil || flushed[stat.Dev] || typeOf(stat) != File && typeOf(stat) != Directory {
 			continue
 		}
 		fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -165,12 +186,14 @@ func flush(names []string) error {
 			continue
 		}
 		if len(names) > maxSyncs {
-			err, flushed[stat.Dev] = unix.Syncfs(fd), true
+			err = unix.Syncfs(fd)
+			flushed[stat.Dev] = true
 		} else {
 			err = unix.Fsync(fd)
 		}
+		unix.Close(fd)
 		// Some file systems cannot flush a directory.
-		if unix.Close(fd); err != nil && !errors.Is(err, unix.EINVAL) {
+		if err != nil && !errors.Is(err, unix.EINVAL) {
 			return &os.PathError{Op: "flush", Path: name, Err: err}
 		}
 	}

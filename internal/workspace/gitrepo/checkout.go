@@ -63,7 +63,7 @@ func WorkTree(gitDir string) string {
 // Family returns a git directory, and those of its linked worktrees and submodules.
 func Family(gitDir string) []string {
 	family := []string{gitDir}
-	for _, worktree := range subfolders(filepath.Join(gitDir, "worktrees")) {
+	for _, worktree := range subdirs(filepath.Join(gitDir, "worktrees")) {
 		family = append(family, Family(worktree)...)
 	}
 	return append(family, modules(filepath.Join(gitDir, "modules"), maxModuleDepth)...)
@@ -72,8 +72,9 @@ func Family(gitDir string) []string {
 // maxModuleDepth bounds the slashes in a submodule's name.
 const maxModuleDepth = 16
 
+// modules returns the git directories beneath dir. A submodule's name may have slashes.
 func modules(dir string, depth int) (found []string) {
-	for _, sub := range subfolders(dir) {
+	for _, sub := range subdirs(dir) {
 		if exists(filepath.Join(sub, "config")) && realDir(filepath.Join(sub, "config")) == "" {
 			found = append(found, Family(sub)...)
 		} else if depth > 0 {
@@ -83,12 +84,12 @@ func modules(dir string, depth int) (found []string) {
 	return found
 }
 
-// subdirectories follows no link, so that the walks above end.
-func subfolders(dir string) (found []string) {
+// subdirs lists dir's subdirectories. It follows no link, so that the walks above end.
+func subdirs(dir string) (found []string) {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return nil
 	}
-	entries, _ := os.ReadDir(dir) // what was read before an error still counts
+	entries, _ := os.ReadDir(dir) // What was read before an error still counts.
 	for _, entry := range entries {
 		if entry.IsDir() {
 			found = append(found, filepath.Join(dir, entry.Name()))

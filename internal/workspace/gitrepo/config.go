@@ -34,7 +34,8 @@ func ReadConfig(path, home string) Config {
 			if !setting.includes() {
 				continue
 			}
-			if file := ExpandPath(setting.Value, filepath.Dir(c.Files[i]), home); file != "" && !slices.Contains(c.Files, file) {
+			file := ExpandPath(setting.Value, filepath.Dir(c.Files[i]), home)
+			if file != "" && !slices.Contains(c.Files, file) {
 				c.Files = append(c.Files, file)
 			}
 		}
@@ -91,12 +92,14 @@ func parseConfig(text string) (settings []Setting) {
 	return settings
 }
 
-// scanConfig reads the syntax of git-config(1), and passes over what is not. visit
-// also gets the text from a setting's value on, if it has one, and that after its line.
+// scanConfig calls visit for each setting in the syntax of git-config(1), and skips anything else.
+// value is the tail of text from the setting's value on, or "" if it has none, and rest is the tail
+// after its line.
 func scanConfig(text string, visit func(setting Setting, value, rest string)) {
 	section := ""
 	for {
-		if text = strings.TrimLeft(text, " \t\r\n"); text == "" {
+		text = strings.TrimLeft(text, " \t\r\n")
+		if text == "" {
 			return
 		}
 		if text[0] == '[' {
@@ -135,7 +138,8 @@ func parseSection(text string) (name, rest string) {
 
 func parseValue(text string) (value, rest string) {
 	var out []byte
-	quoted, kept := false, 0 // kept is the length without trailing blanks
+	quoted := false
+	kept := 0 // This is the length of out without trailing blanks.
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\n', !quoted && (c == '#' || c == ';'):

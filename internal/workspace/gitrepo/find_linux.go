@@ -6,58 +6,60 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A directory is a descriptor, which spares each call the walk from the root.
-type folder int
+// A dirHandle is a descriptor, which spares each call the walk from the root.
+type dirHandle int
 
-const nowhere folder = unix.AT_FDCWD
+const currentDir dirHandle = unix.AT_FDCWD
 
-func (f folder) probe(name string) error {
+func (d dirHandle) probe(name string) error {
 	var stat unix.Stat_t
-	return unix.Fstatat(int(f), name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	return unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-// mayHoldFolders spares listing a directory of files. Each subdirectory adds a link,
-// and file systems that do not count them say 1.
-func (f folder) mayHoldFolders(name string) bool {
+// mayHoldDirs saves listing a directory that holds only files. Its link count is 2 plus the
+// number of subdirectories, or 1 on a file system that does not count them.
+func (d dirHandle) mayHoldDirs(name string) bool {
 	var stat unix.Stat_t
-	return unix.Fstatat(int(f), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink != 2
+	return unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink != 2
 }
 
 // list opens a directory, and names its subdirectories.
-func (f folder) list(name string) (folder, []string, error) {
-	fd, err := unix.Openat(int(f), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+func (d dirHandle) list(name string) (dirHandle, []string, error) {
+	fd, err := unix.Openat(int(d), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, nil, err
 	}
-	var subfolders []string
-	for buffer := make([]byte, 8<<10); ; {
+	var subdirs []string
+	buffer := make([]byte, 8<<10)
+	for {
 		n, err := unix.Getdents(fd, buffer)
 		if err != nil || n == 0 {
-			return folder(fd), subfolders, nil //nolint:nilerr // What was read before an error still counts.
+			return dirHandle(fd), subdirs, nil //nolint:nilerr // What was read before an error still counts.
 		}
-		subfolders = folder(fd).parse(buffer[:n], subfolders)
+		subdirs = dirHandle(fd).parse(buffer[:n], subdirs)
 	}
 }
 
 // parse reads linux_dirent64 records.
-func (f folder) parse(records []byte, subfolders []string) []string {
+func (d dirHandle) parse(records []byte, subdirs []string) []string {
 	const lengthAt, typeAt, nameAt = 16, 18, 19
 	for len(records) > 0 {
 		length := binary.NativeEndian.Uint16(records[lengthAt:])
 		if kind := records[typeAt]; kind == unix.DT_DIR || kind == unix.DT_UNKNOWN {
 			name := unix.ByteSliceToString(records[nameAt:length])
-			if name != "." && name != ".." && (kind == unix.DT_DIR || f.isFolder(name)) {
-				subfolders = append(subfolders, name)
+			if name != "." && name != ".." && (kind == unix.DT_DIR || d.isDir(name)) {
+				subdirs = append(subdirs, name)
 			}
 		}
 		records = records[length:]
 	}
-	return subfolders
+	return subdirs
 }
 
-func (f folder) isFolder(name string) bool {
+func (d dirHandle) isDir(name string) bool {
 	var stat unix.Stat_t
-	return unix.Fstatat(int(f), name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+	err := unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	return err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
-func (f folder) close() { unix.Close(int(f)) }
+func (d dirHandle) close() { unix.Close(int(d)) }

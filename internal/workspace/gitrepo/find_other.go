@@ -7,28 +7,28 @@ import (
 	"path/filepath"
 )
 
-// A directory is a path.
-type folder string
+// A dirHandle is a path.
+type dirHandle string
 
-const nowhere folder = ""
+const currentDir dirHandle = ""
 
-func (f folder) probe(name string) error {
-	_, err := os.Lstat(filepath.Join(string(f), name))
+func (d dirHandle) probe(name string) error {
+	_, err := os.Lstat(filepath.Join(string(d), name))
 	return err
 }
 
-func (folder) mayHoldFolders(string) bool { return true }
+func (dirHandle) mayHoldDirs(string) bool { return true }
 
 // list opens a directory, and names its subdirectories.
-func (f folder) list(name string) (dir folder, subfolders []string, err error) {
-	dir = folder(filepath.Join(string(f), name))
+func (d dirHandle) list(name string) (dir dirHandle, subdirs []string, err error) {
+	dir = dirHandle(filepath.Join(string(d), name))
 	entries, err := os.ReadDir(string(dir))
 	for _, entry := range entries {
 		if entry.IsDir() {
-			subfolders = append(subfolders, entry.Name())
+			subdirs = append(subdirs, entry.Name())
 		}
 	}
-	return dir, subfolders, err
+	return dir, subdirs, err
 }
 
-func (folder) close() {}
+func (dirHandle) close() {}

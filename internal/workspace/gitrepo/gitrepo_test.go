@@ -13,17 +13,20 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
 
-// made runs a script with real git in a new directory, and returns that.
-func made(t *testing.T, script string) string {
+// runGit runs a script with real git in a new directory, and returns that.
+func runGit(t *testing.T, script string) string {
 	t.Helper()
 	testhost.NeedPrograms(t, "git")
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command("sh", "-ec", `git config --global user.name T; git config --global user.email t@example.com
-		git config --global protocol.file.allow always; repo() { git init -q "$@"; git -C "$1" commit -qm one --allow-empty; }; `+script)
-	cmd.Dir, cmd.Env = top, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + top}
+	cmd := exec.Command("sh", "-ec", `git config --global user.name T
+		git config --global user.email t@example.com
+		git config --global protocol.file.allow always
+		repo() { git init -q "$@"; git -C "$1" commit -qm one --allow-empty; }; `+script)
+	cmd.Dir = top
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + top}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -37,7 +40,8 @@ func relative(top string, paths []string) string {
 
 func TestTrackedReadsEveryIndexFormat(t *testing.T) {
 	const files = `cd r; mkdir .vscode .vscode-not sub; long=$(printf %0200d 0)
-		touch -- -first .a$long .envrc .vscode/a .vscode/b .vscode-not/c .vscode.d sub/.envrc z; git add .; touch .mcp.json; `
+		touch -- -first .a$long .envrc .vscode/a .vscode/b .vscode-not/c .vscode.d sub/.envrc z; git add .
+		touch .mcp.json; `
 	for name, script := range map[string]string{
 		"version 2": "repo r; " + files,
 		"version 3": "repo r; " + files + "touch .b; git add -N .b",
@@ -45,7 +49,7 @@ func TestTrackedReadsEveryIndexFormat(t *testing.T) {
 		"split":     "repo r; " + files + "git update-index --split-index; touch y; git add y",
 		"SHA-256":   "repo r --object-format=sha256; " + files,
 	} {
-		top := made(t, script) + "/r"
+		top := runGit(t, script) + "/r"
 		got := Open(top).Tracked([]string{top + "/.vscode", top + "/.mcp.json", top + "/.envrc", top + "/sub/.envrc"})
 		if want := ".envrc .vscode/a .vscode/b sub/.envrc"; relative(top, got) != want {
 			t.Errorf("%s: got %s", name, relative(top, got))
@@ -70,7 +74,8 @@ func FuzzIndexAndConfig(f *testing.F) {
 }
 
 func TestConfigIsReadAsGitReadsIt(t *testing.T) {
-	top := made(t, `printf '\357\273\277[Core] HooksPath = one ; no\r\n[core]\n\thookspath="t#w o" x  # no\nbare\n' >config
+	top := runGit(t, `
+		printf '\357\273\277[Core] HooksPath = one ; no\r\n[core]\n\thookspath="t#w o" x  # no\nbare\n' >config
 		printf 'hooksPath = th\\\nree\\t\n[includeIf "gitdir:a]"]\npath = more\n[include]\npath=~/absent\n' >>config
 		printf '[include]\npath=config\n[core]\nhooksPath=four' >more
 		git config -z -f config --get-all core.hookspath >want`)
@@ -84,26 +89,31 @@ func TestConfigIsReadAsGitReadsIt(t *testing.T) {
 	}
 }
 
-func TestOnlyAGitFolderThatPointsBackIsBelieved(t *testing.T) {
-	top := made(t, `repo main; repo lib; git -C main worktree add -q ../linked; git -C main submodule -q add ../lib sub
+func TestOnlyAGitDirThatPointsBackIsBelieved(t *testing.T) {
+	top := runGit(t, `repo main; repo lib; git -C main worktree add -q ../linked
+		git -C main submodule -q add ../lib sub
 		git clone -q --bare main bare.git; git -C bare.git worktree add -q ../of-bare
 		mkdir thief copier forger forger/fake; echo "gitdir: $PWD/main/.git" >thief/.git; cp linked/.git copier
-		echo 'gitdir: fake' >forger/.git; echo "$PWD/forger/.git" >forger/fake/gitdir; echo "$PWD/main/.git" >forger/fake/commondir
+		echo 'gitdir: fake' >forger/.git; echo "$PWD/forger/.git" >forger/fake/gitdir
+		echo "$PWD/main/.git" >forger/fake/commondir
 		mkdir piped; mkfifo piped/.git`)
 	for name, want := range map[string]bool{
-		"linked": true, "main/sub": true, "of-bare": true, "thief": false, "copier": false, "forger": false, "piped": false,
+		"linked": true, "main/sub": true, "of-bare": true,
+		"thief": false, "copier": false, "forger": false, "piped": false,
 	} {
 		if c := Open(filepath.Join(top, name)); c.PointsBack() != want {
 			t.Errorf("%s: got %+v", name, c)
 		}
 	}
-	if got := relative(top, Family(top+"/main/.git")); got != "main/.git main/.git/modules/sub main/.git/worktrees/linked" {
+	got := relative(top, Family(top+"/main/.git"))
+	if got != "main/.git main/.git/modules/sub main/.git/worktrees/linked" {
 		t.Errorf("the family is %s", got)
 	}
 }
 
 func TestFind(t *testing.T) {
-	top := made(t, `for d in . a a/b/c a/b/c/d node_modules/x skipped/x $(seq 20 | sed 's,.*,wide&/x,'); do mkdir -p $d/.git; done
+	top := runGit(t, `for d in . a a/b/c a/b/c/d node_modules/x skipped/x $(seq 20 | sed 's,.*,wide&/x,')
+		do mkdir -p $d/.git; done
 		mkdir leaf; touch leaf/.git; ln -s a link; git init -q --bare a/remote.git`)
 	found := Find(top, func(dir string) bool { return dir == top+"/skipped" || strings.HasPrefix(dir, top+"/wide1") })
 	want := top + " a a/b/c leaf wide2/x wide20/x wide3/x wide4/x wide5/x wide6/x wide7/x wide8/x wide9/x"
@@ -113,8 +123,10 @@ func TestFind(t *testing.T) {
 }
 
 func TestAFreshCloneHasNothingToExecute(t *testing.T) {
-	top := made(t, `repo a; git clone -q a fresh; git clone -q a armed; git -C armed config core.fsmonitor x; touch armed/.git/hooks/post-merge`)
-	if got := relative(top, slices.Concat(Executables(top+"/fresh/.git"), Executables(top+"/armed/.git"))); got != "armed/.git/config armed/.git/hooks/post-merge" {
+	top := runGit(t, `repo a; git clone -q a fresh; git clone -q a armed
+		git -C armed config core.fsmonitor x; touch armed/.git/hooks/post-merge`)
+	got := relative(top, slices.Concat(Executables(top+"/fresh/.git"), Executables(top+"/armed/.git")))
+	if got != "armed/.git/config armed/.git/hooks/post-merge" {
 		t.Errorf("got %s", got)
 	}
 }

@@ -39,9 +39,10 @@ func (c Checkout) Tracked(wanted []string) []string {
 		return nil
 	}
 	var tracked []string
-	last := slices.Max(names) + "0" // sorts after all that is in that directory
+	last := slices.Max(names) + "0" // "0" follows "/", so this sorts after all in that directory.
 	c.readIndexes(func(entry string, _ bool) bool {
-		if slices.ContainsFunc(names, func(name string) bool { return entry == name || strings.HasPrefix(entry, name+"/") }) {
+		holdsEntry := func(name string) bool { return entry == name || strings.HasPrefix(entry, name+"/") }
+		if slices.ContainsFunc(names, holdsEntry) {
 			tracked = append(tracked, filepath.Join(c.Top, entry))
 		}
 		return entry < last
@@ -65,7 +66,8 @@ func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
 		return
 	}
 	hashSize := sha1Size
-	if slices.Contains(ReadConfig(filepath.Join(c.CommonDir, "config"), "").Values("extensions.objectformat"), "sha256") {
+	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
+	if slices.Contains(config.Values("extensions.objectformat"), "sha256") {
 		hashSize = sha256Size
 	}
 	for _, index := range c.indexFiles() {
@@ -87,13 +89,13 @@ func (c Checkout) indexFiles() []string {
 	return files
 }
 
-// IndexDigest stands for what an index has staged, less the times and sizes that any
+// IndexDigest is a hash of what an index has staged, less the times and sizes that any
 // `git status` may refresh. It is "" for a file that is no plain index of SHA-1 names.
 func IndexDigest(path string) string {
 	digest := sha256.New()
 	whole := readIndex(path, sha1Size, func(r *indexReader) bool {
 		fmt.Fprintf(digest, "%x %x %x %q", r.fixed[modeAt:modeAt+4], r.fixed[statSize:], r.extended, r.name)
-		return r.name != "" // as a split index has them
+		return r.name != "" // Only a split index has entries without a name.
 	})
 	if !whole {
 		return ""
@@ -114,7 +116,8 @@ func readIndex(path string, hashSize int, yield func(*indexReader) bool) (whole 
 		Version, Count uint32
 	}
 	reader := indexReader{Reader: bufio.NewReaderSize(file, 16<<10), fixed: make([]byte, statSize+hashSize+2)}
-	if binary.Read(reader, binary.BigEndian, &header) != nil || string(header.Magic[:]) != "DIRC" || header.Version < 2 || header.Version > 4 {
+	err = binary.Read(reader, binary.BigEndian, &header)
+	if err != nil || string(header.Magic[:]) != "DIRC" || header.Version < 2 || header.Version > 4 {
 		return false
 	}
 	reader.compressed = header.Version == 4
@@ -150,7 +153,8 @@ func (r *indexReader) next() error {
 	kept := 0
 	if r.compressed {
 		dropped, err := r.varint()
-		if kept = len(r.name) - dropped; err != nil || kept < 0 {
+		kept = len(r.name) - dropped
+		if err != nil || kept < 0 {
 			return io.ErrUnexpectedEOF
 		}
 	}
@@ -160,6 +164,7 @@ func (r *indexReader) next() error {
 	}
 	r.name = r.name[:kept] + string(rest[:len(rest)-1])
 	if !r.compressed {
+		// An entry is padded to a multiple of eight bytes.
 		_, err = r.Discard(-(size + len(rest)) & 7)
 	}
 	return err
@@ -170,7 +175,8 @@ func (r *indexReader) varint() (int, error) {
 	value := -1
 	for range 4 {
 		b, err := r.ReadByte()
-		if value = (value+1)<<7 | int(b&0x7f); err != nil || b < 0x80 {
+		value = (value+1)<<7 | int(b&0x7f)
+		if err != nil || b < 0x80 {
 			return value, err
 		}
 	}

@@ -10,7 +10,8 @@ import (
 // inertSettings are what init, clone and submodule write. None names a program.
 var inertSettings = []string{
 	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase",
-	"core.precomposeunicode", "core.symlinks", "core.worktree", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
+	"core.precomposeunicode", "core.symlinks", "core.worktree",
+	"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
 	"extensions.objectformat", "extensions.refstorage", "extensions.worktreeconfig",
 	"remote.url", "remote.fetch", "remote.mirror", "remote.promisor", "remote.partialclonefilter", "remote.tagopt",
 	"branch.remote", "branch.merge", "submodule.url", "submodule.active", "user.name", "user.email",
@@ -23,7 +24,7 @@ func Executables(gitDir string) (found []string) {
 		path := filepath.Join(gitDir, name)
 		settings := ReadConfig(path, "").Settings
 		unread := len(settings) == 0 && exists(path)
-		if unread || slices.ContainsFunc(settings, func(s Setting) bool { return !slices.Contains(inertSettings, s.Key) }) {
+		if unread || !hasOnly(settings, inertSettings...) {
 			found = append(found, path)
 		}
 	}
@@ -42,7 +43,9 @@ func Executables(gitDir string) (found []string) {
 // OnlySparse reports whether a config file holds just what `git sparse-checkout` writes.
 func OnlySparse(path string) bool {
 	settings := ReadConfig(path, "").Settings
-	return len(settings) > 0 && !slices.ContainsFunc(settings, func(s Setting) bool {
-		return !slices.Contains([]string{"core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse"}, s.Key)
-	})
+	return len(settings) > 0 && hasOnly(settings, "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse")
+}
+
+func hasOnly(settings []Setting, keys ...string) bool {
+	return !slices.ContainsFunc(settings, func(s Setting) bool { return !slices.Contains(keys, s.Key) })
 }

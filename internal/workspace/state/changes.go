@@ -9,17 +9,17 @@ import (
 // A ChangeSet is the directory of what one run wrote under review. Package changes describes it.
 type ChangeSet string
 
-// ChangeSets returns the directory that holds them all.
-func (f Dir) ChangeSets() string { return filepath.Join(string(f), "changes") }
+// ChangeSets returns the directory that holds every ChangeSet.
+func (d Dir) ChangeSets() string { return filepath.Join(string(d), "changes") }
 
-// NewChangeSet returns one that does not exist yet.
-func (f Dir) NewChangeSet() ChangeSet {
+// NewChangeSet returns a ChangeSet with a random name. It does not make the directory.
+func (d Dir) NewChangeSet() ChangeSet {
 	var id [4]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	return ChangeSet(filepath.Join(f.ChangeSets(), fmt.Sprintf("%x", id)))
+	_, _ = rand.Read(id[:]) // It never fails.
+	return ChangeSet(filepath.Join(d.ChangeSets(), fmt.Sprintf("%x", id)))
 }
 
-// ID is its name for the user.
+// ID returns the name by which the user knows the change set.
 func (c ChangeSet) ID() string { return filepath.Base(string(c)) }
 
 // Layer returns the directory that has the overlay's upper and work directories for a writable path.

@@ -14,26 +14,26 @@ import (
 
 // What earlier runs could do is remembered, so that none of it widens a later one.
 
-func (f Dir) writableMark(dir string) string {
-	return filepath.Join(string(f), "writable", Key(dir))
+func (d Dir) writableMark(dir string) string {
+	return filepath.Join(string(d), "writable", Key(dir))
 }
 
 // MarkWritable records that a command can write dir.
-func (f Dir) MarkWritable(dir string) error {
-	if f.WasWritable(dir) {
+func (d Dir) MarkWritable(dir string) error {
+	if d.WasWritable(dir) {
 		return nil
 	}
-	return os.MkdirAll(f.writableMark(dir), 0o700)
+	return os.MkdirAll(d.writableMark(dir), 0o700)
 }
 
 // WasWritable reports whether dir itself was ever marked.
-func (f Dir) WasWritable(dir string) bool {
-	_, err := os.Lstat(f.writableMark(dir))
-	return f != "" && err == nil
+func (d Dir) WasWritable(dir string) bool {
+	_, err := os.Lstat(d.writableMark(dir))
+	return d != "" && err == nil
 }
 
-// Guarded maps files to their Stamp. While that holds, they stay guarded even if
-// git tracks them, since a command may have added them to the index.
+// Guarded maps files to their Stamp. While a file keeps its Stamp, it stays guarded even if
+// git tracks it, since a command may have added it to the index.
 type Guarded map[rawtext.String]string
 
 // Stamp changes when the host replaces or edits a file.
@@ -49,14 +49,14 @@ type recordFile struct {
 	Files   Guarded `json:"files"`
 }
 
-func (f Dir) records() string { return filepath.Join(string(f), "guarded") }
+func (d Dir) records() string { return filepath.Join(string(d), "guarded") }
 
-// NewRecord returns one that is empty, and so has no file yet.
-func (f Dir) NewRecord() Record {
-	return Record(filepath.Join(f.records(), rand.Text()[:12]+".json"))
+// NewRecord returns an empty Record, which has no file yet.
+func (d Dir) NewRecord() Record {
+	return Record(filepath.Join(d.records(), rand.Text()[:12]+".json"))
 }
 
-// Set replaces the record's content.
+// Set replaces the record's content. An empty record has no file.
 func (r Record) Set(files Guarded) error {
 	if len(files) == 0 {
 		if err := os.Remove(string(r)); !errors.Is(err, fs.ErrNotExist) {
@@ -70,20 +70,20 @@ func (r Record) Set(files Guarded) error {
 	return writeJSON(string(r), recordFile{Version: formatVersion, Files: files})
 }
 
-// Guarded returns the entries of every record that still hold, and the records
-// in which none does. A damaged record is an error, since it may have held any.
-func (f Dir) Guarded() (all Guarded, spent []Record, failed error) {
+// Guarded returns the files of all records that still have their Stamp, and the stale records,
+// in which no file does. A damaged record is an error, since it may have listed any file.
+func (d Dir) Guarded() (all Guarded, stale []Record, damaged error) {
 	all = Guarded{}
-	entries, _ := os.ReadDir(f.records()) // there may be none
+	entries, _ := os.ReadDir(d.records()) // There may be no records.
 	for _, entry := range entries {
-		path := filepath.Join(f.records(), entry.Name())
-		var record recordFile
+		path := filepath.Join(d.records(), entry.Name())
 		if filepath.Ext(path) != ".json" {
-			continue // being written
+			continue // It is still being written.
 		}
+		var record recordFile
 		if err := readJSON(path, &record); err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
-				failed = fmt.Errorf("%s cannot be read: %w", path, err)
+				damaged = fmt.Errorf("%s cannot be read: %w", path, err)
 			}
 			continue
 		}
@@ -91,9 +91,10 @@ func (f Dir) Guarded() (all Guarded, spent []Record, failed error) {
 			info, err := os.Lstat(string(file))
 			return err != nil || Stamp(info) != stamp
 		})
-		if maps.Copy(all, record.Files); len(record.Files) == 0 {
-			spent = append(spent, Record(path))
+		maps.Copy(all, record.Files)
+		if len(record.Files) == 0 {
+			stale = append(stale, Record(path))
 		}
 	}
-	return all, spent, failed
+	return all, stale, damaged
 }

@@ -10,7 +10,7 @@ import (
 // holds it is closed, so that a crash leaves none.
 type LockMode int
 
-// The modes. Shared and Exclusive wait; IfFree is Exclusive or ErrBusy.
+// The modes. Shared and Exclusive wait for the lock. IfFree is Exclusive, but fails with ErrBusy instead of waiting.
 const (
 	Shared LockMode = iota
 	Exclusive
@@ -27,22 +27,35 @@ func Lock(path string, mode LockMode) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = flock(file, mode); err == nil {
-		held, heldErr := file.Stat()
-		named, namedErr := os.Stat(path)
-		if err = errors.Join(heldErr, namedErr); err == nil && !os.SameFile(held, named) {
-			err = fs.ErrNotExist
-		}
-	}
-	if err != nil {
+	if err := lockFile(file, mode); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return file, nil
 }
 
+// lockFile locks file, and then checks that its name still leads to it.
+func lockFile(file *os.File, mode LockMode) error {
+	if err := flock(file, mode); err != nil {
+		return err
+	}
+	locked, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(file.Name())
+	if err != nil {
+		return err
+	}
+	if !os.SameFile(locked, named) {
+		return fs.ErrNotExist
+	}
+	return nil
+}
+
 // LockNew is Lock for a directory that it makes if it is missing.
 func LockNew(dir string, mode LockMode) (file *os.File, err error) {
+	// Another process may remove it again before it is locked.
 	for range 100 {
 		if file, err = Lock(dir, mode); !errors.Is(err, fs.ErrNotExist) {
 			break

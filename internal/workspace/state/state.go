@@ -1,12 +1,12 @@
 // Package state is the directory in which cordon keeps what outlasts a run.
 //
-//	workspaces/HASH/workspace.json   whose folder this is, and the format's version
+//	workspaces/HASH/workspace.json   which workspace this is, and the format's version
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
-//	writable/HASH/                   marks a folder that a command could write
+//	writable/HASH/                   marks a directory that a command could write
 //	guarded/*.json                   settings that stay guarded although git tracks them
-//	placeholders/                    a file for each empty folder that holds a path closed
-//	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the folder
+//	placeholders/                    a file for each empty directory that blocks a path
+//	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	changes/ID/                      what a run wrote under review
 package state
@@ -15,7 +15,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,16 +29,16 @@ const formatVersion = 1
 // A Dir is the absolute path of the state directory.
 type Dir string
 
-// Placeholders returns the directory that registers them.
-func (f Dir) Placeholders() string { return filepath.Join(string(f), "placeholders") }
+// Placeholders returns the directory that registers the empty directories which block absent, denied paths.
+func (d Dir) Placeholders() string { return filepath.Join(string(d), "placeholders") }
 
-// Sandboxes returns the directory that registers the named ones.
-func (f Dir) Sandboxes() string { return filepath.Join(string(f), "sandboxes") }
+// Sandboxes returns the directory that registers the named sandboxes.
+func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
 
-// Agent returns the directory that an agent has in all its sandboxes. What is in it is the agent's affair.
-func (f Dir) Agent(name string) string { return filepath.Join(string(f), "agents", name) }
+// Agent returns the directory that an agent has in all its sandboxes.
+func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents", name) }
 
-func (f Dir) workspaces() string { return filepath.Join(string(f), "workspaces") }
+func (d Dir) workspaces() string { return filepath.Join(string(d), "workspaces") }
 
 // A Store is what is kept for one workspace.
 type Store struct {
@@ -47,9 +46,9 @@ type Store struct {
 	dir       string
 }
 
-// Store returns that of a workspace, given by its real path. It may not exist yet.
-func (f Dir) Store(workspace string) Store {
-	return Store{Workspace: workspace, dir: filepath.Join(f.workspaces(), Key(workspace))}
+// Store returns the Store of a workspace, given by its real path. It may not exist yet.
+func (d Dir) Store(workspace string) Store {
+	return Store{Workspace: workspace, dir: filepath.Join(d.workspaces(), Key(workspace))}
 }
 
 // Key turns a path into a file name.
@@ -71,7 +70,7 @@ type label struct {
 
 func (s Store) labelPath() string { return filepath.Join(s.dir, "workspace.json") }
 
-// Use makes the store if need be, and keeps Clear away until the file is closed.
+// Use makes the store if it is missing, and keeps Clear from removing it until the file is closed.
 func (s Store) Use() (*os.File, error) {
 	lock, err := s.use()
 	if err != nil {
@@ -80,21 +79,31 @@ func (s Store) Use() (*os.File, error) {
 	return lock, nil
 }
 
-func (s Store) use() (lock *os.File, err error) {
-	if lock, err = LockNew(s.dir, Shared); err != nil {
+func (s Store) use() (*os.File, error) {
+	lock, err := LockNew(s.dir, Shared)
+	if err != nil {
 		return nil, err
 	}
-	var l label
-	if err = readJSON(s.labelPath(), &l); err != nil {
-		err = writeJSON(s.labelPath(), label{Version: formatVersion, Workspace: rawtext.String(s.Workspace)})
-	} else if l.Version > formatVersion {
-		err = fmt.Errorf("a newer cordon wrote %s; upgrade, or run `cordon cache clear`", s.dir)
-	}
-	if err = errors.Join(err, os.MkdirAll(s.Plain(), 0o700)); err != nil {
+	if err := s.prepare(); err != nil {
 		lock.Close()
 		return nil, err
 	}
 	return lock, nil
+}
+
+// prepare makes what is missing in the store, and replaces a label that cannot be read.
+func (s Store) prepare() error {
+	var l label
+	if err := readJSON(s.labelPath(), &l); err != nil {
+		l = label{Version: formatVersion, Workspace: rawtext.String(s.Workspace)}
+		if err := writeJSON(s.labelPath(), l); err != nil {
+			return err
+		}
+	}
+	if l.Version > formatVersion {
+		return fmt.Errorf("a newer cordon wrote %s; upgrade, or run `cordon cache clear`", s.dir)
+	}
+	return os.MkdirAll(s.Plain(), 0o700)
 }
 
 func readJSON[T any](path string, into *T) error {

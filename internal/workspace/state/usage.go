@@ -10,17 +10,17 @@ import (
 	"slices"
 )
 
-// Stores lists the workspaces' stores, by workspace.
-func (f Dir) Stores() ([]Store, error) {
-	entries, err := os.ReadDir(f.workspaces())
+// Stores lists every Store, sorted by workspace.
+func (d Dir) Stores() ([]Store, error) {
+	entries, err := os.ReadDir(d.workspaces())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var stores []Store
 	for _, entry := range entries {
-		store := Store{dir: filepath.Join(f.workspaces(), entry.Name())}
+		store := Store{dir: filepath.Join(d.workspaces(), entry.Name())}
 		var l label
-		_ = readJSON(store.labelPath(), &l) // one with no label is listed by its directory
+		_ = readJSON(store.labelPath(), &l) // A store without a label is listed by its directory.
 		store.Workspace = cmp.Or(string(l.Workspace), store.dir)
 		stores = append(stores, store)
 	}
@@ -55,14 +55,14 @@ func (s Store) Clear() error {
 	return RemoveAll(s.dir)
 }
 
-// RemoveAll also removes read-only directories, such as Go's modules.
+// RemoveAll is os.RemoveAll that also removes read-only directories, such as Go's modules.
 func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the removal below says what stood in its way
+			_ = os.Chmod(path, 0o700) // If this fails, the removal below reports it.
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package changes
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 
@@ -9,11 +10,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 )
 
-// A choice is some of a set's entries, by path.
-type choice map[string]*Entry
+// An entryIndex holds a set's entries by path.
+type entryIndex map[string]*Entry
 
-func (s *Set) index() choice {
-	all := choice{}
+func (s *Set) index() entryIndex {
+	all := entryIndex{}
 	for _, e := range s.Entries {
 		all[e.path()] = e
 	}
@@ -21,13 +22,22 @@ func (s *Set) index() choice {
 }
 
 // above returns the entries of the directories that hold path, innermost first.
-func (c choice) above(path string) (found []*Entry) {
-	for !paths.IsRoot(path) {
-		if path = paths.Parent(path); c[path] != nil {
-			found = append(found, c[path])
+func (index entryIndex) above(path string) (found []*Entry) {
+	for dir := range pathAndParents(path) {
+		if dir != path && index[dir] != nil {
+			found = append(found, index[dir])
 		}
 	}
 	return found
+}
+
+// pathAndParents yields a clean path, and then each directory above it.
+func pathAndParents(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(path) && !paths.IsRoot(path) {
+			path = paths.Parent(path)
+		}
+	}
 }
 
 // Select returns the changes at or beneath the named paths, or with none all of them.
@@ -42,60 +52,69 @@ func (s *Set) Select(named []string) ([]*Entry, error) {
 	}
 	chosen := slices.DeleteFunc(all, func(e *Entry) bool {
 		wanted := false
-		for path, last := e.path(), ""; path != last; path, last = paths.Parent(path), path {
+		for path := range pathAndParents(e.path()) {
 			if _, isNamed := used[path]; isNamed {
-				used[path], wanted = true, true
+				used[path] = true
+				wanted = true
 			}
 		}
 		return !wanted
 	})
 	for _, path := range named {
 		if !used[path] {
-			return nil, fmt.Errorf("the change set %s has no change at %s", s.ID(), Relative(path, string(s.Workspace)))
+			return nil, fmt.Errorf("the change set %s has no change at %s", s.ID(), s.relative(path))
 		}
 	}
 	return chosen, nil
 }
 
-// removesAFolder reports whether e needs all that the host has beneath it to go.
-func (e *Entry) removesAFolder() bool { return e.Base.Type == Directory && e.Now.Type != Directory }
+// removesDir reports whether e needs all that the host has beneath it to go.
+func (e *Entry) removesDir() bool { return e.Base.Type == Directory && e.Now.Type != Directory }
 
 // displaced returns the run's files that take the place of a directory in which one of entries would stay.
 func (s *Set) displaced(entries []*Entry) (files []*Entry) {
-	all, seen := s.index(), map[*Entry]bool{}
+	all := s.index()
+	seen := map[*Entry]bool{}
 	for _, e := range entries {
 		seen[e] = true
 	}
 	for _, e := range entries {
 		for _, outer := range all.above(e.path()) {
-			if outer.removesAFolder() && outer.Now.Type != "" && !seen[outer] {
-				files, seen[outer] = append(files, outer), true
+			if outer.removesDir() && outer.Now.Type != "" && !seen[outer] {
+				seen[outer] = true
+				files = append(files, outer)
 			}
 		}
 	}
 	return files
 }
 
+func (s *Set) relative(path string) string { return Relative(path, string(s.Workspace)) }
+
 func (s *Set) names(entries []*Entry) (names []string) {
 	for _, e := range entries {
-		names = append(names, Relative(e.path(), string(s.Workspace)))
+		names = append(names, s.relative(e.path()))
 	}
 	return names
 }
 
 // drop takes entries out of the set, and with them the removal of each directory that holds one.
 func (s *Set) drop(entries []*Entry) {
-	all, gone := s.index(), map[*Entry]bool{}
+	all := s.index()
+	gone := map[*Entry]bool{}
 	for _, e := range entries {
 		// A directory stays while it leads to other changes.
 		if e.Kind == Mode && e.Now.Type == Directory {
-			e.Kind, e.Now.Mode, e.Stale = onTheWay, e.Base.Mode, false
+			e.Kind = unchanged
+			e.Now.Mode = e.Base.Mode
+			e.Stale = false
 			continue
 		}
 		gone[e] = true
 		for _, outer := range all.above(e.path()) {
-			if outer.removesAFolder() {
-				outer.Kind, outer.Now = onTheWay, outer.Base
+			if outer.removesDir() {
+				outer.Kind = unchanged
+				outer.Now = outer.Base
 			}
 		}
 	}
@@ -107,10 +126,12 @@ func (s *Set) drop(entries []*Entry) {
 // Discard drops changes that Select returned.
 func (s *Set) Discard(entries []*Entry, force bool) error {
 	if s.Applying != nil && !force {
-		return fmt.Errorf("the change set %s is half applied, and a renamed file may exist only there; apply it again, or discard it with --force", s.ID())
+		return fmt.Errorf("the change set %s is half applied, and a renamed file may exist only there; "+
+			"apply it again, or discard it with --force", s.ID())
 	}
 	if files := s.displaced(entries); len(files) > 0 {
-		return fmt.Errorf("the run put a file in the place of the folder %s, so that cannot stay in part; discard it as a whole", some(s.names(files)))
+		return fmt.Errorf("the run put a file in the place of the folder %s, so that cannot stay in part; "+
+			"discard it as a whole", joinNames(s.names(files)))
 	}
 	if s.Applying != nil {
 		s.abandon()
@@ -121,7 +142,7 @@ func (s *Set) Discard(entries []*Entry, force bool) error {
 	}
 	for _, e := range entries {
 		if e.Now.Type == File {
-			_ = os.Remove(s.content(e.path())) // it goes with the set at the latest
+			_ = os.Remove(s.content(e.path())) // If this fails, the file goes with the set.
 		}
 	}
 	return nil
@@ -133,25 +154,26 @@ type guards struct {
 	pins     map[string]bool
 }
 
-func (w walls) guards() guards {
+func (r restrictions) guards() guards {
 	g := guards{writable: map[string]bool{}, pins: map[string]bool{}}
-	for _, path := range w.Granted {
+	for _, path := range r.Granted {
 		g.writable[string(path)] = true
 	}
-	for _, path := range w.Guarded {
+	for _, path := range r.Guarded {
 		g.writable[string(path)] = false
 	}
-	for _, path := range rawtext.Convert[string](w.Pins) {
+	for _, path := range rawtext.Convert[string](r.Pins) {
 		g.pins[path] = true
 	}
 	return g
 }
 
+// forbid reports whether e would replace a pinned path, or change one that is not writable.
 func (g guards) forbid(e *Entry) bool {
 	if g.pins[e.path()] && e.Kind != Mode && (e.Now.Type != Directory || e.Base.Type != "") {
 		return true
 	}
-	for path, last := e.path(), ""; path != last; path, last = paths.Parent(path), path {
+	for path := range pathAndParents(e.path()) {
 		if writable, known := g.writable[path]; known {
 			return !writable
 		}
