@@ -43,30 +43,34 @@ func (m *ApprovalMode) UnmarshalText(text []byte) error {
 }
 
 // A Prefix is the first words of a command. A file may give it as one string, in
-// which blanks part the words.
+// which blanks separate the words.
 type Prefix []string
 
 // parsePrefix refuses what looks like a shell's syntax or a pattern, which would match nothing.
 func parsePrefix(text string) (Prefix, error) {
 	if strings.ContainsAny(text, "'\"“”‘’*|&;<>$,") {
-		return nil, fmt.Errorf(`%.80q is more than plain words; a rule is the start of one command, such as "git push", or a list of its words`, text)
+		return nil, fmt.Errorf(`%.80q is more than plain words; a rule is the start of one command, `+
+			`such as "git push", or a list of its words`, text)
 	}
 	return Prefix(strings.Fields(text)), nil
 }
 
 func decodePrefixes(n *node, key string) (prefixes []Prefix, err error) {
 	items, err := itemsOf(n, key, `a list, such as ["git push", "rm"]`)
+	if err != nil {
+		return nil, err
+	}
 	for _, item := range items {
 		prefix, err := decodePrefix(item, key)
-		if err == nil && (len(prefix) == 0 || prefix[0] == "") {
-			err = badValue(item, key, errors.New("a rule names no program"))
-		}
 		if err != nil {
 			return nil, err
 		}
+		if len(prefix) == 0 || prefix[0] == "" {
+			return nil, badValue(item, key, errors.New("a rule names no program"))
+		}
 		prefixes = append(prefixes, prefix)
 	}
-	return prefixes, err
+	return prefixes, nil
 }
 
 func decodePrefix(n *node, key string) (prefix Prefix, err error) {

@@ -98,9 +98,13 @@ func itemsOf(n *node, key, want string) ([]*node, error) {
 }
 
 func (s scope) decodeEach(n *node, list reflect.Value, key string) error {
-	items, err := itemsOf(n, key, "a list")
+	// One number, too, stands for a list of one.
 	if n.kind == kindNumber {
-		items, err = []*node{n}, nil
+		n = &node{kind: kindList, items: []*node{n}}
+	}
+	items, err := itemsOf(n, key, "a list")
+	if err != nil {
+		return err
 	}
 	for _, item := range items {
 		value := reflect.New(list.Type().Elem()).Elem()
@@ -109,7 +113,7 @@ func (s scope) decodeEach(n *node, list reflect.Value, key string) error {
 		}
 		list.Set(reflect.Append(list, value))
 	}
-	return err
+	return nil
 }
 
 func decodeList(n *node, key string) ([]string, error) {
@@ -155,7 +159,7 @@ func decodeVariables(n *node, key string) (map[string]string, error) {
 		if err := checkVariable(m.value.text); err != nil {
 			return nil, badValue(m.value, name, err)
 		}
-		// As written: a version such as 1.10 must not become 1.1.
+		// The value is kept as written: a version such as 1.10 must not become 1.1.
 		variables[m.key] = m.value.text
 	}
 	return variables, nil

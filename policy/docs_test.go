@@ -25,7 +25,8 @@ func TestDocsExamplesLoad(t *testing.T) {
 	file, err := LoadUser(write(t, examples[1][1]))
 	equal(t, err, nil)
 	equal(t, file, UserFile{
-		Policy:     Policy{Files: Files{Deny: []string{"~/Documents"}}},
-		Workspaces: map[string]Policy{"~/src/app": {Preset: PresetStrict, Files: Files{Write: []string{"~/src/shared-lib"}}}},
+		Policy: Policy{Files: Files{Deny: []string{"~/Documents"}}},
+		Workspaces: map[string]Policy{"~/src/app": {Preset: PresetStrict,
+			Files: Files{Write: []string{"~/src/shared-lib"}}}},
 	})
 }

@@ -15,7 +15,7 @@ const (
 )
 
 func decodeFile(root *node, in scope) (UserFile, error) {
-	// First, since a newer format explains any key that is unknown.
+	// The version comes first, since a newer format explains any key that is unknown.
 	if err := checkVersion(root.byKey[keyVersion]); err != nil {
 		return UserFile{}, err
 	}
@@ -31,7 +31,8 @@ func decodeFile(root *node, in scope) (UserFile, error) {
 		case m.key == keyWorkspace && m.value.kind != kindTable:
 			err = faultAt(m.offset, "unknown key workspace; did you mean files.workspace?")
 		case m.key == keyWorkspace && in == namedFile:
-			err = faultAt(m.offset, `[workspace."…"] sections belong in your own file, $XDG_CONFIG_HOME/cordon/policy.toml`)
+			err = faultAt(m.offset,
+				`[workspace."…"] sections belong in your own file, $XDG_CONFIG_HOME/cordon/policy.toml`)
 		case m.key == keyWorkspace:
 			file.Workspaces, err = decodeSections(m.value)
 		default:
@@ -52,7 +53,8 @@ func checkVersion(n *node) error {
 	case err != nil || version < 1:
 		return faultAt(n.offset, "version must be %d", FormatVersion)
 	case version > FormatVersion:
-		return faultAt(n.offset, "version %d is newer than this cordon, which reads version %d; upgrade cordon", version, FormatVersion)
+		return faultAt(n.offset, "version %d is newer than this cordon, which reads version %d; upgrade cordon",
+			version, FormatVersion)
 	}
 	return nil
 }
@@ -64,7 +66,8 @@ func decodeSections(table *node) (map[string]Policy, error) {
 			return nil, faultAt(m.offset, "workspace: %v", err)
 		}
 		if !anchored(m.key) {
-			return nil, faultAt(m.offset, `the path of the section %s must be absolute or start with ~/, as in [workspace."~/src/app"]`, showKey(m.key))
+			return nil, faultAt(m.offset, `the path of the section %s must be absolute or start with ~/, `+
+				`as in [workspace."~/src/app"]`, showKey(m.key))
 		}
 		if m.value.kind != kindTable {
 			return nil, mismatch(m.value, "the section "+showKey(m.key), "a table")
@@ -74,7 +77,8 @@ func decodeSections(table *node) (map[string]Policy, error) {
 			return nil, err
 		}
 		if p.Files.Workspace != "" {
-			return nil, faultAt(m.value.byKey["files"].byKey[keyWorkspace].offset, "a section cannot set files.workspace, since the workspace chooses the section")
+			offset := m.value.byKey["files"].byKey[keyWorkspace].offset
+			return nil, faultAt(offset, "a section cannot set files.workspace, since the workspace chooses the section")
 		}
 		sections[m.key] = p
 	}

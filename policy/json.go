@@ -17,13 +17,14 @@ func parseJSON(text []byte) (*node, error) {
 		}
 		return nil, err
 	}
-	r := jsonReader{text, json.NewDecoder(bytes.NewReader(text))}
+	r := jsonReader{text: text, tokens: json.NewDecoder(bytes.NewReader(text))}
 	r.tokens.UseNumber()
 	return r.value(0)
 }
 
 func jsonFault(text []byte, err *json.SyntaxError) error {
-	offset, message := int(err.Offset)-1, err.Error()
+	offset := int(err.Offset) - 1
+	message := err.Error()
 	// The character that the message quotes may be part of a secret.
 	if rest, ok := strings.CutPrefix(message, "invalid character '"); ok {
 		_, context, _ := strings.Cut(rest[1:], "' ")
@@ -43,8 +44,9 @@ func jsonFault(text []byte, err *json.SyntaxError) error {
 	case bytes.HasPrefix(text[offset:], []byte("NaN")), bytes.HasPrefix(text[offset:], []byte("Infinity")):
 		message = "a number must be finite; for no limit, leave the key out"
 	case strings.Contains(message, "escape"):
-		message = `a backslash starts an escape; in a Windows path write \\ or /`
-	case strings.Contains(message, "in literal"), strings.Contains(message, "looking for beginning") && inWord(text, offset),
+		message = "a backslash starts an escape; " + windowsPathHint
+	case strings.Contains(message, "in literal"),
+		strings.Contains(message, "looking for beginning") && inWord(text, offset),
 		strings.Contains(message, "after") && inWord(text, offset) && inWord(text, offset-1):
 		message = "keys and strings must be in double quotes, and a switch is true or false"
 	}
@@ -63,7 +65,8 @@ func (r jsonReader) next() (*node, error) {
 	token, err := r.tokens.Token()
 	switch token := token.(type) {
 	case json.Delim:
-		if n.kind = kindList; token == '{' {
+		n.kind = kindList
+		if token == '{' {
 			n.kind = kindTable
 		}
 	case string:
@@ -91,7 +94,7 @@ func (r jsonReader) value(depth int) (*node, error) {
 			return nil, err
 		}
 	}
-	_, err = r.tokens.Token() // the closing bracket
+	_, err = r.tokens.Token() // This is the closing bracket.
 	return n, err
 }
 
@@ -109,5 +112,5 @@ func (r jsonReader) child(parent *node, depth int) error {
 	if err != nil {
 		return err
 	}
-	return parent.add(member{key.text, key.offset, value})
+	return parent.add(member{key: key.text, offset: key.offset, value: value})
 }

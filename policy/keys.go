@@ -47,7 +47,7 @@ func showKey(key string) string {
 func keysOf(t reflect.Type, table string) []knownKey {
 	var keys []knownKey
 	for field := range t.Fields() {
-		keys = append(keys, knownKey{table, keyOf(field)})
+		keys = append(keys, knownKey{table: table, name: keyOf(field)})
 		if field.Type.Kind() == reflect.Struct {
 			keys = append(keys, keysOf(field.Type, joinKey(table, keyOf(field)))...)
 		}
@@ -66,7 +66,7 @@ func (s scope) keys() []knownKey {
 	return keys
 }
 
-// keylessFlags are those that people look for in a file.
+// keylessFlags have no key, but people look for them in a file.
 var keylessFlags = []string{"cwd", "debug", "denials", "log", "quiet", "report"}
 
 func (s scope) unknownKey(m member, table string) error {
@@ -77,7 +77,8 @@ func (s scope) unknownKey(m member, table string) error {
 	case s == workspaceSection && (m.key == keyVersion || m.key == keySchema):
 		return faultAt(m.offset, "%s belongs at the top of the file, not in a section", m.key)
 	case table != "env" && slices.Contains(keylessFlags, m.key):
-		return faultAt(m.offset, "unknown key %s; --%s does not shape the sandbox, and so is only a flag", unknown, m.key)
+		return faultAt(m.offset, "unknown key %s; --%s does not shape the sandbox, and so is only a flag",
+			unknown, m.key)
 	case table == "env" && distance > 0 && m.key == strings.ToUpper(m.key):
 		hint = "env.set." + showKey(m.key)
 	case hint == m.key && nearest.table != "":
@@ -89,9 +90,10 @@ func (s scope) unknownKey(m member, table string) error {
 }
 
 // nearestKey looks in every table, and also tries each key as its flag spells it:
-// allow-ptrace, pass-env. Of two as near, it takes the one in the same table.
+// allow-ptrace, pass-env. Of two that are equally near, it takes the one in the same table.
 func (s scope) nearestKey(key, table string) (nearest knownKey, distance int) {
-	key, best := fold(key), math.MaxInt
+	key = fold(key)
+	best := math.MaxInt
 	for _, known := range s.keys() {
 		for _, spelling := range []string{known.name, known.table + known.name, known.name + known.table} {
 			d := smetrics.WagnerFischer(key, fold(spelling), 1, 1, 2)
@@ -100,7 +102,9 @@ func (s scope) nearestKey(key, table string) (nearest knownKey, distance int) {
 				score++
 			}
 			if score < best {
-				nearest, distance, best = known, d, score
+				nearest = known
+				distance = d
+				best = score
 			}
 		}
 	}

@@ -19,7 +19,7 @@ const FormatVersion = 1
 
 // Load reads a policy file in TOML or JSON, told apart by content. Whatever it
 // cannot make a rule of is an error that gives the file and the line. So is an
-// empty file, which is more often a failed download or pipe than a wish.
+// empty file, which is more often a failed download or pipe than a request for the defaults.
 func Load(path string) (Policy, error) {
 	file, err := load(path, namedFile)
 	return file.Policy, err
@@ -67,29 +67,30 @@ func parse(text []byte, in scope) (UserFile, error) {
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 
-	var file UserFile
-	root, err := parseTree(text)
-	switch {
-	case root != nil:
-		file, err = decodeFile(root, in)
-	case err == nil && in == namedFile:
-		err = faultAt(0, "the file is empty or holds only comments; to ask for the defaults, write version = %d", FormatVersion)
-	}
+	file, err := parseAndDecode(text, in)
 	if f, ok := errors.AsType[*fault](err); ok {
 		return UserFile{}, fmt.Errorf("%s: %w", textfile.At(text, f.offset), err)
 	}
 	return file, err
 }
 
-// parseTree returns nil for a text of only blanks and comments.
-func parseTree(text []byte) (*node, error) {
+func parseAndDecode(text []byte, in scope) (UserFile, error) {
 	plain := textfile.PlainJSON(text)
+	var root *node
+	var err error
 	switch content := bytes.TrimSpace(plain); {
+	case len(content) == 0 && in == namedFile:
+		return UserFile{}, faultAt(0, "the file is empty or holds only comments; "+
+			"to ask for the defaults, write version = %d", FormatVersion)
 	case len(content) == 0:
-		return nil, nil
-	case content[0] == '{': // no TOML file starts so
-		return parseJSON(plain)
+		return UserFile{}, nil
+	case content[0] == '{': // No TOML file starts like that.
+		root, err = parseJSON(plain)
 	default:
-		return parseTOML(text)
+		root, err = parseTOML(text)
 	}
+	if err != nil {
+		return UserFile{}, err
+	}
+	return decodeFile(root, in)
 }

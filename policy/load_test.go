@@ -207,7 +207,8 @@ func TestLoadRefusesMissingAndOversized(t *testing.T) {
 
 func TestLoadUser(t *testing.T) {
 	for _, path := range []string{
-		filepath.Join(t.TempDir(), "missing"), filepath.Join(write(t, ""), "below-a-file"), write(t, ""), write(t, "# none\n"),
+		filepath.Join(t.TempDir(), "missing"), filepath.Join(write(t, ""), "below-a-file"), write(t, ""),
+		write(t, "# none\n"),
 	} {
 		file, err := LoadUser(path)
 		equal(t, err, nil)

@@ -52,7 +52,8 @@ func (p *Publication) UnmarshalText(text []byte) error {
 		inside = host
 	}
 	if p.Host.Parse(host) != nil || p.Inside.Parse(inside) != nil {
-		return fmt.Errorf("%.80q is not PORT or HOSTPORT:PORT, such as 3000 or 8080:3000; the address is always the host's loopback", text)
+		return fmt.Errorf("%.80q is not PORT or HOSTPORT:PORT, such as 3000 or 8080:3000; "+
+			"the address is always the host's loopback", text)
 	}
 	return nil
 }

@@ -25,9 +25,11 @@ func full() Policy {
 			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), Devices: []string{"/dev/dri"},
 			Ptrace: new(true), Userns: new(false),
 		},
-		Env:      Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
-		Limits:   Limits{Timeout: Duration(90 * time.Minute), Memory: 2 << 30, Pids: 512, CPUs: 1.5, TmpSize: 512 << 20},
-		Approval: Approval{Mode: ModeAutoEdit, Allow: []Prefix{{"npm", "test"}}, Ask: []Prefix{{"git", "push"}}, Reject: []Prefix{{"rm"}}},
+		Env: Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
+		Limits: Limits{Timeout: Duration(90 * time.Minute), Memory: 2 << 30, Pids: 512, CPUs: 1.5,
+			TmpSize: 512 << 20},
+		Approval: Approval{Mode: ModeAutoEdit, Allow: []Prefix{{"npm", "test"}}, Ask: []Prefix{{"git", "push"}},
+			Reject: []Prefix{{"rm"}}},
 	}
 }
 
@@ -99,7 +101,8 @@ func TestMergeCoversEveryField(t *testing.T) {
 }
 
 func TestMarshalledPolicyLoadsBack(t *testing.T) {
-	for _, p := range []Policy{{}, full(), Policy{}.Merge(Policy{}), {Limits: Limits{Timeout: 1500, Memory: 1<<63 - 1, CPUs: 0.01}}} {
+	for _, p := range []Policy{{}, full(), Policy{}.Merge(Policy{}),
+		{Limits: Limits{Timeout: 1500, Memory: 1<<63 - 1, CPUs: 0.01}}} {
 		data, err := json.Marshal(p)
 		equal(t, err, nil)
 		loaded, err := Load(write(t, string(data)))
@@ -113,7 +116,8 @@ func TestMarshalledPolicyLoadsBack(t *testing.T) {
 
 func TestPlainJSONRefusesBadLimits(t *testing.T) {
 	for _, limits := range []Limits{
-		{Timeout: -1}, {Memory: -1024}, {TmpSize: -1}, {Pids: -1}, {Pids: 1 << 31}, {CPUs: -1}, {CPUs: 0.001}, {CPUs: 1e6},
+		{Timeout: -1}, {Memory: -1024}, {TmpSize: -1}, {Pids: -1}, {Pids: 1 << 31}, {CPUs: -1}, {CPUs: 0.001},
+		{CPUs: 1e6},
 	} {
 		data, err := json.Marshal(Policy{Limits: limits})
 		equal(t, err, nil)

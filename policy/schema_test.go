@@ -71,7 +71,8 @@ func compareField(t *testing.T, s schema, field reflect.StructField) {
 	}
 	want, known := map[string]string{
 		"*bool": "boolean", "string": "path", "[]string": "paths", "map[string]string": "object",
-		"[]policy.Host": "hosts", "[]policy.Publication": "publications", "[]policy.Port": "ports", "[]policy.Prefix": "prefixes",
+		"[]policy.Host": "hosts", "[]policy.Publication": "publications", "[]policy.Port": "ports",
+		"[]policy.Prefix": "prefixes",
 		"policy.Duration": "time", "policy.Size": "size", "policy.Count": "count", "policy.CPUs": "cpus",
 	}[field.Type.String()]
 	switch {
@@ -104,7 +105,8 @@ func TestSchemaPatternsAgreeWithParsers(t *testing.T) {
 		"name":        checkName,
 	} {
 		pattern := regexp.MustCompile(definitions[name].Pattern)
-		for _, text := range []string{"", "30", "0.5", "-1", "10m", "1h30m", "1d", "2 GB", "1.5gib", "1iB", "A_1", "A=1", "a\tb", "**/*"} {
+		for _, text := range []string{"", "30", "0.5", "-1", "10m", "1h30m", "1d", "2 GB", "1.5gib", "1iB", "A_1",
+			"A=1", "a\tb", "**/*"} {
 			if err := parse(text); pattern.MatchString(text) != (err == nil) {
 				t.Errorf("the schema's %s and the parser disagree on %q; the parser says %v", name, text, err)
 			}

@@ -24,7 +24,8 @@ func (s Size) String() string {
 		if s == 0 || s%1024 != 0 {
 			break
 		}
-		s, unit = s/1024, string(prefix)+"iB"
+		s /= 1024
+		unit = string(prefix) + "iB"
 	}
 	return strconv.FormatInt(int64(s), 10) + unit
 }
@@ -35,24 +36,29 @@ func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText accepts a positive size with its unit, in any case: B, or K, M,
 // G or T, alone or followed by B, i or iB. A fraction of a byte is dropped.
 func (s *Size) UnmarshalText(text []byte) error {
-	unit := strings.TrimLeft(string(text), "0123456789.")
-	bytes, known := unitBytes(strings.TrimSpace(unit))
-	var amount big.Rat
-	if known && len(text) <= maxSizeLength {
-		_, known = amount.SetString(string(text[:len(text)-len(unit)]))
-	}
-	var total big.Int
-	if known {
-		total.Quo(total.Mul(amount.Num(), big.NewInt(bytes)), amount.Denom())
-	}
+	total, ok := parseSize(string(text))
 	switch {
-	case total.Sign() == 0:
+	case !ok || total.Sign() == 0:
 		return fmt.Errorf("%.80q is not a positive size with a unit, such as 512MiB or 2GiB", text)
 	case !total.IsInt64():
 		return fmt.Errorf("%.80q is too large for a size", text)
 	}
 	*s = Size(total.Int64())
 	return nil
+}
+
+func parseSize(text string) (bytes *big.Int, ok bool) {
+	unit := strings.TrimLeft(text, "0123456789.")
+	scale, ok := unitBytes(strings.TrimSpace(unit))
+	if !ok || len(text) > maxSizeLength {
+		return nil, false
+	}
+	amount, ok := new(big.Rat).SetString(strings.TrimSuffix(text, unit))
+	if !ok {
+		return nil, false
+	}
+	bytes = new(big.Int).Mul(amount.Num(), big.NewInt(scale))
+	return bytes.Quo(bytes, amount.Denom()), true
 }
 
 func unitBytes(unit string) (int64, bool) {

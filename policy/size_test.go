@@ -25,7 +25,8 @@ func TestSize(t *testing.T) {
 		equal(t, s, c.bytes)
 		equal(t, s.String(), c.shown)
 	}
-	for _, text := range []string{"", "512", "GiB", ".G", "0B", "0.5B", "-1G", "1,5G", "1.2.3G", "1e3B", "2GiBs", "2iB"} {
+	for _, text := range []string{"", "512", "GiB", ".G", "0B", "0.5B", "-1G", "1,5G", "1.2.3G", "1e3B", "2GiBs",
+		"2iB"} {
 		wantError(t, new(Size).UnmarshalText([]byte(text)), "such as 512MiB")
 	}
 	for _, text := range []string{"9223372036854775808B", "8388608TiB", "99999999999999999999G"} {

@@ -24,7 +24,7 @@ func syntaxFault(text []byte, offset int, format, message string) error {
 	case r >= utf8.RuneSelf && (unicode.IsSpace(r) || unicode.Is(unicode.Cf, r)):
 		message = "there is a no-break space or an invisible character here; delete it, or type a plain space"
 	case atLineEnd && bytes.Contains(line, []byte(`\"`)):
-		message = `the closing quote is missing, or a backslash escapes it; in a Windows path write \\ or /`
+		message = "the closing quote is missing, or a backslash escapes it; " + windowsPathHint
 	}
 	return faultAt(offset, "not valid %s: %s", format, message)
 }

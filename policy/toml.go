@@ -23,8 +23,8 @@ type tomlReader struct {
 	origins map[*node]origin
 }
 
-// A place is a table and how deep it lies.
-type place struct {
+// A cursor is a table and how deep it lies.
+type cursor struct {
 	table *node
 	depth int
 }
@@ -33,7 +33,7 @@ func parseTOML(text []byte) (*node, error) {
 	var parser unstable.Parser
 	parser.Reset(text)
 	r := tomlReader{origins: map[*node]origin{}}
-	root := place{table: &node{kind: kindTable}}
+	root := cursor{table: &node{kind: kindTable}}
 	current := root
 	for parser.NextExpression() {
 		var err error
@@ -41,7 +41,8 @@ func parseTOML(text []byte) (*node, error) {
 		case unstable.Table:
 			current, err = r.header(root, expression)
 		case unstable.ArrayTable:
-			err = faultAt(int(expression.Child().Raw.Offset), "a policy has no lists of tables; write [name], not [[name]]")
+			offset := int(expression.Child().Raw.Offset)
+			err = faultAt(offset, "a policy has no lists of tables; write [name], not [[name]]")
 		default:
 			err = r.assign(current, expression)
 		}
@@ -58,20 +59,22 @@ func parseTOML(text []byte) (*node, error) {
 	return root.table, nil
 }
 
-func (r tomlReader) header(at place, expression *unstable.Node) (place, error) {
-	var err error
-	for keys := expression.Key(); err == nil && keys.Next(); {
+func (r tomlReader) header(at cursor, expression *unstable.Node) (cursor, error) {
+	for keys := expression.Key(); keys.Next(); {
 		how := implied
 		if keys.IsLast() {
 			how = header
 		}
-		at, err = r.enter(at, keys.Node(), how)
+		var err error
+		if at, err = r.enter(at, keys.Node(), how); err != nil {
+			return at, err
+		}
 	}
-	return at, err
+	return at, nil
 }
 
 // enter steps into the table that a key names, and makes it if it is new.
-func (r tomlReader) enter(at place, key *unstable.Node, how origin) (place, error) {
+func (r tomlReader) enter(at cursor, key *unstable.Node, how origin) (cursor, error) {
 	name, offset := string(key.Data), int(key.Raw.Offset)
 	if at.depth >= maxDepth {
 		return at, tooDeep(offset)
@@ -80,7 +83,8 @@ func (r tomlReader) enter(at place, key *unstable.Node, how origin) (place, erro
 	if table == nil {
 		table = &node{kind: kindTable, offset: offset}
 		r.origins[table] = how
-		return place{table, at.depth + 1}, at.table.add(member{name, offset, table})
+		err := at.table.add(member{key: name, offset: offset, value: table})
+		return cursor{table: table, depth: at.depth + 1}, err
 	}
 	switch was := r.origins[table]; {
 	case was == implied:
@@ -88,10 +92,10 @@ func (r tomlReader) enter(at place, key *unstable.Node, how origin) (place, erro
 	case was == inline, how == header, how == dotted && was == header:
 		return at, repeated(name, offset)
 	}
-	return place{table, at.depth + 1}, nil
+	return cursor{table: table, depth: at.depth + 1}, nil
 }
 
-func (r tomlReader) assign(at place, pair *unstable.Node) error {
+func (r tomlReader) assign(at cursor, pair *unstable.Node) error {
 	keys := pair.Key()
 	for keys.Next() && !keys.IsLast() {
 		var err error
@@ -104,13 +108,13 @@ func (r tomlReader) assign(at place, pair *unstable.Node) error {
 	if err != nil {
 		return err
 	}
-	return at.table.add(member{name, offset, value})
+	return at.table.add(member{key: name, offset: offset, value: value})
 }
 
 func (r tomlReader) value(from *unstable.Node, keyOffset, depth int) (*node, error) {
 	n := &node{offset: int(from.Raw.Offset), text: string(from.Data)}
 	if from.Kind == unstable.Array {
-		n.offset = keyOffset // the parser keeps none for a list
+		n.offset = keyOffset // The parser keeps no offset for a list.
 	}
 	if depth > maxDepth {
 		return nil, tooDeep(n.offset)
@@ -128,7 +132,7 @@ func (r tomlReader) value(from *unstable.Node, keyOffset, depth int) (*node, err
 	case unstable.InlineTable:
 		n.kind = kindTable
 		for pairs := from.Children(); pairs.Next(); {
-			if err := r.assign(place{n, depth}, pairs.Node()); err != nil {
+			if err := r.assign(cursor{table: n, depth: depth}, pairs.Node()); err != nil {
 				return nil, err
 			}
 		}
@@ -162,11 +166,12 @@ func tomlFault(text []byte, offset int, message string) error {
 	case has("start of key"), has("close table name"):
 		message += `; a key that holds a path needs quotes, as in [workspace."~/src/app"]`
 	case has("unterminated"):
-		offset = len(text) // the parser points at the last byte instead
+		offset = len(text) // The parser points at the last byte instead.
 		fallthrough
 	case has("cannot have new lines"):
 		message = "the closing quote is missing"
-	case has("keyword"), has("must be quoted"), has("digit"), has("leading zero"), inWord(text, offset) && (message == "unexpected character" || inWord(text, offset-1)):
+	case has("keyword"), has("must be quoted"), has("digit"), has("leading zero"),
+		inWord(text, offset) && (message == "unexpected character" || inWord(text, offset-1)):
 		message = `a string must be in quotes, as in "10m" or "~/src", and a switch is true or false`
 	case message == "unexpected character":
 		message = "expected a value"

@@ -18,9 +18,12 @@ const (
 	kindNull
 )
 
-func (k kind) String() string {
-	return [...]string{"a table", "a list", "a string", "a number", "a boolean", "a date", "null"}[k]
+var kindNames = [...]string{
+	kindTable: "a table", kindList: "a list", kindString: "a string", kindNumber: "a number",
+	kindBool: "a boolean", kindDate: "a date", kindNull: "null",
 }
+
+func (k kind) String() string { return kindNames[k] }
 
 // A node is a value in a file. TOML and JSON are both parsed into nodes, so that
 // one decoder holds them to the same rules and can say where a fault is.
@@ -63,7 +66,7 @@ type fault struct {
 func (f *fault) Error() string { return f.message }
 
 func faultAt(offset int, format string, args ...any) error {
-	return &fault{offset, fmt.Sprintf(format, args...)}
+	return &fault{offset: offset, message: fmt.Sprintf(format, args...)}
 }
 
 func repeated(key string, offset int) error {

@@ -152,7 +152,7 @@ func parseJSONNumber(data []byte, parse func(string) error) error {
 		return err
 	}
 	if number == "" {
-		return nil // null, which by encoding/json's convention changes nothing
+		return nil // It is null, which by encoding/json's convention changes nothing.
 	}
 	return parse(number.String())
 }

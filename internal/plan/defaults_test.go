@@ -33,26 +33,37 @@ func TestADefaultNeverOpensWhatTheUserDenied(t *testing.T) {
 }
 
 func TestCredentialsAreFoundWhereverTheyAre(t *testing.T) {
-	w := newWorld(t, "dotfiles/aws/c", "home/.aws->$TOP/dotfiles/aws", "dotfiles/key", "home/.ssh/id->$TOP/dotfiles/key", "dotfiles/vimrc",
+	w := newWorld(t, "dotfiles/aws/c", "home/.aws->$TOP/dotfiles/aws", "dotfiles/key",
+		"home/.ssh/id->$TOP/dotfiles/key", "dotfiles/vimrc",
 		"xdg/gh/", "home/.config/gh/", "kube/a", "kube/b", "account/.netrc")
 	w.AccountHome = w.path("account")
-	w.Environ = []string{"XDG_CONFIG_HOME=" + w.path("xdg"), "KUBECONFIG=" + w.path("kube/a") + ":" + w.path("kube/b"), "GNUPGHOME=" + w.Home}
+	w.Environ = []string{"XDG_CONFIG_HOME=" + w.path("xdg"),
+		"KUBECONFIG=" + w.path("kube/a") + ":" + w.path("kube/b"), "GNUPGHOME=" + w.Home}
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{
-		"dotfiles/aws/c": Deny, "dotfiles/key": Deny, "xdg/gh": Deny, "home/.config/gh": Deny, "kube/a": Deny, "kube/b": Deny,
+		"dotfiles/aws/c": Deny, "dotfiles/key": Deny, "xdg/gh": Deny, "home/.config/gh": Deny, "kube/a": Deny,
+		"kube/b":         Deny,
 		"account/.netrc": Deny, "dotfiles/vimrc": Read, "home": Read,
 	})
 }
 
 func TestCachesFollowTheirToolsSettings(t *testing.T) {
-	w := newWorld(t, "mod/", "npm/", "cargo/credentials.toml", "home/.npmrc=cache=$TOP/npm", "home/.config/go/env=GOMODCACHE=$TOP/mod", "home/project/build/")
-	w.Environ = []string{"CARGO_HOME=" + w.path("cargo"), "GOCACHE=" + w.path("home/project/build"), "UV_CACHE_DIR=" + w.path("absent")}
+	w := newWorld(t, "mod/", "npm/", "cargo/credentials.toml", "home/.npmrc=cache=$TOP/npm",
+		"home/.config/go/env=GOMODCACHE=$TOP/mod", "home/project/build/")
+	w.Environ = []string{"CARGO_HOME=" + w.path("cargo"), "GOCACHE=" + w.path("home/project/build"),
+		"UV_CACHE_DIR=" + w.path("absent")}
 	p := w.resolve(policy.Policy{})
-	w.expect(p, map[string]Access{"mod": Cache, "npm": Cache, "cargo": Cache, "cargo/credentials.toml": Deny, "home/project/build": Write})
+	w.expect(p, map[string]Access{"mod": Cache, "npm": Cache, "cargo": Cache, "cargo/credentials.toml": Deny,
+		"home/project/build": Write})
 	for _, c := range []struct {
 		env      []string
 		name     string
 		redirect bool
-	}{{p.Env, "UV_CACHE_DIR", true}, {p.Env, "GOCACHE", false}, {p.Env, "CARGO_HOME", false}, {p.Environ("", w.path("cargo")), "CARGO_HOME", true}} {
+	}{
+		{env: p.Env, name: "UV_CACHE_DIR", redirect: true},
+		{env: p.Env, name: "GOCACHE"},
+		{env: p.Env, name: "CARGO_HOME"},
+		{env: p.Environ("", w.path("cargo")), name: "CARGO_HOME", redirect: true},
+	} {
 		if value := env.Get(c.env, c.name); strings.HasPrefix(value, string(p.State)) != c.redirect {
 			t.Errorf("%s is %q", c.name, value)
 		}
@@ -60,7 +71,8 @@ func TestCachesFollowTheirToolsSettings(t *testing.T) {
 }
 
 func TestAPlantedLinkCannotTurnReadIntoAGrant(t *testing.T) {
-	w := newWorld(t, "home/.ssh/id", "home/project/docs/a.md", "home/project/docs/b.md->$TOP/home/.ssh/id", "home/project/keys->$TOP/home/.ssh")
+	w := newWorld(t, "home/.ssh/id", "home/project/docs/a.md", "home/project/docs/b.md->$TOP/home/.ssh/id",
+		"home/project/keys->$TOP/home/.ssh")
 	read := func(path string) policy.Policy { return policy.Policy{Files: policy.Files{Read: []string{path}}} }
 	w.expect(w.resolve(read("**/*.md")), map[string]Access{"home/project/docs/a.md": Read, "home/.ssh/id": Deny})
 	for _, path := range []string{"docs/b.md", "keys", "keys/i*"} {
@@ -94,5 +106,6 @@ func TestBadRulesAreNamed(t *testing.T) {
 	} {
 		w.refuse(policy.Policy{Files: files}, want)
 	}
-	w.expect(w.resolve(policy.Policy{Files: policy.Files{WriteIfExists: []string{"~/absent"}, CowIfExists: []string{"~/absent"}}}), map[string]Access{"home/absent": Read})
+	w.expect(w.resolve(policy.Policy{Files: policy.Files{WriteIfExists: []string{"~/absent"},
+		CowIfExists: []string{"~/absent"}}}), map[string]Access{"home/absent": Read})
 }

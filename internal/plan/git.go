@@ -125,7 +125,10 @@ func (r *resolver) guardDotGit(path string) {
 func (r *resolver) guardConfigured(checkout gitrepo.Checkout) {
 	hooks := r.globalGitConfig().Values("core.hookspath")
 	if checkout.CommonDir != "" {
-		files := []string{filepath.Join(checkout.CommonDir, "config"), filepath.Join(checkout.GitDir, "config.worktree")}
+		files := []string{
+			filepath.Join(checkout.CommonDir, "config"),
+			filepath.Join(checkout.GitDir, "config.worktree"),
+		}
 		for _, file := range files {
 			config := gitrepo.ReadConfig(file, r.host.Home)
 			hooks = append(hooks, config.Values("core.hookspath")...)

@@ -21,7 +21,8 @@ import (
 
 // Scripts that add to the fixture. They start in the workspace, ~/project.
 const (
-	withRepository = `repo .; mkdir -p .vscode .idea sub; touch .vscode/tasks.json .vscode/mine .idea/x .envrc sub/.envrc
+	withRepository = `repo .; mkdir -p .vscode .idea sub
+		touch .vscode/tasks.json .vscode/mine .idea/x .envrc sub/.envrc
 		git add .vscode/tasks.json .envrc; git config core.hooksPath tools/hooks; git config include.path ../more
 		mkdir -p .git/hooks tools/hooks; touch tools/check; ln -s ../../tools/check .git/hooks/pre-commit
 		repo vendor/lib; git init -q --bare remote.git;`
@@ -70,8 +71,9 @@ var goldenCases = []goldenCase{
 				Read: []string{"**/*.md", "a", "not/yet"}, Deny: []string{"**/*.key", "a/b", "~/not-yet"},
 				Cow: []string{"~/cow"}, CowIfExists: []string{"~/absent"}, Cache: []string{"~/cached"},
 			},
-			Env:    policy.Env{Pass: []string{"API_TOKEN"}, Set: map[string]string{"GOPATH": "/mine", "A": "b"}},
-			Limits: policy.Limits{Timeout: policy.Duration(time.Minute), Memory: 1 << 30, Pids: 9, CPUs: 2, TmpSize: 1 << 20},
+			Env: policy.Env{Pass: []string{"API_TOKEN"}, Set: map[string]string{"GOPATH": "/mine", "A": "b"}},
+			Limits: policy.Limits{Timeout: policy.Duration(time.Minute), Memory: 1 << 30, Pids: 9, CPUs: 2,
+				TmpSize: 1 << 20},
 		},
 	},
 	{
@@ -82,7 +84,8 @@ var goldenCases = []goldenCase{
 	{name: "git-checkout", script: withRepository, dir: "sub"},
 	{
 		name: "git-unguard", script: withRepository,
-		policy: policy.Policy{Files: policy.Files{Unguard: []string{"vendor", ".idea"}, Write: []string{".git/config"}}},
+		policy: policy.Policy{Files: policy.Files{Unguard: []string{"vendor", ".idea"},
+			Write: []string{".git/config"}}},
 	},
 	{name: "git-worktree", script: withWorktree},
 	{name: "git-worktree-forged", script: `repo ../main; echo "gitdir: $HOME/main/.git" >.git`},
@@ -117,7 +120,8 @@ var goldenCases = []goldenCase{
 		name: "agent", script: withCaches, environ: []string{"ANTHROPIC_API_KEY=hush", "GOPROXY=https://proxy.example"},
 		policy: policy.Policy{Agent: policy.AgentClaude},
 	},
-	{name: "agent-host-network", policy: policy.Policy{Agent: policy.AgentCodex, Net: policy.Net{Mode: policy.NetHost}}},
+	{name: "agent-host-network", policy: policy.Policy{Agent: policy.AgentCodex,
+		Net: policy.Net{Mode: policy.NetHost}}},
 	{
 		name: "routes",
 		policy: policy.Policy{
@@ -177,7 +181,8 @@ func TestGoldenNamedSandbox(t *testing.T) {
 		environ: []string{"TMPDIR=$TOP/home/scratch"},
 		options: Options{Named: true},
 		policy: policy.Policy{
-			Agent: policy.AgentGemini, Files: policy.Files{Deny: []string{"**/*.key"}}, Limits: policy.Limits{Memory: 1 << 30},
+			Agent: policy.AgentGemini, Files: policy.Files{Deny: []string{"**/*.key"}},
+			Limits: policy.Limits{Memory: 1 << 30},
 		},
 	}
 	w := c.world(t)
@@ -201,7 +206,8 @@ func TestGoldenNamedSandbox(t *testing.T) {
 	out.paths("other sources", sources.Paths)
 
 	environ := []string{
-		"PWD=/", "A_TOKEN=1", "B_TOKEN=2", "GEMINI_API_KEY=3", "http_proxy=x", "TMPDIR=/elsewhere", "XDG_RUNTIME_DIR=/run/x",
+		"PWD=/", "A_TOKEN=1", "B_TOKEN=2", "GEMINI_API_KEY=3", "http_proxy=x", "TMPDIR=/elsewhere",
+		"XDG_RUNTIME_DIR=/run/x",
 	}
 	asked := policy.Env{Pass: []string{"B_TOKEN"}, Set: map[string]string{"GOPATH": "/mine"}}
 	command, err := next.ForCommand(w.path("home/project/a")+"/../docs", w.path("home/project/docs"), environ, asked)
@@ -225,7 +231,8 @@ func (c goldenCase) world(t *testing.T) *world {
 	}
 	// With -F, the Plan does not depend on whether the machine has an ssh_config.
 	w.Environ = expand(append([]string{
-		"HOME=$TOP/home", "PWD=/stale", "EDITOR=vi", "API_TOKEN=hush", "https_proxy=http://p", "GIT_SSH_COMMAND=ssh -F x",
+		"HOME=$TOP/home", "PWD=/stale", "EDITOR=vi", "API_TOKEN=hush", "https_proxy=http://p",
+		"GIT_SSH_COMMAND=ssh -F x",
 	}, c.environ...))
 	w.Dir = filepath.Join(w.Dir, c.dir)
 	w.CallerDir = w.Dir
@@ -246,7 +253,8 @@ func (w *world) run(script string) {
 	cmd := exec.Command("sh", "-ec", prelude+script)
 	cmd.Dir = w.path("home/project")
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + w.Home, "GIT_CONFIG_NOSYSTEM=1", "GIT_TEMPLATE_DIR=", "GIT_ALLOW_PROTOCOL=file",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + w.Home, "GIT_CONFIG_NOSYSTEM=1", "GIT_TEMPLATE_DIR=",
+		"GIT_ALLOW_PROTOCOL=file",
 		"GIT_AUTHOR_NAME=T", "GIT_COMMITTER_NAME=T", "EMAIL=t@example.com",
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -360,7 +368,8 @@ func (out *printer) rules(title string, rules Rules) {
 		if !out.shows(rule.Path) {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%-7s %-7s %s %v: %s", rule.Access, rule.Origin, rule.Path, traits(rule), rule.Reason))
+		lines = append(lines, fmt.Sprintf("%-7s %-7s %s %v: %s", rule.Access, rule.Origin, rule.Path, traits(rule),
+			rule.Reason))
 		if rule.Text != nil {
 			lines = append(lines, fmt.Sprintf("    shows %q", *rule.Text))
 		}

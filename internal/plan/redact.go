@@ -85,7 +85,8 @@ func (r *resolver) copySettings(settings defaults.MovableSettings) {
 			continue
 		}
 		if text, redacted := r.markCopied(loc.Path); redacted {
-			r.plan.Copies = append(r.plan.Copies, Copy{Name: settings.Variable, Text: text, Variable: settings.Variable})
+			c := Copy{Name: settings.Variable, Text: text, Variable: settings.Variable}
+			r.plan.Copies = append(r.plan.Copies, c)
 		}
 		return
 	}

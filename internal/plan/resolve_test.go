@@ -41,14 +41,11 @@ func newWorld(t *testing.T, entries ...string) *world {
 		name, content, _ := strings.Cut(strings.ReplaceAll(entry, "$TOP", top), "=")
 		name, target, isLink := strings.Cut(name, "->")
 		dir, base := filepath.Split(name)
-		err := os.MkdirAll(w.path(dir), 0o755)
-		if err == nil && isLink {
-			err = os.Symlink(target, w.path(name))
-		} else if err == nil && base != "" {
-			err = os.WriteFile(w.path(name), []byte(content), 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
+		testhost.Must(t, os.MkdirAll(w.path(dir), 0o755))
+		if isLink {
+			testhost.Must(t, os.Symlink(target, w.path(name)))
+		} else if base != "" {
+			testhost.Must(t, os.WriteFile(w.path(name), []byte(content), 0o644))
 		}
 	}
 	return w
@@ -115,7 +112,8 @@ func TestWritePaths(t *testing.T) {
 	w := newWorld(t, "home/extra/", "home/file", "real/deep/", "home/link->../real/deep", "real/up/", "home/extra-not/")
 	p := w.resolve(writing("~/extra", "../file", "~/link", "~/link/../up"))
 	w.expect(p, map[string]Access{
-		"home/extra/new": Write, "home/file": Write, "real/deep": Write, "real/up": Write, "home/extra-not": Read, "home": Read,
+		"home/extra/new": Write, "home/file": Write, "real/deep": Write, "real/up": Write, "home/extra-not": Read,
+		"home": Read,
 	})
 	if rule := p.Rules.At(w.path("home/file")); rule.Origin != User || rule.IsDir {
 		t.Errorf("got %+v", rule)
@@ -143,7 +141,8 @@ func TestALinkThatACommandCouldHaveMadeGrantsNothingNew(t *testing.T) {
 }
 
 func TestALinkInACheckoutDoesNotMoveTheWorkspace(t *testing.T) {
-	w := newWorld(t, "secret/", "repo/.git/HEAD", "repo/out->$TOP/secret", "repo/a/in->..", "home/project/out->$TOP/secret")
+	w := newWorld(t, "secret/", "repo/.git/HEAD", "repo/out->$TOP/secret", "repo/a/in->..",
+		"home/project/out->$TOP/secret")
 	w.CallerDir = w.Dir
 	for _, link := range []string{"repo/out", "home/project/out"} {
 		w.Dir = w.CallerDir
@@ -192,9 +191,11 @@ func TestEnvironment(t *testing.T) {
 		"Z=\xff", "A_TOKEN=1", "B_TOKEN=2", "Z=again", "SET=old", "PWD=/elsewhere", "CORDON_SANDBOX=stale",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=http.extraHeader", "GIT_CONFIG_VALUE_0=Authorization: Bearer x",
 	}
-	p := w.resolve(policy.Policy{Env: policy.Env{Pass: []string{"B_TOKEN"}, Set: map[string]string{"SET": "", "C_TOKEN": "3"}}})
+	p := w.resolve(policy.Policy{Env: policy.Env{Pass: []string{"B_TOKEN"},
+		Set: map[string]string{"SET": "", "C_TOKEN": "3"}}})
 	want := []string{
-		"Z=\xff", "B_TOKEN=2", "Z=again", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=cordon.scrubbed", "GIT_CONFIG_VALUE_0=true",
+		"Z=\xff", "B_TOKEN=2", "Z=again", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=cordon.scrubbed",
+		"GIT_CONFIG_VALUE_0=true",
 		"PWD=" + w.Dir, "C_TOKEN=3", "SET=", "CORDON_SANDBOX=container",
 	}
 	if got := p.Environ(policy.BackendContainer); !slices.Equal(got, want) {

@@ -30,12 +30,12 @@ type Explanation struct {
 	// Publish holds HOSTPORT:PORT, and Forward ports.
 	Publish []string `json:"publish,omitempty"`
 	Forward []uint16 `json:"forward,omitempty"`
-	// Held lists the writable paths whose changes are held back.
-	Held   []string `json:"held,omitempty"`
-	Ptrace bool     `json:"ptrace"`
-	Userns bool     `json:"userns"`
-	Limits Limits   `json:"limits"`
-	Rules  []Rule   `json:"rules"`
+	// Reviewed lists the writable paths whose changes go into a change set.
+	Reviewed []string `json:"held,omitempty"`
+	Ptrace   bool     `json:"ptrace"`
+	Userns   bool     `json:"userns"`
+	Limits   Limits   `json:"limits"`
+	Rules    []Rule   `json:"rules"`
 	// Scrubbed names the variables that are left out.
 	Scrubbed   []string `json:"scrubbed"`
 	Unenforced []string `json:"unenforced"`
@@ -103,7 +103,7 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	}
 	e.Forward = slices.Sorted(maps.Keys(p.Routes.Forward))
 	for _, rule := range p.Reviewed {
-		e.Held = append(e.Held, rule.Path)
+		e.Reviewed = append(e.Reviewed, rule.Path)
 	}
 	for _, rule := range p.Rules {
 		e.Rules = append(e.Rules, convert(rule))
@@ -118,21 +118,27 @@ func convert(rule plan.Rule) Rule {
 // Ask adds the answer for a path, whose links lead to realPath.
 func (e *Explanation) Ask(path, realPath string) {
 	rule := e.plan.Rules.At(realPath)
-	if dir, isKernels := plan.KernelDir(realPath); isKernels && !rule.Device {
+	if dir, found := plan.KernelDir(realPath); found && !rule.Device {
 		rule = plan.Rule{Path: filepath.FromSlash(dir), Access: plan.Private, Reason: "the sandbox has its own"}
 	}
-	e.Paths = append(e.Paths, Answer{Path: path, RealPath: realPath, Access: rule.Access.String(), Rule: convert(rule), Caveat: e.caveat(rule)})
+	e.Paths = append(e.Paths, Answer{
+		Path:     path,
+		RealPath: realPath,
+		Access:   rule.Access.String(),
+		Rule:     convert(rule),
+		Caveat:   e.caveat(rule),
+	})
 }
 
 func (e *Explanation) caveat(rule plan.Rule) string {
 	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
 		return e.gaps[i].Why
 	}
-	lack := func(wall plan.Feature) string {
-		return backend.RowOf(wall).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
+	lack := func(feature plan.Feature) string {
+		return backend.RowOf(feature).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
 	}
 	switch {
-	case rule.Access == plan.Write && !rule.Kept && len(e.Held) > 0:
+	case rule.Access == plan.Write && !rule.Kept && len(e.Reviewed) > 0:
 		return "the writes are held back for review"
 	case rule.Access == plan.Private:
 		return lack(plan.FeatureOwnDevices)

@@ -26,62 +26,79 @@ var meanings = map[string]string{
 	"write":   "writable",
 }
 
+// A table aligns rows, and keeps their cells from acting on a terminal.
+type table struct{ *tabwriter.Writer }
+
+func (t table) row(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = rawtext.Printable(cell)
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+// list adds a row unless there are no items.
+func (t table) list(title string, items []string) {
+	if len(items) > 0 {
+		t.row(title, strings.Join(items, ", "))
+	}
+}
+
 // Write prints the answers if paths were asked about, and else the whole Plan.
 func (e *Explanation) Write(out io.Writer) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = rawtext.Printable(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	t := table{Writer: tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)}
+	for _, answer := range e.Paths {
+		e.writeAnswer(t, answer)
 	}
-	for _, a := range e.Paths {
-		if _, err := os.Lstat(a.RealPath); errors.Is(err, fs.ErrNotExist) {
-			row(a.RealPath + ": " + meanings[a.Access] + " (there is no such file now)")
-		} else {
-			row(a.RealPath + ": " + meanings[a.Access])
-		}
-		row(fmt.Sprintf("  by the %s rule on %s: %s", a.Rule.Origin, a.Rule.Path, a.Rule.Reason))
-		if a.Rule.Origin == plan.User.String() && len(e.PolicyFiles) > 0 {
-			row("  as a flag, or as its key in " + strings.Join(e.PolicyFiles, " or "))
-		}
-		if a.Caveat != "" {
-			row("  but " + a.Caveat)
-		}
+	if len(e.Paths) == 0 {
+		e.writePlan(t)
 	}
-	if len(e.Paths) > 0 {
-		return table.Flush()
+	return t.Flush()
+}
+
+func (e *Explanation) writeAnswer(t table, a Answer) {
+	verdict := a.RealPath + ": " + meanings[a.Access]
+	if _, err := os.Lstat(a.RealPath); errors.Is(err, fs.ErrNotExist) {
+		verdict += " (there is no such file now)"
 	}
-	row("backend", e.Backend)
-	row("workspace", e.Workspace)
-	row("starts in", e.Dir)
-	if len(e.PolicyFiles) > 0 {
-		row("policy files", strings.Join(e.PolicyFiles, ", "))
+	t.row(verdict)
+	t.row(fmt.Sprintf("  by the %s rule on %s: %s", a.Rule.Origin, a.Rule.Path, a.Rule.Reason))
+	if a.Rule.Origin == plan.User.String() && len(e.PolicyFiles) > 0 {
+		t.row("  as a flag, or as its key in " + strings.Join(e.PolicyFiles, " or "))
 	}
-	if len(e.Held) > 0 {
-		row("held back", strings.Join(e.Held, ", "))
+	if a.Caveat != "" {
+		t.row("  but " + a.Caveat)
 	}
-	row("network", e.Net)
-	for i, list := range [][]string{e.AllowHosts, e.DenyHosts, e.Publish, strings.Fields(strings.Trim(fmt.Sprint(e.Forward), "[]"))} {
-		if len(list) > 0 {
-			row([]string{"  but for hosts", "  and never", "  published", "  forwarded"}[i], strings.Join(list, ", "))
-		}
+}
+
+func (e *Explanation) writePlan(t table) {
+	var forwarded []string
+	for _, port := range e.Forward {
+		forwarded = append(forwarded, fmt.Sprint(port))
 	}
-	row("also allowed", orNone(e.allowed()))
-	row("limits", orNone(e.limits()))
-	row("scrubbed", orNone(e.Scrubbed))
+	t.row("backend", e.Backend)
+	t.row("workspace", e.Workspace)
+	t.row("starts in", e.Dir)
+	t.list("policy files", e.PolicyFiles)
+	t.list("held back", e.Reviewed)
+	t.row("network", e.Net)
+	t.list("  but for hosts", e.AllowHosts)
+	t.list("  and never", e.DenyHosts)
+	t.list("  published", e.Publish)
+	t.list("  forwarded", forwarded)
+	t.row("also allowed", orNone(e.allowed()))
+	t.row("limits", orNone(e.limits()))
+	t.row("scrubbed", orNone(e.Scrubbed))
 	for _, gap := range e.Unenforced {
-		row("not enforced", gap)
+		t.row("not enforced", gap)
 	}
 	for _, notice := range e.Notices {
-		row("notice", notice)
+		t.row("notice", notice)
 	}
-	row()
-	row("ACCESS", "FROM", "PATH", "WHY")
+	t.row()
+	t.row("ACCESS", "FROM", "PATH", "WHY")
 	for _, rule := range e.Rules {
-		row(rule.Access, rule.Origin, rule.Path, rule.Reason)
+		t.row(rule.Access, rule.Origin, rule.Path, rule.Reason)
 	}
-	return table.Flush()
 }
 
 func orNone(words []string) string { return cmp.Or(strings.Join(words, ", "), "none") }

@@ -10,13 +10,13 @@ import (
 	"strings"
 )
 
-// secretFragments condemn a name wherever they stand in it, as in PGPASSWORD.
+// secretFragments mark a name as secret wherever they stand in it, as in PGPASSWORD.
 var secretFragments = []string{
 	"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "WEBHOOK", "MNEMONIC",
 	"APIKEY", "ACCESSKEY", "AUTHKEY", "PRIVATEKEY", "PRIVKEY", "SSHPASS", "CONNECTION_STRING", "CONNECTIONSTRING",
 }
 
-// secretWords condemn a name only as whole words: AUTH, but not AUTHOR.
+// secretWords mark it only as whole words: AUTH, but not AUTHOR.
 var secretWords = []string{
 	"KEY", "KEYS", "AUTH", "OAUTH", "AUTHORIZATION", "BEARER", "CREDS", "PASS", "PWD", "PW", "PAT", "JWT",
 	"COOKIE", "DSN", "PRIVATE",
@@ -25,8 +25,8 @@ var secretWords = []string{
 // secretNames are patterns for secrets whose names give nothing away.
 var secretNames = []string{"BW_SESSION", "OP_SESSION_*", "TWILIO_ACCOUNT_SID"}
 
-// innocentNames are patterns for settings whose names only sound secret.
-var innocentNames = []string{
+// harmlessNames are patterns for settings whose names only sound secret.
+var harmlessNames = []string{
 	"PWD", "INIT_PWD",
 	"GIT_CONFIG_KEY_*",        // the name of a git setting
 	"COREPACK_INTEGRITY_KEYS", // public keys
@@ -41,7 +41,8 @@ var locationWords = []string{"FILE", "PATH", "DIR", "HOME"}
 // InVariable reports whether an environment variable looks like a credential.
 func InVariable(name, value string) bool {
 	// A proxy's address needs no scheme, and without one does not look like a URL.
-	return inValue(value) || inName(name, value) || strings.Contains(value, "@") && strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	isProxyLogin := strings.Contains(value, "@") && strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	return isProxyLogin || inValue(value) || inName(name, value)
 }
 
 func inName(name, value string) bool {
@@ -50,7 +51,7 @@ func inName(name, value string) bool {
 	suspect := matchesAny(secretNames, name) ||
 		slices.ContainsFunc(secretFragments, func(fragment string) bool { return strings.Contains(name, fragment) }) ||
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
-	if !suspect || matchesAny(innocentNames, name) {
+	if !suspect || matchesAny(harmlessNames, name) {
 		return false
 	}
 	return !slices.Contains(locationWords, words[len(words)-1]) || !filepath.IsAbs(value)

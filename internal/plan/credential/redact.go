@@ -16,14 +16,16 @@ var (
 	})
 	// setting matches a secret's key, what follows it, and its value, in INI, TOML, YAML and XML.
 	setting = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(` + strings.Join(secretKeyEndings, "|") + `)(["']?\s*[=:>]\s*|["']?\s+["'])("[^"]*"|'[^']*'|[^<\r\n]*)`)
+		const separator = `(["']?\s*[=:>]\s*|["']?\s+["'])`
+		const value = `("[^"]*"|'[^']*'|[^<\r\n]*)`
+		return regexp.MustCompile(`(?i)(` + strings.Join(secretKeyEndings, "|") + `)` + separator + value)
 	})
 )
 
 // secretKeyEndings end the keys that hold a secret in tools' settings.
 var secretKeyEndings = []string{
-	"token", "password", "passwd", "passphrase", "smtppass", "storepass", "keypass", "repopass", "secret", "_auth", "authident",
-	"apikey", "api_key", "api-key", "accesskey", "secretkey", "privatekey", "extraheader",
+	"token", "password", "passwd", "passphrase", "smtppass", "storepass", "keypass", "repopass", "secret",
+	"_auth", "authident", "apikey", "api_key", "api-key", "accesskey", "secretkey", "privatekey", "extraheader",
 }
 
 // Redact returns a tool's settings without their secrets. It keeps a reference

@@ -16,32 +16,37 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"GitHub", []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"}, 36, "_"},
-	{"GitLab", []string{"glpat-", "glrt-", "gldt-"}, 20, "_-"},
-	{"Google", []string{"AIzaSy"}, 33, `_-\`},
-	{"Google OAuth", []string{"ya29.", "GOCSPX-"}, 24, "_-"},
-	{"AWS", []string{"AKIA"}, 16, ""},
-	{"Stripe", []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_"}, 24, ""},
-	{"Slack", []string{"xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-"}, 1, "-"},
-	{"Slack webhook", []string{"hooks.slack.com/services/"}, 9, "/"},
-	{"Anthropic and OpenAI", []string{"sk-ant-", "sk-proj-", "sk-svcacct-"}, 20, "_-"},
-	{"PyPI", []string{"pypi-AgE"}, 50, "_-"},
-	{"Vault", []string{"hvs."}, 24, "_-"},
-	{"age", []string{"AGE-SECRET-KEY-"}, 50, ""},
+	{
+		issuer: "GitHub", prefixes: []string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"},
+		length: 36, also: "_",
+	},
+	{issuer: "GitLab", prefixes: []string{"glpat-", "glrt-", "gldt-"}, length: 20, also: "_-"},
+	{issuer: "Google", prefixes: []string{"AIzaSy"}, length: 33, also: `_-\`},
+	{issuer: "Google OAuth", prefixes: []string{"ya29.", "GOCSPX-"}, length: 24, also: "_-"},
+	{issuer: "AWS", prefixes: []string{"AKIA"}, length: 16},
+	{issuer: "Stripe", prefixes: []string{"sk_live_", "sk_test_", "rk_live_", "rk_test_"}, length: 24},
+	{issuer: "Slack", prefixes: []string{"xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-"}, length: 1, also: "-"},
+	{issuer: "Slack webhook", prefixes: []string{"hooks.slack.com/services/"}, length: 9, also: "/"},
+	{issuer: "Anthropic and OpenAI", prefixes: []string{"sk-ant-", "sk-proj-", "sk-svcacct-"}, length: 20, also: "_-"},
+	{issuer: "PyPI", prefixes: []string{"pypi-AgE"}, length: 50, also: "_-"},
+	{issuer: "Vault", prefixes: []string{"hvs."}, length: 24, also: "_-"},
+	{issuer: "age", prefixes: []string{"AGE-SECRET-KEY-"}, length: 50},
 }
 
 // wordShapes have prefixes that ordinary words hold too, such as "task-". They
 // count only as a whole word of exactly their length.
 var wordShapes = []shape{
-	{"AWS session", []string{"ASIA"}, 16, ""},
-	{"OpenAI", []string{"sk-"}, 48, ""},
-	{"npm", []string{"npm_"}, 36, ""},
-	{"Hugging Face", []string{"hf_"}, 34, ""},
+	{issuer: "AWS session", prefixes: []string{"ASIA"}, length: 16},
+	{issuer: "OpenAI", prefixes: []string{"sk-"}, length: 48},
+	{issuer: "npm", prefixes: []string{"npm_"}, length: 36},
+	{issuer: "Hugging Face", prefixes: []string{"hf_"}, length: 34},
 }
 
 // markers are followed by a secret, in any letter case, in a header or a
 // connection string.
-var markers = []string{"authorization: ", "password=", ";pwd=", "accountkey=", "sharedaccesskey=", "_authtoken=", "access_token="}
+var markers = []string{
+	"authorization: ", "password=", ";pwd=", "accountkey=", "sharedaccesskey=", "_authtoken=", "access_token=",
+}
 
 // inValue reports whether text holds something shaped like a credential.
 func inValue(text string) bool {
@@ -56,7 +61,9 @@ func inValue(text string) bool {
 
 func (s shape) in(text string) bool {
 	return slices.ContainsFunc(s.prefixes, func(prefix string) bool {
-		return anyAfter(text, prefix, func(rest string) bool { return run(rest, s.also, s.length) == s.length })
+		return anyAfter(text, prefix, func(rest string) bool {
+			return countWordChars(rest, s.also, s.length) == s.length
+		})
 	})
 }
 
@@ -64,7 +71,8 @@ func (s shape) isWordIn(text string) bool {
 	return slices.ContainsFunc(s.prefixes, func(prefix string) bool {
 		return anyAfter(text, prefix, func(rest string) bool {
 			before := text[:len(text)-len(rest)-len(prefix)]
-			return run(before[max(0, len(before)-1):], "", 1) == 0 && run(rest, s.also, s.length+1) == s.length
+			atWordStart := countWordChars(before[max(0, len(before)-1):], "", 1) == 0
+			return atWordStart && countWordChars(rest, s.also, s.length+1) == s.length
 		})
 	})
 }
@@ -80,12 +88,13 @@ func anyAfter(text, prefix string, test func(rest string) bool) bool {
 	}
 }
 
-// run counts the leading letters, digits and characters of also, up to limit.
-func run(text, also string, limit int) int {
+// countWordChars counts the leading letters, digits and characters of also, up to limit.
+func countWordChars(text, also string, limit int) int {
 	n := 0
 	for ; n < min(len(text), limit); n++ {
 		c := text[n]
-		if (c|0x20 < 'a' || c|0x20 > 'z') && (c < '0' || c > '9') && strings.IndexByte(also, c) < 0 {
+		isAlphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !isAlphanumeric && strings.IndexByte(also, c) < 0 {
 			break
 		}
 	}
@@ -97,7 +106,7 @@ func startsWord(rest string) bool {
 }
 
 func isPEMLabel(rest string) bool {
-	label := rest[:run(rest, " ", 64)]
+	label := rest[:countWordChars(rest, " ", 64)]
 	return strings.Contains(label, "private key") || label == "certificate"
 }
 
@@ -118,10 +127,11 @@ func hasURLPassword(rest string) bool {
 func isJWTRest(rest string) bool {
 	const longest = 10240
 	for range 2 {
-		var dotted bool
-		if rest, dotted = strings.CutPrefix(rest[run(rest, "_-", longest):], "."); !dotted {
+		after, dotted := strings.CutPrefix(rest[countWordChars(rest, "_-", longest):], ".")
+		if !dotted {
 			return false
 		}
+		rest = after
 	}
 	return true
 }

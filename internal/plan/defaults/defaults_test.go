@@ -8,7 +8,8 @@ import (
 func TestEveryPathHasAReason(t *testing.T) {
 	entries := slices.Concat(RedactedSettings, ProjectGuards, HomeGuards, NotCached, PrivateDirs, PrivateVariables,
 		windows.PrivateVariables, NeededPaths)
-	for _, store := range slices.Concat(CredentialStores, RootStores, macOS.CredentialStores, windows.CredentialStores) {
+	for _, store := range slices.Concat(CredentialStores, RootStores, macOS.CredentialStores,
+		windows.CredentialStores) {
 		entries = append(entries, Entry{Path: store.Path, Reason: store.Reason})
 	}
 	for _, guard := range GitGuards {

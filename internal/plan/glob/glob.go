@@ -18,8 +18,12 @@ import (
 
 const special = `*?[{`
 
-// The limits on a pattern: its length in bytes, and the spellings that one name's braces stand for.
-const maxLength, maxSpellings = 4096, 4096
+const (
+	// maxLength bounds a pattern, in bytes.
+	maxLength = 4096
+	// maxSpellings bounds the names that the braces in one segment stand for.
+	maxSpellings = 4096
+)
 
 // IsPattern reports whether text is more than a path.
 func IsPattern(text string) bool { return strings.ContainsAny(text, special) }
@@ -58,40 +62,41 @@ func Parse(base, text string) (Pattern, error) {
 		default:
 			s := segment{text: name, prefix: name}
 			if first := strings.IndexAny(name, special+`\`); first >= 0 {
-				s.prefix, s.suffix = name[:first], name[strings.LastIndexAny(name, special+`]}\`)+1:]
+				s.prefix = name[:first]
+				s.suffix = name[strings.LastIndexAny(name, special+`]}\`)+1:]
 			}
 			p.segments = append(p.segments, s)
 		}
 	}
-	p.trim("*")
-	for p.trim("**") {
-		continue
+	if p.endsIn("*") {
+		p.segments = p.segments[:len(p.segments)-1]
+	}
+	for p.endsIn("**") {
+		p.segments = p.segments[:len(p.segments)-1]
 	}
 	return p, nil
 }
 
-// spellings errs on the high side, and stops counting past the limit. A match may try each.
+// spellings estimates how many names the braces in name stand for, each of which a match may try.
+// It errs on the high side, and stops counting past the limit.
 func spellings(name string) int {
 	count := 1
 	for _, group := range strings.Split(name, "{")[1:] {
-		if count *= max(2, strings.Count(group, ",")+1); count > maxSpellings {
+		count *= max(2, strings.Count(group, ",")+1)
+		if count > maxSpellings {
 			break
 		}
 	}
 	return count
 }
 
-func (p *Pattern) trim(ending string) bool {
-	last := len(p.segments) - 1
-	if last < 0 || p.segments[last].text != ending {
-		return false
-	}
-	p.segments = p.segments[:last]
-	return true
+func (p *Pattern) endsIn(text string) bool {
+	return len(p.segments) > 0 && p.segments[len(p.segments)-1].text == text
 }
 
 func (s *segment) matches(name string) bool {
-	return strings.HasPrefix(name, s.prefix) && strings.HasSuffix(name, s.suffix) && doublestar.MatchUnvalidated(s.text, name)
+	return strings.HasPrefix(name, s.prefix) && strings.HasSuffix(name, s.suffix) &&
+		doublestar.MatchUnvalidated(s.text, name)
 }
 
 // A Match is a path that a pattern matched. Nothing beneath it is listed for
@@ -119,6 +124,7 @@ type walker struct {
 	starts, ends [256]bool
 }
 
+// admit adds a pattern's last segment to starts or ends.
 func (w *walker) admit(s segment) {
 	switch {
 	case s.suffix != "":
@@ -183,7 +189,8 @@ func (w *walker) visit(dir string, cursors []cursor) {
 // expand lets each "**" match nothing.
 func (w *walker) expand(cursors []cursor) (expanded []cursor) {
 	for _, c := range cursors {
-		for expanded = add(expanded, c); w.patterns[c.pattern].segments[c.at].text == "**"; {
+		expanded = add(expanded, c)
+		for w.patterns[c.pattern].segments[c.at].text == "**" {
 			c.at++
 			expanded = add(expanded, c)
 		}
@@ -191,7 +198,7 @@ func (w *walker) expand(cursors []cursor) (expanded []cursor) {
 	return expanded
 }
 
-// add passes over a cursor that is in the list already.
+// add appends a cursor unless it is in the list already.
 func add(cursors []cursor, c cursor) []cursor {
 	if last := len(cursors) - 1; last >= 0 && cursors[last].pattern == c.pattern && cursors[last].at >= c.at {
 		return cursors
@@ -199,17 +206,20 @@ func add(cursors []cursor, c cursor) []cursor {
 	return append(cursors, c)
 }
 
+// step advances the cursors over one entry of dir. tests holds the segment that each cursor is at.
 func (w *walker) step(dir string, entry fs.DirEntry, cursors []cursor, tests []*segment) {
 	name, isDir := entry.Name(), entry.IsDir()
 	var inside []cursor
 	for i, test := range tests {
 		next := cursors[i]
 		if test.text != "**" {
-			if next.at++; !test.matches(name) {
+			if !test.matches(name) {
 				continue
 			}
+			next.at++
 		}
 		if next.at == len(w.patterns[next.pattern].segments) {
+			// The pattern has matched, so it need not look inside.
 			for len(inside) > 0 && inside[len(inside)-1].pattern == next.pattern {
 				inside = inside[:len(inside)-1]
 			}

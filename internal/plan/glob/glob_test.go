@@ -15,7 +15,8 @@ import (
 
 func newTree(t testing.TB) (top string) {
 	top = t.TempDir()
-	for name := range strings.FieldsSeq(".env a/.env.local a/b/.env a/b/key.pem a/env .envs/x/.env keys/1 keys/2/3 c/a/b/z [x]") {
+	const files = ".env a/.env.local a/b/.env a/b/key.pem a/env .envs/x/.env keys/1 keys/2/3 c/a/b/z [x]"
+	for name := range strings.FieldsSeq(files) {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755); err != nil {
 			t.Fatal(err)
 		}
