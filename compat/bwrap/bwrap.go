@@ -97,13 +97,14 @@ func (o *options) spec(t *tree, caller Caller, command []string) *specs.Spec {
 	}
 	dir := t.firstDir(caller.Dir, home)
 	env := slices.DeleteFunc(slices.Clone(caller.Env), assigns("PWD"))
+	env = append(env, "PWD="+dir)
 
 	spec := specs.NewSandbox(caller.UID, caller.GID, o.hostNetwork)
 	spec.Root.Readonly = t.readOnly
 	spec.Mounts = t.mounts
 	spec.Cordon.Filter = o.filter
 	spec.Process.Args = command
-	spec.Process.Env = append(env, "PWD="+dir)
+	spec.Process.Env = env
 	spec.Process.Cwd = dir
 	if caller.UID == 0 {
 		spec.Linux.ReadonlyPaths = rootWritable
