@@ -35,29 +35,33 @@ type Verdict struct {
 type call struct {
 	Request
 	Verdict
+	// dir is the directory that the command starts in.
 	dir string
-	// sharedOnly says that dir is one of the shared sandbox's own.
+	// sharedOnly says that dir exists only in the shared sandbox.
 	sharedOnly bool
+	// fellBack says that dir is the workspace, since the requested one is missing.
+	fellBack bool
 	// asked holds the flags that the Request wants, and allow those that it runs with.
-	asked, allow      []string
+	asked, allow []string
+	// readOnly says that it may write nothing, and outside that it runs with no sandbox.
 	readOnly, outside bool
 	notices           []string
 	input             *input
-	// fellBack says that dir is not the one that was asked for.
-	fellBack bool
 
-	// patch is nil for an ordinary command. malformed says that Reason is what is wrong with it.
-	patch     patch.Patch
+	// patch is nil for an ordinary command.
+	patch    patch.Patch
+	patchDir string
+	// malformed says that the patch cannot be applied, for the Verdict's Reason.
 	malformed bool
-	patchDir  string
-	// files are the real paths that it changes, and beyond those that the sandbox cannot write.
-	files, beyond []string
-	// links tells of the names that lead elsewhere.
+	// files are the real paths that the patch changes, and unwritable those that the sandbox cannot write.
+	files, unwritable []string
+	// links has a note on each of the patch's paths that leads elsewhere.
 	links []string
 }
 
+// rule sets the Verdict, and returns c.
 func (c *call) rule(decision Decision, reason string) *call {
-	c.Verdict = Verdict{decision, reason}
+	c.Verdict = Verdict{Decision: decision, Reason: reason}
 	return c
 }
 
@@ -66,19 +70,19 @@ func (g *Gate) decide(ctx context.Context, r Request) (*call, error) {
 	if len(r.Args) == 0 || r.Timeout < 0 {
 		return c.rule(Reject, "there is no command, or its timeout is negative"), nil
 	}
-	patchCall, err := script.Patch(r.Args)
+	patchCall, isPatch, err := script.Patch(r.Args)
 	if err != nil {
 		return c.rule(Reject, err.Error()), nil
 	}
 	args := r.Args
-	if patchCall != nil {
+	if isPatch {
 		if c.patch, err = patch.Parse(patchCall.Text); err != nil {
-			c.malformed = true
-			return c.rule(Reject, err.Error()), nil
+			c.rejectPatch(err.Error())
+			return c, nil
 		}
 		args = script.PatchPrograms[:1]
 	}
-	c.Verdict, c.readOnly = g.byRules(args, c.patch != nil)
+	c.Verdict, c.readOnly = g.byRules(args, isPatch)
 	if c.Decision == Reject {
 		return c, nil
 	}
@@ -88,38 +92,41 @@ func (g *Gate) decide(ctx context.Context, r Request) (*call, error) {
 	if c.asked, err = anchorFlags(r.Allow, c.dir); err != nil {
 		return c.rule(Reject, err.Error()), nil
 	}
-	if c.allow = c.asked; patchCall != nil {
+	c.allow = c.asked
+	if isPatch {
 		if err := g.locatePatch(ctx, c, patchCall.Dir); err != nil || c.malformed {
 			return c, err
 		}
 	}
-	return g.settle(c), nil
+	return g.finishVerdict(c), nil
 }
 
-// byRules goes by the words alone. It leaves the Decision empty where a patch's paths settle it.
+// byRules decides from the command's words alone. It leaves the Decision empty where
+// that depends on a patch's paths.
 func (g *Gate) byRules(args []string, isPatch bool) (v Verdict, readOnly bool) {
 	if prefix := mentioned(args, g.rules.Reject); prefix != nil {
-		return Verdict{Reject, "a rule rejects " + shellword.Join(prefix)}, false
+		return Verdict{Decision: Reject, Reason: "a rule rejects " + shellword.Join(prefix)}, false
 	}
 	if prefix := mentioned(args, g.rules.Ask); prefix != nil {
-		return Verdict{Ask, "a rule asks before " + shellword.Join(prefix)}, false
+		return Verdict{Decision: Ask, Reason: "a rule asks before " + shellword.Join(prefix)}, false
 	}
 	if mode := g.rules.Mode; mode != policy.ModeSuggest && mode != policy.ModeAutoEdit {
-		return Verdict{Run, fmt.Sprintf("the mode %s runs it in the sandbox", mode)}, false
+		return Verdict{Decision: Run, Reason: fmt.Sprintf("the mode %s runs it in the sandbox", mode)}, false
 	}
 	commands, certain := script.Plain(args)
-	doubtful := slices.DeleteFunc(slices.Clone(commands), g.isAllowed)
-	switch harmless := certain && !slices.ContainsFunc(doubtful, func(c script.Command) bool { return !c.Harmless() }); {
-	case harmless && len(doubtful) == len(commands):
-		return Verdict{Run, "it is known to be harmless, and runs read-only"}, true
+	unlisted := slices.DeleteFunc(slices.Clone(commands), g.isAllowed)
+	harmless := certain && !slices.ContainsFunc(unlisted, func(c script.Command) bool { return !c.Harmless() })
+	switch {
+	case harmless && len(unlisted) == len(commands):
+		return Verdict{Decision: Run, Reason: "it is known to be harmless, and runs read-only"}, true
 	case harmless:
-		return Verdict{Run, "a rule allows it"}, false
+		return Verdict{Decision: Run, Reason: "a rule allows it"}, false
 	case isPatch && g.rules.Mode == policy.ModeAutoEdit:
 		return Verdict{}, false
 	case isPatch:
-		return Verdict{Ask, "it changes files"}, false
+		return Verdict{Decision: Ask, Reason: "it changes files"}, false
 	default:
-		return Verdict{Ask, "it is not known to be harmless"}, false
+		return Verdict{Decision: Ask, Reason: "it is not known to be harmless"}, false
 	}
 }
 
@@ -138,7 +145,8 @@ func mentioned(args []string, prefixes []policy.Prefix) (found policy.Prefix) {
 	}
 	script.Mentions(args, func(command []string) bool {
 		for _, prefix := range prefixes {
-			if len(prefix) > 0 && command[0] == path.Base(prefix[0]) && (len(prefix) == 1 || hasPrefix(command[1:], prefix[1:])) {
+			sameProgram := len(prefix) > 0 && command[0] == path.Base(prefix[0])
+			if sameProgram && (len(prefix) == 1 || hasPrefix(command[1:], prefix[1:])) {
 				found = prefix
 				return true
 			}
@@ -148,15 +156,17 @@ func mentioned(args []string, prefixes []policy.Prefix) (found policy.Prefix) {
 	return found
 }
 
-// settle adds what depends on paths, on what is asked for, and on earlier answers.
-func (g *Gate) settle(c *call) *call {
+// finishVerdict adds what depends on paths, on what is asked for, and on earlier answers.
+func (g *Gate) finishVerdict(c *call) *call {
 	switch {
 	case len(c.asked) > 0:
-		c.rule(Ask, "it asks for more permissions").readOnly = false
-	case c.Decision == "" && len(c.beyond) == 0:
+		c.rule(Ask, "it asks for more permissions")
+		c.readOnly = false
+	case c.Decision == "" && len(c.unwritable) == 0:
 		c.rule(Run, "the patch stays in the writable folders")
 	case c.Decision == "":
-		c.rule(Ask, "the sandbox will refuse a part of the patch: "+shellword.Join(c.beyond[:min(len(c.beyond), 3)]))
+		shown := c.unwritable[:min(len(c.unwritable), 3)]
+		c.rule(Ask, "the sandbox will refuse a part of the patch: "+shellword.Join(shown))
 	}
 	if allow, remembered := g.memory.recall(c); remembered {
 		c.allow = allow
@@ -168,7 +178,7 @@ func (g *Gate) settle(c *call) *call {
 	return c
 }
 
-// locate settles the working directory, before anyone is shown it.
+// locate resolves the working directory, so that a question shows the real one.
 func (g *Gate) locate(ctx context.Context, c *call) error {
 	written := g.options.Dir
 	if c.Dir != "" {
@@ -177,7 +187,8 @@ func (g *Gate) locate(ctx context.Context, c *call) error {
 	resolved, err := filepath.EvalSymlinks(written)
 	info, statErr := os.Stat(resolved)
 	usable := err == nil && statErr == nil && info.IsDir()
-	// A fresh sandbox would show its working directory, even one in the host's /tmp.
+	// A sandbox always shows its working directory, so one that is hidden, as in the
+	// host's /tmp, must not become that.
 	if usable && resolved != g.options.Dir && !paths.Within(resolved, g.workspace) {
 		found, err := g.fresh(ctx, nil, g.workspace).Resolve(resolved)
 		if err != nil {
@@ -189,21 +200,28 @@ func (g *Gate) locate(ctx context.Context, c *call) error {
 	case usable:
 		c.dir = resolved
 	case g.options.Share && !c.readOnly && len(c.Allow) == 0 && g.sharedHas(ctx, written):
-		c.dir, c.sharedOnly = written, true
+		c.dir = written
+		c.sharedOnly = true
 	default:
-		c.dir, c.fellBack = g.workspace, true
-		c.notices = append(c.notices, fmt.Sprintf("the sandbox has no folder %s, so the command starts in the workspace", shellword.Quote(written)))
+		c.dir = g.workspace
+		c.fellBack = true
+		c.notices = append(c.notices,
+			"the sandbox has no folder "+shellword.Quote(written)+", so the command starts in the workspace")
 	}
 	return nil
 }
 
-func (c *call) fail(why string) { c.rule(Reject, why).malformed = true }
+func (c *call) rejectPatch(why string) {
+	c.rule(Reject, why)
+	c.malformed = true
+}
 
+// locatePatch finds the files that a patch changes. cd is where its script changes to first.
 func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
-	// From the workspace, its names would be other files'.
+	// From the workspace, the patch's relative paths would name other files.
 	if c.fellBack {
 		c.notices = nil
-		c.fail("Failed to enter " + c.Dir + ": the sandbox has no such folder")
+		c.rejectPatch("Failed to enter " + c.Dir + ": the sandbox has no such folder")
 		return nil
 	}
 	c.patchDir = c.dir
@@ -218,7 +236,7 @@ func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
 		asked = append(asked, file, dir)
 	}
 	cmd := g.fresh(ctx, nil, g.workspace)
-	cmd.Policy, _ = widen(cmd.Policy, c.asked) // they were checked
+	cmd.Policy, _ = widen(cmd.Policy, c.asked) // anchorFlags has checked them.
 	found, err := cmd.Resolve(asked...)
 	if err != nil {
 		return err
@@ -226,14 +244,16 @@ func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
 	for i := 0; i+1 < len(found.Paths); i += 2 {
 		file, dir := found.Paths[i], found.Paths[i+1]
 		name := filepath.Join(dir.Real, filepath.Base(asked[i]))
-		if c.files = append(c.files, file.Real, name); !file.Writable || name != file.Real && !dir.Writable {
-			c.beyond = append(c.beyond, file.Real)
+		c.files = append(c.files, file.Real, name)
+		if !file.Writable || name != file.Real && !dir.Writable {
+			c.unwritable = append(c.unwritable, file.Real)
 		}
-		if file.Real != filepath.Clean(asked[i]) {
-			c.links = append(c.links, shellword.Quote(filepath.Clean(asked[i]))+" leads to "+shellword.Quote(file.Real))
+		if written := filepath.Clean(asked[i]); written != file.Real {
+			c.links = append(c.links, shellword.Quote(written)+" leads to "+shellword.Quote(file.Real))
 		}
 		if file.Private && (!g.options.Share || len(c.asked) > 0) {
-			c.fail("Failed to write " + file.Real + ": the sandbox has a folder of its own there, which would end with the patch; --write opens the host's")
+			c.rejectPatch("Failed to write " + file.Real + ": the sandbox has a folder of its own there, " +
+				"which would end with the patch; --write opens the host's")
 		}
 	}
 	return nil

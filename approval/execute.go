@@ -16,19 +16,23 @@ import (
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
-// apart is said of a command that cannot use the shared sandbox.
-const apart = "in a sandbox of its own, without the shared one's /tmp and servers"
+// notShared describes a command that cannot use the shared sandbox.
+const notShared = "in a sandbox of its own, without the shared one's /tmp and servers"
 
 // fresh returns a Cmd for a sandbox of its own.
 func (g *Gate) fresh(ctx context.Context, args []string, dir string) *sandbox.Cmd {
 	cmd := sandbox.CommandContext(ctx, "")
-	cmd.Args, cmd.Dir, cmd.Denials = args, dir, true
-	cmd.Policy, cmd.PolicyFiles, cmd.Binary = g.options.Policy, g.options.PolicyFiles, g.options.Binary
+	cmd.Args = args
+	cmd.Dir = dir
+	cmd.Denials = true
+	cmd.Policy = g.options.Policy
+	cmd.PolicyFiles = g.options.PolicyFiles
+	cmd.Binary = g.options.Binary
 	return cmd
 }
 
-// open returns the shared sandbox. It makes a new one in the place of ended.
-func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.Sandbox, notices []report.Notice, err error) {
+// openShared returns the shared sandbox. It makes a new one in the place of ended.
+func (g *Gate) openShared(ctx context.Context, ended *sandbox.Sandbox) (*sandbox.Sandbox, []report.Notice, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed {
@@ -37,12 +41,19 @@ func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.S
 	if g.shared != nil && g.shared != ended {
 		return g.shared, nil, nil
 	}
+	var notices []report.Notice
 	if ended != nil {
-		_ = ended.Close() // it has ended
-		notices = gateNotes("the shared sandbox had ended, so this is a new one, with an empty /tmp and no background processes")
+		_ = ended.Close() // Its processes are gone already.
+		notices = gateNotes("the shared sandbox had ended, so this is a new one, " +
+			"with an empty /tmp and no background processes")
 	}
+	var err error
 	g.shared, err = sandbox.Open(ctx, sandbox.Options{
-		Policy: g.options.Policy, PolicyFiles: g.options.PolicyFiles, Denials: true, Dir: g.workspace, Binary: g.options.Binary,
+		Policy:      g.options.Policy,
+		PolicyFiles: g.options.PolicyFiles,
+		Denials:     true,
+		Dir:         g.workspace,
+		Binary:      g.options.Binary,
 	})
 	if err != nil {
 		return nil, nil, err
@@ -52,11 +63,12 @@ func (g *Gate) open(ctx context.Context, ended *sandbox.Sandbox) (box *sandbox.S
 
 func (g *Gate) sharedHas(ctx context.Context, dir string) bool {
 	g.mu.Lock()
-	box := g.shared
-	if g.mu.Unlock(); box == nil {
+	shared := g.shared
+	g.mu.Unlock()
+	if shared == nil {
 		return false
 	}
-	cmd := box.CommandContext(ctx, "true")
+	cmd := shared.CommandContext(ctx, "true")
 	cmd.Dir = dir
 	return cmd.Run() == nil
 }
@@ -79,9 +91,9 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 	if cmd.Policy, err = widen(cmd.Policy, c.allow); err != nil {
 		return Result{}, err
 	}
-	// The shared sandbox holds the host's ports.
-	if cmd.ReadOnly = c.readOnly; g.options.Share {
-		cmd.Policy.Net.Publish = nil
+	cmd.ReadOnly = c.readOnly
+	if g.options.Share {
+		cmd.Policy.Net.Publish = nil // The shared sandbox holds the host's ports.
 	}
 	if len(c.allow) > 0 {
 		return g.collect(c, cmd, notice.GateNote("it ran with "+shellword.Join(c.allow)))
@@ -89,15 +101,17 @@ func (g *Gate) execute(ctx context.Context, c *call) (Result, error) {
 	return g.collect(c, cmd)
 }
 
+// executeShared tries once more, in a new sandbox, if the shared one has ended.
 func (g *Gate) executeShared(ctx context.Context, c *call, args []string) (result Result, err error) {
-	var box *sandbox.Sandbox
+	var shared *sandbox.Sandbox
 	for range 2 {
 		var notices []report.Notice
-		if box, notices, err = g.open(ctx, box); err != nil {
+		if shared, notices, err = g.openShared(ctx, shared); err != nil {
 			break
 		}
-		cmd := box.CommandContext(ctx, "")
-		cmd.Args, cmd.Dir = args, c.dir
+		cmd := shared.CommandContext(ctx, "")
+		cmd.Args = args
+		cmd.Dir = c.dir
 		if result, err = g.collect(c, cmd, notices...); !errors.Is(err, sandbox.ErrEnded) {
 			break
 		}
@@ -112,25 +126,31 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...report.Notice) (Res
 		timeout = min(timeout, g.timeout)
 	}
 	half := (g.options.MaxOutput + 1) / 2
-	stdout, stderr := &output{live: c.Stdout, half: half}, &output{live: c.Stderr, half: half}
+	stdout := &output{live: c.Stdout, half: half}
+	stderr := &output{live: c.Stderr, half: half}
 	stdin, done, err := c.input.open()
 	if err != nil {
 		return Result{}, err
 	}
 	defer done()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Policy.Limits.Timeout = stdin, stdout.writer(), stderr.writer(), policy.Duration(timeout)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout.writer(), stderr.writer()
+	cmd.Policy.Limits.Timeout = policy.Duration(timeout)
 	err = cmd.Run()
-	ended, r := cmd.Report, c.result()
+	ended := cmd.Report
 	if ended.Outcome == report.SetupFailed {
 		if ended.ExitCode == report.StatusSetupFailed {
 			return Result{}, err
 		}
-		fmt.Fprintln(stderr, ended.Error) // as a shell would
+		fmt.Fprintln(stderr, ended.Error) // A shell reports a missing program there too.
 	} else if ended.Error != "" {
 		notices = append(notices, report.Notice{Code: ended.Code, Level: report.Info, Text: ended.Error})
 	}
-	r.Stdout, r.Stderr, r.Watched = stdout.finish(), stderr.finish(), ended.Watched
-	r.OutputText, r.Metadata = cmp.Or(r.Stdout, r.Stderr), Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
+	r := c.result()
+	r.Stdout = stdout.finish()
+	r.Stderr = stderr.finish()
+	r.OutputText = cmp.Or(r.Stdout, r.Stderr)
+	r.Watched = ended.Watched
+	r.Metadata = Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
 	denials, details := ended.Denials, ended.NoticeDetails
 	if c.readOnly && !c.outside {
 		denials, details = withoutWrites(denials, details)
@@ -138,7 +158,7 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...report.Notice) (Res
 	r.Denials = denials
 	r.addNotices(slices.Concat(notices, details)...)
 	if c.readOnly && g.options.Share && ended.ExitCode != 0 {
-		r.addNotices(notice.GateNote("as a harmless command it ran read-only, " + apart))
+		r.addNotices(notice.GateNote("as a harmless command it ran read-only, " + notShared))
 	}
 	return r, nil
 }

@@ -91,12 +91,17 @@ func New(ctx context.Context, options Options) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	g.rules, g.timeout, g.workspace = found.Policy.Approval, time.Duration(found.Policy.Limits.Timeout), found.Workspace
+	g.workspace = found.Workspace
+	g.timeout = time.Duration(found.Policy.Limits.Timeout)
+	g.rules = found.Policy.Approval
 	g.rules.Mode = cmp.Or(g.rules.Mode, policy.ModeSuggest)
-	// Else a command's directory would choose its workspace.
-	g.options.Policy.Files.Workspace, g.options.Dir, g.options.Binary = found.Workspace, found.Paths[0].Real, found.Binary
+	// The workspace is fixed here, or each command's directory would choose its own.
+	g.options.Policy.Files.Workspace = found.Workspace
+	g.options.Dir = found.Paths[0].Real
+	g.options.Binary = found.Binary
 	g.options.MaxOutput = cmp.Or(options.MaxOutput, DefaultMaxOutput)
-	g.options.AskOnFailure = g.rules.Mode == policy.ModeOnFailure || options.AskOnFailure && g.rules.Mode != policy.ModeNever
+	g.options.AskOnFailure = g.rules.Mode == policy.ModeOnFailure ||
+		options.AskOnFailure && g.rules.Mode != policy.ModeNever
 	return g, nil
 }
 
@@ -148,12 +153,12 @@ func (g *Gate) try(ctx context.Context, c *call) (Result, error) {
 	defer c.input.close()
 	result, err := g.execute(ctx, c)
 	for retries := 0; retries < maxRetries && err == nil; retries++ {
-		offer, worthIt := g.offerRetry(c, result)
-		if !worthIt {
+		offer, offered := g.offerRetry(c, result)
+		if !offered {
 			break
 		}
 		if c.input.lost {
-			return result.noting("no retry is offered, since its input was too long to keep"), nil
+			return result.withNotice("no retry is offered, since its input was too long to keep"), nil
 		}
 		answer, askErr := g.ask(ctx, c, offer)
 		if !answer.Choice.approves() {
@@ -162,7 +167,7 @@ func (g *Gate) try(ctx context.Context, c *call) (Result, error) {
 		g.approve(c, answer, offer.Allow)
 		again, retryErr := g.execute(ctx, c)
 		if retryErr != nil {
-			return result.noting("the retry did not start: " + Failure(retryErr).Metadata.Reason), nil
+			return result.withNotice("the retry did not start: " + Failure(retryErr).Metadata.Reason), nil
 		}
 		result = again
 	}
@@ -174,7 +179,8 @@ func (g *Gate) try(ctx context.Context, c *call) (Result, error) {
 func (g *Gate) Close() (notices []string, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.closed = true; g.shared == nil {
+	g.closed = true
+	if g.shared == nil {
 		return nil, nil
 	}
 	return g.shared.Down()

@@ -51,7 +51,9 @@ func grantOf(flag string) (g grant, known bool) {
 	case "--allow-userns":
 		g = switchGrant(func(p *policy.Policy) **bool { return &p.Allow.Userns })
 	case "--net":
-		g = grant{hasValue: true, apply: func(p *policy.Policy, mode string) error { return p.Net.Mode.UnmarshalText([]byte(mode)) }}
+		g = grant{hasValue: true, apply: func(p *policy.Policy, mode string) error {
+			return p.Net.Mode.UnmarshalText([]byte(mode))
+		}}
 	case "--allow-host":
 		g = grant{hasValue: true, apply: func(p *policy.Policy, host string) error {
 			p.Net.AllowHosts = append(p.Net.AllowHosts, "")
@@ -75,33 +77,37 @@ func splitFlags(words []string) (flags [][]string, err error) {
 			width = 2
 		}
 		if !known {
-			return nil, fmt.Errorf("%.80q is no permission that can be asked for; give the words of a denial's flags one by one", words[0])
+			return nil, fmt.Errorf("%.80q is no permission that can be asked for; "+
+				"give the words of a denial's flags one by one", words[0])
 		}
 		if len(words) < width || words[width-1] == "" {
 			return nil, fmt.Errorf("%s needs a value", words[0])
 		}
-		flags, words = append(flags, slices.Clone(words[:width])), words[width:]
+		flags = append(flags, slices.Clone(words[:width]))
+		words = words[width:]
 	}
 	return flags, nil
 }
 
-// anchorFlags checks a Request's, and makes their paths absolute.
+// anchorFlags checks a Request's flags, and makes their paths absolute.
 func anchorFlags(words []string, dir string) ([]string, error) {
 	flags, err := splitFlags(words)
+	if err != nil {
+		return nil, err
+	}
 	for _, flag := range flags {
 		if g, _ := grantOf(flag[0]); g.isPath {
 			flag[1] = paths.Anchor(flag[1], dir)
 		}
 	}
-	if err == nil {
-		_, err = widen(policy.Policy{}, slices.Concat(flags...))
-	}
-	return slices.Concat(flags...), err
+	anchored := slices.Concat(flags...)
+	_, err = widen(policy.Policy{}, anchored)
+	return anchored, err
 }
 
 // joinFlags adds more to words, each flag once.
 func joinFlags(words, more []string) []string {
-	flags, _ := splitFlags(slices.Concat(words, more)) // both were checked, or are cordon's own
+	flags, _ := splitFlags(slices.Concat(words, more)) // Both were checked, or come from denials.
 	var kept [][]string
 	for _, flag := range flags {
 		if !slices.ContainsFunc(kept, func(other []string) bool { return slices.Equal(flag, other) }) {
@@ -111,10 +117,10 @@ func joinFlags(words, more []string) []string {
 	return slices.Concat(kept...)
 }
 
-// withoutSpent drops each grant on a path that is gone, or that the command now wants to
-// remove, which a grant of its own would prevent.
-func withoutSpent(words []string, denials []report.Denial) []string {
-	flags, _ := splitFlags(words) // they were checked
+// withoutStaleWrites drops each --write of a path that is gone, or that the command now
+// wants to remove, which a grant of its own would prevent.
+func withoutStaleWrites(words []string, denials []report.Denial) []string {
+	flags, _ := splitFlags(words) // They were checked.
 	return slices.Concat(slices.DeleteFunc(flags, func(flag []string) bool {
 		if flag[0] != "--write" || !filepath.IsAbs(flag[1]) {
 			return false
@@ -124,9 +130,13 @@ func withoutSpent(words []string, denials []report.Denial) []string {
 	})...)
 }
 
+// widen returns base with the flags in words applied.
 func widen(base policy.Policy, words []string) (policy.Policy, error) {
-	var more policy.Policy
 	flags, err := splitFlags(words)
+	if err != nil {
+		return base, err
+	}
+	var more policy.Policy
 	for _, flag := range flags {
 		g, _ := grantOf(flag[0])
 		if err := g.apply(&more, flag[len(flag)-1]); err != nil {
@@ -134,9 +144,9 @@ func widen(base policy.Policy, words []string) (policy.Policy, error) {
 		}
 	}
 	wider := base.Merge(more)
-	// The whole network holds these, and cannot be combined with them.
+	// The host's network includes these, and cannot be combined with them.
 	if more.Net.Mode == policy.NetHost {
 		wider.Net.AllowHosts, wider.Net.Forward, wider.Net.Publish = nil, nil, nil
 	}
-	return wider, err
+	return wider, nil
 }

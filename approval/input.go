@@ -8,16 +8,17 @@ import (
 // maxReplayed bounds the input that is kept for a retry.
 const maxReplayed = 16 << 20
 
-// An input gives each try at a command its standard input from the start. Else a
-// retry of `tee file` would empty the file.
+// An input gives each attempt at a command its standard input from the start.
+// Otherwise a retry of `tee file` would empty the file.
 type input struct {
 	source io.Reader
 	// seeker is source, if that can go back to start.
 	seeker io.Seeker
 	start  int64
 
-	// pieces is nil unless source is being recorded. lost says that it was too long.
+	// pieces carries what is read from a source that cannot seek. It is nil for any other.
 	pieces chan []byte
+	// kept holds the pieces so writeEnd, unless lost says that they passed maxReplayed.
 	kept   []byte
 	lost   bool
 	closed chan struct{}
@@ -39,8 +40,8 @@ func newInput(source io.Reader, retries bool) *input {
 	return in
 }
 
-func isDevice[Stream any](stream Stream) bool {
-	file, isFile := any(stream).(*os.File)
+func isDevice(stream any) bool {
+	file, isFile := stream.(*os.File)
 	if !isFile {
 		return false
 	}
@@ -48,7 +49,7 @@ func isDevice[Stream any](stream Stream) bool {
 	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
 
-// open returns the reader for one try. done must follow its end.
+// open returns the reader for one attempt. The caller must call done after it.
 func (in *input) open() (reader io.Reader, done func(), err error) {
 	if in.seeker != nil {
 		_, err = in.seeker.Seek(in.start, io.SeekStart)
@@ -57,52 +58,62 @@ func (in *input) open() (reader io.Reader, done func(), err error) {
 		return in.source, func() {}, err
 	}
 	if in.source != nil {
-		go in.record(in.source)
+		go in.readPieces(in.source)
 		in.source = nil
 	}
-	near, far, err := os.Pipe()
+	readEnd, writeEnd, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
-	over, fed := make(chan struct{}), make(chan struct{})
+	stop, fed := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(fed)
-		defer far.Close()
-		in.feed(far, over)
+		defer writeEnd.Close()
+		in.feed(writeEnd, stop)
 	}()
-	return near, func() {
-		close(over)
-		near.Close()
-		far.Close()
+	return readEnd, func() {
+		close(stop)
+		readEnd.Close()
+		writeEnd.Close()
 		<-fed
 	}, nil
 }
 
-func (in *input) record(source io.Reader) {
+func (in *input) readPieces(source io.Reader) {
 	defer close(in.pieces)
-	for err := error(nil); err == nil; {
-		piece, n := make([]byte, 32<<10), 0
-		n, err = source.Read(piece)
+	for {
+		piece := make([]byte, 32<<10)
+		n, err := source.Read(piece)
 		select {
 		case in.pieces <- piece[:n]:
 		case <-in.closed:
 			return
 		}
+		if err != nil {
+			return
+		}
 	}
 }
 
-func (in *input) feed(to io.Writer, over <-chan struct{}) {
-	for _, err := to.Write(in.kept); err == nil; {
+// feed writes what earlier attempts have read, and then the rest of the source.
+func (in *input) feed(to io.Writer, stop <-chan struct{}) {
+	if _, err := to.Write(in.kept); err != nil {
+		return
+	}
+	for {
 		select {
 		case piece, open := <-in.pieces:
 			if !open {
 				return
 			}
-			if in.lost = in.lost || len(in.kept)+len(piece) > maxReplayed; !in.lost {
+			in.lost = in.lost || len(in.kept)+len(piece) > maxReplayed
+			if !in.lost {
 				in.kept = append(in.kept, piece...)
 			}
-			_, err = to.Write(piece)
-		case <-over:
+			if _, err := to.Write(piece); err != nil {
+				return
+			}
+		case <-stop:
 			return
 		}
 	}

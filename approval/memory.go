@@ -9,7 +9,7 @@ import (
 // memory holds what a person approved for always.
 type memory struct {
 	mu sync.Mutex
-	// commands has the flags that each runs with.
+	// commands maps a call's key to the flags that it runs with.
 	commands map[string][]string
 	patches  []approvedPatch
 }
@@ -46,7 +46,8 @@ func (m *memory) recall(c *call) (allow []string, remembered bool) {
 		return allow, remembered
 	}
 	for _, approved := range slices.Backward(m.patches) {
-		if slices.Equal(approved.asked, c.asked) && !slices.ContainsFunc(c.files, func(file string) bool { return !approved.files[file] }) {
+		isNew := func(file string) bool { return !approved.files[file] }
+		if slices.Equal(approved.asked, c.asked) && !slices.ContainsFunc(c.files, isNew) {
 			return approved.allow, true
 		}
 	}

@@ -25,8 +25,9 @@ func (o *output) writer() io.Writer {
 
 func (o *output) Write(data []byte) (int, error) {
 	room := min(o.half-len(o.head), len(data))
-	o.head, o.tail = append(o.head, data[:room]...), append(o.tail, data[room:]...)
-	// Now and then, so that each byte is moved about once.
+	o.head = append(o.head, data[:room]...)
+	o.tail = append(o.tail, data[room:]...)
+	// Trimming is rare, so that each byte is moved about once.
 	if len(o.tail) > 4*o.half+64<<10 {
 		o.trim()
 	}
@@ -40,17 +41,21 @@ func (o *output) Write(data []byte) (int, error) {
 
 func (o *output) trim() {
 	if extra := len(o.tail) - o.half; extra > 0 {
-		o.dropped, o.tail = o.dropped+int64(extra), o.tail[:copy(o.tail, o.tail[extra:])]
+		o.dropped += int64(extra)
+		o.tail = o.tail[:copy(o.tail, o.tail[extra:])]
 	}
 }
 
 // finish returns all that is kept.
 func (o *output) finish() string {
-	head, rest := o.head, ""
-	if o.trim(); o.dropped > 0 {
+	o.trim()
+	head := o.head
+	var rest string
+	if o.dropped > 0 {
 		// No character is cut in two.
 		for i := 1; i < utf8.UTFMax && len(o.tail) > 0 && !utf8.RuneStart(o.tail[0]); i++ {
-			o.dropped, o.tail = o.dropped+1, o.tail[1:]
+			o.dropped++
+			o.tail = o.tail[1:]
 		}
 		for i := 1; i < utf8.UTFMax && i <= len(o.head); i++ {
 			if end := o.head[len(o.head)-i:]; utf8.RuneStart(end[0]) && !utf8.FullRune(end) {
@@ -59,8 +64,9 @@ func (o *output) finish() string {
 		}
 		rest = fmt.Sprintf("\n[output truncated: %d bytes left out]\n", o.dropped+int64(len(o.head)-len(head)))
 	}
-	if rest += string(o.tail); o.live != nil && rest != "" {
-		_, _ = io.WriteString(o.live, rest) // the Result has it too
+	rest += string(o.tail)
+	if o.live != nil && rest != "" {
+		_, _ = io.WriteString(o.live, rest) // The Result has it too.
 	}
 	return string(head) + rest
 }

@@ -24,7 +24,8 @@ func TestOutputKeepsItsHeadAndTail(t *testing.T) {
 		if !cut && (kept != whole || live.String() != whole) || cut != (len(whole) > 2*o.half) {
 			t.Fatalf("got %q and %q", kept, &live)
 		}
-		if cut && (!utf8.ValidString(kept) || !strings.HasPrefix(whole, head) || !strings.HasSuffix(whole, tail) || count != strconv.Itoa(len(whole)-len(head)-len(tail))) {
+		if cut && (!utf8.ValidString(kept) || !strings.HasPrefix(whole, head) || !strings.HasSuffix(whole, tail) ||
+			count != strconv.Itoa(len(whole)-len(head)-len(tail))) {
 			t.Fatalf("got %q", kept)
 		}
 	})

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxRetries bounds the offers for one command, which may meet one wall after another.
+	// maxRetries bounds the offers for one command, which may meet one restriction after another.
 	maxRetries = 5
 	// maxOffered bounds the flags of a retry, which a person must read.
 	maxOffered      = 40
@@ -42,8 +42,12 @@ const (
 	Outside
 )
 
+// String returns the choice's name in lower case.
 func (c Choice) String() string {
-	return map[Choice]string{No: "no", Yes: "yes", Always: "always", Stop: "stop", Explain: "explain", Outside: "outside"}[c]
+	names := map[Choice]string{
+		No: "no", Yes: "yes", Always: "always", Stop: "stop", Explain: "explain", Outside: "outside",
+	}
+	return names[c]
 }
 
 func (c Choice) approves() bool { return c == Yes || c == Always || c == Outside }
@@ -105,7 +109,8 @@ func (q Question) Text() string {
 	if extra := len(q.Denials) - maxShown; extra > 0 {
 		lines = append(lines, fmt.Sprintf("Denied: %d more", extra))
 	}
-	if lines = slices.Concat(lines, q.Notes, q.Explanation); len(q.Allow) > 0 {
+	lines = slices.Concat(lines, q.Notes, q.Explanation)
+	if len(q.Allow) > 0 {
 		lines = append(lines, "Yes adds to the sandbox: "+shellword.Join(q.Allow))
 	}
 	for i, line := range lines {
@@ -123,19 +128,30 @@ func (q Question) Label(c Choice) string {
 		return "yes, in the sandbox"
 	case c == Always && q.Patch != "":
 		return "always, for patches to these files"
+	case c == Always:
+		return "always, for this exact command and folder"
+	case c == No:
+		return "no, and let the agent go on"
+	case c == Stop:
+		return "no, and stop the agent"
+	case c == Explain:
+		return "explain"
+	case c == Outside:
+		return "retry OUTSIDE the sandbox, with all your files, keys and network"
 	default:
-		return map[Choice]string{
-			Always: "always, for this exact command and folder", No: "no, and let the agent go on", Stop: "no, and stop the agent",
-			Explain: "explain", Outside: "retry OUTSIDE the sandbox, with all your files, keys and network",
-		}[c]
+		return ""
 	}
 }
 
 func (c *call) question() Question {
 	q := Question{
-		Args: c.Args, Dir: cmp.Or(c.patchDir, c.dir), Reason: c.Reason, Justification: c.Justification, Allow: c.allow,
-		Notes:   slices.Concat(c.notices, c.links),
-		Choices: []Choice{Yes, Always, No, Stop, Explain},
+		Args:          c.Args,
+		Dir:           cmp.Or(c.patchDir, c.dir),
+		Reason:        c.Reason,
+		Justification: c.Justification,
+		Allow:         c.allow,
+		Notes:         slices.Concat(c.notices, c.links),
+		Choices:       []Choice{Yes, Always, No, Stop, Explain},
 	}
 	if c.patch != nil {
 		q.Patch = c.patch.String()
@@ -143,46 +159,55 @@ func (c *call) question() Question {
 	return q
 }
 
-// offerRetry reports whether the sandbox may be to blame for a failure.
-func (g *Gate) offerRetry(c *call, result Result) (q Question, worthIt bool) {
-	blameless := result.Watched && len(result.Denials) == 0
-	if !g.options.AskOnFailure || result.Metadata.ExitCode == 0 || blameless || c.outside || c.sharedOnly {
+// offerRetry returns the question to ask, if the sandbox may have caused a failure.
+func (g *Gate) offerRetry(c *call, result Result) (q Question, offered bool) {
+	deniedNothing := result.Watched && len(result.Denials) == 0
+	if !g.options.AskOnFailure || result.Metadata.ExitCode == 0 || deniedNothing || c.outside || c.sharedOnly {
 		return q, false
 	}
 	q = c.question()
-	q.Retry, q.Denials, q.Reason = true, result.Denials, "the sandbox denied it something"
+	q.Retry = true
+	q.Denials = result.Denials
+	q.Reason = "the sandbox denied it something"
 	if len(result.Denials) == 0 {
 		q.Reason = "the sandbox may be the cause; its denials cannot be watched here"
 	}
-	q.Allow = withoutSpent(q.Allow, result.Denials)
+	q.Allow = withoutStaleWrites(q.Allow, result.Denials)
 	for _, denial := range result.Denials {
 		if len(q.Allow) < maxOffered {
 			q.Allow = joinFlags(q.Allow, denial.Allow)
 		}
 	}
-	if q.Choices = []Choice{Yes, Always, No, Stop, Explain, Outside}; slices.Equal(joinFlags(c.allow, q.Allow), joinFlags(c.allow, nil)) {
-		q.Allow, q.Choices = nil, q.Choices[2:]
+	q.Choices = []Choice{Yes, Always, No, Stop, Explain, Outside}
+	if slices.Equal(joinFlags(c.allow, q.Allow), joinFlags(c.allow, nil)) {
+		// No new flag would help, so a retry in the sandbox is pointless.
+		q.Allow = nil
+		q.Choices = []Choice{No, Stop, Explain, Outside}
 	}
 	return q, true
 }
 
 var errNobody = errors.New("there is nobody to ask")
 
-// ask returns No with any error.
+// ask puts q to the person, again after each Explain. With an error, the answer is No.
 func (g *Gate) ask(ctx context.Context, c *call, q Question) (Answer, error) {
 	if g.options.Ask == nil {
 		return Answer{}, errNobody
 	}
 	if g.options.Share && len(q.Allow) > 0 {
-		q.Notes = append(q.Notes, "It would run "+apart+".")
+		q.Notes = append(q.Notes, "It would run "+notShared+".")
 	}
 	for range maxExplanations {
 		shown := q
-		shown.Args, shown.Allow, shown.Choices = slices.Clone(q.Args), slices.Clone(q.Allow), slices.Clone(q.Choices)
+		shown.Args = slices.Clone(q.Args)
+		shown.Allow = slices.Clone(q.Allow)
+		shown.Choices = slices.Clone(q.Choices)
 		answer, err := g.options.Ask(ctx, shown)
-		switch err = cmp.Or(err, ctx.Err()); {
+		switch {
 		case err != nil:
 			return Answer{}, err
+		case ctx.Err() != nil:
+			return Answer{}, ctx.Err()
 		case !slices.Contains(q.Choices, answer.Choice):
 			return Answer{}, nil
 		case answer.Choice != Explain:
@@ -194,7 +219,9 @@ func (g *Gate) ask(ctx context.Context, c *call, q Question) (Answer, error) {
 }
 
 func (g *Gate) approve(c *call, answer Answer, allow []string) {
-	if c.allow, c.outside = allow, answer.Choice == Outside; answer.Choice == Always {
+	c.allow = allow
+	c.outside = answer.Choice == Outside
+	if answer.Choice == Always {
 		g.memory.remember(c)
 	}
 }
@@ -204,11 +231,12 @@ func (g *Gate) explain(c *call) (lines []string) {
 	switch {
 	case c.patch != nil:
 		lines = append(lines, "It changes all of its files or none, from inside the sandbox.")
-		for _, file := range c.beyond {
+		for _, file := range c.unwritable {
 			lines = append(lines, "The sandbox as it is cannot write "+shellword.Quote(file))
 		}
 	case !certain:
-		lines = append(lines, "Its script has expansions, redirections or other syntax, so what it runs cannot be told from its text.")
+		lines = append(lines, "Its script has expansions, redirections or other syntax, "+
+			"so what it runs cannot be told from its text.")
 	default:
 		for _, command := range commands {
 			what := "may do anything that the sandbox allows"
@@ -218,5 +246,6 @@ func (g *Gate) explain(c *call) (lines []string) {
 			lines = append(lines, fmt.Sprintf("%s: %s", shellword.Join(command.Args), what))
 		}
 	}
-	return append(lines, fmt.Sprintf("The sandbox's workspace is %s. `cordon explain` lists all that it allows.", shellword.Quote(g.workspace)))
+	return append(lines, fmt.Sprintf("The sandbox's workspace is %s. `cordon explain` lists all that it allows.",
+		shellword.Quote(g.workspace)))
 }

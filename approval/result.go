@@ -82,7 +82,8 @@ func gateNotes(texts ...string) []report.Notice {
 
 func (c *call) refuse(kind, reason string) Result {
 	r := c.result()
-	r.OutputText, r.Metadata = Aborted, Metadata{ExitCode: report.StatusSetupFailed, Error: kind, Reason: reason}
+	r.OutputText = Aborted
+	r.Metadata = Metadata{ExitCode: report.StatusSetupFailed, Error: kind, Reason: reason}
 	return r
 }
 
@@ -92,7 +93,8 @@ func (c *call) declined(answer Answer, err error) Result {
 		reason = fmt.Sprintf("%s, and %v", c.Reason, err)
 	}
 	r := c.refuse(ErrorUnapproved, reason)
-	r.Message, r.Stop = answer.Message, answer.Choice == Stop
+	r.Message = answer.Message
+	r.Stop = answer.Choice == Stop
 	return r
 }
 
@@ -100,21 +102,25 @@ func (c *call) declined(answer Answer, err error) Result {
 func (c *call) malformedPatch() Result {
 	r := c.result()
 	r.Stderr = c.Reason + "\n"
-	if r.OutputText, r.Metadata.ExitCode = r.Stderr, 1; c.Stderr != nil {
-		_, _ = io.WriteString(c.Stderr, r.Stderr) // the Result has it too
+	r.OutputText = r.Stderr
+	r.Metadata.ExitCode = 1
+	if c.Stderr != nil {
+		_, _ = io.WriteString(c.Stderr, r.Stderr) // The Result has it too.
 	}
 	return r
 }
 
 // withoutRetry keeps the failure, which the agent needs more than a refusal.
 func (r Result) withoutRetry(answer Answer, err error) Result {
-	if r.Message, r.Stop = answer.Message, answer.Choice == Stop; err != nil {
-		return r.noting("a retry needs approval, and " + err.Error())
+	r.Message = answer.Message
+	r.Stop = answer.Choice == Stop
+	if err != nil {
+		return r.withNotice("a retry needs approval, and " + err.Error())
 	}
 	return r
 }
 
-func (r Result) noting(text string) Result {
+func (r Result) withNotice(text string) Result {
 	r.addNotices(notice.GateNote(text))
 	return r
 }

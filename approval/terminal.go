@@ -35,7 +35,8 @@ func AskOnTerminal(ctx context.Context, q Question) (Answer, error) {
 	const reset = "\x1b[0m\x0f\x1b(B"
 	fmt.Fprintf(out, "%s\ncordon: %s\n%s", reset, colourPatch(q), &menu)
 	lines := bufio.NewScanner(in)
-	for fmt.Fprint(out, "> "); lines.Scan(); fmt.Fprint(out, "Type one of the letters, and Enter.\n> ") {
+	fmt.Fprint(out, "> ")
+	for lines.Scan() {
 		typed := strings.ToLower(strings.TrimSpace(lines.Text()))
 		if typed == "" {
 			return Answer{}, nil
@@ -51,6 +52,7 @@ func AskOnTerminal(ctx context.Context, q Question) (Answer, error) {
 			lines.Scan()
 			return Answer{Message: strings.TrimSpace(lines.Text())}, nil
 		}
+		fmt.Fprint(out, "Type one of the letters, and Enter.\n> ")
 	}
 	return Answer{}, errors.New("the terminal gave no answer")
 }
@@ -60,8 +62,9 @@ func colourPatch(q Question) string {
 		return q.Text()
 	}
 	lines := strings.Split(q.Text(), "\n")
+	colours := map[string]string{"  +": "32", "  -": "31", "  *": "1"} // green, red and bold
 	for i, line := range lines {
-		if colour := map[string]string{"  +": "32", "  -": "31", "  *": "1"}[line[:min(3, len(line))]]; colour != "" {
+		if colour := colours[line[:min(3, len(line))]]; colour != "" {
 			lines[i] = "\x1b[" + colour + "m" + line + "\x1b[0m"
 		}
 	}

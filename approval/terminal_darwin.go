@@ -8,5 +8,6 @@ import (
 
 // dropTypeAhead keeps keys that were meant for something else from being the answer.
 func dropTypeAhead(terminal *os.File) {
-	_ = unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCFLUSH, unix.TCIFLUSH) // if it has hung up, the read says so
+	// If the terminal has hung up, the read that follows reports it.
+	_ = unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCFLUSH, unix.TCIFLUSH)
 }

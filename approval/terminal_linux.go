@@ -10,5 +10,6 @@ import (
 
 // dropTypeAhead keeps keys that were meant for something else from being the answer.
 func dropTypeAhead(terminal *os.File) {
-	_ = unix.IoctlSetInt(wire.Descriptor(terminal), unix.TCFLSH, unix.TCIFLUSH) // if it has hung up, the read says so
+	// If the terminal has hung up, the read that follows reports it.
+	_ = unix.IoctlSetInt(wire.Descriptor(terminal), unix.TCFLSH, unix.TCIFLUSH)
 }

@@ -8,12 +8,14 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 )
 
-// ownVariables returns those of environ that cordon may go by, and that are fit for a command line.
+// ownVariables returns the variables in environ that may affect cordon itself. It leaves
+// out credentials, since the result goes on a command line.
 func ownVariables(environ []string) (own []string) {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		first := append(filepath.SplitList(value), "")[0]
-		matters := filepath.IsAbs(first) || strings.HasPrefix(name, "CORDON_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+		list := filepath.SplitList(value)
+		isPath := len(list) > 0 && filepath.IsAbs(list[0])
+		matters := isPath || strings.HasPrefix(name, "CORDON_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 		if matters && (!credential.InVariable(name, value) || exists(value)) {
 			own = append(own, entry)
 		}

@@ -21,8 +21,8 @@ import (
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
-// maxOrderSize is what Linux takes as one argument.
-const maxOrderSize = 128<<10 - 1
+// maxArgumentSize is what Linux takes as one argument.
+const maxArgumentSize = 128<<10 - 1
 
 // Options are the embedding program's, which is trusted as a Request is not.
 type Options struct {
@@ -60,33 +60,41 @@ func Command(ctx context.Context, request Request, options Options) (Spawn, erro
 		return Spawn{}, err
 	}
 	base := sandbox.CommandContext(ctx, request.Command)
-	base.Policy, base.PolicyFiles, base.Binary, base.Dir = options.Policy, options.PolicyFiles, options.Binary, dir
+	base.Policy = options.Policy
+	base.PolicyFiles = options.PolicyFiles
+	base.Binary = options.Binary
+	base.Dir = dir
 	found, err := checkGrants(base, asked)
-	if err == nil && options.Policy.Files.Workspace == "" {
-		err = checkWorkspace(ctx, found)
-	}
 	if err != nil {
 		return Spawn{}, err
 	}
+	if options.Policy.Files.Workspace == "" {
+		if err := checkWorkspace(ctx, found); err != nil {
+			return Spawn{}, err
+		}
+	}
 	spawn := Spawn{Program: found.Binary, Cwd: dir}
 	spawn.Env, asked.Env = environment(request.Env, permissions.Sanitization, found.Policy)
-	order, err := json.Marshal(control.Request{
+	rules, err := json.Marshal(control.Request{
 		Policy: asked.Merge(options.Policy), PolicyFiles: options.PolicyFiles, OwnEnv: ownVariables(os.Environ()),
 	})
 	if err != nil {
 		return Spawn{}, fmt.Errorf("policy: %w", err)
 	}
-	if len(order) > maxOrderSize {
-		return Spawn{}, fmt.Errorf("the rules take %d bytes, and a command line has room for %d; name folders in place of files", len(order), maxOrderSize)
+	if len(rules) > maxArgumentSize {
+		return Spawn{}, fmt.Errorf("the rules take %d bytes, and a command line has room for %d; "+
+			"name folders in place of files", len(rules), maxArgumentSize)
 	}
-	spawn.Args = slices.Concat([]string{"sandbox", "--" + control.PreparedFlag, string(order), "-C", dir, "--", request.Command}, request.Args)
+	spawn.Args = slices.Concat([]string{"sandbox", "--" + control.PreparedFlag, string(rules), "-C", dir, "--"},
+		[]string{request.Command}, request.Args)
 	return spawn, nil
 }
 
 // grants returns the rules that permissions stand for.
 func grants(permissions Permissions, dir string) (p policy.Policy, err error) {
 	locate := func(path string) (absolute string, exists bool) {
-		if absolute = filepath.Clean(path); !filepath.IsAbs(path) {
+		absolute = filepath.Clean(path)
+		if !filepath.IsAbs(path) {
 			absolute = filepath.Join(dir, path)
 		}
 		_, err := os.Stat(absolute)
@@ -97,7 +105,8 @@ func grants(permissions Permissions, dir string) (p policy.Policy, err error) {
 		if !exists && path != "" {
 			absolute, exists = locate(filepath.Dir(absolute))
 			if home, _ := os.UserHomeDir(); paths.IsRoot(absolute) || absolute == filepath.Clean(home) {
-				return p, fmt.Errorf("allowedPaths: %s is missing, and its folder is too much to make writable unasked; create it first", path)
+				return p, fmt.Errorf("allowedPaths: %s is missing, "+
+					"and its folder is too much to make writable unasked; create it first", path)
 			}
 		}
 		if exists {
@@ -121,7 +130,8 @@ func grants(permissions Permissions, dir string) (p policy.Policy, err error) {
 	return p, nil
 }
 
-// checkGrants resolves the sandbox without them. A rule of their own would beat the one that protects a path.
+// checkGrants refuses a grant on what the sandbox protects. It resolves the sandbox without
+// the grants, since a grant's own rule would override the protecting one.
 func checkGrants(base *sandbox.Cmd, asked policy.Policy) (*sandbox.Resolution, error) {
 	wanted := slices.Concat(asked.Files.WriteIfExists, asked.Files.Read)
 	found, err := base.Resolve(wanted...)
@@ -129,21 +139,23 @@ func checkGrants(base *sandbox.Cmd, asked policy.Policy) (*sandbox.Resolution, e
 		return nil, err
 	}
 	for i, path := range found.Paths {
-		var wall string
+		var restriction string
 		switch writes := i < len(asked.Files.WriteIfExists) && !path.Writable; {
 		case isHidden(path):
-			wall = "hides"
+			restriction = "hides"
 		case writes && path.Guarded:
-			wall = "guards"
+			restriction = "guards"
 		case writes && (path.Restricted || found.Policy.Preset == policy.PresetReadOnly):
-			wall = "keeps read-only"
+			restriction = "keeps read-only"
 		default:
 			continue
 		}
-		return nil, fmt.Errorf("the request asks for %s, which the sandbox %s; only a flag or a policy can lift that", wanted[i], wall)
+		return nil, fmt.Errorf("the request asks for %s, which the sandbox %s; "+
+			"only a flag or a policy can lift that", wanted[i], restriction)
 	}
 	if asked.Net.Mode == policy.NetHost && limitsNetwork(found.Policy) {
-		return nil, errors.New("the request asks for the whole network, but the policy closes it or names hosts or ports; drop one of the two")
+		return nil, errors.New("the request asks for the whole network, " +
+			"but the policy closes it or names hosts or ports; drop one of the two")
 	}
 	return found, nil
 }
@@ -161,33 +173,40 @@ func isHidden(path sandbox.Path) bool {
 // checkWorkspace keeps a cwd in a credential store from opening that as the workspace.
 func checkWorkspace(ctx context.Context, found *sandbox.Resolution) error {
 	elsewhere := sandbox.CommandContext(ctx, "")
-	elsewhere.Binary, elsewhere.ReadOnly, elsewhere.Policy.Preset = found.Binary, true, policy.PresetReadOnly
+	elsewhere.Binary = found.Binary
+	elsewhere.ReadOnly = true
+	elsewhere.Policy.Preset = policy.PresetReadOnly
 	elsewhere.Dir = filepath.VolumeName(found.Workspace) + string(filepath.Separator)
 	seen, err := elsewhere.Resolve(found.Workspace)
 	if err == nil && (isHidden(seen.Paths[0]) || seen.Paths[0].Guarded) {
-		return fmt.Errorf("cwd would make %s the workspace, which the sandbox hides or guards; name the workspace with -w", found.Workspace)
+		return fmt.Errorf("cwd would make %s the workspace, which the sandbox hides or guards; "+
+			"name the workspace with -w", found.Workspace)
 	}
 	return err
 }
 
-// steering start the names that would act on cordon's own process, before it could put them aside.
-var steering = []string{"LD_", "DYLD_", "GCONV_PATH", "_CORDON", "_LIBCONTAINER"}
+// startupPrefixes start the names of the variables that would act on cordon's own process as it
+// starts. They reach the command through the policy instead.
+var startupPrefixes = []string{"LD_", "DYLD_", "GCONV_PATH", "_CORDON", "_LIBCONTAINER"}
 
 // environment returns the variables to spawn with, and what the sandbox must do besides.
-func environment(given map[string]string, config Sanitization, trusted policy.Policy) (env map[string]string, rules policy.Env) {
-	env, rules.Set = Scrub(given, config), map[string]string{}
-	needs, _ := agent.NeedsOf(trusted.Agent) // no agent has no keys
+func environment(given map[string]string, config Sanitization, trusted policy.Policy) (map[string]string, policy.Env) {
+	env := Scrub(given, config)
+	rules := policy.Env{Set: map[string]string{}}
+	needs, _ := agent.NeedsOf(trusted.Agent) // Without an agent there are no keys.
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if slices.Contains(trusted.Env.Pass, name) || slices.Contains(needs.Keys, name) || name == "SSH_AUTH_SOCK" && policy.On(trusted.Allow.SSHAgent) {
+		if slices.Contains(trusted.Env.Pass, name) || slices.Contains(needs.Keys, name) ||
+			name == "SSH_AUTH_SOCK" && policy.On(trusted.Allow.SSHAgent) {
 			env[name] = given[name]
 		}
 		switch value, kept := env[name]; {
 		case !kept:
 		case strings.HasPrefix(strings.ToUpper(name), ownPrefix):
 			rules.Pass = append(rules.Pass, name)
-		case slices.ContainsFunc(steering, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		case slices.ContainsFunc(startupPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 			delete(env, name)
-			if _, isSet := trusted.Env.Set[name]; !isSet && trusted.Preset != policy.PresetStrict && !credential.InVariable(name, value) {
+			_, isSet := trusted.Env.Set[name]
+			if !isSet && trusted.Preset != policy.PresetStrict && !credential.InVariable(name, value) {
 				rules.Set[name] = value
 			}
 		}

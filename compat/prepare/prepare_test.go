@@ -46,7 +46,8 @@ func run(t *testing.T, script, keys string, base policy.Policy) string {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), s.Program, s.Args...)
-	cmd.Dir, cmd.Env = "/", []string{}
+	cmd.Dir = "/"
+	cmd.Env = []string{}
 	for name, value := range s.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -66,7 +67,8 @@ func TestPathsInBothShapes(t *testing.T) {
 		`"env": {}`:                           ". ro",
 		`"cwd": "~/d"`:                        ". d",
 		`"config": {"allowedPaths": ["~/a"]}`: ". ro a",
-		`"policy": {"allowedPaths": ["../a", "~/b/missing", ""], "additionalPermissions": {"fileSystem": {"read": ["ro", "no"], "write": ["~/c", "~/d/no"]}}}`: ". a b c",
+		`"policy": {"allowedPaths": ["../a", "~/b/missing", ""],
+			"additionalPermissions": {"fileSystem": {"read": ["ro", "no"], "write": ["~/c", "~/d/no"]}}}`: ". a b c",
 	} {
 		if got := run(t, script, keys, policy.Policy{}); got != want {
 			t.Errorf("%s: wrote %q, want %q", keys, got, want)
@@ -77,9 +79,12 @@ func TestPathsInBothShapes(t *testing.T) {
 func TestNetwork(t *testing.T) {
 	own, _ := os.Readlink("/proc/self/ns/net")
 	for keys, shared := range map[string]bool{
-		`"policy": {"networkAccess": false}`: false, `"policy": {"networkAccess": true}`: true, `"policy": {"additionalPermissions": {"network": true}}`: true,
+		`"policy": {"networkAccess": false}`:                     false,
+		`"policy": {"networkAccess": true}`:                      true,
+		`"policy": {"additionalPermissions": {"network": true}}`: true,
 	} {
-		if got := run(t, "readlink /proc/self/ns/net", keys, policy.Policy{Backend: policy.BackendContainer}); (got == own) != shared {
+		got := run(t, "readlink /proc/self/ns/net", keys, policy.Policy{Backend: policy.BackendContainer})
+		if (got == own) != shared {
 			t.Errorf("%s: in %s, and this process in %s", keys, got, own)
 		}
 	}
@@ -87,9 +92,11 @@ func TestNetwork(t *testing.T) {
 
 func TestARequestUnblocksNoVariable(t *testing.T) {
 	got := run(t, "echo $A $B $MY_TOKEN $DB_PASS $GEMINI_CLI_TOKEN $NPM_TOKEN $LD_BIND_NOW ${UNSET-unset}", `
-		"env": {"A": "a", "B": "b", "MY_TOKEN": "hush", "DB_PASS": "hush", "GEMINI_CLI_TOKEN": "own", "NPM_TOKEN": "passed", "LD_BIND_NOW": "1", "UNSET": null},
-		"config": {"sanitizationConfig": {"allowedEnvironmentVariables": ["MY_TOKEN", "DB_PASS"], "blockedEnvironmentVariables": ["b"],
-		"enableEnvironmentVariableRedaction": false}}`, policy.Policy{Env: policy.Env{Pass: []string{"NPM_TOKEN"}}})
+		"env": {"A": "a", "B": "b", "MY_TOKEN": "hush", "DB_PASS": "hush", "GEMINI_CLI_TOKEN": "own",
+			"NPM_TOKEN": "passed", "LD_BIND_NOW": "1", "UNSET": null},
+		"config": {"sanitizationConfig": {"allowedEnvironmentVariables": ["MY_TOKEN", "DB_PASS"],
+			"blockedEnvironmentVariables": ["b"], "enableEnvironmentVariableRedaction": false}}`,
+		policy.Policy{Env: policy.Env{Pass: []string{"NPM_TOKEN"}}})
 	if want := "a own passed 1 unset"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -99,7 +106,8 @@ func TestTheRequestsEnvironmentDoesNotSteerCordon(t *testing.T) {
 	write(t, ".ssh/id", "secret")
 	write(t, "project/planted/cordon/policy.toml", "files.read = ['~/.ssh']")
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", write(t, "cloud.json", "secret"))
-	const keys = `"env": {"XDG_CONFIG_HOME": "~/project/planted", "HOME": "/usr", "LD_PRELOAD": "none.so", "_CORDON_IDS": "1 1"}`
+	const keys = `"env": {"XDG_CONFIG_HOME": "~/project/planted", "HOME": "/usr",
+		"LD_PRELOAD": "none.so", "_CORDON_IDS": "1 1"}`
 	if got := run(t, "echo $HOME; cat ~/.ssh/id ~/cloud.json; true", keys, policy.Policy{}); got != "/usr" {
 		t.Errorf("got %q", got)
 	}
@@ -111,10 +119,12 @@ func TestTheRequestsEnvironmentDoesNotSteerCordon(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	write(t, ".ssh/sub/id", "secret")
 	write(t, "mine/file", "")
-	for _, name := range []string{".config/cordon/policy.toml", ".bashrc", ".codex/config.toml", "docs/sub/file", "project/.envrc"} {
+	for _, name := range []string{".config/cordon/policy.toml", ".bashrc", ".codex/config.toml", "docs/sub/file",
+		"project/.envrc"} {
 		write(t, name, "")
 	}
-	base := policy.Policy{Files: policy.Files{Deny: []string{"~/mine"}, Read: []string{"~/docs"}}, Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}}
+	base := policy.Policy{Files: policy.Files{Deny: []string{"~/mine"}, Read: []string{"~/docs"}},
+		Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}}
 	for keys, want := range map[string]string{
 		`"policy": {"allowedPaths": ["~/.ssh"]}`:                                         "the sandbox hides",
 		`"policy": {"allowedPaths": ["~/.ssh/missing"]}`:                                 "the sandbox hides",
@@ -143,11 +153,14 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzReadRequest(f *testing.F) {
-	f.Add(`{"command": "a", "env": {"A_TOKEN": "b", "C": null}, "policy": {"sanitizationConfig": {"allowedEnvironmentVariables": ["a_token"]}}}`)
+	f.Add(`{"command": "a", "env": {"A_TOKEN": "b", "C": null}, ` +
+		`"policy": {"sanitizationConfig": {"allowedEnvironmentVariables": ["a_token"]}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		request, _ := prepare.ReadRequest(strings.NewReader(text))
 		for name := range prepare.Scrub(request.Env, request.Policy.Sanitization) {
-			if name = strings.ToUpper(name); strings.Contains(name, "TOKEN") && !strings.HasPrefix(name, "GEMINI_CLI_") && !strings.HasPrefix(name, "GIT_CONFIG_") {
+			name = strings.ToUpper(name)
+			if strings.Contains(name, "TOKEN") && !strings.HasPrefix(name, "GEMINI_CLI_") &&
+				!strings.HasPrefix(name, "GIT_CONFIG_") {
 				t.Errorf("%s was kept", name)
 			}
 		}

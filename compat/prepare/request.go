@@ -72,10 +72,12 @@ func ReadRequest(from io.Reader) (Request, error) {
 		return request, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
-		return request, errors.New(`it is empty; send JSON such as {"command": "ls", "args": [], "cwd": "/src/app", "env": {}}`)
+		return request, errors.New(`it is empty; send JSON such as ` +
+			`{"command": "ls", "args": [], "cwd": "/src/app", "env": {}}`)
 	}
 	if err := textfile.UnmarshalJSON(data, &request); err != nil {
-		return request, errors.New(strings.Replace(err.Error(), "env must be a string", "a value in env must be a string", 1))
+		message := strings.Replace(err.Error(), "env must be a string", "a value in env must be a string", 1)
+		return request, errors.New(message)
 	}
 	// A null is JavaScript's variable that is not set.
 	var strict struct {

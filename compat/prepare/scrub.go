@@ -15,14 +15,18 @@ var (
 	alwaysAllowed = []string{
 		"PATH", "HOME", "LANG", "SHELL", "TMPDIR", "USER", "LOGNAME", "TERM", "COLORTERM",
 		"SYSTEMROOT", "COMSPEC", "PATHEXT", "WINDIR", "TEMP", "TMP", "USERPROFILE", "SYSTEMDRIVE",
-		"ADDITIONAL_CONTEXT", "AVAILABLE_LABELS", "BRANCH_NAME", "DESCRIPTION", "EVENT_NAME", "GITHUB_ENV", "IS_PULL_REQUEST",
-		"ISSUES_TO_TRIAGE", "ISSUE_BODY", "ISSUE_NUMBER", "ISSUE_TITLE", "PULL_REQUEST_NUMBER", "REPOSITORY", "TITLE", "TRIGGERING_ACTOR",
+		"ADDITIONAL_CONTEXT", "AVAILABLE_LABELS", "BRANCH_NAME", "DESCRIPTION", "EVENT_NAME", "GITHUB_ENV",
+		"IS_PULL_REQUEST", "ISSUES_TO_TRIAGE", "ISSUE_BODY", "ISSUE_NUMBER", "ISSUE_TITLE", "PULL_REQUEST_NUMBER",
+		"REPOSITORY", "TITLE", "TRIGGERING_ACTOR",
 	}
 	neverAllowed = []string{
-		"CLIENT_ID", "DB_URI", "CONNECTION_STRING", "AWS_DEFAULT_REGION", "AZURE_CLIENT_ID", "AZURE_TENANT_ID", "SLACK_WEBHOOK_URL",
-		"TWILIO_ACCOUNT_SID", "DATABASE_URL", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_ACCOUNT", "FIREBASE_PROJECT_ID",
+		"CLIENT_ID", "DB_URI", "CONNECTION_STRING", "AWS_DEFAULT_REGION", "AZURE_CLIENT_ID", "AZURE_TENANT_ID",
+		"SLACK_WEBHOOK_URL", "TWILIO_ACCOUNT_SID", "DATABASE_URL", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_ACCOUNT",
+		"FIREBASE_PROJECT_ID",
 	}
-	secretFragments = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT"}
+	secretFragments = []string{
+		"TOKEN", "SECRET", "PASSWORD", "PASSWD", "KEY", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT",
+	}
 )
 
 // secretValue matches upper-cased text. It sets no upper bound on a part's length, so
@@ -53,7 +57,8 @@ func Scrub(env map[string]string, config Sanitization) map[string]string {
 			return false
 		case strings.HasPrefix(name, "GIT_CONFIG_"):
 			return true
-		case slices.Contains(neverAllowed, name), slices.ContainsFunc(secretFragments, func(f string) bool { return strings.Contains(name, f) }):
+		case slices.Contains(neverAllowed, name),
+			slices.ContainsFunc(secretFragments, func(f string) bool { return strings.Contains(name, f) }):
 			return false
 		default:
 			return allowed[name] || !blocked[name] && (!strict || slices.Contains(alwaysAllowed, name))

@@ -37,28 +37,36 @@ func newBench(cordon string, rounds int) (b *bench, err error) {
 	if b.top, err = os.MkdirTemp(parent, "cordon-bench-"); err != nil {
 		return nil, err
 	}
-	// A directory of its own: libcontainer must copy a binary whose directory holds its state.
-	b.home, b.cordon = filepath.Join(b.top, "home"), filepath.Join(b.top, "bin/cordon")
+	// The binary gets a directory of its own, since libcontainer must copy one that lies beside its state.
+	b.cordon = filepath.Join(b.top, "bin/cordon")
+	b.home = filepath.Join(b.top, "home")
 	b.workspace = filepath.Join(b.home, "project")
-	if err := b.furnish(cordon); err != nil {
+	if err := b.setUp(cordon); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(b.top))
 	}
 	return b, nil
 }
 
-func (b *bench) furnish(cordon string) error {
+func (b *bench) setUp(cordon string) error {
 	binary, err := os.ReadFile(cordon)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(os.Mkdir(filepath.Dir(b.cordon), 0o755), os.WriteFile(b.cordon, binary, 0o755), os.Chmod(b.top, 0o755))
-	if err == nil && b.user != nil {
-		err = os.Chown(b.top, unprivilegedID, unprivilegedID)
-	}
+	err = errors.Join(os.Mkdir(filepath.Dir(b.cordon), 0o755), os.WriteFile(b.cordon, binary, 0o755),
+		os.Chmod(b.top, 0o755), b.giveToUser(b.top))
 	if err != nil {
 		return err
 	}
-	return b.shell(b.top, "git init -q home/project; cd home; mkdir -p .cache .npm .cargo go/pkg .ssh .aws .config/gh; touch .netrc")
+	return b.shell(b.top, `git init -q home/project; cd home
+		mkdir -p .cache .npm .cargo go/pkg .ssh .aws .config/gh; touch .netrc`)
+}
+
+// giveToUser makes the unprivileged user a file's owner, when root runs the benchmarks.
+func (b *bench) giveToUser(path string) error {
+	if b.user == nil {
+		return nil
+	}
+	return os.Chown(path, unprivilegedID, unprivilegedID)
 }
 
 // copyOfSelf returns this program at a path that the unprivileged user can reach.
@@ -71,7 +79,8 @@ func (b *bench) copyOfSelf() (string, error) {
 // command runs args in the workspace, unprivileged.
 func (b *bench) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stderr = b.workspace, os.Stderr
+	cmd.Dir = b.workspace
+	cmd.Stderr = os.Stderr
 	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + b.home}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: b.user}
 	return cmd
@@ -129,7 +138,8 @@ func (b *bench) medians(title string, rounds int, contenders ...contender) (medi
 }
 
 func (c contender) time() (time.Duration, error) {
-	if began := time.Now(); c.call != nil {
+	if c.call != nil {
+		began := time.Now()
 		err := c.call()
 		return time.Since(began), err
 	}

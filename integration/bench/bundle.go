@@ -36,11 +36,12 @@ func bundle(b *bench) error {
 	result := make(chan error)
 	go func() {
 		runtime.LockOSThread() // the thread, and its mount namespace, end with the goroutine
-		err := hideHybridCgroups()
-		if err == nil {
-			err = b.race("Running a busybox bundle, as root", b.rounds, run("runc", b.runc), run("cordon", b.cordon), run("crun", "crun"))
+		if err := hideHybridCgroups(); err != nil {
+			result <- err
+			return
 		}
-		result <- err
+		result <- b.race("Running a busybox bundle, as root", b.rounds,
+			run("runc", b.runc), run("cordon", b.cordon), run("crun", "crun"))
 	}()
 	return <-result
 }
@@ -62,9 +63,10 @@ func (b *bench) makeBundle(dir, id string) error {
 	if err != nil {
 		return err
 	}
-	// Debian's crun reads no later version.
-	spec.Version, spec.Linux.CgroupsPath = "1.0.2", "/"+id
-	spec.Process.Terminal, spec.Process.Args = false, []string{"/true"}
+	spec.Version = "1.0.2" // Debian's crun reads no later version.
+	spec.Linux.CgroupsPath = "/" + id
+	spec.Process.Terminal = false
+	spec.Process.Args = []string{"/true"}
 	text, err := json.Marshal(spec)
 	return errors.Join(err, os.WriteFile(file, text, 0o644))
 }

@@ -35,7 +35,7 @@ var benchmarks = []benchmark{
 func main() {
 	cordon := flag.String("cordon", "bin/cordon", "the binary to measure")
 	runc := flag.String("runc", "runc", "the runc to compare with")
-	peers := flag.String("peers", "", "the `folder` in which npm installed Codex and srt")
+	peers := flag.String("peers", "", "the `directory` in which npm installed Codex and srt")
 	rounds := flag.Int("rounds", 200, "how often each contender runs")
 	only := flag.String("only", "", "run the benchmarks whose name matches this `pattern`")
 	flag.Parse()
@@ -67,7 +67,8 @@ func run(cordon, runc, peers string, rounds int, only string) error {
 		return err
 	}
 	defer os.RemoveAll(b.top)
-	b.runc, b.peers = runc, peers
+	b.runc = runc
+	b.peers = peers
 	for _, benchmark := range benchmarks {
 		if !chosen.MatchString(benchmark.name) {
 			continue

@@ -18,7 +18,8 @@ func memory(b *bench) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Memory of the sandbox's own processes\n%-28s %9s %12s %14s\n", "", "processes", "proportional", "peak resident")
+	fmt.Printf("Memory of the sandbox's own processes\n%-28s %9s %12s %14s\n",
+		"", "processes", "proportional", "peak resident")
 	for _, c := range []contender{peer, b.plain("cordon", b.cordon, "--", "cat")} {
 		used, err := c.memory()
 		if err != nil {
@@ -46,14 +47,16 @@ func (c contender) memory() (used usage, err error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return used, err
 	}
+	defer func() { err = errors.Join(err, stdin.Close(), cmd.Wait()) }()
 	// The echo shows that set-up is over.
-	if _, err = stdin.Write([]byte{0}); err == nil {
-		_, err = io.ReadFull(stdout, make([]byte, 1))
+	if _, err := stdin.Write([]byte{0}); err != nil {
+		return used, err
 	}
-	if err == nil {
-		err = used.addTree(cmd.Process.Pid, false)
+	if _, err := io.ReadFull(stdout, make([]byte, 1)); err != nil {
+		return used, err
 	}
-	return used, errors.Join(err, stdin.Close(), cmd.Wait())
+	err = used.addTree(cmd.Process.Pid, false)
+	return used, err
 }
 
 // addTree adds pid and its descendants. Unless the sandbox is empty, the leaves are the command.
@@ -64,9 +67,12 @@ func (u *usage) addTree(pid int, empty bool) error {
 	}
 	proportional, pssErr := procField(pid, "smaps_rollup", "Pss")
 	peak, peakErr := procField(pid, "status", "VmHWM")
-	u.processes, u.proportional, u.peak = u.processes+1, u.proportional+float64(proportional), u.peak+float64(peak)
-	spent, err := processorTime(pid)
-	u.processor, err = u.processor+spent, errors.Join(err, pssErr, peakErr)
+	spent, timeErr := processorTime(pid)
+	u.processes++
+	u.proportional += float64(proportional)
+	u.peak += float64(peak)
+	u.processor += spent
+	err = errors.Join(pssErr, peakErr, timeErr)
 	for _, child := range children {
 		err = errors.Join(err, u.addTree(child, empty))
 	}

@@ -43,47 +43,49 @@ func named(b *bench) error {
 // runNamed runs in the workspace. The sandboxes end with it.
 func runNamed(cordon string, rounds int) (err error) {
 	b := &bench{cordon: cordon, rounds: rounds, home: os.Getenv("HOME")}
-	b.top, b.workspace = filepath.Dir(b.home), filepath.Join(b.home, "project")
-	var boxes []*sandbox.Sandbox
+	b.top = filepath.Dir(b.home)
+	b.workspace = filepath.Join(b.home, "project")
+	var sandboxes []*sandbox.Sandbox
 	defer func() {
-		for _, box := range boxes {
-			err = errors.Join(err, box.Close())
+		for _, sb := range sandboxes {
+			err = errors.Join(err, sb.Close())
 		}
 	}()
 	grow := func(count int) error {
-		for len(boxes) < count {
-			box, err := sandbox.Open(context.Background(), sandbox.Options{Binary: cordon})
+		for len(sandboxes) < count {
+			sb, err := sandbox.Open(context.Background(), sandbox.Options{Binary: cordon})
 			if err != nil {
 				return err
 			}
-			boxes = append(boxes, box)
+			sandboxes = append(sandboxes, sb)
 		}
 		return nil
 	}
 	if err := grow(1); err != nil {
 		return err
 	}
-	if err := b.measureNamed("a new sandbox", boxes); err != nil {
+	if err := b.measureNamed("a new sandbox", sandboxes); err != nil {
 		return err
 	}
 	for range commandsPerRound * rounds {
-		if err := boxes[0].Command("true").Run(); err != nil {
+		if err := sandboxes[0].Command("true").Run(); err != nil {
 			return err
 		}
 	}
-	if err := b.measureNamed(fmt.Sprintf("that sandbox, after %d commands", commandsPerRound*rounds), boxes); err != nil {
+	err = b.measureNamed(fmt.Sprintf("that sandbox, after %d commands", commandsPerRound*rounds), sandboxes)
+	if err != nil {
 		return err
 	}
-	if err := b.measureIdle(boxes[0]); err != nil {
+	if err := b.measureIdle(sandboxes[0]); err != nil {
 		return err
 	}
 	if err := grow(min(manySandboxes, rounds)); err != nil {
 		return err
 	}
-	return b.measureNamed(fmt.Sprintf("%d sandboxes in turn", len(boxes)), boxes)
+	return b.measureNamed(fmt.Sprintf("%d sandboxes in turn", len(sandboxes)), sandboxes)
 }
 
-func (b *bench) measureNamed(where string, boxes []*sandbox.Sandbox) error {
+func (b *bench) measureNamed(where string, sandboxes []*sandbox.Sandbox) error {
 	peer, err := b.bubblewrap("true")
 	if err != nil {
 		return err
@@ -92,46 +94,48 @@ func (b *bench) measureNamed(where string, boxes []*sandbox.Sandbox) error {
 		count := 0
 		return func() *sandbox.Sandbox {
 			count++
-			return boxes[count%len(boxes)]
+			return sandboxes[count%len(sandboxes)]
 		}
 	}
 	byName, byAPI := turn(), turn()
-	// The first command of each puts the walls up.
-	for _, box := range boxes {
-		if err := box.Command("true").Run(); err != nil {
+	// The first command of each applies the restrictions.
+	for _, sb := range sandboxes {
+		if err := sb.Command("true").Run(); err != nil {
 			return err
 		}
 	}
 	err = b.race("`true` in "+where, b.rounds, peer,
-		contender{name: "cordon in", command: func() (*exec.Cmd, error) { return b.command(b.cordon, "in", byName().Name, "--", "true"), nil }},
+		contender{name: "cordon in",
+			command: func() (*exec.Cmd, error) { return b.command(b.cordon, "in", byName().Name, "--", "true"), nil }},
 		contender{name: "package sandbox", call: func() error { return byAPI().Command("true").Run() }},
 		b.plain("no sandbox", "true"))
 	if err != nil {
 		return err
 	}
-	used, err := b.usageOf(boxes...)
-	fmt.Printf("%.1f MiB of proportional memory for each sandbox\n\n", used.proportional/1024/float64(len(boxes)))
+	used, err := b.usageOf(sandboxes...)
+	fmt.Printf("%.1f MiB of proportional memory for each sandbox\n\n", used.proportional/1024/float64(len(sandboxes)))
 	return err
 }
 
-func (b *bench) measureIdle(box *sandbox.Sandbox) error {
+func (b *bench) measureIdle(sb *sandbox.Sandbox) error {
 	const span = 5 * time.Second
 	time.Sleep(rest)
-	before, beforeErr := b.usageOf(box)
+	before, beforeErr := b.usageOf(sb)
 	time.Sleep(span)
-	after, err := b.usageOf(box)
-	fmt.Printf("At rest: %v of processor time in %v, and %.1f MiB\n\n", after.processor-before.processor, span, after.proportional/1024)
+	after, err := b.usageOf(sb)
+	fmt.Printf("At rest: %v of processor time in %v, and %.1f MiB\n\n", after.processor-before.processor, span,
+		after.proportional/1024)
 	return errors.Join(beforeErr, err)
 }
 
-func (b *bench) usageOf(boxes ...*sandbox.Sandbox) (used usage, err error) {
+func (b *bench) usageOf(sandboxes ...*sandbox.Sandbox) (used usage, err error) {
 	output, err := b.command(b.cordon, "status", "--json").Output()
 	var up []control.SandboxInfo
 	if err = errors.Join(err, json.Unmarshal(output, &up)); err != nil {
 		return used, err
 	}
 	for _, info := range up {
-		if slices.ContainsFunc(boxes, func(box *sandbox.Sandbox) bool { return box.Name == info.Name }) {
+		if slices.ContainsFunc(sandboxes, func(sb *sandbox.Sandbox) bool { return sb.Name == info.Name }) {
 			err = errors.Join(err, used.addTree(info.PID, true))
 		}
 	}

@@ -49,25 +49,34 @@ func network(b *bench) error {
 	}
 	defer stopInside()
 
-	ways := []way{{"direct", "plain", outside}, {"CONNECT", "tunnel", inside}, {"HTTP proxy", "proxy", inside}, {"--forward", "plain", inside}}
+	ways := []way{
+		{name: "direct", mode: "plain", ask: outside},
+		{name: "CONNECT", mode: "tunnel", ask: inside},
+		{name: "HTTP proxy", mode: "proxy", ask: inside},
+		{name: "--forward", mode: "plain", ask: inside},
+	}
 	err = errors.Join(
 		compare("Downloading 1 GiB", "large", max(b.rounds/20, 1), ways, func(took, direct time.Duration) string {
-			return fmt.Sprintf("%5.0f MiB/s   %.0f%% of direct", (downloadSize>>20)/took.Seconds(), 100*direct.Seconds()/took.Seconds())
+			return fmt.Sprintf("%5.0f MiB/s   %.0f%% of direct",
+				(downloadSize>>20)/took.Seconds(), 100*direct.Seconds()/took.Seconds())
 		}),
-		compare("A new connection and a small answer", "small", 5*b.rounds, ways, func(took, direct time.Duration) string {
-			return fmt.Sprintf("%6.2f ms   %+.2f ms", took.Seconds()*1000, (took-direct).Seconds()*1000)
-		}),
+		compare("A new connection and a small answer", "small", 5*b.rounds, ways,
+			func(took, direct time.Duration) string {
+				return fmt.Sprintf("%6.2f ms   %+.2f ms", took.Seconds()*1000, (took-direct).Seconds()*1000)
+			}),
 		compare("1,000 connections open at once", "crowd", 1, ways, func(took, _ time.Duration) string {
 			return fmt.Sprintf("%6.0f ms   none lost", took.Seconds()*1000)
 		}),
 	)
 	return errors.Join(err, b.race("Starting `true` with the proxy", b.rounds,
-		b.plain("without", b.cordon, "--", "true"), b.plain("--allow-host", b.cordon, "--allow-host", "example.com", "--", "true")))
+		b.plain("without", b.cordon, "--", "true"),
+		b.plain("--allow-host", b.cordon, "--allow-host", "example.com", "--", "true")))
 }
 
 // newOrigin answers a crowd only once all of it has arrived.
 func newOrigin() http.Handler {
-	chunk, routes := make([]byte, 1<<20), http.NewServeMux()
+	chunk := make([]byte, 1<<20)
+	routes := http.NewServeMux()
 	routes.HandleFunc("/large", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Length", strconv.Itoa(downloadSize))
 		for range downloadSize / len(chunk) {
@@ -80,9 +89,11 @@ func newOrigin() http.Handler {
 	routes.HandleFunc("/crowd", func(w http.ResponseWriter, _ *http.Request) {
 		mu.Lock()
 		gate := full
-		if arrived++; arrived == crowd {
+		arrived++
+		if arrived == crowd {
 			close(full)
-			arrived, full = 0, make(chan struct{})
+			arrived = 0
+			full = make(chan struct{})
 		}
 		mu.Unlock()
 		<-gate
@@ -149,8 +160,9 @@ func runClient(address string) error {
 		for i := range errs {
 			all.Go(func() { errs[i] = fetch(mode, address, trial, make([]byte, buffer)) })
 		}
-		if all.Wait(); errors.Join(errs...) != nil {
-			return errors.Join(errs...)
+		all.Wait()
+		if err := errors.Join(errs...); err != nil {
+			return err
 		}
 		fmt.Println(int64(time.Since(began)))
 	}

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -21,24 +20,32 @@ func review(b *bench) error {
 		return cmd
 	}
 	start := func(name, dir string, flags ...string) contender {
-		return contender{name: name, command: func() (*exec.Cmd, error) { return in(dir, append(flags, "--", "true")...), nil }}
+		return contender{name: name,
+			command: func() (*exec.Cmd, error) { return in(dir, append(flags, "--", "true")...), nil }}
 	}
 	err = b.race("Starting `true` under --review", b.rounds, start("an empty workspace", b.workspace, "--review"),
 		start("200,000 files", large, "--review"), start("empty, without --review", b.workspace))
-	for _, verb := range []string{"list", "apply"} {
+	if err != nil {
+		return err
+	}
+	for _, subcommand := range []string{"list", "apply"} {
 		after := func(name, dir string, files int) contender {
 			return contender{name: name, command: func() (*exec.Cmd, error) {
 				// Each round starts from a new set, and from files that are not there.
-				script := fmt.Sprintf("%[1]s changes discard 2>/dev/null || true; rm -rf new; %[1]s --quiet --review -- sh -c 'mkdir new; cd new; seq %d | xargs touch'", b.cordon, files)
-				cmd := in(dir, "changes", verb)
+				script := fmt.Sprintf("%[1]s changes discard 2>/dev/null || true; rm -rf new; "+
+					"%[1]s --quiet --review -- sh -c 'mkdir new; cd new; seq %d | xargs touch'", b.cordon, files)
+				cmd := in(dir, "changes", subcommand)
 				cmd.Stderr = nil // each apply says that it is done
 				return cmd, b.shell(dir, script)
 			}}
 		}
-		if err == nil {
-			err = b.race("changes "+verb, max(b.rounds/10, 1), after("100 new files, and no others", b.workspace, 100),
-				after("100 among 200,000", large, 100), after("1,000, and no others", b.workspace, 1000))
+		err := b.race("changes "+subcommand, max(b.rounds/10, 1),
+			after("100 new files, and no others", b.workspace, 100),
+			after("100 among 200,000", large, 100),
+			after("1,000, and no others", b.workspace, 1000))
+		if err != nil {
+			return err
 		}
 	}
-	return errors.Join(err, b.shell(b.home, "rm -rf project/new "+filepath.Base(large)+"/new"))
+	return b.shell(b.home, "rm -rf project/new "+filepath.Base(large)+"/new")
 }

@@ -32,10 +32,12 @@ func start(b *bench) error {
 		return err
 	}
 	medians, err := b.medians(title, b.rounds, append(contenders, agents...)...)
-	if err == nil {
-		fmt.Printf("cordon takes %.2f× the time of Codex's own binary\n", float64(medians[1])/float64(medians[len(contenders)]))
+	if err != nil {
+		return err
 	}
-	return err
+	cordon, codex := medians[1], medians[len(contenders)]
+	fmt.Printf("cordon takes %.2f× the time of Codex's own binary\n", float64(cordon)/float64(codex))
+	return nil
 }
 
 // agentSandboxes returns Codex's binary, Codex behind its launcher in Node, and srt.
@@ -50,7 +52,8 @@ func (b *bench) agentSandboxes() ([]contender, error) {
 	if len(binaries) == 0 {
 		return nil, fmt.Errorf("no binary of Codex's in %s", b.peers)
 	}
-	const settings = `{"network": {"allowedDomains": [], "deniedDomains": []}, "filesystem": {"denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": []}}`
+	const settings = `{"network": {"allowedDomains": [], "deniedDomains": []}, ` +
+		`"filesystem": {"denyRead": ["~/.ssh"], "allowWrite": ["."], "denyWrite": []}}`
 	codex := []string{"sandbox", "-c", "sandbox_mode=workspace-write", "--", "true"}
 	return []contender{
 		b.plain("codex sandbox", append(binaries[:1:1], codex...)...),

@@ -33,22 +33,30 @@ func tree(b *bench) error {
 		return err
 	}
 	var globs []string
-	for pattern := range strings.FieldsSeq(".env* *.pem *.key *.p12 *.pfx *.jks id_rsa* id_ed25519* *.tfstate *.tfvars secrets.* credentials.json .netrc *.kdbx *.ovpn") {
+	const patterns = `.env* *.pem *.key *.p12 *.pfx *.jks id_rsa* id_ed25519* *.tfstate *.tfvars secrets.*
+		credentials.json .netrc *.kdbx *.ovpn`
+	for pattern := range strings.FieldsSeq(patterns) {
 		globs = append(globs, "--deny", "**/"+pattern)
 	}
 	fmt.Println()
-	return b.race("Globs over 200,000 files", max(b.rounds/5, 1), in("one glob", large, globs[:2]...), in("fifteen globs", large, globs...))
+	return b.race("Globs over 200,000 files", max(b.rounds/5, 1),
+		in("one glob", large, globs[:2]...), in("fifteen globs", large, globs...))
 }
 
 // fill makes directories as wide as widths at each level, with files in the deepest.
 func fill(dir string, widths []int, files int) error {
 	if len(widths) == 0 {
 		first := filepath.Join(dir, "file0.go")
-		err := os.WriteFile(first, nil, 0o644)
-		for i := 1; i < files && err == nil; i++ {
-			err = os.Link(first, filepath.Join(dir, fmt.Sprintf("file%d.go", i))) // a name costs a walk the same as a file
+		if err := os.WriteFile(first, nil, 0o644); err != nil {
+			return err
 		}
-		return err
+		// A hard link costs a walk the same as a file.
+		for i := 1; i < files; i++ {
+			if err := os.Link(first, filepath.Join(dir, fmt.Sprintf("file%d.go", i))); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	for i := range widths[0] {
 		sub := filepath.Join(dir, fmt.Sprintf("dir%d", i))

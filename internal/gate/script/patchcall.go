@@ -20,21 +20,21 @@ type PatchCall struct {
 	Dir string
 }
 
-// Patch returns nil for an ordinary command, and an error for one that means a patch
-// and cannot be run.
-func Patch(args []string) (*PatchCall, error) {
+// Patch recognises a command that only applies a patch. It returns an error for one that
+// means a patch and cannot be run.
+func Patch(args []string) (_ PatchCall, isPatch bool, err error) {
 	text, isScript := scriptOf(args)
 	switch {
 	case len(args) == 0:
-		return nil, nil
+		return PatchCall{}, false, nil
 	case slices.Contains(PatchPrograms, args[0]) && len(args) == 2:
-		return &PatchCall{Text: args[1]}, nil
+		return PatchCall{Text: args[1]}, true, nil
 	case slices.Contains(PatchPrograms, args[0]):
-		return nil, errors.New(args[0] + " takes the patch as its one argument")
+		return PatchCall{}, false, errors.New(args[0] + " takes the patch as its one argument")
 	case patch.Begins(args[0]), isScript && patch.Begins(text):
-		return nil, errors.New("a patch is no command; give it to apply_patch")
+		return PatchCall{}, false, errors.New("a patch is no command; give it to apply_patch")
 	case !isScript:
-		return nil, nil
+		return PatchCall{}, false, nil
 	}
 	// The here-document is cut out first, since it may be too large for the parser.
 	head, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
@@ -43,15 +43,15 @@ func Patch(args []string) (*PatchCall, error) {
 		ends := func(line string) bool { return strings.TrimSuffix(line, "\r") == delimiter }
 		call, dir := soleCall(strings.TrimSuffix(head, "\r") + "\n" + delimiter + "\n")
 		if call != nil && takesOnlyAHeredoc(call) && !slices.ContainsFunc(strings.Split(body, "\n"), ends) {
-			return &PatchCall{Text: body, Dir: dir}, nil
+			return PatchCall{Text: body, Dir: dir}, true, nil
 		}
 	}
 	if call, dir := soleCall(text); call != nil && len(call.Redirs) == 0 {
 		if command := words(call); len(command) == 2 {
-			return &PatchCall{Text: command[1], Dir: dir}, nil
+			return PatchCall{Text: command[1], Dir: dir}, true, nil
 		}
 	}
-	return nil, nil
+	return PatchCall{}, false, nil
 }
 
 // soleCall returns the statement that calls the tool, if a script has no more than that and a cd.

@@ -124,13 +124,13 @@ func TestWaysToCallForAPatch(t *testing.T) {
 		"cd a || apply_patch <<'EOF'\n" + body + "\nEOF":         nil,
 		"cat <<'EOF'\n" + body + "\nEOF":                         nil,
 	} {
-		got, err := Patch([]string{"bash", "-lc", text})
-		if err != nil || (got == nil) != (want == nil) || got != nil && *got != *want {
+		got, isPatch, err := Patch([]string{"bash", "-lc", text})
+		if err != nil || isPatch != (want != nil) || isPatch && got != *want {
 			t.Errorf("%.60q: got %.60v, %v", text, got, err)
 		}
 	}
 	for _, args := range [][]string{{"apply_patch"}, {"apply_patch", body, "x"}, {body}, {"sh", "-c", body}} {
-		if _, err := Patch(args); err == nil {
+		if _, _, err := Patch(args); err == nil {
 			t.Errorf("%q is not refused", args)
 		}
 	}
@@ -142,13 +142,13 @@ func FuzzScript(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		args := []string{"sh", "-c", text}
-		call, _ := Patch(args)
+		_, isPatch, _ := Patch(args)
 		commands, _ := Plain(args)
 		other := Mentions(args, func(args []string) bool {
 			return args[0] != "sh" && !slices.Contains(readOnlyPrograms, args[0]) && argumentChecks[args[0]] == nil
 		})
 		finds := slices.ContainsFunc(commands, func(c Command) bool { return slices.Contains(c.Args, "find") })
-		if isHarmless(args...) && (call != nil || other && !finds) {
+		if isHarmless(args...) && (isPatch || other && !finds) {
 			t.Errorf("%q is harmless, yet runs something else", text)
 		}
 	})

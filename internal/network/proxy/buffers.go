@@ -7,8 +7,8 @@ import (
 
 const largeSize, maxLarge = 512 << 10, 16
 
-// buffers gives the first few plain answers a large buffer each, which halves the
-// cost of a download, and all beyond them a small one.
+// buffers is the httputil.BufferPool for plain HTTP. A large buffer halves the cost of a
+// download, but only maxLarge of them are lent at a time.
 type buffers struct {
 	lent  atomic.Int32
 	large sync.Pool

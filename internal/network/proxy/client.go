@@ -15,8 +15,8 @@ import (
 const (
 	// bufferSize is what each direction of a quiet connection holds.
 	bufferSize = 8 << 10
-	// burst is how long a busy one is then left to the kernel's splice, whose pipes
-	// count against a small allowance of the user's.
+	// burst is how long a busy connection is left to the kernel's splice. It is short,
+	// since splice needs pipes, which count against a small quota of the user's.
 	burst = 250 * time.Millisecond
 )
 
@@ -25,13 +25,13 @@ type client struct {
 	net.Conn
 	server  *Server
 	arrived time.Time
-	// settled says that it has asked for something allowed.
-	settled atomic.Bool
-	// unread was taken from Conn already.
+	// admitted says that it has asked for something allowed.
+	admitted atomic.Bool
+	// unread holds bytes that were read from Conn ahead of their use.
 	unread []byte
 	idle   *time.Timer
-	// far is the other end, once they are joined.
-	far atomic.Pointer[net.Conn]
+	// peer is the other end, once they are joined.
+	peer atomic.Pointer[net.Conn]
 	// ctx ends with the connection.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -45,6 +45,7 @@ func newClient(s *Server, conn net.Conn) *client {
 	return c
 }
 
+// touch restarts the idle timer.
 func (c *client) touch() {
 	if c.ctx.Err() == nil {
 		c.idle.Reset(c.server.limits.Idle)
@@ -57,7 +58,8 @@ func (c *client) Read(p []byte) (n int, err error) {
 		c.unread = c.unread[n:]
 		return n, nil
 	}
-	if n, err = c.Conn.Read(p); n > 0 {
+	n, err = c.Conn.Read(p)
+	if n > 0 {
 		c.touch()
 	}
 	return n, err
@@ -80,16 +82,16 @@ func (c *client) Close() error {
 // abort ends the connection with a reset, so that a failure does not pass for an end of data.
 func (c *client) abort() {
 	dropUnsent(c.Conn)
-	if far := c.far.Load(); far != nil {
-		dropUnsent(*far)
-		(*far).Close()
+	if peer := c.peer.Load(); peer != nil {
+		dropUnsent(*peer)
+		(*peer).Close()
 	}
 	c.Close()
 }
 
 func dropUnsent(conn net.Conn) {
 	if tcp, ok := conn.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // it may be closed already
+		_ = tcp.SetLinger(0) // It may be closed already.
 	}
 }
 
@@ -100,16 +102,17 @@ func closeWrite(conn net.Conn) error {
 	return conn.Close()
 }
 
-// join carries both directions until both have ended, and calls back after each.
-func (c *client) join(far net.Conn, afterOwn, afterFar func()) {
-	c.far.Store(&far)
-	context.AfterFunc(c.ctx, func() { far.Close() })
+// join carries both directions until both have ended, and then closes both connections.
+// It calls afterClient when the client has sent all, and afterPeer when the peer has.
+func (c *client) join(peer net.Conn, afterClient, afterPeer func()) {
+	c.peer.Store(&peer)
+	context.AfterFunc(c.ctx, func() { peer.Close() })
 	defer c.Close()
 	carry := func(to, from net.Conn, first []byte, after func()) {
 		defer after()
 		switch err := c.pump(to, from, first); {
 		case err == nil:
-			_ = closeWrite(to) // if it is gone, the other direction ends too
+			_ = closeWrite(to) // If it is gone, the other direction ends too.
 		case errors.As(err, new(writeError)):
 			// What that end sent before it went is still to be passed on.
 		default:
@@ -117,17 +120,19 @@ func (c *client) join(far net.Conn, afterOwn, afterFar func()) {
 		}
 	}
 	var both sync.WaitGroup
-	both.Go(func() { carry(c.Conn, far, nil, afterFar) })
-	carry(far, c.Conn, c.unread, afterOwn)
+	both.Go(func() { carry(c.Conn, peer, nil, afterPeer) })
+	carry(peer, c.Conn, c.unread, afterClient)
 	both.Wait()
 }
 
 // A writeError means that the receiving end is gone.
 type writeError struct{ error }
 
-func (c *client) pump(to, from net.Conn, first []byte) error {
+// pump writes data, and then copies until from ends. A full buffer is the sign of a busy connection.
+func (c *client) pump(to, from net.Conn, data []byte) error {
 	buffer := make([]byte, bufferSize)
-	for data, err := first, error(nil); ; {
+	var err error
+	for {
 		if len(data) > 0 {
 			c.touch()
 			if _, err := to.Write(data); err != nil {
@@ -155,7 +160,8 @@ func (c *client) splice(to, from net.Conn) error {
 		return err
 	}
 	_, err := io.Copy(to, from)
-	switch c.touch(); {
+	c.touch()
+	switch {
 	case err == nil:
 		return io.EOF
 	case errors.Is(err, os.ErrDeadlineExceeded):

@@ -21,13 +21,15 @@ func Connect(proxyPort, host, port string, in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer conn.Close()
-	if body, err := requestTunnel(conn, nil, target); body != "" {
-		return errors.New(strings.TrimSpace(strings.TrimPrefix(body, speaker)))
-	} else if err != nil {
+	body, err := requestTunnel(conn, nil, target)
+	if body != "" {
+		return errors.New(strings.TrimSpace(strings.TrimPrefix(body, bodyPrefix)))
+	}
+	if err != nil {
 		return err
 	}
 	go func() {
-		_, _ = io.Copy(conn, in) // the other direction tells of a failure
+		_, _ = io.Copy(conn, in) // The other direction tells of a failure.
 		_ = closeWrite(conn)
 	}()
 	_, err = io.Copy(out, conn)

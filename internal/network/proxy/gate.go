@@ -15,7 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 )
 
-// A Gate leads from a target to a connection, if its rules allow.
+// A Gate connects to the targets that its rules allow.
 type Gate struct {
 	rules atomic.Pointer[hostrule.List]
 	// Lookup resolves a name, and Own lists this host's addresses.
@@ -29,7 +29,7 @@ type Gate struct {
 	recorder Recorder
 }
 
-// NewGate returns one that works on this host's network. getenv names its proxy.
+// NewGate returns a Gate on this host's network. It reads the host's proxy settings with getenv.
 func NewGate(rules hostrule.List, getenv func(string) string) (*Gate, error) {
 	upstream, err := upstreamFrom(getenv)
 	g := &Gate{Lookup: lookup, Own: ownAddresses, Dial: dialHost, Upstream: upstream}
@@ -37,7 +37,7 @@ func NewGate(rules hostrule.List, getenv func(string) string) (*Gate, error) {
 	return g, err
 }
 
-// SetRules holds for the connections that are asked for from now on.
+// SetRules replaces the rules, for the connections that are asked for from now on.
 func (g *Gate) SetRules(rules hostrule.List) { g.rules.Store(&rules) }
 
 func lookup(ctx context.Context, name string) ([]netip.Addr, error) {
@@ -45,7 +45,7 @@ func lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 }
 
 func ownAddresses() (own []netip.Addr) {
-	addresses, _ := net.InterfaceAddrs() // then only the private ranges are kept out
+	addresses, _ := net.InterfaceAddrs() // Without them, only the private ranges are kept out.
 	for _, address := range addresses {
 		if prefix, err := netip.ParsePrefix(address.String()); err == nil {
 			own = append(own, prefix.Addr())
@@ -59,44 +59,47 @@ func dialHost(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 }
 
-// A way is an admitted target.
-type way struct {
+// A route is an admitted target.
+type route struct {
 	hostrule.Target
+	// publicOnly says that only a wildcard allows the name, so it must lead to a public address.
 	publicOnly bool
 	// upstream is the host's proxy, if the target is reached through it.
 	upstream *url.URL
 }
 
-// admit looks up no name that is not allowed, since that could carry data out.
-func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (way, error) {
+// admit checks a target against the rules.
+// It looks up no name that is not allowed, since that could carry data out.
+func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (route, error) {
 	verdict := g.rules.Load().Decide(t)
 	switch verdict {
 	case hostrule.Denied:
-		return way{}, g.refuse(Refusal{Target: t, reason: denied})
+		return route{}, g.refuse(Refusal{Target: t, reason: denied})
 	case hostrule.Unlisted:
-		return way{}, g.refuse(Refusal{Target: t, reason: unlisted})
+		return route{}, g.refuse(Refusal{Target: t, reason: unlisted})
 	default:
 	}
-	w := way{Target: t, publicOnly: verdict == hostrule.ByWildcard, upstream: g.Upstream(scheme, t)}
-	if w.upstream == nil {
-		return w, nil
+	r := route{Target: t, publicOnly: verdict == hostrule.ByWildcard, upstream: g.Upstream(scheme, t)}
+	if r.upstream == nil {
+		return r, nil
 	}
-	return w, g.checkAhead(ctx, w)
+	return r, g.checkUpstream(ctx, r)
 }
 
-// checkAhead is for an upstream proxy, which resolves a name itself and may pick
-// any of its addresses. A host behind one may have no resolver.
-func (g *Gate) checkAhead(ctx context.Context, w way) error {
+// checkUpstream checks all of a name's addresses, since an upstream proxy resolves the name
+// itself and may pick any. A host behind a proxy may have no resolver, so a failed lookup
+// is an error only if a rule denies addresses.
+func (g *Gate) checkUpstream(ctx context.Context, r route) error {
 	mustKnow := g.rules.Load().DeniesAddresses()
-	if !mustKnow && !w.publicOnly {
+	if !mustKnow && !r.publicOnly {
 		return nil
 	}
-	const patience = 2 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const lookupTimeout = 2 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	switch _, barred, err := g.addresses(ctx, w); {
-	case barred != nil:
-		return g.refuse(*barred)
+	switch _, refusal, err := g.addresses(ctx, r); {
+	case refusal != nil:
+		return g.refuse(*refusal)
 	case err != nil && mustKnow:
 		return fmt.Errorf("--deny-host names addresses, and so cordon must %w", err)
 	default:
@@ -104,46 +107,49 @@ func (g *Gate) checkAhead(ctx context.Context, w way) error {
 	}
 }
 
-// addresses resolves a name, once. barred says why some address is left out, if one is.
-func (g *Gate) addresses(ctx context.Context, w way) (allowed []netip.AddrPort, barred *Refusal, err error) {
+// addresses resolves a name, once. refusal says why some address is left out, if one is.
+func (g *Gate) addresses(ctx context.Context, r route) (allowed []netip.AddrPort, refusal *Refusal, err error) {
 	var found, own []netip.Addr
-	switch w.Name {
+	switch r.Name {
 	case "":
-		return []netip.AddrPort{netip.AddrPortFrom(w.Addr, w.Port)}, nil, nil
+		return []netip.AddrPort{netip.AddrPortFrom(r.Addr, r.Port)}, nil, nil
 	case hostrule.Localhost:
 		found = hostrule.Loopback()
 	default:
-		if found, err = g.Lookup(ctx, w.Name); err != nil || len(found) == 0 {
-			return nil, nil, fmt.Errorf("look up its name: %w", cmp.Or(err, errors.New("it has no address")))
+		if found, err = g.Lookup(ctx, r.Name); err != nil {
+			return nil, nil, fmt.Errorf("look up its name: %w", err)
+		}
+		if len(found) == 0 {
+			return nil, nil, errors.New("look up its name: it has no address")
 		}
 	}
-	if w.publicOnly {
+	if r.publicOnly {
 		own = g.Own()
 	}
 	for _, addr := range found {
 		addr = hostrule.Canonical(addr)
-		switch verdict := g.rules.Load().Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: w.Port}); {
+		switch verdict := g.rules.Load().Decide(hostrule.Target{Host: hostrule.Host{Addr: addr}, Port: r.Port}); {
 		case verdict == hostrule.Denied:
-			barred = cmp.Or(barred, &Refusal{Target: w.Target, reason: denied})
-		case w.publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
-			barred = &Refusal{Target: w.Target, reason: private}
+			refusal = cmp.Or(refusal, &Refusal{Target: r.Target, reason: denied})
+		case r.publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
+			refusal = &Refusal{Target: r.Target, reason: private}
 		default:
-			allowed = append(allowed, netip.AddrPortFrom(addr, w.Port))
+			allowed = append(allowed, netip.AddrPortFrom(addr, r.Port))
 		}
 	}
-	return allowed, barred, nil
+	return allowed, refusal, nil
 }
 
 // connect opens a tunnel.
-func (g *Gate) connect(ctx context.Context, w way) (net.Conn, error) {
-	if w.upstream != nil {
-		return dialThrough(ctx, w.upstream, w.Target)
+func (g *Gate) connect(ctx context.Context, r route) (net.Conn, error) {
+	if r.upstream != nil {
+		return dialThrough(ctx, r.upstream, r.Target)
 	}
-	switch allowed, barred, err := g.addresses(ctx, w); {
+	switch allowed, refusal, err := g.addresses(ctx, r); {
 	case err != nil:
 		return nil, err
 	case len(allowed) == 0:
-		return nil, g.refuse(*barred)
+		return nil, g.refuse(*refusal)
 	default:
 		return dialFirst(ctx, g.Dial, allowed)
 	}
@@ -158,31 +164,35 @@ func dialFirst(ctx context.Context, dial DialFunc, addresses []netip.AddrPort) (
 	const headStart = 250 * time.Millisecond
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	won, failed := make(chan net.Conn), make(chan error, len(addresses))
+	won := make(chan net.Conn)
+	failed := make(chan error, len(addresses))
+	try := func(to netip.AddrPort) {
+		conn, err := dial(ctx, to)
+		if err != nil {
+			failed <- err
+			return
+		}
+		select {
+		case won <- conn:
+		case <-ctx.Done():
+			conn.Close()
+			failed <- ctx.Err()
+		}
+	}
 	var first error
 	for started, ended := 0, 0; ended < len(addresses); {
 		var next <-chan time.Time
 		if started < len(addresses) {
-			go func(to netip.AddrPort) {
-				conn, err := dial(ctx, to)
-				if err == nil {
-					select {
-					case won <- conn:
-						return
-					case <-ctx.Done():
-						conn.Close()
-						err = ctx.Err()
-					}
-				}
-				failed <- err
-			}(addresses[started])
-			started, next = started+1, time.After(headStart)
+			go try(addresses[started])
+			started++
+			next = time.After(headStart)
 		}
 		select {
 		case conn := <-won:
 			return conn, nil
 		case err := <-failed:
-			first, ended = cmp.Or(first, err), ended+1
+			first = cmp.Or(first, err)
+			ended++
 		case <-next:
 		}
 	}

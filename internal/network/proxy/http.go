@@ -16,8 +16,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/notice"
 )
 
-// speaker starts each body that the proxy writes itself.
-const speaker = "cordon: "
+// bodyPrefix starts each body that the proxy writes itself.
+const bodyPrefix = "cordon: "
 
 // handoff is a listener whose connections were accepted elsewhere.
 type handoff struct {
@@ -40,34 +40,39 @@ func (h handoff) Addr() net.Addr { return h.addr }
 
 type (
 	clientKey struct{}
-	wayKey    struct{}
+	routeKey  struct{}
 )
 
-func wayOf(ctx context.Context) way { return ctx.Value(wayKey{}).(way) }
+func routeOf(ctx context.Context) route { return ctx.Value(routeKey{}).(route) }
 
+// startHTTP starts the HTTP server, and returns the channel that it takes clients from.
 func (p *proxy) startHTTP(addr net.Addr) chan<- net.Conn {
 	p.direct = p.newRelay(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, p.limits.Dial)
 		defer cancel()
-		return p.gate.connect(ctx, wayOf(ctx))
+		return p.gate.connect(ctx, routeOf(ctx))
 	}})
 	p.chained = p.newRelay(&http.Transport{
-		DialContext: (&net.Dialer{Timeout: p.limits.Dial}).DialContext, TLSHandshakeTimeout: p.limits.Dial,
-		Proxy: func(r *http.Request) (*url.URL, error) { return wayOf(r.Context()).upstream, nil },
+		DialContext:         (&net.Dialer{Timeout: p.limits.Dial}).DialContext,
+		TLSHandshakeTimeout: p.limits.Dial,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).upstream, nil },
 	})
 	server := &http.Server{
-		Handler: p, MaxHeaderBytes: p.limits.HeaderBytes, ReadHeaderTimeout: p.limits.Handshake, ErrorLog: log.New(io.Discard, "", 0),
+		Handler:           p,
+		MaxHeaderBytes:    p.limits.HeaderBytes,
+		ReadHeaderTimeout: p.limits.Handshake,
+		ErrorLog:          log.New(io.Discard, "", 0),
 		ConnContext: func(_ context.Context, conn net.Conn) context.Context {
 			return context.WithValue(conn.(*client).ctx, clientKey{}, conn)
 		},
 		// Between requests, a connection may give way to a new one.
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateIdle {
-				conn.(*client).settled.Store(false)
+				conn.(*client).admitted.Store(false)
 			}
 		},
 	}
-	listener := handoff{make(chan net.Conn), p.ctx, addr}
+	listener := handoff{conns: make(chan net.Conn), ctx: p.ctx, addr: addr}
 	go server.Serve(listener) //nolint:errcheck // It returns when the Server is closed.
 	return listener.conns
 }
@@ -75,28 +80,31 @@ func (p *proxy) startHTTP(addr net.Addr) chan<- net.Conn {
 func (p *proxy) fail(w http.ResponseWriter, t hostrule.Target, err error) {
 	p.noteFailure(t.String(), err)
 	status, body := failure(t, err)
-	w.Header().Set("Connection", "close") // the request's body may be half read
+	w.Header().Set("Connection", "close") // The request's body may be half read.
 	http.Error(w, body, status)
 }
 
 func failure(t hostrule.Target, err error) (status int, body string) {
 	if refusal, refused := errors.AsType[Refusal](err); refused {
-		return http.StatusForbidden, speaker + refusal.Error()
+		return http.StatusForbidden, bodyPrefix + refusal.Error()
 	}
-	return http.StatusBadGateway, speaker + notice.HostUnreachable(t.String(), err).Text
+	return http.StatusBadGateway, bodyPrefix + notice.HostUnreachable(t.String(), err).Text
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c, isTunnel, port := r.Context().Value(clientKey{}).(*client), r.Method == http.MethodConnect, r.URL.Port()
+	c := r.Context().Value(clientKey{}).(*client)
+	isTunnel := r.Method == http.MethodConnect
+	port := r.URL.Port()
 	if !isTunnel {
 		port = cmp.Or(port, "80")
 	}
 	target, err := hostrule.ParseTarget(r.URL.Hostname(), port)
 	switch {
 	case !isTunnel && r.URL.Scheme != "http":
-		http.Error(w, speaker+"this is a proxy: it takes an http:// URL, or CONNECT for all else", http.StatusBadRequest)
+		http.Error(w, bodyPrefix+"this is a proxy: it takes an http:// URL, or CONNECT for all else",
+			http.StatusBadRequest)
 	case err != nil:
-		http.Error(w, speaker+err.Error(), http.StatusBadRequest)
+		http.Error(w, bodyPrefix+err.Error(), http.StatusBadRequest)
 	case isTunnel:
 		p.serveConnect(w, c, target)
 	default:
@@ -109,7 +117,7 @@ func (p *proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.T
 	if err != nil {
 		return
 	}
-	early, _ := buffered.Peek(buffered.Reader.Buffered()) // it has that many
+	early, _ := buffered.Peek(buffered.Reader.Buffered()) // It has that many.
 	c.unread = bytes.Clone(early)
 	// Returning frees the buffers of package http.
 	go p.tunnel(c, target, func(err error) []byte {
@@ -117,7 +125,8 @@ func (p *proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.T
 			return []byte("HTTP/1.1 200 OK\r\n\r\n")
 		}
 		status, body := failure(target, err)
-		return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s\n",
+		return fmt.Appendf(nil, "HTTP/1.1 %d %s\r\nContent-Type: text/plain; charset=utf-8\r\n"+
+			"Content-Length: %d\r\nConnection: close\r\n\r\n%s\n",
 			status, http.StatusText(status), len(body)+1, body)
 	})
 }

@@ -30,45 +30,55 @@ func (s *Server) Proxy(inside net.Listener, gate *Gate) {
 	}
 	// Most commands never connect, and should not pay for the set-up.
 	p.toHTTP = sync.OnceValue(func() chan<- net.Conn { return p.startHTTP(inside.Addr()) })
-	s.serve(inside, func(c *client) {
-		first := make([]byte, 1)
-		err := c.SetDeadline(time.Now().Add(s.limits.Handshake))
-		if err == nil {
-			_, err = io.ReadFull(c, first)
-		}
-		switch c.unread = first; {
-		case err != nil:
-			c.Close()
-		case first[0] == socksVersion:
-			p.serveSOCKS(c)
-		case first[0] < 'A' || first[0] > 'Z':
-			c.Close() // SOCKS4 or TLS, which would wait for an answer in vain
-		default:
-			_ = c.SetDeadline(time.Time{}) // package http sets its own
-			select {
-			case p.toHTTP() <- c:
-			case <-c.ctx.Done():
-			}
-		}
-	})
+	s.serve(inside, p.dispatch)
 }
 
-// tunnel connects to target, sends the client answer's reply, and joins the two.
-func (p *proxy) tunnel(c *client, target hostrule.Target, answer func(error) []byte) {
+// dispatch hands a new client to the server for its protocol.
+func (p *proxy) dispatch(c *client) {
+	if err := c.SetDeadline(time.Now().Add(p.limits.Handshake)); err != nil {
+		c.Close()
+		return
+	}
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(c, first); err != nil {
+		c.Close()
+		return
+	}
+	c.unread = first
+	switch {
+	case first[0] == socksVersion:
+		p.serveSOCKS(c)
+	case first[0] < 'A' || first[0] > 'Z':
+		c.Close() // It speaks SOCKS4 or TLS, and would wait for an answer in vain.
+	default:
+		_ = c.SetDeadline(time.Time{}) // Package http sets its own.
+		select {
+		case p.toHTTP() <- c:
+		case <-c.ctx.Done():
+		}
+	}
+}
+
+// tunnel connects to target, sends the client the reply for the outcome, and joins the two.
+func (p *proxy) tunnel(c *client, target hostrule.Target, reply func(error) []byte) {
 	ctx, cancel := context.WithTimeout(c.ctx, p.limits.Dial)
 	defer cancel()
-	var far net.Conn
-	w, err := p.gate.admit(ctx, "https", target)
-	if err == nil {
-		c.settled.Store(true)
-		far, err = p.gate.connect(ctx, w)
-	}
+	peer, err := p.dial(ctx, c, target)
 	p.noteFailure(target.String(), err)
 	_ = c.SetDeadline(time.Time{})
-	_, _ = c.Write(answer(err)) // if the client is gone, join finds that out
+	_, _ = c.Write(reply(err)) // If the client is gone, join finds that out.
 	if err != nil {
 		c.Close()
 		return
 	}
-	c.join(far, p.hold(c), func() {})
+	c.join(peer, p.hold(c), func() {})
+}
+
+func (p *proxy) dial(ctx context.Context, c *client, target hostrule.Target) (net.Conn, error) {
+	r, err := p.gate.admit(ctx, "https", target)
+	if err != nil {
+		return nil, err
+	}
+	c.admitted.Store(true)
+	return p.gate.connect(ctx, r)
 }

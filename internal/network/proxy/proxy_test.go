@@ -53,11 +53,13 @@ func TestANameIsResolvedOnceAndOnlyIfAllowed(t *testing.T) {
 		plain, socks := newRig(t, DefaultLimits, c.rules, site(t), nil), newRig(t, DefaultLimits, c.rules, site(t), nil)
 		status, body := plain.get("http", "http://"+c.host)
 		refused := c.says != "served" && c.says != "cannot be reached"
-		if !strings.Contains(body, c.says) || plain.history() != c.history || (status == http.StatusForbidden) != refused {
+		if !strings.Contains(body, c.says) || plain.history() != c.history ||
+			(status == http.StatusForbidden) != refused {
 			t.Errorf("%+v: got %d %q after %q", c, status, body, plain.history())
 		}
 		status, body = socks.get("socks5", "http://"+c.host)
-		if (status == http.StatusOK) != (c.says == "served") || socks.history() != c.history || strings.Contains(body, "not allowed") != refused {
+		if (status == http.StatusOK) != (c.says == "served") || socks.history() != c.history ||
+			strings.Contains(body, "not allowed") != refused {
 			t.Errorf("%+v, by SOCKS: got %d %q after %q", c, status, body, socks.history())
 		}
 	}
@@ -67,13 +69,16 @@ func TestARequestArrivesAsItWasSent(t *testing.T) {
 	const path = "/a%2fb/../c|d?x=1;y=%zz"
 	r := newRig(t, DefaultLimits, "a.example.com", site(t), nil)
 	conn := dial(t, r.address)
-	fmt.Fprintf(conn, "GET http://a.example.com%s HTTP/1.1\r\nHost: other.example.com\r\nProxy-Authorization: x\r\n\r\n", path)
+	fmt.Fprintf(conn,
+		"GET http://a.example.com%s HTTP/1.1\r\nHost: other.example.com\r\nProxy-Authorization: x\r\n\r\n", path)
 	testhost.Must(t, conn.CloseWrite())
 	if answer, err := io.ReadAll(conn); !strings.HasSuffix(string(answer), "served a.example.com"+path) {
 		t.Errorf("got %q, %v", answer, err)
 	}
-	for _, request := range []string{"GET / HTTP/1.1", "GET https://a.example.com/ HTTP/1.1", "CONNECT a.example.com HTTP/1.1"} {
-		if _, _, response := r.send(request + "\r\nHost: a.example.com\r\n\r\n"); response.StatusCode != http.StatusBadRequest {
+	for _, request := range []string{"GET / HTTP/1.1", "GET https://a.example.com/ HTTP/1.1",
+		"CONNECT a.example.com HTTP/1.1"} {
+		_, _, response := r.send(request + "\r\nHost: a.example.com\r\n\r\n")
+		if response.StatusCode != http.StatusBadRequest {
 			t.Errorf("%s: got %s", request, response.Status)
 		}
 	}
@@ -86,19 +91,22 @@ func TestATunnelCarriesEarlyDataAndAHalfClose(t *testing.T) {
 	conn, reader, response := r.send(connect + "early")
 	_, err := conn.Write(data)
 	testhost.Must(t, errors.Join(err, conn.CloseWrite()))
-	if got, err := io.ReadAll(reader); err != nil || response.StatusCode != http.StatusOK || !bytes.Equal(got, append([]byte("early"), data...)) {
+	got, err := io.ReadAll(reader)
+	if err != nil || response.StatusCode != http.StatusOK || !bytes.Equal(got, append([]byte("early"), data...)) {
 		t.Errorf("got %s, %d bytes and %v", response.Status, len(got), err)
 	}
 }
 
 func TestAPlainRequestCanBecomeAWebSocket(t *testing.T) {
 	r := newRig(t, DefaultLimits, "a.example.com", serveEach(t, func(conn net.Conn) {
-		if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil && request.Header.Get("Upgrade") == "websocket" {
+		request, err := http.ReadRequest(bufio.NewReader(conn))
+		if err == nil && request.Header.Get("Upgrade") == "websocket" {
 			fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 			echoAtEnd(conn)
 		}
 	}), nil)
-	conn, reader, _ := r.send("GET http://a.example.com/ HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+	conn, reader, _ := r.send("GET http://a.example.com/ HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\n" +
+		"Upgrade: websocket\r\n\r\n")
 	fmt.Fprint(conn, "frame")
 	testhost.Must(t, conn.CloseWrite())
 	if got, err := io.ReadAll(reader); string(got) != "frame" {
@@ -172,21 +180,26 @@ func TestTheHostsProxyIsUsedAndItsPasswordKept(t *testing.T) {
 	}))
 	defer upstream.Close()
 	address := upstream.Listener.Addr().String()
-	r := newRig(t, DefaultLimits, "*.example.com", site(t), map[string]string{"ALL_PROXY": "me:p%40ss@" + address, "no_proxy": "dead.example.com"})
+	r := newRig(t, DefaultLimits, "*.example.com", site(t),
+		map[string]string{"ALL_PROXY": "me:p%40ss@" + address, "no_proxy": "dead.example.com"})
 	for target, want := range map[string]string{
 		"http://Absent.example.com./x": "upstream http://absent.example.com/x", "http://dead.example.com/": "served",
-		"http://mixed.example.com/": "private address", "http://a.example.com/a%2fb": "upstream http://a.example.com/a%2fb",
-		"http://inner.example.com/": "private address", "http://other.test/": "not an allowed host",
+		"http://mixed.example.com/":  "private address",
+		"http://a.example.com/a%2fb": "upstream http://a.example.com/a%2fb",
+		"http://inner.example.com/":  "private address", "http://other.test/": "not an allowed host",
 	} {
 		if _, body := r.get("http", target); !strings.Contains(body, want) {
 			t.Errorf("%s: got %q", target, body)
 		}
 	}
-	if _, _, response := r.send("TRACE http://a.example.com/ HTTP/1.1\r\nHost: a\r\n\r\n"); response.StatusCode != http.StatusBadGateway {
+	_, _, response := r.send("TRACE http://a.example.com/ HTTP/1.1\r\nHost: a\r\n\r\n")
+	if response.StatusCode != http.StatusBadGateway {
 		t.Errorf("TRACE got %s", response.Status)
 	}
-	wary := newRig(t, DefaultLimits, "absent.example.com !10.0.0.0/8", "", map[string]string{"http_proxy": "me:p%40ss@" + address})
-	if _, body := wary.get("http", "http://absent.example.com/"); !strings.Contains(body, "--deny-host names addresses") {
+	wary := newRig(t, DefaultLimits, "absent.example.com !10.0.0.0/8", "",
+		map[string]string{"http_proxy": "me:p%40ss@" + address})
+	_, body := wary.get("http", "http://absent.example.com/")
+	if !strings.Contains(body, "--deny-host names addresses") {
 		t.Errorf("a name that cannot be checked got %q", body)
 	}
 	_, reader, _ := r.send(connect)
@@ -194,19 +207,24 @@ func TestTheHostsProxyIsUsedAndItsPasswordKept(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 
-	_, _, response := newRig(t, DefaultLimits, "a.example.com", "", map[string]string{"https_proxy": "http://me:hush@" + address}).send(connect)
-	if status, body := readResponse(t, response); status != http.StatusBadGateway || !strings.Contains(body, "407") || strings.Contains(body, "hush") {
+	_, _, response = newRig(t, DefaultLimits, "a.example.com", "",
+		map[string]string{"https_proxy": "http://me:hush@" + address}).send(connect)
+	status, body := readResponse(t, response)
+	if status != http.StatusBadGateway || !strings.Contains(body, "407") || strings.Contains(body, "hush") {
 		t.Errorf("got %d %q", status, body)
 	}
-	if _, err := NewGate(hostrule.List{}, func(string) string { return "http://me:hu/sh@proxy.test" }); err == nil || strings.Contains(err.Error(), "hu/sh") {
+	_, err := NewGate(hostrule.List{}, func(string) string { return "http://me:hu/sh@proxy.test" })
+	if err == nil || strings.Contains(err.Error(), "hu/sh") {
 		t.Errorf("got %v", err)
 	}
 
 	// Another of cordon's proxies stands in for one that speaks SOCKS.
 	socks := newRig(t, DefaultLimits, "a.example.com", site(t), nil)
-	chained := newRig(t, DefaultLimits, "a.example.com", "", map[string]string{"all_proxy": "socks5h://" + socks.address})
+	chained := newRig(t, DefaultLimits, "a.example.com", "",
+		map[string]string{"all_proxy": "socks5h://" + socks.address})
 	for _, scheme := range []string{"http", "socks5"} {
-		if _, body := chained.get(scheme, "http://a.example.com/"); body != "served a.example.com/" || chained.history() != "" {
+		_, body := chained.get(scheme, "http://a.example.com/")
+		if body != "served a.example.com/" || chained.history() != "" {
 			t.Errorf("by %s: got %q after %q", scheme, body, chained.history())
 		}
 	}
@@ -214,7 +232,8 @@ func TestTheHostsProxyIsUsedAndItsPasswordKept(t *testing.T) {
 
 func TestRudeClientsStallNobody(t *testing.T) {
 	limits := DefaultLimits
-	limits.Connections, limits.Handshake = 8, time.Hour
+	limits.Connections = 8
+	limits.Handshake = time.Hour
 	r := newRig(t, limits, "a.example.com", site(t), nil)
 	for i := range 5 * limits.Connections {
 		fmt.Fprint(dial(t, r.address), []string{"", "GET http://a", "\x05\x09"}[i%3])
@@ -222,7 +241,8 @@ func TestRudeClientsStallNobody(t *testing.T) {
 	if _, body := r.get("http", "http://a.example.com/"); !strings.HasPrefix(body, "served") {
 		t.Errorf("got %q", body)
 	}
-	_, _, response := r.send("GET http://a.example.com/ HTTP/1.1\r\nHost: a\r\nX: " + strings.Repeat("x", 2*limits.HeaderBytes) + "\r\n\r\n")
+	_, _, response := r.send("GET http://a.example.com/ HTTP/1.1\r\nHost: a\r\nX: " +
+		strings.Repeat("x", 2*limits.HeaderBytes) + "\r\n\r\n")
 	if response.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("got %s", response.Status)
 	}
@@ -245,7 +265,8 @@ func TestTunnelsAreBoundedAndNeverGiveWay(t *testing.T) {
 func TestSilenceEndsAConnection(t *testing.T) {
 	const moment = 50 * time.Millisecond
 	slow, idle := DefaultLimits, DefaultLimits
-	slow.Handshake, idle.Idle = moment, moment
+	slow.Handshake = moment
+	idle.Idle = moment
 	for sent, limits := range map[string]Limits{"": slow, "GET http://a": slow, "\x05\x01": slow, connect: idle} {
 		conn := dial(t, newRig(t, limits, "a.example.com", serveEach(t, echoAtEnd), nil).address)
 		fmt.Fprint(conn, sent)
@@ -257,7 +278,8 @@ func TestSilenceEndsAConnection(t *testing.T) {
 
 // A request is read to its end and no further, and gives a target in its one form.
 func FuzzSOCKS(f *testing.F) {
-	for _, address := range []string{"\x01\x7f\x00\x00\x01", "\x03\x0bExample.com", "\x03\x00", "\x04" + strings.Repeat("\x00", 16), "\x09"} {
+	for _, address := range []string{"\x01\x7f\x00\x00\x01", "\x03\x0bExample.com", "\x03\x00",
+		"\x04" + strings.Repeat("\x00", 16), "\x09"} {
 		f.Add([]byte("\x05\x02\x02\x00\x05\x01\x00" + address + "\x01\xbbdata"))
 	}
 	f.Fuzz(func(t *testing.T, sent []byte) {
@@ -274,7 +296,9 @@ func FuzzSOCKS(f *testing.F) {
 			return
 		}
 		again, parseErr := hostrule.ParseTarget(target.Host.String(), fmt.Sprint(target.Port))
-		if _, _, cutErr := read(sent[:used-1]); cutErr == nil || parseErr != nil || again != target || int(sent[used-2])<<8|int(sent[used-1]) != int(target.Port) {
+		_, _, cutErr := read(sent[:used-1])
+		if cutErr == nil || parseErr != nil || again != target ||
+			int(sent[used-2])<<8|int(sent[used-1]) != int(target.Port) {
 			t.Fatalf("%q gives %v after %d bytes", sent, target, used)
 		}
 	})

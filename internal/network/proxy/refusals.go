@@ -2,8 +2,8 @@ package proxy
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 )
 
@@ -23,21 +23,20 @@ type Refusal struct {
 	reason reason
 }
 
+// Error says why, and names the flag that would allow the target.
 func (r Refusal) Error() string {
 	switch r.reason {
 	case denied:
 		return fmt.Sprintf("%s is refused by a --deny-host rule, which no %s lifts", r.Target, allowFlag)
 	case private:
-		return fmt.Sprintf("%s leads to a private address, which a wildcard does not allow; %s allows it", r.Target, r.flag())
+		return fmt.Sprintf("%s leads to a private address, which a wildcard does not allow; %s allows it",
+			r.Target, r.flag())
 	default:
 		return fmt.Sprintf("%s is not an allowed host; %s allows it", r.Target, r.flag())
 	}
 }
 
-// flag is ready for a shell: of a pattern's characters, only brackets mean anything there.
+// flag returns the flag that allows the target, quoted for a shell.
 func (r Refusal) flag() string {
-	if pattern := r.Target.Pattern(); strings.HasPrefix(pattern, "[") {
-		return allowFlag + " '" + pattern + "'"
-	}
-	return allowFlag + " " + r.Target.Pattern()
+	return allowFlag + " " + shellword.Quote(r.Target.Pattern())
 }

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,28 +14,39 @@ import (
 )
 
 func (p *proxy) newRelay(transport *http.Transport) *httputil.ReverseProxy {
-	transport.DisableCompression, transport.MaxResponseHeaderBytes = true, int64(8*p.limits.HeaderBytes)
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.IdleConnTimeout = 64, 16, 30*time.Second
+	transport.DisableCompression = true
+	transport.MaxResponseHeaderBytes = int64(8 * p.limits.HeaderBytes)
+	transport.MaxIdleConns = 64
+	transport.MaxIdleConnsPerHost = 16
+	transport.IdleConnTimeout = 30 * time.Second
 	context.AfterFunc(p.ctx, transport.CloseIdleConnections)
 	return &httputil.ReverseProxy{
-		Transport: transport, FlushInterval: -1, ErrorLog: log.New(io.Discard, "", 0), Rewrite: rewrite, BufferPool: &p.buffers,
-		// Its page may quote the request, with the password.
+		Transport:     transport,
+		FlushInterval: -1,
+		ErrorLog:      log.New(io.Discard, "", 0),
+		Rewrite:       rewrite,
+		BufferPool:    &p.buffers,
+		// An upstream proxy's 407 page may quote the request, with the password.
 		ModifyResponse: func(r *http.Response) error {
-			if r.StatusCode == http.StatusProxyAuthRequired && wayOf(r.Request.Context()).upstream != nil {
+			if r.StatusCode == http.StatusProxyAuthRequired && routeOf(r.Request.Context()).upstream != nil {
 				return errors.New("the host's proxy: it answered 407 Proxy Authentication Required")
 			}
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { p.fail(w, wayOf(r.Context()).Target, err) },
+		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
+			p.fail(w, routeOf(r.Context()).Target, err)
+		},
 	}
 }
 
-// rewrite undoes what the library changes, as a site's own proxy would.
+// rewrite undoes the changes that ReverseProxy makes to a request, which suit only a reverse proxy.
 func rewrite(r *httputil.ProxyRequest) {
-	w, out := wayOf(r.In.Context()), r.Out.URL
-	out.Host, out.RawQuery = w.String(), r.In.URL.RawQuery
+	route := routeOf(r.In.Context())
+	out := r.Out.URL
+	out.Host = route.String()
+	out.RawQuery = r.In.URL.RawQuery
 	origin := ""
-	if w.upstream != nil {
+	if route.upstream != nil {
 		// The next proxy goes by this, and must not read another host into an odd spelling.
 		r.Out.Host = strings.TrimSuffix(out.Host, ":80")
 		origin = "//" + r.Out.Host
@@ -52,24 +62,25 @@ func rewrite(r *httputil.ProxyRequest) {
 }
 
 func (p *proxy) relay(w http.ResponseWriter, r *http.Request, c *client, target hostrule.Target) {
-	way, err := p.gate.admit(c.ctx, "http", target)
-	relay := p.direct
-	if way.upstream != nil {
-		relay = p.chained
-		if strings.EqualFold(r.Method, http.MethodTrace) {
-			err = cmp.Or(err, errors.New("TRACE would show the password of the host's proxy"))
-		}
-	}
+	route, err := p.gate.admit(c.ctx, "http", target)
 	if err != nil {
 		p.fail(w, target, err)
 		return
 	}
-	c.settled.Store(true)
+	relay := p.direct
+	if route.upstream != nil {
+		if strings.EqualFold(r.Method, http.MethodTrace) {
+			p.fail(w, target, errors.New("TRACE would show the password of the host's proxy"))
+			return
+		}
+		relay = p.chained
+	}
+	c.admitted.Store(true)
 	// Neither guess a type, nor hold an answer back until the request's body has been read.
 	w.Header()["Content-Type"] = nil
 	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 always can
 	// The request's own context would end at a half-close.
-	ctx, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), wayKey{}, way))
+	ctx, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), routeKey{}, route))
 	defer cancel()
 	defer context.AfterFunc(c.ctx, cancel)()
 	relay.ServeHTTP(w, r.WithContext(ctx))

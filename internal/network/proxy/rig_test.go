@@ -57,7 +57,8 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 	var list hostrule.List
 	for pattern := range strings.FieldsSeq(rules) {
 		rule, err := hostrule.Parse(strings.TrimPrefix(pattern, "!"))
-		if testhost.Must(t, err); pattern[0] == '!' {
+		testhost.Must(t, err)
+		if pattern[0] == '!' {
 			list.Deny = append(list.Deny, rule)
 		} else {
 			list.Allow = append(list.Allow, rule)
@@ -106,7 +107,8 @@ func (r *rig) history() string {
 // get speaks to the proxy in a scheme, http or socks5.
 func (r *rig) get(scheme, target string) (status int, body string) {
 	r.t.Helper()
-	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: scheme, Host: r.address}), DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: http.ProxyURL(&url.URL{Scheme: scheme, Host: r.address}),
+		DisableKeepAlives: true}
 	response, err := (&http.Client{Transport: transport, Timeout: patience}).Get(target)
 	if err != nil {
 		return 0, err.Error()

@@ -51,7 +51,7 @@ type Server struct {
 	drained chan struct{}
 }
 
-// NewServer returns one that serves nothing yet.
+// NewServer returns a Server that serves nothing yet.
 func NewServer(limits Limits, recorder Recorder) *Server {
 	s := &Server{limits: limits, recorder: recorder, clients: map[*client]struct{}{}, sending: map[*client]struct{}{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -64,9 +64,10 @@ func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
 	s.serve(inside, func(c *client) {
 		sent := s.hold(c)
 		defer sent()
-		far, err := s.dialPort(c, dialHost, to)
-		if s.noteFailure(fmt.Sprintf("the host's port %d", to[0].Port()), err); err == nil {
-			c.join(far, sent, func() {})
+		peer, err := s.dialPort(c, dialHost, to)
+		s.noteFailure(fmt.Sprintf("the host's port %d", to[0].Port()), err)
+		if err == nil {
+			c.join(peer, sent, func() {})
 		}
 	})
 }
@@ -76,25 +77,25 @@ func (s *Server) Publish(host net.Listener, dialInside DialFunc, to []netip.Addr
 	s.serve(host, func(c *client) {
 		sent := s.hold(c)
 		defer sent()
-		if far, err := s.dialPort(c, dialInside, to); err == nil {
-			c.join(far, func() {}, sent)
+		if peer, err := s.dialPort(c, dialInside, to); err == nil {
+			c.join(peer, func() {}, sent)
 		}
 	})
 }
 
 func (s *Server) dialPort(c *client, dial DialFunc, to []netip.AddrPort) (net.Conn, error) {
-	c.settled.Store(true)
+	c.admitted.Store(true)
 	ctx, cancel := context.WithTimeout(s.ctx, s.limits.Dial)
 	defer cancel()
-	far, err := dialFirst(ctx, dial, to)
+	peer, err := dialFirst(ctx, dial, to)
 	if err != nil {
 		logrus.WithError(err).Debugf("nothing answers at %v", to)
 		c.abort()
 	}
-	return far, err
+	return peer, err
 }
 
-// serve has handle take over each connection.
+// serve accepts connections in the background, and calls handle for each, which must close it.
 func (s *Server) serve(listener net.Listener, handle func(*client)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,9 +107,9 @@ func (s *Server) serve(listener net.Listener, handle func(*client)) {
 			case errors.Is(err, net.ErrClosed):
 				return
 			case err != nil:
-				time.Sleep(50 * time.Millisecond) // descriptors or memory are short
+				time.Sleep(50 * time.Millisecond) // Descriptors or memory are short.
 			default:
-				if c := s.admit(conn); c != nil {
+				if c := s.addClient(conn); c != nil {
 					go handle(c)
 				}
 			}
@@ -116,15 +117,15 @@ func (s *Server) serve(listener net.Listener, handle func(*client)) {
 	}()
 }
 
-// admit makes room, at the limit, by dropping the oldest client that has not
-// asked for anything yet. If there is none, it drops the new one.
-func (s *Server) admit(conn net.Conn) *client {
+// addClient makes room, at the limit, by dropping the oldest client that has not
+// asked for anything yet. If there is none, it closes conn and returns nil.
+func (s *Server) addClient(conn net.Conn) *client {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.clients) >= s.limits.Connections {
 		var oldest *client
 		for c := range s.clients {
-			if !c.settled.Load() && (oldest == nil || c.arrived.Before(oldest.arrived)) {
+			if !c.admitted.Load() && (oldest == nil || c.arrived.Before(oldest.arrived)) {
 				oldest = c
 			}
 		}
@@ -156,7 +157,8 @@ func (s *Server) hold(c *client) (sent func()) {
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.sending, c); len(s.sending) == 0 && s.drained != nil {
+		delete(s.sending, c)
+		if len(s.sending) == 0 && s.drained != nil {
 			close(s.drained)
 			s.drained = nil
 		}
@@ -171,7 +173,8 @@ func (s *Server) Close() (cut int) {
 	for _, listener := range s.listeners {
 		listener.Close()
 	}
-	drained, waits := make(chan struct{}), len(s.sending) > 0
+	drained := make(chan struct{})
+	waits := len(s.sending) > 0
 	s.drained = drained
 	s.mu.Unlock()
 	if waits {

@@ -44,7 +44,7 @@ func (r socksReply) bytes() []byte {
 func (p *proxy) serveSOCKS(c *client) {
 	target, err := readSOCKS(c)
 	if reply, answerable := errors.AsType[socksReply](err); answerable {
-		_, _ = c.Write(reply.bytes()) // it is closed either way
+		_, _ = c.Write(reply.bytes()) // It is closed either way.
 	}
 	if err != nil {
 		c.Close()
@@ -66,6 +66,7 @@ func (p *proxy) serveSOCKS(c *client) {
 
 // readSOCKS greets a client and reads its request, and not a byte beyond.
 func readSOCKS(conn io.ReadWriter) (t hostrule.Target, err error) {
+	// After an error, take reads no more and returns zeros.
 	take := func(n byte) []byte {
 		field := make([]byte, n)
 		if err == nil {
@@ -74,8 +75,9 @@ func readSOCKS(conn io.ReadWriter) (t hostrule.Target, err error) {
 		return field
 	}
 	greeting := take(2)
-	if methods := take(greeting[1]); err != nil || greeting[0] != socksVersion || !slices.Contains(methods, methodNone) {
-		_, _ = conn.Write([]byte{socksVersion, methodUnacceptable}) // it is closed either way
+	methods := take(greeting[1])
+	if err != nil || greeting[0] != socksVersion || !slices.Contains(methods, methodNone) {
+		_, _ = conn.Write([]byte{socksVersion, methodUnacceptable}) // It is closed either way.
 		return t, errors.Join(err, net.ErrClosed)
 	}
 	_, err = conn.Write([]byte{socksVersion, methodNone})

@@ -30,24 +30,33 @@ func upstreamFrom(getenv func(string) string) (func(string, hostrule.Target) *ur
 		if either(name) == "" {
 			name = "all_proxy"
 		}
-		if *setting = either(name); *setting == "" {
+		*setting = either(name)
+		if *setting == "" {
 			continue
 		}
 		if !strings.Contains(*setting, "://") {
 			*setting = "http://" + *setting
 		}
-		if rest, isGnomes := strings.CutPrefix(*setting, "socks://"); isGnomes {
+		// GNOME writes socks:// for SOCKS5.
+		if rest, found := strings.CutPrefix(*setting, "socks://"); found {
 			*setting = "socks5://" + rest
 		}
-		if u, err := url.Parse(*setting); err != nil || u.Hostname() == "" || upstreamPorts[u.Scheme] == "" || strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" {
-			return nil, fmt.Errorf("the host's %s is not a URL such as http://proxy.example.com:3128, with http, https or socks5 and any password percent-encoded; mend or unset it", name)
+		if !isProxyURL(*setting) {
+			return nil, fmt.Errorf("the host's %s is not a URL such as http://proxy.example.com:3128, "+
+				"with http, https or socks5 and any password percent-encoded; mend or unset it", name)
 		}
 	}
 	choose := config.ProxyFunc()
 	return func(scheme string, t hostrule.Target) *url.URL {
-		upstream, _ := choose(&url.URL{Scheme: scheme, Host: t.String()}) // it fails only in a CGI script
+		upstream, _ := choose(&url.URL{Scheme: scheme, Host: t.String()}) // It fails only in a CGI script.
 		return upstream
 	}, nil
+}
+
+func isProxyURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Hostname() != "" && upstreamPorts[u.Scheme] != "" &&
+		strings.Trim(u.Path, "/") == "" && u.RawQuery == "" && u.Fragment == ""
 }
 
 // dialThrough has another proxy connect to t.
@@ -81,32 +90,40 @@ func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
 func requestSOCKS(conn net.Conn, upstream *url.URL, t hostrule.Target) error {
 	dialer, err := socks.FromURL(upstream, dialled{conn})
-	if err == nil {
-		_, err = dialer.Dial("tcp", t.String())
+	if err != nil {
+		return err
 	}
+	_, err = dialer.Dial("tcp", t.String())
 	return err
 }
 
 // requestTunnel sends CONNECT. With an error it may return the start of the
 // refusal's body.
 func requestTunnel(conn net.Conn, user *url.Userinfo, t hostrule.Target) (body string, err error) {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: t.String()},
+		Host:   t.String(),
+		Header: http.Header{},
+	}
 	if user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		credentials := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+credentials)
 	}
 	if err := request.Write(conn); err != nil {
 		return "", err
 	}
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(byteByByte{conn}, int64(DefaultLimits.HeaderBytes))), request)
+	answer := io.LimitReader(byteByByte{conn}, int64(DefaultLimits.HeaderBytes))
+	response, err := http.ReadResponse(bufio.NewReader(answer), request)
 	if err != nil {
 		return "", errors.New("it gave no HTTP answer")
 	}
 	if response.StatusCode/100 == 2 {
-		return "", nil // the body is the tunnel
+		return "", nil // The body is the tunnel.
 	}
 	if response.ContentLength > 0 {
-		text, _ := io.ReadAll(response.Body) // the status says enough
+		text, _ := io.ReadAll(response.Body) // The status says enough.
 		body = string(text)
 	}
 	return body, fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
