@@ -93,7 +93,7 @@ fuzz: build ## each parser in turn
 	CORDON_BIN='$(CURDIR)/bin/cordon' scripts/fuzz $(FUZZ_TIME)
 
 docs: ## the reference, the man page, the completions and the tables of walls, from the code
-	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./cmd/cordon ./internal/backend
+	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./internal/cli ./internal/backend
 
 # With -trimpath, checkouts share cgo's cached output, which names the files of the first.
 # The linter opens those. -D changes nothing here but the cache's key.

@@ -38,7 +38,13 @@ func startScript(ctx context.Context, t *testing.T, script string) (*sandbox.Cmd
 }
 
 func TestStreamsEnvironmentAndFolder(t *testing.T) {
-	cmd := sandbox.Command("sh", "-c", `cat; printf '%s|' "$1" "$A" "$A_TOKEN" "$B_TOKEN" "$HOME" "$(pwd)"; echo oops >&2; exit 3`, "sh", "\xff")
+	cmd := sandbox.Command(
+		"sh",
+		"-c",
+		`cat; printf '%s|' "$1" "$A" "$A_TOKEN" "$B_TOKEN" "$HOME" "$(pwd)"; echo oops >&2; exit 3`,
+		"sh",
+		"\xff",
+	)
 	cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader("in|")
 	cmd.Env = []string{"A=first", "A=\xfe", "A_TOKEN=hush", "B_TOKEN=kept", "HOME=/nowhere"}
 	cmd.Policy.Env.Pass = []string{"B_TOKEN"}
@@ -46,7 +52,10 @@ func TestStreamsEnvironmentAndFolder(t *testing.T) {
 	if want := "in|\xff|\xfe||kept|/nowhere|" + cmd.Dir + "|"; string(output) != want {
 		t.Errorf("got %q, want %q", output, want)
 	}
-	if exit, ok := errors.AsType[*sandbox.ExitError](err); !ok || exit.ExitCode() != 3 || string(exit.Stderr) != "oops\n" {
+	if exit, ok := errors.AsType[*sandbox.ExitError](
+		err,
+	); !ok || exit.ExitCode() != 3 ||
+		string(exit.Stderr) != "oops\n" {
 		t.Errorf("got %#v", err)
 	}
 	if cmd.Report.Outcome != report.Exited || cmd.Report.Backend != "container" {
@@ -86,7 +95,10 @@ func TestStartReturnsTheSetupError(t *testing.T) {
 		cmd.Stderr = &stderr
 		change(cmd)
 		err := cmd.Start()
-		if _, ok := errors.AsType[*sandbox.SetupError](err); !ok || !strings.Contains(err.Error(), want) || stderr.Len() > 0 {
+		if _, ok := errors.AsType[*sandbox.SetupError](
+			err,
+		); !ok || !strings.Contains(err.Error(), want) ||
+			stderr.Len() > 0 {
 			t.Errorf("got %v and %q, want a SetupError with %q", err, &stderr, want)
 		}
 	}
@@ -110,7 +122,11 @@ func TestACordonThatIsKilledMayHaveRunTheCommand(t *testing.T) {
 func fakeCordon(t *testing.T, dir string, level int, lines ...string) string {
 	t.Helper()
 	path := filepath.Join(dir, "cordon")
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$1\" != --version ] || exec printf 'cordon version 0\\napi: %d\\n'\n%s\n", level, strings.Join(lines, "\n"))
+	script := fmt.Sprintf(
+		"#!/bin/sh\n[ \"$1\" != --version ] || exec printf 'cordon version 0\\napi: %d\\n'\n%s\n",
+		level,
+		strings.Join(lines, "\n"),
+	)
 	testhost.Must(t, os.WriteFile(path, []byte(script), 0o755))
 	return path
 }

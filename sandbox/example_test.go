@@ -52,14 +52,17 @@ func ExampleSetupError() {
 
 // What one command leaves is there for the next.
 func ExampleOpen() {
-	box, err := sandbox.Open(context.Background(), sandbox.Options{IdleTimeout: time.Hour})
+	sb, err := sandbox.Open(context.Background(), sandbox.Options{IdleTimeout: time.Hour})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer box.Close()
+	defer sb.Close()
 
-	for _, script := range []string{"sleep 60 >/dev/null & echo $! >/tmp/server", "kill $(cat /tmp/server) && echo it was still there"} {
-		cmd := box.Command("sh", "-c", script)
+	for _, script := range []string{
+		"sleep 60 >/dev/null & echo $! >/tmp/server",
+		"kill $(cat /tmp/server) && echo it was still there",
+	} {
+		cmd := sb.Command("sh", "-c", script)
 		cmd.Stdout = os.Stdout
 		if err := cmd.Run(); err != nil {
 			fmt.Println(err)

@@ -30,15 +30,15 @@ import (
 
 func open(t *testing.T, options sandbox.Options) *sandbox.Sandbox {
 	t.Helper()
-	box, err := sandbox.Open(t.Context(), options)
+	sb, err := sandbox.Open(t.Context(), options)
 	testhost.Must(t, err)
-	t.Cleanup(func() { testhost.Must(t, box.Close()) })
-	return box
+	t.Cleanup(func() { testhost.Must(t, sb.Close()) })
+	return sb
 }
 
-func sh(t *testing.T, box *sandbox.Sandbox, script string) string {
+func sh(t *testing.T, sb *sandbox.Sandbox, script string) string {
 	t.Helper()
-	output, err := box.Command("sh", "-c", script).CombinedOutput()
+	output, err := sb.Command("sh", "-c", script).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v: %s", script, err, output)
 	}
@@ -56,18 +56,32 @@ func started(t *testing.T, cmd *sandbox.Cmd) *sandbox.Cmd {
 }
 
 func TestManyCommandsRunAtOnceAndKeepApart(t *testing.T) {
-	box := open(t, sandbox.Options{})
+	sb := open(t, sandbox.Options{})
 	const count = 40
 	var all sync.WaitGroup
 	for i := range count {
 		all.Go(func() {
 			// None can end before all have started.
-			cmd := box.Command("sh", "-c", `touch /tmp/$N; until [ $(ls /tmp | wc -l) -ge $COUNT ]; do sleep 0.1; done; cat; echo $N$A_TOKEN >&2; exit $N`)
+			cmd := sb.Command(
+				"sh",
+				"-c",
+				`touch /tmp/$N; until [ $(ls /tmp | wc -l) -ge $COUNT ]; do sleep 0.1; done; `+
+					`cat; echo $N$A_TOKEN >&2; exit $N`,
+			)
 			input := strings.Repeat(strconv.Itoa(i), 100000)
-			cmd.Env, cmd.Stdin = []string{"PATH=/usr/bin:/bin", "A_TOKEN=hush", "COUNT=" + strconv.Itoa(count)}, strings.NewReader(input)
+			cmd.Env, cmd.Stdin = []string{
+				"PATH=/usr/bin:/bin",
+				"A_TOKEN=hush",
+				"COUNT=" + strconv.Itoa(count),
+			}, strings.NewReader(
+				input,
+			)
 			cmd.Policy.Env.Set = map[string]string{"N": strconv.Itoa(i + 1)}
 			output, err := cmd.Output()
-			if exit, ok := errors.AsType[*sandbox.ExitError](err); !ok || exit.ExitCode() != i+1 || string(exit.Stderr) != fmt.Sprintln(i+1) || string(output) != input {
+			if exit, ok := errors.AsType[*sandbox.ExitError](
+				err,
+			); !ok || exit.ExitCode() != i+1 || string(exit.Stderr) != fmt.Sprintln(i+1) ||
+				string(output) != input {
 				t.Errorf("command %d: %v, with %d bytes", i, err, len(output))
 			}
 		})
@@ -76,73 +90,91 @@ func TestManyCommandsRunAtOnceAndKeepApart(t *testing.T) {
 }
 
 func TestABackgroundProcessNeitherHoldsUpWaitNorLosesItsOutput(t *testing.T) {
-	box := open(t, sandbox.Options{})
-	if got := sh(t, box, `{ until [ -e /tmp/go ]; do sleep 0.02; done; seq 100000 && touch /tmp/wrote; } & seq 50000`); !strings.HasSuffix(got, "\n50000") {
+	sb := open(t, sandbox.Options{})
+	if got := sh(
+		t,
+		sb,
+		`{ until [ -e /tmp/go ]; do sleep 0.02; done; seq 100000 && touch /tmp/wrote; } & seq 50000`,
+	); !strings.HasSuffix(
+		got,
+		"\n50000",
+	) {
 		t.Errorf("got %d bytes", len(got))
 	}
-	cmd := box.Command("sh", "-c", "touch /tmp/go; until [ -e /tmp/wrote ]; do sleep 0.02; done")
+	cmd := sb.Command("sh", "-c", "touch /tmp/go; until [ -e /tmp/wrote ]; do sleep 0.02; done")
 	cmd.Policy.Limits.Timeout = policy.Duration(time.Minute)
 	testhost.Must(t, cmd.Run())
 }
 
 func TestAContextASignalOrATimeoutEndsOneCommand(t *testing.T) {
-	box := open(t, sandbox.Options{})
-	other := sh(t, box, "sleep 1000 >/dev/null 2>&1 & echo $!")
+	sb := open(t, sandbox.Options{})
+	other := sh(t, sb, "sleep 1000 >/dev/null 2>&1 & echo $!")
 	const script = "setsid sleep 1000 & echo $! >/tmp/own; echo ready; wait"
 	check := func(how string, right bool, err error) {
 		t.Helper()
-		if left := sh(t, box, "kill -0 "+other+" && { ! kill -0 $(cat /tmp/own) 2>/dev/null || echo left; }"); !right || left != "" {
+		if left := sh(
+			t,
+			sb,
+			"kill -0 "+other+" && { ! kill -0 $(cat /tmp/own) 2>/dev/null || echo left; }",
+		); !right ||
+			left != "" {
 			t.Errorf("%s: %v %s", how, err, left)
 		}
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
-	cmd := started(t, box.CommandContext(ctx, "sh", "-c", script))
+	cmd := started(t, sb.CommandContext(ctx, "sh", "-c", script))
 	cancel()
 	err := cmd.Wait()
 	check("a context", errors.Is(err, context.Canceled), err)
-	if err = box.CommandContext(ctx, "true").Run(); !errors.Is(err, context.Canceled) {
+	if err = sb.CommandContext(ctx, "true").Run(); !errors.Is(err, context.Canceled) {
 		t.Errorf("a context that has ended: %v", err)
 	}
 
-	cmd = started(t, box.Command("sh", "-c", script))
+	cmd = started(t, sb.Command("sh", "-c", script))
 	testhost.Must(t, cmd.Signal(syscall.SIGTERM))
 	err = cmd.Wait()
 	check("a signal", cmd.Report.Signal == 15 && errors.Is(cmd.Signal(os.Kill), os.ErrProcessDone), err)
 
-	cmd = box.Command("sh", "-c", script)
+	cmd = sb.Command("sh", "-c", script)
 	cmd.Policy.Limits.Timeout = policy.Duration(time.Second)
 	err = cmd.Run()
 	check("a timeout", cmd.Report.Outcome == report.Timeout, err)
 }
 
 func TestASandboxSaysWhatItCannotDo(t *testing.T) {
-	box := open(t, sandbox.Options{Name: "taken"})
-	widened, missing := box.Command("true"), box.Command("no-such-program")
+	sb := open(t, sandbox.Options{Name: "taken"})
+	widened, missing := sb.Command("true"), sb.Command("no-such-program")
 	widened.Policy.Files.Write = []string{".."}
 	_, taken := sandbox.Open(t.Context(), sandbox.Options{Name: "taken"})
 	_, flag := sandbox.Open(t.Context(), sandbox.Options{Name: "--help"})
-	_, absent := sandbox.Open(t.Context(), sandbox.Options{Policy: policy.Policy{Files: policy.Files{Write: []string{"absent"}}}})
+	_, absent := sandbox.Open(
+		t.Context(),
+		sandbox.Options{Policy: policy.Policy{Files: policy.Files{Write: []string{"absent"}}}},
+	)
 	_, idle := sandbox.Open(t.Context(), sandbox.Options{IdleTimeout: -1})
 	_, unknown := sandbox.Attach(t.Context(), "unknown", "")
 	for want, err := range map[string]error{
-		"fixed by Open": widened.Run(), "not found": missing.Run(), "is taken": taken, "no name for": flag, "absent": absent,
-		"no sandbox is called": unknown, "IdleTimeout": idle, "NUL": box.Command("true", "a\x00b").Run(),
+		"fixed by Open": widened.Run(), "not found": missing.Run(), "is taken": taken,
+		"no name for": flag, "absent": absent,
+		"no sandbox is called": unknown, "IdleTimeout": idle, "NUL": sb.Command("true", "a\x00b").Run(),
 	} {
 		if _, ok := errors.AsType[*sandbox.SetupError](err); !ok || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a SetupError with %q", err, want)
 		}
 	}
-	if err := box.Allow(policy.Net{Mode: policy.NetHost}); err == nil || !strings.Contains(err.Error(), "fixed") {
+	if err := sb.Allow(policy.Net{Mode: policy.NetHost}); err == nil || !strings.Contains(err.Error(), "fixed") {
 		t.Errorf("the network's mode: %v", err)
 	}
 
-	running := started(t, box.Command("sh", "-c", "echo ready; exec sleep 1000"))
+	running := started(t, sb.Command("sh", "-c", "echo ready; exec sleep 1000"))
 	testhost.Must(t, exec.Command(os.Getenv(sandbox.BinaryVariable), "down", "taken").Run())
 	if err := running.Wait(); running.Report.Signal != 15 || !strings.Contains(running.Report.Error, "has ended") {
 		t.Errorf("got %v and %+v", err, running.Report)
 	}
-	for _, err := range []error{box.Command("true").Run(), box.Command("true").Run(), box.Allow(policy.Net{Forward: []policy.Port{80}})} {
+	for _, err := range []error{
+		sb.Command("true").Run(), sb.Command("true").Run(), sb.Allow(policy.Net{Forward: []policy.Port{80}}),
+	} {
 		if !errors.Is(err, sandbox.ErrEnded) {
 			t.Errorf("after its end: %v", err)
 		}
@@ -174,16 +206,20 @@ func TestAnotherProgramAttachesAndAllowsAPort(t *testing.T) {
 }
 
 func TestTheCallersTerminalStaysOutside(t *testing.T) {
-	box := open(t, sandbox.Options{})
+	sb := open(t, sandbox.Options{})
 	master, slave, err := terminal.Open(make([]byte, unsafe.Sizeof(unix.Termios{})), 24, 80)
 	testhost.Must(t, err)
 	defer master.Close()
 	defer slave.Close()
-	cmd := box.Command("sh", "-c", "test -t 0 && stat -Lc %d /proc/self/fd/0")
+	cmd := sb.Command("sh", "-c", "test -t 0 && stat -Lc %d /proc/self/fd/0")
 	cmd.Stdin = slave
 	output, err := cmd.Output()
 	var own unix.Stat_t
-	if err = errors.Join(err, unix.Fstat(int(slave.Fd()), &own)); err != nil || string(output) == fmt.Sprintln(own.Dev) {
+	if err = errors.Join(
+		err,
+		unix.Fstat(int(slave.Fd()), &own),
+	); err != nil ||
+		string(output) == fmt.Sprintln(own.Dev) {
 		t.Errorf("got %q, %v", output, err)
 	}
 }

@@ -88,9 +88,7 @@ func (j *remoteJob) RestoreOnDeath(tty *os.File, modes []byte) {
 }
 
 // ReleaseTerminal hands the master to the supervisor, since background processes may still write to it.
-func (j *remoteJob) ReleaseTerminal() {
-	if master := j.Terminal(); master != nil {
-		_ = j.call.Send(control.KindDiscard, nil, master)
-		master.Close()
-	}
+func (j *remoteJob) ReleaseTerminal(master *os.File) {
+	_ = j.call.Send(control.KindDiscard, nil, master)
+	master.Close()
 }

@@ -21,7 +21,8 @@ func nowhere(*os.File) (control.Address, error) { return control.Address{}, nil 
 func TestNames(t *testing.T) {
 	for name, good := range map[string]bool{
 		"dev": true, "7": true, "My_app-1.2": true, strings.Repeat("a", maxName): true,
-		"": false, ".": false, "..": false, "-f": false, "a/b": false, "a b": false, "é": false, "a\nb": false, strings.Repeat("a", maxName+1): false,
+		"": false, ".": false, "..": false, "-f": false, "a/b": false, "a b": false, "é": false, "a\nb": false,
+		strings.Repeat("a", maxName+1): false,
 	} {
 		if err := checkName(name); (err == nil) != good {
 			t.Errorf("%q: %v", name, err)
@@ -36,7 +37,8 @@ func TestOneOfManyGetsAName(t *testing.T) {
 	for range 20 {
 		all.Go(func() {
 			c, err := r.claim(control.SandboxInfo{Name: "dev"}, nowhere)
-			if err == nil && !winner.CompareAndSwap(nil, c) || err != nil && !strings.Contains(err.Error(), "is taken") {
+			if err == nil && !winner.CompareAndSwap(nil, c) ||
+				err != nil && !strings.Contains(err.Error(), "is taken") {
 				t.Errorf("a second claim: %v", err)
 			}
 			if up, ended, err := r.list(""); len(up) != 1 || len(ended) > 0 || err != nil {
@@ -59,14 +61,20 @@ func TestOneOfManyGetsAName(t *testing.T) {
 // A sandbox may be up across an upgrade, and must then still be found and ended.
 func TestARecordOfTheFirstFormatIsRead(t *testing.T) {
 	r := registry{state: state.Dir(t.TempDir())}
-	const text = `{"version":1,"sandbox":{"name":"dev","workspace":"/w","backend":"container","started":"2026-01-02T03:04:05Z","pid":7,` +
-		`"version":"0.1.0","net":{"allow_hosts":["example.com"]},"address":{"protocol":1,"path":"/proc/7/fd/5","inode":"9"}}}`
-	if err := errors.Join(os.MkdirAll(filepath.Dir(r.file("dev")), 0o700), os.WriteFile(r.file("dev"), []byte(text), 0o600)); err != nil {
+	const text = `{"version":1,"sandbox":{"name":"dev","workspace":"/w","backend":"container",` +
+		`"started":"2026-01-02T03:04:05Z","pid":7,` +
+		`"version":"0.1.0","net":{"allow_hosts":["example.com"]},` +
+		`"address":{"protocol":1,"path":"/proc/7/fd/5","inode":"9"}}}`
+	if err := errors.Join(
+		os.MkdirAll(filepath.Dir(r.file("dev")), 0o700),
+		os.WriteFile(r.file("dev"), []byte(text), 0o600),
+	); err != nil {
 		t.Fatal(err)
 	}
 	found, err := r.read("dev")
 	info := found.Sandbox
-	if err != nil || info.PID != 7 || info.Version != "0.1.0" || len(info.Net.AllowHosts) != 1 || info.Address != (control.Address{Protocol: 1, Path: "/proc/7/fd/5", Inode: 9}) {
+	if err != nil || info.PID != 7 || info.Version != "0.1.0" || len(info.Net.AllowHosts) != 1 ||
+		info.Address != (control.Address{Protocol: 1, Path: "/proc/7/fd/5", Inode: 9}) {
 		t.Errorf("got %+v, %v", info, err)
 	}
 }

@@ -69,7 +69,8 @@ func Serve(ctx context.Context, r control.Request, opener Opener) {
 	}
 	s.memoryTimer = time.AfterFunc(0, s.instance.ReleaseMemory)
 	if s.idleTimeout > 0 {
-		s.idleTimer = time.AfterFunc(s.idleTimeout, func() { s.end(fmt.Errorf("no command ran for %v", s.idleTimeout)) })
+		idle := fmt.Errorf("no command ran for %v", s.idleTimeout)
+		s.idleTimer = time.AfterFunc(s.idleTimeout, func() { s.end(idle) })
 	}
 	go s.listener.Serve(func(conn *control.Conn) {
 		defer conn.Close()

@@ -35,7 +35,8 @@ func Denials(denials []report.Denial, truncated bool) []report.Notice {
 	}
 	switch rest := len(denials) - len(notices); {
 	case truncated:
-		return append(notices, info(report.CodeMoreDenied, "more was denied; the report lists the first %d", len(denials)))
+		return append(notices,
+			info(report.CodeMoreDenied, "more was denied; the report lists the first %d", len(denials)))
 	case rest > 0:
 		return append(notices, info(report.CodeMoreDenied, "and %d more denials, which the report lists", rest))
 	default:

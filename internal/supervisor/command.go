@@ -38,13 +38,14 @@ type Job interface {
 	Timed() bool
 
 	// Terminal returns the master of the command's pseudo-terminal, or nil if it has none.
+	// The caller takes it over.
 	Terminal() *os.File
 	// Foreground gives that terminal to a command that started in the background.
 	Foreground()
 	// RestoreOnDeath has the user's terminal get these modes back if the caller is killed.
 	RestoreOnDeath(tty *os.File, modes []byte)
-	// ReleaseTerminal closes the master, once the caller has finished with it.
-	ReleaseTerminal()
+	// ReleaseTerminal takes back the master, or a copy of it, once the caller has shown the command's output.
+	ReleaseTerminal(master *os.File)
 }
 
 // Interrupted is the cause with which a caller cancels a Runner's context because of a signal.

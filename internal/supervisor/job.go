@@ -189,11 +189,7 @@ func (j *job) RestoreOnDeath(tty *os.File, modes []byte) {
 	}
 }
 
-func (j *job) ReleaseTerminal() {
-	if master := j.Terminal(); master != nil {
-		master.Close()
-	}
-}
+func (*job) ReleaseTerminal(master *os.File) { master.Close() }
 
 func (end jobEnd) record(rec *Recorder, timeout time.Duration) {
 	switch {

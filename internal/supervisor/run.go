@@ -136,7 +136,8 @@ func (in *Instance) start(ctx context.Context, c Command, a admission) (backend.
 		return nil, Interruption(ctx)
 	}
 	process, err := in.sandbox.Start(command)
-	// An enclosing cordon's Landlock closes /dev/ptmx. The caller's terminal is then that sandbox's own, and can be shared.
+	// An enclosing cordon's Landlock closes /dev/ptmx. The caller's terminal is then that
+	// sandbox's own, and can be shared.
 	if report.CodeOf(err) == report.CodeNoTerminal && command.Only && InSandbox() {
 		command.Terminal = nil
 		process, err = in.sandbox.Start(command)

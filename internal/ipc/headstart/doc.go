@@ -1,6 +1,6 @@
-// Package headstart starts a sandbox's second process before the Go runtime of the first,
-// so that the two start side by side. It goes by a glance at the arguments. A wrong guess
-// costs only time: the process does nothing unless it is taken, and asked.
+// Package headstart starts a sandbox's second process, the keeper or the reaper, before the Go
+// runtime of the first, so that the two start side by side. It guesses from the arguments. A wrong
+// guess costs only time, since the process does nothing until it is asked.
 //
-// Linking it is what turns it on, so only cordon's main package imports it.
+// Linking the package is what turns it on, so only package cli imports it.
 package headstart

@@ -1,6 +1,6 @@
 //go:build cgo
 
-// This is protocol.StartRole, from before there is any Go.
+// This does what role.Start does, before the Go runtime has started.
 
 #define _GNU_SOURCE
 #include <fcntl.h>
@@ -40,12 +40,14 @@ static char guess(int argc, char **argv)
 	if (argv[1][0] != '-' && strcmp(argv[1], "sandbox") != 0)
 		return 0;
 	// With these, an engine's subcommand follows.
-	if (starts(argv[1], "--root") || starts(argv[1], "--log") || starts(argv[1], "--systemd-cgroup") || strcmp(argv[1], "--debug") == 0)
+	if (starts(argv[1], "--root") || starts(argv[1], "--log") || starts(argv[1], "--systemd-cgroup") ||
+	    strcmp(argv[1], "--debug") == 0)
 		return 0;
 	for (int i = 1; i < argc; i++) {
 		if (strcmp(argv[i], "--") == 0)
 			return role;
-		if (strcmp(argv[i], "--backend=landlock") == 0 || (strcmp(argv[i], "landlock") == 0 && strcmp(argv[i - 1], "--backend") == 0))
+		if (strcmp(argv[i], "--backend=landlock") == 0 ||
+		    (strcmp(argv[i], "landlock") == 0 && strcmp(argv[i - 1], "--backend") == 0))
 			role = CORDON_EARLY_REAPER;
 	}
 	return 0;
@@ -57,19 +59,27 @@ static bool put(const char *path, const char *format, unsigned int id)
 	return fd >= 0 && dprintf(fd, format, id) > 0;
 }
 
-// play returns only if it fails.
-static void play(char role, int socket, int verdict)
+static bool map_root_to(unsigned int uid, unsigned int gid)
+{
+	return put("/proc/self/setgroups", "deny", 0) && put("/proc/self/uid_map", "0 %u 1", uid) &&
+	       put("/proc/self/gid_map", "0 %u 1", gid);
+}
+
+// become executes cordon in a role, after writing that role to verdict. It returns only if it fails.
+static void become(char role, int socket, int verdict)
 {
 	unsigned int uid = geteuid(), gid = getegid();
 	if (setsid() < 0 || chdir("/") < 0)
 		return;
-	if (role != CORDON_EARLY_REAPER && unshare(role == CORDON_EARLY_KEEPER ? CLONE_NEWUSER | CLONE_NEWNS : CLONE_NEWNS) < 0)
-		role = CORDON_EARLY_REAPER; // the backend that will be tried next
-	if (role == CORDON_EARLY_KEEPER &&
-	    !(put("/proc/self/setgroups", "deny", 0) && put("/proc/self/uid_map", "0 %u 1", uid) && put("/proc/self/gid_map", "0 %u 1", gid)))
+	int namespaces = role == CORDON_EARLY_KEEPER ? CLONE_NEWUSER | CLONE_NEWNS : CLONE_NEWNS;
+	if (role != CORDON_EARLY_REAPER && unshare(namespaces) < 0)
+		role = CORDON_EARLY_REAPER; // Its backend will be tried next.
+	if (role == CORDON_EARLY_KEEPER && !map_root_to(uid, gid))
 		return;
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 || dup2(socket, socket_fd) < 0 || write(verdict, &role, 1) < 0)
+	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 || dup2(socket, socket_fd) < 0)
+		return;
+	if (write(verdict, &role, 1) < 0)
 		return;
 	char *argv[] = {role == CORDON_EARLY_REAPER ? "cordon:reaper" : "cordon:keeper", NULL};
 	char *envp[] = {role == CORDON_EARLY_REAPER ? "GOMAXPROCS=1" : "GOMAXPROCS=2", NULL};
@@ -105,10 +115,11 @@ __attribute__((constructor)) static void start_early(int argc, char **argv)
 	if (role == 0 || !is_usual_start())
 		return;
 	pid_t pid = -1;
-	if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && move_aside(sockets) && pipe(verdict) == 0 && move_aside(verdict))
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && move_aside(sockets) && pipe(verdict) == 0 &&
+	    move_aside(verdict))
 		pid = fork();
 	if (pid == 0) {
-		play(role, sockets[1], verdict[1]);
+		become(role, sockets[1], verdict[1]);
 		_exit(write(verdict[1], "!", 1) < 0 ? 2 : 1);
 	}
 	close(sockets[1]);

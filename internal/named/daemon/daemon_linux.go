@@ -67,7 +67,8 @@ func Keep(file *os.File) (*os.File, error) {
 // Detach leaves the caller's session, and lets go of every descriptor that the caller passed on.
 // The log still goes to the caller's stderr until finish, which also leaves the working directory.
 func Detach() (finish func(), err error) {
-	_, _ = unix.Setsid()                                     // It fails in a process that Start made, which has a session already.
+	// This fails in a process that Start made, which has a session already.
+	_, _ = unix.Setsid()
 	_ = os.WriteFile("/proc/self/comm", []byte("cordon"), 0) // Otherwise ps would show "exe".
 	var log *os.File
 	if logrus.StandardLogger().Out == os.Stderr {

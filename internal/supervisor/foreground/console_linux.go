@@ -166,7 +166,7 @@ func (c *console) finish() (typedInterrupt bool) {
 	if c == nil {
 		return false
 	}
-	c.relay.Finish()
+	c.job.ReleaseTerminal(c.relay.Finish())
 	return c.relay.TypedInterrupt()
 }
 

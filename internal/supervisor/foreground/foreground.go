@@ -83,12 +83,10 @@ func (s *Session) Wrap(run supervisor.Runner) supervisor.Runner {
 type withoutTerminal struct{ supervisor.Job }
 
 func (withoutTerminal) Terminal() *os.File           { return nil }
-func (withoutTerminal) ReleaseTerminal()             {}
 func (withoutTerminal) Stops() <-chan syscall.Signal { return nil }
 
 // attend relays the terminal and the signals until the command has ended.
 func (s *Session) attend(job supervisor.Job, user *userTerminal) error {
-	defer job.ReleaseTerminal()
 	var err error
 	if s.console, err = newConsole(job, user); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -133,7 +134,7 @@ func (c *command) attend(job supervisor.Job) {
 		files = append(files, master)
 	}
 	_ = c.conn.Send(control.KindStarted, c.id, nil, files...)
-	job.ReleaseTerminal()
+	wire.CloseAll(files)
 	close(c.announced)
 
 	// Signals take a goroutine apart, so that a client can end a command whose stops it does not read.

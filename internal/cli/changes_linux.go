@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"text/tabwriter"
+	"time"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/cli/flags"
+	"github.com/cordon-sandbox/cordon/internal/cli/ui"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+)
+
+// A changesAction acts on the chosen changes of a set.
+type changesAction func(*changes.Set, []*changes.Entry) error
+
+type changesOptions struct {
+	policyOptions
+	asJSON, force bool
+}
+
+func changesCommand() *cli.Command {
+	o := &changesOptions{}
+	var outerJSON bool
+	asJSON := flags.Switch("json", "print JSON", &o.asJSON)
+	force := flags.Switch("force", "go on although the host has changed a file, or the set is half applied", &o.force)
+	subcommand := func(name, usage string, act changesAction, own ...cli.Flag) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: usage, UsageText: "cordon changes " + name + " [FLAGS] [ID] [PATH...]", Args: true,
+			HideHelpCommand: true, OnUsageError: flags.OnUsageError, Flags: append(own, o.pick("cwd")...),
+			Action: func(c *cli.Context) error {
+				o.asJSON = o.asJSON || outerJSON
+				return o.withSet(c, act)
+			},
+		}
+	}
+	return &cli.Command{
+		Name:            "changes",
+		Usage:           "show, apply or discard what a --review run wrote; by itself, list the pending sets",
+		Description:     "Without an ID, each verb takes the newest set of this workspace.",
+		HideHelpCommand: true,
+		OnUsageError:    flags.OnUsageError,
+		Flags:           []cli.Flag{flags.Switch("json", "print JSON", &outerJSON)},
+		Action: func(c *cli.Context) error {
+			if c.Args().Present() {
+				return errors.New("changes takes list, diff, apply or discard")
+			}
+			o.asJSON = outerJSON
+			return o.listSets()
+		},
+		Subcommands: []*cli.Command{
+			subcommand("list", "show the paths that changed", o.list, asJSON),
+			subcommand("diff", "print a patch that git apply takes", printDiff),
+			subcommand("apply", "write the changes to the real files", o.apply, force),
+			subcommand("discard", "drop the changes", o.discard, force),
+		},
+	}
+}
+
+func (o *changesOptions) listSets() error {
+	heads, err := changes.Pending(plan.ThisHost("").StateDir())
+	if err != nil {
+		return err
+	}
+	if o.asJSON {
+		return ui.PrintJSON(append([]changes.Head{}, heads...), "  ")
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tBEGAN\tCHANGES\tWORKSPACE")
+	for _, head := range heads {
+		count := fmt.Sprint(head.Changes)
+		if head.Running {
+			count = "running"
+		}
+		printRow(table, head.ID, head.Began.Local().Format(time.DateTime), count, cmp.Or(head.Error, head.Workspace))
+	}
+	return table.Flush()
+}
+
+// withSet calls act with the set and the changes that the arguments name.
+func (o *changesOptions) withSet(c *cli.Context, act changesAction) error {
+	dir, err := control.Absolute(o.dir)
+	if err != nil {
+		return err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	stateDir := plan.ThisHost(dir).StateDir()
+	args := c.Args().Slice()
+	id := c.Args().First()
+	if slices.Contains(args, "") {
+		return errors.New("an ID or PATH is empty; leave it out to take the whole set")
+	}
+	if changes.IsID(id) {
+		args = args[1:]
+	} else if id, err = changes.Newest(stateDir, dir); err != nil {
+		return err
+	}
+	if id == "" {
+		return o.noSet(c.Command.Name, dir)
+	}
+	s, err := changes.Open(stateDir, id)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	for i, path := range args {
+		args[i] = filepath.Clean(paths.Anchor(path, dir))
+	}
+	entries, err := s.Select(args)
+	if err != nil {
+		return err
+	}
+	return act(s, entries)
+}
+
+func (o *changesOptions) noSet(subcommand, dir string) error {
+	none := "no changes are held back for " + dir + "; `cordon changes` lists those of every workspace"
+	switch {
+	case subcommand == "apply", subcommand == "discard":
+		return errors.New(none)
+	case o.asJSON:
+		return ui.PrintJSON([]changeRow{}, "")
+	default:
+		ui.Say(none)
+		return nil
+	}
+}
+
+type changeRow struct {
+	// Path starts at the workspace, or else is absolute.
+	Path   string       `json:"path"`
+	Change changes.Kind `json:"change"`
+	Type   changes.Type `json:"type"`
+	// Escaped keeps every byte of a path that is not UTF-8.
+	Escaped rawtext.String `json:"escaped_path,omitempty"`
+}
+
+func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
+	rows := []changeRow{}
+	for _, e := range entries {
+		row := changeRow{Path: changes.Relative(string(e.Path), string(s.Workspace)), Change: e.Kind, Type: e.Type()}
+		if !utf8.ValidString(row.Path) {
+			row.Escaped = rawtext.String(row.Path)
+		}
+		rows = append(rows, row)
+	}
+	if o.asJSON {
+		return ui.PrintJSON(rows, "  ")
+	}
+	return printRows(rows)
+}
+
+// printRows gives one line to a repository's loose objects, of which each commit adds several.
+func printRows(rows []changeRow) error {
+	var lines []changeRow
+	objects := map[changeRow]int{}
+	for _, row := range rows {
+		switch store, isObject := changes.ObjectStore(row.Path, row.Type); {
+		case isObject && row.Type == changes.File:
+			row = changeRow{Path: store, Change: row.Change}
+			objects[row]++
+			if objects[row] > 1 {
+				continue
+			}
+		case isObject && row.Change != changes.Mode:
+			continue
+		case row.Type == changes.Directory:
+			row.Path += "/"
+		}
+		lines = append(lines, row)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	for _, row := range lines {
+		fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path))
+		if objects[row] > 0 {
+			fmt.Fprintf(out, " (loose objects: %d)", objects[row])
+		}
+		fmt.Fprintln(out)
+	}
+	return out.Flush()
+}
+
+func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
+	options := changes.Options{Host: plan.ThisHost(string(s.Workspace)), Force: o.force}
+	shown := false
+	if terminal.Is(os.Stderr) {
+		// An apply that is over in a moment shows no progress.
+		next := time.Now().Add(300 * time.Millisecond)
+		options.Progress = func(done, total int) {
+			if now := time.Now(); now.After(next) {
+				next = now.Add(100 * time.Millisecond)
+				shown = true
+				fmt.Fprintf(os.Stderr, "\rcordon: applying, %d%%", 100*done/total)
+			}
+		}
+	}
+	notices, err := s.Apply(entries, options)
+	if shown {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+	}
+	ui.Show(false, notices...)
+	if err != nil {
+		return err
+	}
+	ui.Say(receipt("applied", s))
+	return nil
+}
+
+func (o *changesOptions) discard(s *changes.Set, entries []*changes.Entry) error {
+	if err := s.Discard(entries, o.force); err != nil {
+		return err
+	}
+	ui.Say(receipt("discarded", s))
+	return nil
+}
+
+// receipt names the set, since the user may have left its id out.
+func receipt(done string, s *changes.Set) string {
+	if left := s.Changes(); len(left) > 0 {
+		return fmt.Sprintf("%s a part of %s; still held back: %s", done, s.ID(), changes.Summarise(left))
+	}
+	return done + " " + s.ID()
+}
+
+func printDiff(s *changes.Set, entries []*changes.Entry) error {
+	return s.Diff(entries, os.Stdout, terminal.Is(os.Stdout))
+}

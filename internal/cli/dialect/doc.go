@@ -1,0 +1,3 @@
+// Package dialect is cordon under the name of another tool's sandbox, such as bwrap. The
+// packages under compat translate the arguments, and this one runs the result.
+package dialect
