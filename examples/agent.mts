@@ -1,72 +1,84 @@
 // Runs an agent's commands in one cordon sandbox. With Node 22.18 or later, try:
 // node agent.mts 'make test' 'git status'
-import { execFile, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, open, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import type { Readable } from "node:stream";
-import { json } from "node:stream/consumers";
-import { promisify } from "node:util";
+import { createInterface } from "node:readline";
 
 export interface Report {
   outcome: "exited" | "signalled" | "timeout" | "oom" | "setup-failed";
   exit_code: number;
   error?: string;
+  code?: string;
   notices: string[];
 }
 
-async function cordon(...args: string[]): Promise<void> {
-  process.stderr.write((await promisify(execFile)("cordon", args)).stderr);
+export interface Result {
+  output: Buffer;
+  report: Report;
 }
 
-export class Sandbox {
-  readonly name = `ts-${randomUUID().slice(0, 8)}`;
+interface Pending {
+  pieces: Buffer[];
+  resolve(result: Result): void;
+  reject(error: Error): void;
+}
 
-  static async up(...flags: string[]): Promise<Sandbox> {
+/** Speaks cordon's control protocol. Any number of commands may run at once. The sandbox ends with this program. */
+export class Sandbox {
+  readonly #cordon = spawn("cordon", ["control"], { stdio: ["pipe", "pipe", "inherit"] });
+  readonly #pending = new Map<number, Pending>();
+  #lastId = 0;
+
+  static async open(policy: object = {}): Promise<Sandbox> {
     const sandbox = new Sandbox();
-    // With --owner-pid the sandbox ends with this program, however that ends.
-    await cordon("up", sandbox.name, "--owner-pid", String(process.pid), ...flags);
+    createInterface({ input: sandbox.#cordon.stdout })
+      .on("line", (line) => sandbox.#receive(line))
+      .on("close", () => sandbox.#pending.forEach((request) => request.reject(new Error("the sandbox has ended"))));
+    await sandbox.#request("open", { policy });
     return sandbox;
   }
 
-  /** Returns a script's output and cordon's report. Any number may run at once. */
-  async run(script: string, timeout = "10m"): Promise<{ output: string; report: Report }> {
-    // A file, since a pipe would stay open for as long as a background server does.
-    const path = join(await mkdtemp(join(tmpdir(), "agent-")), "output");
-    const file = await open(path, "a");
-    try {
-      const flags = ["--quiet", "--timeout", timeout, "--report", "/dev/fd/3"];
-      const child = spawn("cordon", ["in", this.name, ...flags, "--", "sh", "-c", script], {
-        stdio: ["ignore", file.fd, file.fd, "pipe"],
-      });
-      const [report] = await Promise.all([json(child.stdio[3] as Readable) as Promise<Report>, once(child, "exit")]);
-      if (report.outcome === "setup-failed") throw new Error(report.error); // cordon's failure, and not the script's
-      return { output: await readFile(path, "utf8"), report };
-    } finally {
-      await file.close();
-      await rm(join(path, ".."), { recursive: true });
+  run(script: string, timeout = "10m"): Promise<Result> {
+    return this.#request("run", { args: ["sh", "-c", script], policy: { limits: { timeout } } });
+  }
+
+  async allow(...hosts: string[]): Promise<void> {
+    await this.#request("allow", { allow_hosts: hosts });
+  }
+
+  async close(): Promise<void> {
+    this.#cordon.stdin.end(); // The end of its input ends the sandbox.
+    if (this.#cordon.exitCode === null && this.#cordon.signalCode === null) await once(this.#cordon, "exit");
+  }
+
+  #request(kind: string, body: object): Promise<Result> {
+    const id = ++this.#lastId;
+    this.#cordon.stdin.write(JSON.stringify({ kind, id, body }) + "\n");
+    const answer = new Promise<Result>((resolve, reject) => this.#pending.set(id, { pieces: [], resolve, reject }));
+    return answer.finally(() => this.#pending.delete(id));
+  }
+
+  #receive(line: string): void {
+    const { kind, id, body } = JSON.parse(line);
+    const request = this.#pending.get(id);
+    if (kind === "stdout" || kind === "stderr") {
+      request?.pieces.push(Buffer.from(body.data, "base64"));
+    } else if (kind === "error" || body?.outcome === "setup-failed") {
+      request?.reject(new Error(`${body.code}: ${body.error}`)); // Cordon failed, and not the command.
+    } else if (kind === "done") {
+      request?.resolve({ output: Buffer.concat(request.pieces), report: body });
     }
-  }
-
-  allow(...flags: string[]): Promise<void> {
-    return cordon("allow", this.name, ...flags);
-  }
-
-  down(): Promise<void> {
-    return cordon("down", this.name);
   }
 }
 
 if (import.meta.main) {
-  const sandbox = await Sandbox.up();
+  const sandbox = await Sandbox.open();
   try {
     for (const script of process.argv.slice(2)) {
       const { output, report } = await sandbox.run(script);
       console.log([`${output}[${report.outcome}: ${report.exit_code}]`, ...report.notices].join("\n"));
     }
   } finally {
-    await sandbox.down();
+    await sandbox.close();
   }
 }

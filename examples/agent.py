@@ -1,49 +1,55 @@
 #!/usr/bin/env python3
 """Runs an agent's commands in one cordon sandbox. Try: python3 agent.py 'make test' 'git status'"""
+import base64
+import itertools
 import json
-import os
 import subprocess
 import sys
-import tempfile
-import uuid
+from typing import Any
+
+Json = dict[str, Any]
 
 
 class Sandbox:
-    def __init__(self, *flags):
-        self.name = f"py-{uuid.uuid4().hex[:8]}"
-        # With --owner-pid the sandbox ends with this program, however that ends.
-        subprocess.run(["cordon", "up", self.name, "--owner-pid", str(os.getpid()), *flags], check=True)
+    """Speaks cordon's control protocol, one request at a time. The sandbox ends with this program."""
 
-    def run(self, script, timeout="10m"):
-        """Returns a script's output and cordon's report. Call it from any number of threads."""
-        # Files, since a pipe would stay open for as long as a background server does.
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as report:
-            subprocess.run(
-                ["cordon", "in", self.name, "--quiet", "--timeout", timeout,
-                 "--report", f"/dev/fd/{report.fileno()}", "--", "sh", "-c", script],
-                stdin=subprocess.DEVNULL, stdout=output, stderr=output, pass_fds=[report.fileno()])
-            result, text = json.loads(read(report)), read(output)
-        if result["outcome"] == "setup-failed":  # cordon's failure, and not the script's
-            raise RuntimeError(result["error"])
-        return text, result
+    def __init__(self, policy: Json) -> None:
+        self.cordon = subprocess.Popen(["cordon", "control"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.ids = itertools.count(1)
+        self.request("open", {"policy": policy})
 
-    def allow(self, *flags):
-        subprocess.run(["cordon", "allow", self.name, *flags], check=True)
+    def request(self, kind: str, body: Json) -> tuple[bytes, Json]:
+        """Returns the request's output and its report."""
+        assert self.cordon.stdin and self.cordon.stdout
+        self.cordon.stdin.write(json.dumps({"kind": kind, "id": next(self.ids), "body": body}).encode() + b"\n")
+        self.cordon.stdin.flush()
+        output = bytearray()
+        for message in map(json.loads, self.cordon.stdout):
+            answer = message.get("body", {})
+            if message["kind"] in ("stdout", "stderr"):
+                output += base64.b64decode(answer["data"])
+            elif message["kind"] == "error" or answer.get("outcome") == "setup-failed":
+                raise RuntimeError(f"{answer['code']}: {answer['error']}")  # Cordon failed, and not the command.
+            elif message["kind"] == "done":
+                return bytes(output), answer
+        raise RuntimeError("the sandbox has ended")
 
-    def __enter__(self):
+    def run(self, script: str, timeout: str = "10m") -> tuple[bytes, Json]:
+        return self.request("run", {"args": ["sh", "-c", script], "policy": {"limits": {"timeout": timeout}}})
+
+    def allow(self, *hosts: str) -> None:
+        self.request("allow", {"allow_hosts": hosts})
+
+    def __enter__(self) -> "Sandbox":
         return self
 
-    def __exit__(self, *_):
-        subprocess.run(["cordon", "down", self.name])
-
-
-def read(file):
-    """Leaves the offset alone, which a background server may share."""
-    return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0).decode(errors="replace")
+    def __exit__(self, *_: object) -> None:
+        self.cordon.communicate()  # The end of its input ends the sandbox.
 
 
 if __name__ == "__main__":
-    with Sandbox() as sandbox:
+    with Sandbox(policy={}) as sandbox:
         for script in sys.argv[1:]:
-            text, result = sandbox.run(script)
-            print(f"{text}[{result['outcome']}: {result['exit_code']}]", *result["notices"], sep="\n")
+            output, report = sandbox.run(script)
+            status = f"[{report['outcome']}: {report['exit_code']}]"
+            print(output.decode(errors="replace") + status, *report["notices"], sep="\n")

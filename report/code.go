@@ -8,7 +8,7 @@ type Code string
 
 // The codes of errors.
 const (
-	// CodeFailed is any failure that has no code of its own.
+	// CodeFailed means that cordon failed in a way that has no code of its own.
 	CodeFailed Code = "failed"
 	// CodeBadRequest means that the command line or the control message is malformed.
 	CodeBadRequest Code = "bad_request"
@@ -22,7 +22,7 @@ const (
 	CodeNotFound Code = "not_found"
 	// CodeNotExecutable means that the program cannot be executed.
 	CodeNotExecutable Code = "not_executable"
-	// CodeNoDirectory means that the working directory cannot be entered.
+	// CodeNoDirectory means that the working folder cannot be entered.
 	CodeNoDirectory Code = "no_directory"
 	// CodeNoTerminal means that the sandbox cannot open a pseudo-terminal.
 	CodeNoTerminal Code = "no_terminal"

@@ -25,27 +25,27 @@ const (
 const (
 	// CodeUnconfined means that the command runs with no sandbox.
 	CodeUnconfined Code = "unconfined"
-	// CodeUnenforced means that the sandbox lacks something, which Report.Unenforced lists.
+	// CodeUnenforced means that the sandbox lacks something, which the report lists as unenforced.
 	CodeUnenforced Code = "unenforced"
-	// CodeParentsUnlistable means that the directories above a denied one cannot be listed either.
+	// CodeParentsUnlistable means that the folders above a denied one cannot be listed either.
 	CodeParentsUnlistable Code = "parents_unlistable"
 	// CodeVariableScrubbed means that PATH or HOME looked like a credential, and is unset.
 	CodeVariableScrubbed Code = "variable_scrubbed"
-	// CodeGitDirReadOnly means that the workspace's git directory stays read-only.
+	// CodeGitDirReadOnly means that the workspace's git folder stays read-only.
 	CodeGitDirReadOnly Code = "git_dir_read_only"
-	// CodeStateDamaged means that a record in cordon's state directory cannot be read.
+	// CodeStateDamaged means that a record in cordon's state folder cannot be read.
 	CodeStateDamaged Code = "state_damaged"
 	// CodeTimedOut means that the command reached its time limit.
 	CodeTimedOut Code = "timed_out"
 	// CodeOOMKill means that the limit on memory killed a process.
 	CodeOOMKill Code = "oom_kill"
-	// CodeOutsideWorkspace means that a command failed in a read-only directory outside the workspace.
+	// CodeOutsideWorkspace means that a command failed in a read-only folder outside the workspace.
 	CodeOutsideWorkspace Code = "outside_workspace"
-	// CodeDenied describes one entry of Report.Denials.
+	// CodeDenied means that the sandbox refused an act, which the notice has as its denial.
 	CodeDenied Code = "denied"
 	// CodeMoreDenied means that there were more denials than notices about them.
 	CodeMoreDenied Code = "more_denied"
-	// CodeHostsRefused sums up the hosts that the proxy refused.
+	// CodeHostsRefused means that the proxy refused hosts.
 	CodeHostsRefused Code = "hosts_refused"
 	// CodeHostUnreachable means that an allowed host or port did not answer.
 	CodeHostUnreachable Code = "host_unreachable"
@@ -67,13 +67,13 @@ const (
 	CodeChangesSkipped Code = "changes_skipped"
 	// CodeApplyResumed means that an apply which had been cut short was completed.
 	CodeApplyResumed Code = "apply_resumed"
-	// CodeEarlierSandboxEnded says what became of a named sandbox that is no longer up.
+	// CodeEarlierSandboxEnded means that a named sandbox had ended by itself.
 	CodeEarlierSandboxEnded Code = "earlier_sandbox_ended"
 	// CodeStatusStale means that `cordon status` does not show a change to a named sandbox.
 	CodeStatusStale Code = "status_stale"
 	// CodePolicyIgnored means that a part of the policy has no effect on what was asked for.
 	CodePolicyIgnored Code = "policy_ignored"
-	// CodeGateNote says how the approval gate ran a command, or why it offered no retry.
+	// CodeGateNote means that the approval gate ran a command in an unusual way, or offered no retry.
 	CodeGateNote Code = "gate_note"
 )
 

@@ -130,7 +130,27 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 		}
 		page += strings.TrimRight("\n"+v.description, "\n") + "\n" + flagTable(v.flags)
 	}
+	page += "\n## Error codes\n\nThe `code` of a [report](usage.md#the-report) that has an `error`.\n\n" +
+		codeTable(t, "report/code.go") +
+		"\n## Notice codes\n\nThe `code` of each entry in a report's `notice_details`.\n\n" +
+		codeTable(t, "report/notice.go")
 	testhost.Generated(t, top+"docs/reference.md", []byte(page))
+}
+
+// codeTable lists the codes in a source file, each with the comment above it.
+func codeTable(t *testing.T, file string) string {
+	source, err := os.ReadFile(top + file)
+	testhost.Must(t, err)
+	table := "| Code | Meaning |\n|---|---|\n"
+	declaration := regexp.MustCompile(`// Code\w+ (?:means that )?(.*)\.\n\tCode\w+ Code = "(\w+)"`)
+	found := declaration.FindAllStringSubmatch(string(source), -1)
+	for _, code := range found {
+		table += fmt.Sprintf("| `%s` | %s |\n", code[2], cell(sentence(code[1])))
+	}
+	if want := strings.Count(string(source), ` Code = "`); len(found) != want {
+		t.Errorf("%s has %d codes, and %d with a comment of one line", file, want, len(found))
+	}
+	return table
 }
 
 type schema struct {
