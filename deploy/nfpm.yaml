@@ -24,6 +24,7 @@ contents:
   - {src: LICENSE, dst: /usr/share/doc/cordon/copyright}
   - {src: THIRD_PARTY_LICENSES, dst: /usr/share/doc/cordon/THIRD_PARTY_LICENSES}
   - {src: README.md, dst: /usr/share/doc/cordon/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/cordon/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/cordon/docs, type: tree}
 scripts:
   postinstall: ../postinst

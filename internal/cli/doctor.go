@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/deploy/apparmor"
-	"github.com/cordon-sandbox/cordon/internal/backend/choose"
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/inspect"
@@ -45,7 +44,7 @@ func doctorCommand() *cli.Command {
 			case err != nil, findings.Backend != plan.Unconfined:
 				return err
 			case findings.AllRefused():
-				return errors.New("nothing can be confined here. " + choose.OptOutAdvice)
+				return errors.New("nothing can be confined here. " + inspect.OptOutAdvice)
 			default:
 				return errors.New("the backend that commands would take does not work")
 			}

@@ -114,5 +114,8 @@ func resolvePath(in input.Input, p *plan.Plan, path string) control.ResolvedPath
 	}
 }
 
+// OptOutAdvice tells a user whose host has no backend how to run commands all the same.
+const OptOutAdvice = choose.OptOutAdvice
+
 // Doctor tries each backend of this system.
 func Doctor(ctx context.Context) *doctor.Findings { return doctor.Examine(ctx, choose.Automatic()) }
