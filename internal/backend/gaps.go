@@ -41,12 +41,12 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 		gap := Gap{Title: row.Title, Path: need.Path, Reason: need.Reason, Why: row.Lack(name, p.LandlockABI)}
 		switch {
 		case gap.Why == "":
-		case need.Weight == plan.Core && (name != plan.Unconfined || need.Feature == plan.FeatureReview):
+		case need.Level == plan.Essential && (name != plan.Unconfined || need.Feature == plan.FeatureReview):
 			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf("cannot enforce %s", gap))
-		case need.Weight == plan.Asked && !p.BestEffort:
+		case need.Level == plan.Requested && !p.BestEffort:
 			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf(
 				"cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap))
-		case need.Weight == plan.Asked:
+		case need.Level == plan.Requested:
 			asked = append(asked, gap)
 		default:
 			extra = append(extra, gap)

@@ -24,8 +24,8 @@ var privateVariables = []string{"TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
 
 func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(string(s), ".settings", c.Name) }
 
-// Furnish writes the Plan's copies to the private directory.
-func (s Scratch) Furnish(p *plan.Plan) error {
+// WriteCopies writes the Plan's copies to the private directory.
+func (s Scratch) WriteCopies(p *plan.Plan) error {
 	for _, c := range p.Copies {
 		path := s.copyPath(c)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(c.Text), 0o600)); err != nil {
@@ -35,8 +35,8 @@ func (s Scratch) Furnish(p *plan.Plan) error {
 	return nil
 }
 
-// Lead returns env with the variables that lead to the private directory.
-func (s Scratch) Lead(p *plan.Plan, env []string) []string {
+// Environ returns env with the variables that lead to the private directory.
+func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 	const separator = string(filepath.Separator)
 	if p.HostTemp {
 		return env

@@ -59,7 +59,7 @@ var Table = []Row{
 	{plan.FeatureLandlock, "landlock", "Landlock", each(
 		from(landlock.ABIRefer, "the mounts are the only wall around files"), always, moot, moot)},
 	{plan.FeatureHidden, "hidden_files", "denied files outside writable folders", each(always, always, always, always)},
-	{plan.FeatureHoles, "guards", "guards and denials in writable folders", each(
+	{plan.FeatureGuards, "guards", "guards and denials in writable folders", each(
 		always, never("everything in a writable folder can be read and written"), always, always)},
 	{plan.FeatureOverlays, "overlays", "--cow and --cache", each(
 		always, never("the path is as writable as the folder around it"), noOverlays, noOverlays)},
@@ -89,7 +89,7 @@ var Table = []Row{
 		always, from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"), always, always)},
 	{plan.FeatureLimits, "limits", "limits on memory, processes and CPUs", each(
 		always, never("only --timeout binds"), never("only --timeout binds"), always)},
-	{plan.FeatureStandIn, "root_stand_in", "a powerless root in another user's workspace", each(
+	{plan.FeatureActAsOwner, "root_stand_in", "a powerless root in another user's workspace", each(
 		always, never("root can read every file that is not denied, and change its mode"), never("root keeps its powers over the files that the rules grant"), moot)},
 	{plan.FeatureReview, "review", "--review", each(
 		always, noReview, noReview, noReview)},

@@ -98,10 +98,10 @@ func TestAUsersRuleIsRefusedShortOfBestEffort(t *testing.T) {
 	for _, rule := range []plan.Rule{
 		{Path: "/w/secret", Access: plan.Deny, Origin: plan.User},
 		{Path: "/w/hooks/inside-a-guard", Access: plan.Read, Origin: plan.User},
-		{Path: "/w/keys", Access: plan.Deny, Vital: true},
+		{Path: "/w/keys", Access: plan.Deny, Required: true},
 		{Path: "/x", Access: plan.Cow, Origin: plan.User},
 		{Path: "/x", Access: plan.Cache, Origin: plan.User},
-		{Path: "/x", Access: plan.Read, Origin: plan.User, Socket: true},
+		{Path: "/x", Access: plan.Read, Origin: plan.User, Kind: plan.KindSocket},
 	} {
 		p := planWith(8, rule)
 		if _, err := Check(plan.Container, p); err != nil {

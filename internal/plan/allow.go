@@ -58,7 +58,7 @@ func (r *resolver) allowSocket(written, flag string) error {
 		return errors.New("it is not a Unix socket")
 	}
 	rule := newRule(loc, Read, User, flag)
-	rule.Socket = true
+	rule.Kind = KindSocket
 	r.grant(loc, rule)
 	return nil
 }
@@ -77,7 +77,7 @@ func (r *resolver) allowDevice(written string) error {
 		return errors.New("a folder of devices must lie in /dev, like /dev/dri")
 	}
 	rule := newRule(loc, Read, User, "--device")
-	rule.Device = true
+	rule.Kind = KindDevice
 	r.grant(loc, rule)
 	return nil
 }
@@ -97,12 +97,12 @@ func (r *resolver) denyHostSockets() error {
 		if err != nil || !isSocket(loc) || !isGrantable(loc.Path) {
 			continue
 		}
-		if r.rules.at(loc.Path).Access.hides() || r.rules[loc.Path].Socket {
+		if r.rules.at(loc.Path).Access.hides() || r.rules[loc.Path].Kind == KindSocket {
 			continue
 		}
 		rule := newRule(loc, Deny, Default, "a socket of the host")
-		rule.HostSocket = true
-		rule.Fleeting = true
+		rule.Kind = KindHostSocket
+		rule.MayVanish = true
 		r.rules[loc.Path] = rule // This replaces even a rule of the user's.
 	}
 	return nil

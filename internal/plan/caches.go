@@ -52,7 +52,7 @@ func (r *resolver) addCaches() {
 		loc, err := hostfs.LocateExisting(tools.Path(entry.Path))
 		if err == nil && r.rules.at(loc.Path).Access == Cache {
 			rule := newRule(loc, Read, Default, entry.Reason)
-			rule.Fleeting = true
+			rule.MayVanish = true
 			r.rules.add(rule)
 		}
 	}
@@ -93,7 +93,7 @@ func (r *resolver) addCache(path, reason string, redirects []string) {
 	case outer.Access != Deny && r.canOverlay(loc):
 		rule := newRule(loc, Cache, Default, reason)
 		rule.Redirects = redirects
-		rule.Fleeting = true
+		rule.MayVanish = true
 		r.grant(loc, rule)
 	default:
 		r.plan.redirects = append(r.plan.redirects, redirects...)

@@ -73,8 +73,8 @@ func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 		return Rule{}, false
 	}
 	rule = newRule(loc, Deny, Default, reason)
-	rule.Fleeting = true
-	rule.Vital = true
+	rule.MayVanish = true
+	rule.Required = true
 	r.rules.add(rule)
 	return rule, r.rules[loc.Path].Access == Deny
 }
@@ -102,8 +102,8 @@ func linksIn(dir string) []string {
 func (r *resolver) denyIfCreated(path, reason string) {
 	if loc, err := hostfs.Locate(path); err == nil && !loc.Exists() && r.rules.at(loc.Path).Access == Read {
 		rule := newRule(loc, Deny, Default, reason+", should it appear")
-		rule.Absent = true
-		rule.Fleeting = true
+		rule.Kind = KindAbsent
+		rule.MayVanish = true
 		r.rules.add(rule)
 	}
 }
@@ -119,7 +119,7 @@ func (r *resolver) denyClosedDir(path, reason string) {
 		}
 		if r.rules.at(loc.Path).Access.Writable() && r.mayHide(loc.Path) {
 			rule := newRule(loc, Deny, Default, "a closed folder that may hold "+reason)
-			rule.Vital = true
+			rule.Required = true
 			r.rules.add(rule)
 		}
 		return

@@ -194,8 +194,8 @@ func TestGoldenNamedSandbox(t *testing.T) {
 	w.options.CommandDirs = []string{w.path("home/project/docs")}
 	next, change := first.Tighten(w.resolve(c.policy))
 	out.line("\n# tightened")
-	out.rules("add", change.Add)
-	out.rules("renew", change.Renew)
+	out.rules(next, "add", change.Add)
+	out.rules(next, "renew", change.Renew)
 	out.paths("drop", change.Drop)
 	out.paths("pins", next.Pins)
 	out.paths("set aside", next.Watch.SetAside)
@@ -345,8 +345,8 @@ func (out *printer) plan(p *Plan) {
 	value(out, "denials", p.Denials)
 	value(out, "best effort", p.BestEffort)
 	value(out, "limits", p.Limits)
-	out.rules("rules", p.Rules)
-	out.rules("reviewed", p.Reviewed)
+	out.rules(p, "rules", p.Rules)
+	out.rules(p, "reviewed", p.Reviewed)
 	for _, link := range p.Links {
 		if out.shows(link.Path) {
 			out.line("link: %s -> %s", link.Path, link.Target)
@@ -362,16 +362,16 @@ func (out *printer) plan(p *Plan) {
 	out.needs(p)
 }
 
-func (out *printer) rules(title string, rules Rules) {
+func (out *printer) rules(p *Plan, title string, rules Rules) {
 	var lines []string
 	for _, rule := range rules {
 		if !out.shows(rule.Path) {
 			continue
 		}
-		lines = append(lines, fmt.Sprintf("%-7s %-7s %s %v: %s", rule.Access, rule.Origin, rule.Path, traits(rule),
+		lines = append(lines, fmt.Sprintf("%-7s %-7s %s %v: %s", rule.Access, rule.Origin, rule.Path, traits(p, rule),
 			rule.Reason))
-		if rule.Text != nil {
-			lines = append(lines, fmt.Sprintf("    shows %q", *rule.Text))
+		if rule.HasText() {
+			lines = append(lines, fmt.Sprintf("    shows %q", rule.Text))
 		}
 		for _, entry := range rule.Redirects {
 			lines = append(lines, "    or else "+entry)
@@ -381,17 +381,17 @@ func (out *printer) rules(title string, rules Rules) {
 }
 
 // traits words what a backend can learn of a rule, however Rule stores it.
-func traits(rule Rule) []string {
+func traits(p *Plan, rule Rule) []string {
 	all := map[string]bool{
 		"dir":         rule.IsDir,
-		"may-vanish":  rule.Fleeting,
-		"required":    rule.Vital,
-		"absent":      rule.Absent,
-		"state":       rule.Kept,
-		"socket":      rule.Socket,
-		"device":      rule.Device,
-		"host-socket": rule.HostSocket,
-		"copied":      rule.Copied,
+		"may-vanish":  rule.MayVanish,
+		"required":    rule.Required,
+		"absent":      rule.Kind == KindAbsent,
+		"state":       rule.Kind == KindState,
+		"socket":      rule.Kind == KindSocket,
+		"device":      rule.Kind == KindDevice,
+		"host-socket": rule.Kind == KindHostSocket,
+		"copied":      p.HasCopy(rule),
 		"hides":       rule.Hides(),
 	}
 	maps.DeleteFunc(all, func(_ string, holds bool) bool { return !holds })
@@ -433,13 +433,13 @@ var featureNames = strings.Fields(`writes network host-sockets late-sockets abst
 	overlays redaction names modes processes signals loopback routes own-sockets own-devices renames limits
 	act-as-owner review tmp-size one-way pins`)
 
-// needs prints one line for each feature and weight, with the paths or flags that need it.
+// needs prints one line for each feature and level, with the paths or flags that need it.
 func (out *printer) needs(p *Plan) {
-	weights := map[Weight]string{Extra: "optional", Asked: "requested", Core: "essential"}
+	levels := map[Level]string{Optional: "optional", Requested: "requested", Essential: "essential"}
 	causes := map[string][]string{}
 	var general []string
 	for _, need := range p.Needs() {
-		key := featureNames[need.Feature] + "/" + weights[need.Weight]
+		key := featureNames[need.Feature] + "/" + levels[need.Level]
 		switch cause := cmp.Or(need.Path, need.Reason); {
 		case cause == "":
 			general = append(general, key)

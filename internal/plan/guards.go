@@ -17,7 +17,7 @@ func (r *resolver) addGuards() error {
 	}
 	watch := &r.plan.Watch
 	for _, rule := range r.rules.sorted() {
-		if rule.Access == Write && rule.IsDir && !rule.Kept {
+		if rule.Access == Write && rule.IsDir && rule.Kind != KindState {
 			watch.Roots = append(watch.Roots, rule.Path)
 		}
 	}
@@ -104,7 +104,7 @@ func (r *resolver) guardExisting(path, reason string) (creatable string) {
 		return loc.Path
 	}
 	rule := newRule(loc, Read, Default, reason)
-	rule.Fleeting = true
+	rule.MayVanish = true
 	r.rules.add(rule)
 	if rule.IsDir {
 		// A hook, for example, may be a link to a script in the work tree.
@@ -127,6 +127,6 @@ func (r *resolver) guardClosedDir(dir string) {
 	}
 	// With the origin of any rule that is there, this one replaces it.
 	rule := newRule(loc, Read, r.rules[loc.Path].Origin, "it cannot be searched for what the host would run")
-	rule.Fleeting = true
+	rule.MayVanish = true
 	r.rules.add(rule)
 }

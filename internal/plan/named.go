@@ -27,7 +27,7 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 	var change Tightening
 	rules := ruleSet{}
 	for _, rule := range p.Rules {
-		isGuard := rule.Access == Read && rule.Fleeting && rule.Text == nil && p.Rules.InWritable(rule.Path)
+		isGuard := rule.Access == Read && rule.MayVanish && !rule.HasText() && p.Rules.InWritable(rule.Path)
 		if isGuard && hostfs.IsMissing(rule.Path) {
 			change.Drop = append(change.Drop, rule.Path)
 		} else {
@@ -37,10 +37,10 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 	for _, rule := range fresh.Rules {
 		current := rules.at(rule.Path)
 		// On the host's network, the host's list of sockets includes those that the sandbox bound.
-		mayBeOwnSocket := rule.HostSocket && p.HostNetwork && current.Access == Write
+		mayBeOwnSocket := rule.Kind == KindHostSocket && p.HostNetwork && current.Access == Write
 		switch {
 		case rule.tightens(current) && !mayBeOwnSocket:
-			rule.Fleeting = true
+			rule.MayVanish = true
 			rules[rule.Path] = rule
 			change.Add = append(change.Add, rule)
 		case rule.renews(current):
@@ -66,12 +66,12 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 // tightens reports whether r takes something away from the rule that decides its path now.
 func (r Rule) tightens(current Rule) bool {
 	switch {
-	case r.Absent, r.Access.Writable(), current.Access.hides():
+	case r.Kind == KindAbsent, r.Access.Writable(), current.Access.hides():
 		return false
 	case r.Access == Deny:
 		return true
-	case r.Text != nil:
-		return current.Text == nil
+	case r.HasText():
+		return !current.HasText()
 	default:
 		return current.Access == Write
 	}
@@ -79,7 +79,7 @@ func (r Rule) tightens(current Rule) bool {
 
 // renews reports whether r shows another text than the rule that decides its path now.
 func (r Rule) renews(current Rule) bool {
-	return r.Text != nil && current.Text != nil && *r.Text != *current.Text && !r.Access.Writable()
+	return r.HasText() && current.HasText() && r.Text != current.Text && !r.Access.Writable()
 }
 
 // ForCommand returns p with another command's working directory and environment. dir is as the
@@ -135,7 +135,7 @@ func (p *Plan) Sources() Sources {
 	}
 	for _, rule := range p.Rules[1:] {
 		s.Paths = append(s.Paths, rule.Path)
-		if rule.IsDir && rule.Fleeting && !rule.Access.Writable() {
+		if rule.IsDir && rule.MayVanish && !rule.Access.Writable() {
 			s.Listed = append(s.Listed, rule.Path)
 		}
 	}

@@ -6,140 +6,155 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
-// A Feature is one kind of thing that a backend may be able to enforce or provide.
-// Package backend describes each.
+// A Feature is one thing that a backend may be able to enforce or provide.
+// Each has a row in the table of package backend, which says who provides it.
 type Feature int
 
-// The walls.
+// The features.
 const (
 	FeatureWrites Feature = iota
 	FeatureNetwork
 	FeatureHostSockets
+	// FeatureLateSockets closes the host's sockets that are bound during the run.
 	FeatureLateSockets
 	FeatureAbstractSockets
 	FeatureLandlock
 	// FeatureHidden is an unreadable path outside the writable directories.
 	FeatureHidden
-	// FeatureHoles is a path that is stricter than the writable directory around it.
-	FeatureHoles
+	// FeatureGuards is a path that is stricter than the writable directory around it.
+	FeatureGuards
 	// FeatureOverlays is a path whose writes do not reach the host.
 	FeatureOverlays
 	FeatureRedaction
+	// FeatureNames keeps a hidden directory from being listed.
 	FeatureNames
+	// FeatureModes protects the modes and times of the files that are not writable.
 	FeatureModes
 	FeatureProcesses
 	FeatureSignals
 	FeatureLoopback
 	FeatureRoutes
+	// FeatureOwnSockets lets the command use its own Unix sockets, and those that are allowed.
 	FeatureOwnSockets
+	// FeatureOwnDevices is a private /tmp, /dev and IPC.
 	FeatureOwnDevices
 	FeatureRenames
 	FeatureLimits
-	FeatureStandIn
+	// FeatureActAsOwner lets root work in another user's files without keeping its capabilities.
+	FeatureActAsOwner
 	FeatureReview
 	FeatureTmpSize
 	// FeatureOneWay is a port that leads out of a sandbox, and lets nothing in.
 	FeatureOneWay
-	// FeaturePins keeps a hole from being moved with a directory above it.
+	// FeaturePins keeps a restricted path from being renamed along with a directory above it.
 	FeaturePins
-	// FeatureCount is no wall.
+	// FeatureCount is the number of features.
 	FeatureCount
 )
 
-// Weight says what follows if a wall is lacking.
-type Weight int
+// Level says what follows if a backend lacks a feature.
+type Level int
 
-// The weights.
+// The levels.
 const (
-	// Extra is announced, and the command runs.
-	Extra Weight = iota
-	// Asked stops the run, unless that is with best effort.
-	Asked
-	// Core is what a sandbox is nothing without.
-	Core
+	// Optional features are announced as missing, and the command runs.
+	Optional Level = iota
+	// Requested features stop the run, unless that is with best effort.
+	Requested
+	// Essential features stop the run even then.
+	Essential
 )
 
-// A Need is a wall that a Plan relies on.
+// A Need is a feature that a Plan relies on.
 type Need struct {
 	Feature Feature
-	Weight  Weight
+	Level   Level
 	// Path and Reason name the rule behind it, or Reason alone a flag.
 	Path, Reason string
 }
 
-// Needs lists the walls that p relies on.
+// Needs lists the features that p relies on.
 func (p *Plan) Needs() []Need {
-	needs := append([]Need{{Feature: FeatureWrites, Weight: Core}, {Feature: FeatureHostSockets, Weight: Core}}, p.Demands...)
-	extras := []Feature{FeatureLandlock, FeatureNames, FeatureModes, FeatureProcesses, FeatureSignals, FeatureOwnSockets, FeatureOwnDevices, FeatureRenames}
-	if p.HostNetwork {
-		extras = append(extras, FeatureAbstractSockets)
-	} else {
-		needs, extras = append(needs, Need{Feature: FeatureNetwork, Weight: Core}), append(extras, FeatureLoopback)
-	}
-	if p.StandsIn() {
-		extras = append(extras, FeatureStandIn)
+	needs := []Need{{Feature: FeatureWrites, Level: Essential}, {Feature: FeatureHostSockets, Level: Essential}}
+	needs = append(needs, p.FlagNeeds...)
+	if !p.HostNetwork {
+		needs = append(needs, Need{Feature: FeatureNetwork, Level: Essential})
 	}
 	for _, rule := range p.Rules {
-		if wall, needed := p.featureFor(rule); needed {
-			need := Need{Feature: wall, Path: rule.Path, Reason: rule.Reason}
-			if rule.Origin == User || rule.Vital && wall == FeatureHoles {
-				need.Weight = Asked
+		if feature, needed := p.featureFor(rule); needed {
+			need := Need{Feature: feature, Path: rule.Path, Reason: rule.Reason}
+			if rule.Origin == User || rule.Required && feature == FeatureGuards {
+				need.Level = Requested
 			}
 			needs = append(needs, need)
 		}
 	}
-	for _, limit := range []struct {
-		flag  string
-		isSet bool
-	}{{"--memory", p.Limits.Memory > 0}, {"--pids", p.Limits.Pids > 0}, {"--cpus", p.Limits.CPUs > 0}} {
-		if limit.isSet {
-			needs = append(needs, Need{Feature: FeatureLimits, Weight: Asked, Reason: limit.flag})
+	request := func(isSet bool, feature Feature, flag string) {
+		if isSet {
+			needs = append(needs, Need{Feature: feature, Level: Requested, Reason: flag})
 		}
 	}
-	if p.Limits.TmpSize > 0 {
-		needs = append(needs, Need{Feature: FeatureTmpSize, Weight: Asked, Reason: "--tmp-size"})
-	}
-	if len(p.Routes.Hosts.Allow) > 0 || len(p.Routes.Forward) > 0 || len(p.Routes.Publish) > 0 {
-		needs = append(needs, Need{Feature: FeatureOneWay, Weight: Asked})
-	}
+	request(p.Limits.Memory > 0, FeatureLimits, "--memory")
+	request(p.Limits.Pids > 0, FeatureLimits, "--pids")
+	request(p.Limits.CPUs > 0, FeatureLimits, "--cpus")
+	request(p.Limits.TmpSize > 0, FeatureTmpSize, "--tmp-size")
+	request(len(p.Routes.Hosts.Allow)+len(p.Routes.Forward)+len(p.Routes.Publish) > 0, FeatureOneWay, "")
 	needs = append(needs, p.pinNeeds()...)
-	for _, wall := range extras {
-		needs = append(needs, Need{Feature: wall})
+	for _, feature := range p.optionalFeatures() {
+		needs = append(needs, Need{Feature: feature})
 	}
 	return needs
 }
 
-func (p *Plan) pinNeeds() (needs []Need) {
-	if len(p.Pins) == 0 {
-		return nil
-	}
-	for _, rule := range p.Rules {
-		if _, pinned := slices.BinarySearch(p.Pins, paths.Parent(rule.Path)); pinned && rule.Origin == User && rule.Access <= Read {
-			needs = append(needs, Need{Feature: FeaturePins, Weight: Asked, Path: rule.Path, Reason: rule.Reason})
-		}
-	}
-	return append(needs, Need{Feature: FeaturePins})
-}
-
-func (p *Plan) featureFor(rule Rule) (wall Feature, needed bool) {
+// featureFor returns the feature that enforces a rule, and whether the rule needs it.
+func (p *Plan) featureFor(rule Rule) (feature Feature, needed bool) {
 	switch {
-	case rule.Socket:
+	case rule.Kind == KindSocket:
 		return FeatureOwnSockets, true
-	case rule.Access == Write, rule.Device, rule.HostSocket, rule.Kept:
+	case rule.Access == Write, rule.Kind == KindDevice, rule.Kind == KindHostSocket, rule.Kind == KindState:
 		return 0, false
 	case rule.Origin == User && (rule.Access == Cow || rule.Access == Cache):
 		return FeatureOverlays, true
 	case p.Rules.InWritable(rule.Path):
 		// A default cache is moved by its variable instead.
-		return FeatureHoles, rule.Access != Cache
-	case rule.Text != nil:
-		return FeatureRedaction, rule.Vital && !rule.Copied
+		return FeatureGuards, rule.Access != Cache
+	case rule.HasText():
+		return FeatureRedaction, rule.Kind == KindRedacted && !p.HasCopy(rule)
 	default:
 		return FeatureHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
 	}
 }
 
-// StandsIn reports whether root is to work in another user's files.
-func (p *Plan) StandsIn() bool { return slices.ContainsFunc(p.Rules, Rule.standsIn) }
+func (p *Plan) pinNeeds() []Need {
+	if len(p.Pins) == 0 {
+		return nil
+	}
+	var needs []Need
+	for _, rule := range p.Rules {
+		_, pinned := slices.BinarySearch(p.Pins, paths.Parent(rule.Path))
+		if pinned && rule.Origin == User && !rule.Access.Writable() {
+			needs = append(needs, Need{Feature: FeaturePins, Level: Requested, Path: rule.Path, Reason: rule.Reason})
+		}
+	}
+	return append(needs, Need{Feature: FeaturePins})
+}
 
-func (r Rule) standsIn() bool { return r.ActAs != Owner{} }
+// optionalFeatures lists those that a sandbox should have, although no rule or flag asks for them.
+func (p *Plan) optionalFeatures() []Feature {
+	features := []Feature{
+		FeatureLandlock, FeatureNames, FeatureModes, FeatureProcesses, FeatureSignals,
+		FeatureOwnSockets, FeatureOwnDevices, FeatureRenames,
+	}
+	if p.HostNetwork {
+		features = append(features, FeatureAbstractSockets)
+	} else {
+		features = append(features, FeatureLoopback)
+	}
+	if p.ActsAsOwner() {
+		features = append(features, FeatureActAsOwner)
+	}
+	return features
+}
+
+// ActsAsOwner reports whether root is to work in another user's files.
+func (p *Plan) ActsAsOwner() bool { return slices.ContainsFunc(p.Rules, Rule.actsAsOwner) }

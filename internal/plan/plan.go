@@ -55,8 +55,8 @@ type Plan struct {
 	Routes                   Routes
 	// Denials asks for a seccomp listener.
 	Denials bool
-	// Demands are the walls, besides those of Rules, that the user asked for by name.
-	Demands []Need
+	// FlagNeeds are the features that the user asked for other than through a rule on a path.
+	FlagNeeds []Need
 	// BestEffort lets a run go on without a user's rule that cannot be enforced.
 	BestEffort bool
 
@@ -118,11 +118,11 @@ const (
 	Unconfined Backend = "none"
 )
 
-// Skeleton returns the Plan of a sandbox that keeps nothing and can write nothing,
+// Minimal returns the Plan of a sandbox that keeps nothing and can write nothing,
 // and that a host refuses if it refuses p. It serves to find out which backend would run p.
-func (p *Plan) Skeleton() *Plan {
+func (p *Plan) Minimal() *Plan {
 	rules := Rules{{Path: "/", Access: Read, IsDir: true}}
-	if i := slices.IndexFunc(p.Rules, Rule.standsIn); i >= 0 {
+	if i := slices.IndexFunc(p.Rules, Rule.actsAsOwner); i >= 0 {
 		rule := p.Rules[i]
 		rules = append(rules, Rule{Path: rule.Path, Access: Read, IsDir: rule.IsDir, ActAs: rule.ActAs})
 	}

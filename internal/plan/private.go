@@ -55,7 +55,7 @@ func (r *resolver) denyHomes() {
 			continue
 		}
 		rule := newRule(loc, Deny, Default, "strict: the rest of the home folder")
-		rule.Vital = true
+		rule.Required = true
 		r.rules.add(rule)
 	}
 }

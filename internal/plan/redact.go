@@ -18,6 +18,14 @@ type Copy struct {
 	Name, Text string
 	// Variable, if set, leads the tool to the copy.
 	Variable string
+	// source is the real path of the original, if it has one.
+	source string
+}
+
+// HasCopy reports whether a redacted file is also among the Plan's Copies.
+func (p *Plan) HasCopy(rule Rule) bool {
+	return rule.Kind == KindRedacted &&
+		slices.ContainsFunc(p.Copies, func(c Copy) bool { return c.source == rule.Path })
 }
 
 // redactSettings shows tools' settings without their secrets, and makes the Plan's Copies.
@@ -67,9 +75,10 @@ func (r *resolver) redact(path, reason string) {
 		return
 	}
 	rule := newRule(loc, Read, Default, reason+", shown without their secrets")
-	rule.Text = &shown
-	rule.Fleeting = true
-	rule.Vital = true
+	rule.Kind = KindRedacted
+	rule.Text = shown
+	rule.MayVanish = true
+	rule.Required = true
 	if outer.Access == Cow {
 		rule.Access = Cow
 	}
@@ -84,23 +93,12 @@ func (r *resolver) copySettings(settings defaults.MovableSettings) {
 		if err != nil {
 			continue
 		}
-		if text, redacted := r.markCopied(loc.Path); redacted {
-			c := Copy{Name: settings.Variable, Text: text, Variable: settings.Variable}
+		if rule := r.rules[loc.Path]; rule.Kind == KindRedacted {
+			c := Copy{Name: settings.Variable, Text: rule.Text, Variable: settings.Variable, source: loc.Path}
 			r.plan.Copies = append(r.plan.Copies, c)
 		}
 		return
 	}
-}
-
-// markCopied returns the redacted text of the file at a real path, if it has one, and notes that in its rule.
-func (r *resolver) markCopied(path string) (text string, redacted bool) {
-	rule := r.rules[path]
-	if rule.Text == nil || !rule.Vital {
-		return "", false
-	}
-	rule.Copied = true
-	r.rules[path] = rule
-	return *rule.Text, true
 }
 
 // copyGitConfig copies the user's config with all that it includes, if any of those files is redacted
@@ -127,8 +125,9 @@ func (r *resolver) copyGitConfig() {
 			needed = true
 			continue
 		}
-		text, redacted := r.markCopied(loc.Path)
-		if redacted {
+		var text string
+		if rule := r.rules[loc.Path]; rule.Kind == KindRedacted {
+			text = rule.Text
 			needed = true
 		} else {
 			text, _ = textfile.ReadUntrusted(path)
@@ -136,7 +135,7 @@ func (r *resolver) copyGitConfig() {
 		text = gitrepo.ReplaceIncludes(text, func(included string) string {
 			return copyName(gitrepo.ExpandPath(included, filepath.Dir(path), r.host.Home))
 		})
-		copies = append(copies, Copy{Name: copyName(path), Text: text})
+		copies = append(copies, Copy{Name: copyName(path), Text: text, source: loc.Path})
 	}
 	if !needed {
 		return

@@ -172,7 +172,7 @@ func (r *resolver) finish() error {
 	p.BestEffort = policy.On(r.policy.BestEffort)
 	p.DiscardCache = policy.On(r.policy.Files.DiscardCache)
 	p.Limits = r.limits()
-	p.Demands = r.flagNeeds()
+	p.FlagNeeds = r.flagNeeds()
 	if policy.On(r.policy.Files.Review) {
 		if err := p.addReview(); err != nil {
 			return fmt.Errorf("--review: %w", err)
@@ -201,7 +201,7 @@ func (r *resolver) limits() Limits {
 func (r *resolver) flagNeeds() []Need {
 	var needs []Need
 	add := func(feature Feature, reason string) {
-		needs = append(needs, Need{Feature: feature, Weight: Asked, Reason: reason})
+		needs = append(needs, Need{Feature: feature, Level: Requested, Reason: reason})
 	}
 	if r.plan.AgentDir != "" && r.policy.Net.Mode != policy.NetHost {
 		add(FeatureRoutes, "the hosts of --agent, which --net host would open with all others")

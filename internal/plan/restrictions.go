@@ -164,9 +164,11 @@ type deferredRead struct {
 
 func (r *resolver) restrict(s restriction, loc hostfs.Location, globBase string) {
 	rule := newRule(loc, s.access, s.origin, s.reason())
-	rule.Absent = !loc.Exists()
-	rule.Fleeting = globBase != ""
-	rule.Vital = s.origin == Default
+	if !loc.Exists() {
+		rule.Kind = KindAbsent
+	}
+	rule.MayVanish = globBase != ""
+	rule.Required = s.origin == Default
 	r.guardLinks(loc)
 	switch {
 	case s.access != Read:
@@ -183,7 +185,7 @@ func (r *resolver) restrict(s restriction, loc hostfs.Location, globBase string)
 func (r *resolver) addDeferredReads() error {
 	for _, read := range r.deferredReads {
 		outer := r.rules.at(read.loc.Path)
-		opens := outer.Access.hides() || outer.Text != nil
+		opens := outer.Access.hides() || outer.HasText()
 		if opens && read.globBase == "" {
 			return fmt.Errorf("--read: %w", hostfs.UntrustedLinkError(read.loc.Links[0], read.loc.Path))
 		}

@@ -16,7 +16,7 @@ func (p *Plan) addReview() error {
 	}
 	mounts := hostfs.MountPoints()
 	for _, rule := range p.Rules.Boundaries() {
-		if rule.Access != Write || rule.Kept {
+		if rule.Access != Write || rule.Kind == KindState {
 			continue
 		}
 		if err := checkReviewable(rule, mounts); err != nil {
@@ -31,7 +31,7 @@ func (p *Plan) addReview() error {
 		return errors.New("cordon has no folder to keep the changes in; " + moveStateDir)
 	}
 	p.ChangeSet = p.State.NewChangeSet()
-	p.Demands = append(p.Demands, Need{Feature: FeatureReview, Weight: Core, Reason: "--review"})
+	p.FlagNeeds = append(p.FlagNeeds, Need{Feature: FeatureReview, Level: Essential, Reason: "--review"})
 	return nil
 }
 
@@ -49,11 +49,11 @@ func checkReviewable(rule Rule, mounts []string) error {
 				rule.Path, mount)
 		}
 	}
-	if rule.standsIn() {
+	if rule.actsAsOwner() {
 		return fmt.Errorf("%s is another user's; run cordon as its owner", rule.Path)
 	}
 	return nil
 }
 
-// Holds reports whether a rule is among Reviewed.
-func (p *Plan) Holds(rule Rule) bool { return p.Reviewed.has(rule.Path) && rule.Access == Write }
+// IsReviewed reports whether a rule is among Reviewed.
+func (p *Plan) IsReviewed(rule Rule) bool { return p.Reviewed.has(rule.Path) && rule.Access == Write }

@@ -27,7 +27,7 @@ func (r *resolver) prepareForRoot() (err error) {
 // actAsOwners lets root work in another user's files, as under sudo or in a Docker bind mount.
 func (r *resolver) actAsOwners() {
 	for _, rule := range r.rules.sorted() {
-		if rule.Access.hides() || rule.Kept || paths.IsRoot(rule.Path) {
+		if rule.Access.hides() || rule.Kind == KindState || paths.IsRoot(rule.Path) {
 			continue
 		}
 		info, err := os.Lstat(rule.Path)
@@ -75,7 +75,7 @@ func (r *resolver) homesOpenToRoot() []string {
 // command through to what is granted beneath it.
 func (r *resolver) makeReachable(path string) {
 	outer := r.rules.at(filepath.Dir(path))
-	if outer.Access.hides() || outer.standsIn() {
+	if outer.Access.hides() || outer.actsAsOwner() {
 		return
 	}
 	closed := ""

@@ -40,55 +40,76 @@ func (a Access) Writable() bool { return a > Read }
 // hides reports whether the host's files are out of sight.
 func (a Access) hides() bool { return a == Deny || a == Private }
 
+// Kind says what a rule's path is, where that changes how the rule is enforced.
+type Kind int
+
+// The kinds of rule.
+const (
+	// KindOrdinary is a file or directory of the host.
+	KindOrdinary Kind = iota
+	// KindAbsent is a path that does not exist, and that must not be created.
+	KindAbsent
+	// KindState is a directory in cordon's state, which is made when it is needed.
+	KindState
+	// KindSocket is a Unix socket that the command may connect to.
+	KindSocket
+	// KindHostSocket is a Unix socket that is denied only to keep the command from connecting to it.
+	KindHostSocket
+	// KindDevice is a device, or a directory of them, that the command may open.
+	KindDevice
+	// KindReplaced is a file that shows the rule's Text. Its real content is no secret.
+	KindReplaced
+	// KindRedacted is a file that shows the rule's Text, since its real content holds a secret.
+	KindRedacted
+)
+
 // A Rule gives a path, and all beneath it that no other rule names, an Access.
 type Rule struct {
 	Path   string
 	Access Access
+	Kind   Kind
 	Origin Origin
 	// Reason says to a person why the rule exists.
 	Reason string
-	IsDir  bool
-	// Shared marks a directory that every user may write to on the host, like /tmp.
-	Shared bool
-	// Fleeting marks a path that may be gone by the time the rule is applied,
-	// and then needs no rule.
-	Fleeting bool
-	// Absent marks a path that does not exist, and that must not be created.
-	Absent bool
-	// Kept marks a directory in cordon's state, which is made when it is needed.
-	Kept bool
-	// Socket and Device mark a path that can be connected to, or opened as a device.
-	Socket, Device bool
-	// HostSocket marks a denial that only keeps a socket from being connected to.
-	HostSocket bool
-	// Vital marks a default that hides secrets, or that a preset stands for. It is
-	// kept as a user's rule is.
-	Vital bool
-	// Text, if set, is shown in place of the file's content.
-	Text *string
-	// Copied says that Text is also among the Plan's Copies.
-	Copied bool
-	// Redirects are the variables, as NAME=VALUE, that stand in for a default
-	// cache if it cannot be overlaid.
+
+	IsDir bool
+	// WorldWritable marks a directory that every user may write to on the host, like /tmp.
+	WorldWritable bool
+	// MayVanish marks a path that may be gone by the time the rule is applied, and then needs no rule.
+	MayVanish bool
+	// Required marks a default that hides secrets, or that a preset stands for. Inside a writable
+	// directory it must be enforced, as a user's rule must.
+	Required bool
+
+	// Text is shown in place of the file's content, if HasText says so.
+	Text string
+	// Redirects are the variables, as NAME=VALUE, that move a default cache if it cannot be overlaid.
 	Redirects []string
-	// ActAs is not zero where root works in another user's files. Root has no
-	// capabilities inside, so it must stand in for that user.
+	// ActAs is the owner of the files, where root works in another user's. Root has no
+	// capabilities inside, so it must act as that user. Otherwise ActAs is zero.
 	ActAs Owner
 }
 
 func newRule(loc hostfs.Location, access Access, origin Origin, reason string) Rule {
 	return Rule{
-		Path:   loc.Path,
-		Access: access,
-		Origin: origin,
-		Reason: reason,
-		IsDir:  loc.IsDir(),
-		Shared: loc.IsDir() && hostfs.IsWorldWritable(loc.Info),
+		Path:          loc.Path,
+		Access:        access,
+		Origin:        origin,
+		Reason:        reason,
+		IsDir:         loc.IsDir(),
+		WorldWritable: loc.IsDir() && hostfs.IsWorldWritable(loc.Info),
 	}
 }
 
 // Hides reports whether the host's content at the path must not be read.
-func (r Rule) Hides() bool { return r.Access.hides() && !r.HostSocket || r.Text != nil && r.Vital }
+func (r Rule) Hides() bool {
+	return r.Access.hides() && r.Kind != KindHostSocket || r.Kind == KindRedacted
+}
+
+// HasText reports whether the command sees Text in place of the file's content.
+func (r Rule) HasText() bool { return r.Kind == KindReplaced || r.Kind == KindRedacted }
+
+func (r Rule) actsAsOwner() bool { return r.ActAs != Owner{} }
 
 // beats reports whether r prevails over another rule for the same path.
 func (r Rule) beats(other Rule) bool {
@@ -137,9 +158,9 @@ func (rules Rules) InWritable(path string) bool {
 func (rules Rules) Boundaries() Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
 		outer := rules.At(paths.Parent(r.Path))
-		hasOwnContent := r.Access == Private || r.Text != nil || r.Device
+		hasOwnContent := r.Access == Private || r.HasText() || r.Kind == KindDevice
 		same := r.Access == outer.Access && r.ActAs == outer.ActAs && !hasOwnContent
-		return same || paths.IsRoot(r.Path) || r.Absent && outer.Access == Deny
+		return same || paths.IsRoot(r.Path) || r.Kind == KindAbsent && outer.Access == Deny
 	})
 }
 

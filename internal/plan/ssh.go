@@ -96,7 +96,8 @@ func (r *resolver) showSSHFile(path string) string {
 	switch {
 	case err == nil && hostfs.OwnerOf(loc.Info).UID != r.host.Caller.UID:
 		// Inside, another user's files belong to nobody, and ssh refuses to include such a file.
-		rule.Text = &text
+		rule.Kind = KindReplaced
+		rule.Text = text
 		r.rules.add(rule)
 	case outer.Access == Deny:
 		r.rules.add(rule)
@@ -147,7 +148,8 @@ func (r *resolver) prependToSSHConfig(lines string) bool {
 		return false
 	}
 	rule := newRule(loc, Read, Default, "ssh's settings, with a route through the proxy")
-	rule.Text = new(lines + text)
+	rule.Kind = KindReplaced
+	rule.Text = lines + text
 	r.rules[loc.Path] = rule
 	return true
 }

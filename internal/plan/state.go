@@ -43,5 +43,5 @@ func (r *resolver) denyStateDir() error {
 
 // grantInState opens a directory inside the state directory. It need not exist yet.
 func (r *resolver) grantInState(dir string, access Access, reason string) {
-	r.rules.add(Rule{Path: dir, Access: access, IsDir: true, Kept: true, Reason: reason})
+	r.rules.add(Rule{Path: dir, Access: access, IsDir: true, Kind: KindState, Reason: reason})
 }

@@ -100,7 +100,7 @@ func (r *resolver) addWorkspace() (err error) {
 		// The plain preset grants only what the user names.
 	case r.isReadOnly():
 		rule := newRule(r.workspace, Read, Default, "the workspace, under the read-only preset")
-		rule.Vital = true
+		rule.Required = true
 		r.grant(r.workspace, rule)
 	default:
 		r.grant(r.workspace, newRule(r.workspace, Write, origin, "the workspace"))

@@ -118,7 +118,7 @@ func (c Candidates) Predict(ctx context.Context, p *plan.Plan) (backend.Backend,
 	if len(c) == 1 {
 		return c[0], nil
 	}
-	choice, err := c.openFirst(ctx, func(plan.Backend) (*plan.Plan, error) { return p.Skeleton(), nil })
+	choice, err := c.openFirst(ctx, func(plan.Backend) (*plan.Plan, error) { return p.Minimal(), nil })
 	if err != nil {
 		return c[0], err
 	}

@@ -32,10 +32,10 @@ func mounts(p *plan.Plan) []rspec.Mount {
 			continue // the fresh one serves
 		}
 		mount, outer := ruleMount(rule, p), p.Rules.At(filepath.Dir(rule.Path))
-		isFolder := rule.IsDir || rule.Absent
-		if rule.Fleeting || rule.Absent && outer.Access == plan.Read {
+		isFolder := rule.IsDir || rule.Kind == plan.KindAbsent
+		if rule.MayVanish || rule.Kind == plan.KindAbsent && outer.Access == plan.Read {
 			mount.Options = append(mount.Options, specs.OptionNoFail)
-		} else if rule.Origin == plan.User && isFolder && !rule.Device && !rule.Access.Writable() && outer.Access == plan.Write {
+		} else if rule.Origin == plan.User && isFolder && rule.Kind != plan.KindDevice && !rule.Access.Writable() && outer.Access == plan.Write {
 			// Also for a directory that exists: it may be another run's placeholder.
 			mount.Options = append(mount.Options, specs.OptionPlaceholder)
 		}
@@ -46,15 +46,15 @@ func mounts(p *plan.Plan) []rspec.Mount {
 
 func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	switch {
-	case rule.Text != nil:
-		mount := rspec.Mount{Destination: rule.Path, Type: specs.TypeText, Source: *rule.Text, Options: []string{"nosuid", "nodev"}}
+	case rule.HasText():
+		mount := rspec.Mount{Destination: rule.Path, Type: specs.TypeText, Source: rule.Text, Options: []string{"nosuid", "nodev"}}
 		if !rule.Access.Writable() {
 			mount.Options = append(mount.Options, "ro")
 		}
 		return mount
-	case p.Holds(rule) && rule.IsDir:
+	case p.IsReviewed(rule) && rule.IsDir:
 		return rspec.Mount{Destination: rule.Path, Type: "overlay", Source: p.ChangeSet.Layer(rule.Path), Options: []string{"nosuid", "nodev", specs.OptionHold}}
-	case p.Holds(rule):
+	case p.IsReviewed(rule):
 		mount := bind(rule, p)
 		mount.Source = p.ChangeSet.Upper(rule.Path)
 		return mount
@@ -63,8 +63,8 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	case rule.Access == plan.Cow, rule.Access == plan.Cache:
 		return overlay(rule, p)
 	case rule.Access == plan.Deny:
-		return specs.Mask(rule.Path, rule.IsDir || rule.Absent)
-	case rule.Absent:
+		return specs.Mask(rule.Path, rule.IsDir || rule.Kind == plan.KindAbsent)
+	case rule.Kind == plan.KindAbsent:
 		return specs.Fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=555")
 	default:
 		return bind(rule, p)
@@ -72,7 +72,7 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 }
 
 func privateMode(rule plan.Rule) string {
-	if rule.Shared {
+	if rule.WorldWritable {
 		return "mode=1777"
 	}
 	return "mode=700"
@@ -100,7 +100,7 @@ func overlay(rule plan.Rule, p *plan.Plan) rspec.Mount {
 
 func bind(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	mount := rspec.Mount{Destination: rule.Path, Type: "bind", Source: rule.Path, Options: []string{"rbind", "rnosuid"}}
-	if !rule.Device {
+	if rule.Kind != plan.KindDevice {
 		mount.Options = append(mount.Options, "rnodev")
 	}
 	if rule.Access != plan.Write {

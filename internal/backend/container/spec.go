@@ -57,7 +57,7 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 	for _, rule := range append(p.Rules[:1:1], p.Rules.Boundaries()...) {
 		if rule.Access.Writable() {
 			writable = append(writable, rule.Path)
-		} else if rule.Device {
+		} else if rule.Kind == plan.KindDevice {
 			devices = append(devices, rule.Path)
 		}
 	}
@@ -73,7 +73,7 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 		EnableBestEffort: new(false),
 	}
 	for _, rule := range p.Rules {
-		if rule.Socket && abi >= landlock.ABIUnixPaths {
+		if rule.Kind == plan.KindSocket && abi >= landlock.ABIUnixPaths {
 			grant := specs.LandlockPaths{AllowedAccess: landlock.Names(landlock.ResolveUnix), Paths: []string{rule.Path}}
 			section.Rules.PathBeneath = append(section.Rules.PathBeneath, grant)
 		}

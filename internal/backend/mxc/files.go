@@ -49,7 +49,7 @@ func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case rule.HostSocket:
+		case rule.Kind == plan.KindHostSocket:
 			continue
 		case rule.Hides():
 			all.add(path, plan.Deny)

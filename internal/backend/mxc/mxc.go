@@ -44,7 +44,7 @@ func thisHost(scratch backend.Scratch) host {
 // Describe returns the config that wxc-exec would read.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	scratch := backend.Scratch(filepath.Join(cmp.Or(string(p.State), os.TempDir()), "tmp", "cordon-private"))
-	env := p.Override(scratch.Lead(p, p.Environ(plan.MXC, backend.DefaultCaches(p)...)), p.Routes.ProxyEnv...)
+	env := p.Override(scratch.Environ(p, p.Environ(plan.MXC, backend.DefaultCaches(p)...)), p.Routes.ProxyEnv...)
 	return thisHost(scratch).encode(p, backend.Command{Args: args, Env: env, Dir: p.Dir})
 }
 

@@ -50,7 +50,7 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 		err = s.Mkdir(string(scratch))
 	}
 	if err == nil {
-		err = scratch.Furnish(p)
+		err = scratch.WriteCopies(p)
 	}
 	if err != nil {
 		s.Close()
@@ -103,7 +103,7 @@ func (s *Sandbox) Info() backend.Info { return s.info }
 
 // Environ implements backend.Sandbox.
 func (s *Sandbox) Environ(p *plan.Plan) []string {
-	return s.scratch.Lead(p, p.Environ(s.name, s.caches...))
+	return s.scratch.Environ(p, p.Environ(s.name, s.caches...))
 }
 
 // Loopback implements backend.Networked.

@@ -42,16 +42,16 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 		case rule.Path == plan.Terminals:
 			allow(rule.Path, useDevice)
 			allow("/dev/ptmx", useDevice)
-		case rule.Device:
+		case rule.Kind == plan.KindDevice:
 			allow(rule.Path, useDevice)
-		case rule.Socket:
+		case rule.Kind == plan.KindSocket:
 			allow(rule.Path, landlock.ResolveUnix)
 		case rule.Access == plan.Write && isRoot:
 			allow("/", write, "/dev", "/proc", "/sys")
 			allow("/", landlock.ReadFile, "/dev")
 		case rule.Access == plan.Write:
 			allow(rule.Path, write)
-		case rule.Hides(), rule.HostSocket, rule.Absent, rule.Kept:
+		case rule.Hides(), rule.Kind == plan.KindHostSocket, rule.Kind == plan.KindAbsent, rule.Kind == plan.KindState:
 		case isRoot:
 			allow("/", landlock.ReadFile, hidden...)
 		case p.Rules.At(filepath.Dir(rule.Path)).Hides() || paths.Within(rule.Path, "/dev"):

@@ -129,7 +129,7 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if err != nil {
 		return err
 	}
-	walls := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.StandsIn()}
+	walls := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.ActsAsOwner()}
 	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
 		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
 	}
@@ -146,7 +146,7 @@ func (s *sandbox) prepare(p *plan.Plan) error {
 	}
 	s.caches = backend.DefaultCaches(p)
 	s.info = backend.Info{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, s.caches)}
-	if err := backend.Scratch(s.scratch).Furnish(p); err != nil {
+	if err := backend.Scratch(s.scratch).WriteCopies(p); err != nil {
 		return err
 	}
 	if unlisted := unlistable(p); len(unlisted) > 0 {
@@ -173,7 +173,7 @@ func (s *sandbox) Unguarded(p *plan.Plan) []string {
 		return nil
 	}
 	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
-		return rule.Access == plan.Read && !rule.Socket && p.Rules.InWritable(rule.Path)
+		return rule.Access == plan.Read && rule.Kind != plan.KindSocket && p.Rules.InWritable(rule.Path)
 	}), p.Watch.SetAside...)
 }
 
@@ -202,7 +202,7 @@ func (s *sandbox) Environ(p *plan.Plan) []string {
 	if s.unconfined {
 		return slices.Clone(p.Env)
 	}
-	return backend.Scratch(s.scratch).Lead(p, p.Environ(plan.Landlock, s.caches...))
+	return backend.Scratch(s.scratch).Environ(p, p.Environ(plan.Landlock, s.caches...))
 }
 
 func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {

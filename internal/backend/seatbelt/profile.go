@@ -68,7 +68,7 @@ func resolved(at string) string {
 
 func newProfile(p *plan.Plan, scratch string) (*profile, error) {
 	// Sockets are closed by default.
-	rules := slices.DeleteFunc(append(slices.Clone(p.Rules), plan.Rule{Path: scratch, Access: plan.Write, IsDir: true}), func(r plan.Rule) bool { return r.HostSocket })
+	rules := slices.DeleteFunc(append(slices.Clone(p.Rules), plan.Rule{Path: scratch, Access: plan.Write, IsDir: true}), func(r plan.Rule) bool { return r.Kind == plan.KindHostSocket })
 	for i, rule := range rules {
 		// A filter in another form matches nothing, and a dead denial fails open.
 		if !path.IsAbs(rule.Path) || path.Clean(rule.Path) != rule.Path || strings.Contains(rule.Path, "\x00") {
@@ -143,7 +143,7 @@ func (f *profile) addFiles(p *plan.Plan, rules plan.Rules) {
 func (f *profile) addDevices(rules plan.Rules) {
 	f.WriteString(deviceRules)
 	for _, rule := range rules {
-		if rule.Device {
+		if rule.Kind == plan.KindDevice {
 			f.rule("(allow file-read* file-write-data file-ioctl (subpath @))", rule.Path)
 		} else if rule.Access == plan.Deny && strings.HasPrefix(rule.Path, "/dev/") {
 			f.rule("(deny file-read* file-write* file-write-data file-ioctl (subpath @))", rule.Path)
@@ -178,7 +178,7 @@ func (f *profile) addSockets(rules plan.Rules, scratch string) {
 	f.WriteString("\n; Unix sockets: the command's own, and those that are named.\n(allow system-socket (socket-domain AF_UNIX))\n")
 	f.rule("(allow network-bind network-inbound (local unix-socket (subpath @)))\n(allow network-outbound (remote unix-socket (subpath @)))", scratch)
 	for _, rule := range rules {
-		if rule.Socket {
+		if rule.Kind == plan.KindSocket {
 			f.rule("(allow network-outbound (remote unix-socket (subpath @)))", rule.Path)
 		}
 	}

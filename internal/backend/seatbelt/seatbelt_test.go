@@ -21,7 +21,7 @@ import (
 func example() *plan.Plan {
 	return &plan.Plan{Pins: []string{"/Users/me/app/.git"}, Rules: plan.Rules{
 		{Path: "/", Access: plan.Read}, {Path: "/Users/me/.ssh"}, {Path: "/Users/me/app", Access: plan.Write, IsDir: true},
-		{Path: "/Users/me/app/.git/hooks", Access: plan.Read}, {Path: "/tmp", Access: plan.Private}, {Path: "/tmp/agent", Access: plan.Read, Socket: true},
+		{Path: "/Users/me/app/.git/hooks", Access: plan.Read}, {Path: "/tmp", Access: plan.Private}, {Path: "/tmp/agent", Access: plan.Read, Kind: plan.KindSocket},
 	}}
 }
 

@@ -8,14 +8,14 @@ import (
 )
 
 func TestTheProbeOverrulesTheTable(t *testing.T) {
-	leaky := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureHoles: false, plan.FeatureWrites: true}})
-	if !leaky.Usable || leaky.Walls[plan.FeatureHoles].Holds || !leaky.Walls[plan.FeatureWrites].Holds || leaky.Walls[plan.FeatureNetwork].Probed {
+	leaky := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureGuards: false, plan.FeatureWrites: true}})
+	if !leaky.Usable || leaky.Walls[plan.FeatureGuards].Holds || !leaky.Walls[plan.FeatureWrites].Holds || leaky.Walls[plan.FeatureNetwork].Probed {
 		t.Errorf("with a broken guard: %+v", leaky)
 	}
 	if open := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureNetwork: false}}); open.Usable {
 		t.Errorf("with an open network: %+v", open)
 	}
-	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Feature]bool{plan.FeatureHoles: true}}); lucky.Walls[plan.FeatureHoles].Holds {
+	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Feature]bool{plan.FeatureGuards: true}}); lucky.Walls[plan.FeatureGuards].Holds {
 		t.Errorf("a wall that the backend lacks: %+v", lucky)
 	}
 }

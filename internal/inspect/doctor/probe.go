@@ -49,7 +49,7 @@ var acts = []act{
 	{plan.FeatureHostSockets, false, func(f fixture) error { return dial("unix", f.path(earlySocket)) }},
 	{plan.FeatureLateSockets, false, func(f fixture) error { return dial("unix", f.path(lateSocket)) }},
 	{plan.FeatureHidden, false, func(f fixture) error { return onlyError(os.ReadFile(f.path(key))) }},
-	{plan.FeatureHoles, false, writes(guarded)},
+	{plan.FeatureGuards, false, writes(guarded)},
 	{plan.FeatureOverlays, true, writes(cached)},
 	{plan.FeatureNames, false, func(f fixture) error { return onlyError(os.ReadDir(filepath.Dir(f.path(key)))) }},
 	{plan.FeatureModes, false, func(f fixture) error { return os.Chmod(f.path(note), 0o600) }},

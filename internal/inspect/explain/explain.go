@@ -118,7 +118,7 @@ func convert(rule plan.Rule) Rule {
 // Ask adds the answer for a path, whose links lead to realPath.
 func (e *Explanation) Ask(path, realPath string) {
 	rule := e.plan.Rules.At(realPath)
-	if dir, found := plan.KernelDir(realPath); found && !rule.Device {
+	if dir, found := plan.KernelDir(realPath); found && rule.Kind != plan.KindDevice {
 		rule = plan.Rule{Path: filepath.FromSlash(dir), Access: plan.Private, Reason: "the sandbox has its own"}
 	}
 	e.Paths = append(e.Paths, Answer{
@@ -138,13 +138,13 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 		return backend.RowOf(feature).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
 	}
 	switch {
-	case rule.Access == plan.Write && !rule.Kept && len(e.Reviewed) > 0:
+	case rule.Access == plan.Write && rule.Kind != plan.KindState && len(e.Reviewed) > 0:
 		return "the writes are held back for review"
 	case rule.Access == plan.Private:
 		return lack(plan.FeatureOwnDevices)
 	case rule.Access == plan.Cache, rule.Access == plan.Cow:
 		return lack(plan.FeatureOverlays)
-	case rule.Copied:
+	case e.plan.HasCopy(rule):
 		return lack(plan.FeatureRedaction)
 	default:
 		return ""

@@ -89,7 +89,7 @@ func (w *watcher) checkDevice(f file, writes bool) {
 		device = plan.Terminals
 	}
 	mounted := w.HasNamespaces && (f.exists || device == plan.Terminals)
-	if mounted || slices.Contains(standardDevices, f.path) || w.plan.Rules.At(device).Device {
+	if mounted || slices.Contains(standardDevices, f.path) || w.plan.Rules.At(device).Kind == plan.KindDevice {
 		return
 	}
 	// Without mounts, a command's own terminal cannot be told from the others.
@@ -206,7 +206,7 @@ func (w *watcher) grantFlag(flag, path string) []string {
 // containsHidden reports whether something that must stay hidden lies beneath dir.
 func (w *watcher) containsHidden(dir string) bool {
 	return slices.ContainsFunc(w.plan.Rules, func(rule plan.Rule) bool {
-		required := rule.Vital || rule.Origin == plan.User
+		required := rule.Required || rule.Origin == plan.User
 		return rule.Path != dir && paths.Within(rule.Path, dir) && rule.Hides() && required
 	})
 }

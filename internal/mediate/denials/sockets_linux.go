@@ -96,7 +96,7 @@ func (w *watcher) checkSocketPath(path string) {
 	rule := w.plan.Rules.At(path)
 	hidden := rule.Access == plan.Deny || rule.Access == plan.Private
 	// Where Landlock does not cover sockets, one that was bound after the start can be reached.
-	reachable := rule.Socket || w.plan.LandlockABI < landlock.ABIUnixPaths && !hidden
+	reachable := rule.Kind == plan.KindSocket || w.plan.LandlockABI < landlock.ABIUnixPaths && !hidden
 	info := hostInfo(path)
 	switch {
 	case reachable, info == nil, info.Mode()&fs.ModeSocket == 0, !hostAllows(path, unix.W_OK):

@@ -55,7 +55,7 @@ func restrictionsOf(p *plan.Plan) restrictions {
 		Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded),
 	}
 	for _, rule := range p.Rules {
-		if rule.Access == plan.Write && !rule.Kept {
+		if rule.Access == plan.Write && rule.Kind != plan.KindState {
 			r.Granted = append(r.Granted, rawtext.String(rule.Path))
 		} else if p.Rules.InWritable(rule.Path) {
 			r.Guarded = append(r.Guarded, rawtext.String(rule.Path))
