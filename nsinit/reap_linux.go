@@ -34,7 +34,7 @@ func (s *server) pollTimeout() int {
 
 // signal carries out a request. It drops kill's errors, since the target may have ended just now.
 func (s *server) signal(request *private.Signal) error {
-	if request.Reach == private.ReachAll || request.Reach == private.ReachSandbox {
+	if request.Reach == private.ReachDescendants || request.Reach == private.ReachSandbox {
 		return s.signalAndDrain(request)
 	}
 	target, c := s.find(request.ID)

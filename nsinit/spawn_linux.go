@@ -59,7 +59,7 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 		case errors.Is(err, unix.ENOENT):
 			failure = private.Because(private.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))
 		case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ENOMEM):
-			return 0, private.Because(private.CauseFull, fmt.Errorf("start %s: %w", program, err))
+			return 0, private.Because(private.CauseNoResources, fmt.Errorf("start %s: %w", program, err))
 		default:
 			err = fmt.Errorf("%s: cannot be executed: %w", program, err)
 			failure = private.Because(private.CauseNotExecutable, err)

@@ -9,9 +9,8 @@ import (
 // errUnknownKind means that Message has no field with the index that was received.
 var errUnknownKind = errors.New("a message of no known kind")
 
-// encode returns the index of the field of m that is set,
-// in one byte, and that field as JSON. Given the whole, encoding/json would study
-// every type at each start.
+// encode returns the index of the field of m that is set, in one byte, and then that field as JSON.
+// Given the whole Message, encoding/json would prepare for every type in it at each start.
 func encode(m *Message) ([]byte, error) {
 	fields := reflect.ValueOf(m).Elem()
 	for i := range fields.NumField() {

@@ -14,7 +14,7 @@ import (
 type Conn struct{ *wire.Socket }
 
 // NewConn takes over a connected Unix stream socket.
-func NewConn(socket *os.File) *Conn { return &Conn{wire.New(socket)} }
+func NewConn(socket *os.File) *Conn { return &Conn{Socket: wire.New(socket)} }
 
 // Inherited returns the Conn that a role was started with.
 func Inherited() *Conn {
@@ -53,8 +53,8 @@ func (c *Conn) Warn(text string) error {
 	return c.Send(Message{Log: &Log{Warning: true, Text: rawtext.String(text)}})
 }
 
-// Await returns the next message that is no line of the log, and a Failure as an
-// error. It returns io.EOF if the other end goes without one.
+// Await returns the next message, and a Failure as an error. It prints Log messages on the way, as
+// coming from role. It returns io.EOF if the other end closes first.
 func (c *Conn) Await(role string) (Message, error) {
 	for {
 		m, err := c.Receive()
@@ -78,12 +78,14 @@ func (l *Log) Print(role string) {
 }
 
 // Receive reads one message. It returns io.EOF once the other end is gone.
-func (c *Conn) Receive() (m Message, err error) {
-	var body []byte
-	if body, m.Files, err = c.readFrame(); err == nil {
-		err = decode(body, &m)
-	}
+func (c *Conn) Receive() (Message, error) {
+	body, files, err := c.readFrame()
 	if err != nil {
+		wire.CloseAll(files)
+		return Message{}, err
+	}
+	m := Message{Files: files}
+	if err := decode(body, &m); err != nil {
 		m.CloseFiles()
 		return Message{}, err
 	}

@@ -40,7 +40,7 @@ func TestALargeMessageArrivesWithItsFiles(t *testing.T) {
 		sent <- errors.Join(err, writer.Close())
 	}()
 	m, err := far.Receive()
-	if err = errors.Join(err, <-sent); err != nil || m.Start.Args[0] != argument || len(m.Files) != 1 {
+	if err := errors.Join(err, <-sent); err != nil || m.Start.Args[0] != argument || len(m.Files) != 1 {
 		t.Fatalf("got %d files, %v", len(m.Files), err)
 	}
 	fmt.Fprint(m.Files[0], "through")

@@ -1,7 +1,3 @@
-// Package private is what a sandbox's three processes say to each other: the
-// supervisor on the host, the keeper that runs libcontainer, and nsinit inside.
-// The supervisor has a socket to each of the others. The end of a socket is a
-// message too: whoever loses the supervisor ends the sandbox.
 package private
 
 import (
@@ -19,19 +15,19 @@ import (
 // version changes whenever a message changes its meaning, or its place in Message.
 const version = 3
 
-// SocketFD is where the keeper and nsinit find their socket.
+// SocketFD is the descriptor at which the keeper, nsinit and the reaper find their socket.
 const SocketFD = 3
 
 // A Message has exactly one field set, besides Files.
 type Message struct {
-	// From the supervisor to the keeper, or the last two to the reaper.
+	// These go from the supervisor to the keeper. The reaper takes Terminal and Down too.
 	Up    *Up
 	Guard *Guard
 	// Terminal has the user's terminal as its file, to be restored if the supervisor dies.
 	Terminal *terminal.Settings
 	Down     *Down
 
-	// From the supervisor to nsinit.
+	// These go from the supervisor to nsinit or the reaper.
 	Scratch    *Scratch
 	Confine    *Confine
 	Bind       *Bind
@@ -39,10 +35,11 @@ type Message struct {
 	Signal     *Signal
 	Foreground *Foreground
 	Socket     *Socket
-	// Rest says that a sandbox for many commands has none just now. It has no answer.
+	// Rest says that a named sandbox has no command just now, so memory can be released.
+	// The keeper takes it too. It has no answer.
 	Rest *struct{}
 
-	// To the supervisor.
+	// These go to the supervisor.
 	Ready     *Ready
 	Checked   *Checked
 	Ended     *Ended
@@ -55,10 +52,10 @@ type Message struct {
 	Files []*os.File
 }
 
-// Warm has package json study the messages of a command's life, which takes longer than
-// sending them does. It is for a process that has time to spare before its first.
+// Warm shortens start-up. encoding/json prepares for each type by reflection when it first meets it, which
+// takes longer than sending a message. A process that must wait anyway calls Warm to get that done.
 func Warm() {
-	_, _ = json.Marshal(struct { // it is empty, and so has a form
+	_, _ = json.Marshal(struct { // only the types matter
 		Bind   *Bind
 		Start  *Start
 		Ready  *Ready
@@ -75,8 +72,8 @@ type Up struct {
 	Debug bool `json:"debug,omitempty"`
 }
 
-// Ready says that a request was carried out.
-// The keeper's has these fields, and nsinit's a command's terminal as its file.
+// Ready says that a request was carried out. In the answer to Start, its file is the master of the
+// command's terminal, if it has one. Every field but Mark belongs to the answer to Up.
 type Ready struct {
 	// Skipped lists the optional overlays that failed.
 	Skipped []rawtext.String `json:"skipped,omitempty"`
@@ -84,7 +81,7 @@ type Ready struct {
 	Unenforced []UnenforcedLimit `json:"unenforced,omitempty"`
 	// Cgroups are the supervisor's to remove, should the keeper be killed.
 	Cgroups []string `json:"cgroups,omitempty"`
-	// Mark is nsinit's, for a command that is not the only one: the soft RLIMIT_LOCKS of its processes.
+	// Mark is the soft RLIMIT_LOCKS that tells a command's processes from others, unless it is the only command.
 	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
@@ -96,7 +93,7 @@ type UnenforcedLimit struct {
 	Why  string `json:"why"`
 }
 
-// SetAside tells that the keeper renamed a file which had appeared at Path.
+// SetAside reports that the keeper renamed a file which had appeared at Path.
 type SetAside struct {
 	Path    rawtext.String `json:"path"`
 	NewName rawtext.String `json:"new_name"`
@@ -107,13 +104,13 @@ type SetAside struct {
 type Guard struct {
 	// Spec holds the mounts to add, and all the pins and paths to set aside.
 	Spec json.RawMessage `json:"spec"`
-	// Drop lists the mounts to renew no more.
+	// Drop lists the mounts that are no longer to be renewed.
 	Drop []rawtext.String `json:"drop,omitempty"`
-	// Roots are the writable directories, in which pins may come to lie.
+	// Roots are the writable directories, beneath which later pins may lie.
 	Roots []rawtext.String `json:"roots,omitempty"`
 }
 
-// Checked tells what has happened since the last one.
+// Checked is the answer to Guard. SetAside lists what was renamed since the previous answer.
 type Checked struct {
 	SetAside []SetAside `json:"set_aside,omitempty"`
 	// OOMKills counts all the processes that the limit on memory has killed.
@@ -123,7 +120,7 @@ type Checked struct {
 // Down asks the keeper to end the sandbox. The answer is Ended.
 type Down struct{}
 
-// Ended is the keeper's last word.
+// Ended is the keeper's last message.
 type Ended struct {
 	OOMKills uint64     `json:"oom_kills,omitempty"`
 	SetAside []SetAside `json:"set_aside,omitempty"`
@@ -149,20 +146,20 @@ type Socket struct {
 const InitThreads = 12
 
 // Scratch names the directory that the reaper removes at its end. It is sent before
-// the directory is made, so that no moment of death leaves one behind.
+// the directory is made, so that none is left behind whenever the supervisor dies.
 type Scratch struct {
 	Path rawtext.String `json:"path"`
 }
 
-// Confine gives nsinit its walls, before any Start. They go up with the first
-// command, whose streams they must let through. The answer is Ready or Failed.
+// Confine gives nsinit its restrictions, before any Start. They are applied with the first
+// command, whose streams they must allow. The answer is Ready or Failed.
 type Confine struct {
 	Landlock landlock.Ruleset `json:"landlock,omitzero"`
 	// Pids is the limit on processes, or 0. ByRlimit has nsinit enforce it.
 	Pids     int64           `json:"pids,omitempty"`
 	ByRlimit bool            `json:"by_rlimit,omitempty"`
 	Seccomp  seccomp.Program `json:"seccomp"`
-	// Watching is tried in Seccomp's place. Listening tells how that went.
+	// Watching is a filter with a listener, to try in Seccomp's place. A Listening message says how that went.
 	Watching seccomp.Program `json:"watching,omitempty"`
 }
 
@@ -171,21 +168,21 @@ type Listening struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Bind is Confine for the reaper. Its file is a Landlock Draft, which is complete
-// by the first Start. Without one it confines nothing.
+// Bind is Confine for the reaper. Its file is a Landlock Draft, to which the supervisor may add
+// rules until the first Start. Without that file, commands run unconfined.
 type Bind struct {
 	HandledFS landlock.FS     `json:"handled_fs"`
 	Seccomp   seccomp.Program `json:"seccomp"`
 	Watching  seccomp.Program `json:"watching,omitempty"`
-	// StandIn leaves root its power over other users' files.
+	// StandIn lets root keep the capabilities that it needs to work in another user's files.
 	StandIn bool `json:"stand_in"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.
 type CommandID int
 
-// Start asks nsinit for a command. Its files are the standard streams that are no terminal.
-// The answer is Ready or Failed.
+// Start asks nsinit for a command. Its files are the standard streams that are no terminal,
+// followed by those of Inherited. The answer is Ready or Failed.
 type Start struct {
 	ID    CommandID        `json:"id"`
 	Args  []rawtext.String `json:"args"`
@@ -196,9 +193,9 @@ type Start struct {
 	Ignored []syscall.Signal `json:"ignored,omitempty"`
 	// Terminal asks for a pseudo-terminal in place of the streams that it names.
 	Terminal *terminal.Settings `json:"terminal,omitempty"`
-	// Inherited gives the files that follow the streams their numbers, in rising order.
+	// Inherited holds the descriptor numbers for the files that follow the streams, in rising order.
 	Inherited []int `json:"inherited,omitempty"`
-	// Filter binds the command alone, from its exec on.
+	// Filter applies to the command alone, from its exec on.
 	Filter seccomp.Program `json:"filter,omitempty"`
 	// Last says that this is the sandbox's only command: every process is its own,
 	// and nsinit ends once none is left.
@@ -208,13 +205,14 @@ type Start struct {
 // Reach says which processes a signal goes to.
 type Reach int
 
-// The reaches.
 const (
+	// ReachCommand is the command's own process.
 	ReachCommand Reach = iota
+	// ReachGroup is its process group.
 	ReachGroup
-	// ReachAll is all that the command started. Drained follows once none is left.
-	ReachAll
-	// ReachSandbox is ReachAll for every command at once.
+	// ReachDescendants is the command and all that it started. A Drained event follows once none is left.
+	ReachDescendants
+	// ReachSandbox is ReachDescendants for every command at once.
 	ReachSandbox
 )
 
@@ -225,39 +223,41 @@ type Signal struct {
 	Reach  Reach          `json:"reach"`
 }
 
-// Event tells of a change in a command.
+// Event reports that a command has stopped or ended, or that its last process has.
 type Event struct {
 	ID CommandID `json:"id"`
 	// Status is what wait4 gave for a command that stopped or ended.
 	Status uint32 `json:"status"`
 	// Alone says that no process is left in the sandbox.
 	Alone bool `json:"alone,omitempty"`
-	// Drained, in place of Status, says that nothing it started is left.
+	// Drained, in place of Status, says that nothing that the command started is left.
 	Drained bool `json:"drained,omitempty"`
 }
 
 // Cause is the part of a Failure that its receiver acts on.
 type Cause int
 
-// The causes.
 const (
+	// CauseOther is a failure that can only be reported.
 	CauseOther Cause = iota
 	// CauseNamespaces means that the host refuses namespaces, or mounts in them.
 	CauseNamespaces
+	// CauseNotFound means that the command's program, or its interpreter, does not exist.
 	CauseNotFound
+	// CauseNotExecutable means that the program exists, and cannot be executed.
 	CauseNotExecutable
-	// CauseProc and CauseSys mean that it refuses a fresh /proc, or /sys, as the
-	// kernel does where parts of its own are masked.
+	// CauseProc means that the host refuses a new /proc, as Linux does where parts of the old one are masked.
 	CauseProc
+	// CauseSys is CauseProc for /sys.
 	CauseSys
-	// CauseStandIn means that it refuses an idmapped mount.
-	CauseStandIn
+	// CauseIDMap means that the host refuses an idmapped mount, which root needs in another user's files.
+	CauseIDMap
 	// CauseTerminal means that no pseudo-terminal can be opened.
 	CauseTerminal
 	// CauseDir means that the working directory cannot be entered.
 	CauseDir
-	// CauseFull means that there is no room for another process.
-	CauseFull
+	// CauseNoResources means that a limit on processes or memory leaves no room for the command.
+	CauseNoResources
 	// CauseUnenforceable means that the host cannot enforce a limit.
 	CauseUnenforceable
 )

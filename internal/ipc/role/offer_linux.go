@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// An offer is a role's process that was started before anybody asked for it.
+// An offer is a role's process that package headstart forked before Go started, to shorten start-up.
 type offer struct {
 	pid      int
 	socket   *os.File
@@ -18,22 +18,24 @@ type offer struct {
 
 var offered atomic.Pointer[offer]
 
-// Offer hands Start such a process. identify says what it is, and with which clone flags.
+// Offer lets Start use such a process. identify returns its role, and the clone flags that it was started with.
 func Offer(pid int, socket *os.File, identify func() (role string, namespaces uintptr)) {
-	offered.Store(&offer{pid, socket, sync.OnceValues(identify)})
+	offered.Store(&offer{pid: pid, socket: socket, identify: sync.OnceValues(identify)})
 }
 
-// takeOffer leaves a reaper for the backend that is tried after the keeper's.
+// takeOffer returns the offered process if it is the one that is wanted, and else nil. It ends any
+// other but a reaper, which the next backend will want if the keeper cannot start.
 func takeOffer(role string, namespaces uintptr) *offer {
 	o := offered.Load()
 	if o == nil {
 		return nil
 	}
-	switch is, has := o.identify(); {
-	case is == role && has == namespaces && offered.CompareAndSwap(o, nil):
+	offeredRole, offeredNamespaces := o.identify()
+	if offeredRole == role && offeredNamespaces == namespaces && offered.CompareAndSwap(o, nil) {
 		logrus.Debugf("%s had a head start", role)
 		return o
-	case is != Reaper:
+	}
+	if offeredRole != Reaper {
 		DropOffer()
 	}
 	return nil

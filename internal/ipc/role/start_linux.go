@@ -12,8 +12,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// NameProcess has ps and top show a role, in place of the descriptor's number
-// that the process was started through. It names the calling thread, and its children.
+// NameProcess has ps and top show a role, in place of the number of the descriptor that the
+// process was started through. It names the calling thread, and its children.
 func NameProcess(role string) error {
 	name, err := unix.BytePtrFromString(role)
 	if err != nil {
@@ -25,51 +25,57 @@ func NameProcess(role string) error {
 	return nil
 }
 
-// Start starts cordon again, and returns its end of their socket. It sets no
-// parent-death signal, which would follow one thread: a role watches its socket.
-// A session of its own keeps it out of signals to the caller's group.
+// Start starts cordon again in a role, and returns this end of a socket to it. It sets no parent-death
+// signal, which would follow one thread of the caller: a role watches its socket instead.
 func Start(role string, attributes *syscall.SysProcAttr) (pid int, conn *private.Conn, err error) {
 	if o := takeOffer(role, attributes.Cloneflags); o != nil {
 		return o.pid, private.NewConn(o.socket), nil
-	}
-	threads := "GOMAXPROCS=1"
-	if role == Keeper {
-		threads = "GOMAXPROCS=2" // it mounts while libcontainer starts
 	}
 	conn, far, err := private.Pair()
 	if err != nil {
 		return 0, nil, err
 	}
 	defer far.Close()
-	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
-	if err == nil {
-		defer unix.Close(null)
-		attributes.Setsid = true
-		// os.StartProcess would first fork once more, to see whether pidfds work.
-		pid, err = syscall.ForkExec("/proc/self/exe", []string{role}, &syscall.ProcAttr{
-			Dir:   "/",
-			Env:   []string{threads},
-			Files: []uintptr{uintptr(null), uintptr(null), uintptr(unix.Stderr), far.Fd()},
-			Sys:   attributes,
-		})
+	pid, err = forkExec(role, far, attributes)
+	if err != nil {
+		conn.Close()
+		if errors.Is(err, unix.ENOENT) {
+			return 0, nil, errors.New("cordon needs /proc/self/exe and /dev/null; mount /proc and /dev")
+		}
+		return 0, nil, fmt.Errorf("start %s: %w", role, err)
 	}
-	if err == nil {
-		DropOffer()
-		return pid, conn, nil
-	}
-	conn.Close()
-	if errors.Is(err, unix.ENOENT) {
-		return 0, nil, errors.New("cordon needs /proc/self/exe and /dev/null; mount /proc and /dev")
-	}
-	return 0, nil, fmt.Errorf("start %s: %w", role, err)
+	DropOffer()
+	return pid, conn, nil
 }
 
-// Wait reaps a role's process, and reports whether it ended in good order.
+func forkExec(role string, socket *os.File, attributes *syscall.SysProcAttr) (pid int, err error) {
+	processors := "GOMAXPROCS=1"
+	if role == Keeper {
+		processors = "GOMAXPROCS=2" // it mounts while libcontainer starts
+	}
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(null)
+	// In a session of its own, it gets no signal that is sent to the caller's process group.
+	attributes.Setsid = true
+	// os.StartProcess would first fork once more, to see whether pidfds work.
+	return syscall.ForkExec("/proc/self/exe", []string{role}, &syscall.ProcAttr{
+		Dir:   "/",
+		Env:   []string{processors},
+		Files: []uintptr{uintptr(null), uintptr(null), uintptr(unix.Stderr), socket.Fd()},
+		Sys:   attributes,
+	})
+}
+
+// Wait reaps a role's process, and reports whether it exited with status 0.
 // A stopped one is continued, or it would hold up the end of its sandbox.
 func Wait(pid int) (orderly bool) {
 	for {
 		var status unix.WaitStatus
-		switch _, err := unix.Wait4(pid, &status, unix.WUNTRACED, nil); {
+		_, err := unix.Wait4(pid, &status, unix.WUNTRACED, nil)
+		switch {
 		case errors.Is(err, unix.EINTR):
 		case err == nil && status.Stopped():
 			_ = unix.Kill(pid, unix.SIGCONT) // it is not reaped yet, so this cannot fail

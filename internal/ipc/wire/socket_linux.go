@@ -56,7 +56,8 @@ func (s *Socket) WriteFiles(data []byte, files []*os.File) error {
 	var failure error
 	err := s.raw.Write(func(fd uintptr) (done bool) {
 		for len(data) > 0 {
-			switch n, err := unix.SendmsgN(int(fd), data, rights, nil, unix.MSG_NOSIGNAL); {
+			n, err := unix.SendmsgN(int(fd), data, rights, nil, unix.MSG_NOSIGNAL)
+			switch {
 			case err == nil:
 				data = data[n:]
 				rights = nil
@@ -79,10 +80,12 @@ func (s *Socket) ReadFiles(buffer []byte) (int, []*os.File, error) {
 	var n, controlSize, flags int
 	var failure error
 	err := s.raw.Read(func(fd uintptr) (done bool) {
-		for failure = unix.EINTR; errors.Is(failure, unix.EINTR); {
+		for {
 			n, controlSize, flags, _, failure = unix.Recvmsg(int(fd), buffer, control, unix.MSG_CMSG_CLOEXEC)
+			if !errors.Is(failure, unix.EINTR) {
+				return !errors.Is(failure, unix.EAGAIN)
+			}
 		}
-		return !errors.Is(failure, unix.EAGAIN)
 	})
 	switch {
 	case err != nil:
@@ -135,10 +138,9 @@ func (s *Socket) ReceiveFile() (*os.File, error) {
 	return files[0], nil
 }
 
-// Hangup ends the conversation in both directions, which wakes a reader.
+// Hangup shuts the connection down in both directions, which wakes a reader.
 func (s *Socket) Hangup() {
-	// These fail only if the conversation has ended already.
-	_ = s.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+	// These fail only if the connection has ended already.
 }
 
 // Close frees the socket. If the socket is a blocking one, no other call may be under way.

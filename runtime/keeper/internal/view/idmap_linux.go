@@ -18,7 +18,7 @@ func (v *View) mapIDs(tree *os.File, mapping *configs.MountIDMapping) error {
 	err := v.setIDMapping(tree, mapping)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
 		err = fmt.Errorf("another user owns it, and root cannot stand in for them: %w", err)
-		return private.Because(private.CauseStandIn, err)
+		return private.Because(private.CauseIDMap, err)
 	}
 	return err
 }

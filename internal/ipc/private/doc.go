@@ -1,0 +1,14 @@
+// Package private is the protocol between a sandbox's own processes, which are all the same binary, so it
+// may change in any release. The supervisor, on the host, has one socket to the keeper and one to nsinit.
+// Whoever reads the end of its socket takes the supervisor for dead, and ends the sandbox.
+//
+// A run in the container backend goes like this:
+//
+//	to the keeper   Up         answered by Ready, once nsinit runs
+//	to nsinit       Confine    answered by Ready
+//	to nsinit       Start      answered by Ready, and followed by an Event when the command ends
+//	to the keeper   Down       answered by Ended, once all is cleaned up
+//
+// Failed can take the place of any Ready. The landlock backend has no keeper, and its reaper takes
+// nsinit's place: it gets Scratch and Bind, and then the same Start.
+package private

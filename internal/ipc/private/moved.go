@@ -1,0 +1,8 @@
+package private
+
+// These have been renamed.
+const (
+	ReachAll     = ReachDescendants
+	CauseStandIn = CauseIDMap
+	CauseFull    = CauseNoResources
+)
