@@ -141,6 +141,7 @@ func (s *Socket) ReceiveFile() (*os.File, error) {
 // Hangup shuts the connection down in both directions, which wakes a reader.
 func (s *Socket) Hangup() {
 	// These fail only if the connection has ended already.
+	_ = s.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
 }
 
 // Close frees the socket. If the socket is a blocking one, no other call may be under way.
