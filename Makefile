@@ -29,7 +29,7 @@ RACE_SKIP := -skip 'TestUnprivileged|TestScripts/^($(SEQUENTIAL_SCRIPTS))|$(SEQU
 endif
 
 .PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install
-.PHONY: stress fuzz lint cross docs bench dist install clean
+.PHONY: cover stress fuzz lint cross docs bench dist install clean
 
 build: ## a static bin/cordon
 	@scripts/need build $(SECCOMP)
@@ -41,6 +41,10 @@ demo: build ## show a write being refused
 test: build ## every test but the heavy rigs; as root, also those that need root
 	@scripts/need test
 	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -trimpath -tags '$(TAGS)' $(TESTFLAGS) ./...
+
+cover: ## statement coverage of the unit and integration tests together; the profile is bin/cover.out
+	@scripts/need build $(SECCOMP) test
+	scripts/cover '$(TAGS)' $(TESTFLAGS)
 
 test-engines: build ## containerd, Podman, Kubernetes, the OCI suite and runc; needs root
 	@scripts/need test engines
