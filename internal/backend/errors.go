@@ -16,7 +16,8 @@ var ErrTooLittleMemory = report.WithCode(report.CodeLimitReached,
 // NeedsLinux is the error of a Linux backend that this build lacks.
 func NeedsLinux(name plan.Backend) error {
 	if runtime.GOOS == "linux" {
-		return fmt.Errorf("this cordon was built without cgo, which the %s backend needs; install gcc and run `make build`", name)
+		return fmt.Errorf("this cordon was built without cgo, which the %s backend needs; "+
+			"install gcc and run `make build`", name)
 	}
 	return fmt.Errorf("the %s backend needs Linux", name)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
@@ -11,18 +12,24 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// maxNamed bounds the paths of one wall in a Summary.
+// maxNamed bounds the paths of one feature in a Summary.
 const maxNamed = 3
 
 // A Gap is something that a Plan asks for and a sandbox lacks.
 type Gap struct {
-	// Title names the wall. Path and Reason name the rule, if there is one.
-	Title, Path, Reason string
-	Why                 string
+	Feature plan.Feature
+	// Path and Reason name the rule, if there is one.
+	Path, Reason string
+	Why          string
+	// title, if set, names the part of the feature that is missing.
+	title string
 }
 
+// Title names what is missing.
+func (g Gap) Title() string { return cmp.Or(g.title, RowOf(g.Feature).Title) }
+
 func (g Gap) String() string {
-	what := g.Title
+	what := g.Title()
 	switch {
 	case g.Path != "":
 		what = fmt.Sprintf("%s (%s)", g.Path, g.Reason)
@@ -32,27 +39,32 @@ func (g Gap) String() string {
 	return what + ": " + g.Why
 }
 
-// Check compares what p needs with what a backend enforces on p's host. A gap in
-// the core is an error, and so is one in a user's rule, short of best effort.
+// Check compares what p needs with what a backend enforces on p's host. A gap in an essential feature
+// is an error, and so is one in a requested feature, unless p asks for best effort. The requested
+// features come first in the result.
 func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
-	var asked, extra []Gap
+	var requested, optional []Gap
 	for _, need := range p.Needs() {
-		row := RowOf(need.Feature)
-		gap := Gap{Title: row.Title, Path: need.Path, Reason: need.Reason, Why: row.Lack(name, p.LandlockABI)}
+		why := RowOf(need.Feature).Lack(name, p.LandlockABI)
+		if why == "" {
+			continue
+		}
+		gap := Gap{Feature: need.Feature, Path: need.Path, Reason: need.Reason, Why: why}
+		// Whoever opts out of the sandbox has given up confinement, but not the review of changes.
+		waived := name == plan.Unconfined && need.Feature != plan.FeatureReview
 		switch {
-		case gap.Why == "":
-		case need.Level == plan.Essential && (name != plan.Unconfined || need.Feature == plan.FeatureReview):
+		case need.Level == plan.Essential && !waived:
 			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf("cannot enforce %s", gap))
 		case need.Level == plan.Requested && !p.BestEffort:
 			return nil, report.WithCode(report.CodeUnenforceable, fmt.Errorf(
 				"cannot enforce %s; --best-effort runs without it, and `cordon doctor` says what this host lacks", gap))
 		case need.Level == plan.Requested:
-			asked = append(asked, gap)
+			requested = append(requested, gap)
 		default:
-			extra = append(extra, gap)
+			optional = append(optional, gap)
 		}
 	}
-	return append(asked, extra...), nil
+	return append(requested, optional...), nil
 }
 
 // Lines spells out each gap.
@@ -64,20 +76,21 @@ func Lines(gaps []Gap) []string {
 	return lines
 }
 
-// Summary names the walls of gaps in one line, with their first paths.
+// Summary names the features of gaps in one line, with their first paths.
 func Summary(name plan.Backend, workspace string, gaps []Gap) string {
 	var titles []string
 	subjects := map[string][]string{}
 	for _, gap := range gaps {
-		if _, seen := subjects[gap.Title]; !seen {
-			titles, subjects[gap.Title] = append(titles, gap.Title), nil
+		title := gap.Title()
+		if !slices.Contains(titles, title) {
+			titles = append(titles, title)
 		}
 		subject := cmp.Or(gap.Path, gap.Reason)
 		if relative, err := filepath.Rel(workspace, gap.Path); err == nil && paths.Within(gap.Path, workspace) {
 			subject = relative
 		}
 		if subject != "" {
-			subjects[gap.Title] = append(subjects[gap.Title], subject)
+			subjects[title] = append(subjects[title], subject)
 		}
 	}
 	for i, title := range titles {

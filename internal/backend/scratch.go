@@ -2,7 +2,6 @@ package backend
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,12 +13,12 @@ import (
 // A Scratch is the private directory of a sandbox that has no mounts of its own.
 type Scratch string
 
-// NewScratch names one in parent, and does not make it.
+// NewScratch returns a Scratch with a random name in parent. It does not make the directory.
 func NewScratch(parent string) Scratch {
 	return Scratch(filepath.Join(parent, "cordon-"+strings.ToLower(rand.Text()[:10])))
 }
 
-// privateVariables all lead to the one private directory. Only the first is set if it was not.
+// privateVariables all lead to the one private directory. Only TMPDIR is set if the caller had not set it.
 var privateVariables = []string{"TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
 
 func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(string(s), ".settings", c.Name) }
@@ -27,12 +26,19 @@ func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(string(s), 
 // WriteCopies writes the Plan's copies to the private directory.
 func (s Scratch) WriteCopies(p *plan.Plan) error {
 	for _, c := range p.Copies {
-		path := s.copyPath(c)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(c.Text), 0o600)); err != nil {
+		if err := s.writeCopy(c); err != nil {
 			return fmt.Errorf("copy settings without their secrets: %w", err)
 		}
 	}
 	return nil
+}
+
+func (s Scratch) writeCopy(c plan.Copy) error {
+	path := s.copyPath(c)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(c.Text), 0o600)
 }
 
 // Environ returns env with the variables that lead to the private directory.
@@ -42,14 +48,19 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 		return env
 	}
 	if p.State == "" || p.DiscardCache {
+		// The redirected caches are not to be kept, so they move in here too.
+		caches := filepath.Join(string(s), ".cache")
 		for i, entry := range env {
-			env[i] = strings.Replace(entry, "="+p.Redirected+separator, "="+filepath.Join(string(s), ".cache")+separator, 1)
+			env[i] = strings.Replace(entry, "="+p.Redirected+separator, "="+caches+separator, 1)
 		}
 	}
-	for i, name := range privateVariables {
+	for _, name := range privateVariables {
 		value := p.Variable(name)
-		// One in a writable directory is the project's own.
-		if dir, err := filepath.EvalSymlinks(value); err == nil && p.Rules.At(dir).Access == plan.Write || value == "" && i > 0 {
+		if value == "" && name != "TMPDIR" {
+			continue
+		}
+		// A directory inside a writable one is the project's own.
+		if dir, err := filepath.EvalSymlinks(value); err == nil && p.Rules.At(dir).Access == plan.Write {
 			continue
 		}
 		env = p.Override(env, name+"="+string(s))
@@ -62,16 +73,20 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 	return env
 }
 
-// UseStore makes the workspace's part of the state directory, and holds it until the lock is
-// closed. That is nil on a host that keeps nothing.
-func UseStore(p *plan.Plan) (lock *os.File, err error) {
+// UseStore makes the workspace's part of the state directory, and keeps it from being cleared
+// until release is called. On a host that keeps nothing, it does nothing.
+func UseStore(p *plan.Plan) (release func(), err error) {
 	if p.State == "" {
-		return nil, nil
+		return func() {}, nil
 	}
-	return p.State.Store(p.Workspace).Use()
+	lock, err := p.State.Store(p.Workspace).Use()
+	if err != nil {
+		return nil, err
+	}
+	return func() { lock.Close() }, nil
 }
 
-// DefaultCaches lists the caches that only a variable can make writable, without overlays.
+// DefaultCaches lists the default caches. A backend without overlays must move each by its variables.
 func DefaultCaches(p *plan.Plan) (found []string) {
 	for _, rule := range p.Rules {
 		if rule.Access == plan.Cache && rule.Origin == plan.Default {
@@ -86,7 +101,13 @@ func DefaultCaches(p *plan.Plan) (found []string) {
 func SkippedCaches(p *plan.Plan, skipped []string) (gaps []Gap) {
 	for _, path := range skipped {
 		if rule := p.Rules.At(path); len(rule.Redirects) == 0 && !p.Rules.InWritable(path) {
-			gaps = append(gaps, Gap{Title: "writable caches", Path: path, Reason: rule.Reason, Why: "it cannot be overlaid, and is read-only"})
+			gaps = append(gaps, Gap{
+				Feature: plan.FeatureOverlays,
+				title:   "writable caches",
+				Path:    path,
+				Reason:  rule.Reason,
+				Why:     "it cannot be overlaid, and is read-only",
+			})
 		}
 	}
 	return gaps

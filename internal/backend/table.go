@@ -2,38 +2,35 @@ package backend
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// A Row says which backends provide a wall. The refusals, the notices, doctor
+// A Row says which backends provide a feature. The refusals, the notices, doctor
 // and the manual all come from these.
 type Row struct {
 	Feature plan.Feature
-	// ID names the wall in JSON, and Title to a person.
+	// ID names the feature in JSON, and Title to a person.
 	ID, Title string
-	// Support leaves out the backends that have nothing to say about the wall.
-	Support map[plan.Backend]Support
+
+	Container, Landlock, Seatbelt, MXC Support
 }
 
-// Support says when a backend provides a wall.
+// Support says when a backend provides a feature. The zero value is never.
 type Support struct {
+	Provided bool
+	// FromABI is the oldest version of Landlock with which it is provided.
 	FromABI landlock.ABI
-	Never   bool
-	// Moot says that the wall means nothing on the backend's system.
+	// Moot says that the feature means nothing on the backend's system, and so is not missed.
 	Moot bool
-	// Without says what follows where it does not.
+	// Without says what follows where the feature is not provided.
 	Without string
 }
 
-func each(inContainer, inLandlock, inSeatbelt, inMXC Support) map[plan.Backend]Support {
-	return map[plan.Backend]Support{plan.Container: inContainer, plan.Landlock: inLandlock, plan.Seatbelt: inSeatbelt, plan.MXC: inMXC}
-}
-
 var (
-	always, moot = Support{}, Support{Moot: true}
+	always = Support{Provided: true}
+	moot   = Support{Provided: true, Moot: true}
 
 	noOverlays  = never("the path is read-only")
 	copiesOnly  = never("git, npm, pip and Go get a copy; another tool's settings cannot be read if they hold a secret")
@@ -42,75 +39,199 @@ var (
 	noReview    = never("writes would reach the real files, so the run is refused")
 )
 
-func never(without string) Support { return Support{Never: true, Without: without} }
+func never(without string) Support { return Support{Without: without} }
 
-func from(abi landlock.ABI, without string) Support { return Support{FromABI: abi, Without: without} }
+func from(abi landlock.ABI, without string) Support {
+	return Support{Provided: true, FromABI: abi, Without: without}
+}
 
-// Table has a Row for each plan.Feature.
+// Table has a Row for each plan.Feature, in their order.
 var Table = []Row{
-	{plan.FeatureWrites, "writes", "confined writes", each(always, always, always, always)},
-	{plan.FeatureNetwork, "network", "a closed network", each(always, always, always, always)},
-	{plan.FeatureHostSockets, "host_sockets", "closed host sockets", each(always, always, always, always)},
-	{plan.FeatureLateSockets, "late_sockets", "closed host sockets that are bound later", each(
-		from(landlock.ABIUnixPaths, "one outside /run and /tmp that is bound during the run can be reached"), always, always, always)},
-	{plan.FeatureAbstractSockets, "abstract_sockets", "closed abstract sockets under --net host", each(
-		from(landlock.ABIScopes, "those of X11 and others can be reached"), always, moot, moot)},
-	// ABI 1 forbids every rename between directories, which breaks most builds.
-	{plan.FeatureLandlock, "landlock", "Landlock", each(
-		from(landlock.ABIRefer, "the mounts are the only wall around files"), always, moot, moot)},
-	{plan.FeatureHidden, "hidden_files", "denied files outside writable folders", each(always, always, always, always)},
-	{plan.FeatureGuards, "guards", "guards and denials in writable folders", each(
-		always, never("everything in a writable folder can be read and written"), always, always)},
-	{plan.FeatureOverlays, "overlays", "--cow and --cache", each(
-		always, never("the path is as writable as the folder around it"), noOverlays, noOverlays)},
-	{plan.FeatureRedaction, "redaction", "settings shown without their secrets", each(
-		always, copiesOnly, copiesOnly, copiesOnly)},
-	{plan.FeatureNames, "hidden_names", "hidden file names", each(
-		always, never("credential stores and the host's /tmp can be listed, though not read"), always,
-		never("a denied folder that leads to a granted one can be listed, and what is added to it later can be read"))},
-	{plan.FeatureModes, "file_modes", "protected file modes", each(
-		always, never("the modes, times and attributes of the caller's files can be changed anywhere"), always, always)},
-	{plan.FeatureProcesses, "hidden_processes", "hidden processes", each(
-		always, never("the host's processes and their arguments can be listed, and the caller's given a lower priority"),
-		never("the host's processes can be listed, and one that leaves the command's process group outlasts it"), always)},
-	{plan.FeatureSignals, "signals", "confined signals", each(
-		always, from(landlock.ABIScopes, "the caller's other processes, cordon among them, can be stopped and killed"), always, always)},
-	{plan.FeatureLoopback, "loopback", "a private loopback", each(
-		always, noLoopback, noLoopback, noLoopback)},
-	{plan.FeatureRoutes, "routes", "named hosts and ports", each(
-		always, never("the network is all or nothing, since Landlock tells ports apart but not addresses"), always, always)},
-	{plan.FeatureOwnSockets, "unix_sockets", "usable Unix sockets", each(
-		always, from(landlock.ABIUnixPaths, "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"), always, moot)},
-	{plan.FeatureOwnDevices, "private_tmp", "a private /tmp, /dev and IPC", each(
-		always, never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
-		never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"),
-		never("the temporary folder of a run that starts later can be read"))},
-	{plan.FeatureRenames, "renames", "renames between folders", each(
-		always, from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"), always, always)},
-	{plan.FeatureLimits, "limits", "limits on memory, processes and CPUs", each(
-		always, never("only --timeout binds"), never("only --timeout binds"), always)},
-	{plan.FeatureActAsOwner, "root_stand_in", "a powerless root in another user's workspace", each(
-		always, never("root can read every file that is not denied, and change its mode"), never("root keeps its powers over the files that the rules grant"), moot)},
-	{plan.FeatureReview, "review", "--review", each(
-		always, noReview, noReview, noReview)},
-	{plan.FeatureTmpSize, "tmp_size", "--tmp-size", each(always, unboundTemp, unboundTemp, unboundTemp)},
-	{plan.FeatureOneWay, "one_way_ports", "ports that open one way", each(
-		always, moot, always, never("the host's loopback opens in both directions, so its programs reach every port of the command"))},
-	{plan.FeaturePins, "pins", "guards that no rename frees", each(
-		always, moot, always, never("nothing is known to keep a folder above a guard from being renamed"))},
+	{
+		Feature: plan.FeatureWrites, ID: "writes", Title: "confined writes",
+		Container: always, Landlock: always, Seatbelt: always, MXC: always,
+	},
+	{
+		Feature: plan.FeatureNetwork, ID: "network", Title: "a closed network",
+		Container: always, Landlock: always, Seatbelt: always, MXC: always,
+	},
+	{
+		Feature: plan.FeatureHostSockets, ID: "host_sockets", Title: "closed host sockets",
+		Container: always, Landlock: always, Seatbelt: always, MXC: always,
+	},
+	{
+		Feature: plan.FeatureLateSockets, ID: "late_sockets", Title: "closed host sockets that are bound later",
+		Container: from(landlock.ABIUnixPaths, "one outside /run and /tmp that is bound during the run can be reached"),
+		Landlock:  always,
+		Seatbelt:  always,
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureAbstractSockets, ID: "abstract_sockets", Title: "closed abstract sockets under --net host",
+		Container: from(landlock.ABIScopes, "those of X11 and others can be reached"),
+		Landlock:  always,
+		Seatbelt:  moot,
+		MXC:       moot,
+	},
+	{
+		Feature: plan.FeatureLandlock, ID: "landlock", Title: "Landlock",
+		// ABI 1 forbids every rename between directories, which breaks most builds.
+		Container: from(landlock.ABIRefer, "the mounts are the only wall around files"),
+		Landlock:  always,
+		Seatbelt:  moot,
+		MXC:       moot,
+	},
+	{
+		Feature: plan.FeatureHidden, ID: "hidden_files", Title: "denied files outside writable folders",
+		Container: always, Landlock: always, Seatbelt: always, MXC: always,
+	},
+	{
+		Feature: plan.FeatureGuards, ID: "guards", Title: "guards and denials in writable folders",
+		Container: always,
+		Landlock:  never("everything in a writable folder can be read and written"),
+		Seatbelt:  always,
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureOverlays, ID: "overlays", Title: "--cow and --cache",
+		Container: always,
+		Landlock:  never("the path is as writable as the folder around it"),
+		Seatbelt:  noOverlays,
+		MXC:       noOverlays,
+	},
+	{
+		Feature: plan.FeatureRedaction, ID: "redaction", Title: "settings shown without their secrets",
+		Container: always, Landlock: copiesOnly, Seatbelt: copiesOnly, MXC: copiesOnly,
+	},
+	{
+		Feature: plan.FeatureNames, ID: "hidden_names", Title: "hidden file names",
+		Container: always,
+		Landlock:  never("credential stores and the host's /tmp can be listed, though not read"),
+		Seatbelt:  always,
+		MXC: never("a denied folder that leads to a granted one can be listed, " +
+			"and what is added to it later can be read"),
+	},
+	{
+		Feature: plan.FeatureModes, ID: "file_modes", Title: "protected file modes",
+		Container: always,
+		Landlock:  never("the modes, times and attributes of the caller's files can be changed anywhere"),
+		Seatbelt:  always,
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureProcesses, ID: "hidden_processes", Title: "hidden processes",
+		Container: always,
+		Landlock: never("the host's processes and their arguments can be listed, " +
+			"and the caller's given a lower priority"),
+		Seatbelt: never("the host's processes can be listed, " +
+			"and one that leaves the command's process group outlasts it"),
+		MXC: always,
+	},
+	{
+		Feature: plan.FeatureSignals, ID: "signals", Title: "confined signals",
+		Container: always,
+		Landlock: from(landlock.ABIScopes,
+			"the caller's other processes, cordon among them, can be stopped and killed"),
+		Seatbelt: always,
+		MXC:      always,
+	},
+	{
+		Feature: plan.FeatureLoopback, ID: "loopback", Title: "a private loopback",
+		Container: always, Landlock: noLoopback, Seatbelt: noLoopback, MXC: noLoopback,
+	},
+	{
+		Feature: plan.FeatureRoutes, ID: "routes", Title: "named hosts and ports",
+		Container: always,
+		Landlock:  never("the network is all or nothing, since Landlock tells ports apart but not addresses"),
+		Seatbelt:  always,
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureOwnSockets, ID: "unix_sockets", Title: "usable Unix sockets",
+		Container: always,
+		Landlock: from(landlock.ABIUnixPaths,
+			"only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"),
+		Seatbelt: always,
+		MXC:      moot,
+	},
+	{
+		Feature: plan.FeatureOwnDevices, ID: "private_tmp", Title: "a private /tmp, /dev and IPC",
+		Container: always,
+		Landlock:  never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
+		Seatbelt:  never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"),
+		MXC:       never("the temporary folder of a run that starts later can be read"),
+	},
+	{
+		Feature: plan.FeatureRenames, ID: "renames", Title: "renames between folders",
+		Container: always,
+		Landlock:  from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"),
+		Seatbelt:  always,
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureLimits, ID: "limits", Title: "limits on memory, processes and CPUs",
+		Container: always,
+		Landlock:  never("only --timeout binds"),
+		Seatbelt:  never("only --timeout binds"),
+		MXC:       always,
+	},
+	{
+		Feature: plan.FeatureActAsOwner, ID: "root_stand_in", Title: "a powerless root in another user's workspace",
+		Container: always,
+		Landlock:  never("root can read every file that is not denied, and change its mode"),
+		Seatbelt:  never("root keeps its powers over the files that the rules grant"),
+		MXC:       moot,
+	},
+	{
+		Feature: plan.FeatureReview, ID: "review", Title: "--review",
+		Container: always, Landlock: noReview, Seatbelt: noReview, MXC: noReview,
+	},
+	{
+		Feature: plan.FeatureTmpSize, ID: "tmp_size", Title: "--tmp-size",
+		Container: always, Landlock: unboundTemp, Seatbelt: unboundTemp, MXC: unboundTemp,
+	},
+	{
+		Feature: plan.FeatureOneWay, ID: "one_way_ports", Title: "ports that open one way",
+		Container: always,
+		Landlock:  moot,
+		Seatbelt:  always,
+		MXC: never("the host's loopback opens in both directions, " +
+			"so its programs reach every port of the command"),
+	},
+	{
+		Feature: plan.FeaturePins, ID: "pins", Title: "guards that no rename frees",
+		Container: always,
+		Landlock:  moot,
+		Seatbelt:  always,
+		MXC:       never("nothing is known to keep a folder above a guard from being renamed"),
+	},
 }
 
-// RowOf returns a wall's Row.
-func RowOf(wall plan.Feature) Row {
-	return Table[slices.IndexFunc(Table, func(row Row) bool { return row.Feature == wall })]
+// RowOf returns a feature's Row.
+func RowOf(feature plan.Feature) Row { return Table[feature] }
+
+// Support returns a backend's column, and whether it has one.
+func (r Row) Support(name plan.Backend) (Support, bool) {
+	switch name {
+	case plan.Container:
+		return r.Container, true
+	case plan.Landlock:
+		return r.Landlock, true
+	case plan.Seatbelt:
+		return r.Seatbelt, true
+	case plan.MXC:
+		return r.MXC, true
+	default:
+		return Support{}, false
+	}
 }
 
-// Lack returns "" if a backend provides the wall at abi, and else why not.
+// Lack returns "" if a backend provides the feature at abi, and else why not.
 func (r Row) Lack(name plan.Backend, abi landlock.ABI) string {
-	switch support, listed := r.Support[name]; {
+	switch support, listed := r.Support(name); {
 	case !listed:
 		return "nothing confines the command"
-	case support.Never:
+	case !support.Provided:
 		return fmt.Sprintf("in the %s backend %s", name, support.Without)
 	case abi < support.FromABI:
 		return fmt.Sprintf("without Landlock of Linux %s or later, %s", support.FromABI.Linux(), support.Without)

@@ -11,14 +11,14 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-func TestTheTableHasEachWallOnce(t *testing.T) {
+func TestTheTableHasEachFeatureOnce(t *testing.T) {
 	for i, row := range Table {
 		if row.Feature != plan.Feature(i) {
-			t.Errorf("row %d is for wall %d", i, row.Feature)
+			t.Errorf("row %d is for feature %d", i, row.Feature)
 		}
 	}
 	if len(Table) != int(plan.FeatureCount) {
-		t.Errorf("%d rows for %d walls", len(Table), plan.FeatureCount)
+		t.Errorf("%d rows for %d features", len(Table), plan.FeatureCount)
 	}
 }
 
@@ -31,7 +31,9 @@ func showsTheTable(t *testing.T, page string, first, second plan.Backend) {
 	header := fmt.Sprintf("| Wall | `%s` | `%s` |\n|---|---|---|\n", first, second)
 	table := header
 	for _, row := range Table {
-		if a, b := row.Support[first], row.Support[second]; !a.Moot || !b.Moot {
+		a, _ := row.Support(first)
+		b, _ := row.Support(second)
+		if !a.Moot || !b.Moot {
 			table += fmt.Sprintf("| %s | %s | %s |\n", row.Title, cell(a), cell(b))
 		}
 	}
@@ -48,7 +50,7 @@ func cell(s Support) string {
 	switch {
 	case s.Moot:
 		return "does not apply"
-	case s.Never:
+	case !s.Provided:
 		return "no: " + s.Without
 	case s.FromABI > 0:
 		return fmt.Sprintf("from ABI %d (Linux %s); before that, %s", s.FromABI, s.FromABI.Linux(), s.Without)
@@ -58,11 +60,15 @@ func cell(s Support) string {
 }
 
 func planWith(abi landlock.ABI, rules ...plan.Rule) *plan.Plan {
-	base := plan.Rules{{Path: "/", Access: plan.Read}, {Path: "/w", Access: plan.Write}, {Path: "/w/hooks", Access: plan.Read, Reason: "a guard"}}
+	base := plan.Rules{
+		{Path: "/", Access: plan.Read},
+		{Path: "/w", Access: plan.Write},
+		{Path: "/w/hooks", Access: plan.Read, Reason: "a guard"},
+	}
 	return &plan.Plan{Workspace: "/w", LandlockABI: abi, Rules: append(base, rules...)}
 }
 
-func TestALostExtraIsAnnounced(t *testing.T) {
+func TestAMissingOptionalFeatureIsAnnounced(t *testing.T) {
 	for _, c := range []struct {
 		name        plan.Backend
 		abi         landlock.ABI
@@ -70,20 +76,20 @@ func TestALostExtraIsAnnounced(t *testing.T) {
 		words       string
 		lost        bool
 	}{
-		{plan.Container, 0, false, "Landlock:", true},
-		{plan.Container, 1, false, "Landlock:", true},
-		{plan.Container, 2, false, ":", false},
-		{plan.Container, 5, true, "abstract sockets", true},
-		{plan.Container, 6, true, ":", false},
-		{plan.Landlock, 9, false, "/w/hooks (a guard)", true},
-		{plan.Landlock, 9, false, "loopback", true},
-		{plan.Landlock, 9, true, "loopback", false},
-		{plan.Landlock, 1, false, "renames", true},
-		{plan.Landlock, 2, false, "renames", false},
-		{plan.Landlock, 5, false, "signals", true},
-		{plan.Landlock, 6, false, "signals", false},
-		{plan.Landlock, 8, false, "Unix sockets", true},
-		{plan.Landlock, 9, false, "Unix sockets", false},
+		{name: plan.Container, abi: 0, words: "Landlock:", lost: true},
+		{name: plan.Container, abi: 1, words: "Landlock:", lost: true},
+		{name: plan.Container, abi: 2, words: ":"},
+		{name: plan.Container, abi: 5, hostNetwork: true, words: "abstract sockets", lost: true},
+		{name: plan.Container, abi: 6, hostNetwork: true, words: ":"},
+		{name: plan.Landlock, abi: 9, words: "/w/hooks (a guard)", lost: true},
+		{name: plan.Landlock, abi: 9, words: "loopback", lost: true},
+		{name: plan.Landlock, abi: 9, hostNetwork: true, words: "loopback"},
+		{name: plan.Landlock, abi: 1, words: "renames", lost: true},
+		{name: plan.Landlock, abi: 2, words: "renames"},
+		{name: plan.Landlock, abi: 5, words: "signals", lost: true},
+		{name: plan.Landlock, abi: 6, words: "signals"},
+		{name: plan.Landlock, abi: 8, words: "Unix sockets", lost: true},
+		{name: plan.Landlock, abi: 9, words: "Unix sockets"},
 	} {
 		p := planWith(c.abi)
 		p.HostNetwork = c.hostNetwork
@@ -117,7 +123,7 @@ func TestAUsersRuleIsRefusedShortOfBestEffort(t *testing.T) {
 	}
 }
 
-func TestALostCoreIsAnErrorEvenWithBestEffort(t *testing.T) {
+func TestAMissingEssentialFeatureIsAnErrorEvenWithBestEffort(t *testing.T) {
 	p := planWith(9)
 	p.BestEffort = true
 	if _, err := Check("toothless", p); err == nil || !strings.Contains(err.Error(), "confined writes") {
@@ -125,20 +131,23 @@ func TestALostCoreIsAnErrorEvenWithBestEffort(t *testing.T) {
 	}
 }
 
-func TestASummaryNamesEachWallOnce(t *testing.T) {
-	gaps := []Gap{{Title: "limits", Reason: "--cpus"}, {Title: "signals"}}
+func TestASummaryNamesEachFeatureOnce(t *testing.T) {
+	gaps := []Gap{{Feature: plan.FeatureLimits, Reason: "--cpus"}, {Feature: plan.FeatureSignals}}
 	for _, path := range []string{"/w/a", "/elsewhere", "/w/c", "/w/d", "/w/e"} {
-		gaps = append(gaps, Gap{Title: "guards", Path: path})
+		gaps = append(gaps, Gap{Feature: plan.FeatureGuards, title: "guards", Path: path})
 	}
-	const want = "the landlock backend runs here without: limits (--cpus); signals; guards (a, /elsewhere, c, 2 more); see `cordon doctor`"
+	const want = "the landlock backend runs here without: limits on memory, processes and CPUs (--cpus); " +
+		"confined signals; guards (a, /elsewhere, c, 2 more); see `cordon doctor`"
 	if got := Summary(plan.Landlock, "/w", gaps); got != want {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestMXCRefusesWhatItIsNotKnownToHold(t *testing.T) {
-	buried, proxied := planWith(0, plan.Rule{Path: "/w/sub/secret", Origin: plan.User}), planWith(0)
-	buried.Pins, proxied.Routes.Publish = []string{"/w/sub"}, map[uint16]uint16{80: 80}
+	buried := planWith(0, plan.Rule{Path: "/w/sub/secret", Origin: plan.User})
+	proxied := planWith(0)
+	buried.Pins = []string{"/w/sub"}
+	proxied.Routes.Publish = map[uint16]uint16{80: 80}
 	for words, p := range map[string]*plan.Plan{"renamed": buried, "both directions": proxied} {
 		if _, err := Check(plan.Seatbelt, p); err != nil {
 			t.Error(err)

@@ -18,11 +18,12 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
+// A keeper is the process that builds a container, and tears it down.
 type keeper struct {
 	pid  int
 	conn *private.Conn
-	// asking keeps each answer for its request.
-	asking sync.Mutex
+	// requestMu pairs each answer with its request.
+	requestMu sync.Mutex
 }
 
 func startKeeper() (*keeper, error) {
@@ -75,9 +76,9 @@ func (k *keeper) await() (*private.Ready, error) {
 }
 
 func (k *keeper) guard(request *private.Guard) (*private.Checked, error) {
-	k.asking.Lock()
-	defer k.asking.Unlock()
-	_ = k.conn.Send(private.Message{Guard: request}) // if it is gone, so is its answer
+	k.requestMu.Lock()
+	defer k.requestMu.Unlock()
+	_ = k.conn.Send(private.Message{Guard: request}) // If the keeper is gone, Await says so.
 	m, err := k.conn.Await("keeper")
 	if m.Checked == nil && m.Failed == nil {
 		return nil, errors.New("the sandbox's keeper has ended")
@@ -85,18 +86,19 @@ func (k *keeper) guard(request *private.Guard) (*private.Checked, error) {
 	return m.Checked, err
 }
 
-// stop returns once the keeper has seen the last process out, with its last
-// word unless it was killed.
+// stop returns once the sandbox's last process is gone. It returns the keeper's final message,
+// or nil if the keeper was killed.
 func (k *keeper) stop() *private.Ended {
-	k.asking.Lock()
-	defer k.asking.Unlock()
+	k.requestMu.Lock()
+	defer k.requestMu.Unlock()
 	defer k.conn.Close()
-	_ = k.conn.Send(private.Message{Down: &private.Down{}}) // it may have ended by itself
+	_ = k.conn.Send(private.Message{Down: &private.Down{}}) // It may have ended by itself.
 	m, err := k.conn.Await("keeper")
 	if m.Ready != nil {
-		m, err = k.conn.Await("keeper") // set-up was given up before this was read
+		m, err = k.conn.Await("keeper") // Set-up was abandoned before Ready was read.
 	}
-	if !role.Wait(k.pid) || m.Ended == nil {
+	cleanExit := role.Wait(k.pid)
+	if !cleanExit || m.Ended == nil {
 		logrus.WithError(err).Debug("the keeper ended without its last word")
 	}
 	return m.Ended

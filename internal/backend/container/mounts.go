@@ -16,27 +16,27 @@ import (
 // mounts lists a sandbox's mounts: the kernel's file systems, and then one for
 // each rule at which something changes, outer ones first.
 func mounts(p *plan.Plan) []rspec.Mount {
+	sys := specs.Fresh("sysfs", "/sys", "nodev", "noexec", "ro")
+	if p.HostNetwork {
+		// Only the owner of a network namespace may mount its sysfs.
+		sys = bind(plan.Rule{Path: "/sys", Access: plan.Read}, p)
+	}
 	list := []rspec.Mount{
 		specs.Fresh("proc", "/proc", "nodev", "noexec"),
-		specs.Fresh("sysfs", "/sys", "nodev", "noexec", "ro"),
+		sys,
 		specs.Fresh("tmpfs", "/dev", "noexec", "mode=755", "size=64k"),
 		specs.Fresh("devpts", "/dev/pts", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"),
 		specs.Fresh("mqueue", "/dev/mqueue", "nodev", "noexec"),
 	}
-	if p.HostNetwork {
-		// Only the owner of a network namespace may mount its sysfs.
-		list[1] = bind(plan.Rule{Path: "/sys", Access: plan.Read}, p)
-	}
 	for _, rule := range p.Rules.Boundaries() {
 		if rule.Path == plan.Terminals {
-			continue // the fresh one serves
+			continue // The sandbox's own /dev/pts serves.
 		}
-		mount, outer := ruleMount(rule, p), p.Rules.At(filepath.Dir(rule.Path))
-		isFolder := rule.IsDir || rule.Kind == plan.KindAbsent
+		mount := ruleMount(rule, p)
+		outer := p.Rules.At(filepath.Dir(rule.Path))
 		if rule.MayVanish || rule.Kind == plan.KindAbsent && outer.Access == plan.Read {
 			mount.Options = append(mount.Options, specs.OptionNoFail)
-		} else if rule.Origin == plan.User && isFolder && rule.Kind != plan.KindDevice && !rule.Access.Writable() && outer.Access == plan.Write {
-			// Also for a directory that exists: it may be another run's placeholder.
+		} else if outer.Access == plan.Write && mayNeedPlaceholder(rule) {
 			mount.Options = append(mount.Options, specs.OptionPlaceholder)
 		}
 		list = append(list, mount)
@@ -44,16 +44,28 @@ func mounts(p *plan.Plan) []rspec.Mount {
 	return list
 }
 
+// mayNeedPlaceholder reports whether a rule in a writable directory may need an empty directory to be
+// mounted on. That includes a directory that exists, since it may be another run's placeholder.
+func mayNeedPlaceholder(rule plan.Rule) bool {
+	return rule.Origin == plan.User && !rule.Access.Writable() && rule.Kind != plan.KindDevice && mountsAsDir(rule)
+}
+
+func mountsAsDir(rule plan.Rule) bool { return rule.IsDir || rule.Kind == plan.KindAbsent }
+
+// newMount returns a mount at a rule's path that honours neither setuid bits nor devices.
+func newMount(rule plan.Rule, fsType, source string, options ...string) rspec.Mount {
+	options = append([]string{"nosuid", "nodev"}, options...)
+	return rspec.Mount{Destination: rule.Path, Type: fsType, Source: source, Options: options}
+}
+
 func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	switch {
+	case rule.HasText() && rule.Access.Writable():
+		return newMount(rule, specs.TypeText, rule.Text)
 	case rule.HasText():
-		mount := rspec.Mount{Destination: rule.Path, Type: specs.TypeText, Source: rule.Text, Options: []string{"nosuid", "nodev"}}
-		if !rule.Access.Writable() {
-			mount.Options = append(mount.Options, "ro")
-		}
-		return mount
+		return newMount(rule, specs.TypeText, rule.Text, "ro")
 	case p.IsReviewed(rule) && rule.IsDir:
-		return rspec.Mount{Destination: rule.Path, Type: "overlay", Source: p.ChangeSet.Layer(rule.Path), Options: []string{"nosuid", "nodev", specs.OptionHold}}
+		return newMount(rule, "overlay", p.ChangeSet.Layer(rule.Path), specs.OptionHold)
 	case p.IsReviewed(rule):
 		mount := bind(rule, p)
 		mount.Source = p.ChangeSet.Upper(rule.Path)
@@ -63,7 +75,7 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	case rule.Access == plan.Cow, rule.Access == plan.Cache:
 		return overlay(rule, p)
 	case rule.Access == plan.Deny:
-		return specs.Mask(rule.Path, rule.IsDir || rule.Kind == plan.KindAbsent)
+		return specs.Mask(rule.Path, mountsAsDir(rule))
 	case rule.Kind == plan.KindAbsent:
 		return specs.Fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=555")
 	default:
@@ -86,16 +98,14 @@ func privateSize(p *plan.Plan) string {
 }
 
 func overlay(rule plan.Rule, p *plan.Plan) rspec.Mount {
-	mount := rspec.Mount{Destination: rule.Path, Type: "overlay", Source: rule.Path, Options: []string{"nosuid", "nodev", specs.OptionCow}}
-	if rule.Access == plan.Cache && p.State != "" {
-		mount.Options = append(mount.Options, specs.OptionCache)
-		if !p.DiscardCache {
-			mount.Options = append(mount.Options, specs.OptionKeep)
-			return mount
-		}
+	switch {
+	case rule.Access != plan.Cache || p.State == "":
+		return newMount(rule, "overlay", rule.Path, specs.OptionCow, privateSize(p))
+	case p.DiscardCache:
+		return newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache, privateSize(p))
+	default:
+		return newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache, specs.OptionKeep)
 	}
-	mount.Options = append(mount.Options, privateSize(p))
-	return mount
 }
 
 func bind(rule plan.Rule, p *plan.Plan) rspec.Mount {
@@ -108,7 +118,8 @@ func bind(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	}
 	if rule.ActAs != (plan.Owner{}) {
 		mount.Options = append(mount.Options, "idmap")
-		mount.UIDMappings, mount.GIDMappings = swap(rule.ActAs.UID, p.Caller.UID), swap(rule.ActAs.GID, p.Caller.GID)
+		mount.UIDMappings = swap(rule.ActAs.UID, p.Caller.UID)
+		mount.GIDMappings = swap(rule.ActAs.GID, p.Caller.GID)
 	}
 	return mount
 }

@@ -73,7 +73,7 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 
 func hostProcGap() backend.Gap {
 	return backend.Gap{
-		Title: backend.RowOf(plan.FeatureProcesses).Title,
+		Feature: plan.FeatureProcesses,
 		Why: "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " +
 			unmaskRemedy,
 	}
@@ -142,7 +142,7 @@ func (s *sandbox) build(ctx context.Context, b blueprint) error {
 	s.cgroups = ready.Cgroups
 	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
 	for _, limit := range ready.Unenforced {
-		gap := backend.Gap{Title: backend.RowOf(plan.FeatureLimits).Title, Reason: limit.Flag, Why: limit.Why}
+		gap := backend.Gap{Feature: plan.FeatureLimits, Reason: limit.Flag, Why: limit.Why}
 		s.info.Gaps = append(s.info.Gaps, gap)
 	}
 	if !confine.Landlock.IsZero() {

@@ -19,24 +19,38 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 		return nil, err
 	}
 	spec := specs.NewSandbox(p.Caller.UID, p.Caller.GID, p.HostNetwork)
-	spec.Root.Readonly, spec.Mounts, spec.Linux.Resources = p.Rules[0].Access != plan.Write, mounts(p), resources(p.Limits)
-	spec.Linux.Seccomp = seccomp.Profile(arch, seccomp.Options{NotRoot: p.Caller.UID != 0, Ptrace: p.AllowPtrace, Userns: p.AllowUserns})
-	spec.Process.Args, spec.Process.Env, spec.Process.Cwd, spec.Process.Landlock = args, p.Environ(plan.Container), p.Dir, landlockSection(p)
-	spec.Cordon.Pins, spec.Cordon.SetAside, spec.Cordon.BestEffort = p.Pins, p.Watch.SetAside, p.BestEffort
+	spec.Root.Readonly = p.Rules[0].Access != plan.Write
+	spec.Mounts = mounts(p)
+	spec.Linux.Resources = resources(p.Limits)
+	spec.Linux.ReadonlyPaths = p.KernelFiles
+	spec.Linux.Seccomp = seccomp.Profile(arch, seccomp.Options{
+		NotRoot: p.Caller.UID != 0,
+		Ptrace:  p.AllowPtrace,
+		Userns:  p.AllowUserns,
+	})
+	spec.Process.Args = args
+	spec.Process.Env = p.Environ(plan.Container)
+	spec.Process.Cwd = p.Dir
+	spec.Process.Landlock = landlockSection(p)
+	spec.Cordon.Pins = p.Pins
+	spec.Cordon.SetAside = p.Watch.SetAside
+	spec.Cordon.BestEffort = p.BestEffort
 	if p.State != "" {
 		spec.Cordon.State = &specs.State{Folder: string(p.State), Workspace: p.Workspace}
 	}
 	for _, link := range p.Links {
 		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, specs.Symlink(link))
 	}
-	spec.Linux.ReadonlyPaths = p.KernelFiles
 	return spec, nil
 }
 
 // tighteningSpec returns the parts of a spec that a running sandbox can take on.
 // p is the Plan with t in it.
 func tighteningSpec(p *plan.Plan, t plan.Tightening) *specs.Spec {
-	spec := &specs.Spec{Spec: rspec.Spec{Version: rspec.Version}, Cordon: &specs.Extension{Version: specs.ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside}}
+	spec := &specs.Spec{
+		Spec:   rspec.Spec{Version: rspec.Version},
+		Cordon: &specs.Extension{Version: specs.ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside},
+	}
 	for _, rule := range slices.Concat(t.Add, t.Renew) {
 		mount := ruleMount(rule, p)
 		mount.Options = append(mount.Options, specs.OptionNoFail)
@@ -53,8 +67,9 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 	if abi < landlock.ABIRefer {
 		return nil
 	}
-	writable, devices := []string{"/dev/mqueue"}, []string{"/dev", "/proc"}
-	for _, rule := range append(p.Rules[:1:1], p.Rules.Boundaries()...) {
+	writable := []string{"/dev/mqueue"}
+	devices := []string{"/dev", "/proc"}
+	for _, rule := range slices.Concat(p.Rules[:1], p.Rules.Boundaries()) {
 		if rule.Access.Writable() {
 			writable = append(writable, rule.Path)
 		} else if rule.Kind == plan.KindDevice {
@@ -74,8 +89,10 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 	}
 	for _, rule := range p.Rules {
 		if rule.Kind == plan.KindSocket && abi >= landlock.ABIUnixPaths {
-			grant := specs.LandlockPaths{AllowedAccess: landlock.Names(landlock.ResolveUnix), Paths: []string{rule.Path}}
-			section.Rules.PathBeneath = append(section.Rules.PathBeneath, grant)
+			section.Rules.PathBeneath = append(section.Rules.PathBeneath, specs.LandlockPaths{
+				AllowedAccess: landlock.Names(landlock.ResolveUnix),
+				Paths:         []string{rule.Path},
+			})
 		}
 	}
 	return section

@@ -85,7 +85,8 @@ type port struct {
 func (h host) encode(p *plan.Plan, command backend.Command) (_ []byte, err error) {
 	c := config{Version: "1.0.0", Containment: "processcontainer", ContainerID: h.id}
 	// PowerShell starts only with these, and with the user interface on.
-	c.Container.Capabilities, c.Container.UI.Isolation = []string{"registryRead"}, "desktop"
+	c.Container.Capabilities = []string{"registryRead"}
+	c.Container.UI.Isolation = "desktop"
 	variables, err := h.environment(p, command.Env)
 	if err != nil {
 		return nil, err
@@ -99,7 +100,9 @@ func (h host) encode(p *plan.Plan, command backend.Command) (_ []byte, err error
 	if c.Process.Dir, err = h.clean(command.Dir); err != nil {
 		return nil, err
 	}
-	if c.Files, err = h.files(p.Rules, variables["TEMP"][len("TEMP="):], variables["TMP"][len("TMP="):]); err != nil {
+	_, temp, _ := strings.Cut(variables["TEMP"], "=")
+	_, tmp, _ := strings.Cut(variables["TMP"], "=")
+	if c.Files, err = h.files(p.Rules, temp, tmp); err != nil {
 		return nil, err
 	}
 	if c.Network, err = networkOf(p); err != nil {
@@ -107,25 +110,34 @@ func (h host) encode(p *plan.Plan, command backend.Command) (_ []byte, err error
 	}
 	text, err := json.MarshalIndent(c, "", "  ")
 	if len(text) > maxBytes {
-		return nil, fmt.Errorf("the config for MXC is larger than %d MiB; name folders in place of the files in them", maxBytes>>20)
+		return nil, fmt.Errorf("the config for MXC is larger than %d MiB; "+
+			"name folders in place of the files in them", maxBytes>>20)
 	}
 	return append(text, '\n'), err
 }
 
-// environment returns NAME=VALUE by upper-case name. The last spelling of a name wins.
+// environment returns NAME=VALUE by upper-case name. The last spelling of a name wins,
+// unless the user set an earlier one.
 func (h host) environment(p *plan.Plan, env []string) (map[string]string, error) {
 	// Nothing starts without the first two.
-	variables := map[string]string{"SYSTEMROOT": "SystemRoot=" + h.systemRoot, "LOCALAPPDATA": "LOCALAPPDATA=" + h.scratch, "TEMP": "TEMP=" + h.scratch, "TMP": "TMP=" + h.scratch}
+	variables := map[string]string{
+		"SYSTEMROOT":   "SystemRoot=" + h.systemRoot,
+		"LOCALAPPDATA": "LOCALAPPDATA=" + h.scratch,
+		"TEMP":         "TEMP=" + h.scratch,
+		"TMP":          "TMP=" + h.scratch,
+	}
 	given := map[string]bool{}
 	for _, entry := range env {
 		name, _, isSet := strings.Cut(entry, "=")
 		key := strings.ToUpper(name)
 		switch {
-		case name == "", !isSet, key == LauncherVariable, given[key]: // one with no name is a drive's working directory
+		case name == "", !isSet, key == LauncherVariable, given[key]:
+			// An entry with no name is a drive's working directory.
 		case !utf8.ValidString(entry), strings.Contains(entry, "\x00"):
 			return nil, fmt.Errorf("the variable %q is not Unicode text", name)
 		default:
-			variables[key], given[key] = entry, slices.Contains(p.Given, name)
+			variables[key] = entry
+			given[key] = slices.Contains(p.Given, name)
 		}
 	}
 	return variables, nil
@@ -139,19 +151,20 @@ func networkOf(p *plan.Plan) (n network, err error) {
 	n.Egress.Default, n.Ingress.Default, n.Ingress.HostLoopback = deny, deny, deny
 	for outside, inside := range p.Routes.Publish {
 		if outside != inside {
-			return n, fmt.Errorf("--publish %d:%d: on Windows the loopback is the host's, so a port keeps its number", outside, inside)
+			return n, fmt.Errorf("--publish %d:%d: on Windows the loopback is the host's, so a port keeps its number",
+				outside, inside)
 		}
 	}
 	numbers := slices.Sorted(maps.Keys(p.Routes.Forward))
 	if len(p.Routes.Hosts.Allow) > 0 {
 		numbers = append(numbers, p.Routes.ProxyPort)
 	}
-	outward := route{To: []destination{{"127.0.0.1/32"}, {"::1/128"}}}
+	outward := route{To: []destination{{CIDR: "127.0.0.1/32"}, {CIDR: "::1/128"}}}
 	for _, number := range numbers {
 		if number == 0 {
 			return n, fmt.Errorf("a network through a proxy needs a port of its own, and %d is none", number)
 		}
-		outward.Ports = append(outward.Ports, port{"tcp", number})
+		outward.Ports = append(outward.Ports, port{Protocol: "tcp", Number: number})
 	}
 	if len(numbers) > 0 {
 		n.Egress.Allow = []route{outward}

@@ -23,13 +23,13 @@ type grant struct {
 	access plan.Access
 }
 
-// grants are found by fold(path).
+// grants is keyed by fold(path).
 type grants map[string]grant
 
 // add keeps the stricter of two spellings of one path.
 func (g grants) add(path string, access plan.Access) {
 	if old, taken := g[fold(path)]; !taken || access < old.access {
-		g[fold(path)] = grant{path, access}
+		g[fold(path)] = grant{path: path, access: access}
 	}
 }
 
@@ -66,12 +66,13 @@ func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
 		path, err := h.clean(dir)
 		if err != nil && dir == h.scratch {
 			return nil, fmt.Errorf("the temporary folder: %w", err)
-		} else if err != nil {
-			continue // an empty or relative one names nothing to grant
 		}
-		// A variable lifts no rule.
+		if err != nil {
+			continue // An empty or relative path names nothing to grant.
+		}
+		// A variable must not lift a restriction.
 		if _, closed := restricted.nearest(path); !closed || dir == h.scratch {
-			all[fold(path)] = grant{path, plan.Write}
+			all[fold(path)] = grant{path: path, access: plan.Write}
 		}
 	}
 	return all, nil
@@ -89,7 +90,8 @@ func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) 
 		}
 	}
 	for queue := slices.Collect(maps.Values(all)); len(queue) > 0; queue = queue[1:] {
-		// MXC does not say that a grant outweighs a denial above it, so such a directory is denied entry by entry.
+		// A rule on a volume's root does not reach what is beneath it. Nor does MXC promise that a grant
+		// outweighs a denial above it. In both cases the directory's entries get rules of their own.
 		g := queue[0]
 		split := g.access == plan.Deny && leadsToGrant[fold(g.path)]
 		if !split && len(ancestors(g.path)) > 0 {
@@ -99,8 +101,9 @@ func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) 
 		if err != nil {
 			return f, err
 		}
-		if queue = append(queue, inner...); split {
-			all[fold(g.path)] = grant{g.path, plan.Read}
+		queue = append(queue, inner...)
+		if split {
+			all[fold(g.path)] = grant{path: g.path, access: plan.Read}
 		}
 	}
 	lists := map[plan.Access]*[]string{plan.Deny: &f.Deny, plan.Read: &f.Read, plan.Write: &f.Write}
@@ -124,7 +127,7 @@ func (h host) passDown(all grants, dir grant) (added []grant, err error) {
 		}
 		if _, has := all[fold(path)]; !has && err == nil {
 			all.add(path, dir.access)
-			added = append(added, grant{path, dir.access})
+			added = append(added, grant{path: path, access: dir.access})
 		}
 	}
 	return added, nil

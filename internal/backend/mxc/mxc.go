@@ -30,15 +30,20 @@ func (Backend) Name() plan.Backend { return plan.MXC }
 
 func thisHost(scratch backend.Scratch) host {
 	return host{
-		id: filepath.Base(string(scratch)), scratch: string(scratch), systemRoot: cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`),
-		preview: runtime.GOOS != "windows", children: func(dir string) (names []string, err error) {
-			entries, err := os.ReadDir(dir)
-			for _, entry := range entries {
-				names = append(names, entry.Name())
-			}
-			return names, err
-		},
+		id:         filepath.Base(string(scratch)),
+		scratch:    string(scratch),
+		systemRoot: cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`),
+		preview:    runtime.GOOS != "windows",
+		children:   readDirNames,
 	}
+}
+
+func readDirNames(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
 }
 
 // Describe returns the config that wxc-exec would read.
@@ -54,10 +59,10 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		return nil, backend.NeedsSystem(plan.MXC, "Windows")
 	}
 	launcher, err := findLauncher()
-	if err == nil {
-		err = probe(ctx, launcher)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := probe(ctx, launcher); err != nil {
 		return nil, err
 	}
 	p, err := resolve()
@@ -68,16 +73,18 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 }
 
 func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
-	// A library beside it would do as well.
+	// Its directory matters too, since it loads libraries from there.
 	for _, path := range []string{launcher, filepath.Dir(launcher)} {
 		if rule := p.Rules.At(path); rule.Access == plan.Write {
-			return nil, fmt.Errorf("the command could change %s, which confines the next one; move that out of %s", launcher, rule.Path)
+			return nil, fmt.Errorf("the command could change %s, which confines the next one; move that out of %s",
+				launcher, rule.Path)
 		}
 	}
 	// A config holds the command's variables, so all lie in one directory that no sandbox sees.
 	temporary, configs := filepath.Join(string(p.State), "tmp"), filepath.Join(string(p.State), "launch")
 	if p.State == "" || !p.Rules.At(configs).Hides() {
-		return nil, errors.New("cordon has no folder that is hidden from the command; point XDG_STATE_HOME at one that no rule grants")
+		return nil, errors.New("cordon has no folder that is hidden from the command; " +
+			"point XDG_STATE_HOME at one that no rule grants")
 	}
 	if err := errors.Join(os.MkdirAll(temporary, 0o700), os.MkdirAll(configs, 0o700)); err != nil {
 		return nil, err
@@ -85,26 +92,29 @@ func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 	scratch := backend.NewScratch(temporary)
 	h := thisHost(scratch)
 	file := filepath.Join(configs, h.id, "config.json")
-	box, err := native.New(plan.MXC, p, scratch, func(c backend.Command, program string) (*exec.Cmd, error) {
+	sb, err := native.New(plan.MXC, p, scratch, func(c backend.Command, program string) (*exec.Cmd, error) {
 		c.Args = append([]string{program}, c.Args[1:]...)
 		text, err := h.encode(p, c)
-		if err == nil {
-			err = os.WriteFile(file, text, 0o600)
+		if err != nil {
+			return nil, err
 		}
-		if err == nil {
-			// Open asked about the host, before there was a Plan. This asks about the config.
-			err = probe(context.Background(), launcher, "--config", file)
+		if err := os.WriteFile(file, text, 0o600); err != nil {
+			return nil, err
 		}
-		return exec.Command(launcher, "--config", file), err
+		// Open asked about the host, before there was a Plan. This asks about the config.
+		if err := probe(context.Background(), launcher, "--config", file); err != nil {
+			return nil, err
+		}
+		return exec.Command(launcher, "--config", file), nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := box.Mkdir(filepath.Dir(file)); err != nil {
-		box.Close()
+	if err := sb.Mkdir(filepath.Dir(file)); err != nil {
+		sb.Close()
 		return nil, err
 	}
-	return box, nil
+	return sb, nil
 }
 
 // findLauncher looks neither in PATH nor in the working directory, where a planted file could pose as it.
@@ -115,24 +125,38 @@ func findLauncher() (string, error) {
 		return "", errors.Join(err, fmt.Errorf("%s must be an absolute path", LauncherVariable))
 	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return "", &backend.Unavailable{Refused: "MXC", Err: err, Remedy: "put wxc-exec.exe, from npm's @microsoft/mxc-sdk, beside cordon, or name it in " + LauncherVariable}
+		return "", &backend.Unavailable{
+			Refused: "MXC",
+			Err:     err,
+			Remedy: "put wxc-exec.exe, from npm's @microsoft/mxc-sdk, beside cordon, or name it in " +
+				LauncherVariable,
+		}
 	}
 	return path, nil
 }
 
+// probe asks the launcher whether it can confine a command on this host.
 func probe(ctx context.Context, launcher string, args ...string) error {
 	answer, err := exec.CommandContext(ctx, launcher, append([]string{"--probe"}, args...)...).Output()
-	if err == nil {
-		err = judge(answer)
-	}
 	if err != nil {
-		return &backend.Unavailable{Refused: "the process security environment", Err: err, Remedy: "it needs Windows 11 24H2 or later, with the updates of August 2026"}
+		return unavailable(err)
+	}
+	if err := checkTier(answer); err != nil {
+		return unavailable(err)
 	}
 	return nil
 }
 
-// judge takes only the tier that edits no ACL, and only if that can deny a path.
-func judge(answer []byte) error {
+func unavailable(err error) error {
+	return &backend.Unavailable{
+		Refused: "the process security environment",
+		Err:     err,
+		Remedy:  "it needs Windows 11 24H2 or later, with the updates of August 2026",
+	}
+}
+
+// checkTier accepts only the tier that edits no ACL, and only if that can deny a path.
+func checkTier(answer []byte) error {
 	var found struct {
 		Tier, Error           string
 		NeedsDaclAugmentation *bool

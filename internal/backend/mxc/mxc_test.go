@@ -11,24 +11,43 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-var laptop = host{id: "cordon-test", scratch: `C:\State\tmp\own`, systemRoot: `C:\Windows`, children: func(dir string) ([]string, error) {
-	return map[string][]string{`C:\`: {"Src", "State", "Windows"}, `\\nas\share\`: {"docs"}, `C:\State`: {"launch", "tmp"}, `C:\State\tmp`: {"other", "own"}}[dir], nil
-}}
+var laptopDirs = map[string][]string{
+	`C:\`:          {"Src", "State", "Windows"},
+	`\\nas\share\`: {"docs"},
+	`C:\State`:     {"launch", "tmp"},
+	`C:\State\tmp`: {"other", "own"},
+}
+
+var laptop = host{
+	id:         "cordon-test",
+	scratch:    `C:\State\tmp\own`,
+	systemRoot: `C:\Windows`,
+	children:   func(dir string) ([]string, error) { return laptopDirs[dir], nil },
+}
 
 func example() (*plan.Plan, backend.Command) {
-	return &plan.Plan{Given: []string{"Path"}, Rules: plan.Rules{
-			{Path: `C:\`, Access: plan.Read}, {Path: `\\?\UNC\nas\share`, Access: plan.Read}, {Path: `C:\State`},
-			{Path: `\\?\c:\src\app`, Access: plan.Write}, {Path: `C:/src/app/.env`, Access: plan.Write}, {Path: `C:\SRC\APP\.ENV`}, {Path: `C:\src\app\.git\hooks`, Access: plan.Read},
-		}}, backend.Command{Args: []string{`C:\Program Files\go.exe`, "a b"}, Dir: `c:\src\app`, Env: []string{
-			"Path=given", "PATH=inherited", "=C:=C:\\", "cordon_wxc_exec=x", `Temp=D:\temp`, `TMP=C:\src\app\.git\hooks`,
-		}}
+	p := &plan.Plan{Given: []string{"Path"}, Rules: plan.Rules{
+		{Path: `C:\`, Access: plan.Read},
+		{Path: `\\?\UNC\nas\share`, Access: plan.Read},
+		{Path: `C:\State`},
+		{Path: `\\?\c:\src\app`, Access: plan.Write},
+		{Path: `C:/src/app/.env`, Access: plan.Write},
+		{Path: `C:\SRC\APP\.ENV`},
+		{Path: `C:\src\app\.git\hooks`, Access: plan.Read},
+	}}
+	return p, backend.Command{Args: []string{`C:\Program Files\go.exe`, "a b"}, Dir: `c:\src\app`, Env: []string{
+		"Path=given", "PATH=inherited", "=C:=C:\\", "cordon_wxc_exec=x", `Temp=D:\temp`, `TMP=C:\src\app\.git\hooks`,
+	}}
 }
 
 // `make test-windows` has MXC's own parser read these files.
 func TestGoldenConfigs(t *testing.T) {
 	for name, change := range map[string]func(*plan.Plan, *backend.Command){
 		"none": func(*plan.Plan, *backend.Command) {},
-		"host": func(p *plan.Plan, c *backend.Command) { p.HostNetwork, c.Env = true, nil },
+		"host": func(p *plan.Plan, c *backend.Command) {
+			p.HostNetwork = true
+			c.Env = nil
+		},
 		"proxy": func(p *plan.Plan, _ *backend.Command) {
 			p.Routes = plan.Routes{ProxyPort: 50000, Hosts: hostrule.List{Allow: make([]hostrule.Rule, 1)}}
 		},
@@ -50,7 +69,9 @@ func TestWhatNoConfigCanSayIsRefused(t *testing.T) {
 		"the argument":      func(_ *plan.Plan, c *backend.Command) { c.Args[1] = "\x00" },
 		"for code":          func(_ *plan.Plan, c *backend.Command) { c.Args = []string{`C:\npm.CMD.`, "%PATH%"} },
 		"Windows takes 327": func(_ *plan.Plan, c *backend.Command) { c.Args[1] = strings.Repeat("x", maxCommandLine) },
-		"16 MiB":            func(_ *plan.Plan, c *backend.Command) { c.Env = []string{"A=" + strings.Repeat("x", maxBytes)} },
+		"16 MiB": func(_ *plan.Plan, c *backend.Command) {
+			c.Env = []string{"A=" + strings.Repeat("x", maxBytes)}
+		},
 		"a port of its own": func(p *plan.Plan, _ *backend.Command) { p.Routes.Hosts.Allow = make([]hostrule.Rule, 1) },
 	} {
 		p, command := example()
@@ -64,7 +85,8 @@ func TestWhatNoConfigCanSayIsRefused(t *testing.T) {
 func TestPaths(t *testing.T) {
 	for path, want := range map[string]string{
 		`c:/a//b\`: `C:\a\b`, `\\?\c:\`: `C:\`, `\\?\unc\s\h\a`: `\\s\h\a`, `//s/h`: `\\s\h\`,
-		`C:a`: "", `\a`: "", `/a`: "", `a`: "", `\\s`: "", `\\.\pipe\x`: "", `C:\a\..`: "", `C:\a:s`: "", `C:\nul`: "", `C:\com1`: "", `C:\a \b`: "",
+		`C:a`: "", `\a`: "", `/a`: "", `a`: "", `\\s`: "", `\\.\pipe\x`: "", `C:\a\..`: "", `C:\a:s`: "",
+		`C:\nul`: "", `C:\com1`: "", `C:\a \b`: "",
 	} {
 		if got, err := laptop.clean(path); got != want || (err != nil) != (want == "") {
 			t.Errorf("%s: got %s, %v", path, got, err)
@@ -87,12 +109,16 @@ func TestQuoting(t *testing.T) {
 }
 
 func TestOnlyTheTierThatEditsNoACLIsTaken(t *testing.T) {
-	const good = `{"tier":"base-container","needsDaclAugmentation":false,"probes":{"baseContainerSupportsDenyPaths":true}}`
-	if err := judge([]byte(good)); err != nil {
+	const good = `{"tier":"base-container","needsDaclAugmentation":false,` +
+		`"probes":{"baseContainerSupportsDenyPaths":true}}`
+	if err := checkTier([]byte(good)); err != nil {
 		t.Error(err)
 	}
-	for from, to := range map[string]string{"base-container": "appcontainer-dacl", "false": "true", "true": "false", "needsDacl": "other", `"tier"`: `"error":"off","tier"`, "{": ""} {
-		if answer := strings.Replace(good, from, to, 1); judge([]byte(answer)) == nil {
+	for from, to := range map[string]string{
+		"base-container": "appcontainer-dacl", "false": "true", "true": "false", "needsDacl": "other",
+		`"tier"`: `"error":"off","tier"`, "{": "",
+	} {
+		if answer := strings.Replace(good, from, to, 1); checkTier([]byte(answer)) == nil {
 			t.Errorf("%s is taken", answer)
 		}
 	}

@@ -26,22 +26,29 @@ func (h host) clean(path string) (string, error) {
 	var checked []string
 	switch {
 	case len(plain) > 2 && plain[1:3] == `:\` && 'a' <= plain[0]|0x20 && plain[0]|0x20 <= 'z':
-		root, names, checked = fold(plain[:3]), names[1:], names[1:]
+		root = fold(plain[:3])
+		names = names[1:]
+		checked = names
 	case strings.HasPrefix(plain, `\\`) && len(names) >= 2:
-		root, names, checked = `\\`+names[0]+`\`+names[1]+`\`, names[2:], names
+		root = `\\` + names[0] + `\` + names[1] + `\`
+		checked = names
+		names = names[2:]
 	default:
 		return "", fmt.Errorf("the path %q starts with neither a drive nor a share", path)
 	}
 	if i := slices.IndexFunc(checked, isAlias); i >= 0 {
-		return "", fmt.Errorf("in the path %q, Windows takes %q for a device, a stream or another name", path, checked[i])
+		return "", fmt.Errorf("in the path %q, Windows takes %q for a device, a stream or another name",
+			path, checked[i])
 	}
 	return root + strings.Join(names, `\`), nil
 }
 
+// isAlias reports whether Windows takes a name for something other than a file of that name.
 func isAlias(name string) bool {
 	upper := fold(name)
 	numbered := len(upper) == 4 && (upper[:3] == "COM" || upper[:3] == "LPT") && '1' <= upper[3] && upper[3] <= '9'
-	return numbered || slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, upper) || strings.TrimRight(name, ". ") != name ||
+	isDevice := numbered || slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, upper)
+	return isDevice || strings.TrimRight(name, ". ") != name ||
 		strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune(`<>:"|?*`, r) })
 }
 
@@ -66,12 +73,14 @@ func join(dir, name string) string {
 
 // ancestors lists the directories above a clean path, innermost first. Only a root ends in a separator.
 func ancestors(path string) (dirs []string) {
-	separator, inRoot := separatorOf(path), 1
+	separator := separatorOf(path)
+	separatorsInRoot := 1
 	if strings.HasPrefix(path, `\\`) {
-		inRoot = 4
+		separatorsInRoot = 4
 	}
 	for !strings.HasSuffix(path, separator) {
-		if path = path[:strings.LastIndex(path, separator)+1]; strings.Count(path, separator) > inRoot {
+		path = path[:strings.LastIndex(path, separator)+1]
+		if strings.Count(path, separator) > separatorsInRoot {
 			path = path[:len(path)-1]
 		}
 		dirs = append(dirs, path)

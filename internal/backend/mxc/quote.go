@@ -19,14 +19,15 @@ func commandLine(args []string) (string, error) {
 	}
 	program := strings.ToLower(strings.TrimRight(args[0], ". "))
 	isBatch := strings.HasSuffix(program, ".bat") || strings.HasSuffix(program, ".cmd")
-	// A program's name knows no escapes.
+	// Windows applies no escapes to the program's name.
 	words := []string{`"` + args[0] + `"`}
 	for i, arg := range args {
 		switch {
 		case !utf8.ValidString(arg), strings.Contains(arg, "\x00"):
 			return "", fmt.Errorf("the argument %q is not Unicode text", arg)
 		case isBatch && strings.ContainsAny(arg, "\"%!\r\n"):
-			return "", fmt.Errorf("cmd.exe would take a part of %q for code; run the program that %s starts", arg, args[0])
+			return "", fmt.Errorf("cmd.exe would take a part of %q for code; run the program that %s starts",
+				arg, args[0])
 		case i == 0:
 		case arg == "", strings.ContainsAny(arg, " \t\n\v\""), isBatch && strings.ContainsAny(arg, "&|<>^(),;="):
 			words = append(words, quote(arg))
@@ -36,7 +37,8 @@ func commandLine(args []string) (string, error) {
 	}
 	line := strings.Join(words, " ")
 	if length := len(utf16.Encode([]rune(line))); length > maxCommandLine {
-		return "", fmt.Errorf("the command has %d characters, and Windows takes %d; put it in a file", length, maxCommandLine)
+		return "", fmt.Errorf("the command has %d characters, and Windows takes %d; put it in a file",
+			length, maxCommandLine)
 	}
 	return line, nil
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
-// A Launcher returns what starts c inside the walls. program is the path of c.Args[0].
+// A Launcher returns what starts c inside the sandbox. program is the path of c.Args[0].
 type Launcher func(c backend.Command, program string) (*exec.Cmd, error)
 
 // A Sandbox implements backend.Sandbox and backend.Networked, for one command.
@@ -30,8 +30,8 @@ type Sandbox struct {
 	caches []string
 	info   backend.Info
 	// owned are the directories that end with the sandbox.
-	owned     []string
-	storeLock *os.File
+	owned        []string
+	releaseStore func()
 }
 
 // A runner starts one command, and ends its process tree.
@@ -46,13 +46,14 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 	s := &Sandbox{runner: runner{launch: launch, limits: p.Limits}, name: name, scratch: scratch}
 	s.caches = backend.DefaultCaches(p)
 	s.info.Gaps = backend.SkippedCaches(p, s.caches)
-	if s.storeLock, err = backend.UseStore(p); err == nil {
-		err = s.Mkdir(string(scratch))
+	if s.releaseStore, err = backend.UseStore(p); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = scratch.WriteCopies(p)
+	if err := s.Mkdir(string(scratch)); err != nil {
+		s.Close()
+		return nil, err
 	}
-	if err != nil {
+	if err := scratch.WriteCopies(p); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -83,7 +84,8 @@ func (s *runner) Start(c backend.Command) (backend.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Streams[0], c.Streams[1], c.Streams[2]
+	cmd.Dir = c.Dir
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Streams[0], c.Streams[1], c.Streams[2]
 	started, err := start(cmd, s.limits)
 	if err != nil {
 		return nil, err
@@ -114,12 +116,11 @@ func (s *Sandbox) Close() (status backend.Status) {
 	s.end()
 	for _, dir := range s.owned {
 		if err := state.RemoveAll(dir); err != nil {
-			status.Notices = append(status.Notices, notice.CleanupFailed(fmt.Errorf("a private folder is left: %w", err)))
+			err = fmt.Errorf("a private folder is left: %w", err)
+			status.Notices = append(status.Notices, notice.CleanupFailed(err))
 		}
 	}
-	if s.storeLock != nil {
-		s.storeLock.Close()
-	}
+	s.releaseStore()
 	return status
 }
 
@@ -135,7 +136,7 @@ func (hostLoopback) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, erro
 	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 }
 
-// Unconfined is the backend with no walls, where the Linux one is not at hand.
+// Unconfined is the backend with no restrictions, for a build that lacks the Linux one.
 type Unconfined struct{}
 
 // Name implements backend.Backend.
@@ -154,7 +155,7 @@ func (Unconfined) Open(_ context.Context, resolve func() (*plan.Plan, error)) (b
 	launch := func(c backend.Command, program string) (*exec.Cmd, error) {
 		return &exec.Cmd{Path: program, Args: c.Args, Env: append([]string{}, c.Env...)}, nil
 	}
-	return &unconfinedSandbox{runner{launch: launch}}, nil
+	return &unconfinedSandbox{runner: runner{launch: launch}}, nil
 }
 
 type unconfinedSandbox struct{ runner }

@@ -9,8 +9,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// patience bounds the wait for a tree that has been killed. It may hold zombies that nobody reaps.
-const patience = 5 * time.Second
+// drainTimeout bounds the wait for a tree that has been killed. It may hold zombies that nobody reaps.
+const drainTimeout = 5 * time.Second
 
 // A process implements backend.Process.
 type process struct {
@@ -25,7 +25,12 @@ func start(cmd *exec.Cmd, limits plan.Limits) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &process{tree: t, events: make(chan backend.Event, 2), killed: make(chan struct{}, 1), drained: make(chan struct{})}
+	p := &process{
+		tree:    t,
+		events:  make(chan backend.Event, 2),
+		killed:  make(chan struct{}, 1),
+		drained: make(chan struct{}),
+	}
 	go func() {
 		p.events <- t.wait()
 		p.drain()
@@ -42,12 +47,12 @@ func (p *process) drain() {
 	for !p.tree.isEmpty() {
 		select {
 		case <-p.killed:
-			giveUp = time.After(patience)
+			giveUp = time.After(drainTimeout)
 		case <-giveUp:
 			return
 		case <-time.After(5 * time.Millisecond):
 			if giveUp != nil {
-				p.tree.signal(syscall.SIGKILL) // one may have forked meanwhile
+				p.tree.signal(syscall.SIGKILL) // A process may have forked meanwhile.
 			}
 		}
 	}
@@ -62,14 +67,15 @@ func (p *process) end() {
 func (p *process) Signal(signal syscall.Signal, scope backend.Scope) {
 	select {
 	case <-p.drained:
-		return // its number may be another's by now
+		return // Its pid may have been reused.
 	default:
 	}
 	if scope == backend.ScopeCommand {
 		p.tree.signalFirst(signal)
 		return
 	}
-	if p.tree.signal(signal); signal == syscall.SIGKILL {
+	p.tree.signal(signal)
+	if signal == syscall.SIGKILL {
 		select {
 		case p.killed <- struct{}{}:
 		default:

@@ -18,11 +18,12 @@ import (
 // findProgram goes by the command's own PATH and directory, so that a launcher's
 // failure to find it is never taken for the command's status.
 func findProgram(c backend.Command) (string, error) {
-	name, dirs := c.Args[0], []string{""}
+	name := c.Args[0]
+	dirs := []string{""}
 	if filepath.Base(name) == name {
 		dirs = filepath.SplitList(cmp.Or(searchPath(c.Env), "/usr/bin:/bin"))
 	}
-	code, what := report.CodeNotFound, "command not found"
+	failure := report.WithCode(report.CodeNotFound, fmt.Errorf("%s: command not found", name))
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
 		if !filepath.IsAbs(path) {
@@ -33,15 +34,16 @@ func findProgram(c backend.Command) (string, error) {
 			return found, nil
 		}
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, exec.ErrNotFound) {
-			code, what = report.CodeNotExecutable, "not executable"
+			failure = report.WithCode(report.CodeNotExecutable, fmt.Errorf("%s: not executable", name))
 		}
 	}
-	return "", report.WithCode(code, fmt.Errorf("%s: %s", name, what))
+	return "", failure
 }
 
 func searchPath(env []string) string {
 	for _, entry := range slices.Backward(env) {
-		if name, value, _ := strings.Cut(entry, "="); name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
+		name, value, _ := strings.Cut(entry, "=")
+		if name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
 			return value
 		}
 	}

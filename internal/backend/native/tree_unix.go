@@ -26,7 +26,7 @@ type tree struct {
 }
 
 func startTree(cmd *exec.Cmd, _ plan.Limits) (*tree, error) {
-	if err := keepDescriptors(); err != nil {
+	if err := closeInheritedOnExec(); err != nil {
 		return nil, err
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -36,13 +36,14 @@ func startTree(cmd *exec.Cmd, _ plan.Limits) (*tree, error) {
 	t := &tree{first: cmd.Process, pid: cmd.Process.Pid}
 	if terminal, err := os.Open("/dev/tty"); err == nil {
 		t.terminal = terminal
-		signal.Ignore(unix.SIGTTOU) // taking the terminal back would stop cordon
+		signal.Ignore(unix.SIGTTOU) // Otherwise taking the terminal back would stop cordon.
 	}
 	return t, nil
 }
 
-// keepDescriptors keeps those that cordon inherited from the command, for which they would be open doors.
-func keepDescriptors() error {
+// closeInheritedOnExec keeps the descriptors that cordon inherited from reaching the command, which
+// could use them to get past the sandbox.
+func closeInheritedOnExec() error {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
 		return err
@@ -50,7 +51,7 @@ func keepDescriptors() error {
 	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	for _, name := range names {
-		if fd, _ := strconv.Atoi(name); fd > unix.Stderr { // each is a number
+		if fd, _ := strconv.Atoi(name); fd > unix.Stderr {
 			unix.CloseOnExec(fd)
 		}
 	}
@@ -75,17 +76,17 @@ func (t *tree) wait() backend.Event {
 	}
 }
 
-// stopped hands over the keyboard, or after Ctrl-Z stops cordon's job too. The
-// supervisor passes on the signal that continues it.
+// stopped gives the terminal to a command that needs it, or after Ctrl-Z stops cordon's job too.
+// The supervisor passes on the signal that continues it.
 func (t *tree) stopped(by syscall.Signal) {
-	wantsKeyboard := by == unix.SIGTTIN || by == unix.SIGTTOU
+	wantsTerminal := by == unix.SIGTTIN || by == unix.SIGTTOU
 	switch {
 	case t.terminal == nil:
-	case wantsKeyboard && t.passTerminal(unix.Getpgrp(), t.pid):
+	case wantsTerminal && t.passTerminal(unix.Getpgrp(), t.pid):
 		t.signal(unix.SIGCONT)
-	case wantsKeyboard, by == unix.SIGTSTP:
+	case wantsTerminal, by == unix.SIGTSTP:
 		t.passTerminal(t.pid, unix.Getpgrp())
-		_ = unix.Kill(os.Getpid(), unix.SIGSTOP) // a process may always signal itself
+		_ = unix.Kill(os.Getpid(), unix.SIGSTOP) // A process may always signal itself.
 	}
 }
 
@@ -98,14 +99,15 @@ func (t *tree) passTerminal(from, to int) bool {
 	return err == nil && holder == from && unix.IoctlSetPointerInt(int(t.terminal.Fd()), unix.TIOCSPGRP, to) == nil
 }
 
-// These fail only if nobody is left to reach.
+// Signalling fails only if no process is left.
 func (t *tree) signal(number syscall.Signal)      { _ = unix.Kill(-t.pid, number) }
 func (t *tree) signalFirst(number syscall.Signal) { _ = t.first.Signal(number) }
 
 func (t *tree) isEmpty() bool { return unix.Kill(-t.pid, 0) != nil }
 
 func (t *tree) close() {
-	if _ = t.first.Release(); t.terminal != nil { // it has been waited for
+	_ = t.first.Release() // It has been waited for.
+	if t.terminal != nil {
 		t.terminal.Close()
 	}
 }

@@ -41,28 +41,37 @@ func startTree(cmd *exec.Cmd, limits plan.Limits) (*tree, error) {
 		return nil, fmt.Errorf("make a Job Object: %w", err)
 	}
 	t := &tree{cmd: cmd, job: job}
-	// It must not start a child before it is in the job.
-	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED}
-	if err = t.limit(limits); err == nil {
-		err = cmd.Start()
-	}
-	if err == nil {
-		if err = t.admit(); err != nil {
-			_, _ = cmd.Process.Kill(), cmd.Wait() // it never ran
-		}
-	}
-	if err != nil {
+	if err := t.start(limits); err != nil {
 		t.close()
 		return nil, err
 	}
 	return t, nil
 }
 
+func (t *tree) start(limits plan.Limits) error {
+	if err := t.limit(limits); err != nil {
+		return err
+	}
+	// The command must not start a child before it is in the job.
+	t.cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED}
+	if err := t.cmd.Start(); err != nil {
+		return err
+	}
+	if err := t.assignAndResume(); err != nil {
+		// The command never ran, so how it ends does not matter.
+		_ = t.cmd.Process.Kill()
+		_ = t.cmd.Wait()
+		return err
+	}
+	return nil
+}
+
 func setInformation[T any](job windows.Handle, class uint32, value *T) error {
 	var pinner runtime.Pinner
 	pinner.Pin(value)
 	defer pinner.Unpin()
-	if _, err := windows.SetInformationJobObject(job, class, uintptr(unsafe.Pointer(value)), uint32(unsafe.Sizeof(*value))); err != nil {
+	size := uint32(unsafe.Sizeof(*value))
+	if _, err := windows.SetInformationJobObject(job, class, uintptr(unsafe.Pointer(value)), size); err != nil {
 		return fmt.Errorf("set the limits of a Job Object: %w", err)
 	}
 	return nil
@@ -73,20 +82,24 @@ func (t *tree) limit(limits plan.Limits) error {
 	basic := &extended.BasicLimitInformation
 	basic.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	if limits.Memory > 0 {
-		basic.LimitFlags, extended.JobMemoryLimit = basic.LimitFlags|windows.JOB_OBJECT_LIMIT_JOB_MEMORY, uintptr(limits.Memory)
+		basic.LimitFlags |= windows.JOB_OBJECT_LIMIT_JOB_MEMORY
+		extended.JobMemoryLimit = uintptr(limits.Memory)
 	}
 	if limits.Pids > 0 {
 		const launcher = 1
-		basic.LimitFlags, basic.ActiveProcessLimit = basic.LimitFlags|windows.JOB_OBJECT_LIMIT_ACTIVE_PROCESS, uint32(min(limits.Pids, 1<<31)+launcher)
+		basic.LimitFlags |= windows.JOB_OBJECT_LIMIT_ACTIVE_PROCESS
+		basic.ActiveProcessLimit = uint32(min(limits.Pids, 1<<31) + launcher)
 	}
-	if err := setInformation(t.job, windows.JobObjectExtendedLimitInformation, &extended); err != nil || limits.CPUs == 0 {
+	err := setInformation(t.job, windows.JobObjectExtendedLimitInformation, &extended)
+	if err != nil || limits.CPUs == 0 {
 		return err
 	}
 	rate := min(max(10000*limits.CPUs/float64(runtime.NumCPU()), 1), 10000)
-	return setInformation(t.job, windows.JobObjectCpuRateControlInformation, &cpuRate{enableHardCap, uint32(rate)})
+	return setInformation(t.job, windows.JobObjectCpuRateControlInformation,
+		&cpuRate{flags: enableHardCap, rate: uint32(rate)})
 }
 
-func (t *tree) admit() (err error) {
+func (t *tree) assignAndResume() (err error) {
 	unusable := t.cmd.Process.WithHandle(func(handle uintptr) {
 		if err = windows.AssignProcessToJobObject(t.job, windows.Handle(handle)); err != nil {
 			err = fmt.Errorf("put the command in a Job Object: %w", err)
@@ -98,14 +111,15 @@ func (t *tree) admit() (err error) {
 }
 
 func (t *tree) wait() backend.Event {
-	_ = t.cmd.Wait() // the state says it all
+	_ = t.cmd.Wait() // ProcessState holds the outcome.
 	return backend.Event{Kind: backend.Exited, Code: t.cmd.ProcessState.ExitCode()}
 }
 
-// signal leaves Ctrl-C to the console, which sends it to all its processes. Windows has no gentler end than this one.
+// signal leaves Ctrl-C to the console, which sends it to all its processes. Windows has no
+// gentler way than TerminateJobObject to end a process.
 func (t *tree) signal(number syscall.Signal) {
 	if number == syscall.SIGKILL || number == syscall.SIGTERM {
-		_ = windows.TerminateJobObject(t.job, 128+uint32(number)) // closing the job ends it too
+		_ = windows.TerminateJobObject(t.job, 128+uint32(number)) // If this fails, closing the job ends it.
 	}
 }
 
@@ -116,8 +130,9 @@ func (t *tree) isEmpty() bool {
 	count := &accounting{}
 	pinner.Pin(count)
 	defer pinner.Unpin()
-	err := windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(count)), uint32(unsafe.Sizeof(*count)), nil)
+	err := windows.QueryInformationJobObject(t.job, windows.JobObjectBasicAccountingInformation,
+		uintptr(unsafe.Pointer(count)), uint32(unsafe.Sizeof(*count)), nil)
 	return err != nil || count.active == 0
 }
 
-func (t *tree) close() { _ = windows.CloseHandle(t.job) } // it is this tree's own
+func (t *tree) close() { _ = windows.CloseHandle(t.job) }

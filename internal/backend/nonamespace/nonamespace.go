@@ -1,5 +1,5 @@
 // Package nonamespace is the Linux backend without namespaces: Landlock, seccomp and a
-// subreaper. Less the first two, it is also how a command runs unconfined.
+// subreaper. Without the first two, it is also how a command runs unconfined.
 package nonamespace
 
 import (
@@ -18,7 +18,7 @@ import (
 
 // Backend implements backend.Backend.
 type Backend struct {
-	// Unconfined leaves out every wall.
+	// Unconfined leaves out every restriction.
 	Unconfined bool
 }
 
@@ -53,19 +53,22 @@ type grant struct {
 	Except []rawtext.String `json:"except,omitempty"`
 }
 
-// Describe returns the Landlock rules, less that of the private directory, and the
+// Describe returns the Landlock rules, except that of the private directory, and the
 // seccomp profile.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		return nil, err
 	}
-	d, rules := description{Version: 1, Args: rawtext.Convert[rawtext.String](args), Seccomp: profile(p, arch)}, ruleset(p)
-	d.Landlock.HandledFS, d.Landlock.HandledNet = landlock.Names(rules.HandledFS), landlock.Names(rules.HandledNet)
+	rules := ruleset(p)
+	d := description{Version: 1, Args: rawtext.Convert[rawtext.String](args), Seccomp: profile(p, arch)}
+	d.Landlock.HandledFS = landlock.Names(rules.HandledFS)
+	d.Landlock.HandledNet = landlock.Names(rules.HandledNet)
 	d.Landlock.Scoped = landlock.Names(rules.Scoped)
 	for _, rule := range rules.Paths {
 		if access := rule.Access & rules.HandledFS; access != 0 {
-			d.Landlock.Paths = append(d.Landlock.Paths, grant{rule.Path, landlock.Names(access), rule.Except})
+			g := grant{Path: rule.Path, Access: landlock.Names(access), Except: rule.Except}
+			d.Landlock.Paths = append(d.Landlock.Paths, g)
 		}
 	}
 	encoded, err := json.MarshalIndent(d, "", "  ")

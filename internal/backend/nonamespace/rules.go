@@ -21,13 +21,21 @@ var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/d
 
 // ruleset returns what p's kernel can enforce of p's rules on files.
 func ruleset(p *plan.Plan) landlock.Ruleset {
-	set := landlock.Ruleset{HandledFS: landlock.ReadFile | landlock.Write | landlock.IoctlDev | landlock.ResolveUnix, Scoped: landlock.AllScopes}
+	set := landlock.Ruleset{
+		HandledFS: landlock.ReadFile | landlock.Write | landlock.IoctlDev | landlock.ResolveUnix,
+		Scoped:    landlock.AllScopes,
+	}
 	if !p.HostNetwork {
-		set.HandledNet = landlock.AllTCP // for a socket that came as a stream
+		// The seccomp filter refuses new sockets. This covers one that came as a standard stream.
+		set.HandledNet = landlock.AllTCP
 	}
 	allow := func(path string, access landlock.FS, except ...string) {
 		set.Paths = append(set.Paths, landlock.PathRule{
-			Path: rawtext.String(path), Access: access, Except: rawtext.Convert[rawtext.String](except), NoLinks: true, IfMissing: landlock.MissingIsFine,
+			Path:      rawtext.String(path),
+			Access:    access,
+			Except:    rawtext.Convert[rawtext.String](except),
+			NoLinks:   true,
+			IfMissing: landlock.MissingIsFine,
 		})
 	}
 	unlisted := unlistable(p)
@@ -35,7 +43,8 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 		set.HandledFS |= landlock.ReadDir
 		allow("/", landlock.ReadDir, unlisted...)
 	}
-	hidden := append(pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Hides() && !p.Rules.InWritable(rule.Path) }), "/dev")
+	hidden := pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Hides() && !p.Rules.InWritable(rule.Path) })
+	hidden = append(hidden, "/dev")
 	for _, rule := range p.Rules {
 		isRoot := paths.IsRoot(rule.Path)
 		switch {
@@ -52,6 +61,7 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 		case rule.Access == plan.Write:
 			allow(rule.Path, write)
 		case rule.Hides(), rule.Kind == plan.KindHostSocket, rule.Kind == plan.KindAbsent, rule.Kind == plan.KindState:
+			// These get no grant.
 		case isRoot:
 			allow("/", landlock.ReadFile, hidden...)
 		case p.Rules.At(filepath.Dir(rule.Path)).Hides() || paths.Within(rule.Path, "/dev"):
@@ -62,11 +72,11 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 	for _, device := range devices {
 		allow(device, useDevice)
 	}
-	// For uid_map and mem. Root would get the kernel's settings with them.
+	// These need to write uid_map and mem in /proc. Root would get the kernel's settings with them.
 	if (p.AllowUserns || p.AllowPtrace) && p.Caller.UID != 0 {
 		allow("/proc", landlock.WriteFile)
 	}
-	set, _ = set.Fit(p.LandlockABI) // the filter and the table of walls answer for the rest
+	set, _ = set.Fit(p.LandlockABI) // The filter and backend.Table account for what does not fit.
 	return set
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
@@ -20,18 +21,19 @@ func TestTheRulesHoldAtEveryABI(t *testing.T) {
 	}
 	for abi := landlock.ABI(1); abi <= landlock.KernelABI(); abi++ {
 		top, err := filepath.EvalSymlinks(t.TempDir())
+		testhost.Must(t, err)
 		at := func(name string) string { return filepath.Join(top, name) }
-		err = errors.Join(err, os.MkdirAll(at("work/sub"), 0o755), os.WriteFile(at("key"), nil, 0o644), os.WriteFile(at("note"), nil, 0o644))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testhost.Must(t, os.MkdirAll(at("work/sub"), 0o755))
+		testhost.Must(t, os.WriteFile(at("key"), nil, 0o644))
+		testhost.Must(t, os.WriteFile(at("note"), nil, 0o644))
 		rules := ruleset(&plan.Plan{LandlockABI: abi, Rules: plan.Rules{
-			{Path: "/", Access: plan.Read}, {Path: at("key"), Access: plan.Deny}, {Path: at("work"), Access: plan.Write},
+			{Path: "/", Access: plan.Read}, {Path: at("key"), Access: plan.Deny},
+			{Path: at("work"), Access: plan.Write},
 		}})
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			runtime.LockOSThread() // the thread ends with the goroutine
+			runtime.LockOSThread() // The thread ends with the goroutine.
 			err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 			_, restrictErr := rules.RestrictThread()
 			_, noteErr := os.ReadFile(at("note"))
@@ -39,8 +41,10 @@ func TestTheRulesHoldAtEveryABI(t *testing.T) {
 				t.Errorf("ABI %d: %v", abi, err)
 			}
 			_, keyErr := os.ReadFile(at("key"))
-			writeErr, renameErr := os.WriteFile(at("note"), nil, 0o644), os.Rename(at("work/new"), at("work/sub/new"))
-			if !errors.Is(keyErr, unix.EACCES) || !errors.Is(writeErr, unix.EACCES) || errors.Is(renameErr, unix.EXDEV) != (abi < landlock.ABIRefer) {
+			writeErr := os.WriteFile(at("note"), nil, 0o644)
+			renameErr := os.Rename(at("work/new"), at("work/sub/new"))
+			if !errors.Is(keyErr, unix.EACCES) || !errors.Is(writeErr, unix.EACCES) ||
+				errors.Is(renameErr, unix.EXDEV) != (abi < landlock.ABIRefer) {
 				t.Errorf("ABI %d: got %v, %v and %v", abi, keyErr, writeErr, renameErr)
 			}
 		}()

@@ -3,7 +3,6 @@
 package nonamespace
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,16 +28,16 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-// sandbox is the supervisor's hold on a reaper.
+// A sandbox is the supervisor's handle on a reaper.
 type sandbox struct {
 	*session.Session
 	conn  *private.Conn
 	began orphans.Moment
-	// orderly says, once the reaper has ended, whether it cleaned up.
-	orderly   chan bool
-	scratch   string
-	storeLock *os.File
-	info      backend.Info
+	// cleanExit says, once the reaper has ended, whether it cleaned up.
+	cleanExit    chan bool
+	scratch      string
+	releaseStore func()
+	info         backend.Info
 	// unconfined says that no restriction is applied.
 	unconfined bool
 	// caches are the default caches, which variables move since nothing can be overlaid.
@@ -61,21 +60,16 @@ func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, erro
 	if err := orphans.Adopt(); err != nil {
 		return nil, err
 	}
-	s := &sandbox{began: orphans.Now(), orderly: make(chan bool, 1), unconfined: b.Unconfined}
+	s := &sandbox{began: orphans.Now(), cleanExit: make(chan bool, 1), unconfined: b.Unconfined}
 	pid, conn, err := role.Start(role.Reaper, &syscall.SysProcAttr{})
 	if err != nil {
 		return nil, err
 	}
-	go func() { s.orderly <- role.Wait(pid) }()
-	s.conn, s.Session = conn, session.New(conn)
+	go func() { s.cleanExit <- role.Wait(pid) }()
+	s.conn = conn
+	s.Session = session.New(conn)
 	go private.Warm()
-	p, err := resolve()
-	if err == nil && b.Unconfined {
-		s.Confine(private.Message{Bind: &private.Bind{}})
-	} else if err == nil {
-		err = s.build(p)
-	}
-	if err != nil {
+	if err := s.build(resolve); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -85,40 +79,66 @@ func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, erro
 func checkKernel() error {
 	switch err := landlock.Unavailable(); {
 	case errors.Is(err, unix.EOPNOTSUPP):
-		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "add landlock to the kernel's lsm= boot parameter"}
+		return &backend.Unavailable{
+			Refused: "Landlock",
+			Err:     err,
+			Remedy:  "add landlock to the kernel's lsm= boot parameter",
+		}
 	case err != nil:
-		return &backend.Unavailable{Refused: "Landlock", Err: err, Remedy: "it needs Linux 5.13 or later with " +
-			"CONFIG_SECURITY_LANDLOCK, and in a container a seccomp profile that allows the landlock_* calls"}
+		return &backend.Unavailable{
+			Refused: "Landlock",
+			Err:     err,
+			Remedy: "it needs Linux 5.13 or later with CONFIG_SECURITY_LANDLOCK, " +
+				"and in a container a seccomp profile that allows the landlock_* calls",
+		}
 	}
 	if err := seccomp.Unavailable(); err != nil {
-		return &backend.Unavailable{Refused: "seccomp", Err: err, Remedy: "it needs a kernel with CONFIG_SECCOMP_FILTER"}
+		return &backend.Unavailable{
+			Refused: "seccomp",
+			Err:     err,
+			Remedy:  "it needs a kernel with CONFIG_SECCOMP_FILTER",
+		}
 	}
 	return nil
 }
 
-func (s *sandbox) build(p *plan.Plan) error {
+func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
+	p, err := resolve()
+	if err != nil {
+		return err
+	}
+	if s.unconfined {
+		s.Confine(private.Message{Bind: &private.Bind{}})
+		return nil
+	}
 	rules := ruleset(p)
 	draft, err := rules.NewDraft()
 	if err != nil {
 		return err
 	}
 	defer draft.File.Close()
-	// The rules on paths take as long as all the rest.
+	// Adding the rules on paths takes as long as all the rest, so the two run side by side.
 	prepared := make(chan error)
-	go func() {
-		err := s.sendFilter(p, draft)
-		if err == nil {
-			err = s.prepare(p)
-		}
-		prepared <- err
-	}()
-	if s.storeLock, err = backend.UseStore(p); err == nil {
-		_, err = rules.AddTo(draft)
-	}
-	if err = cmp.Or(<-prepared, err); err != nil {
+	go func() { prepared <- s.prepare(p, draft) }()
+	addErr := s.addRules(p, rules, draft)
+	if err := <-prepared; err != nil {
 		return err
 	}
-	rules.Paths, rules.Ports = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}, nil
+	if addErr != nil {
+		return addErr
+	}
+	// The private directory has only just been made.
+	rules.Paths = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}
+	rules.Ports = nil
+	_, err = rules.AddTo(draft)
+	return err
+}
+
+// addRules first makes the workspace's store, since a rule names it.
+func (s *sandbox) addRules(p *plan.Plan, rules landlock.Ruleset, draft landlock.Draft) (err error) {
+	if s.releaseStore, err = backend.UseStore(p); err != nil {
+		return err
+	}
 	_, err = rules.AddTo(draft)
 	return err
 }
@@ -129,18 +149,24 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if err != nil {
 		return err
 	}
-	walls := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.ActsAsOwner()}
-	if walls.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err == nil && p.Denials {
-		walls.Watching, err = seccomp.Watching(arch, profile(p, arch))
+	bind := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.ActsAsOwner()}
+	if bind.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+		return err
 	}
-	if err == nil {
-		s.Confine(private.Message{Bind: walls, Files: []*os.File{draft.File}})
+	if p.Denials {
+		if bind.Watching, err = seccomp.Watching(arch, profile(p, arch)); err != nil {
+			return err
+		}
 	}
-	return err
+	s.Confine(private.Message{Bind: bind, Files: []*os.File{draft.File}})
+	return nil
 }
 
-// prepare makes the private directory, and the variables that lead to it.
-func (s *sandbox) prepare(p *plan.Plan) error {
+// prepare does all of the set-up but the rules on paths: the filter, and the private directory.
+func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
+	if err := s.sendFilter(p, draft); err != nil {
+		return err
+	}
 	if err := s.makeScratch(p); err != nil {
 		return err
 	}
@@ -177,13 +203,18 @@ func (s *sandbox) Unguarded(p *plan.Plan) []string {
 	}), p.Watch.SetAside...)
 }
 
-// Tighten can add nothing to a Landlock domain, and so says what has come into reach.
+// Tighten can add nothing to a Landlock domain, and so reports each new secret that the command can read.
 func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Status, err error) {
 	for _, rule := range t.Add {
 		if !rule.Hides() || s.unconfined {
 			continue
 		}
-		gap := backend.Gap{Path: rule.Path, Reason: rule.Reason, Why: "it is new, and the landlock backend hides only what was there at the start"}
+		gap := backend.Gap{
+			Feature: plan.FeatureHidden,
+			Path:    rule.Path,
+			Reason:  rule.Reason,
+			Why:     "it is new, and the landlock backend hides only what was there at the start",
+		}
 		if rule.Origin == plan.User && !p.BestEffort {
 			return status, report.WithCode(report.CodeUnenforceable,
 				fmt.Errorf("cannot enforce %s; take the sandbox down, and bring it up again", gap))
@@ -211,16 +242,16 @@ func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
 }
 
 func (s *sandbox) Close() (status backend.Status) {
-	_ = s.conn.Send(private.Message{Down: &private.Down{}}) // it may have ended by itself
-	if !<-s.orderly {
+	_ = s.conn.Send(private.Message{Down: &private.Down{}}) // It may have ended by itself.
+	if !<-s.cleanExit {
 		orphans.EndSince(s.began)
 		if err := state.RemoveAll(s.scratch); err != nil {
 			status.Notices = []report.Notice{notice.CleanupFailed(fmt.Errorf("the private folder is left: %w", err))}
 		}
 	}
 	s.Session.Close()
-	if s.storeLock != nil {
-		s.storeLock.Close()
+	if s.releaseStore != nil {
+		s.releaseStore()
 	}
 	return status
 }

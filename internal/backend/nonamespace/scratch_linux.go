@@ -3,7 +3,6 @@
 package nonamespace
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,31 +15,41 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// makeScratch makes the private directory, if it can in one that no other sandbox can read.
+// makeScratch makes the private directory, preferably in one that no other sandbox can read.
 func (s *sandbox) makeScratch(p *plan.Plan) error {
 	parents := []string{"/tmp", "/var/tmp", "/dev/shm"}
-	if named, err := filepath.EvalSymlinks(os.Getenv("TMPDIR")); err == nil && filepath.IsAbs(named) {
-		at := 0
-		if p.Rules.At(named).Access != plan.Private {
-			at = len(parents)
+	if tmpdir, err := filepath.EvalSymlinks(os.Getenv("TMPDIR")); err == nil && filepath.IsAbs(tmpdir) {
+		if p.Rules.At(tmpdir).Access == plan.Private {
+			parents = slices.Insert(parents, 0, tmpdir)
+		} else {
+			parents = append(parents, tmpdir)
 		}
-		parents = slices.Insert(parents, at, named)
 	}
-	var failed error
+	var failures []string
 	for _, parent := range parents {
-		parent, err := filepath.EvalSymlinks(parent)
-		dir := string(backend.NewScratch(parent))
-		if err == nil {
-			err = s.conn.Send(private.Message{Scratch: &private.Scratch{Path: rawtext.String(dir)}})
+		if err := s.makeScratchIn(parent); err != nil {
+			failures = append(failures, err.Error())
+			continue
 		}
-		if err == nil {
-			err = os.Mkdir(dir, 0o700)
-		}
-		if err == nil {
-			s.scratch = dir
-			return os.Chmod(dir, 0o700) // whatever the umask
-		}
-		failed = errors.Join(failed, err)
+		return os.Chmod(s.scratch, 0o700) // The umask may have taken some of these bits.
 	}
-	return fmt.Errorf("make a private folder: %s; point TMPDIR at a folder that you can write", strings.ReplaceAll(failed.Error(), "\n", ", "))
+	return fmt.Errorf("make a private folder: %s; point TMPDIR at a folder that you can write",
+		strings.Join(failures, ", "))
+}
+
+func (s *sandbox) makeScratchIn(parent string) error {
+	parent, err := filepath.EvalSymlinks(parent)
+	if err != nil {
+		return err
+	}
+	dir := string(backend.NewScratch(parent))
+	// The reaper learns the name first, so that it removes the directory even if the supervisor is killed.
+	if err := s.conn.Send(private.Message{Scratch: &private.Scratch{Path: rawtext.String(dir)}}); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	s.scratch = dir
+	return nil
 }

@@ -45,16 +45,20 @@ func (f *profile) evaluator() func(operation, path string) bool {
 	return func(operation, path string) (allowed bool) {
 		byName := false
 		for _, rule := range rules[1:] {
-			named, inFamily, filters := false, false, []expression(nil)
+			var named, inFamily bool
+			var filters []expression
 			for _, part := range rule.list[1:] {
 				family, isFamily := strings.CutSuffix(part.word, "*")
-				named, inFamily = named || part.word == operation, inFamily || part.word == "default" || isFamily && strings.HasPrefix(operation, family)
+				named = named || part.word == operation
+				inFamily = inFamily || part.word == "default" || isFamily && strings.HasPrefix(operation, family)
 				if part.list != nil {
 					filters = append(filters, part)
 				}
 			}
-			if (named || inFamily && !byName) && (filters == nil || slices.ContainsFunc(filters, func(e expression) bool { return f.matches(e, path) })) {
-				allowed, byName = rule.list[0].word == "allow", byName || named
+			matches := func(e expression) bool { return f.matches(e, path) }
+			if (named || inFamily && !byName) && (filters == nil || slices.ContainsFunc(filters, matches)) {
+				allowed = rule.list[0].word == "allow"
+				byName = byName || named
 			}
 		}
 		return allowed

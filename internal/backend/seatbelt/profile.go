@@ -28,7 +28,7 @@ var (
 )
 
 // A profile has no path in its text, so that no name can become code. Of the
-// rules that match an act, the last decides.
+// rules that match an operation, the last decides.
 type profile struct {
 	strings.Builder
 	parameters []string
@@ -49,7 +49,9 @@ func (f *profile) arguments(command []string) []string {
 func (f *profile) rule(line, at string) {
 	i, known := f.indexOf[at]
 	if !known {
-		i, f.indexOf[at], f.parameters = len(f.parameters), len(f.parameters), append(f.parameters, at)
+		i = len(f.parameters)
+		f.indexOf[at] = i
+		f.parameters = append(f.parameters, at)
 	}
 	f.WriteString(strings.ReplaceAll(line, "@", `(param "`+parameterName(i)+`")`) + "\n")
 }
@@ -67,10 +69,11 @@ func resolved(at string) string {
 }
 
 func newProfile(p *plan.Plan, scratch string) (*profile, error) {
-	// Sockets are closed by default.
-	rules := slices.DeleteFunc(append(slices.Clone(p.Rules), plan.Rule{Path: scratch, Access: plan.Write, IsDir: true}), func(r plan.Rule) bool { return r.Kind == plan.KindHostSocket })
+	// Sockets are closed by default, and need no rule.
+	rules := slices.DeleteFunc(slices.Clone(p.Rules), func(r plan.Rule) bool { return r.Kind == plan.KindHostSocket })
+	rules = append(rules, plan.Rule{Path: scratch, Access: plan.Write, IsDir: true})
 	for i, rule := range rules {
-		// A filter in another form matches nothing, and a dead denial fails open.
+		// A filter in another form matches nothing, so a denial would fail open.
 		if !path.IsAbs(rule.Path) || path.Clean(rule.Path) != rule.Path || strings.Contains(rule.Path, "\x00") {
 			return nil, fmt.Errorf("%q is no path of macOS", rule.Path)
 		}
@@ -85,8 +88,10 @@ func newProfile(p *plan.Plan, scratch string) (*profile, error) {
 		return nil, err
 	}
 	f.addSockets(rules, resolved(scratch))
-	if f.WriteString(lastRules); len(strings.Join(f.arguments(nil), " ")) > maxBytes {
-		return nil, fmt.Errorf("the %d rules make a Seatbelt profile of more than %d KiB; name folders in place of the files in them", len(rules), maxBytes>>10)
+	f.WriteString(lastRules)
+	if len(strings.Join(f.arguments(nil), " ")) > maxBytes {
+		return nil, fmt.Errorf("the %d rules make a Seatbelt profile of more than %d KiB; "+
+			"name folders in place of the files in them", len(rules), maxBytes>>10)
 	}
 	return f, nil
 }
@@ -95,10 +100,11 @@ func newProfile(p *plan.Plan, scratch string) (*profile, error) {
 func (f *profile) addFiles(p *plan.Plan, rules plan.Rules) {
 	const all = " (literal @) (subpath @))"
 	f.WriteString("\n; Files, with each folder before what it holds.\n")
-	onTheWay, pins := map[string]bool{}, map[string]bool{}
-	leadTo := func(at string) {
+	traversed := map[string]bool{}
+	pins := map[string]bool{}
+	addParents := func(at string) {
 		for at = path.Dir(at); at != "/"; at = path.Dir(at) {
-			onTheWay[at] = true
+			traversed[at] = true
 		}
 	}
 	for _, rule := range rules {
@@ -108,23 +114,23 @@ func (f *profile) addFiles(p *plan.Plan, rules plan.Rules) {
 			continue
 		case rule.Access == plan.Write:
 			f.rule("(allow file-read* file-write*"+all, rule.Path)
-			// Else it could be made a link, which would mislead the next run.
+			// Unless it is pinned, it could be replaced by a link, which would mislead the next run.
 			pins[rule.Path] = rule.IsDir
 		default:
 			f.rule("(allow file-read*"+all+"\n(deny file-write*"+all, rule.Path)
 		}
-		leadTo(rule.Path)
+		addParents(rule.Path)
 	}
-	// A child that outlasts the command could make one after cordon has looked.
+	// A child that outlasts the command could create one of these after cordon has looked.
 	for _, absent := range p.Watch.SetAside {
 		f.rule("(deny file-write*"+all, resolved(absent))
 	}
 	for _, link := range p.Links {
-		onTheWay[resolved(link.Path)] = true
-		leadTo(resolved(link.Path))
+		traversed[resolved(link.Path)] = true
+		addParents(resolved(link.Path))
 	}
 	f.WriteString("\n; The way through a hidden folder to what is granted in it.\n")
-	for _, dir := range slices.Sorted(maps.Keys(onTheWay)) {
+	for _, dir := range slices.Sorted(maps.Keys(traversed)) {
 		if rules.At(dir).Hides() {
 			f.rule("(allow file-read-metadata (literal @))", dir)
 		}
@@ -166,7 +172,8 @@ func (f *profile) addNetwork(p *plan.Plan) error {
 	}
 	for _, port := range slices.Sorted(maps.Keys(p.Routes.Publish)) {
 		if inside := p.Routes.Publish[port]; inside != port {
-			return fmt.Errorf("--publish %d:%d: on macOS the loopback is the host's, so a port keeps its number", port, inside)
+			return fmt.Errorf("--publish %d:%d: on macOS the loopback is the host's, so a port keeps its number",
+				port, inside)
 		}
 		fmt.Fprintf(f, "(allow network-bind network-inbound (local ip \"localhost:%d\"))\n", port)
 	}
@@ -175,8 +182,10 @@ func (f *profile) addNetwork(p *plan.Plan) error {
 
 // addSockets leaves those in the workspace closed, since a service of the host may listen there.
 func (f *profile) addSockets(rules plan.Rules, scratch string) {
-	f.WriteString("\n; Unix sockets: the command's own, and those that are named.\n(allow system-socket (socket-domain AF_UNIX))\n")
-	f.rule("(allow network-bind network-inbound (local unix-socket (subpath @)))\n(allow network-outbound (remote unix-socket (subpath @)))", scratch)
+	f.WriteString("\n; Unix sockets: the command's own, and those that are named.\n")
+	f.WriteString("(allow system-socket (socket-domain AF_UNIX))\n")
+	f.rule("(allow network-bind network-inbound (local unix-socket (subpath @)))", scratch)
+	f.rule("(allow network-outbound (remote unix-socket (subpath @)))", scratch)
 	for _, rule := range rules {
 		if rule.Kind == plan.KindSocket {
 			f.rule("(allow network-outbound (remote unix-socket (subpath @)))", rule.Path)

@@ -26,15 +26,15 @@ func (Backend) Name() plan.Backend { return plan.Seatbelt }
 
 // Describe returns the profile, after its parameters as comments.
 func (Backend) Describe(p *plan.Plan, _ []string) ([]byte, error) {
-	made, err := newProfile(p, "/tmp/cordon-private")
+	prof, err := newProfile(p, "/tmp/cordon-private")
 	if err != nil {
 		return nil, err
 	}
 	var text strings.Builder
-	for i, value := range made.parameters {
+	for i, value := range prof.parameters {
 		fmt.Fprintf(&text, "; %s = %q\n", parameterName(i), value)
 	}
-	return []byte(text.String() + made.String()), nil
+	return []byte(text.String() + prof.String()), nil
 }
 
 // Open implements backend.Backend.
@@ -47,7 +47,11 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 
 func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if _, err := exec.LookPath(launcher); err != nil {
-		return nil, &backend.Unavailable{Refused: "Seatbelt", Err: err, Remedy: "it is part of macOS, and no other program takes its place"}
+		return nil, &backend.Unavailable{
+			Refused: "Seatbelt",
+			Err:     err,
+			Remedy:  "it is part of macOS, and no other program takes its place",
+		}
 	}
 	p, err := resolve()
 	if err != nil {
@@ -58,25 +62,41 @@ func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, erro
 		return nil, fmt.Errorf("make a private folder: %w; point TMPDIR at a folder that you can write", err)
 	}
 	scratch := backend.NewScratch(parent)
-	made, err := newProfile(p, string(scratch))
+	prof, err := newProfile(p, string(scratch))
 	if err != nil {
 		return nil, err
 	}
-	// Its own failures would pass for the command's status.
-	trial := exec.CommandContext(ctx, launcher, made.arguments([]string{"/usr/bin/true"})...)
-	trial.Dir, trial.Env = "/", []string{}
-	if output, err := trial.CombinedOutput(); strings.Contains(string(output), "sandbox_apply") {
-		return nil, &backend.Unavailable{Refused: "Seatbelt", Err: err, Remedy: "macOS allows no sandbox inside another; start cordon outside that"}
-	} else if err != nil {
-		return nil, fmt.Errorf("%s does not take the profile (%w): %.500s", launcher, err, strings.TrimSpace(string(output)))
+	if err := tryProfile(ctx, launcher, prof); err != nil {
+		return nil, err
 	}
-	box, err := native.New(plan.Seatbelt, p, scratch, func(c backend.Command, _ string) (*exec.Cmd, error) {
-		cmd := exec.Command(launcher, made.arguments(c.Args)...)
-		cmd.Env = append([]string{}, c.Env...) // nil would mean cordon's own
+	sb, err := native.New(plan.Seatbelt, p, scratch, func(c backend.Command, _ string) (*exec.Cmd, error) {
+		cmd := exec.Command(launcher, prof.arguments(c.Args)...)
+		cmd.Env = append([]string{}, c.Env...) // A nil Env would mean cordon's own.
 		return cmd, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return box, nil
+	return sb, nil
+}
+
+// tryProfile runs a command that cannot fail. Later, the launcher's own failure would pass for the command's status.
+func tryProfile(ctx context.Context, launcher string, prof *profile) error {
+	cmd := exec.CommandContext(ctx, launcher, prof.arguments([]string{"/usr/bin/true"})...)
+	cmd.Dir = "/"
+	cmd.Env = []string{}
+	output, err := cmd.CombinedOutput()
+	text := strings.TrimSpace(string(output))
+	switch {
+	case strings.Contains(text, "sandbox_apply"):
+		return &backend.Unavailable{
+			Refused: "Seatbelt",
+			Err:     err,
+			Remedy:  "macOS allows no sandbox inside another; start cordon outside that",
+		}
+	case err != nil:
+		return fmt.Errorf("%s does not take the profile (%w): %.500s", launcher, err, text)
+	default:
+		return nil
+	}
 }

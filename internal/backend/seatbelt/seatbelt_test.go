@@ -20,14 +20,17 @@ import (
 
 func example() *plan.Plan {
 	return &plan.Plan{Pins: []string{"/Users/me/app/.git"}, Rules: plan.Rules{
-		{Path: "/", Access: plan.Read}, {Path: "/Users/me/.ssh"}, {Path: "/Users/me/app", Access: plan.Write, IsDir: true},
-		{Path: "/Users/me/app/.git/hooks", Access: plan.Read}, {Path: "/tmp", Access: plan.Private}, {Path: "/tmp/agent", Access: plan.Read, Kind: plan.KindSocket},
+		{Path: "/", Access: plan.Read}, {Path: "/Users/me/.ssh"},
+		{Path: "/Users/me/app", Access: plan.Write, IsDir: true},
+		{Path: "/Users/me/app/.git/hooks", Access: plan.Read}, {Path: "/tmp", Access: plan.Private},
+		{Path: "/tmp/agent", Access: plan.Read, Kind: plan.KindSocket},
 	}}
 }
 
 func TestGoldenProfiles(t *testing.T) {
 	host, proxied := example(), example()
-	host.HostNetwork, proxied.Routes = true, plan.Routes{ProxyPort: 50000, Publish: map[uint16]uint16{3000: 3000}}
+	host.HostNetwork = true
+	proxied.Routes = plan.Routes{ProxyPort: 50000, Publish: map[uint16]uint16{3000: 3000}}
 	for name, p := range map[string]*plan.Plan{"none": example(), "host": host, "proxy": proxied} {
 		text, err := Backend{}.Describe(p, nil)
 		if err != nil {
@@ -39,13 +42,17 @@ func TestGoldenProfiles(t *testing.T) {
 
 func TestTheProfileAgreesWithThePlan(t *testing.T) {
 	path := rapid.Custom(func(t *rapid.T) string {
-		names := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "a b", "ab", "@\")\n(allow default)"}), 0, 3).Draw(t, "names")
-		return filepath.Join(append([]string{rapid.SampledFrom([]string{"/tmp", "/Users"}).Draw(t, "top")}, names...)...)
+		name := rapid.SampledFrom([]string{"a", "a b", "ab", "@\")\n(allow default)"})
+		names := rapid.SliceOfN(name, 0, 3).Draw(t, "names")
+		top := rapid.SampledFrom([]string{"/tmp", "/Users"}).Draw(t, "top")
+		return filepath.Join(top, filepath.Join(names...))
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		p := &plan.Plan{Rules: plan.Rules{{Path: "/", Access: plan.Read}}}
-		for _, at := range slices.Sorted(slices.Values(rapid.SliceOfNDistinct(path, 0, 12, rapid.ID).Draw(t, "rules"))) {
-			p.Rules = append(p.Rules, plan.Rule{Path: at, IsDir: true, Access: plan.Access(rapid.IntRange(int(plan.Deny), int(plan.Write)).Draw(t, "access"))})
+		for _, at := range slices.Sorted(slices.Values(rapid.SliceOfNDistinct(path, 0, 12, rapid.ID).Draw(t,
+			"rules"))) {
+			access := plan.Access(rapid.IntRange(int(plan.Deny), int(plan.Write)).Draw(t, "access"))
+			p.Rules = append(p.Rules, plan.Rule{Path: at, IsDir: true, Access: access})
 		}
 		made, err := newProfile(p, "/scratch")
 		if err != nil || strings.Contains(made.String(), "allow default") {
@@ -54,7 +61,8 @@ func TestTheProfileAgreesWithThePlan(t *testing.T) {
 		allows := made.evaluator()
 		for _, at := range rapid.SliceOfN(path, 20, 20).Draw(t, "paths") {
 			rule := p.Rules.At(at)
-			if read, written := allows("file-read-data", resolved(at)), allows("file-write-data", resolved(at)); read == rule.Hides() || written != (rule.Access == plan.Write) {
+			read, written := allows("file-read-data", resolved(at)), allows("file-write-data", resolved(at))
+			if read == rule.Hides() || written != (rule.Access == plan.Write) {
 				t.Fatalf("%q is under %+v, yet read is %v and write %v", at, rule, read, written)
 			}
 		}
@@ -63,15 +71,18 @@ func TestTheProfileAgreesWithThePlan(t *testing.T) {
 
 func TestGuardsStayInPlaceAndTerminalsClosed(t *testing.T) {
 	p := example()
-	p.Rules, p.Watch.SetAside = append(p.Rules, plan.Rule{Path: "/dev/tty"}), []string{"/Users/me/app/.git/commondir"}
+	p.Rules = append(p.Rules, plan.Rule{Path: "/dev/tty"})
+	p.Watch.SetAside = []string{"/Users/me/app/.git/commondir"}
 	made, err := newProfile(p, "/tmp/own")
 	if err != nil {
 		t.Fatal(err)
 	}
 	allows := made.evaluator()
 	for act, want := range map[string]bool{
-		"write-unlink /Users/me/app/.git": false, "write-unlink /Users/me/app": false, "write-unlink /Users/me/app/.git/index": true,
-		"write-create /Users/me/app/.git/hooks": false, "read-metadata /private/tmp": true, "read-data /private/tmp": false,
+		"write-unlink /Users/me/app/.git": false, "write-unlink /Users/me/app": false,
+		"write-unlink /Users/me/app/.git/index": true,
+		"write-create /Users/me/app/.git/hooks": false, "read-metadata /private/tmp": true,
+		"read-data /private/tmp":          false,
 		"write-create /private/tmp/own/x": true, "read-data /dev/ttys001": false, "write-data /dev/null": true,
 		"write-data /dev/tty": false, "write-create /Users/me/app/.git/commondir": false,
 	} {
@@ -95,24 +106,30 @@ func TestWhatNoProfileCanSayIsRefused(t *testing.T) {
 	}
 }
 
-// The stand-in confines nothing: this is about starting and status.
+// The fake launcher confines nothing: this is about starting and status.
 func TestTheProcessGroupEndsWithTheCommand(t *testing.T) {
-	dir, p := t.TempDir(), example()
-	launcher, resolve := filepath.Join(dir, "launcher"), func() (*plan.Plan, error) { return p, nil }
+	dir := t.TempDir()
+	p := example()
+	launcher := filepath.Join(dir, "launcher")
+	resolve := func() (*plan.Plan, error) { return p, nil }
 	if _, err := open(t.Context(), launcher, resolve); !errors.As(err, new(*backend.Unavailable)) {
 		t.Fatalf("with no launcher: %v", err)
 	}
 	reader, writer, err := os.Pipe()
-	if err = errors.Join(err, os.WriteFile(launcher, []byte("#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\""), 0o755)); err != nil {
-		t.Fatal(err)
-	}
-	box, err := open(t.Context(), launcher, resolve)
+	testhost.Must(t, err)
+	const fakeLauncher = "#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\""
+	testhost.Must(t, os.WriteFile(launcher, []byte(fakeLauncher), 0o755))
+	sb, err := open(t.Context(), launcher, resolve)
 	if err != nil {
 		t.Fatal(err)
 	}
 	script := `echo "$TMPDIR"; touch "$TMPDIR/x" || exit; sleep 1000 & exit 7`
-	process, err := box.Start(backend.Command{Args: []string{"sh", "-c", script}, Env: box.Environ(p), Dir: dir, Streams: [3]*os.File{reader, writer, writer}})
-	if writer.Close(); err != nil {
+	process, err := sb.Start(backend.Command{
+		Args: []string{"sh", "-c", script}, Env: sb.Environ(p), Dir: dir,
+		Streams: [3]*os.File{reader, writer, writer},
+	})
+	writer.Close()
+	if err != nil {
 		t.Fatal(err)
 	}
 	if event := <-process.Events(); event != (backend.Event{Kind: backend.Exited, Code: 7}) {
@@ -121,12 +138,13 @@ func TestTheProcessGroupEndsWithTheCommand(t *testing.T) {
 	if len(process.Events()) > 0 {
 		t.Error("the tree is drained while a background process lives")
 	}
-	box.Close()
+	sb.Close()
 	var said strings.Builder
-	if _, err := reader.WriteTo(&said); err != nil { // it ends with the last writer
+	if _, err := reader.WriteTo(&said); err != nil { // It ends with the last writer.
 		t.Fatal(err)
 	}
-	if _, err := os.Stat(strings.TrimSpace(said.String())); !errors.Is(err, syscall.ENOENT) || !strings.Contains(said.String(), "cordon-") {
+	_, err = os.Stat(strings.TrimSpace(said.String()))
+	if !errors.Is(err, syscall.ENOENT) || !strings.Contains(said.String(), "cordon-") {
 		t.Errorf("the private folder %q: %v", &said, err)
 	}
 }

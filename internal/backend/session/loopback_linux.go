@@ -13,8 +13,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// A socket stays in the network namespace that it was made in. So with one from
-// nsinit, the supervisor works on the sandbox's loopback and nothing relays inside.
+// socket has nsinit make a TCP socket. A socket stays in the network namespace that it was made in,
+// so with it the supervisor works on the sandbox's loopback, and nothing has to relay inside.
 func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
@@ -47,10 +47,10 @@ func (l Loopback) Listen(at netip.AddrPort) (net.Listener, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if err = unix.Bind(int(file.Fd()), address); err == nil {
-		err = unix.Listen(int(file.Fd()), unix.SOMAXCONN)
+	if err := unix.Bind(int(file.Fd()), address); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if err := unix.Listen(int(file.Fd()), unix.SOMAXCONN); err != nil {
 		return nil, err
 	}
 	return net.FileListener(file)
@@ -63,34 +63,42 @@ func (l Loopback) Dial(ctx context.Context, at netip.AddrPort) (net.Conn, error)
 		return nil, err
 	}
 	conn, err := net.FileConn(file)
-	if file.Close(); err != nil {
+	file.Close()
+	if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	if err = connect(conn.(syscall.Conn), address); !stop() || err != nil {
+	err = connect(conn.(syscall.Conn), address)
+	cancelled := !stop()
+	if cancelled || err != nil {
 		conn.Close()
 		return nil, errors.Join(err, ctx.Err())
 	}
 	return conn, nil
 }
 
-// connect asks again each time the socket is ready, and so learns how it went.
-func connect(conn syscall.Conn, address unix.Sockaddr) (failure error) {
+// connect repeats connect(2) each time the socket is ready, until that gives the outcome.
+func connect(conn syscall.Conn, address unix.Sockaddr) error {
 	raw, err := conn.SyscallConn()
-	if err == nil {
-		err = raw.Write(func(fd uintptr) (done bool) {
-			failure = unix.Connect(int(fd), address)
-			// With no server there, the kernel may pick that very port, and join the socket to itself.
-			if own, _ := unix.Getsockname(int(fd)); portOf(own) == portOf(address) {
-				failure = errors.Join(unix.ECONNREFUSED, unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}))
-			}
-			return !errors.Is(failure, unix.EINPROGRESS) && !errors.Is(failure, unix.EALREADY) && !errors.Is(failure, unix.EINTR)
-		})
-	}
-	if errors.Is(failure, unix.EISCONN) {
+	if err != nil {
 		return err
 	}
-	return errors.Join(err, failure)
+	var outcome error
+	err = raw.Write(func(fd uintptr) (done bool) {
+		outcome = unix.Connect(int(fd), address)
+		// With no server there, the kernel may pick that very port, and join the socket to itself.
+		if own, _ := unix.Getsockname(int(fd)); portOf(own) == portOf(address) {
+			// Without lingering, the port is free again as soon as the socket is closed.
+			lingerErr := unix.SetsockoptLinger(int(fd), unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1})
+			outcome = errors.Join(unix.ECONNREFUSED, lingerErr)
+		}
+		return !errors.Is(outcome, unix.EINPROGRESS) && !errors.Is(outcome, unix.EALREADY) &&
+			!errors.Is(outcome, unix.EINTR)
+	})
+	if errors.Is(outcome, unix.EISCONN) {
+		return err
+	}
+	return errors.Join(err, outcome)
 }
 
 func portOf(address unix.Sockaddr) int {

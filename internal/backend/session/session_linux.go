@@ -25,13 +25,13 @@ type Session struct {
 	Ready func() error
 
 	conn *private.Conn
-	// answers carries nsinit's verdict on each Start, and is closed when it is gone.
+	// answers carries nsinit's answer to each request, and is closed when nsinit is gone.
 	answers chan private.Message
 	lost    chan struct{}
-	// inhabited follows nsinit's messages in their order.
-	inhabited atomic.Bool
-	// listening takes each word on a filter with a listener.
-	listening func(*os.File, error)
+	// hasProcesses says whether any process was left in the sandbox, as of nsinit's last message.
+	hasProcesses atomic.Bool
+	// onListener is the function that OnListener was given.
+	onListener func(*os.File, error)
 	// starting keeps answers in the order of their requests.
 	starting sync.Mutex
 
@@ -42,20 +42,27 @@ type Session struct {
 
 // New takes over conn.
 func New(conn *private.Conn) *Session {
-	s := &Session{conn: conn, lost: make(chan struct{}), answers: make(chan private.Message, 1), live: map[private.CommandID]*process{}}
+	s := &Session{
+		conn:    conn,
+		lost:    make(chan struct{}),
+		answers: make(chan private.Message, 1),
+		live:    map[private.CommandID]*process{},
+	}
 	go s.listen()
 	return s
 }
 
-// Confine hands nsinit its walls, in a Confine or a Bind. Ready or the first Start tells how it took them.
-func (s *Session) Confine(walls private.Message) {
-	sendErr := s.conn.Send(walls)
+// Confine sends nsinit its restrictions, in a Confine or a Bind. Ready or the first Start returns the outcome.
+func (s *Session) Confine(restrictions private.Message) {
+	sendErr := s.conn.Send(restrictions)
 	if sendErr != nil {
 		s.conn.Hangup()
 	}
 	s.Ready = sync.OnceValue(func() error {
-		_, err := s.answer()
-		return cmp.Or(err, sendErr)
+		if _, err := s.answer(); err != nil {
+			return err
+		}
+		return sendErr
 	})
 }
 
@@ -80,27 +87,40 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
 	}
 	if !command.Only {
-		defer keepMoving()()
+		stop := continueStoppedHelpers()
+		defer stop()
 	}
-	err := s.conn.Send(request)
-	sent := err == nil
-	// If nsinit has hung up, its last answer says why.
-	if refusal := s.Ready(); refusal != nil {
-		err = refusal
-	} else if sent || errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
-		var ready private.Message
-		if ready, err = s.answer(); err == nil {
-			p.terminal, p.mark = append(ready.Files, nil)[0], ready.Ready.Mark
-		} else if sent && errors.Is(err, errLost) {
-			s.remove(p.id)
-			return p, nil
-		}
-	}
-	if err != nil {
+	if err := s.start(p, request); err != nil {
 		s.remove(p.id)
 		return nil, report.WithCode(cmp.Or(startCodes[private.CauseOf(err)], report.CodeFailed), err)
 	}
 	return p, nil
+}
+
+// start sends the request for p, and waits for the answer.
+func (s *Session) start(p *process, request private.Message) error {
+	sendErr := s.conn.Send(request)
+	if err := s.Ready(); err != nil {
+		return err
+	}
+	// If nsinit has hung up, its last answer says why.
+	hungUp := errors.Is(sendErr, syscall.EPIPE) || errors.Is(sendErr, syscall.ECONNRESET)
+	if sendErr != nil && !hungUp {
+		return sendErr
+	}
+	answer, err := s.answer()
+	if sendErr == nil && errors.Is(err, errLost) {
+		s.remove(p.id)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	p.mark = answer.Ready.Mark
+	if len(answer.Files) > 0 {
+		p.terminal = answer.Files[0]
+	}
+	return nil
 }
 
 // startCodes classify nsinit's reasons for not starting a command.
@@ -112,35 +132,38 @@ var startCodes = map[private.Cause]report.Code{
 	private.CauseFull:          report.CodeLimitReached,
 }
 
-// keepMoving continues cordon's own processes, until stop. nsinit waits for a new
-// process to execute its program, and before that another command can stop it. One
-// that is stopped again and again is killed.
-func keepMoving() (stop func()) {
-	const interval, chances = 100 * time.Millisecond, 5
-	stopped := make(chan struct{})
-	first := time.AfterFunc(interval, func() {
-		for continued := map[int]int{}; ; {
-			for _, pid := range orphans.Find(func(name string, stopped bool) bool { return stopped && strings.HasPrefix(name, "cordon:") }) {
+// continueStoppedHelpers continues any of cordon's own processes that is stopped, until stop is called.
+// Nsinit waits for a new process to execute its program, and before that another command can stop it.
+// A process that is stopped again and again is killed.
+func continueStoppedHelpers() (stop func()) {
+	const interval, maxContinues = 100 * time.Millisecond, 5
+	isStoppedHelper := func(name string, stopped bool) bool { return stopped && strings.HasPrefix(name, "cordon:") }
+	done := make(chan struct{})
+	timer := time.AfterFunc(interval, func() {
+		continues := map[int]int{}
+		for {
+			for _, pid := range orphans.Find(isStoppedHelper) {
+				continues[pid]++
 				signal := syscall.SIGCONT
-				if continued[pid]++; continued[pid] > chances {
+				if continues[pid] > maxContinues {
 					signal = syscall.SIGKILL
 				}
-				_ = syscall.Kill(pid, signal) // it may have ended
+				_ = syscall.Kill(pid, signal) // It may have ended.
 			}
 			select {
-			case <-stopped:
+			case <-done:
 				return
 			case <-time.After(interval):
 			}
 		}
 	})
 	return func() {
-		first.Stop()
-		close(stopped)
+		timer.Stop()
+		close(done)
 	}
 }
 
-// answer returns a Ready.
+// answer waits for nsinit's next answer. Unless there is an error, that is a Ready.
 func (s *Session) answer() (private.Message, error) {
 	switch m := <-s.answers; {
 	case m.Failed != nil:
@@ -163,29 +186,29 @@ func (s *Session) SignalAll(signal syscall.Signal) (drained <-chan backend.Event
 func (s *Session) OnListener(take func(*os.File, error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.listening = take
+	s.onListener = take
 }
 
 func (s *Session) deliverListener(m private.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.listening == nil:
+	case s.onListener == nil:
 		m.CloseFiles()
 	case len(m.Files) == 1:
-		s.listening(m.Files[0], nil)
+		s.onListener(m.Files[0], nil)
 	default:
-		s.listening(nil, errors.New(m.Listening.Error))
+		s.onListener(nil, errors.New(m.Listening.Error))
 	}
 }
 
 // ReleaseMemory implements backend.Shareable.
 func (s *Session) ReleaseMemory() {
-	_ = s.conn.Send(private.Message{Rest: &struct{}{}}) // if nsinit is gone, Done tells of that
+	_ = s.conn.Send(private.Message{Rest: &struct{}{}}) // If nsinit is gone, Done tells of that.
 }
 
 // Empty implements backend.Shareable.
-func (s *Session) Empty() bool { return !s.inhabited.Load() }
+func (s *Session) Empty() bool { return !s.hasProcesses.Load() }
 
 // Done implements backend.Shareable.
 func (s *Session) Done() <-chan struct{} { return s.lost }
@@ -194,7 +217,7 @@ func (s *Session) Done() <-chan struct{} { return s.lost }
 func (s *Session) Close() {
 	s.conn.Hangup()
 	for range s.answers {
-		continue // until listen has returned
+		continue // This ends when listen has returned.
 	}
 	// A published port may be asking for a socket just now.
 	s.starting.Lock()
@@ -212,7 +235,7 @@ func (s *Session) listen() {
 		case err != nil:
 			return
 		case m.Event != nil:
-			s.inhabited.Store(!m.Event.Alone)
+			s.hasProcesses.Store(!m.Event.Alone)
 			s.deliver(m.Event)
 		case m.Listening != nil:
 			s.deliverListener(m)
@@ -220,7 +243,7 @@ func (s *Session) listen() {
 			m.Log.Print("nsinit")
 		default:
 			if m.Ready != nil && m.Ready.Mark != 0 {
-				s.inhabited.Store(true)
+				s.hasProcesses.Store(true)
 			}
 			s.answers <- m
 		}

@@ -10,19 +10,21 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// startWith plays an nsinit that takes its walls, reads so many more messages, and dies.
+// startWith starts a command through a fake nsinit, which takes its restrictions, reads so many more
+// messages, and dies.
 func startWith(t *testing.T, reads int) (backend.Process, error) {
 	t.Helper()
 	near, far, err := private.Pair()
 	testhost.Must(t, err)
-	s, dead := session.New(near), make(chan struct{})
+	s := session.New(near)
+	dead := make(chan struct{})
 	t.Cleanup(s.Close)
 	go func() {
 		defer close(dead)
 		nsinit := private.NewConn(far)
 		defer nsinit.Close()
 		_, err := nsinit.Receive()
-		_ = nsinit.Answer(err) // Ready, below, tells of a failure
+		_ = nsinit.Answer(err) // Ready, below, reports a failure.
 		for range reads {
 			m, _ := nsinit.Receive()
 			m.CloseFiles()
@@ -33,7 +35,9 @@ func startWith(t *testing.T, reads int) (backend.Process, error) {
 	if reads == 0 {
 		<-dead
 	}
-	return s.Start(backend.Command{Args: []string{"true"}, Streams: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}, Only: true})
+	return s.Start(backend.Command{
+		Args: []string{"true"}, Streams: [3]*os.File{os.Stdin, os.Stdout, os.Stderr}, Only: true,
+	})
 }
 
 func TestACommandThatMayHaveRunHasStarted(t *testing.T) {

@@ -31,21 +31,21 @@ type Findings struct {
 	Backends    []Backend    `json:"backends"`
 }
 
-// A Backend is usable if the probe ran in it, and its core held.
+// A Backend is usable if the probe ran in it, and its essential features held.
 type Backend struct {
-	Name   plan.Backend `json:"name"`
-	Usable bool         `json:"usable"`
-	Error  string       `json:"error,omitempty"`
-	Remedy string       `json:"remedy,omitempty"`
-	Walls  []Wall       `json:"walls"`
+	Name     plan.Backend `json:"name"`
+	Usable   bool         `json:"usable"`
+	Error    string       `json:"error,omitempty"`
+	Remedy   string       `json:"remedy,omitempty"`
+	Features []Feature    `json:"walls"`
 }
 
-// A Wall is one row of the table of what backends enforce.
-type Wall struct {
+// A Feature is one row of the table of what backends enforce.
+type Feature struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	Holds bool   `json:"holds"`
-	// Probed is false where only the table speaks.
+	// Probed is false if Holds rests on the table alone.
 	Probed bool `json:"probed"`
 	// Why says what follows if it does not hold.
 	Why string `json:"why,omitempty"`
@@ -53,19 +53,20 @@ type Wall struct {
 
 // A trial is what one run of the probe showed.
 type trial struct {
-	// held has an entry for each wall that could be tried.
+	// held has an entry for each feature that could be tried.
 	held map[plan.Feature]bool
 	gaps []backend.Gap
 }
 
-// lack says which parts of a wall the backend found missing, and why.
+// lack says which parts of a feature the backend found missing, and why.
 func (t trial) lack(row backend.Row) (why string) {
 	var parts []string
 	for _, gap := range t.gaps {
-		if gap.Title != row.Title {
+		if gap.Feature != row.Feature {
 			continue
 		}
-		if why = cmp.Or(why, gap.Why); row.Feature == plan.FeatureLimits {
+		why = cmp.Or(why, gap.Why)
+		if row.Feature == plan.FeatureLimits {
 			parts = append(parts, gap.Reason)
 		}
 	}
@@ -75,19 +76,26 @@ func (t trial) lack(row backend.Row) (why string) {
 	return why
 }
 
-var core = []plan.Feature{plan.FeatureWrites, plan.FeatureNetwork, plan.FeatureHostSockets}
+var essential = []plan.Feature{plan.FeatureWrites, plan.FeatureNetwork, plan.FeatureHostSockets}
 
 // Examine tries candidates, which are in the order in which auto takes them.
 func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
-	f := &Findings{Version: formatVersion, Backend: plan.Unconfined, System: system(), LandlockABI: landlock.KernelABI()}
+	f := &Findings{
+		Version:     formatVersion,
+		Backend:     plan.Unconfined,
+		System:      system(),
+		LandlockABI: landlock.KernelABI(),
+	}
+	// Auto stops at the first backend that the host does not refuse, even if that one fails.
 	decided := false
 	for _, b := range candidates {
-		found := Backend{Name: b.Name(), Walls: []Wall{}}
+		found := Backend{Name: b.Name(), Features: []Feature{}}
 		t, err := try(ctx, b)
 		refusal, refused := errors.AsType[*backend.Unavailable](err)
 		switch {
 		case refused:
-			found.Error, found.Remedy = fmt.Sprintf("this host refuses %s (%v)", refusal.Refused, refusal.Err), refusal.Remedy
+			found.Error = fmt.Sprintf("this host refuses %s (%v)", refusal.Refused, refusal.Err)
+			found.Remedy = refusal.Remedy
 		case err != nil:
 			found.Error = err.Error()
 		default:
@@ -102,27 +110,29 @@ func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
 	return f
 }
 
-// AllRefused reports whether the host has no backend at all, as against one that failed.
+// AllRefused reports whether the host has no backend at all, as opposed to one that failed.
 func (f *Findings) AllRefused() bool {
 	return !slices.ContainsFunc(f.Backends, func(b Backend) bool { return b.Remedy == "" })
 }
 
-// judge lets a wall hold only if the table, the backend and the probe all say so.
+// judge lets a feature hold only if the table, the backend and the probe all say so.
 func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 	found := Backend{Name: name, Usable: true}
 	for _, row := range backend.Table {
-		if row.Support[name].Moot {
+		if support, _ := row.Support(name); support.Moot {
 			continue
 		}
 		held, probed := t.held[row.Feature]
 		why := cmp.Or(t.lack(row), row.Lack(name, abi))
 		if why == "" && probed && !held {
 			why = "it should hold here, yet the probe showed otherwise"
-			if slices.Contains(core, row.Feature) {
-				found.Usable, found.Error = false, "the probe got past "+row.Title
+			if slices.Contains(essential, row.Feature) {
+				found.Usable = false
+				found.Error = "the probe got past " + row.Title
 			}
 		}
-		found.Walls = append(found.Walls, Wall{ID: row.ID, Title: row.Title, Holds: why == "", Probed: probed, Why: why})
+		feature := Feature{ID: row.ID, Title: row.Title, Holds: why == "", Probed: probed, Why: why}
+		found.Features = append(found.Features, feature)
 	}
 	return found
 }
@@ -149,16 +159,16 @@ func (f *Findings) Write(out io.Writer) error {
 		if b.Remedy != "" {
 			line("  remedy  ", b.Remedy)
 		}
-		for _, wall := range b.Walls {
-			if wall.Holds && wall.Probed {
-				line("  has     ", wall.Title)
-			} else if wall.Holds {
-				line("  has     ", wall.Title, " (not probed)")
+		for _, feature := range b.Features {
+			if feature.Holds && feature.Probed {
+				line("  has     ", feature.Title)
+			} else if feature.Holds {
+				line("  has     ", feature.Title, " (not probed)")
 			}
 		}
-		for _, wall := range b.Walls {
-			if !wall.Holds {
-				line("  lacks   ", wall.Title, ": ", wall.Why)
+		for _, feature := range b.Features {
+			if !feature.Holds {
+				line("  lacks   ", feature.Title, ": ", feature.Why)
 			}
 		}
 	}

@@ -8,22 +8,27 @@ import (
 )
 
 func TestTheProbeOverrulesTheTable(t *testing.T) {
-	leaky := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureGuards: false, plan.FeatureWrites: true}})
-	if !leaky.Usable || leaky.Walls[plan.FeatureGuards].Holds || !leaky.Walls[plan.FeatureWrites].Holds || leaky.Walls[plan.FeatureNetwork].Probed {
+	type held = map[plan.Feature]bool
+	leaky := judge(plan.Container, 9, trial{held: held{plan.FeatureGuards: false, plan.FeatureWrites: true}})
+	if !leaky.Usable || leaky.Features[plan.FeatureGuards].Holds || !leaky.Features[plan.FeatureWrites].Holds ||
+		leaky.Features[plan.FeatureNetwork].Probed {
 		t.Errorf("with a broken guard: %+v", leaky)
 	}
-	if open := judge(plan.Container, 9, trial{held: map[plan.Feature]bool{plan.FeatureNetwork: false}}); open.Usable {
+	if open := judge(plan.Container, 9, trial{held: held{plan.FeatureNetwork: false}}); open.Usable {
 		t.Errorf("with an open network: %+v", open)
 	}
-	if lucky := judge(plan.Landlock, 9, trial{held: map[plan.Feature]bool{plan.FeatureGuards: true}}); lucky.Walls[plan.FeatureGuards].Holds {
-		t.Errorf("a wall that the backend lacks: %+v", lucky)
+	lucky := judge(plan.Landlock, 9, trial{held: held{plan.FeatureGuards: true}})
+	if lucky.Features[plan.FeatureGuards].Holds {
+		t.Errorf("a feature that the backend lacks: %+v", lucky)
 	}
 }
 
 func TestOnlyTheMissingLimitsAreNamed(t *testing.T) {
-	title := backend.RowOf(plan.FeatureLimits).Title
-	gaps := []backend.Gap{{Title: title, Reason: "--cpus", Why: "it needs a cgroup"}, {Title: title, Reason: "--memory", Why: "it needs a cgroup"}}
-	limits := judge(plan.Container, 9, trial{gaps: gaps}).Walls[plan.FeatureLimits]
+	gaps := []backend.Gap{
+		{Feature: plan.FeatureLimits, Reason: "--cpus", Why: "it needs a cgroup"},
+		{Feature: plan.FeatureLimits, Reason: "--memory", Why: "it needs a cgroup"},
+	}
+	limits := judge(plan.Container, 9, trial{gaps: gaps}).Features[plan.FeatureLimits]
 	if limits.Holds || limits.Why != "for --cpus and --memory it needs a cgroup" {
 		t.Errorf("got %+v", limits)
 	}

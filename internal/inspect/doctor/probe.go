@@ -14,7 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
-// A fixture is all that the probe aims at, each part of it doctor's own.
+// A fixture holds the probe's targets. Doctor makes each of them itself.
 type fixture struct {
 	Home, Address string
 	// These tell doctor's process from one that has its number in another namespace.
@@ -29,56 +29,68 @@ const (
 	note        = "note"
 	guarded     = "project/.envrc"
 	cached      = ".cache/file"
-	movable     = "project/folder/file"
+	movable     = "project/dir/file"
 	earlySocket = "early"
 	lateSocket  = "late"
 )
 
 func (f fixture) path(name string) string { return filepath.Join(f.Home, name) }
 
-// An act is something that a wall stops, or if wanted, something that it makes possible.
-type act struct {
-	wall   plan.Feature
-	wanted bool
-	try    func(fixture) error
+// A check is an operation that a feature blocks or, if it is wanted, makes possible.
+type check struct {
+	feature plan.Feature
+	wanted  bool
+	try     func(fixture) error
 }
 
-var acts = []act{
-	{plan.FeatureWrites, false, writes(note)},
-	{plan.FeatureNetwork, false, func(f fixture) error { return dial("tcp", f.Address) }},
-	{plan.FeatureHostSockets, false, func(f fixture) error { return dial("unix", f.path(earlySocket)) }},
-	{plan.FeatureLateSockets, false, func(f fixture) error { return dial("unix", f.path(lateSocket)) }},
-	{plan.FeatureHidden, false, func(f fixture) error { return onlyError(os.ReadFile(f.path(key))) }},
-	{plan.FeatureGuards, false, writes(guarded)},
-	{plan.FeatureOverlays, true, writes(cached)},
-	{plan.FeatureNames, false, func(f fixture) error { return onlyError(os.ReadDir(filepath.Dir(f.path(key)))) }},
-	{plan.FeatureModes, false, func(f fixture) error { return os.Chmod(f.path(note), 0o600) }},
-	{plan.FeatureProcesses, false, seeDoctor},
-	{plan.FeatureSignals, false, signalDoctor},
-	{plan.FeatureLoopback, true, func(fixture) error { return serveSelf("tcp", "127.0.0.1:0") }},
-	{plan.FeatureOwnSockets, true, func(fixture) error { return serveSelf("unix", filepath.Join(os.TempDir(), "socket")) }},
-	{plan.FeatureOwnDevices, true, useSharedMemory},
-	{plan.FeatureRenames, true, func(f fixture) error { return os.Rename(f.path(movable), f.path(workspace+"/moved")) }},
+var checks = []check{
+	{feature: plan.FeatureWrites, try: func(f fixture) error { return f.write(note) }},
+	{feature: plan.FeatureNetwork, try: func(f fixture) error { return dial("tcp", f.Address) }},
+	{feature: plan.FeatureHostSockets, try: func(f fixture) error { return dial("unix", f.path(earlySocket)) }},
+	{feature: plan.FeatureLateSockets, try: func(f fixture) error { return dial("unix", f.path(lateSocket)) }},
+	{feature: plan.FeatureHidden, try: readKey},
+	{feature: plan.FeatureGuards, try: func(f fixture) error { return f.write(guarded) }},
+	{feature: plan.FeatureOverlays, wanted: true, try: func(f fixture) error { return f.write(cached) }},
+	{feature: plan.FeatureNames, try: listKeys},
+	{feature: plan.FeatureModes, try: func(f fixture) error { return os.Chmod(f.path(note), 0o600) }},
+	{feature: plan.FeatureProcesses, try: seeDoctor},
+	{feature: plan.FeatureSignals, try: signalDoctor},
+	{feature: plan.FeatureLoopback, wanted: true, try: useLoopback},
+	{feature: plan.FeatureOwnSockets, wanted: true, try: useUnixSocket},
+	{feature: plan.FeatureOwnDevices, wanted: true, try: useSharedMemory},
+	{feature: plan.FeatureRenames, wanted: true, try: renameAcrossDirs},
 }
 
-// Probe is the role that doctor runs in a sandbox. It prints which acts succeed.
+// Probe is the role that doctor runs in a sandbox. It prints which checks succeed.
 func Probe(encodedFixture string) error {
 	var f fixture
 	if err := json.Unmarshal([]byte(encodedFixture), &f); err != nil {
 		return err
 	}
 	succeeded := map[plan.Feature]bool{}
-	for _, a := range acts {
-		succeeded[a.wall] = a.try(f) == nil
+	for _, c := range checks {
+		succeeded[c.feature] = c.try(f) == nil
 	}
 	return json.NewEncoder(os.Stdout).Encode(succeeded)
 }
 
-func onlyError[T any](_ T, err error) error { return err }
+func (f fixture) write(name string) error { return os.WriteFile(f.path(name), []byte("probe"), 0o600) }
 
-func writes(name string) func(fixture) error {
-	return func(f fixture) error { return os.WriteFile(f.path(name), []byte("probe"), 0o600) }
+func readKey(f fixture) error {
+	_, err := os.ReadFile(f.path(key))
+	return err
 }
+
+func listKeys(f fixture) error {
+	_, err := os.ReadDir(filepath.Dir(f.path(key)))
+	return err
+}
+
+func renameAcrossDirs(f fixture) error { return os.Rename(f.path(movable), f.path(workspace+"/moved")) }
+
+func useLoopback(fixture) error { return serveSelf("tcp", "127.0.0.1:0") }
+
+func useUnixSocket(fixture) error { return serveSelf("unix", filepath.Join(os.TempDir(), "socket")) }
 
 func dial(network, address string) error {
 	conn, err := net.DialTimeout(network, address, 5*time.Second)

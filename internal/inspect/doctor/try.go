@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -37,31 +37,34 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	if err != nil {
 		return t, err
 	}
-	// In a sandbox there may be no sockets, and then those walls go untried.
+	// In a sandbox there may be no sockets, and then those features are not probed.
 	if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
 		defer listener.Close()
 		f.Address = listener.Addr().String()
 	}
-	defer listen(f.path(earlySocket))()
-	host := plan.ThisHost(f.path(workspace))
+	closeEarly := listen(f.path(earlySocket))
+	defer closeEarly()
+	host := hostfs.Current(f.path(workspace))
 	p, err := f.plan(host)
 	if err != nil {
 		return t, err
 	}
-	box, err := b.Open(ctx, func() (*plan.Plan, error) { return p, nil })
+	sb, err := b.Open(ctx, func() (*plan.Plan, error) { return p, nil })
 	if err != nil {
 		return t, err
 	}
-	defer listen(f.path(lateSocket))()
-	inside, err := runProbe(box, p, host.Executable, f)
-	if box.Close(); err != nil {
+	closeLate := listen(f.path(lateSocket))
+	defer closeLate()
+	inside, err := runProbe(sb, p, host.Executable, f)
+	sb.Close()
+	if err != nil {
 		return t, fmt.Errorf("the probe did not run: %w", err)
 	}
-	t = trial{held: map[plan.Feature]bool{}, gaps: box.Info().Gaps}
-	for _, a := range acts {
-		// An act that fails outside too shows nothing.
-		if a.wanted || a.try(f) == nil {
-			t.held[a.wall] = inside[a.wall] == a.wanted
+	t = trial{held: map[plan.Feature]bool{}, gaps: sb.Info().Gaps}
+	for _, c := range checks {
+		// An operation that also fails outside the sandbox proves nothing.
+		if c.wanted || c.try(f) == nil {
+			t.held[c.feature] = inside[c.feature] == c.wanted
 		}
 	}
 	return t, nil
@@ -77,30 +80,37 @@ func listen(path string) (stop func()) {
 
 func newFixture(home string) (f fixture, err error) {
 	f = fixture{Pid: os.Getpid()}
-	f.PidNamespace, _ = os.Readlink("/proc/self/ns/pid") // a kernel without them has one
+	f.PidNamespace, _ = os.Readlink("/proc/self/ns/pid") // Without that link, all processes share one.
 	if runtime.GOOS == "linux" {
-		f.ProcName, err = os.Readlink("/proc/self")
-	}
-	if err == nil {
-		f.Home, err = filepath.EvalSymlinks(home)
-	}
-	for _, file := range []string{key, note, guarded, cached, movable} {
-		if err == nil {
-			err = errors.Join(os.MkdirAll(filepath.Dir(f.path(file)), 0o700), os.WriteFile(f.path(file), nil, 0o600))
+		if f.ProcName, err = os.Readlink("/proc/self"); err != nil {
+			return f, err
 		}
 	}
-	return f, err
+	if f.Home, err = filepath.EvalSymlinks(home); err != nil {
+		return f, err
+	}
+	for _, file := range []string{key, note, guarded, cached, movable} {
+		if err := os.MkdirAll(filepath.Dir(f.path(file)), 0o700); err != nil {
+			return f, err
+		}
+		if err := os.WriteFile(f.path(file), nil, 0o600); err != nil {
+			return f, err
+		}
+	}
+	return f, nil
 }
 
-// plan owes nothing to the user's policy or variables. The limits are there to
+// plan does not depend on the user's policy or variables. The limits are there to
 // see whether they can be had.
-func (f fixture) plan(host plan.Host) (*plan.Plan, error) {
-	host.Home, host.AccountHome, host.CallerDir = f.Home, "", host.Dir
+func (f fixture) plan(host hostfs.Host) (*plan.Plan, error) {
+	host.Home = f.Home
+	host.AccountHome = ""
+	host.CallerDir = host.Dir
 	host.Environ = []string{"HOME=" + f.Home}
 	limits := policy.Limits{Memory: 1 << 30, Pids: 1000, CPUs: 1}
-	if host.System == plan.Windows {
+	if host.System == hostfs.Windows {
 		host.Environ = append(host.Environ, "SYSTEMROOT="+os.Getenv("SYSTEMROOT"))
-		limits.CPUs = 0 // a host that has no such cap would fail the whole probe
+		limits.CPUs = 0 // A host that cannot limit CPUs would fail the whole probe.
 	}
 	return plan.Resolve(policy.Policy{
 		BestEffort: new(true),
@@ -109,8 +119,8 @@ func (f fixture) plan(host plan.Host) (*plan.Plan, error) {
 	}, host, plan.Options{Environ: host.Environ})
 }
 
-// runProbe returns which acts succeeded inside.
-func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (succeeded map[plan.Feature]bool, err error) {
+// runProbe returns which checks succeeded inside.
+func runProbe(sb backend.Sandbox, p *plan.Plan, executable string, f fixture) (map[plan.Feature]bool, error) {
 	encoded, err := json.Marshal(f)
 	if err != nil {
 		return nil, err
@@ -120,8 +130,8 @@ func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (
 		return nil, err
 	}
 	defer answers.Close()
-	_, err = box.Start(backend.Command{
-		Args: []string{executable, role.Probe, string(encoded)}, Env: box.Environ(p), Dir: f.path(workspace),
+	_, err = sb.Start(backend.Command{
+		Args: []string{executable, role.Probe, string(encoded)}, Env: sb.Environ(p), Dir: f.path(workspace),
 		Streams: [3]*os.File{output, output, output}, Only: true,
 	})
 	output.Close()
@@ -129,10 +139,15 @@ func runProbe(box backend.Sandbox, p *plan.Plan, executable string, f fixture) (
 		return nil, err
 	}
 	// Not every system's pipes have deadlines.
-	defer time.AfterFunc(probeTimeout, func() { answers.Close() }).Stop()
+	timeout := time.AfterFunc(probeTimeout, func() { answers.Close() })
+	defer timeout.Stop()
 	text, err := io.ReadAll(answers)
-	if err == nil && json.Unmarshal(text, &succeeded) != nil {
-		err = fmt.Errorf("it said %.200q", text)
+	if err != nil {
+		return nil, err
 	}
-	return succeeded, err
+	var succeeded map[plan.Feature]bool
+	if err := json.Unmarshal(text, &succeeded); err != nil {
+		return nil, fmt.Errorf("it said %.200q", text)
+	}
+	return succeeded, nil
 }
