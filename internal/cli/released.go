@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -14,8 +15,8 @@ import (
 const releasedAPIFlag = "--embedded"
 
 var errRebuild = report.WithCode(report.CodeVersionMismatch, errors.New(
-	"this program was built with an older version of cordon's Go packages, which this cordon no longer serves; "+
-		"rebuild it with `go get github.com/cordon-sandbox/cordon@latest`, or set CORDON_BIN to the older cordon"))
+	"this program was built with the Go packages of cordon 0.1.0, which this cordon no longer serves; "+
+		"rebuild it with those of "+buildinfo.Version+", which needs no change to its source"))
 
 // refuseReleasedAPI returns nil unless args come from such a program.
 func refuseReleasedAPI(args []string) error {

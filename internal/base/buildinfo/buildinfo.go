@@ -4,7 +4,7 @@ package buildinfo
 import "runtime/debug"
 
 // Version is the release.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 // APILevel counts the changes to the flags, policy keys and report fields that
 // package sandbox relies on. They only grow, so a binary serves every caller
