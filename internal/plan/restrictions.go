@@ -87,7 +87,7 @@ func (r *resolver) addRestriction(s restriction) (_ glob.Pattern, isGlob bool, _
 	}
 	pattern, err := glob.Parse(base, rest)
 	if err != nil && exists {
-		return pattern, false, nil //nolint:nilerr // It names a file, so it need not be a valid pattern too.
+		return pattern, false, nil // It names a file, so it need not be a valid pattern too.
 	}
 	if err != nil {
 		return pattern, false, err

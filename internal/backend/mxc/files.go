@@ -33,13 +33,12 @@ func (g grants) add(path string, access plan.Access) {
 	}
 }
 
-func (g grants) nearest(path string) (found grant, exists bool) {
-	for _, at := range append([]string{path}, ancestors(path)...) {
-		if found, exists = g[fold(at)]; exists {
-			break
-		}
-	}
-	return found, exists
+// covers reports whether path, or a directory above it, has a grant.
+func (g grants) covers(path string) bool {
+	return slices.ContainsFunc(append(ancestors(path), path), func(at string) bool {
+		_, found := g[fold(at)]
+		return found
+	})
 }
 
 func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
@@ -71,7 +70,7 @@ func (h host) grantsOf(rules plan.Rules, temporary []string) (grants, error) {
 			continue // An empty or relative path names nothing to grant.
 		}
 		// A variable must not lift a restriction.
-		if _, closed := restricted.nearest(path); !closed || dir == h.scratch {
+		if !restricted.covers(path) || dir == h.scratch {
 			all[fold(path)] = grant{path: path, access: plan.Write}
 		}
 	}

@@ -59,11 +59,13 @@ func TestWalk(t *testing.T) {
 		got[match.Pattern] = append(got[match.Pattern], strings.TrimPrefix(match.Path, top+"/"))
 	}
 	for i, c := range cases {
-		if slices.Sort(got[i]); strings.Join(got[i], " ") != c[1] {
+		slices.Sort(got[i])
+		if strings.Join(got[i], " ") != c[1] {
 			t.Errorf("%s matches %q, want %s", c[0], got[i], c[1])
 		}
 	}
-	if slices.Sort(listed); len(slices.Compact(slices.Clone(listed))) != len(listed) {
+	slices.Sort(listed)
+	if len(slices.Compact(slices.Clone(listed))) != len(listed) {
 		t.Errorf("a folder was listed twice: %v", listed)
 	}
 }
@@ -95,7 +97,8 @@ func FuzzWalk(f *testing.F) {
 			if path == top || !matches(pattern.segments, strings.Split(path[len(top)+1:], "/")) {
 				return err
 			}
-			if want = append(want, path); entry.IsDir() {
+			want = append(want, path)
+			if entry.IsDir() {
 				return filepath.SkipDir
 			}
 			return nil
