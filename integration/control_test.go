@@ -188,10 +188,11 @@ func TestControlRunsManyCommandsOnOneConnection(t *testing.T) {
 }
 
 func TestControlRefusesBadMessagesAndGoesOn(t *testing.T) {
-	onEachTransport(t, func(t *testing.T, s *speaker) {
+	onEachTransport(t, func(_ *testing.T, s *speaker) {
 		for _, body := range []string{
 			`{}`, `{"argv":["true"]}`, `{"args":["true"],"unconfined":true}`, `{"args":["true"],"name":"other"}`,
-			`{"args":["true"],"policy":{"net":{"mode":"host"}}}`, `{"args":["true"],"detach":true}`, `{"args":["\u0000"]}`,
+			`{"args":["true"],"policy":{"net":{"mode":"host"}}}`, `{"args":["true"],"detach":true}`,
+			`{"args":["\u0000"]}`,
 		} {
 			s.send("run", 1, body)
 			s.done(1, 125, report.CodeBadRequest)

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/remote"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -54,7 +54,7 @@ func (p place) sh(script string) string {
 	return p.output(p.command("cordon", "--", "sh", "-c", script))
 }
 
-func (p place) status() (up []remote.Info) {
+func (p place) status() (up []control.SandboxInfo) {
 	p.t.Helper()
 	must(p.t, json.Unmarshal([]byte(p.output(p.cordon("status", "--json"))), &up))
 	return up

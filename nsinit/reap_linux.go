@@ -91,7 +91,7 @@ func (s *server) reap() error {
 		}
 	}
 	for _, event := range events {
-		event.Alone = empty
+		event.Empty = empty
 		if err := s.conn.Send(private.Message{Event: &event}); err != nil {
 			return err
 		}

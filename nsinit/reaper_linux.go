@@ -68,7 +68,7 @@ func closeOnExec() error {
 // reaper is the confiner without namespaces. It restricts one thread, and starts commands from that.
 type reaper struct {
 	conn         *private.Conn
-	restrictions *private.Bind
+	restrictions *private.ConfineReaper
 	// ruleset has no File if the commands are to run unconfined.
 	ruleset landlock.Draft
 	// thread is the restricted one, while it exists.
@@ -84,8 +84,8 @@ func (r *reaper) handle(m private.Message) error {
 	case m.Scratch != nil:
 		r.scratchDir = string(m.Scratch.Path)
 		return nil
-	case m.Bind != nil && r.restrictions == nil:
-		err := r.setRestrictions(m.Bind, m.Files)
+	case m.ConfineReaper != nil && r.restrictions == nil:
+		err := r.setRestrictions(m.ConfineReaper, m.Files)
 		// This fails if the supervisor is dead. Reading goes on, since its Scratch may still be in the socket.
 		_ = r.conn.Answer(err)
 		return nil
@@ -101,7 +101,7 @@ func (r *reaper) handle(m private.Message) error {
 }
 
 // setRestrictions loads at once what applies to the whole process, and keeps the rest for restrictThread.
-func (r *reaper) setRestrictions(restrictions *private.Bind, files []*os.File) error {
+func (r *reaper) setRestrictions(restrictions *private.ConfineReaper, files []*os.File) error {
 	if len(files) == 1 {
 		r.ruleset = landlock.Draft{File: files[0], HandledFS: restrictions.HandledFS}
 		if err := setNoNewPrivileges(); err != nil {
@@ -167,7 +167,7 @@ func (r *reaper) restrictThread(streams []*os.File, only bool) error {
 	if err := r.ruleset.RestrictThread(streams...); err != nil {
 		return err
 	}
-	if err := dropCapabilities(r.restrictions.StandIn); err != nil {
+	if err := dropCapabilities(r.restrictions.ActAsOwner); err != nil {
 		return fmt.Errorf("drop capabilities: %w", err)
 	}
 	if len(r.restrictions.Watching) == 0 {

@@ -127,7 +127,7 @@ func (s *server) handle(m private.Message) error {
 	case m.Foreground != nil:
 		s.foreground(m.Foreground.ID)
 		return nil
-	case m.Rest != nil:
+	case m.Idle != nil:
 		role.ReleaseMemory()
 		return nil
 	case m.Signal != nil:
@@ -141,7 +141,7 @@ func (s *server) handle(m private.Message) error {
 // files are the standard streams that are no terminal, and then the files that the command inherits.
 func (s *server) start(request *private.Start, files []*os.File) error {
 	streamCount := max(0, len(files)-len(request.Inherited))
-	streams, reopened, err := s.confiner.prepare(slices.Clip(files[:streamCount]), request.Last)
+	streams, reopened, err := s.confiner.prepare(slices.Clip(files[:streamCount]), request.Only)
 	if err != nil {
 		return s.conn.Answer(err)
 	}
@@ -161,7 +161,7 @@ func (s *server) start(request *private.Start, files []*os.File) error {
 	}
 	defer ready.CloseFiles()
 	s.running[pid] = c
-	if request.Last {
+	if request.Only {
 		s.onlyCommandStarted = true
 		s.draining[request.ID] = drain{wholeSandbox: true}
 	} else {
@@ -180,11 +180,11 @@ func forkFor(request *private.Start) forkFunc {
 // launch starts a command under the sandbox's restrictions. tty is its controlling terminal, or nil.
 func (s *server) launch(request *private.Start, fork forkFunc, streams, inherited []*os.File, tty *os.File,
 ) (pid int, err error) {
-	if !request.Last {
+	if !request.Only {
 		restore := markOf(request.ID).setOnSelf()
 		defer restore()
 	}
-	return s.confiner.startConfined(streams, request.Last, func() (int, error) {
+	return s.confiner.startConfined(streams, request.Only, func() (int, error) {
 		return spawn(fork, request, slices.Concat(streams, inherited), tty)
 	})
 }

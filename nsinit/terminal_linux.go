@@ -21,7 +21,7 @@ func (s *server) launchOnTerminal(c *command, request *private.Start, files, inh
 		return 0, nil, private.Because(private.CauseTerminal, err)
 	}
 	fork := forkFor(request)
-	if request.Last {
+	if request.Only {
 		// This process leads the session of a sandbox's only command.
 		s.terminal = slave
 		if err := unix.IoctlSetInt(int(slave.Fd()), unix.TIOCSCTTY, 0); err != nil {

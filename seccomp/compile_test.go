@@ -58,8 +58,8 @@ func (in interpreter) call(audit, nr uint32, args ...uint64) uint32 {
 
 func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 	for _, arch := range allArchitectures {
-		filter := interpret(t, Profile(arch, Options{Bare: &Bare{}}), arch)
-		for _, r := range rulesFor(Options{Bare: &Bare{}}) {
+		filter := interpret(t, Profile(arch, Options{NoNamespaces: &NoNamespaces{}}), arch)
+		for _, r := range rulesFor(Options{NoNamespaces: &NoNamespaces{}}) {
 			if r.why == "" {
 				t.Errorf("%v has no reason", r.names)
 			}
@@ -93,7 +93,7 @@ func TestTheListenersCallsAreThoseThatAreTrapped(t *testing.T) {
 	everTrapped := map[string]bool{}
 	for _, arch := range allArchitectures {
 		audit := architectures[arch].audit
-		for _, options := range []Options{{}, {NotRoot: true, Ptrace: true}, {Bare: &Bare{}}} {
+		for _, options := range []Options{{}, {NotRoot: true, Ptrace: true}, {NoNamespaces: &NoNamespaces{}}} {
 			program, err := Watching(arch, Profile(arch, options))
 			if err != nil {
 				t.Fatal(err)
@@ -260,9 +260,11 @@ func TestABadProfileIsNamed(t *testing.T) {
 
 func TestSocketsAndTruncationWithoutNamespaces(t *testing.T) {
 	const socket, socketpair, openat, prlimit, cloexec = 41, 53, 257, 302, 0x80000
-	old, recent, networked := Bare{}, Bare{LandlockTruncate: true, LandlockSockets: true}, Bare{HostNetwork: true}
+	old := NoNamespaces{}
+	recent := NoNamespaces{LandlockTruncate: true, LandlockSockets: true}
+	networked := NoNamespaces{HostNetwork: true}
 	for name, c := range map[string]struct {
-		bare    Bare
+		bare    NoNamespaces
 		nr      uint32
 		args    []uint64
 		allowed bool
@@ -287,7 +289,7 @@ func TestSocketsAndTruncationWithoutNamespaces(t *testing.T) {
 		"read another's limit":     {old, prlimit, []uint64{9, 7, 0, 0x1000}, true},
 		"set another's limit":      {old, prlimit, []uint64{9, 7, 1 << 32}, false},
 	} {
-		filter := interpret(t, Profile(AMD64, Options{NotRoot: true, Bare: &c.bare}), AMD64)
+		filter := interpret(t, Profile(AMD64, Options{NotRoot: true, NoNamespaces: &c.bare}), AMD64)
 		if got := filter.call(0xc000003e, c.nr, c.args...); (got == retAllow) != c.allowed {
 			t.Errorf("%s gives %#x", name, got)
 		}

@@ -39,8 +39,8 @@ type Options struct {
 	NotRoot bool
 	// Ptrace allows debuggers, and Userns nested namespaces.
 	Ptrace, Userns bool
-	// Bare, if set, adds the rules that stand in for namespaces.
-	Bare *Bare
+	// NoNamespaces, if set, adds the rules that stand in for namespaces.
+	NoNamespaces *NoNamespaces
 }
 
 func notRoot(o Options) bool  { return o.NotRoot }
@@ -155,7 +155,7 @@ func setIDRules(bit uint64, why string, unless func(Options) bool) []rule {
 }
 
 func rulesFor(options Options) []rule {
-	if options.Bare == nil {
+	if options.NoNamespaces == nil {
 		const why = "a set-user-ID file of root's would give root to anyone on the host"
 		return slices.Concat(denied, setIDRules(setUID, why, notRoot))
 	}

@@ -37,7 +37,7 @@ func ObservedCalls() []string { return namesOf(observed) }
 
 // RefusedCalls returns all other calls that such a filter can trap. Its listener must fail them with EPERM.
 func RefusedCalls() []string {
-	every := slices.Concat(rulesFor(Options{}), rulesFor(Options{Bare: &Bare{}}))
+	every := slices.Concat(rulesFor(Options{}), rulesFor(Options{NoNamespaces: &NoNamespaces{}}))
 	refusing := slices.DeleteFunc(every, func(r rule) bool { return r.errno != eperm })
 	return slices.DeleteFunc(namesOf(refusing), isObserved)
 }

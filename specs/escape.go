@@ -65,7 +65,7 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 		out.Cordon.Pins = each(s.Cordon.Pins)
 		out.Cordon.SetAside = each(s.Cordon.SetAside)
 		if state := s.Cordon.State; state != nil {
-			out.Cordon.State = &State{Folder: f(state.Folder), Workspace: f(state.Workspace)}
+			out.Cordon.State = &State{Dir: f(state.Dir), Workspace: f(state.Workspace)}
 		}
 		out.Cordon.Symlinks = nil
 		for _, link := range s.Cordon.Symlinks {

@@ -58,7 +58,7 @@ type Extension struct {
 
 // State names cordon's state directory, and the workspace whose part of it is used.
 type State struct {
-	Folder    string `json:"folder"`
+	Dir       string `json:"folder"`
 	Workspace string `json:"workspace"`
 }
 

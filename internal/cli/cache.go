@@ -14,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -58,9 +59,9 @@ type cacheRow struct {
 	Bytes     int64  `json:"bytes"`
 }
 
-func keptStores() (plan.Host, []state.Store, error) {
+func keptStores() (hostfs.Host, []state.Store, error) {
 	dir, _ := os.Getwd() // Only a relative path needs it, and then says so.
-	host := plan.ThisHost(dir)
+	host := hostfs.Current(dir)
 	if host.StateDir() == "" {
 		return host, nil, nil
 	}
@@ -115,7 +116,7 @@ func clearCaches(workspaces []string, all bool) error {
 	return err
 }
 
-func chooseStores(host plan.Host, stores []state.Store, workspaces []string) (chosen []state.Store, err error) {
+func chooseStores(host hostfs.Host, stores []state.Store, workspaces []string) (chosen []state.Store, err error) {
 	if len(workspaces) == 0 {
 		here, err := plan.Workspace(policy.Policy{}, host)
 		if err != nil {

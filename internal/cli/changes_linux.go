@@ -21,7 +21,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
@@ -72,7 +72,7 @@ func changesCommand() *cli.Command {
 }
 
 func (o *changesOptions) listSets() error {
-	heads, err := changes.Pending(plan.ThisHost("").StateDir())
+	heads, err := changes.Pending(hostfs.Current("").StateDir())
 	if err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (o *changesOptions) withSet(c *cli.Context, act changesAction) error {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return err
 	}
-	stateDir := plan.ThisHost(dir).StateDir()
+	stateDir := hostfs.Current(dir).StateDir()
 	args := c.Args().Slice()
 	id := c.Args().First()
 	if slices.Contains(args, "") {
@@ -197,7 +197,7 @@ func printRows(rows []changeRow) error {
 }
 
 func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
-	options := changes.Options{Host: plan.ThisHost(string(s.Workspace)), Force: o.force}
+	options := changes.Options{Host: hostfs.Current(string(s.Workspace)), Force: o.force}
 	shown := false
 	if terminal.Is(os.Stderr) {
 		// An apply that is over in a moment shows no progress.

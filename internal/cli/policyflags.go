@@ -13,7 +13,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -162,5 +162,5 @@ func (o *policyOptions) checkOutputDir(output string) error {
 	for _, path := range o.policy.Files.Write {
 		writable = append(writable, paths.Anchor(path, dir))
 	}
-	return plan.ThisHost(dir).CheckLinks(output, writable...)
+	return hostfs.Current(dir).CheckLinks(output, writable...)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -24,7 +24,7 @@ func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) 
 	request := c.Request
 	request.Stdin = false
 	if request.Env == nil {
-		request.Env = plan.ExactEnviron()
+		request.Env = env.Exact()
 	}
 	if request.Dir, err = control.Absolute(request.Dir); err != nil {
 		return err

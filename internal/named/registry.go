@@ -13,7 +13,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/notice"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -35,7 +35,7 @@ type record struct {
 // its supervisor keeps locked, so one that is not locked has ended. The zero value holds none.
 type registry struct{ state state.Dir }
 
-func userRegistry() registry { return registry{state: plan.ThisHost("").StateDir()} }
+func userRegistry() registry { return registry{state: hostfs.Current("").StateDir()} }
 
 // checkName refuses what is not a plain file name on every system.
 func checkName(name string) error {

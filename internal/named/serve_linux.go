@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
+	"github.com/cordon-sandbox/cordon/internal/base/filewatch"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
@@ -170,11 +171,9 @@ func (s *service) awaitEnd(ctx context.Context) {
 
 // watchRemovals yields when an entry of dir is removed. Where dnotify is missing, it never does.
 func watchRemovals(dir *os.File) <-chan os.Signal {
-	const dnDelete, dnMultishot = 0x8, 0x80000000
-	removals, events := make(chan os.Signal, 1), uint32(dnDelete|dnMultishot)
+	removals := make(chan os.Signal, 1)
 	signal.Notify(removals, unix.SIGIO)
-	_, _ = unix.FcntlInt(dir.Fd(), unix.F_SETOWN, os.Getpid())
-	_, _ = unix.FcntlInt(dir.Fd(), unix.F_NOTIFY, int(events))
+	_ = filewatch.SignalOn(int(dir.Fd()), filewatch.Deleted)
 	return removals
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -130,7 +130,7 @@ func withCacheSettings(host hostfs.Host) hostfs.Host {
 		value := host.Variable(setting.Key)
 		if setting.File != "" {
 			if _, isRead := texts[setting.File]; !isRead {
-				texts[setting.File], _ = textfile.ReadUntrusted(host.Path(setting.File))
+				texts[setting.File], _ = untrusted.Read(host.Path(setting.File))
 			}
 			value = settingIn(texts[setting.File], setting.Key)
 		}

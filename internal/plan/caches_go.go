@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
@@ -47,6 +47,6 @@ func (r *resolver) goSetting(name string) string {
 	if value := r.plan.envRules.Value(r.options.Environ, name); value != "" {
 		return value
 	}
-	text, _ := textfile.ReadUntrusted(r.host.Path("$GOENV"))
+	text, _ := untrusted.Read(r.host.Path("$GOENV"))
 	return settingIn(credential.Redact(text), name)
 }

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -57,7 +57,7 @@ func (r *resolver) redact(path, reason string) {
 	if hostfs.IsMissing(path) {
 		return
 	}
-	text, err := textfile.ReadUntrusted(path)
+	text, err := untrusted.Read(path)
 	if err != nil {
 		return
 	}
@@ -130,7 +130,7 @@ func (r *resolver) copyGitConfig() {
 			text = rule.Text
 			needed = true
 		} else {
-			text, _ = textfile.ReadUntrusted(path)
+			text, _ = untrusted.Read(path)
 		}
 		text = gitrepo.ReplaceIncludes(text, func(included string) string {
 			return copyName(gitrepo.ExpandPath(included, filepath.Dir(path), r.host.Home))

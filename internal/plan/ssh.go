@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
@@ -88,7 +88,7 @@ func (r *resolver) showSSHFile(path string) string {
 		return ""
 	}
 	// A file that is too large to read is shown all the same: it is a known_hosts, and no key.
-	text, err := textfile.ReadUntrusted(loc.Path)
+	text, err := untrusted.Read(loc.Path)
 	if errors.Is(err, fs.ErrPermission) || credential.HoldsPrivateKey(text) {
 		return ""
 	}
@@ -143,7 +143,7 @@ func (r *resolver) prependToSSHConfig(lines string) bool {
 	if err != nil || r.rules.at(loc.Path).Access != Read || r.host.System.LacksNamespaces() {
 		return false
 	}
-	text, err := textfile.ReadUntrusted(loc.Path)
+	text, err := untrusted.Read(loc.Path)
 	if err != nil {
 		return false
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 )
 
@@ -188,7 +189,7 @@ func (in *Instance) Workspace() string {
 }
 
 // InSandbox reports whether this process runs inside another cordon's sandbox.
-func InSandbox() bool { return os.Getenv(plan.SandboxVariable) != "" }
+func InSandbox() bool { return os.Getenv(env.SandboxVariable) != "" }
 
 // An Ending is what only the end of a sandbox reveals.
 type Ending struct {

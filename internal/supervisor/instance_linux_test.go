@@ -18,7 +18,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/notice"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -39,7 +39,7 @@ func newRig(t *testing.T) *rig {
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_STATE_HOME", filepath.Join(home, "state"))
 	t.Setenv("XDG_CONFIG_HOME", filepath.Join(home, "config"))
-	t.Setenv(plan.SandboxVariable, "")
+	t.Setenv(env.SandboxVariable, "")
 	r := &rig{t: t, workspace: filepath.Join(home, "project"), sandbox: fake.NewSandbox()}
 	testhost.Must(t, os.Mkdir(r.workspace, 0o755))
 	return r
@@ -152,7 +152,10 @@ func TestWhatOutlivesACommand(t *testing.T) {
 			single: []string{"signal 10 to command", kill},
 			named:  []string{"signal 10 to command"},
 		},
-		"a SIGINT of its own": {act: func(p *fake.Process, _ Job) { p.Post(backend.Killed, 2) }, single: []string{kill}},
+		"a SIGINT of its own": {
+			act:    func(p *fake.Process, _ Job) { p.Post(backend.Killed, 2) },
+			single: []string{kill},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -220,11 +223,14 @@ func TestTheEndOfASandboxExplainsItsCommands(t *testing.T) {
 		status   int
 		code     report.Code
 	}{
-		"killed":       {act: vanish, outcome: report.Signalled, status: 137, code: report.CodeSandboxKilled},
-		"a lost guard": {act: vanish, last: backend.Status{Err: guardLost}, outcome: report.Signalled, status: 137, code: report.CodeGuardLost},
-		"starved":      {act: vanish, last: backend.Status{OOMKills: 1}, outcome: report.OOM, status: 137},
-		"it failed":    {act: exit(2), last: backend.Status{OOMKills: 1}, outcome: report.OOM, status: 2},
-		"it survived":  {act: exit(0), last: backend.Status{OOMKills: 1}, outcome: report.Exited},
+		"killed": {act: vanish, outcome: report.Signalled, status: 137, code: report.CodeSandboxKilled},
+		"a lost guard": {
+			act: vanish, last: backend.Status{Err: guardLost},
+			outcome: report.Signalled, status: 137, code: report.CodeGuardLost,
+		},
+		"starved":     {act: vanish, last: backend.Status{OOMKills: 1}, outcome: report.OOM, status: 137},
+		"it failed":   {act: exit(2), last: backend.Status{OOMKills: 1}, outcome: report.OOM, status: 2},
+		"it survived": {act: exit(0), last: backend.Status{OOMKills: 1}, outcome: report.Exited},
 		"no program": {
 			startErr: report.WithCode(report.CodeNotFound, errors.New("x: command not found")),
 			outcome:  report.SetupFailed, status: 127, code: report.CodeNotFound,
@@ -279,9 +285,9 @@ func TestABadRequestStartsNothing(t *testing.T) {
 		change func(*control.Request)
 		code   report.Code
 	}{
-		"no program":     {func(r *control.Request) { r.Args = nil }, report.CodeBadRequest},
-		"a NUL":          {func(r *control.Request) { r.Env = []string{"A=\x00"} }, report.CodeBadRequest},
-		"a missing path": {func(r *control.Request) { r.Policy.Files.Write = []string{"missing"} }, report.CodeBadPolicy},
+		"no program": {func(r *control.Request) { r.Args = nil }, report.CodeBadRequest},
+		"a NUL":      {func(r *control.Request) { r.Env = []string{"A=\x00"} }, report.CodeBadRequest},
+		"no path":    {func(r *control.Request) { r.Policy.Files.Write = []string{"missing"} }, report.CodeBadPolicy},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)

@@ -121,7 +121,7 @@ func receiveUntilDown(conn *private.Conn, onGuard func(*private.Guard)) {
 			return
 		case err != nil, m.Down != nil:
 			return
-		case m.Rest != nil:
+		case m.Idle != nil:
 			role.ReleaseMemory()
 		case m.Guard != nil:
 			onGuard(m.Guard)

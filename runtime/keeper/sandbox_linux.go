@@ -134,7 +134,7 @@ func (s *sandbox) start(config *configs.Config, initSocket *os.File) (*libcontai
 
 func (s *sandbox) buildView(layout view.Layout) error {
 	if where := s.extension.State; where != nil {
-		stateDir := state.Dir(where.Folder)
+		stateDir := state.Dir(where.Dir)
 		store := stateDir.Store(where.Workspace)
 		s.placeholders.Registry = stateDir.Placeholders()
 		lock, err := store.Use()

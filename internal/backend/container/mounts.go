@@ -65,7 +65,7 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	case rule.HasText():
 		return newMount(rule, specs.TypeText, rule.Text, "ro")
 	case p.IsReviewed(rule) && rule.IsDir:
-		return newMount(rule, "overlay", p.ChangeSet.Layer(rule.Path), specs.OptionHold)
+		return newMount(rule, "overlay", p.ChangeSet.Layer(rule.Path), specs.OptionReview)
 	case p.IsReviewed(rule):
 		mount := bind(rule, p)
 		mount.Source = p.ChangeSet.Upper(rule.Path)

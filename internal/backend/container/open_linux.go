@@ -50,7 +50,7 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 			return blueprint{}, err
 		}
 		for _, dir := range hostDirs {
-			spec.Borrow(dir)
+			spec.BindHostDir(dir)
 		}
 		return blueprint{spec: spec, listen: p.Denials}, nil
 	}

@@ -21,7 +21,7 @@ func withRemedy(err error) error {
 		return &backend.Unavailable{Refused: "namespaces", Err: err, Remedy: namespacesRemedy(err, readFile)}
 	case private.CauseProc, private.CauseSys:
 		return &backend.Unavailable{Refused: "a fresh /proc or /sys", Err: err, Remedy: unmaskRemedy}
-	case private.CauseStandIn:
+	case private.CauseIDMap:
 		return &backend.Unavailable{
 			Refused: "an idmapped mount of another user's folder",
 			Err:     err,

@@ -81,7 +81,7 @@ func (s *sandbox) Status() (backend.Status, error) { return s.Tighten(s.plan, pl
 
 func (s *sandbox) ReleaseMemory() {
 	s.Session.ReleaseMemory()
-	_ = s.keeper.conn.Send(private.Message{Rest: &struct{}{}}) // If the keeper is gone, so is the sandbox.
+	_ = s.keeper.conn.Send(private.Message{Idle: &struct{}{}}) // If the keeper is gone, so is the sandbox.
 }
 
 func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {

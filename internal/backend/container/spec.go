@@ -36,7 +36,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	spec.Cordon.SetAside = p.Watch.SetAside
 	spec.Cordon.BestEffort = p.BestEffort
 	if p.State != "" {
-		spec.Cordon.State = &specs.State{Folder: string(p.State), Workspace: p.Workspace}
+		spec.Cordon.State = &specs.State{Dir: string(p.State), Workspace: p.Workspace}
 	}
 	for _, link := range p.Links {
 		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, specs.Symlink(link))

@@ -76,9 +76,13 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 }
 
 func profile(p *plan.Plan, arch seccomp.Arch) *rspec.LinuxSeccomp {
-	return seccomp.Profile(arch, seccomp.Options{Ptrace: p.AllowPtrace, Userns: p.AllowUserns, Bare: &seccomp.Bare{
-		HostNetwork:      p.HostNetwork,
-		LandlockTruncate: p.LandlockABI >= landlock.ABITruncate,
-		LandlockSockets:  p.LandlockABI >= landlock.ABIUnixPaths,
-	}})
+	return seccomp.Profile(arch, seccomp.Options{
+		Ptrace: p.AllowPtrace,
+		Userns: p.AllowUserns,
+		NoNamespaces: &seccomp.NoNamespaces{
+			HostNetwork:      p.HostNetwork,
+			LandlockTruncate: p.LandlockABI >= landlock.ABITruncate,
+			LandlockSockets:  p.LandlockABI >= landlock.ABIUnixPaths,
+		},
+	})
 }

@@ -108,7 +108,7 @@ func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
 		return err
 	}
 	if s.unconfined {
-		s.Confine(private.Message{Bind: &private.Bind{}})
+		s.Confine(private.Message{ConfineReaper: &private.ConfineReaper{}})
 		return nil
 	}
 	rules := ruleset(p)
@@ -149,16 +149,16 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if err != nil {
 		return err
 	}
-	bind := &private.Bind{HandledFS: draft.HandledFS, StandIn: p.ActsAsOwner()}
-	if bind.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+	confine := &private.ConfineReaper{HandledFS: draft.HandledFS, ActAsOwner: p.ActsAsOwner()}
+	if confine.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
 		return err
 	}
 	if p.Denials {
-		if bind.Watching, err = seccomp.Watching(arch, profile(p, arch)); err != nil {
+		if confine.Watching, err = seccomp.Watching(arch, profile(p, arch)); err != nil {
 			return err
 		}
 	}
-	s.Confine(private.Message{Bind: bind, Files: []*os.File{draft.File}})
+	s.Confine(private.Message{ConfineReaper: confine, Files: []*os.File{draft.File}})
 	return nil
 }
 

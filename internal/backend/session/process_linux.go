@@ -28,7 +28,7 @@ var _ interface {
 var reaches = map[backend.Scope]private.Reach{
 	backend.ScopeCommand: private.ReachCommand,
 	backend.ScopeGroup:   private.ReachGroup,
-	backend.ScopeTree:    private.ReachAll,
+	backend.ScopeTree:    private.ReachDescendants,
 }
 
 func (p *process) Signal(signal syscall.Signal, scope backend.Scope) {

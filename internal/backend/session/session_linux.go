@@ -52,7 +52,7 @@ func New(conn *private.Conn) *Session {
 	return s
 }
 
-// Confine sends nsinit its restrictions, in a Confine or a Bind. Ready or the first Start returns the outcome.
+// Confine sends nsinit its restrictions, in a Confine or a ConfineReaper. Ready or the first Start returns the outcome.
 func (s *Session) Confine(restrictions private.Message) {
 	sendErr := s.conn.Send(restrictions)
 	if sendErr != nil {
@@ -81,7 +81,7 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Ignored:  command.Ignored,
 		Terminal: command.Terminal,
 		Filter:   command.Filter,
-		Last:     command.Only,
+		Only:     command.Only,
 	}, Files: append(command.Terminal.OtherStreams(command.Streams), command.Inherited...)}
 	for _, file := range command.Inherited {
 		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
@@ -129,7 +129,7 @@ var startCodes = map[private.Cause]report.Code{
 	private.CauseNotExecutable: report.CodeNotExecutable,
 	private.CauseTerminal:      report.CodeNoTerminal,
 	private.CauseDir:           report.CodeNoDirectory,
-	private.CauseFull:          report.CodeLimitReached,
+	private.CauseNoResources:   report.CodeLimitReached,
 }
 
 // continueStoppedHelpers continues any of cordon's own processes that is stopped, until stop is called.
@@ -204,7 +204,7 @@ func (s *Session) deliverListener(m private.Message) {
 
 // ReleaseMemory implements backend.Shareable.
 func (s *Session) ReleaseMemory() {
-	_ = s.conn.Send(private.Message{Rest: &struct{}{}}) // If nsinit is gone, Done tells of that.
+	_ = s.conn.Send(private.Message{Idle: &struct{}{}}) // If nsinit is gone, Done tells of that.
 }
 
 // Empty implements backend.Shareable.
@@ -235,7 +235,7 @@ func (s *Session) listen() {
 		case err != nil:
 			return
 		case m.Event != nil:
-			s.hasProcesses.Store(!m.Event.Alone)
+			s.hasProcesses.Store(!m.Event.Empty)
 			s.deliver(m.Event)
 		case m.Listening != nil:
 			s.deliverListener(m)

@@ -30,7 +30,7 @@ func startWith(t *testing.T, reads int) (backend.Process, error) {
 			m.CloseFiles()
 		}
 	}()
-	s.Confine(private.Message{Bind: &private.Bind{}})
+	s.Confine(private.Message{ConfineReaper: &private.ConfineReaper{}})
 	testhost.Must(t, s.Ready())
 	if reads == 0 {
 		<-dead

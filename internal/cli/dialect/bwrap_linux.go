@@ -17,7 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/fdpath"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -27,7 +27,7 @@ func runBubblewrap(args []string) (int, error) {
 	inherited := inheritedFiles()
 	dir, _ := unix.Getwd() // If it is gone, the command starts at home.
 	command, err := bwrap.Translate(args, bwrap.Caller{
-		UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Dir: dir, Env: plan.ExactEnviron(), Open: inherited.take,
+		UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Dir: dir, Env: env.Exact(), Open: inherited.take,
 	})
 	switch {
 	case errors.Is(err, bwrap.ErrHelp):

@@ -10,5 +10,5 @@
 //	to the keeper   Down       answered by Ended, once all is cleaned up
 //
 // Failed can take the place of any Ready. The landlock backend has no keeper, and its reaper takes
-// nsinit's place: it gets Scratch and Bind, and then the same Start.
+// nsinit's place: it gets Scratch and ConfineReaper, and then the same Start.
 package private

@@ -28,16 +28,16 @@ type Message struct {
 	Down     *Down
 
 	// These go from the supervisor to nsinit or the reaper.
-	Scratch    *Scratch
-	Confine    *Confine
-	Bind       *Bind
-	Start      *Start
-	Signal     *Signal
-	Foreground *Foreground
-	Socket     *Socket
-	// Rest says that a named sandbox has no command just now, so memory can be released.
+	Scratch       *Scratch
+	Confine       *Confine
+	ConfineReaper *ConfineReaper
+	Start         *Start
+	Signal        *Signal
+	Foreground    *Foreground
+	Socket        *Socket
+	// Idle says that a named sandbox has no command just now, so memory can be released.
 	// The keeper takes it too. It has no answer.
-	Rest *struct{}
+	Idle *struct{}
 
 	// These go to the supervisor.
 	Ready     *Ready
@@ -56,11 +56,11 @@ type Message struct {
 // takes longer than sending a message. A process that must wait anyway calls Warm to get that done.
 func Warm() {
 	_, _ = json.Marshal(struct { // only the types matter
-		Bind   *Bind
-		Start  *Start
-		Ready  *Ready
-		Event  *Event
-		Signal *Signal
+		ConfineReaper *ConfineReaper
+		Start         *Start
+		Ready         *Ready
+		Event         *Event
+		Signal        *Signal
 	}{})
 }
 
@@ -168,14 +168,14 @@ type Listening struct {
 	Error string `json:"error,omitempty"`
 }
 
-// Bind is Confine for the reaper. Its file is a Landlock Draft, to which the supervisor may add
+// ConfineReaper is Confine for the reaper. Its file is a Landlock Draft, to which the supervisor may add
 // rules until the first Start. Without that file, commands run unconfined.
-type Bind struct {
+type ConfineReaper struct {
 	HandledFS landlock.FS     `json:"handled_fs"`
 	Seccomp   seccomp.Program `json:"seccomp"`
 	Watching  seccomp.Program `json:"watching,omitempty"`
-	// StandIn lets root keep the capabilities that it needs to work in another user's files.
-	StandIn bool `json:"stand_in"`
+	// ActAsOwner lets root keep the capabilities that it needs to work in another user's files.
+	ActAsOwner bool `json:"act_as_owner"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.
@@ -197,9 +197,9 @@ type Start struct {
 	Inherited []int `json:"inherited,omitempty"`
 	// Filter applies to the command alone, from its exec on.
 	Filter seccomp.Program `json:"filter,omitempty"`
-	// Last says that this is the sandbox's only command: every process is its own,
+	// Only says that this is the sandbox's only command: every process is its own,
 	// and nsinit ends once none is left.
-	Last bool `json:"last,omitempty"`
+	Only bool `json:"only,omitempty"`
 }
 
 // Reach says which processes a signal goes to.
@@ -228,8 +228,8 @@ type Event struct {
 	ID CommandID `json:"id"`
 	// Status is what wait4 gave for a command that stopped or ended.
 	Status uint32 `json:"status"`
-	// Alone says that no process is left in the sandbox.
-	Alone bool `json:"alone,omitempty"`
+	// Empty says that no process is left in the sandbox.
+	Empty bool `json:"empty,omitempty"`
 	// Drained, in place of Status, says that nothing that the command started is left.
 	Drained bool `json:"drained,omitempty"`
 }

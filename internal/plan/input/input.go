@@ -6,6 +6,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -13,7 +15,7 @@ import (
 // An Input holds the arguments of plan.Resolve.
 type Input struct {
 	Policy  policy.Policy
-	Host    plan.Host
+	Host    hostfs.Host
 	Options plan.Options
 }
 
@@ -23,7 +25,7 @@ func New(r control.Request) (Input, error) {
 	if err != nil {
 		return Input{}, err
 	}
-	in := Input{Policy: r.Policy, Host: plan.ThisHost(dir), Options: plan.Options{
+	in := Input{Policy: r.Policy, Host: hostfs.Current(dir), Options: plan.Options{
 		Environ:    r.Env,
 		Denials:    r.Denials,
 		ReadOnly:   r.ReadOnly,
@@ -31,7 +33,7 @@ func New(r control.Request) (Input, error) {
 		Named:      r.Name != "",
 	}}
 	if r.Env == nil {
-		in.Options.Environ = plan.ExactEnviron()
+		in.Options.Environ = env.Exact()
 	}
 	for _, file := range r.PolicyFiles {
 		in.Options.PolicyFiles = append(in.Options.PolicyFiles, control.Join(dir, file))

@@ -8,11 +8,12 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
 // userPolicy returns the user's own file, with its sections for this workspace.
-func userPolicy(asked policy.Policy, host plan.Host) (policy.Policy, error) {
+func userPolicy(asked policy.Policy, host hostfs.Host) (policy.Policy, error) {
 	path := host.UserPolicyFile()
 	if path == "" {
 		return policy.Policy{}, nil

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 )
 
 // A Checkout is a work tree and its git directories, by their real paths.
@@ -99,7 +99,7 @@ func subdirs(dir string) (found []string) {
 }
 
 func readLine(path string) string {
-	text, _ := textfile.ReadUntrusted(path)
+	text, _ := untrusted.Read(path)
 	return strings.TrimRight(text, "\r\n")
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 )
 
 // maxConfigFiles bounds the includes of one config, which may form a cycle.
@@ -28,7 +28,7 @@ func (s Setting) includes() bool { return s.Key == "include.path" || s.Key == "i
 func ReadConfig(path, home string) Config {
 	c := Config{Files: []string{path}}
 	for i := 0; i < len(c.Files) && i < maxConfigFiles; i++ {
-		text, _ := textfile.ReadUntrusted(c.Files[i])
+		text, _ := untrusted.Read(c.Files[i])
 		for _, setting := range parseConfig(text) {
 			c.Settings = append(c.Settings, setting)
 			if !setting.includes() {

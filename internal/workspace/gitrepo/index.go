@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/textfile"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 )
 
 // From gitformat-index(5).
@@ -106,7 +106,7 @@ func IndexDigest(path string) string {
 // readIndex calls yield for each entry until it returns false, or the file stops
 // making sense. It reports whether it read them all.
 func readIndex(path string, hashSize int, yield func(*indexReader) bool) (whole bool) {
-	file, err := textfile.OpenUntrusted(path)
+	file, err := untrusted.Open(path)
 	if err != nil {
 		return false
 	}

@@ -2,9 +2,9 @@ package seccomp
 
 import rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-// Bare describes a sandbox that has Landlock but no namespaces. With the zero
+// NoNamespaces describes a sandbox that has Landlock but no namespaces. With the zero
 // value, the filter refuses all that it can.
-type Bare struct {
+type NoNamespaces struct {
 	HostNetwork bool
 	// LandlockTruncate and LandlockSockets say that Landlock controls
 	// truncation, and Unix sockets both abstract and by path.
@@ -26,9 +26,9 @@ const (
 	setGID               = 0o2000
 )
 
-func hasNetwork(o Options) bool        { return o.Bare.HostNetwork }
-func landlockTruncates(o Options) bool { return o.Bare.LandlockTruncate }
-func landlockConnects(o Options) bool  { return o.Bare.LandlockSockets }
+func hasNetwork(o Options) bool        { return o.NoNamespaces.HostNetwork }
+func landlockTruncates(o Options) bool { return o.NoNamespaces.LandlockTruncate }
+func landlockConnects(o Options) bool  { return o.NoNamespaces.LandlockSockets }
 
 const (
 	datagramReason = "one of a pair of datagram sockets can send to any socket of the host"
