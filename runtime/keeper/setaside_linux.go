@@ -59,8 +59,15 @@ func setAside(path string) (notice private.SetAside, moved bool, err error) {
 		if err != nil {
 			break // it has gone again, or git could not reach it either
 		}
-		err = unix.Fstat(next, &stat)
-		if err != nil || reached == path || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		if reached == path {
+			unix.Close(next)
+			return renameAside(dir, reached)
+		}
+		if err := unix.Fstat(next, &stat); err != nil {
+			unix.Close(next)
+			return notice, false, fmt.Errorf("%s appeared, and cannot be set aside: %s: %w", path, reached, err)
+		}
+		if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
 			unix.Close(next)
 			return renameAside(dir, reached)
 		}
