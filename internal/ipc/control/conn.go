@@ -78,23 +78,31 @@ func (c *Conn) Send(kind Kind, id ID, body any, files ...*os.File) error {
 	return c.transport.WriteFiles(line, files)
 }
 
-func encode(e envelope, body any) (line []byte, err error) {
-	if body != nil {
-		e.Body, err = json.Marshal(body)
-	}
-	if failure, ok := errors.AsType[*json.MarshalerError](err); ok {
-		return nil, failure.Err // The wrapper would only add the name of a Go type.
-	}
+// encode puts the envelope around the body by hand, since package json would scan the body once more.
+func encode(e envelope, body any) ([]byte, error) {
+	line, err := json.Marshal(e)
 	if err != nil {
 		return nil, err
 	}
-	if line, err = json.Marshal(e); err != nil {
-		return nil, err
+	if body != nil {
+		encoded, err := marshal(body)
+		if err != nil {
+			return nil, err
+		}
+		line = fmt.Appendf(bytes.TrimSuffix(line, []byte("}")), `,"body":%s}`, encoded)
 	}
 	if len(line) >= MaxLine {
 		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", len(line), MaxLine)
 	}
 	return append(line, '\n'), nil
+}
+
+// marshal keeps a Request's own errors free of the name of its Go type.
+func marshal(body any) ([]byte, error) {
+	if request, ok := body.(Request); ok {
+		return request.MarshalJSON()
+	}
+	return json.Marshal(body)
 }
 
 // SendError tells the client why one of its lines could not be acted on.

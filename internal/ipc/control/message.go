@@ -103,6 +103,9 @@ func (m Message) DecodeStrictly(body any) error {
 }
 
 func decodeStrictly(data []byte, value any) error {
+	if request, ok := value.(*Request); ok {
+		return request.UnmarshalJSON(data) // It is strict by itself.
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	return decoder.Decode(value)

@@ -25,8 +25,6 @@ type command struct {
 	id      control.ID
 	request control.Request
 	kill    context.CancelCauseFunc
-	// controls holds what the client has asked of the running command.
-	controls chan func(supervisor.Job)
 	// input holds the client's data for the command's standard input.
 	input chan []byte
 	// announced is closed once KindStarted has been sent, or never will be. No output goes before it.
@@ -35,6 +33,11 @@ type command struct {
 	ended chan struct{}
 	// senders are the goroutines that send messages about the command. Its report comes after them all.
 	senders sync.WaitGroup
+
+	mu sync.Mutex
+	// job is nil until the command has started. Until then, pending holds what the client has asked of it.
+	job     supervisor.Job
+	pending []func(supervisor.Job)
 }
 
 func newCommand(conn *control.Conn, id control.ID, request control.Request, kill context.CancelCauseFunc) *command {
@@ -43,7 +46,6 @@ func newCommand(conn *control.Conn, id control.ID, request control.Request, kill
 		id:        id,
 		request:   request,
 		kill:      kill,
-		controls:  make(chan func(supervisor.Job), maxPendingSignals),
 		input:     make(chan []byte, maxPendingInput),
 		announced: make(chan struct{}),
 		ended:     make(chan struct{}),
@@ -57,7 +59,7 @@ func (c *command) handle(m control.Message) error {
 	case control.KindStdin:
 		return c.queueInput(m)
 	case control.KindForeground:
-		c.queueControl(supervisor.Job.Foreground)
+		c.control(supervisor.Job.Foreground)
 		return nil
 	default:
 		var signal control.Signal
@@ -67,16 +69,30 @@ func (c *command) handle(m control.Message) error {
 		if signal.Number == syscall.SIGKILL {
 			c.kill(nil)
 		} else {
-			c.queueControl(func(job supervisor.Job) { job.Signal(signal.Number) })
+			c.control(func(job supervisor.Job) { job.Signal(signal.Number) })
 		}
 		return nil
 	}
 }
 
-func (c *command) queueControl(act func(supervisor.Job)) {
-	select {
-	case c.controls <- act:
-	default:
+// control acts on the command, now or as soon as it has started.
+func (c *command) control(act func(supervisor.Job)) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.job != nil:
+		act(c.job)
+	case len(c.pending) < maxPendingSignals:
+		c.pending = append(c.pending, act)
+	}
+}
+
+func (c *command) setJob(job supervisor.Job) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.job = job
+	for _, act := range c.pending {
+		act(job)
 	}
 }
 
@@ -104,20 +120,19 @@ func (c *command) queueInput(m control.Message) error {
 func (c *command) run(ctx context.Context, s Server, files []*os.File) *report.Report {
 	rec := supervisor.NewRecorder(nil)
 	streams := &streams{command: c, ends: files}
-	started := false
 	err := streams.open(s.OwnStreams)
 	if err == nil {
 		err = s.Run(ctx, supervisor.Command{
 			Request: c.request,
 			Streams: streams.standard,
 			Started: func(job supervisor.Job) {
-				started = true
+				c.setJob(job)
 				streams.closeEnds()
 				c.senders.Go(func() { c.attend(job) })
 			},
 		}, rec)
 	}
-	if !started {
+	if c.job == nil {
 		close(c.announced)
 	}
 	close(c.ended)
@@ -137,17 +152,6 @@ func (c *command) attend(job supervisor.Job) {
 	wire.CloseAll(files)
 	close(c.announced)
 
-	// Signals take a goroutine apart, so that a client can end a command whose stops it does not read.
-	c.senders.Go(func() {
-		for {
-			select {
-			case act := <-c.controls:
-				act(job)
-			case <-c.ended:
-				return
-			}
-		}
-	})
 	if job.Stops() == nil {
 		return
 	}
