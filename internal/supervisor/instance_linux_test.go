@@ -329,3 +329,24 @@ func TestANamedSandboxTakesNoMoreFromACommand(t *testing.T) {
 	}
 	r.wantCalls()
 }
+
+func TestEachCommandOfANamedSandboxHasItsOwnEnvironment(t *testing.T) {
+	r := newRig(t)
+	in := r.openNamed(policy.Policy{})
+	defer in.Close(NewRecorder(nil))
+	plain := r.request("x")
+	passing, other, elsewhere := plain, plain, plain
+	passing.Policy.Env.Pass = []string{"A_TOKEN"}
+	other.Env = []string{"PATH=/sbin"}
+	elsewhere.Dir = "/usr"
+	for i, request := range []control.Request{plain, passing, plain, plain, other, plain, elsewhere} {
+		r.run(t.Context(), in.Run, request, func(p *fake.Process, _ Job) {
+			c := p.Command
+			hasToken := slices.Contains(c.Env, "A_TOKEN=hush")
+			if c.Dir != request.Dir || c.Env[0] != request.Env[0] || hasToken != (request.Policy.Env.Pass != nil) {
+				t.Errorf("command %d got %q in %s", i, c.Env, c.Dir)
+			}
+			p.Post(backend.Exited, 0)
+		})
+	}
+}

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +41,7 @@ func (in *Instance) startGuards(inputs input.Input) error {
 // admitShared returns the admit function of a named sandbox. dir and environ are those that the
 // sandbox was opened with, which a request may leave out.
 func (in *Instance) admitShared(dir string, environ []string) func(control.Request, *Recorder) (admission, error) {
+	var plans commandPlans
 	return func(r control.Request, rec *Recorder) (admission, error) {
 		if r.ShapesSandbox() {
 			return admission{}, control.BadRequest(
@@ -57,7 +61,7 @@ func (in *Instance) admitShared(dir string, environ []string) func(control.Reque
 		}
 		rec.Notice(entry.notices...)
 
-		p, err := entry.plan.ForCommand(r.Dir, entry.dir, r.Env, r.Policy.Env)
+		p, err := plans.get(entry, r)
 		if err != nil {
 			rec.recordStatus(in.guards.leave(entry))
 			return admission{}, report.WithCode(report.CodeBadPolicy, err)
@@ -76,6 +80,31 @@ func (in *Instance) admitShared(dir string, environ []string) func(control.Reque
 			},
 		}, nil
 	}
+}
+
+// commandPlans makes each command's Plan, and remembers the last. Most commands of a sandbox have
+// the same environment, and scrubbing that is a fifth of the supervisor's work for one.
+type commandPlans struct{ last atomic.Pointer[commandPlan] }
+
+// A commandPlan is the result of Plan.ForCommand, with the arguments that it came from.
+type commandPlan struct {
+	base, result *plan.Plan
+	dir, realDir string
+	environ      []string
+	asked        policy.Env
+}
+
+func (c *commandPlans) get(e entry, r control.Request) (*plan.Plan, error) {
+	if last := c.last.Load(); last != nil && last.base == e.plan && last.dir == r.Dir && last.realDir == e.dir &&
+		slices.Equal(last.environ, r.Env) && reflect.DeepEqual(last.asked, r.Policy.Env) {
+		return last.result, nil
+	}
+	p, err := e.plan.ForCommand(r.Dir, e.dir, r.Env, r.Policy.Env)
+	if err != nil {
+		return nil, err
+	}
+	c.last.Store(&commandPlan{base: e.plan, result: p, dir: r.Dir, realDir: e.dir, environ: r.Env, asked: r.Policy.Env})
+	return p, nil
 }
 
 // explainOutsideWorkspace is for a command that went to another project's sandbox, which looks broken from there.
