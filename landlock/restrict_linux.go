@@ -120,7 +120,7 @@ func grantStream(ruleset, fd int, handled FS) error {
 	}
 	err = grant(ruleset, fd, access&handled)
 	if errors.Is(err, unix.EBADFD) {
-		return nil // a pipe or a socket, which Landlock leaves alone
+		return nil // It is a pipe or a socket, which Landlock leaves alone.
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 // ABI is a kernel's Landlock version. Zero means no Landlock.
 type ABI int
 
-// The versions whose additions callers decide by.
+// These are the versions that added something which callers depend on.
 const (
 	// ABIRefer is the first that lets a file move between directories.
 	ABIRefer ABI = 2
@@ -38,7 +38,7 @@ type Net uint64
 // Scope is a set of things that may not reach out of the confined processes.
 type Scope uint64
 
-// The rights and scopes that callers combine.
+// Callers combine these rights and scopes.
 const (
 	ReadFile    FS = ll.AccessFSReadFile
 	ReadDir     FS = ll.AccessFSReadDir

@@ -111,7 +111,7 @@ func Lookup(args []string) error {
 	if err := unix.Chdir("/"); err != nil {
 		return fmt.Errorf("enter the rootfs: %w", err)
 	}
-	_ = unix.Chdir(cwd) // if it is missing, libcontainer makes it later, and it will be empty
+	_ = unix.Chdir(cwd) // If it is missing, libcontainer makes it later, and it will be empty.
 	if _, err := exec.LookPath(program); err != nil {
 		return err
 	}

@@ -2,16 +2,16 @@
 
 #include <sys/resource.h>
 
-// The variable that asks for a nested user namespace. It holds "UID GID".
+// This variable asks for a nested user namespace. It holds "UID GID".
 #define CORDON_IDS_VARIABLE "_CORDON_IDS"
 
 // Bit N is set if signal N was ignored when the process started.
 extern unsigned int cordon_ignored_signals;
 
-// The limit on open files that the process started with, which Go raises.
+// This is the limit on open files that the process started with, which Go raises.
 extern struct rlimit cordon_open_files;
 
-// The step that failed and its errno, or NULL.
+// These are the step that failed, or NULL, and its errno.
 extern const char *cordon_failed_step;
 extern int cordon_failed_errno;
 

@@ -30,7 +30,7 @@ func Serve() error {
 	conn := private.Inherited()
 	if err := setUpPID1(); err != nil {
 		if sendErr := conn.Answer(err); sendErr != nil {
-			return err // the supervisor cannot report it, so main must
+			return err // The supervisor cannot report it, so main must.
 		}
 		return nil
 	}
@@ -140,9 +140,9 @@ func (p *pid1) restrict(streams []*os.File) error {
 }
 
 func (*pid1) startConfined(_ []*os.File, _ bool, start func() (int, error)) (int, error) {
-	return start() // prepare has restricted this thread
+	return start() // This thread was restricted by prepare.
 }
 
 func (*pid1) signalAll(number syscall.Signal) {
-	_ = unix.Kill(-1, number) // fails only if none is left
+	_ = unix.Kill(-1, number) // This fails only if no process is left.
 }

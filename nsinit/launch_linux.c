@@ -59,7 +59,7 @@ static int execute(const struct cordon_launch *launch, const sigset_t *mask)
 
 int cordon_start(const struct cordon_launch *launch, const sigset_t *mask)
 {
-	volatile int failure = 0; // after vfork, the child writes the parent's own variable
+	volatile int failure = 0; // After vfork, the child writes the parent's own variable.
 	pid_t command = vfork();
 	if (command == 0) {
 		failure = execute(launch, mask);

@@ -15,7 +15,7 @@
 #include "leader_linux.h"
 
 #ifndef SYS_close_range
-#define SYS_close_range 436 // on every architecture that Go has, but for MIPS
+#define SYS_close_range 436 // This holds on every architecture that Go has, except MIPS.
 #endif
 
 // These are the leader's only two descriptors, after keep_only.
@@ -57,7 +57,7 @@ static void wait_for_end(pid_t command)
 			return;
 		if (change.si_pid != 0) {
 			report(change.si_status);
-			waitid(P_PID, command, &change, WSTOPPED | WNOHANG); // consumes the stop
+			waitid(P_PID, command, &change, WSTOPPED | WNOHANG); // This consumes the stop.
 		} else if (sigwaitinfo(&awaited, NULL) == SIGUSR1) {
 			tcsetpgrp(terminal, command);
 			kill(-command, SIGCONT);

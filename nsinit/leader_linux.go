@@ -69,7 +69,7 @@ func (l *leader) read() (value int, reported bool) {
 
 // foreground has the leader continue its command in the foreground.
 func (l *leader) foreground() {
-	_ = unix.Kill(l.pid, unix.SIGUSR1) // the command may have ended just now
+	_ = unix.Kill(l.pid, unix.SIGUSR1) // The command may have ended just now.
 }
 
 func (l *leader) release() {

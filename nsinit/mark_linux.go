@@ -33,7 +33,7 @@ func (m mark) setOnSelf() (restore func()) {
 	if err := unix.Prlimit(0, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: old.Max}, nil); err != nil {
 		return func() {}
 	}
-	return func() { _ = unix.Prlimit(0, unix.RLIMIT_LOCKS, &old, nil) } // it was valid a moment ago
+	return func() { _ = unix.Prlimit(0, unix.RLIMIT_LOCKS, &old, nil) } // It was valid a moment ago.
 }
 
 func (m mark) isOn(pid int) bool {

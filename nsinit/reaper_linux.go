@@ -137,14 +137,14 @@ func (r *reaper) startConfined(streams []*os.File, only bool, start func() (int,
 		thread := newLockedThread()
 		thread.run(func() { err = r.restrictThread(streams, only) })
 		if err != nil {
-			thread.end()
+			close(thread)
 			return 0, err
 		}
 		r.thread = thread
 	}
 	r.thread.run(func() { pid, err = start() })
 	if only {
-		r.thread.end()
+		close(r.thread)
 		r.thread = nil
 	}
 	return pid, err
@@ -156,7 +156,7 @@ func (r *reaper) restrictThread(streams []*os.File, only bool) error {
 		return err
 	}
 	if !only {
-		streams = nil // later commands could open the first one's streams too
+		streams = nil // Later commands could open the first one's streams too.
 		if err := role.NameProcess(role.Reaper); err != nil {
 			return err
 		}
@@ -171,21 +171,21 @@ func (r *reaper) restrictThread(streams []*os.File, only bool) error {
 		return fmt.Errorf("drop capabilities: %w", err)
 	}
 	if len(r.restrictions.Watching) == 0 {
-		return nil // setRestrictions has loaded the plain filter
+		return nil // The plain filter was loaded by setRestrictions.
 	}
 	// Only this thread gets the watching filter, since the others must clean up after its listener has closed.
 	return loadWatching(r.conn, r.restrictions.Watching, r.restrictions.Seccomp)
 }
 
 // dropCapabilities acts on the calling thread. Under no_new_privs, no program that it starts gets more,
-// not even as root. With standIn, root keeps what it needs to work in another user's files.
-func dropCapabilities(standIn bool) error {
+// not even as root. With actAsOwner, root keeps what it needs to work in another user's files.
+func dropCapabilities(actAsOwner bool) error {
 	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var current, kept [2]unix.CapUserData
 	if err := unix.Capget(header, &current[0]); err != nil {
 		return err
 	}
-	if standIn {
+	if actAsOwner {
 		needed := current[0].Permitted & (1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
 		kept[0] = unix.CapUserData{Effective: needed, Permitted: needed}
 	}
@@ -194,13 +194,13 @@ func dropCapabilities(standIn bool) error {
 
 func (*reaper) signalAll(number syscall.Signal) { orphans.Signal(number) }
 
-// A lockedThread runs jobs on one OS thread, which nothing else uses.
+// A lockedThread runs jobs on one OS thread, which nothing else uses. Closing it ends the thread.
 type lockedThread chan func()
 
 func newLockedThread() lockedThread {
 	jobs := make(lockedThread)
 	go func() {
-		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		runtime.LockOSThread() // It is never unlocked, so the thread ends with the goroutine.
 		for job := range jobs {
 			job()
 		}
@@ -217,5 +217,3 @@ func (t lockedThread) run(job func()) {
 	}
 	<-done
 }
-
-func (t lockedThread) end() { close(t) }

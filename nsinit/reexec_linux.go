@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/opencontainers/runc/libcontainer"
-	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
+	_ "github.com/opencontainers/runc/libcontainer/nsenter" // It enters the namespaces before Go starts.
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"

@@ -104,7 +104,7 @@ func (s *server) handleNext(childEvents int) error {
 		}
 	}
 	if timedOut := ready == 0; timedOut || fds[children].Revents != 0 {
-		_, _ = unix.Read(childEvents, make([]byte, 8)) // resets the eventfd, which is empty after a timeout
+		_, _ = unix.Read(childEvents, make([]byte, 8)) // This resets the eventfd, which is empty after a timeout.
 		if err := s.reap(); err != nil {
 			return err
 		}

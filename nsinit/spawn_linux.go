@@ -124,6 +124,6 @@ func isText(path string) bool {
 	}
 	defer file.Close()
 	head := make([]byte, 64)
-	n, _ := file.Read(head) // an empty file is a script too
+	n, _ := file.Read(head) // An empty file is a script too.
 	return !slices.Contains(head[:n], 0)
 }

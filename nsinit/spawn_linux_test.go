@@ -19,7 +19,7 @@ import (
 
 func TestSpawnFindsAProgramAsExecvpDoes(t *testing.T) {
 	dir := t.TempDir()
-	t.Chdir(dir) // puts the directory back, which spawn changes
+	t.Chdir(dir) // This restores the directory, which spawn changes.
 	umask := unix.Umask(0o022)
 	defer unix.Umask(umask)
 	for name, file := range map[string]struct {

@@ -104,6 +104,6 @@ func (f reopenedFile) release() {
 
 func copyOffset(to, from *os.File) {
 	if offset, err := from.Seek(0, io.SeekCurrent); err == nil {
-		_, _ = to.Seek(offset, io.SeekStart) // fails only where the first seek did
+		_, _ = to.Seek(offset, io.SeekStart) // This fails only where the first seek did.
 	}
 }

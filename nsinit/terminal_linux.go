@@ -75,7 +75,7 @@ func (s *server) relayStop(c *command) error {
 		c.leader.release()
 		return nil
 	}
-	const stopped = 0x7f // in a wait status
+	const stopped = 0x7f // This low byte marks a stop in a wait status.
 	return s.conn.Send(private.Message{Event: &private.Event{ID: c.id, Status: uint32(number)<<8 | stopped}})
 }
 
@@ -83,7 +83,7 @@ func (s *server) relayStop(c *command) error {
 func (s *server) continueLeader(pid int) {
 	for _, c := range s.running {
 		if c.leader.pid == pid {
-			_ = unix.Kill(pid, unix.SIGCONT) // it is not reaped yet, so this cannot fail
+			_ = unix.Kill(pid, unix.SIGCONT) // It is not reaped yet, so this cannot fail.
 		}
 	}
 }

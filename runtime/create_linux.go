@@ -145,19 +145,11 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 	}
 	l.stateDir = r.stateDir(id)
 	rec := record{Spec: bundle.Path, Landlock: bundle.Process.Landlock, Cgroup: config.Cgroups}
-	if err := r.fillStateDir(id, rec); err != nil {
+	if err := errors.Join(r.writeRecord(id, rec), r.makeNotifyDir(id)); err != nil {
 		destroy(l.container)
 		return nil, err
 	}
 	return l, nil
-}
-
-// fillStateDir adds cordon's own files to the directory that libcontainer has made.
-func (r Runtime) fillStateDir(id string, rec record) error {
-	if err := r.writeRecord(id, rec); err != nil {
-		return err
-	}
-	return r.makeNotifyDir(id)
 }
 
 // Warm shortens the start of a process's first container, if it is called early on another goroutine.

@@ -36,7 +36,7 @@ func (r Runtime) SpecProcess(id string) (*specs.Process, error) {
 	if err := spec.Process.Check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", rec.Spec, err)
 	}
-	spec.Process.Landlock = nil // Exec takes it from the record
+	spec.Process.Landlock = nil // Exec takes it from the record.
 	return spec.Process, nil
 }
 

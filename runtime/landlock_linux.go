@@ -38,7 +38,7 @@ func landlockLayers(annotations map[string]string, sections ...*specs.Landlock) 
 
 // isStatic reports whether this program was started without a dynamic loader.
 func isStatic() bool {
-	const atBase = 7 // the key of the loader's address in the auxiliary vector
+	const atBase = 7 // This is the key of the loader's address in the auxiliary vector.
 	vector, err := unix.Auxv()
 	hasLoader := slices.ContainsFunc(vector, func(entry [2]uintptr) bool { return entry[0] == atBase && entry[1] != 0 })
 	return err == nil && !hasLoader

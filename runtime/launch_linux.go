@@ -99,7 +99,7 @@ func (l *launch) start(begin func(*libcontainer.Process) error) error {
 		return err
 	}
 	if err := l.attach(awaitExec); err != nil {
-		_ = l.process.Signal(unix.SIGKILL) // it may have ended by itself
+		_ = l.process.Signal(unix.SIGKILL) // It may have ended by itself.
 		_, _ = l.process.Wait()
 		return err
 	}
@@ -163,7 +163,7 @@ func (l *launch) dial(path string) (*os.File, error) {
 		return nil, err
 	}
 	file, err := conn.File()
-	_ = conn.Close() // nothing was written, and file is a duplicate
+	_ = conn.Close() // Nothing was written, and file is a duplicate.
 	if err != nil {
 		return nil, err
 	}
@@ -182,5 +182,6 @@ func (l *launch) writePidFile() error {
 	return outfile.WriteAtomically(l.PidFile, []byte(strconv.Itoa(pid)), 0o644)
 }
 
-// finish returns once all of the process's output has been passed on.
+// finish returns once all of the process's output has been passed on. It can be deferred before start,
+// which replaces l.streams.
 func (l *launch) finish() { l.streams.finish() }

@@ -81,7 +81,7 @@ func (r Runtime) Delete(id string, force bool) error {
 		return fmt.Errorf("cannot delete container %s that is not stopped: %s; kill it first, or pass --force",
 			id, status)
 	}
-	_ = container.Signal(unix.SIGKILL) // fails if it has stopped already
+	_ = container.Signal(unix.SIGKILL) // This fails if it has stopped already.
 	err = retry(func() error {
 		if container.Signal(unix.Signal(0)) == nil {
 			return errors.New("its first process is still running after SIGKILL")

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/moby/sys/userns"
-	_ "github.com/opencontainers/cgroups/devices" // lets the cgroup managers enforce device rules
+	_ "github.com/opencontainers/cgroups/devices" // It lets the cgroup managers enforce device rules.
 	"github.com/opencontainers/cgroups/systemd"
 	"github.com/opencontainers/runc/libcontainer"
 )

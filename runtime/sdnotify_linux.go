@@ -53,7 +53,7 @@ func (r Runtime) makeNotifyDir(id string) error {
 	if err := os.Mkdir(r.notifyDir(id), 0o755); err != nil {
 		return err
 	}
-	return os.Chmod(r.notifyDir(id), 0o755) // whatever the umask, any user in the container must get in
+	return os.Chmod(r.notifyDir(id), 0o755) // Whatever the umask, any user in the container must get in.
 }
 
 // A readyRelay passes a container's READY=1 on to the service manager. The zero value does nothing.
@@ -83,7 +83,7 @@ func (r Runtime) listenForReady(id string) (readyRelay, error) {
 
 func (r readyRelay) close() {
 	if r.socket != nil {
-		_ = r.socket.Close() // it was only read
+		_ = r.socket.Close() // It was only read.
 	}
 }
 

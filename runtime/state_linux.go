@@ -53,7 +53,7 @@ func (r Runtime) State(id string) (state State, err error) {
 func (r Runtime) List() ([]State, error) {
 	entries, err := os.ReadDir(r.root())
 	if errors.Is(err, fs.ErrNotExist) && r.Root == "" {
-		return nil, nil // no container has been made yet
+		return nil, nil // No container has been made yet.
 	}
 	var states []State
 	for _, entry := range entries {
@@ -63,7 +63,7 @@ func (r Runtime) List() ([]State, error) {
 		state, err := r.State(entry.Name())
 		var stat unix.Stat_t
 		if err := unix.Stat(r.stateDir(entry.Name()), &stat); err != nil {
-			continue // it was deleted meanwhile
+			continue // It was deleted meanwhile.
 		}
 		if errors.Is(err, libcontainer.ErrNotExist) {
 			err = fmt.Errorf("%s is still being created, or its create was killed; `delete --force` removes it",

@@ -62,7 +62,7 @@ func updateMemory(limits *cgroups.Resources, memory rspec.LinuxMemory) {
 		logrus.Warn("limits on kernel memory are ignored: Linux has dropped them")
 	}
 	if orZero(memory.Limit) == -1 {
-		limits.MemorySwap = 0 // no limit on memory lifts the one on memory plus swap
+		limits.MemorySwap = 0 // Lifting the limit on memory lifts the one on memory plus swap.
 	}
 	assign(&limits.Memory, memory.Limit)
 	assign(&limits.MemorySwap, memory.Swap)
@@ -72,7 +72,7 @@ func updateMemory(limits *cgroups.Resources, memory rspec.LinuxMemory) {
 
 func updateCPU(limits *cgroups.Resources, cpu rspec.LinuxCPU) {
 	if cpu.Idle != nil {
-		limits.CpuShares, limits.CpuWeight = 0, 0 // an idle cgroup takes no weight
+		limits.CpuShares, limits.CpuWeight = 0, 0 // An idle cgroup takes no weight.
 	}
 	if cpu.Shares != nil {
 		limits.CpuShares, limits.CpuWeight = *cpu.Shares, cgroups.ConvertCPUSharesToCgroupV2Value(*cpu.Shares)

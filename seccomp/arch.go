@@ -13,7 +13,7 @@ import (
 // Arch is an architecture that a filter can be compiled for.
 type Arch int
 
-// The supported architectures, all little-endian.
+// The supported architectures are all little-endian.
 const (
 	AMD64 Arch = iota
 	ARM64
@@ -24,8 +24,8 @@ const (
 var architectures = [...]struct {
 	goarch string
 	oci    rspec.Arch
-	audit  uint32 // AUDIT_ARCH_* of linux/audit.h
-	wide   bool   // arguments have 64 bits
+	audit  uint32 // This is AUDIT_ARCH_* of linux/audit.h.
+	wide   bool   // Arguments have 64 bits.
 }{
 	AMD64: {"amd64", rspec.ArchX86_64, 0xc000003e, true},
 	ARM64: {"arm64", rspec.ArchAARCH64, 0xc00000b7, true},

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/net/bpf"
 )
 
-// From linux/seccomp.h and linux/bpf_common.h.
+// These come from linux/seccomp.h and linux/bpf_common.h.
 const (
 	offsetNumber = 0
 	offsetArch   = 4
@@ -163,12 +163,12 @@ func compileTest(arg rspec.LinuxSeccompArg, wide bool, miss uint8) ([]bpf.Instru
 			bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(arg.ValueTwo), SkipFalse: miss},
 		}
 		if (arg.Value|arg.ValueTwo)>>32 == 0 {
-			return code[3:], nil // the high half always passes
+			return code[3:], nil // The high half always passes.
 		}
 		return code, nil
 	}
 	var cond bpf.JumpTest
-	ifAbove, ifBelow := miss, miss // where unequal high halves lead
+	ifAbove, ifBelow := miss, miss // Unequal high halves lead to these.
 	switch arg.Op {
 	case rspec.OpEqualTo:
 		cond = bpf.JumpEqual

@@ -264,7 +264,7 @@ func TestSocketsAndTruncationWithoutNamespaces(t *testing.T) {
 	recent := NoNamespaces{LandlockTruncate: true, LandlockSockets: true}
 	networked := NoNamespaces{HostNetwork: true}
 	for name, c := range map[string]struct {
-		bare    NoNamespaces
+		sandbox NoNamespaces
 		nr      uint32
 		args    []uint64
 		allowed bool
@@ -289,7 +289,7 @@ func TestSocketsAndTruncationWithoutNamespaces(t *testing.T) {
 		"read another's limit":     {old, prlimit, []uint64{9, 7, 0, 0x1000}, true},
 		"set another's limit":      {old, prlimit, []uint64{9, 7, 1 << 32}, false},
 	} {
-		filter := interpret(t, Profile(AMD64, Options{NotRoot: true, NoNamespaces: &c.bare}), AMD64)
+		filter := interpret(t, Profile(AMD64, Options{NotRoot: true, NoNamespaces: &c.sandbox}), AMD64)
 		if got := filter.call(0xc000003e, c.nr, c.args...); (got == retAllow) != c.allowed {
 			t.Errorf("%s gives %#x", name, got)
 		}

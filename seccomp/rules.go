@@ -8,7 +8,7 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// Linux's values, spelled out so that a profile can be printed on any OS.
+// Linux's values are spelled out so that a profile can be printed on any OS.
 const (
 	eperm  = 1
 	enosys = 38
@@ -160,7 +160,7 @@ func rulesFor(options Options) []rule {
 		return slices.Concat(denied, setIDRules(setUID, why, notRoot))
 	}
 	const why = "Landlock does not cover modes, so any program of the caller's could be made to run as them"
-	return slices.Concat(denied, deniedWhenBare, setIDRules(setUID, why, nil), setIDRules(setGID, why, nil))
+	return slices.Concat(denied, deniedWithoutNamespaces, setIDRules(setUID, why, nil), setIDRules(setGID, why, nil))
 }
 
 func isMasked(index uint, mask, value uint64) []rspec.LinuxSeccompArg {

@@ -21,7 +21,7 @@ const (
 	socketcallSocketpair = 8
 	oAccessMode          = 0o3
 	oReadOnly            = 0
-	oNoAccess            = 0o3 // neither reading nor writing
+	oNoAccess            = 0o3 // This mode allows neither reading nor writing.
 	oTrunc               = 0o1000
 	setGID               = 0o2000
 )
@@ -30,12 +30,7 @@ func hasNetwork(o Options) bool        { return o.NoNamespaces.HostNetwork }
 func landlockTruncates(o Options) bool { return o.NoNamespaces.LandlockTruncate }
 func landlockConnects(o Options) bool  { return o.NoNamespaces.LandlockSockets }
 
-const (
-	datagramReason = "one of a pair of datagram sockets can send to any socket of the host"
-	truncateReason = "Landlock lets a file be emptied if it is not opened for writing"
-)
-
-var deniedWhenBare = []rule{
+var deniedWithoutNamespaces = []rule{
 	{
 		names:  []string{"socket"},
 		when:   append(isNot(0, afUnix), isNot(0, afNetlink)...),
@@ -57,20 +52,8 @@ var deniedWhenBare = []rule{
 		unless: landlockConnects,
 	},
 	{names: []string{"socketpair"}, when: isNot(0, afUnix), errno: eperm, why: "a TIPC pair can send to the network"},
-	{
-		names:  []string{"socketpair"},
-		when:   isMasked(1, sockTypeMask, sockDgram),
-		errno:  eperm,
-		why:    datagramReason,
-		unless: landlockConnects,
-	},
-	{
-		names:  []string{"socketpair"},
-		when:   isMasked(1, sockTypeMask, sockRaw),
-		errno:  eperm,
-		why:    datagramReason,
-		unless: landlockConnects,
-	},
+	datagramRule(sockDgram),
+	datagramRule(sockRaw),
 	{
 		names: []string{"socketcall"},
 		when:  isInt(0, socketcallSocketpair),
@@ -91,36 +74,22 @@ var deniedWhenBare = []rule{
 		errno: eperm,
 		why:   "a limit on CPU time would kill a process of the host",
 	},
+	truncateRule(nil, "truncate", "truncate64"),
+	truncateRule(truncatesIn(1, oReadOnly), "open"),
+	truncateRule(truncatesIn(1, oNoAccess), "open"),
+	truncateRule(truncatesIn(2, oReadOnly), "openat"),
+	truncateRule(truncatesIn(2, oNoAccess), "openat"),
+}
 
-	{names: []string{"truncate", "truncate64"}, errno: eperm, why: truncateReason, unless: landlockTruncates},
-	{
-		names:  []string{"open"},
-		when:   truncatesIn(1, oReadOnly),
-		errno:  eperm,
-		why:    truncateReason,
-		unless: landlockTruncates,
-	},
-	{
-		names:  []string{"open"},
-		when:   truncatesIn(1, oNoAccess),
-		errno:  eperm,
-		why:    truncateReason,
-		unless: landlockTruncates,
-	},
-	{
-		names:  []string{"openat"},
-		when:   truncatesIn(2, oReadOnly),
-		errno:  eperm,
-		why:    truncateReason,
-		unless: landlockTruncates,
-	},
-	{
-		names:  []string{"openat"},
-		when:   truncatesIn(2, oNoAccess),
-		errno:  eperm,
-		why:    truncateReason,
-		unless: landlockTruncates,
-	},
+func datagramRule(socketType uint64) rule {
+	const why = "one of a pair of datagram sockets can send to any socket of the host"
+	when := isMasked(1, sockTypeMask, socketType)
+	return rule{names: []string{"socketpair"}, when: when, errno: eperm, why: why, unless: landlockConnects}
+}
+
+func truncateRule(when []rspec.LinuxSeccompArg, names ...string) rule {
+	const why = "Landlock lets a file be emptied if it is not opened for writing"
+	return rule{names: names, when: when, errno: eperm, why: why, unless: landlockTruncates}
 }
 
 // isNot compares all 64 bits, so that garbage in an int's high half is refused.

@@ -2,7 +2,7 @@ package specs
 
 import rspec "github.com/opencontainers/runtime-spec/specs-go"
 
-// The mount options and types that only a sandbox's spec has.
+// Only a sandbox's spec has these mount options and types.
 const (
 	// OptionNoFail marks, as in fstab, a mount whose path may have gone, or an
 	// overlay that the file system may refuse.

@@ -91,7 +91,7 @@ type Process interface {
 // Scope says which processes a signal goes to.
 type Scope int
 
-// The scopes, narrowest first.
+// The scopes go from narrowest to widest.
 const (
 	// ScopeCommand is the command's own process.
 	ScopeCommand Scope = iota
@@ -111,7 +111,7 @@ type Event struct {
 // EventKind says what happened.
 type EventKind int
 
-// The kinds of event.
+// These are the kinds of event.
 const (
 	Stopped EventKind = iota
 	Exited

@@ -74,7 +74,7 @@ func (s *sandbox) checkGuards() error {
 // answerGuard adds the guards that a request names, checks all of them, and returns the answer.
 func (s *sandbox) answerGuard(request *private.Guard) private.Message {
 	addErr := s.addGuards(request)
-	checkErr := s.checkGuards() // the old guards need their check either way
+	checkErr := s.checkGuards() // The old guards need their check either way.
 	switch {
 	case addErr != nil:
 		return private.Message{Failed: private.Because(private.CauseOther, addErr)}

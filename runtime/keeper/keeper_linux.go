@@ -133,7 +133,7 @@ func receiveUntilDown(conn *private.Conn, onGuard func(*private.Guard)) {
 }
 
 func (s *sandbox) kill() {
-	_ = s.init.Signal(unix.SIGKILL) // fails only if it has ended already
+	_ = s.init.Signal(unix.SIGKILL) // This fails only if it has ended already.
 }
 
 // forwardLog sends the debug log to the supervisor, which knows where the user wants it.
@@ -154,6 +154,6 @@ func (h logHook) Fire(entry *logrus.Entry) error {
 	if err, failed := entry.Data[logrus.ErrorKey].(error); failed {
 		text += ": " + err.Error()
 	}
-	_ = h.conn.Send(private.Message{Log: &private.Log{Text: rawtext.String(text)}}) // nobody is left to tell
+	_ = h.conn.Send(private.Message{Log: &private.Log{Text: rawtext.String(text)}}) // Nobody is left to tell.
 	return nil
 }

@@ -40,13 +40,16 @@ func TestSetAsideRenamesTheFileOrALinkOnTheWay(t *testing.T) {
 		{path: "/link/commondir", renamed: "/link"},
 		{path: "/real/commondir", renamed: "/real/commondir"},
 	} {
-		notice, moved, err := setAside(dir + c.path)
+		var s sandbox
+		err := s.setAside(dir + c.path)
+		moved := len(s.ended.SetAside) == 1
 		if err != nil || moved != (c.renamed != "") {
 			t.Fatalf("%s: moved is %v, %v", c.path, moved, err)
 		}
 		if !moved {
 			continue
 		}
+		notice := s.ended.SetAside[0]
 		old := dir + c.renamed
 		newName := string(notice.NewName)
 		if string(notice.Path) != old || !strings.HasPrefix(newName, filepath.Base(old)+".set-aside-") {

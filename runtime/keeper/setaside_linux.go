@@ -26,12 +26,8 @@ const maxSetAsideNotices = 10
 func (s *sandbox) setAsideAll() error {
 	var first error
 	for _, path := range s.extension.SetAside {
-		notice, moved, err := setAside(path)
-		if first == nil {
+		if err := s.setAside(path); err != nil && first == nil {
 			first = err
-		}
-		if moved && len(s.ended.SetAside) < maxSetAsideNotices {
-			s.ended.SetAside = append(s.ended.SetAside, notice)
 		}
 	}
 	return first
@@ -39,17 +35,17 @@ func (s *sandbox) setAsideAll() error {
 
 // setAside renames what has appeared at path, if anything has. The path had no symbolic links
 // in it, so a link on the way to it is set aside in its place.
-func setAside(path string) (notice private.SetAside, moved bool, err error) {
+func (s *sandbox) setAside(path string) error {
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); errors.Is(err, unix.ENOENT) {
-		return notice, false, nil
+		return nil
 	}
 	if filepath.Base(path) == "config.worktree" && stat.Mode&unix.S_IFMT == unix.S_IFREG && gitrepo.OnlySparse(path) {
-		return notice, false, nil // the host's git most likely wrote it, and it is harmless either way
+		return nil // The host's git most likely wrote it, and it is harmless either way.
 	}
 	dir, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return notice, false, err
+		return err
 	}
 	defer func() { unix.Close(dir) }()
 	reached := "/"
@@ -57,37 +53,37 @@ func setAside(path string) (notice private.SetAside, moved bool, err error) {
 		reached = filepath.Join(reached, name)
 		next, err := unix.Openat(dir, name, unix.O_PATH|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
 		if err != nil {
-			break // it has gone again, or git could not reach it either
+			break // It has gone again, or git could not reach it either.
 		}
-		if reached == path {
+		if err := unix.Fstat(next, &stat); err != nil && reached != path {
 			unix.Close(next)
-			return renameAside(dir, reached)
+			return fmt.Errorf("%s appeared, and cannot be set aside: %s: %w", path, reached, err)
 		}
-		if err := unix.Fstat(next, &stat); err != nil {
+		if reached == path || stat.Mode&unix.S_IFMT == unix.S_IFLNK {
 			unix.Close(next)
-			return notice, false, fmt.Errorf("%s appeared, and cannot be set aside: %s: %w", path, reached, err)
-		}
-		if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
-			unix.Close(next)
-			return renameAside(dir, reached)
+			return s.renameAside(dir, reached)
 		}
 		unix.Close(dir)
 		dir = next
 	}
-	return notice, false, nil
+	return nil
 }
 
-// renameAside renames path through dir, a descriptor of its directory.
-func renameAside(dir int, path string) (notice private.SetAside, moved bool, err error) {
+// renameAside renames path through dir, a descriptor of its directory, and notes that for the supervisor.
+func (s *sandbox) renameAside(dir int, path string) error {
 	name := filepath.Base(path)
 	newName := name + ".set-aside-" + strings.ToLower(rand.Text()[:6])
-	err = unix.Renameat(dir, name, dir, newName)
+	err := unix.Renameat(dir, name, dir, newName)
 	if errors.Is(err, unix.ENOENT) {
-		return notice, false, nil // another run was quicker
+		return nil // Another run was quicker.
 	}
 	if err != nil {
-		return notice, false, fmt.Errorf(
+		return fmt.Errorf(
 			"%s appeared, and cannot be set aside (%w); look at it before you run git or cordon there", path, err)
 	}
-	return private.SetAside{Path: rawtext.String(path), NewName: rawtext.String(newName)}, true, nil
+	if len(s.ended.SetAside) < maxSetAsideNotices {
+		notice := private.SetAside{Path: rawtext.String(path), NewName: rawtext.String(newName)}
+		s.ended.SetAside = append(s.ended.SetAside, notice)
+	}
+	return nil
 }

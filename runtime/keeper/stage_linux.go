@@ -42,7 +42,7 @@ func mountStage() error {
 
 // unmountRootfs drops the keeper's copy of the sandbox's mounts, which keeps their mount points busy.
 func unmountRootfs() {
-	_ = unix.Unmount(rootfsDir, unix.MNT_DETACH) // it may never have been mounted
+	_ = unix.Unmount(rootfsDir, unix.MNT_DETACH) // It may never have been mounted.
 }
 
 // sealedExecutable opens this binary on a read-only mount. A command can get
@@ -62,7 +62,7 @@ func sealedExecutable() (*os.File, error) {
 		}
 		tree.Close()
 	}
-	return exeseal.CloneSelfExe(stageDir) // the file was replaced or removed since this process started
+	return exeseal.CloneSelfExe(stageDir) // The file was replaced or removed since this process started.
 }
 
 // makeCgroupsReadOnly keeps libcontainer from making a cgroup, which costs as much as the rest of
@@ -71,7 +71,7 @@ func makeCgroupsReadOnly() error {
 	attributes := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
 	err := unix.MountSetattr(unix.AT_FDCWD, "/sys/fs/cgroup", unix.AT_RECURSIVE, attributes)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EINVAL) {
-		return nil // no hierarchy is mounted
+		return nil // No hierarchy is mounted.
 	}
 	return os.NewSyscallError("mount_setattr /sys/fs/cgroup", err)
 }

@@ -45,7 +45,7 @@ func (m *Memory) readFromProc(data []byte, address uint64) (int, error) {
 
 // ReadString returns a string that ends in a NUL within PATH_MAX bytes.
 func (m *Memory) ReadString(address uint64) (string, error) {
-	const usualSize = 256 // most paths are short, and a short read is faster
+	const usualSize = 256 // Most paths are short, and a short read is faster.
 	for _, size := range []int{usualSize, unix.PathMax} {
 		data, err := m.Read(address, size)
 		if err != nil {

@@ -82,14 +82,14 @@ func Serve(listener *os.File, handlers Handlers) error {
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS,
 		unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
-		var received notification // the kernel requires it to be zeroed
+		var received notification // The kernel requires it to be zeroed.
 		_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_RECV,
 			uintptr(unsafe.Pointer(&received)))
 		switch {
 		case errno == unix.ENOENT && !hasTargets(fd):
 			return nil
 		case errno == unix.ENOENT, errno == unix.EINTR:
-			continue // a signal interrupted the target's call, or this one
+			continue // A signal interrupted the target's call, or this one.
 		case errno != 0:
 			return fmt.Errorf("receive a trapped system call: %w", errno)
 		}
@@ -142,6 +142,6 @@ func (h Handlers) routes() (map[string]func(Call) response, error) {
 // hasTargets reports whether any process is still under the listener's filter.
 func hasTargets(listener uintptr) bool {
 	state := []unix.PollFd{{Fd: int32(listener)}}
-	_, _ = unix.Poll(state, 0) // after a failure, the caller receives again and comes back
+	_, _ = unix.Poll(state, 0) // After a failure, the caller receives again and comes back.
 	return state[0].Revents&unix.POLLHUP == 0
 }

@@ -21,13 +21,6 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
-// A blueprint is what a sandbox is built from.
-type blueprint struct {
-	spec *specs.Spec
-	// listen asks for a seccomp listener.
-	listen bool
-}
-
 // hostDirsAfter says which of the host's directories to bind after the kernel has refused a
 // fresh one. A host that masks parts of /proc masks parts of /sys too.
 var hostDirsAfter = map[private.Cause][]string{
@@ -40,22 +33,20 @@ var hostDirsAfter = map[private.Cause][]string{
 func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	var p *plan.Plan
 	var hostDirs []string
-	design := func() (blueprint, error) {
-		var err error
+	getSpec := func() (spec *specs.Spec, listen bool, err error) {
 		if p, err = resolve(); err != nil {
-			return blueprint{}, err
+			return nil, false, err
 		}
-		spec, err := NewSpec(p, nil)
-		if err != nil {
-			return blueprint{}, err
+		if spec, err = NewSpec(p, nil); err != nil {
+			return nil, false, err
 		}
 		for _, dir := range hostDirs {
 			spec.BindHostDir(dir)
 		}
-		return blueprint{spec: spec, listen: p.Denials}, nil
+		return spec, p.Denials, nil
 	}
 	for {
-		s, err := open(ctx, design)
+		s, err := open(ctx, getSpec)
 		if more := hostDirsAfter[private.CauseOf(err)]; len(more) > len(hostDirs) {
 			hostDirs = more
 			continue
@@ -65,24 +56,18 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		}
 		s.info.Gaps = append(s.info.Gaps, backend.SkippedCaches(p, s.skippedCaches)...)
 		if slices.Contains(hostDirs, "/proc") {
-			s.info.Gaps = append(s.info.Gaps, hostProcGap())
+			const why = "parts of /proc are masked, so it is the host's own, " +
+				"with the host's processes and their numbers; " + unmaskRemedy
+			s.info.Gaps = append(s.info.Gaps, backend.Gap{Feature: plan.FeatureProcesses, Why: why})
 		}
 		return s, nil
 	}
 }
 
-func hostProcGap() backend.Gap {
-	return backend.Gap{
-		Feature: plan.FeatureProcesses,
-		Why: "parts of /proc are masked, so it is the host's own, with the host's processes and their numbers; " +
-			unmaskRemedy,
-	}
-}
-
 // OpenSpec builds the sandbox that a spec describes, and starts no command.
 func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
-	s, err := open(ctx, func() (blueprint, error) {
-		return blueprint{spec: spec}, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
+	s, err := open(ctx, func() (*specs.Spec, bool, error) {
+		return spec, false, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
 	})
 	if err != nil {
 		return nil, withRemedy(err)
@@ -90,11 +75,11 @@ func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
 	return s, nil
 }
 
-// open calls design while the keeper is starting. An error from design comes before the
-// keeper's, so that a mistake in the policy is reported on every host.
-func open(ctx context.Context, design func() (blueprint, error)) (*sandbox, error) {
+// open calls getSpec while the keeper is starting. listen asks for a seccomp listener. An error from
+// getSpec comes before the keeper's, so that a mistake in the policy is reported on every host.
+func open(ctx context.Context, getSpec func() (spec *specs.Spec, listen bool, err error)) (*sandbox, error) {
 	k, startErr := startKeeper()
-	b, err := design()
+	spec, listen, err := getSpec()
 	if startErr != nil {
 		return nil, cmp.Or(err, startErr)
 	}
@@ -104,7 +89,7 @@ func open(ctx context.Context, design func() (blueprint, error)) (*sandbox, erro
 		s.Close()
 		return nil, err
 	}
-	if err := s.build(ctx, b); err != nil {
+	if err := s.build(ctx, spec, listen); err != nil {
 		if s.Close().OOMKills > 0 {
 			return nil, backend.ErrTooLittleMemory
 		}
@@ -114,7 +99,7 @@ func open(ctx context.Context, design func() (blueprint, error)) (*sandbox, erro
 }
 
 // build has the keeper make the container, and then gives nsinit its restrictions.
-func (s *sandbox) build(ctx context.Context, b blueprint) error {
+func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) error {
 	// Hanging up, unlike a kill, lets the keeper clean up.
 	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
 
@@ -123,13 +108,13 @@ func (s *sandbox) build(ctx context.Context, b blueprint) error {
 		return err
 	}
 	s.Session = session.New(conn)
-	err = s.keeper.request(b.spec, initSocket)
+	err = s.keeper.request(spec, initSocket)
 	initSocket.Close()
 	if err != nil {
 		return err
 	}
 	// This work overlaps with the keeper's.
-	confine, err := compileRestrictions(b)
+	confine, err := compileRestrictions(spec, listen)
 	if err != nil {
 		return err
 	}
@@ -155,9 +140,9 @@ func (s *sandbox) build(ctx context.Context, b blueprint) error {
 }
 
 // compileRestrictions returns the parts of a spec that nsinit enforces.
-func compileRestrictions(b blueprint) (*private.Confine, error) {
+func compileRestrictions(spec *specs.Spec, listen bool) (*private.Confine, error) {
 	confine := &private.Confine{}
-	if section := b.spec.Process.Landlock; section != nil {
+	if section := spec.Process.Landlock; section != nil {
 		rules, warning, err := section.Fit(landlock.KernelABI())
 		if err != nil {
 			return nil, err
@@ -167,10 +152,10 @@ func compileRestrictions(b blueprint) (*private.Confine, error) {
 		}
 		confine.Landlock = rules
 	}
-	if r := b.spec.Linux.Resources; r != nil && r.Pids != nil && r.Pids.Limit != nil {
+	if r := spec.Linux.Resources; r != nil && r.Pids != nil && r.Pids.Limit != nil {
 		confine.Pids = *r.Pids.Limit
 	}
-	profile := b.spec.Linux.Seccomp
+	profile := spec.Linux.Seccomp
 	if profile == nil {
 		return confine, nil
 	}
@@ -181,7 +166,7 @@ func compileRestrictions(b blueprint) (*private.Confine, error) {
 	if confine.Seccomp, err = seccomp.Compile(profile, arch); err != nil {
 		return nil, err
 	}
-	if b.listen {
+	if listen {
 		confine.Watching, err = seccomp.Watching(arch, profile)
 	}
 	return confine, err

@@ -48,7 +48,7 @@ func (s *sandbox) Environ(p *plan.Plan) []string {
 	return p.Environ(plan.Container, s.skippedCaches...)
 }
 
-func (s *sandbox) Loopback() backend.Loopback { return session.Loopback{Session: s.Session} }
+func (s *sandbox) Loopback() backend.Loopback { return s.Session }
 
 // Access is that of p's rule, except that a skipped cache is like the directory around it.
 func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {

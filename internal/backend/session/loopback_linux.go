@@ -34,15 +34,12 @@ func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
 	return file, &unix.SockaddrInet4{Addr: at.Addr().As4(), Port: int(at.Port())}, nil
 }
 
-// Loopback implements backend.Loopback, for a sandbox with a network namespace of its own.
-type Loopback struct{ Session *Session }
-
-// IsHosts implements backend.Loopback.
-func (Loopback) IsHosts() bool { return false }
+// IsHosts implements backend.Loopback, for a sandbox with a network namespace of its own.
+func (*Session) IsHosts() bool { return false }
 
 // Listen implements backend.Loopback.
-func (l Loopback) Listen(at netip.AddrPort) (net.Listener, error) {
-	file, address, err := l.Session.socket(at)
+func (s *Session) Listen(at netip.AddrPort) (net.Listener, error) {
+	file, address, err := s.socket(at)
 	if err != nil {
 		return nil, err
 	}
@@ -57,8 +54,8 @@ func (l Loopback) Listen(at netip.AddrPort) (net.Listener, error) {
 }
 
 // Dial implements backend.Loopback.
-func (l Loopback) Dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
-	file, address, err := l.Session.socket(at)
+func (s *Session) Dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
+	file, address, err := s.socket(at)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func (w *Watcher) Entries(dir string) {
 
 // Path watches a name, whether it exists or not, and each directory on the way to it.
 func (w *Watcher) Path(path string) {
-	mask := uint32(contents) // for the file itself; of the directories above, only the entries count
+	mask := uint32(contents) // The file's content counts, but only the entries of the directories above.
 	for ; !paths.IsRoot(path); path = paths.Parent(path) {
 		if found := w.add(paths.Parent(path), mask); found != nil {
 			found.names[filepath.Base(path)] = true

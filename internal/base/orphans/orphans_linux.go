@@ -70,9 +70,9 @@ type Moment uint64
 
 // Now returns the present Moment.
 func Now() Moment {
-	const ticksPerSecond = 100 // USER_HZ, on every architecture that Go has
+	const ticksPerSecond = 100 // This is USER_HZ on every architecture that Go has.
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // it cannot fail for this clock
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // It cannot fail for this clock.
 	return Moment(now.Nano() / (1e9 / ticksPerSecond))
 }
 
@@ -125,6 +125,6 @@ func (t table) signal(roots []procID, number syscall.Signal) {
 		if group, err := unix.Getpgid(pid); err == nil && number == unix.SIGKILL && group > 1 && group != own {
 			_ = unix.Kill(-group, number)
 		}
-		_ = unix.Kill(pid, number) // it may have ended by itself
+		_ = unix.Kill(pid, number) // It may have ended by itself.
 	}
 }

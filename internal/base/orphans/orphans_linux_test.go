@@ -27,7 +27,7 @@ func duringHandovers(t *testing.T, check func(child int) (failure string)) {
 		var child int
 		forked, begun := make(chan error), make(chan struct{})
 		go func() {
-			runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+			runtime.LockOSThread() // It is never unlocked, so the thread ends with the goroutine.
 			var err error
 			child, err = syscall.ForkExec(sleep, []string{"sleep", "1000"}, nil)
 			forked <- err
@@ -42,7 +42,7 @@ func duringHandovers(t *testing.T, check func(child int) (failure string)) {
 		close(begun)
 		failure := check(child)
 		if hasChildren() {
-			_ = unix.Kill(child, unix.SIGKILL) // it is not reaped yet, so these cannot fail
+			_ = unix.Kill(child, unix.SIGKILL) // It is not reaped yet, so these cannot fail.
 			_, _ = unix.Wait4(child, nil, 0, nil)
 		}
 		if failure != "" {

@@ -12,7 +12,7 @@ import (
 type procID string
 
 func (id procID) read(file string) string {
-	text, _ := os.ReadFile("/proc/" + string(id) + "/" + file) // it may have ended
+	text, _ := os.ReadFile("/proc/" + string(id) + "/" + file) // It may have ended.
 	return string(text)
 }
 
@@ -25,7 +25,7 @@ func (id procID) pids() []string {
 
 // threads lists the main thread last, since a thread that ends hands its children to that one.
 func (id procID) threads() (names []string) {
-	entries, _ := os.ReadDir("/proc/" + string(id) + "/task") // it may have ended
+	entries, _ := os.ReadDir("/proc/" + string(id) + "/task") // It may have ended.
 	for _, entry := range entries {
 		if entry.Name() != string(id) {
 			names = append(names, entry.Name())
@@ -44,7 +44,7 @@ type table struct {
 }
 
 func openTable() table {
-	self, _ := os.Readlink("/proc/self") // it exists, since cordon started itself through it
+	self, _ := os.Readlink("/proc/self") // It exists, since cordon started itself through it.
 	t := table{self: procID(self)}
 	t.depth = max(len(t.self.pids())-1, 0)
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {

@@ -12,7 +12,7 @@ func TestAScanFindsTheChildrenThatTheKernelLists(t *testing.T) {
 	if err := child.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = child.Wait() }) // the test's context has killed it
+	t.Cleanup(func() { _ = child.Wait() }) // The test's context has killed it.
 	listed, scanned := openTable(), openTable().scanned()
 	children := listed.children(listed.self)
 	found := scanned.children(listed.self)

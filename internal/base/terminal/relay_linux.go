@@ -191,7 +191,7 @@ func (r *Relay) Flush() {
 	for range 100 {
 		waiting := []unix.PollFd{{Fd: int32(r.masterFD), Events: unix.POLLIN}}
 		_, _ = unix.Poll(waiting, 0)
-		time.Sleep(time.Millisecond) // lets Show write out what it last read
+		time.Sleep(time.Millisecond) // This lets Show write out what it last read.
 		if waiting[0].Revents&unix.POLLIN == 0 {
 			return
 		}

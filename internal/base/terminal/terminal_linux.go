@@ -80,7 +80,7 @@ func Rescue(file *os.File, saved []byte) {
 	before, err := decodeModes(saved)
 	now, nowErr := getModes(file)
 	if err == nil && nowErr == nil && (*now == *raw(*before, true) || *now == *raw(*before, false)) {
-		_ = setModes(file, before) // nobody is left to tell
+		_ = setModes(file, before) // Nobody is left to tell.
 	}
 }
 

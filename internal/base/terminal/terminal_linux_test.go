@@ -61,7 +61,7 @@ func TestARelayCopiesBothWaysAndRestoresTheTerminal(t *testing.T) {
 	_, err = command.WriteString("out\n")
 	testhost.Must(t, err)
 	relay.Finish().Close()
-	expectRead(t, user, "out\r\n") // formatted once, and not by both terminals
+	expectRead(t, user, "out\r\n") // Only one of the two terminals formats it.
 	if relay.Attached() || !bytes.Equal(modesOf(t, host), before) {
 		t.Error("the user's terminal was not restored")
 	}

@@ -22,7 +22,7 @@ type fixture struct {
 	ProcName, PidNamespace string
 }
 
-// The fixture's files, from its home.
+// These are the fixture's files, relative to its home.
 const (
 	workspace   = "project"
 	key         = ".ssh/key"

@@ -1,4 +1,4 @@
-// The process that was started, if cordon_early_pid is not 0.
+// These describe the process that was started, if cordon_early_pid is not 0.
 extern int cordon_early_pid, cordon_early_socket;
 
 // cordon_early_verdict is a pipe. It yields one of these bytes alone if all went well.

@@ -55,7 +55,7 @@ type Message struct {
 // Warm shortens start-up. encoding/json prepares for each type by reflection when it first meets it, which
 // takes longer than sending a message. A process that must wait anyway calls Warm to get that done.
 func Warm() {
-	_, _ = json.Marshal(struct { // only the types matter
+	_, _ = json.Marshal(struct { // Only the types matter.
 		ConfineReaper *ConfineReaper
 		Start         *Start
 		Ready         *Ready

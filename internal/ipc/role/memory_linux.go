@@ -15,7 +15,7 @@ import (
 func ReleaseMemory() {
 	debug.SetGCPercent(25)
 	debug.FreeOSMemory()
-	maps, _ := os.ReadFile("/proc/self/smaps") // without it, the pages stay mapped
+	maps, _ := os.ReadFile("/proc/self/smaps") // Without it, the pages stay mapped.
 	var start, end uintptr
 	var isFile bool
 	for line := range strings.Lines(string(maps)) {

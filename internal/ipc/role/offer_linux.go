@@ -44,7 +44,7 @@ func takeOffer(role string, namespaces uintptr) *offer {
 // DropOffer ends the process that was offered, unless it was taken.
 func DropOffer() {
 	if o := offered.Swap(nil); o != nil {
-		_ = unix.Kill(o.pid, unix.SIGKILL) // it is not reaped yet, so this cannot fail
+		_ = unix.Kill(o.pid, unix.SIGKILL) // It is not reaped yet, so this cannot fail.
 		Wait(o.pid)
 		o.socket.Close()
 	}

@@ -51,7 +51,7 @@ func Start(role string, attributes *syscall.SysProcAttr) (pid int, conn *private
 func forkExec(role string, socket *os.File, attributes *syscall.SysProcAttr) (pid int, err error) {
 	processors := "GOMAXPROCS=1"
 	if role == Keeper {
-		processors = "GOMAXPROCS=2" // it mounts while libcontainer starts
+		processors = "GOMAXPROCS=2" // The keeper mounts while libcontainer starts.
 	}
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -78,7 +78,7 @@ func Wait(pid int) (orderly bool) {
 		switch {
 		case errors.Is(err, unix.EINTR):
 		case err == nil && status.Stopped():
-			_ = unix.Kill(pid, unix.SIGCONT) // it is not reaped yet, so this cannot fail
+			_ = unix.Kill(pid, unix.SIGCONT) // It is not reaped yet, so this cannot fail.
 		default:
 			return err == nil && status.Exited() && status.ExitStatus() == 0
 		}

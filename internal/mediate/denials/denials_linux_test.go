@@ -103,7 +103,7 @@ func TestKnownNoise(t *testing.T) {
 	for path, want := range map[string]bool{
 		"/usr/lib/python3/__pycache__":       true,
 		"/home/u/.config/go/telemetry/local": true,
-		"/home/u/.config":                    false, // this process is no Go tool
+		"/home/u/.config":                    false, // This process is no Go tool.
 		"/home/u/not__pycache__":             false,
 	} {
 		if got := w.isKnownNoise(path); got != want {

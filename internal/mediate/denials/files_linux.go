@@ -22,7 +22,7 @@ var standardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/rand
 // access returns what the sandbox allows at f.
 func (w *watcher) access(f file) plan.Access {
 	if _, inKernelDir := plan.KernelDir(f.path); f.path == "" || inKernelDir {
-		return plan.Write // no rule applies
+		return plan.Write // No rule applies.
 	}
 	return w.Access(w.plan, f.path)
 }
@@ -84,7 +84,7 @@ func (w *watcher) checkDevice(f file, writes bool) {
 	if writes {
 		op, mode = report.Write, unix.W_OK
 	}
-	device := f.path // what --device would have to name
+	device := f.path // This is what --device would have to name.
 	if f.path == "/dev/ptmx" || paths.Within(f.path, plan.Terminals) {
 		device = plan.Terminals
 	}
@@ -195,7 +195,7 @@ func (w *watcher) grantFlag(flag, path string) []string {
 	case rule.Path == path && rule.Origin == plan.User && stricter:
 		return nil
 	case !w.HasNamespaces && flag == "--write" && w.containsHidden(path):
-		return nil // Landlock could no longer hide them, and the run would be refused
+		return nil // Landlock could no longer hide them, and the run would be refused.
 	case w.plan.State != "" && paths.Within(path, string(w.plan.State)):
 		return nil
 	default:

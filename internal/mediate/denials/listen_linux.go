@@ -34,7 +34,7 @@ type watcher struct {
 // Listen takes over the listener of a filter from seccomp.Watching, and serves it until its last process has ended.
 func Listen(listener *os.File, sandbox Sandbox, recorder Recorder) {
 	w := &watcher{Sandbox: sandbox, recorder: recorder, root: -1}
-	_ = notify.Serve(listener, w.handlers()) // after a failure, the kernel refuses every trapped call
+	_ = notify.Serve(listener, w.handlers()) // After a failure, the kernel refuses every trapped call.
 	if w.root >= 0 {
 		unix.Close(w.root)
 	}

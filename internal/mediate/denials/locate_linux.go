@@ -87,7 +87,7 @@ func walk(root int, path string, follow bool) file {
 		n, err := unix.Readlinkat(root, "."+next, buffer[:])
 		switch {
 		case errors.Is(err, unix.EINVAL), err == nil && !follow && len(rest) == 0:
-			reached = next // it is no link, or one that is not to be followed
+			reached = next // It is no link, or one that is not to be followed.
 		case err != nil:
 			return file{path: filepath.Join(next, filepath.Join(rest...))}
 		default:

@@ -147,14 +147,14 @@ func listeningPorts(dir string) map[uint16]bool {
 	for _, name := range []string{"/tcp", "/tcp6"} {
 		table, err := os.Open(dir + name)
 		if err != nil {
-			continue // a host may lack IPv6
+			continue // A host may lack IPv6.
 		}
 		lines := bufio.NewScanner(table)
-		lines.Scan() // the heading
+		lines.Scan() // The first line is the heading.
 		for lines.Scan() {
 			var slot, local, remote, state string
 			if _, err := fmt.Sscan(lines.Text(), &slot, &local, &remote, &state); err != nil || state != listening {
-				break // listening sockets come first
+				break // Listening sockets come first.
 			}
 			_, digits, _ := strings.Cut(local, ":")
 			port, _ := strconv.ParseUint(digits, 16, 16)

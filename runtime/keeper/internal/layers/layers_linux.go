@@ -82,12 +82,12 @@ func (l *Lease) Release() error {
 
 func (l *Lease) keepWrites() error {
 	upper := filepath.Join(l.Scratch(), "upper")
-	err := unix.Rmdir(upper) // it is empty if the run wrote nothing
+	err := unix.Rmdir(upper) // It is empty if the run wrote nothing.
 	switch {
 	case errors.Is(err, unix.ENOTEMPTY):
 		return errors.Join(l.commit(upper), l.compact())
 	case errors.Is(err, unix.ENOENT):
-		return nil // the overlay was never mounted
+		return nil // The overlay was never mounted.
 	default:
 		return err
 	}
@@ -106,7 +106,7 @@ func (l *Lease) removeScratch() error {
 func (l *Lease) layer(number int) string { return filepath.Join(l.dir, strconv.Itoa(number)) }
 
 func layerNumbers(dir string) (numbers []int) {
-	entries, _ := os.ReadDir(dir) // a cache that has no directory yet has no layers
+	entries, _ := os.ReadDir(dir) // A cache that has no directory yet has no layers.
 	for _, entry := range entries {
 		if number, err := strconv.Atoi(entry.Name()); err == nil {
 			numbers = append(numbers, number)

@@ -79,7 +79,7 @@ func (l *Limits) set(part cgroups.Resources) error {
 	part.SkipDevices = true
 	err := l.cgroup.Set(&part)
 	if err != nil && part.MemorySwap != 0 && !hasSwap() {
-		part.MemorySwap = 0 // this kernel does not count swap, and has none
+		part.MemorySwap = 0 // This kernel does not count swap, and has none.
 		err = l.cgroup.Set(&part)
 	}
 	return err
@@ -113,7 +113,7 @@ func (l *Limits) Cgroups() []string {
 // OOMKills counts the processes that the memory limit has killed.
 func (l *Limits) OOMKills() (kills uint64) {
 	if l.cgroup != nil {
-		kills, _ = l.cgroup.OOMKillCount() // it has no count without the memory controller
+		kills, _ = l.cgroup.OOMKillCount() // It has no count without the memory controller.
 	}
 	return kills
 }

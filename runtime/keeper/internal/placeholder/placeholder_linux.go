@@ -74,7 +74,7 @@ func (s *Set) hold(path string) error {
 	}
 	file, err := state.Lock(entry, state.Shared)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it is the user's own directory, and no placeholder
+		return nil // It is the user's own directory, not a placeholder.
 	}
 	s.held = append(s.held, file)
 	return err
@@ -125,7 +125,7 @@ func (s *Set) Release(unmount func()) error {
 	var unused []placeholder
 	for _, entry := range entries {
 		if file, err := state.Lock(filepath.Join(s.Registry, entry.Name()), state.IfFree); err == nil {
-			path, _ := os.ReadFile(file.Name()) // if a crash cut it short, its directory was not made
+			path, _ := os.ReadFile(file.Name()) // If a crash cut it short, its directory was not made.
 			unused = append(unused, placeholder{entry: file.Name(), path: string(path)})
 			file.Close()
 		}

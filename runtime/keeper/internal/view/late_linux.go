@@ -25,7 +25,7 @@ func (v *View) PrepareLatePins(writableDirs []string) error {
 	return v.inSandbox(func() error {
 		for _, dir := range slices.Sorted(slices.Values(writableDirs)) {
 			if paths.IsRoot(dir) {
-				continue // a mount there would cover nothing
+				continue // A mount there would cover nothing.
 			}
 			if err := v.coverDir(dir); err != nil {
 				return fmt.Errorf("mount %s again: %w", dir, err)

@@ -142,7 +142,7 @@ func (v *View) mountTmpfs(m mount) error {
 	attributes := m.attributes()
 	building := v.sandboxNamespace == nil
 	if building {
-		attributes &^= unix.MOUNT_ATTR_RDONLY // seal sets it, once the mount points inside are made
+		attributes &^= unix.MOUNT_ATTR_RDONLY // Later, seal sets it, once the mount points inside are made.
 	}
 	tree, err := newTmpfs(m.fsOptions, attributes)
 	if err != nil {

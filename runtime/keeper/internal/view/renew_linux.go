@@ -26,7 +26,7 @@ func (v *View) Follow(pid int) error {
 // be cloned or mounted on.
 func (v *View) inSandbox(job func() error) error {
 	enterAndRun := func() error {
-		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		runtime.LockOSThread() // It is never unlocked, so the thread ends with the goroutine.
 		// setns refuses a thread that shares its root and working directory with others.
 		if err := unix.Unshare(unix.CLONE_FS); err != nil {
 			return err

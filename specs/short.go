@@ -7,10 +7,10 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 )
 
-// A brief is a short form of a sandbox's spec: the fields in which most differ from NewSandbox's.
+// A shortSpec holds only the fields in which most sandboxes' specs differ from NewSandbox's.
 // It exists only to shorten start-up. encoding/json prepares, by reflection, for every type that a
 // value could hold, and for a Spec that takes a millisecond in the supervisor and again in the keeper.
-type brief struct {
+type shortSpec struct {
 	UID, GID                uint32
 	HostNetwork, WritableFS bool
 	Mounts                  []rspec.Mount
@@ -20,12 +20,12 @@ type brief struct {
 	Whole json.RawMessage `json:",omitempty"`
 }
 
-func (b brief) spec() *Spec {
-	s := NewSandbox(b.UID, b.GID, b.HostNetwork)
-	s.Root.Readonly = !b.WritableFS
-	s.Mounts = b.Mounts
-	s.Linux.ReadonlyPaths = b.ReadonlyPaths
-	s.Cordon = b.Cordon
+func (short shortSpec) spec() *Spec {
+	s := NewSandbox(short.UID, short.GID, short.HostNetwork)
+	s.Root.Readonly = !short.WritableFS
+	s.Mounts = short.Mounts
+	s.Linux.ReadonlyPaths = short.ReadonlyPaths
+	s.Cordon = short.Cordon
 	return s
 }
 
@@ -38,7 +38,7 @@ func (s *Spec) ForKeeper() ([]byte, error) {
 	outer.Linux = new(*s.Linux)
 	outer.Linux.Seccomp = nil
 	escaped := outer.escaped()
-	b := brief{
+	short := shortSpec{
 		UID:           s.Process.User.UID,
 		GID:           s.Process.User.GID,
 		HostNetwork:   !s.HasNamespace(rspec.NetworkNamespace),
@@ -47,26 +47,26 @@ func (s *Spec) ForKeeper() ([]byte, error) {
 		ReadonlyPaths: s.Linux.ReadonlyPaths,
 		Cordon:        escaped.Cordon,
 	}
-	if reflect.DeepEqual(b.spec(), escaped) {
-		return json.Marshal(b)
+	if reflect.DeepEqual(short.spec(), escaped) {
+		return json.Marshal(short)
 	}
 	whole, err := outer.Encode()
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(brief{Whole: whole})
+	return json.Marshal(shortSpec{Whole: whole})
 }
 
 // FromSupervisor reverses ForKeeper.
 func FromSupervisor(text []byte) (*Spec, error) {
-	var b brief
-	if err := json.Unmarshal(text, &b); err != nil {
+	var short shortSpec
+	if err := json.Unmarshal(text, &short); err != nil {
 		return nil, err
 	}
-	if b.Whole != nil {
-		return Decode(b.Whole)
+	if short.Whole != nil {
+		return Decode(short.Whole)
 	}
-	s := b.spec()
+	s := short.spec()
 	if s.Cordon == nil {
 		return s, nil
 	}
