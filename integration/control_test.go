@@ -193,6 +193,7 @@ func TestControlRefusesBadMessagesAndGoesOn(t *testing.T) {
 			`{}`, `{"argv":["true"]}`, `{"args":["true"],"unconfined":true}`, `{"args":["true"],"name":"other"}`,
 			`{"args":["true"],"policy":{"net":{"mode":"host"}}}`, `{"args":["true"],"detach":true}`,
 			`{"args":["\u0000"]}`,
+			`{"args":["true"],"umask":755}`, `{"args":["true"],"args":["true"]}`,
 		} {
 			s.send("run", 1, body)
 			s.done(1, 125, report.CodeBadRequest)
@@ -204,13 +205,18 @@ func TestControlRefusesBadMessagesAndGoesOn(t *testing.T) {
 		s.send("run", 1, `{"args":["true"],"dir":"missing"}`)
 		s.done(1, 125, report.CodeNoDirectory)
 		s.send("run", 1, `{unquoted}`)
-		s.await("error", 0)
+		s.await("error", 1)
+		// A rule that a misplaced brace has put beside the body must not pass unread.
+		s.send("run", 1, `{"args":["true"]},"read_only":true`)
+		s.await("error", 1)
 		s.send("unheard_of", 1, `{}`)
 		s.await("error", 1)
 
 		s.send("run", 1, `{"args":["sleep","100"],"stdin":true}`)
 		s.await("started", 1)
 		s.send("run", 1, `{"args":["true"]}`)
+		s.await("error", 1)
+		s.send("signal", 1, `{"signal":4294967305}`)
 		s.await("error", 1)
 		// Input that piles up ends the command, which must not go on with a part of it missing.
 		piece := fmt.Sprintf(`{"data":%q}`, base64.StdEncoding.EncodeToString(make([]byte, 1<<17)))
@@ -230,6 +236,55 @@ func TestAClientThatGoesTakesItsCommandsWithIt(t *testing.T) {
 		eventually(t, "it is killed", func() bool { return unix.Kill(sleeper, 0) != nil })
 		// A sandbox that was opened on stdio ends too.
 		eventually(t, "the right sandboxes are up", func() bool { return len(s.status()) > 0 == s.named })
+	})
+}
+
+// flood fills every buffer on the way to a client that has stopped reading.
+func (s *speaker) flood(id int) {
+	s.t.Helper()
+	s.send("run", id, `{"args":["sh","-c","yes & sleep 4322"]}`)
+	s.awaitSleepers("4322", 1)
+	eventually(s.t, "its output is stuck", func() bool {
+		return slices.ContainsFunc(tree(s.t, s.status()[0].PID), func(pid int) bool {
+			stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)) // It may have ended.
+			return strings.Contains(string(stat), "(yes) S")
+		})
+	})
+}
+
+func TestAClientThatDoesNotReadHoldsNothingUp(t *testing.T) {
+	onEachTransport(t, func(t *testing.T, s *speaker) {
+		supervisor := s.status()[0].PID
+		s.flood(1)
+		s.send("run", 2, `{"args":["sleep","4321"]}`)
+		s.awaitSleepers("4321", 1)
+		s.send("unheard_of", 3, `{}`)
+		s.send("allow", 4, `{"forward":[1]}`)
+		s.send("signal", 2, `{"signal":9}`)
+		s.awaitSleepers("4321", 0)
+		s.send("down", 5, `{}`)
+		eventually(t, "the supervisor exits", func() bool {
+			stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", supervisor))
+			return err != nil || strings.Contains(string(stat), ") Z")
+		})
+	})
+}
+
+func TestTheEndOfInputEndsASandboxWhoseOutputIsUnread(t *testing.T) {
+	s := newPlace(t).onStdio().open()
+	s.flood(1)
+	must(t, s.out.Close())
+	eventually(t, "it ends", func() bool { return len(s.status()) == 0 })
+}
+
+func TestOnlyTheSocketGivesACommandATerminal(t *testing.T) {
+	onEachTransport(t, func(_ *testing.T, s *speaker) {
+		s.send("run", 1, `{"args":["test","-t","1"],"terminal":{"streams":[true,true,true]}}`)
+		if s.named {
+			s.done(1, 0, "")
+		} else {
+			s.done(1, 125, report.CodeBadRequest)
+		}
 	})
 }
 

@@ -10,7 +10,7 @@
 //  3. [Serve] is then PID 1. It applies Landlock and seccomp, starts the commands that the supervisor
 //     asks for, passes on signals, and reports how each command ended.
 //
-// The landlock backend has no namespaces. There [Reap] does the third stage's work, on the host.
+// The landlock backend has no namespaces. There [ReaperMain] does the third stage's work, on the host.
 //
 // In an OCI container, Reexec is the only stage, unless the spec has Landlock rules. Then [Confine]
 // applies them before it executes the container's program, and [Lookup] checks at create that this can work.

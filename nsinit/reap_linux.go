@@ -34,14 +34,14 @@ func (s *server) pollTimeout() int {
 
 // signal carries out a request. It drops kill's errors, since the target may have ended just now.
 func (s *server) signal(request *private.Signal) error {
-	if request.Reach == private.ReachDescendants || request.Reach == private.ReachSandbox {
+	if request.Scope == private.ScopeTree || request.Scope == private.ScopeSandbox {
 		return s.signalAndDrain(request)
 	}
 	target, c := s.find(request.ID)
 	if c == nil {
 		return nil
 	}
-	if request.Reach == private.ReachGroup {
+	if request.Scope == private.ScopeGroup {
 		if group, err := unix.Getpgid(target); err == nil && group != unix.Getpgrp() {
 			target = -group
 		}
@@ -52,7 +52,7 @@ func (s *server) signal(request *private.Signal) error {
 
 func (s *server) signalAndDrain(request *private.Signal) error {
 	d := s.draining[request.ID]
-	if request.Reach == private.ReachSandbox {
+	if request.Scope == private.ScopeSandbox {
 		d.wholeSandbox = true
 	}
 	if request.Signal == unix.SIGKILL {

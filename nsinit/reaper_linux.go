@@ -21,9 +21,9 @@ import (
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
-// Reap is Serve where there are no namespaces. This process is a subreaper on the host. Its main thread
+// ReaperMain is Serve where there are no namespaces. This process is a subreaper on the host. Its main thread
 // stays outside Landlock, so it can clean up even after a supervisor that was killed.
-func Reap() error {
+func ReaperMain() error {
 	r := &reaper{conn: private.Inherited()}
 	if err := setUpReaper(); err != nil {
 		return r.conn.Answer(err)

@@ -57,7 +57,7 @@ func (c *command) release() {
 var (
 	errDone           = errors.New("no command is left to serve")
 	errUnexpected     = errors.New("unexpected message from the supervisor")
-	errNoRestrictions = errors.New("asked for a command before any walls")
+	errNoRestrictions = errors.New("asked for a command before any restrictions")
 )
 
 // serve returns once its work is done, which is orderly, or the supervisor is gone, which is no error.

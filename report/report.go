@@ -52,7 +52,7 @@ type Report struct {
 	Backend string `json:"backend"`
 	// LandlockABI is the kernel's Landlock version, or 0 if Landlock was not used.
 	LandlockABI int `json:"landlock_abi"`
-	// Unenforced names each wall that this host could not put up.
+	// Unenforced names each restriction that this host could not enforce.
 	Unenforced []string `json:"unenforced"`
 	// Notices holds what cordon told the user, also when it was asked to be quiet.
 	Notices []string `json:"notices"`

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,7 +42,7 @@ type Options struct {
 	Binary string
 }
 
-// A Sandbox runs many commands inside one set of walls. Its methods may be called
+// A Sandbox runs many commands under one set of restrictions. Its methods may be called
 // from any number of goroutines. It needs Linux.
 type Sandbox struct {
 	// Name and Workspace are as `cordon status` shows them.
@@ -76,7 +75,7 @@ func Open(ctx context.Context, options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, failedSetup(err)
 	}
-	request.Name = cmp.Or(options.Name, "go-"+strings.ToLower(rand.Text()[:10]))
+	request.Name = options.Name
 	request.IdleTimeout = policy.Duration(options.IdleTimeout)
 	// The supervisor follows this process by its pid, so that the sandbox outlives Release.
 	request.Detach = true

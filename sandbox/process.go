@@ -103,7 +103,7 @@ func (r *processRun) signal(signal os.Signal) error {
 		return r.cmd.Process.Signal(signal)
 	}
 	// This way cordon lives to report it.
-	if r.call.Signal(syscall.SIGKILL) != nil {
+	if err := r.call.Signal(syscall.SIGKILL); err != nil {
 		return os.ErrProcessDone
 	}
 	return nil

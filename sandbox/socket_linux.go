@@ -53,7 +53,10 @@ func (r *socketRun) signal(signal os.Signal) error {
 	if !ok {
 		return fmt.Errorf("sandbox: %v is no signal of this system", signal)
 	}
-	if r.done.Load() || r.call.Signal(number) != nil {
+	if r.done.Load() {
+		return os.ErrProcessDone
+	}
+	if err := r.call.Signal(number); err != nil {
 		return os.ErrProcessDone
 	}
 	return nil

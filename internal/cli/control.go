@@ -53,8 +53,9 @@ func controlCommand(logs *ui.LogOptions) *cli.Command {
 	}
 }
 
-// A controlSession is the life of `cordon control`, which ends with its one sandbox.
-type controlSession struct {
+// A controlProcess is the life of `cordon control`, which ends with its one sandbox.
+type controlProcess struct {
+	conn *control.Conn
 	// used says that the client has asked for that sandbox.
 	used bool
 	// over is closed when the process is to exit.
@@ -62,8 +63,8 @@ type controlSession struct {
 	end  func()
 }
 
-func newControlSession() *controlSession {
-	s := &controlSession{over: make(chan struct{})}
+func newControlProcess(in, out *os.File) *controlProcess {
+	s := &controlProcess{conn: control.NewPipeConn(in, out), over: make(chan struct{})}
 	s.end = sync.OnceFunc(func() { close(s.over) })
 	return s
 }
@@ -78,10 +79,10 @@ func serveOnStdio() error {
 	if err != nil {
 		return err
 	}
-	s := newControlSession()
-	s.serve(control.NewPipeConn(in, out), server.Server{
+	s := newControlProcess(in, out)
+	s.serve(server.Server{
 		Run: runAnywhere,
-		Handlers: map[control.Kind]func(*control.Conn, control.Message) error{
+		Handlers: map[control.Kind]server.Handler{
 			control.KindResolve: answerResolve,
 			control.KindOpen:    s.open,
 		},
@@ -95,7 +96,7 @@ func serveOnDescriptors(fds string) error {
 		return fmt.Errorf("--fds: %w", err)
 	}
 	session := ui.NewSession()
-	newControlSession().serve(control.NewPipeConn(in, out), server.Server{
+	newControlProcess(in, out).serve(server.Server{
 		Run:        session.Wrap(runAnywhere),
 		OwnStreams: true,
 	})
@@ -115,16 +116,16 @@ func openDescriptors(text string) (in, out *os.File, err error) {
 	return in, out, err
 }
 
-func (s *controlSession) serve(conn *control.Conn, srv server.Server) {
+func (s *controlProcess) serve(srv server.Server) {
 	srv.Admit = s.admit
 	go func() {
-		srv.Serve(conn)
+		srv.Serve(s.conn)
 		s.end()
 	}()
 	<-s.over
 }
 
-func (s *controlSession) admit() (release func(), err error) {
+func (s *controlProcess) admit() (release func(), err error) {
 	if s.used {
 		return nil, control.BadRequest("one cordon has one sandbox; to run several commands, send open first")
 	}
@@ -141,7 +142,7 @@ func runAnywhere(ctx context.Context, c supervisor.Command, rec *supervisor.Reco
 	return named.Enter(ctx, c, rec)
 }
 
-func answerResolve(conn *control.Conn, m control.Message) error {
+func answerResolve(m control.Message, reply server.Reply) error {
 	var request control.Request
 	if err := m.DecodeStrictly(&request); err != nil {
 		return err
@@ -149,20 +150,21 @@ func answerResolve(conn *control.Conn, m control.Message) error {
 	rec := supervisor.NewRecorder(nil)
 	resolution, err := inspect.Resolve(request)
 	if err == nil {
-		err = conn.Send(control.KindResolved, m.ID, resolution)
+		reply(control.KindResolved, resolution)
 	}
-	conn.SendDone(m.ID, rec.Finish(err))
+	reply(control.KindDone, rec.Finish(err))
 	return nil
 }
 
 // open turns this process into the supervisor of a named sandbox, which takes over the connection.
-func (s *controlSession) open(conn *control.Conn, m control.Message) error {
+func (s *controlProcess) open(m control.Message, _ server.Reply) error {
 	var request control.Request
 	if err := m.DecodeStrictly(&request); err != nil {
 		return err
 	}
-	if request.Args != nil || request.Unconfined || request.OwnEnv != nil {
-		return control.BadRequest("open takes no args, unconfined or own")
+	if request.Args != nil || request.Umask != nil || request.IgnoredSignals != nil || request.Terminal != nil ||
+		request.Stdin || request.Unconfined || request.OwnEnv != nil {
+		return control.BadRequest("open takes no args, umask, ignored_signals, terminal, stdin, unconfined or own")
 	}
 	if _, err := s.admit(); err != nil {
 		return err
@@ -170,6 +172,6 @@ func (s *controlSession) open(conn *control.Conn, m control.Message) error {
 	if request.Name == "" {
 		request.Name = "sandbox-" + strings.ToLower(rand.Text()[:10])
 	}
-	serveNamed(request, named.Opener{Conn: conn, ID: m.ID})
+	serveNamed(request, named.Opener{Conn: s.conn, ID: m.ID})
 	return server.ErrHijacked
 }

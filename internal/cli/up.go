@@ -50,7 +50,7 @@ func upCommand(logs *ui.LogOptions, args []string) *cli.Command {
 				return o.refuse(err)
 			}
 			if parent := daemon.Parent(); parent != nil {
-				o.supervise(name, control.NewPipeConn(nil, parent))
+				o.supervise(name, named.Opener{Conn: control.NewPipeConn(nil, parent)})
 				return nil
 			}
 			return o.finish(o.startSupervisor)
@@ -91,21 +91,21 @@ func (o *upOptions) startSupervisor() *report.Report {
 }
 
 // supervise is the daemon's whole life.
-func (o *upOptions) supervise(name string, parent *control.Conn) {
+func (o *upOptions) supervise(name string, parent named.Opener) {
 	if err := o.openLog(); err != nil {
-		parent.SendDone(0, report.Failure(err))
+		parent.Refuse(err)
 		return
 	}
 	request, err := o.request(nil)
 	if err != nil {
-		parent.SendDone(0, report.Failure(err))
+		parent.Refuse(err)
 		return
 	}
 	request.Name = name
 	request.IdleTimeout = o.idleTimeout
 	request.OwnerPID = o.ownerPID
 	request.Detach = true
-	serveNamed(request, named.Opener{Conn: parent})
+	serveNamed(request, parent)
 }
 
 // serveNamed makes this process the supervisor of a named sandbox, and returns when that has ended.
@@ -114,7 +114,7 @@ func serveNamed(request control.Request, opener named.Opener) {
 	if request.Detach {
 		finish, err := daemon.Detach()
 		if err != nil {
-			opener.Conn.SendDone(opener.ID, report.Failure(err))
+			opener.Refuse(err)
 			return
 		}
 		opener.Ready = finish

@@ -150,13 +150,17 @@ func (r registry) claim(info control.SandboxInfo, listen func(*os.File) (control
 	if err != nil {
 		return nil, err
 	}
-	if c.info.Address, err = listen(c.dir); err == nil {
-		err = c.save()
-	}
-	if err != nil {
+	if err := c.publish(listen); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(r.dir(info.Name)), c.dir.Close())
 	}
 	return c, nil
+}
+
+func (c *claim) publish(listen func(*os.File) (control.Address, error)) (err error) {
+	if c.info.Address, err = listen(c.dir); err != nil {
+		return err
+	}
+	return c.save()
 }
 
 // isLost reports whether the record has been removed, so that nobody could find the sandbox.
@@ -190,8 +194,10 @@ func (c *claim) release(exitReason string) {
 	if !c.ownsName() {
 		return
 	}
-	if exitReason != "" && c.write(exitReason) == nil {
-		return
+	if exitReason != "" {
+		if err := c.write(exitReason); err == nil {
+			return
+		}
 	}
 	os.RemoveAll(c.dir.Name())
 }

@@ -14,11 +14,11 @@ import (
 )
 
 // serveClient answers one connection until the client has gone.
-func (s *service) serveClient(conn *control.Conn) {
+func (s *namedSandbox) serveClient(conn *control.Conn) {
 	server.Server{
 		Run:   s.run,
 		Admit: s.admit,
-		Handlers: map[control.Kind]func(*control.Conn, control.Message) error{
+		Handlers: map[control.Kind]server.Handler{
 			control.KindAllow: s.allow,
 			control.KindDown:  s.down,
 		},
@@ -26,7 +26,7 @@ func (s *service) serveClient(conn *control.Conn) {
 }
 
 // admit refuses a request if the sandbox is ending. Otherwise it stops the idle clock until release.
-func (s *service) admit() (release func(), err error) {
+func (s *namedSandbox) admit() (release func(), err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if reason := context.Cause(s.life); reason != nil {
@@ -41,7 +41,7 @@ func (s *service) admit() (release func(), err error) {
 	return s.release, nil
 }
 
-func (s *service) release() {
+func (s *namedSandbox) release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests.Done()
@@ -56,7 +56,7 @@ func (s *service) release() {
 }
 
 // run is the Instance's Runner, and also tells a command why the sandbox ended under it.
-func (s *service) run(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
+func (s *namedSandbox) run(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
 	if name := c.Request.Name; name != "" && name != s.name {
 		return control.BadRequest("this is the sandbox %s, and the command is for %.80q", s.name, name)
 	}
@@ -76,11 +76,11 @@ func (s *service) run(ctx context.Context, c supervisor.Command, rec *supervisor
 	return nil
 }
 
-func (s *service) endedError(reason error) error {
+func (s *namedSandbox) endedError(reason error) error {
 	return report.WithCode(report.CodeSandboxEnded, fmt.Errorf("the sandbox %s has ended: %w", s.name, reason))
 }
 
-func (s *service) allow(conn *control.Conn, m control.Message) error {
+func (s *namedSandbox) allow(m control.Message, reply server.Reply) error {
 	var more policy.Net
 	if err := m.DecodeStrictly(&more); err != nil {
 		return err
@@ -89,7 +89,6 @@ func (s *service) allow(conn *control.Conn, m control.Message) error {
 	if err != nil {
 		return err
 	}
-	defer release()
 	rec := supervisor.NewRecorder(nil)
 	err = s.instance.Allow(more, func(all policy.Net) {
 		s.claim.info.Net = all
@@ -97,14 +96,18 @@ func (s *service) allow(conn *control.Conn, m control.Message) error {
 			rec.Notice(notice.StatusStale(err))
 		}
 	})
-	conn.SendDone(m.ID, rec.Finish(err))
+	sent := reply(control.KindDone, rec.Finish(err))
+	go func() {
+		<-sent
+		release()
+	}()
 	return nil
 }
 
-func (s *service) down(conn *control.Conn, m control.Message) error {
+func (s *namedSandbox) down(_ control.Message, reply server.Reply) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.downWaiters = append(s.downWaiters, func(result *report.Report) { conn.SendDone(m.ID, result) })
+	s.downWaiters = append(s.downWaiters, reply)
 	s.end(errors.New("`cordon down` ended it"))
 	return nil
 }

@@ -14,6 +14,9 @@ type Opener struct {
 	Ready func()
 }
 
+// Refuse ends the opener's request with an error. If the opener is gone, there is nobody to tell.
+func (o Opener) Refuse(err error) { _ = o.answer(nil, report.Failure(err)) }
+
 // answer ends the opener's request. info is nil if the sandbox did not open.
 func (o Opener) answer(info *control.SandboxInfo, result *report.Report) error {
 	if o.Ready != nil {

@@ -18,19 +18,19 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
-	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/internal/supervisor/server"
 )
 
 // releaseMemoryAfter is the pause after which a sandbox gives back the memory that it can.
 const releaseMemoryAfter = 500 * time.Millisecond
 
 var (
-	errDied    = errors.New("its first process was killed")
-	errStarved = errors.New("the limit on memory killed its first process; --memory raises it")
+	errDied        = errors.New("its first process was killed")
+	errOutOfMemory = errors.New("the limit on memory killed its first process; --memory raises it")
 )
 
-// A service is a named sandbox, as its supervisor sees it.
-type service struct {
+// A namedSandbox is the state of its supervisor.
+type namedSandbox struct {
 	name        string
 	idleTimeout time.Duration
 	instance    *supervisor.Instance
@@ -51,21 +51,21 @@ type service struct {
 	active                 int
 	idleTimer, memoryTimer *time.Timer
 	// downWaiters have asked for the end, and get its report.
-	downWaiters []func(*report.Report)
+	downWaiters []server.Reply
 }
 
 // Serve opens r's sandbox, answers the opener, and serves clients until the sandbox ends, as it
 // does with ctx. Unless r.Detach is set, the opener's connection is one of those clients, and its
 // end ends the sandbox too. The process should exit afterwards, since `cordon down` waits for that.
 func Serve(ctx context.Context, r control.Request, opener Opener) {
-	s := &service{name: r.Name, idleTimeout: time.Duration(r.IdleTimeout), closed: make(chan struct{})}
+	s := &namedSandbox{name: r.Name, idleTimeout: time.Duration(r.IdleTimeout), closed: make(chan struct{})}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	rec := supervisor.NewRecorder(nil)
 	if err := s.open(ctx, r, rec); err != nil {
 		_ = opener.answer(nil, rec.Finish(err)) // There is no sandbox to end.
 		return
 	}
-	if opener.answer(&s.claim.info, rec.Finish(nil)) != nil {
+	if err := opener.answer(&s.claim.info, rec.Finish(nil)); err != nil {
 		s.end(errors.New("nobody waited for it to come up"))
 	}
 	s.memoryTimer = time.AfterFunc(0, s.instance.ReleaseMemory)
@@ -89,7 +89,7 @@ func Serve(ctx context.Context, r control.Request, opener Opener) {
 	s.close()
 }
 
-func (s *service) open(ctx context.Context, r control.Request, rec *supervisor.Recorder) error {
+func (s *namedSandbox) open(ctx context.Context, r control.Request, rec *supervisor.Recorder) error {
 	if err := s.register(r); err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *service) open(ctx context.Context, r control.Request, rec *supervisor.R
 }
 
 // register takes the name, and makes the socket. Clients that connect wait until the sandbox is open.
-func (s *service) register(r control.Request) error {
+func (s *namedSandbox) register(r control.Request) error {
 	if err := checkName(r.Name); err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (s *service) register(r control.Request) error {
 	return explainInside(err)
 }
 
-func (s *service) openInstance(ctx context.Context, r control.Request, rec *supervisor.Recorder) (err error) {
+func (s *namedSandbox) openInstance(ctx context.Context, r control.Request, rec *supervisor.Recorder) (err error) {
 	if s.instance, err = supervisor.Open(ctx, r, rec); err != nil {
 		return err
 	}
@@ -152,7 +152,7 @@ func (s *service) openInstance(ctx context.Context, r control.Request, rec *supe
 }
 
 // awaitEnd returns once s.life has ended.
-func (s *service) awaitEnd(ctx context.Context) {
+func (s *namedSandbox) awaitEnd(ctx context.Context) {
 	removals := watchRemovals(s.claim.dir)
 	for s.life.Err() == nil {
 		if s.claim.isLost() {
@@ -179,7 +179,7 @@ func watchRemovals(dir *os.File) <-chan os.Signal {
 
 // close ends the sandbox, frees its name, and reports to those who asked for the end. If nobody
 // did, whatever there is to say is left in the registry.
-func (s *service) close() {
+func (s *namedSandbox) close() {
 	// No request is admitted once life has ended. Taking the lock waits out one that is being admitted.
 	s.mu.Lock()
 	died := errors.Is(context.Cause(s.life), errDied)
@@ -189,7 +189,7 @@ func (s *service) close() {
 	ending := s.instance.Close(rec)
 	s.outOfMemory = died && ending.OOMKill
 	close(s.closed)
-	s.awaitRequests()
+	server.Flush(s.requests.Wait)
 	s.listener.Close()
 
 	s.mu.Lock()
@@ -204,28 +204,21 @@ func (s *service) close() {
 		rec.Notice(notice.EndedBeforeDown(s.name, reason))
 	}
 	result := rec.Finish(nil)
-	for _, answer := range s.downWaiters {
-		answer(result)
+	var replies []<-chan struct{}
+	for _, reply := range s.downWaiters {
+		replies = append(replies, reply(control.KindDone, result))
 	}
+	server.Flush(func() {
+		for _, sent := range replies {
+			<-sent
+		}
+	})
 }
 
 // exitReason may be called once s.closed is closed.
-func (s *service) exitReason() error {
+func (s *namedSandbox) exitReason() error {
 	if s.outOfMemory {
-		return errStarved
+		return errOutOfMemory
 	}
 	return context.Cause(s.life)
-}
-
-// awaitRequests gives up on a client that is stopped, and so does not take its report.
-func (s *service) awaitRequests() {
-	answered := make(chan struct{})
-	go func() {
-		s.requests.Wait()
-		close(answered)
-	}()
-	select {
-	case <-answered:
-	case <-time.After(5 * supervisor.Grace):
-	}
 }

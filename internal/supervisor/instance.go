@@ -33,8 +33,8 @@ type Instance struct {
 	unenforced []string
 	// plan is the Plan in force. It is nil for a sandbox that was made from a spec.
 	plan atomic.Pointer[plan.Plan]
-	// admit turns a request into a command for this kind of sandbox.
-	admit func(control.Request, *Recorder) (admission, error)
+	// prepare turns a request into a command for this kind of sandbox.
+	prepare func(control.Request, *Recorder) (preparedCommand, error)
 
 	journal journal
 	// router is nil if the backend offers no loopback.
@@ -46,13 +46,13 @@ type Instance struct {
 
 	// closeSandbox may be called any number of times, and returns once no process is left.
 	closeSandbox func() backend.Status
-	// only is the state of a sandbox that runs one command.
-	only struct {
+	// single is the state of a sandbox that runs one command.
+	single struct {
 		denials *denialLog
 		// ran says that the command started, and that none of its processes is left.
 		ran bool
 	}
-	// running is held for reading by each Run, and guards closed.
+	// running is held for reading by each Run, and protects the field closed.
 	running sync.RWMutex
 	closed  bool
 }
@@ -98,12 +98,12 @@ func open(
 		in.closeServices(rec)
 		return nil, orInterruption(ctx, err)
 	}
-	in.adopt(choice.Sandbox)
+	in.setSandbox(choice.Sandbox)
 	if err := in.startServices(r, inputs); err != nil {
 		in.Close(rec)
 		return nil, err
 	}
-	in.announce(gaps, choice.Refusals, r.Unconfined, rec)
+	in.recordGaps(gaps, choice.Refusals, r.Unconfined, rec)
 	return in, nil
 }
 
@@ -148,19 +148,19 @@ func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
 	return p, nil
 }
 
-func (in *Instance) adopt(sandbox backend.Sandbox) {
+func (in *Instance) setSandbox(sandbox backend.Sandbox) {
 	logrus.Debug("step: the sandbox is up")
 	in.sandbox = sandbox
 	in.closeSandbox = sync.OnceValue(sandbox.Close)
 }
 
-// announce records what the sandbox lacks, and tells the user unless a person chose to have none.
-func (in *Instance) announce(gaps []backend.Gap, refusals choose.Refusals, approved bool, rec *Recorder) {
+// recordGaps records what the sandbox lacks, and tells the user unless a person chose to have none.
+func (in *Instance) recordGaps(gaps []backend.Gap, refusals choose.Refusals, userChoseUnconfined bool, rec *Recorder) {
 	info := in.sandbox.Info()
 	gaps = slices.Concat(gaps, info.Gaps)
 	in.unenforced = backend.Lines(gaps)
 	switch {
-	case approved:
+	case userChoseUnconfined:
 	case in.backend == plan.Unconfined:
 		rec.Notice(notice.Unconfined(choose.OptOutVariable))
 	case len(refusals) > 0:
@@ -205,7 +205,7 @@ func (in *Instance) Close(rec *Recorder) Ending {
 	if in.guards != nil {
 		in.terminateAll()
 	}
-	if in.only.ran {
+	if in.single.ran {
 		// No process can change a file any more, so the audit can overlap with the tear-down.
 		go in.closeSandbox()
 	} else {

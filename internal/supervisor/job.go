@@ -23,10 +23,10 @@ type job struct {
 	sandbox backend.Sandbox
 	process backend.Process
 	timeout time.Duration
-	// only says that this is the sandbox's one command, so that nothing may outlive it.
-	only  bool
-	stops chan syscall.Signal
-	ended chan jobEnd
+	// single says that this is the sandbox's one command, so that nothing may outlive it.
+	single bool
+	stops  chan syscall.Signal
+	ended  chan jobEnd
 
 	mu sync.Mutex
 	// passed holds the signals that the caller has sent.
@@ -47,13 +47,13 @@ func killedBy(signal syscall.Signal) backend.Event {
 
 // startJob watches a process on a goroutine of its own, so that no caller can hold up the clock.
 func startJob(
-	ctx context.Context, sandbox backend.Sandbox, process backend.Process, timeout time.Duration, only bool,
+	ctx context.Context, sandbox backend.Sandbox, process backend.Process, timeout time.Duration, single bool,
 ) *job {
 	j := &job{
 		sandbox: sandbox,
 		process: process,
 		timeout: timeout,
-		only:    only,
+		single:  single,
 		stops:   make(chan syscall.Signal, 1),
 		ended:   make(chan jobEnd, 1),
 		passed:  map[syscall.Signal]bool{},
@@ -115,9 +115,9 @@ func (j *job) endLeftovers(last backend.Event) {
 		slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT}, killer)
 	switch {
 	// A SIGTERM may have been meant for a whole group, as that of timeout(1) is.
-	case j.wasPassed(syscall.SIGTERM), userEndedIt && !j.only:
+	case j.wasPassed(syscall.SIGTERM), userEndedIt && !j.single:
 		j.terminateTree()
-	case j.only:
+	case j.single:
 		j.killTree()
 	}
 }

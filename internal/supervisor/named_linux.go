@@ -33,18 +33,18 @@ func (in *Instance) startGuards(inputs input.Input) error {
 		return err
 	}
 	in.guards = guards
-	in.admit = in.admitShared(inputs.Host.Dir, inputs.Options.Environ)
+	in.prepare = in.prepareShared(inputs.Host.Dir, inputs.Options.Environ)
 	in.onClose(func(rec *Recorder) { rec.Notice(guards.close()...) })
 	return nil
 }
 
-// admitShared returns the admit function of a named sandbox. dir and environ are those that the
+// prepareShared returns the prepare function of a named sandbox. dir and environ are those that the
 // sandbox was opened with, which a request may leave out.
-func (in *Instance) admitShared(dir string, environ []string) func(control.Request, *Recorder) (admission, error) {
+func (in *Instance) prepareShared(dir string, environ []string) func(control.Request, *Recorder) (preparedCommand, error) {
 	var plans commandPlans
-	return func(r control.Request, rec *Recorder) (admission, error) {
+	return func(r control.Request, rec *Recorder) (preparedCommand, error) {
 		if r.ShapesSandbox() {
-			return admission{}, control.BadRequest(
+			return preparedCommand{}, control.BadRequest(
 				"a command in an open sandbox takes only a policy's env and timeout; the rest is fixed by open")
 		}
 		r.Dir = control.Join(dir, r.Dir)
@@ -53,7 +53,7 @@ func (in *Instance) admitShared(dir string, environ []string) func(control.Reque
 		}
 		entry, err := in.guards.enter(r.Dir)
 		if err != nil {
-			return admission{}, fmt.Errorf("the sandbox %s cannot take a command: %w", in.name, err)
+			return preparedCommand{}, fmt.Errorf("the sandbox %s cannot take a command: %w", in.name, err)
 		}
 		for _, gap := range entry.gaps {
 			rec.Unenforced = append(rec.Unenforced, gap)
@@ -64,13 +64,13 @@ func (in *Instance) admitShared(dir string, environ []string) func(control.Reque
 		p, err := plans.get(entry, r)
 		if err != nil {
 			rec.recordStatus(in.guards.leave(entry))
-			return admission{}, report.WithCode(report.CodeBadPolicy, err)
+			return preparedCommand{}, report.WithCode(report.CodeBadPolicy, err)
 		}
 		rec.Notice(p.Notices...)
 		if in.backend == plan.Unconfined {
 			rec.Notice(notice.Unconfined(choose.OptOutVariable))
 		}
-		return admission{
+		return preparedCommand{
 			plan:    p,
 			command: backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir},
 			timeout: cmp.Or(time.Duration(r.Policy.Limits.Timeout), p.Limits.Timeout),

@@ -19,8 +19,8 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// An admission is a request that the sandbox has accepted.
-type admission struct {
+// A preparedCommand is a request that the sandbox has accepted, in the terms of its backend.
+type preparedCommand struct {
 	// plan is the command's own. It is nil in a sandbox that was made from a spec.
 	plan *plan.Plan
 	// command lacks what is the same for every kind of sandbox, which start adds.
@@ -30,16 +30,16 @@ type admission struct {
 	leave func()
 }
 
-// admitOnly returns the admit function of a sandbox that was opened for its one command.
+// prepareSingle returns the prepare function of a sandbox that was opened for its one command.
 // An unconfined command gets environ with its secrets.
-func (in *Instance) admitOnly(unconfined bool, environ []string) func(control.Request, *Recorder) (admission, error) {
-	return func(r control.Request, _ *Recorder) (admission, error) {
+func (in *Instance) prepareSingle(unconfined bool, environ []string) func(control.Request, *Recorder) (preparedCommand, error) {
+	return func(r control.Request, _ *Recorder) (preparedCommand, error) {
 		p := in.plan.Load()
 		command := backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir}
 		if unconfined {
 			command.Env = p.Unscrubbed(environ)
 		}
-		return admission{plan: p, command: command, timeout: p.Limits.Timeout}, nil
+		return preparedCommand{plan: p, command: command, timeout: p.Limits.Timeout}, nil
 	}
 }
 
@@ -66,32 +66,32 @@ func (in *Instance) whileOpen(use func() error) error {
 func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 	return in.whileOpen(func() error {
 		in.describe(rec)
-		denials := in.only.denials
+		denials := in.single.denials
 		if in.name != "" {
 			denials = in.journal.open()
 			defer in.journal.report(denials, in.name, rec)
 		}
-		a, err := in.admit(c.Request, rec)
+		prepared, err := in.prepare(c.Request, rec)
 		if err != nil {
 			return err
 		}
-		if a.leave != nil {
-			defer a.leave()
+		if prepared.leave != nil {
+			defer prepared.leave()
 		}
-		return in.execute(ctx, c, a, denials, rec)
+		return in.execute(ctx, c, prepared, denials, rec)
 	})
 }
 
-// execute starts an admitted command, and waits for its end.
-func (in *Instance) execute(ctx context.Context, c Command, a admission, denials *denialLog, rec *Recorder) error {
+// execute starts a prepared command, and waits for its end.
+func (in *Instance) execute(ctx context.Context, c Command, prepared preparedCommand, denials *denialLog, rec *Recorder) error {
 	var relays outputRelays
 	defer relays.finish(rec)
 	if in.name != "" && rec.LandlockABI > 0 {
-		if err := relays.replace(&c.Streams, a.plan); err != nil {
+		if err := relays.replace(&c.Streams, prepared.plan); err != nil {
 			return err
 		}
 	}
-	process, err := in.start(ctx, c, a)
+	process, err := in.start(ctx, c, prepared)
 	relays.closeEnds()
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func (in *Instance) execute(ctx context.Context, c Command, a admission, denials
 		in.journal.claim(denials, shared.Mark())
 	}
 
-	j := startJob(ctx, in.sandbox, process, a.timeout, in.name == "")
+	j := startJob(ctx, in.sandbox, process, prepared.timeout, in.name == "")
 	if c.Started != nil {
 		c.Started(j)
 	}
@@ -113,14 +113,14 @@ func (in *Instance) execute(ctx context.Context, c Command, a admission, denials
 		in.closeSandbox()
 	}
 	if in.name == "" {
-		in.only.ran = true
+		in.single.ran = true
 	}
-	end.record(rec, a.timeout)
+	end.record(rec, prepared.timeout)
 	return nil
 }
 
-func (in *Instance) start(ctx context.Context, c Command, a admission) (backend.Process, error) {
-	command := a.command
+func (in *Instance) start(ctx context.Context, c Command, prepared preparedCommand) (backend.Process, error) {
+	command := prepared.command
 	command.Streams = c.Streams
 	command.Terminal = c.Request.Terminal
 	command.Ignored = c.Request.IgnoredSignals
@@ -142,8 +142,8 @@ func (in *Instance) start(ctx context.Context, c Command, a admission) (backend.
 		command.Terminal = nil
 		process, err = in.sandbox.Start(command)
 	}
-	if err != nil && a.plan != nil {
-		return nil, in.explainStart(err, a.plan, command.Args[0])
+	if err != nil && prepared.plan != nil {
+		return nil, in.explainStart(err, prepared.plan, command.Args[0])
 	}
 	return process, err
 }

@@ -62,7 +62,7 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 	if in.name != "" {
 		return in.startGuards(inputs)
 	}
-	in.admit = in.admitOnly(r.Unconfined, inputs.Options.Environ)
+	in.prepare = in.prepareSingle(r.Unconfined, inputs.Options.Environ)
 	return in.startAudit()
 }
 
@@ -70,8 +70,8 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 func (in *Instance) watchDenials() {
 	if in.name == "" {
 		// The only command's denials are read once the proxy has drained, so that none is missed.
-		in.only.denials = in.journal.open()
-		in.onClose(func(rec *Recorder) { in.journal.report(in.only.denials, in.name, rec) })
+		in.single.denials = in.journal.open()
+		in.onClose(func(rec *Recorder) { in.journal.report(in.single.denials, in.name, rec) })
 	}
 	if !in.plan.Load().Denials {
 		return
@@ -113,7 +113,7 @@ func (in *Instance) serveRoutes() error {
 // recordLastStatus waits for the sandbox's tear-down, and records what that found.
 func (in *Instance) recordLastStatus(rec *Recorder) {
 	status := in.closeSandbox()
-	if in.only.ran {
+	if in.single.ran {
 		rec.recordStatus(status)
 	} else {
 		rec.Notice(status.Notices...)

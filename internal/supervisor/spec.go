@@ -31,10 +31,12 @@ func SpecRunner(spec *specs.Spec, inherited ...*os.File) Runner {
 		}
 
 		in := &Instance{backend: plan.Container}
-		in.adopt(sandbox)
-		in.admit = func(control.Request, *Recorder) (admission, error) { return admission{command: command}, nil }
+		in.setSandbox(sandbox)
+		in.prepare = func(control.Request, *Recorder) (preparedCommand, error) {
+			return preparedCommand{command: command}, nil
+		}
 		in.onClose(in.recordLastStatus)
-		in.announce(nil, nil, false, rec)
+		in.recordGaps(nil, nil, false, rec)
 		return in.runAndClose(ctx, c, rec)
 	}
 }

@@ -91,7 +91,7 @@ type Resolver func(plan.Backend) (*plan.Plan, error)
 // has no backend at all, and the user has opted out, it builds one that restricts nothing.
 func (c Candidates) Open(ctx context.Context, resolve Resolver) (Choice, error) {
 	choice, err := c.openFirst(ctx, resolve)
-	hasNone := err != nil && len(choice.Refusals) == len(c) && len(c) == len(Automatic())
+	hasNone := len(choice.Refusals) == len(Automatic())
 	if hasNone && os.Getenv(OptOutVariable) == "1" {
 		return Unconfined().openFirst(ctx, resolve)
 	}

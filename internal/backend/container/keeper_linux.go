@@ -99,7 +99,7 @@ func (k *keeper) stop() *private.Ended {
 	}
 	cleanExit := role.Wait(k.pid)
 	if !cleanExit || m.Ended == nil {
-		logrus.WithError(err).Debug("the keeper ended without its last word")
+		logrus.WithError(err).Debug("the keeper ended without its final message")
 	}
 	return m.Ended
 }

@@ -25,19 +25,19 @@ var _ interface {
 	backend.TerminalProcess
 } = (*process)(nil)
 
-var reaches = map[backend.Scope]private.Reach{
-	backend.ScopeCommand: private.ReachCommand,
-	backend.ScopeGroup:   private.ReachGroup,
-	backend.ScopeTree:    private.ReachDescendants,
+var privateScopes = map[backend.Scope]private.Scope{
+	backend.ScopeCommand: private.ScopeCommand,
+	backend.ScopeGroup:   private.ScopeGroup,
+	backend.ScopeTree:    private.ScopeTree,
 }
 
 func (p *process) Signal(signal syscall.Signal, scope backend.Scope) {
-	p.signal(signal, reaches[scope])
+	p.signal(signal, privateScopes[scope])
 }
 
-func (p *process) signal(signal syscall.Signal, reach private.Reach) {
+func (p *process) signal(signal syscall.Signal, scope private.Scope) {
 	// If nsinit is gone, so is the command, and Events tells of that.
-	_ = p.session.conn.Send(private.Message{Signal: &private.Signal{ID: p.id, Signal: signal, Reach: reach}})
+	_ = p.session.conn.Send(private.Message{Signal: &private.Signal{ID: p.id, Signal: signal, Scope: scope}})
 }
 
 func (p *process) Foreground() {

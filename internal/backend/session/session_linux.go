@@ -178,7 +178,7 @@ func (s *Session) answer() (private.Message, error) {
 // SignalAll implements backend.Shareable.
 func (s *Session) SignalAll(signal syscall.Signal) (drained <-chan backend.Event) {
 	p := s.add()
-	p.signal(signal, private.ReachSandbox)
+	p.signal(signal, private.ScopeSandbox)
 	return p.events
 }
 

@@ -84,18 +84,14 @@ func Rescue(file *os.File, saved []byte) {
 	}
 }
 
-// Open makes a pseudo-terminal with the given Modes and size.
+// Open makes a pseudo-terminal with the given Modes, or without any the kernel's usual ones, and size.
 func Open(modes []byte, rows, columns uint16) (master, slave *os.File, err error) {
-	settings, err := decodeModes(modes)
-	if err != nil {
-		return nil, nil, err
-	}
 	fd, err := unix.Open("/dev/ptmx", openFlags, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("open a terminal", err)
 	}
 	master = os.NewFile(uintptr(fd), "master")
-	slave, err = openSlave(master, settings, &unix.Winsize{Row: rows, Col: columns})
+	slave, err = openSlave(master, modes, &unix.Winsize{Row: rows, Col: columns})
 	if err != nil {
 		master.Close()
 		return nil, nil, err
@@ -106,7 +102,7 @@ func Open(modes []byte, rows, columns uint16) (master, slave *os.File, err error
 const openFlags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
 
 // openSlave sets up a new pseudo-terminal and opens its other end, without looking up a path.
-func openSlave(master *os.File, modes *unix.Termios, size *unix.Winsize) (*os.File, error) {
+func openSlave(master *os.File, modes []byte, size *unix.Winsize) (*os.File, error) {
 	fd := int(master.Fd())
 	if err := unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0); err != nil {
 		return nil, err
@@ -114,8 +110,14 @@ func openSlave(master *os.File, modes *unix.Termios, size *unix.Winsize) (*os.Fi
 	if err := unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size); err != nil {
 		return nil, err
 	}
-	if err := setModes(master, modes); err != nil {
-		return nil, err
+	if len(modes) > 0 {
+		settings, err := decodeModes(modes)
+		if err != nil {
+			return nil, err
+		}
+		if err := setModes(master, settings); err != nil {
+			return nil, err
+		}
 	}
 	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.TIOCGPTPEER, openFlags)
 	if errno != 0 {

@@ -49,7 +49,8 @@ func (c *Call) next() (Message, bool) {
 		switch {
 		case err != nil:
 			c.lose(err)
-		case m.Kind == KindError:
+			// Once a command runs, an error can only be about a signal, and the command goes on.
+		case m.Kind == KindError && !c.started:
 			var body ErrorBody
 			_ = m.Decode(&body) // The request has failed in any case.
 			c.conn.Hangup()

@@ -70,9 +70,17 @@ func TestFilesStayWithTheirMessage(t *testing.T) {
 	defer near.Close()
 	defer far.Close()
 	// All are sent before any is read, so that one read may take several lines.
+	stray := unix.UnixRights(unix.Stdin)
+	testhost.Must(t, unix.Sendmsg(fds[0], []byte("no message\n"), stray, nil, 0))
+	testhost.Must(t, unix.Sendmsg(fds[0], []byte(`{"kind":"discard"}`+"\n"), stray, nil, 0))
 	counts := []int{0, 2, 0, 1, 0}
 	for i, count := range counts {
 		testhost.Must(t, near.Send(KindDiscard, ID(i), nil, slices.Repeat([]*os.File{os.Stderr}, count)...))
+	}
+	for range 2 {
+		if _, err := far.Receive(); !errors.As(err, new(*MalformedError)) {
+			t.Errorf("a line with a file that it does not count gives %v", err)
+		}
 	}
 	for i, count := range counts {
 		m, err := far.Receive()

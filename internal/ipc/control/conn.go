@@ -3,7 +3,6 @@ package control
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
-	"github.com/cordon-sandbox/cordon/report"
 )
 
 // MaxLine bounds a message. It is above the largest argv and environment that Linux accepts, once escaped.
@@ -32,19 +30,24 @@ type transport interface {
 type Conn struct {
 	transport transport
 	lines     *bufio.Reader
-	// files have arrived, and wait for the message that counts them.
-	files  []*os.File
-	lastID atomic.Int64
-	hungUp atomic.Bool
+	// received counts the bytes that have been read from the transport.
+	received int
+	// attachments have arrived, and wait for the end of their line.
+	attachments []attachment
+	lastID      atomic.Int64
+	hungUp      atomic.Bool
 }
 
-// envelope is a message as it travels.
-type envelope struct {
-	Kind Kind `json:"kind"`
-	ID   ID   `json:"id"`
-	// Files counts the descriptors that are attached to the line.
-	Files int             `json:"files,omitempty"`
-	Body  json.RawMessage `json:"body,omitempty"`
+// An attachment is the files that came with one read. The kernel ends a read with the bytes that
+// they were sent with, so they belong to the line that holds the byte before end.
+type attachment struct {
+	files []*os.File
+	end   int
+}
+
+// envelope is the JSON form of m. files counts the descriptors that are attached to its line.
+func (m *Message) envelope(files *int) []field {
+	return []field{{"kind", &m.Kind}, {"id", &m.ID}, {"files", files}, {"body", &m.Body}}
 }
 
 // NewPipeConn returns a Conn over two streams, such as stdio. It carries no files.
@@ -65,55 +68,48 @@ func (f readerFunc) Read(buffer []byte) (int, error) { return f(buffer) }
 
 func (c *Conn) read(buffer []byte) (int, error) {
 	n, files, err := c.transport.ReadFiles(buffer)
-	c.files = append(c.files, files...)
+	c.received += n
+	if len(files) > 0 {
+		c.attachments = append(c.attachments, attachment{files: files, end: c.received})
+	}
 	return n, err
+}
+
+// takeFiles returns those that came with the lines that have been read so far.
+func (c *Conn) takeFiles() []*os.File {
+	var files []*os.File
+	consumed := c.received - c.lines.Buffered()
+	for len(c.attachments) > 0 && c.attachments[0].end <= consumed {
+		files = append(files, c.attachments[0].files...)
+		c.attachments = c.attachments[1:]
+	}
+	return files
+}
+
+// CarriesFiles reports whether the connection is a socket.
+func (c *Conn) CarriesFiles() bool {
+	_, isPipes := c.transport.(*pipes)
+	return !isPipes
 }
 
 // Send writes one message. body may be nil. The files stay open.
 func (c *Conn) Send(kind Kind, id ID, body any, files ...*os.File) error {
-	line, err := encode(envelope{Kind: kind, ID: id, Files: len(files)}, body)
-	if err != nil {
-		return report.WithCode(report.CodeBadRequest, err)
-	}
-	return c.transport.WriteFiles(line, files)
-}
-
-// encode puts the envelope around the body by hand, since package json would scan the body once more.
-func encode(e envelope, body any) ([]byte, error) {
-	line, err := json.Marshal(e)
-	if err != nil {
-		return nil, err
+	line := fmt.Appendf(nil, `{"kind":"%s","id":%d`, kind, id)
+	if len(files) > 0 {
+		line = fmt.Appendf(line, `,"files":%d`, len(files))
 	}
 	if body != nil {
 		encoded, err := marshal(body)
 		if err != nil {
-			return nil, err
+			return BadRequest("%w", err)
 		}
-		line = fmt.Appendf(bytes.TrimSuffix(line, []byte("}")), `,"body":%s}`, encoded)
+		line = fmt.Appendf(line, `,"body":%s`, encoded)
 	}
-	if len(line) >= MaxLine {
-		return nil, fmt.Errorf("a message of %d bytes is over the limit of %d", len(line), MaxLine)
+	line = append(line, "}\n"...)
+	if len(line) > MaxLine {
+		return BadRequest("a message of %d bytes is over the limit of %d", len(line), MaxLine)
 	}
-	return append(line, '\n'), nil
-}
-
-// marshal keeps a Request's own errors free of the name of its Go type.
-func marshal(body any) ([]byte, error) {
-	if request, ok := body.(Request); ok {
-		return request.MarshalJSON()
-	}
-	return json.Marshal(body)
-}
-
-// SendError tells the client why one of its lines could not be acted on.
-func (c *Conn) SendError(id ID, err error) {
-	// If the client is gone, the next Receive says so.
-	_ = c.Send(KindError, id, ErrorBody{Code: report.CodeOf(err), Error: err.Error()})
-}
-
-// SendDone ends one of the client's requests.
-func (c *Conn) SendDone(id ID, result *report.Report) {
-	_ = c.Send(KindDone, id, result) // If the client is gone, the next Receive says so.
+	return c.transport.WriteFiles(line, files)
 }
 
 // A MalformedError is a line that is no message. The connection can go on after it.
@@ -121,28 +117,30 @@ type MalformedError struct{ Err error }
 
 func (e *MalformedError) Error() string { return "the line is no message: " + e.Err.Error() }
 
-// Receive reads one message. Its error is io.EOF once the other end is gone.
+// Receive reads one message. Its error is io.EOF once the other end is gone. With a
+// *MalformedError, the message has the line's id if that could be read.
 func (c *Conn) Receive() (Message, error) {
 	line, err := c.readLine()
+	files := c.takeFiles()
 	if err != nil {
-		wire.CloseAll(c.files)
-		c.files = nil
+		wire.CloseAll(files)
 		return Message{}, err
 	}
-	if !utf8.Valid(line) {
-		return Message{}, &MalformedError{Err: errors.New("it is not UTF-8")}
+	var m Message
+	var count int
+	err = decodeObject(line, m.envelope(&count))
+	switch {
+	case err != nil:
+	case !utf8.Valid(line):
+		err = errors.New("it is not UTF-8")
+	case count != len(files):
+		err = fmt.Errorf("it counts %d files, and %d came with it", count, len(files))
+	default:
+		m.Files = files
+		return m, nil
 	}
-	var e envelope
-	if err := json.Unmarshal(line, &e); err != nil {
-		return Message{}, &MalformedError{Err: err}
-	}
-	m := Message{Kind: e.Kind, ID: e.ID, Body: e.Body}
-	if e.Files < 0 || e.Files > len(c.files) {
-		return m, &MalformedError{Err: fmt.Errorf("it counts %d files, and %d came with it", e.Files, len(c.files))}
-	}
-	m.Files = c.files[:e.Files:e.Files]
-	c.files = c.files[e.Files:]
-	return m, nil
+	wire.CloseAll(files)
+	return Message{ID: m.ID}, &MalformedError{Err: err}
 }
 
 // readLine returns the next line that is not blank.

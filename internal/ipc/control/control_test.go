@@ -84,11 +84,17 @@ func TestRequestsKeepTheirForm(t *testing.T) {
 
 func TestARuleThatWouldBeLostIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"polcy":{}}`:                             "polcy",
-		`{"policy":{"files":{"denny":["x"]}}}`:     "denny",
-		`{"policy":{"files":{"deny":["\udce9"]}}}`: "not UTF-8",
-		`{"args":"ls"}`:                            "args",
-		`{"args":[7]}`:                             "not a string",
+		`{"polcy":{}}`:                                  "polcy",
+		`{"policy":{"files":{"denny":["x"]}}}`:          "denny",
+		`{"policy":{"files":{"deny":["\udce9"]}}}`:      "not UTF-8",
+		`{"read_only":true,"read_only":false}`:          "repeated",
+		`{"READ_ONLY":false}`:                           "unknown field",
+		`{"policy":{"files":{"deny":["x"],"deny":[]}}}`: "deny",
+		`{"policy":{"files":{"deny":["x"],"DENY":[]}}}`: "DENY",
+		`{"umask":755}`:                                 "octal",
+		`{"ignored_signals":[4294967305]}`:              "ignored_signals",
+		`{"args":"ls"}`:                                 "args",
+		`{"args":[7]}`:                                  "not a string",
 	} {
 		err := Message{Kind: KindRun, Body: []byte(text)}.DecodeStrictly(new(Request))
 		if report.CodeOf(err) != report.CodeBadRequest || !strings.Contains(err.Error(), want) {
@@ -102,9 +108,10 @@ func TestARuleThatWouldBeLostIsRefused(t *testing.T) {
 }
 
 func TestAConnGoesOnAfterALineThatIsNoMessage(t *testing.T) {
-	const lines = "\r\n[]\n{\"kind\":\"\xff\"}\n{\"kind\":\"run\",\"files\":1}\n{\"kind\":\"down\",\"id\":4}\r\n"
+	const lines = "\r\n[]\n{\"kind\":\"\xff\"}\n{\"kind\":\"run\",\"files\":1}\n" +
+		`{"kind":"run","body":{},"read_only":true}` + "\n{} {}\n{\"kind\":\"down\",\"id\":4}\r\n"
 	conn := NewPipeConn(io.NopCloser(strings.NewReader(lines)), nil)
-	for range 3 {
+	for range 5 {
 		if _, err := conn.Receive(); !errors.As(err, new(*MalformedError)) {
 			t.Errorf("got %v", err)
 		}

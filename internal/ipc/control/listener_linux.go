@@ -85,7 +85,7 @@ func (l *Listener) Serve(handle func(*Conn)) {
 			go handle(NewSocketConn(fd))
 		default:
 			conn := NewSocketConn(fd)
-			conn.SendError(0, errNotOwner)
+			_ = conn.Send(KindError, 0, NewErrorBody(errNotOwner)) // The client may be gone.
 			conn.Close()
 		}
 	}

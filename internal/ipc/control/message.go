@@ -6,7 +6,6 @@
 package control
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -90,25 +89,17 @@ type Message struct {
 // Decode reads the body of one of cordon's messages. It skips the fields of later releases.
 func (m Message) Decode(body any) error { return json.Unmarshal(m.Body, body) }
 
-// DecodeStrictly reads the body of a client's message. It refuses unknown fields, since a
-// misspelt rule must not pass for one that is enforced.
+// DecodeStrictly reads the body of a client's message into a struct, and refuses what it does not know.
+// A missing body counts as an empty one.
 func (m Message) DecodeStrictly(body any) error {
-	if m.Body == nil {
-		return nil
+	data := m.Body
+	if data == nil || string(data) == "null" {
+		data = []byte("{}")
 	}
-	if err := decodeStrictly(m.Body, body); err != nil {
-		return report.WithCode(report.CodeBadRequest, fmt.Errorf("%s: %w", m.Kind, err))
+	if err := strictly(body).(json.Unmarshaler).UnmarshalJSON(data); err != nil {
+		return BadRequest("%s: %w", m.Kind, err)
 	}
 	return nil
-}
-
-func decodeStrictly(data []byte, value any) error {
-	if request, ok := value.(*Request); ok {
-		return request.UnmarshalJSON(data) // It is strict by itself.
-	}
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(value)
 }
 
 // BadRequest returns an error that blames the client's message.
@@ -121,6 +112,23 @@ type Signal struct {
 	Number syscall.Signal `json:"signal"`
 }
 
+// UnmarshalJSON implements json.Unmarshaler.
+func (s *Signal) UnmarshalJSON(data []byte) error {
+	s.Number = -1
+	if err := decodeObject(data, []field{{"signal", &s.Number}}); err != nil {
+		return err
+	}
+	return checkSignal(s.Number)
+}
+
+func checkSignal(number syscall.Signal) error {
+	const highest = 64
+	if number < 0 || number > highest {
+		return fmt.Errorf("a signal is a number from 0 to %d", highest)
+	}
+	return nil
+}
+
 // Data is a piece of one of a command's streams. In JSON it is base64.
 type Data struct {
 	Bytes []byte `json:"data"`
@@ -130,6 +138,11 @@ type Data struct {
 type ErrorBody struct {
 	Code  report.Code `json:"code"`
 	Error string      `json:"error"`
+}
+
+// NewErrorBody describes err.
+func NewErrorBody(err error) ErrorBody {
+	return ErrorBody{Code: report.CodeOf(err), Error: err.Error()}
 }
 
 // SandboxInfo describes a sandbox that stays open. It is also an entry of `cordon status --json`,

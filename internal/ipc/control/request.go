@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -21,50 +20,48 @@ const PreparedFlag = "prepared"
 
 // A Request describes a sandbox, a command, or both. Every front end makes one: the command
 // line, the Go API, another tool's dialect, and any client of this protocol.
-//
-// The fields with no JSON name of their own may hold any bytes, and travel as in wireRequest.
 type Request struct {
 	// Args holds the program and its arguments. For KindResolve, it holds the paths to ask about.
-	Args []string `json:"-"`
+	Args []string
 	// Dir is the command's working directory, from which a new sandbox's workspace is found.
 	// If it is empty or relative, it starts at cordon's own, or at that of the open sandbox.
-	Dir string `json:"-"`
+	Dir string
 	// Env is the command's environment before scrubbing. Nil stands for cordon's own.
-	Env []string `json:"-"`
+	Env []string
 	// Umask is the command's. Nil stands for cordon's own.
-	Umask *int `json:"umask,omitempty"`
+	Umask *int
 	// IgnoredSignals are those that the command starts out ignoring.
-	IgnoredSignals []syscall.Signal `json:"ignored_signals,omitempty"`
+	IgnoredSignals []syscall.Signal
 	// Terminal asks for a new pseudo-terminal in place of the streams that it names.
-	Terminal *terminal.Settings `json:"terminal,omitempty"`
+	Terminal *terminal.Settings
 	// Stdin says that the client will send KindStdin. Otherwise the input is a file, or else empty.
-	Stdin bool `json:"stdin,omitempty"`
+	Stdin bool
 
 	// Policy is laid over the user's own policy file.
-	Policy policy.Policy `json:"-"`
+	Policy policy.Policy
 	// PolicyFiles are the files that Policy came from. The command cannot change them.
-	PolicyFiles []string `json:"-"`
+	PolicyFiles []string
 	// NoUserPolicy leaves the user's own policy file unread.
-	NoUserPolicy bool `json:"no_user_policy,omitempty"`
+	NoUserPolicy bool
 	// ReadOnly takes back every grant but those to read.
-	ReadOnly bool `json:"read_only,omitempty"`
+	ReadOnly bool
 	// Denials has the report list all that the sandbox refuses.
-	Denials bool `json:"denials,omitempty"`
+	Denials bool
 	// Unconfined runs the command with no sandbox at all, because a person has approved that.
-	Unconfined bool `json:"unconfined,omitempty"`
+	Unconfined bool
 
 	// Name is that of the sandbox to open, or of the one to run the command in.
-	Name string `json:"name,omitempty"`
+	Name string
 	// IdleTimeout ends an open sandbox once no command has run for so long.
-	IdleTimeout policy.Duration `json:"idle_timeout,omitzero"`
+	IdleTimeout policy.Duration
 	// OwnerPID ends an open sandbox when that process ends.
-	OwnerPID int `json:"owner_pid,omitempty"`
+	OwnerPID int
 	// Detach lets an open sandbox outlive the connection that opened it.
-	Detach bool `json:"detach,omitempty"`
+	Detach bool
 
 	// OwnEnv replaces cordon's own environment, and only a prepared command line has it. That is
 	// spawned with the command's variables, which must not say where the user's policy is.
-	OwnEnv []string `json:"-"`
+	OwnEnv []string
 }
 
 // ShapesSandbox reports whether r asks for anything that is fixed once a sandbox is open.
@@ -111,92 +108,88 @@ func Join(dir, path string) string {
 	}
 }
 
-// plainRequest is Request without its JSON methods.
-type plainRequest Request
-
-// wireRequest is a Request as it travels.
-type wireRequest struct {
-	Args []Text `json:"args,omitzero"`
-	Dir  Text   `json:"dir,omitzero"`
-	Env  []Text `json:"env,omitzero"`
-	// SetEnv is Policy.Env.Set, whose values may hold any bytes here.
-	SetEnv map[string]Text `json:"set_env,omitzero"`
-	// Policy stays raw, so that a command with none does not pay for package json's study of its type.
-	Policy      json.RawMessage `json:"policy,omitzero"`
-	PolicyFiles []Text          `json:"policy_files,omitzero"`
-	OwnEnv      []Text          `json:"own,omitzero"`
-	*plainRequest
+// fields is the JSON form of r. The variables that r.Policy sets travel apart, so that their values may hold any bytes.
+func (r *Request) fields(setEnv *map[string]Text) []field {
+	return []field{
+		{"args", (*textList)(&r.Args)},
+		{"dir", (*Text)(&r.Dir)},
+		{"env", (*textList)(&r.Env)},
+		{"set_env", setEnv},
+		{"umask", &r.Umask},
+		{"ignored_signals", &r.IgnoredSignals},
+		{"terminal", &r.Terminal},
+		{"stdin", &r.Stdin},
+		{"policy", (*strictPolicy)(&r.Policy)},
+		{"policy_files", (*textList)(&r.PolicyFiles)},
+		{"no_user_policy", &r.NoUserPolicy},
+		{"read_only", &r.ReadOnly},
+		{"denials", &r.Denials},
+		{"unconfined", &r.Unconfined},
+		{"name", &r.Name},
+		{"idle_timeout", &r.IdleTimeout},
+		{"owner_pid", &r.OwnerPID},
+		{"detach", &r.Detach},
+		{"own", (*textList)(&r.OwnEnv)},
+	}
 }
-
-var errPolicyBytes = errors.New("policy: a string in it is not UTF-8; Args, Env and Dir take any bytes")
 
 // MarshalJSON implements json.Marshaler.
 func (r Request) MarshalJSON() ([]byte, error) {
-	wire := wireRequest{
-		Args:         convert[Text](r.Args),
-		Dir:          Text(r.Dir),
-		Env:          convert[Text](r.Env),
-		PolicyFiles:  convert[Text](r.PolicyFiles),
-		OwnEnv:       convert[Text](r.OwnEnv),
-		plainRequest: (*plainRequest)(&r),
-	}
+	var setEnv map[string]Text
 	if len(r.Policy.Env.Set) > 0 {
-		wire.SetEnv = map[string]Text{}
+		setEnv = map[string]Text{}
 	}
 	for name, value := range r.Policy.Env.Set {
 		if !utf8.ValidString(name) {
-			return nil, errPolicyBytes
+			return nil, fmt.Errorf("policy: %w", errPolicyBytes)
 		}
-		wire.SetEnv[name] = Text(value)
+		setEnv[name] = Text(value)
 	}
 	r.Policy.Env.Set = nil
-	if reflect.ValueOf(r.Policy).IsZero() {
-		return json.Marshal(wire)
-	}
-	var err error
-	if wire.Policy, err = json.Marshal(r.Policy); err != nil {
-		return nil, fmt.Errorf("policy: %w", err)
-	}
-	// The encoder writes this escape only in place of a byte that it drops.
-	if bytes.Contains(bytes.ReplaceAll(wire.Policy, []byte(`\\`), nil), []byte(`\ufffd`)) {
-		return nil, errPolicyBytes
-	}
-	return json.Marshal(wire)
+	return encodeObject(r.fields(&setEnv))
 }
 
-// UnmarshalJSON implements json.Unmarshaler. It refuses unknown fields.
+// UnmarshalJSON implements json.Unmarshaler.
 func (r *Request) UnmarshalJSON(data []byte) error {
-	wire := wireRequest{plainRequest: (*plainRequest)(r)}
-	if err := decodeStrictly(data, &wire); err != nil {
+	var setEnv map[string]Text
+	if err := decodeObject(data, r.fields(&setEnv)); err != nil {
 		return err
 	}
-	r.Args = convert[string](wire.Args)
-	r.Dir = string(wire.Dir)
-	r.Env = convert[string](wire.Env)
-	r.PolicyFiles = convert[string](wire.PolicyFiles)
-	r.OwnEnv = convert[string](wire.OwnEnv)
-	if wire.Policy != nil {
-		// The decoder would replace such a byte, and so make a rule about another path.
-		if len(findEscapedBytes(wire.Policy)) > 0 {
-			return errPolicyBytes
-		}
-		if err := decodeStrictly(wire.Policy, &r.Policy); err != nil {
-			return fmt.Errorf("policy: %w", err)
+	if r.Umask != nil && *r.Umask&^0o777 != 0 {
+		return fmt.Errorf("umask is from 0 to 511, which is 777 in octal, and not %d", *r.Umask)
+	}
+	for _, number := range r.IgnoredSignals {
+		if err := checkSignal(number); err != nil {
+			return fmt.Errorf("ignored_signals: %w", err)
 		}
 	}
-	if r.Policy.Env.Set == nil && len(wire.SetEnv) > 0 {
+	if r.Policy.Env.Set == nil && len(setEnv) > 0 {
 		r.Policy.Env.Set = map[string]string{}
 	}
-	for name, value := range wire.SetEnv {
+	for name, value := range setEnv {
 		r.Policy.Env.Set[name] = string(value)
 	}
 	return nil
 }
 
-// convert changes a list between string and Text. A nil list stays nil.
-func convert[To, From ~string](list []From) []To {
-	if list == nil {
-		return nil
+// A strictPolicy also refuses a byte that JSON would replace, which
+// would make a rule about another path.
+type strictPolicy policy.Policy
+
+var errPolicyBytes = errors.New("a string in it is not UTF-8; Args, Env and Dir take any bytes")
+
+func (p *strictPolicy) MarshalJSON() ([]byte, error) {
+	data, err := json.Marshal((*policy.Policy)(p))
+	// The encoder writes this escape only in place of a byte that it drops.
+	if bytes.Contains(bytes.ReplaceAll(data, []byte(`\\`), nil), []byte(`\ufffd`)) {
+		return nil, errPolicyBytes
 	}
-	return rawtext.Convert[To](list)
+	return data, err
+}
+
+func (p *strictPolicy) UnmarshalJSON(data []byte) error {
+	if len(findEscapedBytes(data)) > 0 {
+		return errPolicyBytes
+	}
+	return json.Unmarshal(data, strictly((*policy.Policy)(p)))
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 )
 
 // Text is a string that keeps every byte in JSON, as arguments, variables and paths must.
@@ -18,8 +20,10 @@ type Text string
 const escapeSize = 6
 
 // MarshalJSON implements json.Marshaler.
-func (t Text) MarshalJSON() ([]byte, error) {
-	out := append(make([]byte, 0, len(t)+2), '"')
+func (t Text) MarshalJSON() ([]byte, error) { return t.appendJSON(nil), nil }
+
+func (t Text) appendJSON(out []byte) []byte {
+	out = append(out, '"')
 	for rest := string(t); rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
 		switch {
@@ -32,7 +36,7 @@ func (t Text) MarshalJSON() ([]byte, error) {
 		}
 		rest = rest[size:]
 	}
-	return append(out, '"'), nil
+	return append(out, '"')
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -92,4 +96,27 @@ func codeUnit(data []byte) rune {
 	}
 	unit, _ := strconv.ParseUint(string(data[2:escapeSize]), 16, 16) // Valid JSON has four digits here.
 	return rune(unit)
+}
+
+// A textList is a list whose strings travel as Text.
+type textList []string
+
+func (l *textList) MarshalJSON() ([]byte, error) {
+	out := []byte{'['}
+	for i, text := range *l {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = Text(text).appendJSON(out)
+	}
+	return append(out, ']'), nil
+}
+
+func (l *textList) UnmarshalJSON(data []byte) error {
+	var texts []Text
+	if err := json.Unmarshal(data, &texts); err != nil || texts == nil {
+		return err
+	}
+	*l = rawtext.Convert[string](texts)
+	return nil
 }

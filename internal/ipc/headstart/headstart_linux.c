@@ -14,7 +14,7 @@
 
 #include "headstart_linux.h"
 
-int cordon_early_pid, cordon_early_socket, cordon_early_verdict;
+int cordon_early_pid, cordon_early_socket, cordon_early_outcome;
 
 // Other C libraries do not tell a constructor the arguments.
 #ifdef __GLIBC__
@@ -65,8 +65,8 @@ static bool map_root_to(unsigned int uid, unsigned int gid)
 	       put("/proc/self/gid_map", "0 %u 1", gid);
 }
 
-// become executes cordon in a role, after writing that role to verdict. It returns only if it fails.
-static void become(char role, int socket, int verdict)
+// become executes cordon in a role, after writing that role to outcome. It returns only if it fails.
+static void become(char role, int socket, int outcome)
 {
 	unsigned int uid = geteuid(), gid = getegid();
 	if (setsid() < 0 || chdir("/") < 0)
@@ -79,7 +79,7 @@ static void become(char role, int socket, int verdict)
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 	if (null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 || dup2(socket, socket_fd) < 0)
 		return;
-	if (write(verdict, &role, 1) < 0)
+	if (write(outcome, &role, 1) < 0)
 		return;
 	char *argv[] = {role == CORDON_EARLY_REAPER ? "cordon:reaper" : "cordon:keeper", NULL};
 	char *envp[] = {role == CORDON_EARLY_REAPER ? "GOMAXPROCS=1" : "GOMAXPROCS=2", NULL};
@@ -110,28 +110,28 @@ static bool is_usual_start(void)
 
 __attribute__((constructor)) static void start_early(int argc, char **argv)
 {
-	int sockets[2] = {-1, -1}, verdict[2] = {-1, -1};
+	int sockets[2] = {-1, -1}, outcome[2] = {-1, -1};
 	char role = guess(argc, argv);
 	if (role == 0 || !is_usual_start())
 		return;
 	pid_t pid = -1;
-	if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && move_aside(sockets) && pipe(verdict) == 0 &&
-	    move_aside(verdict))
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && move_aside(sockets) && pipe(outcome) == 0 &&
+	    move_aside(outcome))
 		pid = fork();
 	if (pid == 0) {
-		become(role, sockets[1], verdict[1]);
-		_exit(write(verdict[1], "!", 1) < 0 ? 2 : 1);
+		become(role, sockets[1], outcome[1]);
+		_exit(write(outcome[1], "!", 1) < 0 ? 2 : 1);
 	}
 	close(sockets[1]);
-	close(verdict[1]);
+	close(outcome[1]);
 	if (pid < 0) {
 		close(sockets[0]);
-		close(verdict[0]);
+		close(outcome[0]);
 		return;
 	}
 	cordon_early_pid = pid;
 	cordon_early_socket = sockets[0];
-	cordon_early_verdict = verdict[0];
+	cordon_early_outcome = outcome[0];
 }
 
 #endif

@@ -202,25 +202,25 @@ type Start struct {
 	Only bool `json:"only,omitempty"`
 }
 
-// Reach says which processes a signal goes to.
-type Reach int
+// Scope says which processes a signal goes to.
+type Scope int
 
 const (
-	// ReachCommand is the command's own process.
-	ReachCommand Reach = iota
-	// ReachGroup is its process group.
-	ReachGroup
-	// ReachDescendants is the command and all that it started. A Drained event follows once none is left.
-	ReachDescendants
-	// ReachSandbox is ReachDescendants for every command at once.
-	ReachSandbox
+	// ScopeCommand is the command's own process.
+	ScopeCommand Scope = iota
+	// ScopeGroup is its process group.
+	ScopeGroup
+	// ScopeTree is the command and all that it started. A Drained event follows once none is left.
+	ScopeTree
+	// ScopeSandbox is ScopeTree for every command at once.
+	ScopeSandbox
 )
 
 // Signal asks nsinit to send a signal. It has no answer.
 type Signal struct {
 	ID     CommandID      `json:"id"`
 	Signal syscall.Signal `json:"signal"`
-	Reach  Reach          `json:"reach"`
+	Scope  Scope          `json:"scope"`
 }
 
 // Event reports that a command has stopped or ended, or that its last process has.

@@ -48,9 +48,10 @@ func startWith(fd int) error {
 // Parent returns the pipe to the parent in a process that Start made, and nil in any other.
 func Parent() *os.File {
 	fd, err := strconv.Atoi(os.Getenv(parentVariable))
-	if err != nil || os.Unsetenv(parentVariable) != nil {
+	if err != nil {
 		return nil
 	}
+	_ = os.Unsetenv(parentVariable) // It cannot fail on Linux.
 	unix.CloseOnExec(fd)
 	return os.NewFile(uintptr(fd), "parent")
 }

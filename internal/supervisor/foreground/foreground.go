@@ -70,7 +70,7 @@ func (s *Session) Wrap(run supervisor.Runner) supervisor.Runner {
 			if started != nil {
 				started(withoutTerminal{job})
 			}
-			if err := s.attend(job, user); err != nil {
+			if err := s.relayUntilExit(job, user); err != nil {
 				rec.SetError(err)
 				cancel(err)
 			}
@@ -85,8 +85,8 @@ type withoutTerminal struct{ supervisor.Job }
 func (withoutTerminal) Terminal() *os.File           { return nil }
 func (withoutTerminal) Stops() <-chan syscall.Signal { return nil }
 
-// attend relays the terminal and the signals until the command has ended.
-func (s *Session) attend(job supervisor.Job, user *userTerminal) error {
+// relayUntilExit relays the terminal and the signals until the command has ended.
+func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 	var err error
 	if s.console, err = newConsole(job, user); err != nil {
 		return err

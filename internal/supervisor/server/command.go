@@ -116,8 +116,9 @@ func (c *command) queueInput(m control.Message) error {
 	}
 }
 
-// run returns once every message about the command but its report has been sent. It closes files.
-func (c *command) run(ctx context.Context, s Server, files []*os.File) *report.Report {
+// run returns once every message about the command but its report has been sent. It closes files,
+// and calls ended as soon as the Runner has returned.
+func (c *command) run(ctx context.Context, s Server, files []*os.File, ended func()) *report.Report {
 	rec := supervisor.NewRecorder(nil)
 	streams := &streams{command: c, ends: files}
 	err := streams.open(s.OwnStreams)
@@ -128,7 +129,7 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File) *report.R
 			Started: func(job supervisor.Job) {
 				c.setJob(job)
 				streams.closeEnds()
-				c.senders.Go(func() { c.attend(job) })
+				c.senders.Go(func() { c.sendEvents(job) })
 			},
 		}, rec)
 	}
@@ -136,14 +137,15 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File) *report.R
 		close(c.announced)
 	}
 	close(c.ended)
+	ended()
 	streams.finish()
 	c.senders.Wait()
 	return rec.Finish(err)
 }
 
-// attend runs on a goroutine of its own, since a send blocks while the client does not read.
+// sendEvents runs on a goroutine of its own, since a send blocks while the client does not read.
 // A failed send means that the client is gone, which the connection's reader finds out too.
-func (c *command) attend(job supervisor.Job) {
+func (c *command) sendEvents(job supervisor.Job) {
 	var files []*os.File
 	if master := job.Terminal(); master != nil {
 		files = append(files, master)

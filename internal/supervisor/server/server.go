@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
@@ -25,55 +26,111 @@ type Server struct {
 	// Admit is called before each command, and may refuse it. release is called once the
 	// command's report has been sent.
 	Admit func() (release func(), err error)
-	// Handlers answer the other requests. Each must send a KindDone, now or later, unless it fails.
-	// The connection is not read while one runs.
-	Handlers map[control.Kind]func(*control.Conn, control.Message) error
+	// Handlers answer the other requests.
+	Handlers map[control.Kind]Handler
 	// OwnStreams says that Run provides the command's streams, as a foreground.Session's does.
 	OwnStreams bool
 }
+
+// A Handler carries out a request. Unless it fails, it must reply with a KindDone, now or later.
+// The connection is not read while it runs.
+type Handler func(m control.Message, reply Reply) error
+
+// A Reply queues a message about one request, and never blocks. The channel is closed once the
+// message has been sent, or the client has gone.
+type Reply func(kind control.Kind, body any) (sent <-chan struct{})
+
+// FlushTimeout is how long a cordon that is ending waits for a client that does not read.
+const FlushTimeout = 5 * time.Second
 
 // A connection is the state of one client.
 type connection struct {
 	Server
 	conn *control.Conn
 	// ctx ends when the client is gone.
-	ctx     context.Context
-	running sync.WaitGroup
+	ctx context.Context
+	// runners counts the commands whose Runner has not returned, and unanswered those that have no report yet.
+	runners, unanswered sync.WaitGroup
 	// restore is the last KindRestoreTerminal, until the client says that it has restored the terminal itself.
 	restore  control.Message
 	hijacked bool
 
 	mu       sync.Mutex
 	commands map[control.ID]*command
+	// lastReply is closed once every queued reply has been sent.
+	lastReply chan struct{}
 }
 
 // Serve answers a client until it hangs up, and returns once its commands have ended. It leaves conn open.
 func (s Server) Serve(conn *control.Conn) {
 	ctx, killCommands := context.WithCancel(context.Background())
 	c := &connection{Server: s, conn: conn, ctx: ctx, commands: map[control.ID]*command{}}
+	c.lastReply = make(chan struct{})
+	close(c.lastReply)
 	for c.handleNext() {
 	}
 	killCommands()
 	restoreTerminal(c.restore)
-	c.running.Wait()
+	c.runners.Wait()
+	Flush(func() {
+		c.unanswered.Wait()
+		c.mu.Lock()
+		last := c.lastReply
+		c.mu.Unlock()
+		<-last
+	})
+}
+
+// Flush calls wait, which blocks until messages have been sent, and gives up after FlushTimeout.
+func Flush(wait func()) {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		wait()
+	}()
+	select {
+	case <-sent:
+	case <-time.After(FlushTimeout):
+	}
+}
+
+// replier returns the Reply for a request. Replies keep their order. Since none blocks the
+// reader, a client that does not read can still signal its commands, or hang up.
+func (c *connection) replier(id control.ID) Reply {
+	return func(kind control.Kind, body any) <-chan struct{} {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		previous, sent := c.lastReply, make(chan struct{})
+		c.lastReply = sent
+		go func() {
+			defer close(sent)
+			<-previous
+			_ = c.conn.Send(kind, id, body) // If the client is gone, the reader finds that out.
+		}()
+		return sent
+	}
+}
+
+func (c *connection) sendError(id control.ID, err error) {
+	c.replier(id)(control.KindError, control.NewErrorBody(err))
 }
 
 // handleNext reports whether the connection goes on.
 func (c *connection) handleNext() bool {
 	m, err := c.conn.Receive()
 	if _, malformed := errors.AsType[*control.MalformedError](err); malformed {
-		c.conn.SendError(m.ID, report.WithCode(report.CodeBadRequest, err))
+		c.sendError(m.ID, report.WithCode(report.CodeBadRequest, err))
 		return true
 	}
 	if err != nil {
 		if !errors.Is(err, io.EOF) {
-			c.conn.SendError(0, err)
+			c.sendError(0, err)
 		}
 		return false
 	}
 	if err := c.handle(m); err != nil {
 		wire.CloseAll(m.Files)
-		c.conn.SendError(m.ID, err)
+		c.sendError(m.ID, err)
 	}
 	return !c.hijacked
 }
@@ -89,7 +146,7 @@ func (c *connection) handle(m control.Message) error {
 		c.hijacked = errors.Is(err, ErrHijacked)
 		if err != nil && !c.hijacked {
 			wire.CloseAll(m.Files)
-			c.conn.SendDone(m.ID, report.Failure(err))
+			c.replier(m.ID)(control.KindDone, report.Failure(err))
 		}
 		return nil
 	case control.KindSignal, control.KindStdin, control.KindForeground:
@@ -120,7 +177,7 @@ func (c *connection) begin(m control.Message) error {
 	}
 	wire.CloseAll(m.Files)
 	if handle, known := c.Handlers[m.Kind]; known {
-		return handle(c.conn, m)
+		return handle(m, c.replier(m.ID))
 	}
 	if _, open := c.Handlers[control.KindDown]; open {
 		return control.BadRequest("%s cannot follow once a sandbox is open; start another cordon for it", m.Kind)
@@ -136,6 +193,9 @@ func (c *connection) beginRun(m control.Message) error {
 	if request.IdleTimeout != 0 || request.OwnerPID != 0 || request.Detach || request.OwnEnv != nil {
 		return control.BadRequest("run takes no idle_timeout, owner_pid, detach or own")
 	}
+	if request.Terminal != nil && !c.conn.CarriesFiles() {
+		return control.BadRequest("terminal needs the sandbox's socket, which can carry the terminal's descriptor")
+	}
 	release, err := c.Admit()
 	if err != nil {
 		return err
@@ -143,12 +203,13 @@ func (c *connection) beginRun(m control.Message) error {
 	ctx, kill := context.WithCancelCause(c.ctx)
 	cmd := newCommand(c.conn, m.ID, request, kill)
 	c.set(m.ID, cmd)
-	c.running.Go(func() {
+	c.runners.Add(1)
+	c.unanswered.Go(func() {
 		defer release()
 		defer kill(nil)
-		result := cmd.run(ctx, c.Server, m.Files)
+		result := cmd.run(ctx, c.Server, m.Files, c.runners.Done)
 		c.set(m.ID, nil)
-		c.conn.SendDone(m.ID, result)
+		<-c.replier(m.ID)(control.KindDone, result)
 	})
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 
 func isLibcontainerInit([]string) bool { return nsinit.IsReexec() }
 func keeperMain([]string) error        { return keeper.Main() }
-func reaperMain([]string) error        { return nsinit.Reap() }
+func reaperMain([]string) error        { return nsinit.ReaperMain() }
 func initMain([]string) error          { return nsinit.Serve() }
 
 // libcontainerInit never returns.

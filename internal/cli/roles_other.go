@@ -6,11 +6,11 @@ import "errors"
 
 // This build has neither libcontainer nor cordon's C code, so nothing starts these roles.
 
-var keeperMain, reaperMain, initMain = noEngine, noEngine, noEngine
+var keeperMain, reaperMain, initMain = unavailable, unavailable, unavailable
 
-var libcontainerInit, confineMain, lookupMain = noEngine, noEngine, noEngine
+var libcontainerInit, confineMain, lookupMain = unavailable, unavailable, unavailable
 
-func noEngine([]string) error {
+func unavailable([]string) error {
 	return errors.New("this role needs Linux, and a cordon built with cgo")
 }
 
