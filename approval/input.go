@@ -18,7 +18,7 @@ type input struct {
 
 	// pieces carries what is read from a source that cannot seek. It is nil for any other.
 	pieces chan []byte
-	// kept holds the pieces so writeEnd, unless lost says that they passed maxReplayed.
+	// kept holds the pieces so far, unless lost says that they passed maxReplayed.
 	kept   []byte
 	lost   bool
 	closed chan struct{}

@@ -58,7 +58,7 @@ func (w Watch) search(rules Rules, visit func(dir string)) Repositories {
 		inRoot := gitrepo.Find(root, skip)
 		found.Tops = append(found.Tops, inRoot.Tops...)
 		found.Closed = append(found.Closed, inRoot.Closed...)
-		gitDirs = append(gitDirs, inRoot.NoNamespaces...)
+		gitDirs = append(gitDirs, inRoot.Bare...)
 	}
 	for _, top := range found.Tops {
 		checkout := gitrepo.Open(top)

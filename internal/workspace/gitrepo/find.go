@@ -22,8 +22,8 @@ const (
 
 // Found is what Find saw.
 type Found struct {
-	// Tops are the directories that have a .git, and NoNamespaces those that are git directories themselves.
-	Tops, NoNamespaces []string
+	// Tops are the directories that have a .git, and Bare those that are git directories themselves.
+	Tops, Bare []string
 	// Closed directories could not be searched.
 	Closed []string
 }
@@ -33,7 +33,7 @@ type Found struct {
 func Find(root string, skip func(dir string) bool) Found {
 	f := &finder{skip: skip}
 	f.visit(currentDir, "", root, searchDepth)
-	for _, list := range [][]string{f.Tops, f.NoNamespaces, f.Closed} {
+	for _, list := range [][]string{f.Tops, f.Bare, f.Closed} {
 		slices.Sort(list)
 	}
 	return f.Found
@@ -72,7 +72,7 @@ func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error
 	}
 	defer dir.close()
 	if slices.Contains(subdirs, "objects") && isBare(prefix+name) {
-		f.add(&f.NoNamespaces, prefix+name)
+		f.add(&f.Bare, prefix+name)
 		// Its own directories hold no repository, but a worktree may lie beside them.
 		subdirs = slices.DeleteFunc(subdirs, func(sub string) bool { return sub == "objects" || sub == "refs" })
 	}
@@ -83,7 +83,7 @@ func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error
 			switch sub := subdirs[i]; {
 			case sub == ".git", sub == "node_modules", f.skip(prefix + sub):
 			case depth == 1 && strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
-				f.add(&f.NoNamespaces, prefix+sub)
+				f.add(&f.Bare, prefix+sub)
 			default:
 				f.visit(dir, prefix, sub, depth-1)
 			}

@@ -117,8 +117,8 @@ func TestFind(t *testing.T) {
 		mkdir leaf; touch leaf/.git; ln -s a link; git init -q --bare a/remote.git`)
 	found := Find(top, func(dir string) bool { return dir == top+"/skipped" || strings.HasPrefix(dir, top+"/wide1") })
 	want := top + " a a/b/c leaf wide2/x wide20/x wide3/x wide4/x wide5/x wide6/x wide7/x wide8/x wide9/x"
-	if got := relative(top, found.Tops); got != want || relative(top, found.NoNamespaces) != "a/remote.git" {
-		t.Errorf("got %s and %v", got, found.NoNamespaces)
+	if got := relative(top, found.Tops); got != want || relative(top, found.Bare) != "a/remote.git" {
+		t.Errorf("got %s and %v", got, found.Bare)
 	}
 }
 
