@@ -236,7 +236,7 @@ func (g *Gate) locatePatch(ctx context.Context, c *call, cd string) error {
 		asked = append(asked, file, dir)
 	}
 	cmd := g.fresh(ctx, nil, g.workspace)
-	cmd.Policy, _ = widen(cmd.Policy, c.asked) // anchorFlags has checked them.
+	cmd.Policy, _ = widen(cmd.Policy, c.asked) // The flags were checked already.
 	found, err := cmd.Resolve(asked...)
 	if err != nil {
 		return err

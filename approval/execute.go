@@ -44,8 +44,8 @@ func (g *Gate) openShared(ctx context.Context, ended *sandbox.Sandbox) (*sandbox
 	var notices []report.Notice
 	if ended != nil {
 		_ = ended.Close() // Its processes are gone already.
-		notices = gateNotes("the shared sandbox had ended, so this is a new one, " +
-			"with an empty /tmp and no background processes")
+		notices = append(notices, notice.GateNote("the shared sandbox had ended, so this is a new one, "+
+			"with an empty /tmp and no background processes"))
 	}
 	var err error
 	g.shared, err = sandbox.Open(ctx, sandbox.Options{
@@ -151,21 +151,18 @@ func (g *Gate) collect(c *call, cmd *sandbox.Cmd, notices ...report.Notice) (Res
 	r.OutputText = cmp.Or(r.Stdout, r.Stderr)
 	r.Watched = ended.Watched
 	r.Metadata = Metadata{ExitCode: ended.ExitCode, DurationSeconds: ended.DurationSeconds}
-	denials, details := ended.Denials, ended.NoticeDetails
+	r.Denials = ended.Denials
+	notices = slices.Concat(notices, ended.NoticeDetails)
 	if c.readOnly && !c.outside {
-		denials, details = withoutWrites(denials, details)
+		// Refused writes are expected here: even `git status` tries to refresh its index.
+		isWrite := func(d report.Denial) bool { return d.Op == report.Write }
+		isAboutWrite := func(n report.Notice) bool { return n.Denial != nil && isWrite(*n.Denial) }
+		r.Denials = slices.DeleteFunc(r.Denials, isWrite)
+		notices = slices.DeleteFunc(notices, isAboutWrite)
 	}
-	r.Denials = denials
-	r.addNotices(slices.Concat(notices, details)...)
+	r.addNotices(notices...)
 	if c.readOnly && g.options.Share && ended.ExitCode != 0 {
 		r.addNotices(notice.GateNote("as a harmless command it ran read-only, " + notShared))
 	}
 	return r, nil
-}
-
-// withoutWrites drops the refused writes of a read-only run, in which git still tries to refresh its index.
-func withoutWrites(denials []report.Denial, notices []report.Notice) ([]report.Denial, []report.Notice) {
-	isWrite := func(d report.Denial) bool { return d.Op == report.Write }
-	isAboutWrite := func(n report.Notice) bool { return n.Denial != nil && isWrite(*n.Denial) }
-	return slices.DeleteFunc(denials, isWrite), slices.DeleteFunc(notices, isAboutWrite)
 }

@@ -34,7 +34,7 @@ func TestOutputKeepsItsHeadAndTail(t *testing.T) {
 func TestOutputIsBoundedAfterGigabytes(t *testing.T) {
 	o, piece := &output{half: DefaultMaxOutput / 2}, make([]byte, 32<<10)
 	for range (3 << 30) / int64(len(piece)) {
-		_, _ = o.Write(piece) // it cannot fail
+		_, _ = o.Write(piece) // It cannot fail.
 	}
 	if held := cap(o.head) + cap(o.tail); held > 1<<20 || !strings.Contains(o.finish(), "3221159936 bytes") {
 		t.Errorf("it holds %d bytes", held)

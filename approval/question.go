@@ -22,7 +22,7 @@ const (
 	maxExplanations = 10
 )
 
-// Choice is what a person makes of a Question.
+// Choice is what a person decides about a Question.
 type Choice int
 
 // The choices. The zero value is no.
@@ -66,7 +66,7 @@ type Question struct {
 	Dir  string
 	// Patch is set for a call of apply_patch.
 	Patch string
-	// Reason is the Gate's for asking, and Justification the agent's for wanting it.
+	// Reason says why the Gate asks, and Justification why the agent wants it.
 	Reason, Justification string
 	// Allow holds the flags that a Yes would add to the sandbox.
 	Allow []string

@@ -18,7 +18,7 @@ const Aborted = "aborted"
 const (
 	// ErrorRejected is a rule's or a mode's refusal.
 	ErrorRejected = "command rejected"
-	// ErrorUnapproved is a person's, or the lack of one.
+	// ErrorUnapproved is a person's refusal, or means that nobody could be asked.
 	ErrorUnapproved = "needs approval"
 )
 
@@ -63,21 +63,15 @@ func Failure(err error) Result {
 
 func (c *call) result() Result {
 	r := Result{Denials: []report.Denial{}, Notices: []string{}}
-	r.addNotices(gateNotes(c.notices...)...)
+	for _, text := range c.notices {
+		r.addNotices(notice.GateNote(text))
+	}
 	return r
 }
 
 func (r *Result) addNotices(notices ...report.Notice) {
 	r.Notices = append(r.Notices, report.Texts(notices)...)
 	r.NoticeDetails = append(r.NoticeDetails, notices...)
-}
-
-func gateNotes(texts ...string) []report.Notice {
-	var notices []report.Notice
-	for _, text := range texts {
-		notices = append(notices, notice.GateNote(text))
-	}
-	return notices
 }
 
 func (c *call) refuse(kind, reason string) Result {

@@ -62,7 +62,7 @@ func colourPatch(q Question) string {
 		return q.Text()
 	}
 	lines := strings.Split(q.Text(), "\n")
-	colours := map[string]string{"  +": "32", "  -": "31", "  *": "1"} // green, red and bold
+	colours := map[string]string{"  +": "32", "  -": "31", "  *": "1"} // These are green, red and bold.
 	for i, line := range lines {
 		if colour := colours[line[:min(3, len(line))]]; colour != "" {
 			lines[i] = "\x1b[" + colour + "m" + line + "\x1b[0m"

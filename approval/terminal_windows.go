@@ -14,7 +14,7 @@ func openTerminal() (in, out *os.File, err error) {
 		out.Close()
 		return nil, nil, err
 	}
-	// Keys that were meant for something else are no answer.
+	// Keys that were meant for something else must not count as an answer.
 	_ = windows.FlushConsoleInputBuffer(windows.Handle(in.Fd()))
 	return in, out, nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Approval holds the rules by which a gate decides on a command. They shape no sandbox.
+// Approval holds the rules by which a gate decides on a command. They do not affect the sandbox.
 type Approval struct {
 	// Mode is empty for ModeSuggest.
 	Mode ApprovalMode `json:"mode,omitempty"`

@@ -125,7 +125,7 @@ func (p Policy) Merge(later Policy) Policy {
 	maps.Copy(set, p.Env.Set)
 	maps.Copy(set, later.Env.Set)
 	if len(set) == 0 {
-		set = nil // as it is after a trip through JSON
+		set = nil // A round trip through JSON gives nil too.
 	}
 	return Policy{
 		Preset:     cmp.Or(later.Preset, p.Preset),

@@ -11,10 +11,10 @@ import (
 type origin int
 
 const (
-	inline  origin = iota // { … }, or no table at all: complete as written
-	implied               // the a of [a.b]
-	header                // [a]
-	dotted                // the a of a.b = 1
+	inline  origin = iota // It is written { … }, or is no table, and cannot grow.
+	implied               // It is the a of [a.b].
+	header                // It is the a of [a].
+	dotted                // It is the a of a.b = 1.
 )
 
 // tomlReader builds on go-toml's parser rather than its decoder, which ignores

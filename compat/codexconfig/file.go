@@ -101,7 +101,7 @@ func read(path string) (stored, text []byte, err error) {
 	if text, err = textfile.Decode(stored); err != nil {
 		return nil, nil, err
 	}
-	// split enforces the limits that make the text safe for the TOML decoder.
+	// Splitting enforces the limits that make the text safe for the TOML decoder.
 	_, _, err = split(text)
 	return stored, text, err
 }

@@ -45,7 +45,7 @@ disk is readable, nothing is writable, and the network is closed.
 --full-auto stands for disk-write-cwd alone, whatever else is given.
 `
 
-// Errors of Parse that are no usage errors.
+// Parse returns these for a command line that is well formed but runs nothing.
 var (
 	ErrHelp      = errors.New("help was asked for")
 	ErrNoCommand = errors.New("no command given")

@@ -213,3 +213,23 @@ func environment(given map[string]string, config Sanitization, trusted policy.Po
 	}
 	return env, rules
 }
+
+// ownVariables returns the variables in environ that may affect cordon itself. It leaves
+// out credentials, since the result goes on a command line.
+func ownVariables(environ []string) (own []string) {
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		list := filepath.SplitList(value)
+		isPath := len(list) > 0 && filepath.IsAbs(list[0])
+		matters := isPath || strings.HasPrefix(name, "CORDON_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+		if matters && credential.InVariable(name, value) {
+			// A path that exists, as in GOOGLE_APPLICATION_CREDENTIALS, is where a secret lies and not the secret.
+			_, err := os.Lstat(value)
+			matters = err == nil
+		}
+		if matters {
+			own = append(own, entry)
+		}
+	}
+	return own
+}

@@ -58,7 +58,7 @@ type Sanitization struct {
 	Redaction bool `json:"enableEnvironmentVariableRedaction,omitempty"`
 }
 
-// ReadRequest reads one in JSON. An unknown key is an error, since it may be a restriction.
+// ReadRequest reads a Request in JSON. An unknown key is an error, since it may be a restriction.
 func ReadRequest(from io.Reader) (Request, error) {
 	var request Request
 	data, err := io.ReadAll(io.LimitReader(from, MaxRequestSize+1))

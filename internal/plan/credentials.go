@@ -29,7 +29,10 @@ func (r *resolver) denyCredentials() {
 		}
 		for _, path := range found {
 			if rule, denied := r.denyStore(path, store.Reason); denied && rule.IsDir {
-				r.denyLinkTargets(rule.Path, store.Reason)
+				// Dotfile managers link single files, such as ~/.ssh/id_rsa, to a directory of their own.
+				for _, link := range linksIn(rule.Path) {
+					r.denyStore(link, store.Reason)
+				}
 			}
 		}
 		if store.DenyIfCreated {
@@ -50,8 +53,8 @@ func (r *resolver) denyOthersSettings(homes []string) {
 	}
 }
 
-// denyStore denies path if it exists. It reports whether the rule that it returns was needed, and no
-// rule of the user's opens the path.
+// denyStore denies path if it exists. denied is false if the path is absent, lies in a hidden
+// directory, or is opened by a rule of the user's.
 func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 	r.consult(path)
 	// Most stores do not exist, and one system call settles that.
@@ -77,14 +80,6 @@ func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 	rule.Required = true
 	r.rules.add(rule)
 	return rule, r.rules[loc.Path].Access == Deny
-}
-
-// denyLinkTargets follows the links in a store. Dotfile managers link single files, such as
-// ~/.ssh/id_rsa, to a directory of their own.
-func (r *resolver) denyLinkTargets(dir, reason string) {
-	for _, link := range linksIn(dir) {
-		r.denyStore(link, reason)
-	}
 }
 
 // linksIn returns the paths of the symbolic links in dir, as far as it can be read.

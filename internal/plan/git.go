@@ -29,7 +29,7 @@ func (r *resolver) grantGitDir() {
 		return
 	}
 	if !checkout.PointsBack() {
-		r.addNotice(notice.GitDirReadOnly(loc.Path))
+		r.plan.Notices = append(r.plan.Notices, notice.GitDirReadOnly(loc.Path))
 		return
 	}
 	access := Read
@@ -65,16 +65,14 @@ func (r *resolver) globalGitConfig() *gitrepo.Config {
 // findRepositories searches the writable directories, and records the result in the Watch.
 func (r *resolver) findRepositories() {
 	var mu sync.Mutex
-	var searched []string
 	watch := &r.plan.Watch
 	watch.Repositories = watch.search(r.rules.sorted(), func(dir string) {
 		if r.options.Named {
 			mu.Lock()
 			defer mu.Unlock()
-			searched = append(searched, dir)
+			watch.Searched = append(watch.Searched, dir)
 		}
 	})
-	watch.Searched = searched
 }
 
 // guardRepositories guards all that makes git run a program in the repositories that were found.
@@ -92,7 +90,12 @@ func (r *resolver) guardRepositories() {
 	}
 	hasWritableCheckout := map[string]bool{}
 	for _, top := range found.Tops {
-		r.guardDotGit(filepath.Join(top, ".git"))
+		dotGit := filepath.Join(top, ".git")
+		if loc, err := hostfs.LocateDir(dotGit); err == nil {
+			r.guardLinks(loc)
+		} else {
+			r.guard(dotGit, "it says where git takes its hooks and config from")
+		}
 		checkout := gitrepo.Open(top)
 		r.guardConfigured(checkout)
 		hasWritableCheckout[checkout.GitDir] = true
@@ -108,15 +111,6 @@ func (r *resolver) guardRepositories() {
 				r.guard(filepath.Join(gitDir, guard.Path), guard.Reason)
 			}
 		}
-	}
-}
-
-// guardDotGit keeps a checkout's .git leading to the same git directory.
-func (r *resolver) guardDotGit(path string) {
-	if loc, err := hostfs.LocateDir(path); err == nil {
-		r.guardLinks(loc)
-	} else {
-		r.guard(path, "it says where git takes its hooks and config from")
 	}
 }
 

@@ -83,10 +83,7 @@ func checkGrantable(path string) error {
 	return nil
 }
 
-func isGrantable(path string) bool {
-	_, found := KernelDir(path)
-	return !found
-}
+func isGrantable(path string) bool { return checkGrantable(path) == nil }
 
 // KernelDir returns which of the kernel's file systems holds path, if any does.
 func KernelDir(path string) (string, bool) {

@@ -77,7 +77,7 @@ func (r *resolver) trackedSettings(dir string, settings []string) (top string, t
 	guarded, _, err := r.plan.State.Guarded()
 	if err != nil {
 		if damaged := notice.StateDamaged(err); !slices.Contains(r.plan.Notices, damaged) {
-			r.addNotice(damaged)
+			r.plan.Notices = append(r.plan.Notices, damaged)
 		}
 		return "", nil
 	}

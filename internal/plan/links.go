@@ -10,28 +10,20 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-// untrustedLink finds a link on the way to loc that this run, or an earlier one, could have made.
-func (r *resolver) untrustedLink(loc hostfs.Location) (Link, bool) {
+// checkLinks refuses a path that passes through a link that this run, or an earlier one, could have made.
+func (r *resolver) checkLinks(loc hostfs.Location) error {
 	for _, link := range loc.Links {
 		if r.rules.at(filepath.Dir(link.Path)).Access == Write {
-			return link, true
+			return hostfs.UntrustedLinkError(link, loc.Path)
 		}
 	}
-	return r.host.UntrustedLink(loc)
-}
-
-// checkLinks refuses a path that passes through an untrusted link.
-func (r *resolver) checkLinks(loc hostfs.Location) error {
-	if link, found := r.untrustedLink(loc); found {
+	if link, found := r.host.UntrustedLink(loc); found {
 		return hostfs.UntrustedLinkError(link, loc.Path)
 	}
 	return nil
 }
 
-func (r *resolver) trusts(loc hostfs.Location) bool {
-	_, found := r.untrustedLink(loc)
-	return !found
-}
+func (r *resolver) trusts(loc hostfs.Location) bool { return r.checkLinks(loc) == nil }
 
 // checkGrantedLinks lets an untrusted link lead only to what is granted without it, too.
 func (r *resolver) checkGrantedLinks(granted []hostfs.Location) error {

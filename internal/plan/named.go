@@ -43,7 +43,7 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 			rule.MayVanish = true
 			rules[rule.Path] = rule
 			change.Add = append(change.Add, rule)
-		case rule.renews(current):
+		case rule.HasText() && current.HasText() && rule.Text != current.Text && !rule.Access.Writable():
 			rules[rule.Path] = rule
 			change.Renew = append(change.Renew, rule)
 		}
@@ -75,11 +75,6 @@ func (r Rule) tightens(current Rule) bool {
 	default:
 		return current.Access == Write
 	}
-}
-
-// renews reports whether r shows another text than the rule that decides its path now.
-func (r Rule) renews(current Rule) bool {
-	return r.HasText() && current.HasText() && r.Text != current.Text && !r.Access.Writable()
 }
 
 // ForCommand returns p with another command's working directory and environment. dir is as the

@@ -13,7 +13,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
-	"github.com/cordon-sandbox/cordon/report"
 )
 
 // MaxRules bounds a Plan, since each rule is a mount that every start pays for.
@@ -54,8 +53,8 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 	// The order matters: each step reads the rules that those before it have added.
 	steps := []func() error{
 		r.addWorkspace,     // The workspace is writable, and the rest of the host read-only.
-		r.addUserRules,     // --write, --cow, --cache, --read and --deny come before any default.
-		r.addDefaults,      // Private directories, caches and credentials.
+		r.addUserRules,     // The user's rules on paths come before any default.
+		r.addDefaults,      // These are the private directories, caches and credentials.
 		r.addAllowances,    // Sockets, devices and ssh's files may lie in what a default hides.
 		r.addRoutes,        // The proxy changes ssh's settings, and shows cordon's binary.
 		r.redactSettings,   // Only the files that are still visible need it.
@@ -161,7 +160,10 @@ func (r *resolver) finish() error {
 	p.Rules = r.rules.sorted()
 	p.Links = r.hiddenLinks()
 	p.Pins = r.pins(p.Rules)
-	p.Watch.sort()
+	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
+	}
 	p.hasGlobs = r.isStrict() ||
 		slices.ContainsFunc(slices.Concat(r.policy.Files.Read, r.policy.Files.Deny), glob.IsPattern)
 
@@ -235,8 +237,6 @@ func (r *resolver) needLinks(loc hostfs.Location) {
 func (r *resolver) guardLinks(loc hostfs.Location) {
 	r.guardedLinks = append(r.guardedLinks, loc.Links...)
 }
-
-func (r *resolver) addNotice(n report.Notice) { r.plan.Notices = append(r.plan.Notices, n) }
 
 func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
 

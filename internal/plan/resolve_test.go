@@ -170,7 +170,7 @@ func TestPrivateDirs(t *testing.T) {
 
 func TestSocketsAreMaskedWhereLandlockCannotCloseThem(t *testing.T) {
 	w := newWorld(t, "home/plain")
-	t.Chdir(w.Home) // a socket's path must be short
+	t.Chdir(w.Home) // A socket's path must be short.
 	listener, err := net.Listen("unix", "s")
 	if err != nil {
 		t.Fatal(err)

@@ -83,11 +83,3 @@ func (w Watch) search(rules Rules, visit func(dir string)) Repositories {
 	}
 	return found
 }
-
-// sort orders the watched paths, and lists each once.
-func (w *Watch) sort() {
-	for _, list := range []*[]string{&w.Absent, &w.Present, &w.SetAside} {
-		slices.Sort(*list)
-		*list = slices.Compact(*list)
-	}
-}

@@ -70,7 +70,7 @@ func Must(t T, err error) {
 	}
 }
 
-// InCI reports whether a skip that installing something would avoid is a failure.
+// InCI reports whether the tests run in CI, where a missing program fails a test instead of skipping it.
 func InCI() bool { return os.Getenv("CI") != "" }
 
 // NeedPrograms skips a test on a machine that lacks a program. CI must install it.

@@ -19,8 +19,8 @@ import (
 // hujson.Standardize, which also lacks # comments and a bound on its recursion.
 func PlainJSON(text []byte) []byte {
 	out := bytes.Clone(text)
-	var previous byte // the start of the last token
-	comma := -1       // the offset of that token, if it is a comma after a value
+	var previous byte // This is the first byte of the last token.
+	comma := -1       // This is that token's offset, if it is a comma after a value.
 	for i := 0; i < len(out); i++ {
 		c := out[i]
 		switch c {

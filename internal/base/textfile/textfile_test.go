@@ -39,7 +39,7 @@ func TestOtherDataIsRefusedWithItsPosition(t *testing.T) {
 		"\ufeffé\xe9 b":                      "line 1, column 2",
 		"ab\n\x00\xe9":                       "line 2, column 1",
 		"\xff\xfea\x00b":                     "cut short",
-		"\xff\xfe\x00\x00a\x00\x00\x00":      "line 1, column 1", // UTF-32
+		"\xff\xfe\x00\x00a\x00\x00\x00":      "line 1, column 1", // This is UTF-32.
 		strings.Repeat("é\n", 5000) + "\xff": "line 5001, column 1",
 	} {
 		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {

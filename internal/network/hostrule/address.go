@@ -27,14 +27,14 @@ func Canonical(addr netip.Addr) netip.Addr {
 // notPublic adds to the ranges that package netip knows as private or local.
 var notPublic = sync.OnceValue(func() (ranges []netip.Prefix) {
 	for _, text := range []string{
-		"0.0.0.0/8",        // this network
-		"100.64.0.0/10",    // carriers, VPNs, and one cloud's metadata
-		"168.63.129.16/32", // Azure's platform services
-		"192.0.0.0/24",     // protocol assignments, and another cloud's metadata
-		"240.0.0.0/4",      // reserved, and used privately
-		"::/96",            // IPv4-compatible
-		"64:ff9b:1::/48",   // local translation
-		"fec0::/10",        // site-local
+		"0.0.0.0/8",        // This means the local network.
+		"100.64.0.0/10",    // Carriers, VPNs and one cloud's metadata use this.
+		"168.63.129.16/32", // Azure's platform services are here.
+		"192.0.0.0/24",     // This holds protocol assignments, and another cloud's metadata.
+		"240.0.0.0/4",      // This is reserved, but used privately.
+		"::/96",            // These are the IPv4-compatible addresses.
+		"64:ff9b:1::/48",   // This is for local NAT64.
+		"fec0::/10",        // These are the site-local addresses.
 	} {
 		ranges = append(ranges, netip.MustParsePrefix(text))
 	}

@@ -127,7 +127,7 @@ func TestAResetDoesNotPassForAnEnd(t *testing.T) {
 }
 
 func TestCloseWaitsForWhatTheSandboxSent(t *testing.T) {
-	const size = 32 << 20 // more than the kernel's buffers hold
+	const size = 32 << 20 // This is more than the kernel's buffers hold.
 	limits, accepted, closing, received := DefaultLimits, make(chan struct{}), make(chan struct{}), make(chan int64, 1)
 	limits.Drain = patience
 	host := serveEach(t, func(conn net.Conn) {
@@ -140,7 +140,7 @@ func TestCloseWaitsForWhatTheSandboxSent(t *testing.T) {
 	server.Forward(inside, []netip.AddrPort{netip.MustParseAddrPort(host)})
 	conn := dial(t, inside.Addr().String())
 	go func() {
-		_, _ = conn.Write(make([]byte, size)) // the count tells
+		_, _ = conn.Write(make([]byte, size)) // The count shows a failure.
 		_ = conn.Close()
 	}()
 	<-accepted

@@ -78,7 +78,7 @@ func (p *proxy) relay(w http.ResponseWriter, r *http.Request, c *client, target 
 	c.admitted.Store(true)
 	// Neither guess a type, nor hold an answer back until the request's body has been read.
 	w.Header()["Content-Type"] = nil
-	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1 always can
+	_ = http.NewResponseController(w).EnableFullDuplex() // It cannot fail under HTTP/1.
 	// The request's own context would end at a half-close.
 	ctx, cancel := context.WithCancel(context.WithValue(context.WithoutCancel(r.Context()), routeKey{}, route))
 	defer cancel()

@@ -66,7 +66,7 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 	}
 	gate, err := NewGate(list, func(name string) string { return env[name] })
 	testhost.Must(t, err)
-	limits.Drain = 0 // the clients end after the server
+	limits.Drain = 0 // The clients end after the server.
 	listener := listen(t)
 	r := &rig{t: t, gate: gate, address: listener.Addr().String()}
 	r.server = NewServer(limits, &r.log)
@@ -128,7 +128,7 @@ func readResponse(t *testing.T, response *http.Response) (status int, body strin
 func (r *rig) send(request string) (*net.TCPConn, *bufio.Reader, *http.Response) {
 	r.t.Helper()
 	conn := dial(r.t, r.address)
-	_, _ = io.WriteString(conn, request) // a refusal may come before its end
+	_, _ = io.WriteString(conn, request) // A refusal may come before its end.
 	reader := bufio.NewReader(conn)
 	response, err := http.ReadResponse(reader, nil)
 	testhost.Must(r.t, err)

@@ -28,10 +28,10 @@ var secretNames = []string{"BW_SESSION", "OP_SESSION_*", "TWILIO_ACCOUNT_SID"}
 // harmlessNames are patterns for settings whose names only sound secret.
 var harmlessNames = []string{
 	"PWD", "INIT_PWD",
-	"GIT_CONFIG_KEY_*",        // the name of a git setting
-	"COREPACK_INTEGRITY_KEYS", // public keys
+	"GIT_CONFIG_KEY_*",        // It holds the name of a git setting.
+	"COREPACK_INTEGRITY_KEYS", // These keys are public.
 	"PASSWORD_STORE_DIR",
-	"*TOKENIZER*", "TIKTOKEN_*", "*MAX*_TOKENS", // language models count tokens
+	"*TOKENIZER*", "TIKTOKEN_*", "*MAX*_TOKENS", // Language models count tokens.
 	"NPM_PACKAGE_PRIVATE", "NPM_CONFIG_ALWAYS_AUTH", "NPM_CONFIG_AUTH_TYPE",
 }
 

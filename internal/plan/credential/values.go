@@ -6,7 +6,7 @@ import (
 )
 
 // A shape is a kind of token: one of the prefixes, and then at least length
-// letters, digits and characters of also. These are no regular expressions
+// letters, digits and characters of also. Regular expressions are not used,
 // because every run would pay for compiling them.
 type shape struct {
 	issuer   string
@@ -119,7 +119,7 @@ func hasURLPassword(rest string) bool {
 	}
 	user, password, _ := strings.Cut(userinfo, ":")
 	port, _, hasPath := strings.Cut(password, "/")
-	isPortAndPath := hasPath && strings.Trim(port, "0123456789") == "" // as in host:4873/@scope
+	isPortAndPath := hasPath && strings.Trim(port, "0123456789") == "" // An example is host:4873/@scope.
 	return password != "" && !isPortAndPath && !strings.ContainsAny(user, "/[")
 }
 

@@ -119,7 +119,12 @@ func (r Rules) Build(c Command) (Result, error) {
 	environ, scrubbed := r.scrub(c)
 	environ = repairGitConfig(environ, scrubbed)
 	if pwd, isSet := Lookup(environ, "PWD"); isSet && pwd != c.Dir {
-		environ = Set(environ, "PWD", c.pwd())
+		// The caller's spelling is preferred, but POSIX allows no "." or ".." in PWD.
+		pwd = c.Dir
+		if filepath.Clean(pwd) != pwd {
+			pwd = c.RealDir
+		}
+		environ = Set(environ, "PWD", pwd)
 	}
 	environ = r.setUserValues(environ)
 	// Cordon's values for these two extend the user's, so they may replace them.
@@ -164,14 +169,6 @@ func (r Rules) scrub(c Command) (kept, scrubbed []string) {
 		}
 	}
 	return kept, scrubbed
-}
-
-// pwd prefers the caller's spelling, but POSIX allows no "." or ".." in PWD.
-func (c Command) pwd() string {
-	if filepath.Clean(c.Dir) == c.Dir {
-		return c.Dir
-	}
-	return c.RealDir
 }
 
 // repairGitConfig puts an inert setting in the place of each scrubbed one, since

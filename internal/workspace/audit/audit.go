@@ -78,7 +78,9 @@ func (s Snapshot) Notices() (notices []report.Notice) {
 		notices = append(notices, notice.ExecutableChanged(s.list(touched)))
 	}
 	for _, top := range now.Tops {
-		if s.movesWorkspace(top) {
+		// The next run takes a new checkout around the working directory for its workspace.
+		isNew := !slices.Contains(s.plan.Watch.Tops, top)
+		if isNew && top != s.plan.Workspace && paths.Within(top, s.plan.Workspace) && paths.Within(s.plan.Dir, top) {
 			notices = append(notices, notice.WorkspaceMoved(top))
 		}
 	}
@@ -86,13 +88,6 @@ func (s Snapshot) Notices() (notices []report.Notice) {
 		notices = append(notices, notice.StillGuarded(s.list(added)))
 	}
 	return notices
-}
-
-// movesWorkspace reports whether top is a new checkout that the next run would take for its workspace.
-func (s Snapshot) movesWorkspace(top string) bool {
-	p := s.plan
-	isNew := !slices.Contains(p.Watch.Tops, top)
-	return isNew && top != p.Workspace && paths.Within(top, p.Workspace) && paths.Within(p.Dir, top)
 }
 
 // fingerprints returns the fingerprint of each file at or beneath roots.

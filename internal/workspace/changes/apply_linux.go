@@ -90,11 +90,10 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 	if err != nil {
 		return nil, err
 	}
-	if err := a.run(options.Force); err != nil {
+	if err = a.run(options.Force); err != nil {
 		err = fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
-		return append(notices, before.Notices()...), err
 	}
-	return append(notices, before.Notices()...), nil
+	return append(notices, before.Notices()...), err
 }
 
 // planNow finds the guards that have come since the run began, such as a new repository's.

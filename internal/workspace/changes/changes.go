@@ -77,7 +77,7 @@ func (e *Entry) path() string { return string(e.Path) }
 // Type is that of what the run left, or of what it deleted.
 func (e *Entry) Type() Type { return cmp.Or(e.Now.Type, e.Base.Type) }
 
-// record is set.json.
+// A record is the content of set.json.
 type record struct {
 	Version   int            `json:"version"`
 	Workspace rawtext.String `json:"workspace"`

@@ -66,10 +66,10 @@ func hostAdditions(e *Entry, all entryIndex) (found []string) {
 	}
 	dir, err := openRead(e.path())
 	if err != nil {
-		return nil // Its removal will then fail.
+		return nil // What cannot be listed makes the directory's removal fail.
 	}
 	defer dir.Close()
-	names, _ := dir.Readdirnames(-1) // The same holds here.
+	names, _ := dir.Readdirnames(-1)
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if path := e.path() + "/" + name; all[path] == nil {
 			found = append(found, path)

@@ -36,7 +36,7 @@ type sealer struct {
 	// modes holds the run's modes of the files that were made readable. It is keyed by inode, since
 	// a file may have several names.
 	modes map[uint64]uint32
-	// orphans are copies of files that the host may have removed since.
+	// orphans are files that the run copied from the host, and that the host may have removed since.
 	orphans []*Entry
 }
 
@@ -178,19 +178,12 @@ func (s *sealer) visit(path, upper string, onHost, hiding bool) (err error) {
 		return nil
 	}
 	e := s.add(path, kind, now, host)
-	if host == nil && !hiding && s.mayBeOrphan(path, upper) {
-		s.orphans = append(s.orphans, e)
+	if host == nil && !hiding && hasAttribute(upper, originAttribute) {
+		if parent, err := lstat(paths.Parent(path)); err != nil || s.isRecent(parent) {
+			s.orphans = append(s.orphans, e)
+		}
 	}
 	return s.deletedBeneath(e, nil)
-}
-
-// mayBeOrphan reports whether a file that the host lacks came from there, and the host may have removed it since.
-func (s *sealer) mayBeOrphan(path, upper string) bool {
-	if !hasAttribute(upper, originAttribute) {
-		return false
-	}
-	parent, err := lstat(paths.Parent(path))
-	return err != nil || s.isRecent(parent)
 }
 
 func kindOf(path, upper string, host *unix.Stat_t, now node) Kind {

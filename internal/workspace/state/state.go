@@ -72,21 +72,14 @@ func (s Store) labelPath() string { return filepath.Join(s.dir, "workspace.json"
 
 // Use makes the store if it is missing, and keeps Clear from removing it until the file is closed.
 func (s Store) Use() (*os.File, error) {
-	lock, err := s.use()
-	if err != nil {
-		return nil, fmt.Errorf("prepare the state folder: %w; XDG_STATE_HOME moves it", err)
-	}
-	return lock, nil
-}
-
-func (s Store) use() (*os.File, error) {
+	const failed = "prepare the state folder: %w; XDG_STATE_HOME moves it"
 	lock, err := LockNew(s.dir, Shared)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf(failed, err)
 	}
 	if err := s.prepare(); err != nil {
 		lock.Close()
-		return nil, err
+		return nil, fmt.Errorf(failed, err)
 	}
 	return lock, nil
 }
