@@ -118,7 +118,7 @@ func clearCaches(workspaces []string, all bool) error {
 
 func chooseStores(host hostfs.Host, stores []state.Store, workspaces []string) (chosen []state.Store, err error) {
 	if len(workspaces) == 0 {
-		here, err := plan.Workspace(policy.Policy{}, host)
+		here, err := plan.Workspace(policy.Policy{}, host, plan.Options{})
 		if err != nil {
 			return nil, errors.New("this folder is no workspace; name one, or pass --all")
 		}

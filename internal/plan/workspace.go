@@ -10,8 +10,8 @@ import (
 )
 
 // Workspace returns the real path of the workspace that p has on host.
-func Workspace(p policy.Policy, host hostfs.Host) (string, error) {
-	_, workspace, err := findWorkspace(p, host, false)
+func Workspace(p policy.Policy, host hostfs.Host, options Options) (string, error) {
+	_, workspace, err := findWorkspace(p, host, options.ReadOnly)
 	return workspace.Path, err
 }
 

@@ -34,7 +34,7 @@ type Instance struct {
 	// plan is the Plan in force. It is nil for a sandbox that was made from a spec.
 	plan atomic.Pointer[plan.Plan]
 	// prepare turns a request into a command for this kind of sandbox.
-	prepare func(control.Request, *Recorder) (preparedCommand, error)
+	prepare prepareFunc
 
 	journal journal
 	// router is nil if the backend offers no loopback.

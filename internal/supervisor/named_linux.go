@@ -38,9 +38,9 @@ func (in *Instance) startGuards(inputs input.Input) error {
 	return nil
 }
 
-// prepareShared returns the prepare function of a named sandbox. dir and environ are those that the
+// prepareShared returns the prepareFunc of a named sandbox. dir and environ are those that the
 // sandbox was opened with, which a request may leave out.
-func (in *Instance) prepareShared(dir string, environ []string) func(control.Request, *Recorder) (preparedCommand, error) {
+func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 	var plans commandPlans
 	return func(r control.Request, rec *Recorder) (preparedCommand, error) {
 		if r.ShapesSandbox() {

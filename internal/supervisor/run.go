@@ -30,9 +30,12 @@ type preparedCommand struct {
 	leave func()
 }
 
-// prepareSingle returns the prepare function of a sandbox that was opened for its one command.
+// A prepareFunc checks a request, and works out its command.
+type prepareFunc func(control.Request, *Recorder) (preparedCommand, error)
+
+// prepareSingle returns the prepareFunc of a sandbox that was opened for its one command.
 // An unconfined command gets environ with its secrets.
-func (in *Instance) prepareSingle(unconfined bool, environ []string) func(control.Request, *Recorder) (preparedCommand, error) {
+func (in *Instance) prepareSingle(unconfined bool, environ []string) prepareFunc {
 	return func(r control.Request, _ *Recorder) (preparedCommand, error) {
 		p := in.plan.Load()
 		command := backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir}
@@ -83,7 +86,9 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 }
 
 // execute starts a prepared command, and waits for its end.
-func (in *Instance) execute(ctx context.Context, c Command, prepared preparedCommand, denials *denialLog, rec *Recorder) error {
+func (in *Instance) execute(
+	ctx context.Context, c Command, prepared preparedCommand, denials *denialLog, rec *Recorder,
+) error {
 	var relays outputRelays
 	defer relays.finish(rec)
 	if in.name != "" && rec.LandlockABI > 0 {

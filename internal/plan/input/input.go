@@ -40,7 +40,7 @@ func New(r control.Request) (Input, error) {
 	}
 	var own policy.Policy
 	if !r.NoUserPolicy {
-		if own, err = userPolicy(r.Policy, in.Host); err != nil {
+		if own, err = userPolicy(r.Policy, in.Host, in.Options); err != nil {
 			return Input{}, report.WithCode(report.CodeBadPolicy, err)
 		}
 	}

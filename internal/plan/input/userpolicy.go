@@ -13,7 +13,7 @@ import (
 )
 
 // userPolicy returns the user's own file, with its sections for this workspace.
-func userPolicy(asked policy.Policy, host hostfs.Host) (policy.Policy, error) {
+func userPolicy(asked policy.Policy, host hostfs.Host, options plan.Options) (policy.Policy, error) {
 	path := host.UserPolicyFile()
 	if path == "" {
 		return policy.Policy{}, nil
@@ -22,7 +22,7 @@ func userPolicy(asked policy.Policy, host hostfs.Host) (policy.Policy, error) {
 	if err != nil || len(file.Workspaces) == 0 {
 		return file.Policy, err
 	}
-	workspace, err := plan.Workspace(file.Policy.Merge(asked), host)
+	workspace, err := plan.Workspace(file.Policy.Merge(asked), host, options)
 	if err != nil {
 		return policy.Policy{}, err
 	}
