@@ -58,6 +58,8 @@ type Report struct {
 	Notices []string `json:"notices"`
 	// NoticeDetails holds the same notices in the same order, each with its code.
 	NoticeDetails []Notice `json:"notice_details"`
+	// Scrubbed names the variables that were left out of the command's environment.
+	Scrubbed []string `json:"scrubbed"`
 	// Changes is the id of the change set that the run left, under review.
 	Changes string `json:"changes,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
@@ -93,6 +95,7 @@ func New() *Report {
 	return &Report{
 		Version:       Version,
 		Unenforced:    []string{},
+		Scrubbed:      []string{},
 		Notices:       []string{},
 		NoticeDetails: []Notice{},
 		Denials:       []Denial{},

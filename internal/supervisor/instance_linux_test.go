@@ -127,6 +127,9 @@ func TestASingleRunIsOpenRunClose(t *testing.T) {
 		p.Post(backend.Exited, 3)
 	})
 	wantEnd(t, got, report.Exited, 3, "")
+	if !slices.Equal(got.Scrubbed, []string{"A_TOKEN"}) {
+		t.Errorf("the report lists %q as scrubbed", got.Scrubbed)
+	}
 	r.wantCalls("start make", "signal 9 to tree", "close")
 }
 
@@ -340,7 +343,7 @@ func TestEachCommandOfANamedSandboxHasItsOwnEnvironment(t *testing.T) {
 	other.Env = []string{"PATH=/sbin"}
 	elsewhere.Dir = "/usr"
 	for i, request := range []control.Request{plain, passing, plain, plain, other, plain, elsewhere} {
-		r.run(t.Context(), in.Run, request, func(p *fake.Process, _ Job) {
+		got := r.run(t.Context(), in.Run, request, func(p *fake.Process, _ Job) {
 			c := p.Command
 			hasToken := slices.Contains(c.Env, "A_TOKEN=hush")
 			if c.Dir != request.Dir || c.Env[0] != request.Env[0] || hasToken != (request.Policy.Env.Pass != nil) {
@@ -348,5 +351,9 @@ func TestEachCommandOfANamedSandboxHasItsOwnEnvironment(t *testing.T) {
 			}
 			p.Post(backend.Exited, 0)
 		})
+		want := request.Policy.Env.Pass == nil && len(request.Env) > 1
+		if slices.Contains(got.Scrubbed, "A_TOKEN") != want {
+			t.Errorf("command %d has %q as scrubbed", i, got.Scrubbed)
+		}
 	}
 }

@@ -71,9 +71,10 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 			rec.Notice(notice.Unconfined(choose.OptOutVariable))
 		}
 		return preparedCommand{
-			plan:    p,
-			command: backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir},
-			timeout: cmp.Or(time.Duration(r.Policy.Limits.Timeout), p.Limits.Timeout),
+			plan:     p,
+			command:  backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir},
+			timeout:  cmp.Or(time.Duration(r.Policy.Limits.Timeout), p.Limits.Timeout),
+			scrubbed: p.Scrubbed,
 			leave: func() {
 				explainOutsideWorkspace(p, rec)
 				rec.recordStatus(in.guards.leave(entry))

@@ -26,6 +26,8 @@ type preparedCommand struct {
 	// command lacks what is the same for every kind of sandbox, which start adds.
 	command backend.Command
 	timeout time.Duration
+	// scrubbed names the variables that were left out.
+	scrubbed []string
 	// leave, if set, must be called once the command has ended, or has failed to start.
 	leave func()
 }
@@ -39,10 +41,12 @@ func (in *Instance) prepareSingle(unconfined bool, environ []string) prepareFunc
 	return func(r control.Request, _ *Recorder) (preparedCommand, error) {
 		p := in.plan.Load()
 		command := backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir}
+		prepared := preparedCommand{plan: p, command: command, timeout: p.Limits.Timeout, scrubbed: p.Scrubbed}
 		if unconfined {
-			command.Env = p.Unscrubbed(environ)
+			prepared.command.Env = p.Unscrubbed(environ)
+			prepared.scrubbed = nil
 		}
-		return preparedCommand{plan: p, command: command, timeout: p.Limits.Timeout}, nil
+		return prepared, nil
 	}
 }
 
@@ -78,6 +82,7 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if err != nil {
 			return err
 		}
+		rec.Scrubbed = append(rec.Scrubbed, prepared.scrubbed...)
 		if prepared.leave != nil {
 			defer prepared.leave()
 		}

@@ -35,6 +35,26 @@ var harmlessNames = []string{
 	"NPM_PACKAGE_PRIVATE", "NPM_CONFIG_ALWAYS_AUTH", "NPM_CONFIG_AUTH_TYPE",
 }
 
+// settingWords end the name of a setting about a secret, as in TOKEN_TTL, which does not hold the secret.
+var settingWords = []string{
+	"ENABLE", "ENABLED", "DISABLE", "DISABLED", "REQUIRED", "MODE", "METHOD", "METHODS", "TYPE", "SCHEME", "STRATEGY",
+	"PROVIDER", "BACKEND", "DRIVER", "ALG", "ALGORITHM", "ISSUER", "AUDIENCE", "DOMAIN", "REALM", "PORT", "REGION",
+	"SCOPE", "SCOPES", "PREFIX", "RATE", "LIMIT", "COUNT", "SIZE", "LENGTH", "BITS", "ROUNDS", "THRESHOLD",
+	"TTL", "TIMEOUT", "LIFETIME", "EXPIRY", "EXPIRATION", "AGE", "SECONDS", "MINUTES", "HOURS", "DAYS",
+}
+
+// nonSecretKeys are the words that, before KEY, make it a key to look something up by, or one that is published.
+var nonSecretKeys = []string{
+	"SORT", "CACHE", "PARTITION", "RANGE", "SHARD", "FOREIGN", "LOOKUP", "GROUP", "OBJECT", "IDEMPOTENCY",
+	"PUBLIC", "PUBLISHABLE",
+}
+
+// switchValues turn something on or off, and so are no secret under any name.
+var switchValues = []string{"true", "false", "yes", "no", "on", "off"}
+
+// switchWords mark a name whose 0 or 1 is a switch too, as in SKIP_AUTH.
+var switchWords = []string{"USE", "NO", "SKIP", "ENABLE", "DISABLE", "REQUIRE", "ALLOW", "FORCE"}
+
 // locationWords end the name of a variable that says where a secret is kept.
 var locationWords = []string{"FILE", "PATH", "DIR", "HOME"}
 
@@ -48,13 +68,48 @@ func InVariable(name, value string) bool {
 func inName(name, value string) bool {
 	name = strings.ToUpper(name)
 	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'A' || r > 'Z' })
-	suspect := matchesAny(secretNames, name) ||
-		slices.ContainsFunc(secretFragments, func(fragment string) bool { return strings.Contains(name, fragment) }) ||
-		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
-	if !suspect || matchesAny(harmlessNames, name) {
+	if !soundsSecret(name, words) || matchesAny(harmlessNames, name) {
 		return false
 	}
-	return !slices.Contains(locationWords, words[len(words)-1]) || !filepath.IsAbs(value)
+	switch last := words[len(words)-1]; {
+	case isSwitch(words, value):
+		return false
+	case slices.Contains(locationWords, last):
+		return !filepath.IsAbs(value)
+	case slices.Contains(settingWords, last):
+		return looksRandom(value)
+	default:
+		return true
+	}
+}
+
+func isSwitch(words []string, value string) bool {
+	if value == "0" || value == "1" {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(switchWords, word) })
+	}
+	return slices.Contains(switchValues, strings.ToLower(value))
+}
+
+func soundsSecret(name string, words []string) bool {
+	for i, word := range words {
+		isNonSecretKey := (word == "KEY" || word == "KEYS") && i > 0 && slices.Contains(nonSecretKeys, words[i-1])
+		if slices.Contains(secretWords, word) && !isNonSecretKey {
+			return true
+		}
+	}
+	return matchesAny(secretNames, name) ||
+		slices.ContainsFunc(secretFragments, func(fragment string) bool { return strings.Contains(name, fragment) })
+}
+
+// looksRandom reports whether text has a long run of letters and digits, as most generated secrets have.
+func looksRandom(text string) bool {
+	const longestWord = 15
+	for i := range len(text) {
+		if countWordChars(text[i:], "+", longestWord+1) > longestWord {
+			return true
+		}
+	}
+	return false
 }
 
 func matchesAny(patterns []string, name string) bool {
