@@ -31,6 +31,8 @@ const (
 	CodeParentsUnlistable Code = "parents_unlistable"
 	// CodeVariableScrubbed means that PATH or HOME looked like a credential, and is unset.
 	CodeVariableScrubbed Code = "variable_scrubbed"
+	// CodeNoMatch means that a glob which was typed after --deny matches no file.
+	CodeNoMatch Code = "no_match"
 	// CodeGitDirReadOnly means that the workspace's git folder stays read-only.
 	CodeGitDirReadOnly Code = "git_dir_read_only"
 	// CodeStateDamaged means that a record in cordon's state folder cannot be read.

@@ -13,6 +13,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -122,7 +123,7 @@ func (o *policyOptions) request(args []string) (control.Request, error) {
 	if err != nil {
 		return control.Request{}, err
 	}
-	request := control.Request{Dir: dir, Args: args}
+	request := control.Request{Dir: dir, Args: args, TypedDenials: slices.Clone(o.policy.Files.Deny)}
 	for _, file := range o.files {
 		file = paths.Anchor(file, dir)
 		if home, err := os.UserHomeDir(); err == nil && paths.StartsAtHome(file) {
@@ -151,6 +152,12 @@ func (o *policyOptions) request(args []string) (control.Request, error) {
 		}
 	}
 	request.Policy = request.Policy.Merge(o.policy)
+	// A denied pattern for a name covers the whole workspace too, besides this directory, which may lie outside.
+	for _, typed := range request.TypedDenials {
+		if glob.IsNamePattern(typed) {
+			request.Policy.Files.Deny = append(request.Policy.Files.Deny, typed)
+		}
+	}
 	return request, nil
 }
 

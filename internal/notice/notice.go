@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -48,6 +49,11 @@ func ParentsUnlistable(denied []string) report.Notice {
 func VariableScrubbed(name string) report.Notice {
 	return info(report.CodeVariableScrubbed,
 		"%s looks like it holds a credential, and is unset; --pass-env %[1]s keeps it", name)
+}
+
+// DenialMatchesNothing names a glob that was typed after --deny, and so far protects nothing.
+func DenialMatchesNothing(pattern string) report.Notice {
+	return info(report.CodeNoMatch, "--deny %s matches no file, so it hides nothing", shellword.Quote(pattern))
 }
 
 // GitDirReadOnly names a git directory that does not claim the workspace as its checkout.

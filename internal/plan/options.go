@@ -6,6 +6,9 @@ type Options struct {
 	Environ []string
 	// PolicyFiles are the files that the Policy was read from. The command cannot change them.
 	PolicyFiles []string
+	// TypedDenials are the values of --deny, as they were typed. The Policy has each either
+	// like that, or joined to the working directory. A glob among them that matches nothing gets a notice.
+	TypedDenials []string
 	// Denials has the sandbox watched for what it refuses.
 	Denials bool
 	// ReadOnly takes back every grant but those to read, whatever the preset.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -21,6 +22,10 @@ type restriction struct {
 	// source is the user's flag, or a default's reason.
 	source string
 }
+
+// atAnyDepth reports whether s is a denial that, as in .gitignore, names files wherever they lie.
+// A --read glob may open what it matches, so it matches only where it is written.
+func (s restriction) atAnyDepth() bool { return s.access == Deny && glob.IsNamePattern(s.written) }
 
 func (s restriction) reason() string {
 	if s.origin == User && glob.IsPattern(filepath.Base(s.written)) {
@@ -48,52 +53,69 @@ func (r *resolver) restrictions() []restriction {
 func (r *resolver) addRestrictions() error {
 	var globs []restriction
 	var patterns []glob.Pattern
+	// effective holds each denial, as it was written, that has given a rule.
+	effective := map[string]bool{}
 	for _, s := range r.restrictions() {
-		pattern, isGlob, err := r.addRestriction(s)
+		pattern, isPath, err := r.addRestriction(s)
 		if err != nil {
 			return fmt.Errorf("%s %s: %w", s.source, s.written, err)
 		}
-		if isGlob {
+		if isPath && s.access == Deny {
+			effective[s.written] = true
+		}
+		if pattern != nil {
 			globs = append(globs, s)
-			patterns = append(patterns, pattern)
+			patterns = append(patterns, *pattern)
 		}
 	}
 	for _, match := range glob.Walk(patterns, func(dir string) bool { return !isGrantable(dir) }) {
-		r.restrictMatch(globs[match.Pattern], patterns[match.Pattern].Base, match)
+		s := globs[match.Pattern]
+		r.restrictMatch(s, patterns[match.Pattern].Base, match)
+		if s.access == Deny {
+			effective[s.written] = true
+		}
+	}
+	for _, typed := range r.options.TypedDenials {
+		if !effective[typed] && !effective[paths.Anchor(typed, r.host.Dir)] {
+			r.plan.Notices = append(r.plan.Notices, notice.DenialMatchesNothing(typed))
+		}
 	}
 	return nil
 }
 
-// addRestriction adds the rule for a path, and returns the pattern of a glob. A name such as
-// app/[id] is both, if it exists.
-func (r *resolver) addRestriction(s restriction) (_ glob.Pattern, isGlob bool, _ error) {
+// addRestriction adds the rule for a path, and returns the pattern of a glob, or else nil. A name such
+// as app/[id] is both, if it exists.
+func (r *resolver) addRestriction(s restriction) (_ *glob.Pattern, isPath bool, _ error) {
 	path, err := r.host.Expand(s.written, r.workspace.Path)
 	if err != nil {
-		return glob.Pattern{}, false, err
+		return nil, false, err
 	}
 	base, rest := r.splitKnownDir(path)
 	loc, err := r.locateWritten(s.written)
 	if !glob.IsPattern(rest) {
 		if err != nil {
-			return glob.Pattern{}, false, err
+			return nil, false, err
 		}
-		return glob.Pattern{}, false, r.restrictPath(s, loc, rest)
+		return nil, true, r.restrictPath(s, loc, rest)
 	}
 	exists := err == nil && loc.Exists()
 	if exists {
 		if err := r.restrictPath(s, loc, rest); err != nil {
-			return glob.Pattern{}, false, err
+			return nil, false, err
 		}
+	}
+	if s.atAnyDepth() {
+		rest = "**/" + rest
 	}
 	pattern, err := glob.Parse(base, rest)
 	if err != nil && exists {
-		return pattern, false, nil // It names a file, so it need not be a valid pattern too.
+		return nil, true, nil // It names a file, so it need not be a valid pattern too.
 	}
 	if err != nil {
-		return pattern, false, err
+		return nil, false, err
 	}
 	pattern.Base, err = r.locateGlobBase(s, pattern.Base)
-	return pattern, true, err
+	return &pattern, exists, err
 }
 
 // splitKnownDir keeps the name of the workspace, say, from being read as a pattern.

@@ -41,6 +41,8 @@ type Request struct {
 	Policy policy.Policy
 	// PolicyFiles are the files that Policy came from. The command cannot change them.
 	PolicyFiles []string
+	// TypedDenials is as in plan.Options. Only the command line has any, and they do not travel.
+	TypedDenials []string
 	// NoUserPolicy leaves the user's own policy file unread.
 	NoUserPolicy bool
 	// ReadOnly takes back every grant but those to read.

@@ -28,6 +28,11 @@ const (
 // IsPattern reports whether text is more than a path.
 func IsPattern(text string) bool { return strings.ContainsAny(text, special) }
 
+// IsNamePattern reports whether text is a pattern for one name, with no directory in it.
+func IsNamePattern(text string) bool {
+	return IsPattern(text) && !strings.Contains(filepath.ToSlash(text), "/")
+}
+
 // A Pattern is a glob beneath a directory. "**" stands for any number of directories,
 // and a wildcard matches a leading dot too.
 type Pattern struct {

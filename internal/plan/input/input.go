@@ -26,11 +26,12 @@ func New(r control.Request) (Input, error) {
 		return Input{}, err
 	}
 	in := Input{Policy: r.Policy, Host: hostfs.Current(dir), Options: plan.Options{
-		Environ:    r.Env,
-		Denials:    r.Denials,
-		ReadOnly:   r.ReadOnly,
-		RunsCordon: len(r.Args) > 1 && r.Args[1] == role.Patch,
-		Named:      r.Name != "",
+		Environ:      r.Env,
+		TypedDenials: r.TypedDenials,
+		Denials:      r.Denials,
+		ReadOnly:     r.ReadOnly,
+		RunsCordon:   len(r.Args) > 1 && r.Args[1] == role.Patch,
+		Named:        r.Name != "",
 	}}
 	if r.Env == nil {
 		in.Options.Environ = env.Exact()
