@@ -112,11 +112,23 @@ func (q Question) Text() string {
 	lines = slices.Concat(lines, q.Notes, q.Explanation)
 	if len(q.Allow) > 0 {
 		lines = append(lines, "Yes adds to the sandbox: "+shellword.Join(q.Allow))
+		lines = append(lines, cautions(q.Denials)...)
 	}
 	for i, line := range lines {
 		lines[i] = rawtext.Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// cautions returns a line for each flag of denials that would open a key or lift a guard.
+func cautions(denials []report.Denial) (lines []string) {
+	for _, denial := range denials {
+		line := "Take care with " + shellword.Join(denial.Allow) + ": " + denial.Caution
+		if denial.Caution != "" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // Label says what a choice would do about q.

@@ -279,7 +279,9 @@ func TestTheEndOfInputEndsASandboxWhoseOutputIsUnread(t *testing.T) {
 
 func TestOnlyTheSocketGivesACommandATerminal(t *testing.T) {
 	onEachTransport(t, func(_ *testing.T, s *speaker) {
-		s.send("run", 1, `{"args":["test","-t","1"],"terminal":{"streams":[true,true,true]}}`)
+		// This client takes no descriptors, so the terminal may be hung up before the command looks at it.
+		s.send("run", 1, `{"args":["test","-c","/dev/stdout"],"ignored_signals":[1],`+
+			`"terminal":{"streams":[true,true,true]}}`)
 		if s.named {
 			s.done(1, 0, "")
 		} else {

@@ -33,8 +33,12 @@ const (
 	CodeVariableScrubbed Code = "variable_scrubbed"
 	// CodeNoMatch means that a glob which was typed after --deny matches no file.
 	CodeNoMatch Code = "no_match"
-	// CodeGitDirReadOnly means that the workspace's git folder stays read-only.
+	// CodeGitDirReadOnly means that the workspace's git folder is not granted, since it does not point back.
 	CodeGitDirReadOnly Code = "git_dir_read_only"
+	// CodeSettingsClosed means that a file which the repository's config names stays closed.
+	CodeSettingsClosed Code = "settings_closed"
+	// CodeHomeWrites means that what the run changed at the top of the home folder did not reach the user's.
+	CodeHomeWrites Code = "home_writes"
 	// CodeStateDamaged means that a record in cordon's state folder cannot be read.
 	CodeStateDamaged Code = "state_damaged"
 	// CodeTimedOut means that the command reached its time limit.

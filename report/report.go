@@ -60,7 +60,9 @@ type Report struct {
 	NoticeDetails []Notice `json:"notice_details"`
 	// Scrubbed names the variables that were left out of the command's environment.
 	Scrubbed []string `json:"scrubbed"`
-	// Changes is the id of the change set that the run left, under review.
+	// Redacted names what files showed a stand-in for, or left out: each as PATH:NAME, or as PATH alone.
+	Redacted []string `json:"redacted"`
+	// Changes is the id of the change set that the run left, under review or by writing to the home directory.
 	Changes string `json:"changes,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
 	// holds only the proxy's refusals.
@@ -88,6 +90,8 @@ type Denial struct {
 	Count  int    `json:"count"`
 	// Allow holds the narrowest flags that would allow it, or none if none would.
 	Allow []string `json:"allow"`
+	// Caution says so if those flags would open a key or lift a guard.
+	Caution string `json:"caution,omitempty"`
 }
 
 // New returns an empty Report whose lists encode as [] rather than null.
@@ -96,6 +100,7 @@ func New() *Report {
 		Version:       Version,
 		Unenforced:    []string{},
 		Scrubbed:      []string{},
+		Redacted:      []string{},
 		Notices:       []string{},
 		NoticeDetails: []Notice{},
 		Denials:       []Denial{},

@@ -20,6 +20,12 @@ const (
 	OptionKeep = "x-cordon.keep"
 	// OptionReview is for --review. It overlays the destination, with the upper and work directories in the source.
 	OptionReview = "x-cordon.hold"
+	// OptionHome marks the bind mount of a sandbox's own home directory. That is made if it is missing,
+	// with the mount points and links that the spec has in it.
+	OptionHome = "x-cordon.home"
+	// OptionWhiteout marks the mask of a path that the host lacks, in an overlay. The overlay then never
+	// shows the host's file, and needs no mask there.
+	OptionWhiteout = "x-cordon.whiteout"
 	// OptionLayered mounts as bubblewrap does: once, over all that came before, and on
 	// a mount point that is made if it is missing, also where that writes to the host.
 	OptionLayered = "x-cordon.layered"

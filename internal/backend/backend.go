@@ -12,6 +12,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/report"
 	"github.com/cordon-sandbox/cordon/seccomp"
@@ -47,6 +48,8 @@ type Info struct {
 	// Gaps are those that only building the sandbox could reveal.
 	Gaps    []Gap
 	Notices []report.Notice
+	// Homes are the sandbox's own home directories. The caller closes them, after the sandbox.
+	Homes []*home.Home
 }
 
 // Status is what a sandbox has to report, between two commands or at its end.

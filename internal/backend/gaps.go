@@ -67,6 +67,22 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 	return append(requested, optional...), nil
 }
 
+// Redacted lists the Secrets of p's rules, but for those that a backend leaves readable.
+func Redacted(name plan.Backend, p *plan.Plan) (secrets []string) {
+	lacks := func(feature plan.Feature) bool { return RowOf(feature).Lack(name, p.LandlockABI) != "" }
+	for _, rule := range p.Rules {
+		if len(rule.Secrets) == 0 {
+			continue
+		}
+		isReadable := lacks(plan.FeatureStandIns) && rule.Kind == plan.KindRedactedConfig ||
+			lacks(plan.FeatureGuards) && p.Rules.InWritable(rule.Path)
+		if !isReadable {
+			secrets = append(secrets, rule.Secrets...)
+		}
+	}
+	return secrets
+}
+
 // Lines spells out each gap.
 func Lines(gaps []Gap) []string {
 	lines := make([]string, len(gaps))

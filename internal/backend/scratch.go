@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -97,10 +98,11 @@ func DefaultCaches(p *plan.Plan) (found []string) {
 }
 
 // SkippedCaches returns the gaps among default caches that are not overlaid:
-// those that no variable moves.
-func SkippedCaches(p *plan.Plan, skipped []string) (gaps []Gap) {
+// those that no variable moves, nor the moving of the directory movedHome.
+func SkippedCaches(p *plan.Plan, skipped []string, movedHome string) (gaps []Gap) {
 	for _, path := range skipped {
-		if rule := p.Rules.At(path); len(rule.Redirects) == 0 && !p.Rules.InWritable(path) {
+		rule := p.Rules.At(path)
+		if len(rule.Redirects) == 0 && !p.Rules.InWritable(path) && !paths.Within(path, movedHome) {
 			gaps = append(gaps, Gap{
 				Feature: plan.FeatureOverlays,
 				title:   "writable caches",

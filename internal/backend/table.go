@@ -32,8 +32,11 @@ var (
 	always = Support{Provided: true}
 	moot   = Support{Provided: true, Moot: true}
 
-	noOverlays  = never("the path is read-only")
-	copiesOnly  = never("git, npm, pip and Go get a copy; another tool's settings cannot be read if they hold a secret")
+	noOverlays = never("the path is read-only")
+	copiesOnly = never("a tool that finds its settings by a variable or by HOME gets a copy; " +
+		"another cannot read them if they hold a secret")
+	noStandIns  = never("a .env or .npmrc that holds a key cannot be read, and a token in git's config can")
+	movedHome   = never("HOME names another folder, with links to what is open in yours")
 	noLoopback  = never("no port can be opened without --net host")
 	unboundTemp = never("temporary files can fill the disk")
 	noReview    = never("writes would reach the real files, so the run is refused")
@@ -106,7 +109,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureNames, ID: "hidden_names", Title: "hidden file names",
 		Container: always,
-		Landlock:  never("credential stores and the host's /tmp can be listed, though not read"),
+		Landlock:  never("the home folder and the host's /tmp can be listed, though not read"),
 		Seatbelt:  always,
 		MXC: never("a denied folder that leads to a granted one can be listed, " +
 			"and what is added to it later can be read"),
@@ -204,6 +207,20 @@ var Table = []Row{
 		Landlock:  moot,
 		Seatbelt:  always,
 		MXC:       never("nothing is known to keep a folder above a guard from being renamed"),
+	},
+	{
+		Feature: plan.FeatureStandIns, ID: "stand_ins", Title: "stand-ins for the project's keys",
+		Container: always,
+		Landlock:  never("the keys in a .env, an .npmrc or git's config can be read"),
+		Seatbelt:  noStandIns,
+		MXC:       noStandIns,
+	},
+	{
+		Feature: plan.FeatureOwnHome, ID: "own_home", Title: "a home folder of its own, in place",
+		Container: always,
+		Landlock:  movedHome,
+		Seatbelt:  movedHome,
+		MXC:       never("a tool cannot make its folders in yours"),
 	},
 }
 

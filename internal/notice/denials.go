@@ -19,10 +19,15 @@ func Denied(d report.Denial) report.Notice {
 	if d.Count > 1 {
 		text += fmt.Sprintf(" (%d times)", d.Count)
 	}
+	caution := ""
+	if d.Caution != "" {
+		caution = " (" + d.Caution + ")"
+	}
 	if len(d.Allow) == 0 {
 		text += "; no flag allows it"
 	} else {
-		text += "; to allow it: " + shellword.Join(d.Allow)
+		// The flags come last, so that they can be copied up to the end of the line.
+		text += "; to allow it" + caution + ": " + shellword.Join(d.Allow)
 	}
 	return report.Notice{Code: report.CodeDenied, Level: report.Info, Text: text, Denial: &d}
 }

@@ -59,7 +59,7 @@ func DenialMatchesNothing(pattern string) report.Notice {
 // GitDirReadOnly names a git directory that does not claim the workspace as its checkout.
 func GitDirReadOnly(gitDir string) report.Notice {
 	return info(report.CodeGitDirReadOnly,
-		"the git folder %s does not point back at the workspace, so it stays read-only; --write opens it", gitDir)
+		"the git folder %s does not point back at the workspace, so it is not granted; --write opens it", gitDir)
 }
 
 // StateDamaged tells why the record of guarded settings cannot be read.

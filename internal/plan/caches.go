@@ -44,8 +44,12 @@ func (r *resolver) addCaches() {
 		if paths.Within(goModules, path) {
 			redirects = append(redirects, r.goProxyEntries(goModules)...)
 		}
-		if len(redirects) > 0 || exists(path) {
-			r.addCache(path, cache.Reason, redirects)
+		if len(redirects) == 0 && r.isMissing(path) {
+			continue
+		}
+		r.addCache(path, cache.Reason, redirects)
+		if cache.Path == defaults.MavenRepository {
+			r.plan.mavenRepository = path
 		}
 	}
 	for _, entry := range defaults.NotCached {
@@ -90,13 +94,15 @@ func (r *resolver) addCache(path, reason string, redirects []string) {
 		// The user has decided.
 	case outer.Access == Private && (!loc.Exists() || outer.Path == loc.Path):
 		// The tool can make it afresh.
-	case outer.Access != Deny && r.canOverlay(loc):
+	case (outer.Access != Deny || outer.Closes()) && r.canOverlay(loc):
 		rule := newRule(loc, Cache, Default, reason)
 		rule.Redirects = redirects
 		rule.MayVanish = true
 		r.grant(loc, rule)
 	default:
 		r.plan.redirects = append(r.plan.redirects, redirects...)
+		// Root may be using another user's cache, which it can still read.
+		r.show(path, reason)
 	}
 }
 
@@ -141,11 +147,11 @@ func withCacheSettings(host hostfs.Host) hostfs.Host {
 	return host
 }
 
-// settingIn returns the last value of key in a file of KEY=VALUE lines.
+// settingIn returns the last value of key in a file of KEY=VALUE or KEY: VALUE lines.
 func settingIn(text, key string) (value string) {
 	for line := range strings.Lines(text) {
-		if name, rest, found := strings.Cut(line, "="); found && strings.TrimSpace(name) == key {
-			value = strings.Trim(rest, " \t\r\n\"'")
+		if end := strings.IndexAny(line, "=:"); end >= 0 && strings.TrimSpace(line[:end]) == key {
+			value = strings.Trim(line[end+1:], " \t\r\n\"'")
 		}
 	}
 	return value

@@ -15,13 +15,13 @@ import (
 // modules in the host's cache. That has the layout of a module proxy.
 func (r *resolver) goProxyEntries(modules string) []string {
 	downloads := filepath.Join(modules, "cache", "download")
-	if !exists(downloads) || r.rules.at(downloads).Access == Deny {
+	if rule := r.rules.at(downloads); !exists(downloads) || rule.Access == Deny && !rule.Closes() {
 		return nil
 	}
 	location := url.URL{Scheme: "file", Path: filepath.ToSlash(downloads)}
 	local := strings.ReplaceAll(location.String(), ",", "%2C")
 	proxies := r.goSetting("GOPROXY")
-	if r.offline || proxies == "off" {
+	if r.plan.offline || proxies == "off" {
 		// Without GONOPROXY, Go would try to fetch a private module from its repository.
 		return []string{"GOPROXY=" + local + "," + cmp.Or(proxies, "off"), "GONOPROXY=none"}
 	}

@@ -28,15 +28,16 @@ func (r *resolver) denyCredentials() {
 			found, _ = filepath.Glob(store.Path) // The table's patterns are well-formed.
 		}
 		for _, path := range found {
+			store.Path = path
+			if r.isAbsentLogin(store) {
+				continue
+			}
 			if rule, denied := r.denyStore(path, store.Reason); denied && rule.IsDir {
 				// Dotfile managers link single files, such as ~/.ssh/id_rsa, to a directory of their own.
 				for _, link := range linksIn(rule.Path) {
 					r.denyStore(link, store.Reason)
 				}
 			}
-		}
-		if store.DenyIfCreated {
-			r.denyIfCreated(r.host.Path(store.Path), store.Reason)
 		}
 	}
 }
@@ -46,7 +47,7 @@ func (r *resolver) denyOthersSettings(homes []string) {
 	others := slices.DeleteFunc(slices.Clone(homes), func(home string) bool { return slices.Contains(r.homes, home) })
 	// The caller's variables say nothing about where another user's files are.
 	var noVariables hostfs.Host
-	for _, settings := range defaults.RedactedSettings {
+	for _, settings := range defaults.Settings {
 		for _, path := range noVariables.AllPaths(settings.Path, others) {
 			r.denyStore(path, settings.Reason+", another user's")
 		}
@@ -57,11 +58,8 @@ func (r *resolver) denyOthersSettings(homes []string) {
 // directory, or is opened by a rule of the user's.
 func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 	r.consult(path)
-	// Most stores do not exist, and one system call settles that.
-	if hostfs.IsMissing(path) {
-		if r.rules.at(path).Access == Write {
-			r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
-		}
+	if r.isMissing(path) {
+		r.watchAbsent(path)
 		return Rule{}, false
 	}
 	loc, err := hostfs.LocateExisting(path)
@@ -72,7 +70,8 @@ func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 		return Rule{}, false
 	}
 	r.guardLinks(loc)
-	if r.rules.at(loc.Path).Access.hides() && !r.rules.has(loc.Path) {
+	// In a closed directory a store still gets its rule, since a default may open what is around it.
+	if outer := r.rules.at(loc.Path); outer.Access.hides() && !outer.Closes() && !r.rules.has(loc.Path) {
 		return Rule{}, false
 	}
 	rule = newRule(loc, Deny, Default, reason)
@@ -80,6 +79,23 @@ func (r *resolver) denyStore(path, reason string) (rule Rule, denied bool) {
 	rule.Required = true
 	r.rules.add(rule)
 	return rule, r.rules[loc.Path].Access == Deny
+}
+
+// isAbsentLogin reports whether the host lacks a store or settings, and if so notes that it may create them.
+func (r *resolver) isAbsentLogin(login defaults.Store) bool {
+	if !r.isMissing(login.Path) {
+		return false
+	}
+	r.consult(login.Path)
+	r.watchAbsent(login.Path)
+	r.absentLogins = append(r.absentLogins, login)
+	return true
+}
+
+func (r *resolver) watchAbsent(path string) {
+	if r.rules.at(path).Access == Write {
+		r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
+	}
 }
 
 // linksIn returns the paths of the symbolic links in dir, as far as it can be read.
@@ -94,13 +110,27 @@ func linksIn(dir string) []string {
 	return links
 }
 
-func (r *resolver) denyIfCreated(path, reason string) {
-	if loc, err := hostfs.Locate(path); err == nil && !loc.Exists() && r.rules.at(loc.Path).Access == Read {
-		rule := newRule(loc, Deny, Default, reason+", should it appear")
+// denyIfCreated keeps out a login that the host makes during the run, where that would be readable.
+func (r *resolver) denyIfCreated(login defaults.Store) {
+	if outer := r.rules.at(login.Path); outer.Access.hides() && !r.leadsThroughLink(login.Path) {
+		return
+	}
+	loc, err := hostfs.Locate(login.Path)
+	if err != nil || loc.Exists() {
+		return
+	}
+	outer := r.rules.at(loc.Path)
+	if outer.Access == Cache && outer.Origin == Default || outer.Access == Read && login.DenyIfCreated {
+		rule := newRule(loc, Deny, Default, login.Reason+", should it appear")
 		rule.Kind = KindAbsent
 		rule.MayVanish = true
 		r.rules.add(rule)
 	}
+}
+
+// leadsThroughLink reports whether path lies beneath a link that the sandbox has too.
+func (r *resolver) leadsThroughLink(path string) bool {
+	return slices.ContainsFunc(r.neededLinks, func(link Link) bool { return paths.Within(path, link.Path) })
 }
 
 // denyClosedDir denies the directory that keeps a store from being reached, if it is writable.

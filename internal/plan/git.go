@@ -46,6 +46,28 @@ func (r *resolver) grantGitDir() {
 	}
 }
 
+// showCheckout opens what git needs of the workspace's repository outside the workspace.
+func (r *resolver) showCheckout() {
+	enclosing, found := hostfs.EnclosingCheckout(r.workspace.Path)
+	if !found || enclosing.Broken || r.host.IsTooWide(enclosing.Top) {
+		return
+	}
+	// Otherwise git would take the rest of the checkout for deleted.
+	r.show(enclosing.Top, "the checkout around the workspace")
+	checkout := gitrepo.Open(enclosing.Top)
+	if checkout.CommonDir == "" || checkout.GitDir != filepath.Join(checkout.Top, ".git") && !checkout.PointsBack() {
+		return
+	}
+	r.show(checkout.CommonDir, "the workspace's git folder")
+	// Git prunes the records of a worktree whose .git it cannot find.
+	for _, gitDir := range gitrepo.Family(checkout.CommonDir)[1:] {
+		top := gitrepo.WorkTree(gitDir)
+		if top != "" && r.rules.at(top).Closes() && gitrepo.Open(top).GitDir == gitDir {
+			r.show(filepath.Join(top, ".git"), "another worktree's link to the git folder")
+		}
+	}
+}
+
 // globalGitConfig returns the settings that apply to every repository.
 func (r *resolver) globalGitConfig() *gitrepo.Config {
 	if r.gitConfig != nil {
@@ -118,17 +140,11 @@ func (r *resolver) guardRepositories() {
 // includes, and each directory that it may take hooks from, tracked or not.
 func (r *resolver) guardConfigured(checkout gitrepo.Checkout) {
 	hooks := r.globalGitConfig().Values("core.hookspath")
-	if checkout.CommonDir != "" {
-		files := []string{
-			filepath.Join(checkout.CommonDir, "config"),
-			filepath.Join(checkout.GitDir, "config.worktree"),
-		}
-		for _, file := range files {
-			config := gitrepo.ReadConfig(file, r.host.Home)
-			hooks = append(hooks, config.Values("core.hookspath")...)
-			for _, included := range config.Files[1:] {
-				r.guard(included, "git's config includes it")
-			}
+	for _, file := range checkout.ConfigFiles() {
+		config := gitrepo.ReadConfig(file, r.host.Home)
+		hooks = append(hooks, config.Values("core.hookspath")...)
+		for _, included := range config.Files[1:] {
+			r.guard(included, "git's config includes it")
 		}
 	}
 	for _, value := range hooks {

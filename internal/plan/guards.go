@@ -31,17 +31,25 @@ func (r *resolver) addGuards() error {
 			return fmt.Errorf("--unguard %s: %w", written, err)
 		}
 	}
-	for _, guard := range defaults.HomeGuards {
-		for _, path := range r.host.AllPaths(guard.Path, r.homes) {
-			if r.rules.at(path).Access == Write {
-				r.guard(path, guard.Reason)
-			}
+	for _, guard := range r.homeGuards() {
+		if r.rules.at(guard.Path).Access == Write {
+			r.guard(guard.Path, guard.Reason)
 		}
 	}
 	r.findRepositories()
 	r.guardRepositories()
 	r.guardProjects()
 	return nil
+}
+
+// homeGuards returns the table of that name, with its paths on this host.
+func (r *resolver) homeGuards() (guards []defaults.Entry) {
+	for _, guard := range defaults.HomeGuards {
+		for _, path := range r.host.AllPaths(guard.Path, r.homes) {
+			guards = append(guards, defaults.Entry{Path: path, Reason: guard.Reason})
+		}
+	}
+	return guards
 }
 
 // guardOwnFiles keeps a run from changing the restrictions of the next.

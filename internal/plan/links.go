@@ -38,11 +38,15 @@ func (r *resolver) checkGrantedLinks(granted []hostfs.Location) error {
 
 // hiddenLinks returns the needed links that a rule hides, and that the sandbox must therefore make again.
 func (r *resolver) hiddenLinks() []Link {
-	hidden := slices.DeleteFunc(r.neededLinks, func(link Link) bool {
-		return !r.rules.at(link.Path).Access.hides() || r.rules.at(link.Target).Access == Deny
-	})
+	hidden := slices.DeleteFunc(r.neededLinks, func(link Link) bool { return !r.keepsLink(link) })
 	slices.SortFunc(hidden, func(a, b Link) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(hidden)
+}
+
+// keepsLink reports whether a needed link is hidden, and may lead to something that is not.
+func (r *resolver) keepsLink(link Link) bool {
+	target := r.rules.at(link.Target)
+	return r.rules.at(link.Path).Access.hides() && !r.rules.has(link.Path) && (target.Access != Deny || target.Closes())
 }
 
 // pins lists the directories and links that lead, in a writable directory, to a path that is not writable.

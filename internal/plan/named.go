@@ -66,7 +66,7 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 // tightens reports whether r takes something away from the rule that decides its path now.
 func (r Rule) tightens(current Rule) bool {
 	switch {
-	case r.Kind == KindAbsent, r.Access.Writable(), current.Access.hides():
+	case r.Kind == KindAbsent, r.Closes(), r.Access.Writable(), current.Access.hides():
 		return false
 	case r.Access == Deny:
 		return true
@@ -129,6 +129,9 @@ func (p *Plan) Sources() Sources {
 		Paths:    slices.Concat(w.Absent, w.Present, w.SetAside, w.Consulted, p.Pins),
 	}
 	for _, rule := range p.Rules[1:] {
+		if rule.Closes() {
+			continue
+		}
 		s.Paths = append(s.Paths, rule.Path)
 		if rule.IsDir && rule.MayVanish && !rule.Access.Writable() {
 			s.Listed = append(s.Listed, rule.Path)

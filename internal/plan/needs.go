@@ -48,6 +48,10 @@ const (
 	FeatureOneWay
 	// FeaturePins keeps a restricted path from being renamed along with a directory above it.
 	FeaturePins
+	// FeatureStandIns shows a project's files with stand-ins for their keys.
+	FeatureStandIns
+	// FeatureOwnHome is a sandbox's own home directory at the path of the user's.
+	FeatureOwnHome
 	// FeatureCount is the number of features.
 	FeatureCount
 )
@@ -115,13 +119,15 @@ func (p *Plan) featureFor(rule Rule) (feature Feature, needed bool) {
 		return 0, false
 	case rule.Origin == User && (rule.Access == Cow || rule.Access == Cache):
 		return FeatureOverlays, true
+	case rule.HasText() && !rule.Required && p.Rules.InWritable(rule.Path), rule.Kind == KindRedactedConfig:
+		return FeatureStandIns, true
 	case p.Rules.InWritable(rule.Path):
 		// A default cache is moved by its variable instead.
 		return FeatureGuards, rule.Access != Cache
 	case rule.HasText():
 		return FeatureRedaction, rule.Kind == KindRedacted && !p.HasCopy(rule)
 	default:
-		return FeatureHidden, rule.Access == Deny || rule.Origin == User && rule.Access == Read
+		return FeatureHidden, rule.Access == Deny || rule.Access == OwnHome || rule.Origin == User && rule.Access == Read
 	}
 }
 
@@ -149,6 +155,9 @@ func (p *Plan) optionalFeatures() []Feature {
 		features = append(features, FeatureAbstractSockets)
 	} else {
 		features = append(features, FeatureLoopback)
+	}
+	if slices.ContainsFunc(p.Rules, Rule.Closes) {
+		features = append(features, FeatureOwnHome)
 	}
 	if p.ActsAsOwner() {
 		features = append(features, FeatureActAsOwner)

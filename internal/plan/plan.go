@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
@@ -43,6 +44,10 @@ type Plan struct {
 	// Redirected is the directory that variables move tools' caches to.
 	Redirected string
 	Copies     []Copy
+	// Home is the real path of the directory that HOME names, if the sandbox has its own in that place.
+	Home string
+	// RunID names what is kept in State for this run alone. It is set only under DiscardCache.
+	RunID string
 	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.
 	AgentDir string
 	// HostTemp says that the temporary directories are the host's, and not private.
@@ -75,6 +80,15 @@ type Plan struct {
 	envRules  env.Rules
 	redirects []string
 	hasGlobs  bool
+	// homes holds the real paths of the caller's home directories.
+	homes []string
+	// mavenRepository is the host's, if it has one. offline says that no route leads to a package registry.
+	mavenRepository string
+	offline         bool
+	// These serve the advice on Denials, and are filled only for that. runByHost lists the files in a
+	// home directory that the host runs.
+	baseDirs  []string
+	runByHost []defaults.Entry
 }
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
@@ -29,7 +28,8 @@ func (r *resolver) addPrivateDirs() {
 	for _, variable := range variables {
 		path := r.host.Path(variable.Path)
 		// A directory inside a writable one is the project's own, and may hold its files.
-		if loc, err := hostfs.LocateDir(path); err == nil && r.rules.at(loc.Path).Access != Write {
+		loc, err := hostfs.LocateDir(path)
+		if err == nil && r.rules.at(loc.Path).Access != Write && !slices.Contains(r.homes, loc.Path) {
 			r.addPrivate(defaults.Entry{Path: path, Reason: variable.Reason})
 		}
 	}
@@ -37,33 +37,18 @@ func (r *resolver) addPrivateDirs() {
 
 func (r *resolver) addPrivate(dir defaults.Entry) {
 	loc, err := hostfs.LocateDir(dir.Path)
-	if err == nil && !r.rules.has(loc.Path) && !slices.Contains(r.homes, loc.Path) && isGrantable(loc.Path) {
+	if err == nil && !r.rules.has(loc.Path) && isGrantable(loc.Path) {
 		r.grant(loc, newRule(loc, Private, Default, dir.Reason))
 	}
 }
 
-// denyHomes is the strict preset's denial of the home directories.
-func (r *resolver) denyHomes() {
-	for i, home := range r.homes {
-		loc, err := hostfs.LocateDir(home)
-		if err != nil || paths.IsRoot(home) {
-			continue
-		}
-		// The home of a system account may be a directory of root's, such as /bin.
-		isAccountHome := i > 0
-		if isAccountHome && hostfs.OwnerOf(loc.Info).UID != r.host.Caller.UID {
-			continue
-		}
-		rule := newRule(loc, Deny, Default, "strict: the rest of the home folder")
-		rule.Required = true
-		r.rules.add(rule)
-	}
-}
-
-// showNeededPaths shows, read-only, what a command needs and a private directory would hide.
+// showNeededPaths shows, read-only, what a command needs and a private or closed directory would hide.
 func (r *resolver) showNeededPaths() {
 	r.showNeeded(r.host.Home, "the home folder")
 	r.showNeeded(r.host.Dir, "the working folder")
+	if r.rules.at(r.dir.Path).Closes() {
+		r.show(r.dir.Path, "the working folder")
+	}
 	for _, dir := range filepath.SplitList(r.host.Variable("PATH")) {
 		r.showNeeded(dir, "a folder of PATH")
 	}

@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/compat/agent"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -24,8 +29,6 @@ type resolver struct {
 	policy  policy.Policy
 	host    hostfs.Host
 	options Options
-	// offline says that the user opened no route to a package registry.
-	offline bool
 
 	plan  Plan
 	rules ruleSet
@@ -38,8 +41,16 @@ type resolver struct {
 	neededLinks, guardedLinks []Link
 	// deferredReads wait until the default rules are known.
 	deferredReads []deferredRead
-	// redacted says that some settings are shown without their secrets.
-	redacted bool
+	// homeEntries holds what each closed home directory had in it, by name.
+	homeEntries map[string]map[string]fs.DirEntry
+	// realBaseDirs is filled once, by baseDirs.
+	realBaseDirs []string
+	// programDirs are the directories of PATH that have been looked at, and prefixes the toolchains above them.
+	programDirs, prefixes []string
+	// absentLogins are the credential stores and settings that the host may create during the run.
+	absentLogins []defaults.Store
+	// projectFiles yields the files in the workspace that may hold credentials.
+	projectFiles func() []string
 	// gitConfig is read once, by globalGitConfig.
 	gitConfig *gitrepo.Config
 }
@@ -54,11 +65,13 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 	steps := []func() error{
 		r.addWorkspace,     // The workspace is writable, and the rest of the host read-only.
 		r.addUserRules,     // The user's rules on paths come before any default.
-		r.addDefaults,      // These are the private directories, caches and credentials.
+		r.addDefaults,      // These are the private and closed directories, caches and credentials.
 		r.addAllowances,    // Sockets, devices and ssh's files may lie in what a default hides.
 		r.addRoutes,        // The proxy changes ssh's settings, and shows cordon's binary.
-		r.redactSettings,   // Only the files that are still visible need it.
+		r.redactSettings,   // What a store or the user denies stays denied.
+		r.addStandIns,      // The search for these has gone on meanwhile.
 		r.addDeferredReads, // All that hides a secret is now known.
+		r.sealHomes,        // All that is shown in a home directory is now known.
 		r.addGuards,        // All that is writable is now known.
 		r.denyHostSockets,  // Not even --write opens a socket.
 		r.prepareForRoot,   // This amends the other rules, so it follows them all.
@@ -82,7 +95,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 		p.Allow = policy.Allow{}
 	}
 	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
-	offline := p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
+	resolved.offline = p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
 	if p.Preset != policy.PresetPlain {
 		resolved.State = host.StateDir()
 		if p.Agent != "" && !options.ReadOnly {
@@ -93,7 +106,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 		}
 	}
 	resolved.envRules = env.NewRules(p, string(host.System))
-	return &resolver{policy: p, host: host, options: options, offline: offline, plan: resolved, rules: ruleSet{}}, nil
+	return &resolver{policy: p, host: host, options: options, plan: resolved, rules: ruleSet{}}, nil
 }
 
 // expandAgent returns p laid over what its agent needs, and the agent's own directory.
@@ -111,14 +124,15 @@ func expandAgent(p policy.Policy, stateDir state.Dir) (_ policy.Policy, agentDir
 
 func (r *resolver) addDefaults() error {
 	r.addPrivateDirs()
-	if r.isStrict() {
-		r.denyHomes()
+	if !r.isPlain() {
+		r.closeHomes()
 	}
 	r.showNeededPaths()
 	if r.isPlain() {
 		return nil
 	}
 	r.grantGitDir()
+	r.showCheckout()
 	// This refuses any rule in the state directory, so it precedes those that cordon adds there.
 	if err := r.denyStateDir(); err != nil {
 		return err
@@ -129,6 +143,7 @@ func (r *resolver) addDefaults() error {
 	}
 	// Some credentials lie in a cache.
 	r.denyCredentials()
+	r.showToolchains(r.host, filepath.SplitList(r.host.Variable("PATH")))
 	return nil
 }
 
@@ -142,7 +157,7 @@ func (r *resolver) check() error {
 		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
 			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
 	}
-	if rule := r.rules.at(r.dir.Path); rule.Access == Deny {
+	if rule := r.rules.at(r.dir.Path); rule.Access == Deny && !rule.Closes() {
 		return fmt.Errorf("%w, or open it with --read", deniedDirError(r.dir.Path, rule))
 	}
 	return nil
@@ -157,6 +172,7 @@ func (r *resolver) finish() error {
 	p := &r.plan
 	p.Workspace = r.workspace.Path
 	p.Dir = r.dir.Path
+	p.homes = r.homes
 	p.Rules = r.rules.sorted()
 	p.Links = r.hiddenLinks()
 	p.Pins = r.pins(p.Rules)
@@ -173,6 +189,13 @@ func (r *resolver) finish() error {
 	p.AllowUserns = policy.On(r.policy.Allow.Userns)
 	p.BestEffort = policy.On(r.policy.BestEffort)
 	p.DiscardCache = policy.On(r.policy.Files.DiscardCache)
+	if p.DiscardCache {
+		p.RunID = strings.ToLower(rand.Text()[:10])
+	}
+	if p.Denials {
+		p.baseDirs = r.baseDirs()
+		p.runByHost = r.homeGuards()
+	}
 	p.Limits = r.limits()
 	p.FlagNeeds = r.flagNeeds()
 	if policy.On(r.policy.Files.Review) {

@@ -203,7 +203,7 @@ func (r *resolver) restrict(s restriction, loc hostfs.Location, globBase string)
 }
 
 // addDeferredReads adds those that only restrict. A glob may also open what the user's own rule
-// hides, or what a default hides if the glob starts in there, like ~/.ssh/*.pub.
+// hides, what is merely closed, or a store if the glob starts in there, like ~/.ssh/*.pub.
 func (r *resolver) addDeferredReads() error {
 	for _, read := range r.deferredReads {
 		outer := r.rules.at(read.loc.Path)
@@ -211,9 +211,10 @@ func (r *resolver) addDeferredReads() error {
 		if opens && read.globBase == "" {
 			return fmt.Errorf("--read: %w", hostfs.UntrustedLinkError(read.loc.Links[0], read.loc.Path))
 		}
-		mayOpen := len(read.loc.Links) == 0 && (outer.Origin == User || paths.Within(read.globBase, outer.Path))
+		mayOpen := len(read.loc.Links) == 0 &&
+			(outer.Origin == User || outer.Closes() || paths.Within(read.globBase, outer.Path))
 		if !opens || mayOpen {
-			r.rules.add(read.rule)
+			r.grant(read.loc, read.rule)
 		}
 	}
 	return nil

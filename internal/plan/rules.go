@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ const (
 	Read
 	// Private is an empty, writable directory that ends with the sandbox.
 	Private
+	// OwnHome hides a home directory, and gives the sandbox one of its own. The hidden directories that
+	// tools make in that are kept for the workspace's later runs.
+	OwnHome
 	// Cow shows the host's files, and drops what is written.
 	Cow
 	// Cache is Cow, but keeps what is written for the workspace's later runs.
@@ -29,7 +33,7 @@ const (
 )
 
 var accessNames = [...]string{
-	Deny: "deny", Read: "read", Private: "private", Cow: "cow", Cache: "cache", Write: "write",
+	Deny: "deny", Read: "read", Private: "private", OwnHome: "home", Cow: "cow", Cache: "cache", Write: "write",
 }
 
 func (a Access) String() string { return accessNames[a] }
@@ -38,7 +42,7 @@ func (a Access) String() string { return accessNames[a] }
 func (a Access) Writable() bool { return a > Read }
 
 // hides reports whether the host's files are out of sight.
-func (a Access) hides() bool { return a == Deny || a == Private }
+func (a Access) hides() bool { return a == Deny || a == Private || a == OwnHome }
 
 // Kind says what a rule's path is, where that changes how the rule is enforced.
 type Kind int
@@ -49,6 +53,8 @@ const (
 	KindOrdinary Kind = iota
 	// KindAbsent is a path that does not exist, and that must not be created.
 	KindAbsent
+	// KindClosed is denied only as one of people's files. Defaults open what tools need in it.
+	KindClosed
 	// KindState is a directory in cordon's state, which is made when it is needed.
 	KindState
 	// KindSocket is a Unix socket that the command may connect to.
@@ -59,8 +65,11 @@ const (
 	KindDevice
 	// KindReplaced is a file that shows the rule's Text. Its real content is no secret.
 	KindReplaced
-	// KindRedacted is a file that shows the rule's Text, since its real content holds a secret.
+	// KindRedacted is a file that shows the rule's Text, since its real content holds a secret, or may come to.
 	KindRedacted
+	// KindRedactedConfig is KindRedacted for a repository's config. Git cannot do without that, so a
+	// backend that cannot show Text leaves it readable.
+	KindRedactedConfig
 )
 
 // A Rule gives a path, and all beneath it that no other rule names, an Access.
@@ -83,6 +92,8 @@ type Rule struct {
 
 	// Text is shown in place of the file's content, if HasText says so.
 	Text string
+	// Secrets names what Text leaves out, each as PATH:NAME, or as the path alone if the names are not known.
+	Secrets []string
 	// Redirects are the variables, as NAME=VALUE, that move a default cache if it cannot be overlaid.
 	Redirects []string
 	// ActAs is the owner of the files, where root works in another user's. Root has no
@@ -107,7 +118,12 @@ func (r Rule) Hides() bool {
 }
 
 // HasText reports whether the command sees Text in place of the file's content.
-func (r Rule) HasText() bool { return r.Kind == KindReplaced || r.Kind == KindRedacted }
+func (r Rule) HasText() bool {
+	return r.Kind == KindReplaced || r.Kind == KindRedacted || r.Kind == KindRedactedConfig
+}
+
+// Closes reports whether the rule hides people's files as a whole, and not a secret that it knows of.
+func (r Rule) Closes() bool { return r.Access == OwnHome || r.Kind == KindClosed }
 
 func (r Rule) actsAsOwner() bool { return r.ActAs != Owner{} }
 
@@ -127,13 +143,14 @@ type Rules []Rule
 func (rules Rules) At(path string) Rule { return nearest(path, rules.find) }
 
 func (rules Rules) find(path string) (Rule, bool) {
-	byPath := func(r Rule, path string) int { return strings.Compare(r.Path, path) }
-	i, found := slices.BinarySearchFunc(rules, path, byPath)
+	i, found := slices.BinarySearchFunc(rules, path, compareToPath)
 	if !found {
 		return Rule{}, false
 	}
 	return rules[i], true
 }
+
+func compareToPath(r Rule, path string) int { return strings.Compare(r.Path, path) }
 
 func (rules Rules) has(path string) bool {
 	_, found := rules.find(path)
@@ -152,13 +169,28 @@ func (rules Rules) InWritable(path string) bool {
 	return false
 }
 
+// LeadsToGrant reports whether something beneath dir is not denied.
+func (rules Rules) LeadsToGrant(dir string) bool {
+	prefix := dir + string(filepath.Separator)
+	first, _ := slices.BinarySearchFunc(rules, prefix, compareToPath)
+	for _, r := range rules[first:] {
+		if !strings.HasPrefix(r.Path, prefix) {
+			break
+		}
+		if r.Access != Deny {
+			return true
+		}
+	}
+	return false
+}
+
 // Boundaries returns the rules, but for the root's, at which something changes.
 // A mount for any other would only get in the way: git could not rename a new
 // config over one.
 func (rules Rules) Boundaries() Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool {
 		outer := rules.At(paths.Parent(r.Path))
-		hasOwnContent := r.Access == Private || r.HasText() || r.Kind == KindDevice
+		hasOwnContent := r.Access == Private || r.Access == OwnHome || r.HasText() || r.Kind == KindDevice
 		same := r.Access == outer.Access && r.ActAs == outer.ActAs && !hasOwnContent
 		return same || paths.IsRoot(r.Path) || r.Kind == KindAbsent && outer.Access == Deny
 	})

@@ -99,7 +99,7 @@ func (r *resolver) showSSHFile(path string) string {
 		rule.Kind = KindReplaced
 		rule.Text = text
 		r.rules.add(rule)
-	case outer.Access == Deny:
+	case outer.Access == Deny, outer.Closes():
 		r.rules.add(rule)
 	}
 	r.needLinks(loc)

@@ -26,7 +26,7 @@ func (r *resolver) denyStateDir() error {
 			return errors.New(path + " is in cordon's state folder, which no sandbox may see; name another")
 		}
 	}
-	if !r.rules.at(dir).Access.hides() {
+	if outer := r.rules.at(dir); !outer.Access.hides() || outer.Closes() {
 		r.rules.add(Rule{Path: dir, Access: Deny, IsDir: true, Reason: "cordon's state"})
 	}
 	// The default location holds agents' logins even while a variable names another.

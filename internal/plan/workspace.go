@@ -105,6 +105,7 @@ func (r *resolver) addWorkspace() (err error) {
 	default:
 		r.grant(r.workspace, newRule(r.workspace, Write, origin, "the workspace"))
 	}
+	r.searchProjectFiles()
 	for _, path := range append([]string{r.dir.Path, r.workspace.Path}, r.host.Volumes...) {
 		if root := filepath.VolumeName(path) + string(filepath.Separator); !r.rules.has(root) {
 			r.rules.add(Rule{Path: root, Access: Read, IsDir: true, Reason: "the host's files"})

@@ -21,6 +21,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
 // An Instance is an open sandbox, together with the services that it owns on the host.
@@ -37,6 +38,8 @@ type Instance struct {
 	prepare prepareFunc
 
 	journal journal
+	// review is nil unless the writes are held back.
+	review *changes.Review
 	// router is nil if the backend offers no loopback.
 	router *router.Router
 	// guards is nil unless the sandbox is named.
@@ -99,6 +102,8 @@ func open(
 		return nil, orInterruption(ctx, err)
 	}
 	in.setSandbox(choice.Sandbox)
+	p := in.plan.Load()
+	in.keepHomes(p.State, p.Workspace)
 	if err := in.startServices(r, inputs); err != nil {
 		in.Close(rec)
 		return nil, err

@@ -77,6 +77,7 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 			scrubbed: p.Scrubbed,
 			leave: func() {
 				explainOutsideWorkspace(p, rec)
+				in.reportStrays(rec)
 				rec.recordStatus(in.guards.leave(entry))
 			},
 		}, nil

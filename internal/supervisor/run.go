@@ -83,6 +83,9 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 			return err
 		}
 		rec.Scrubbed = append(rec.Scrubbed, prepared.scrubbed...)
+		if prepared.plan != nil && in.backend != plan.Unconfined {
+			rec.Redacted = append(rec.Redacted, backend.Redacted(in.backend, prepared.plan)...)
+		}
 		if prepared.leave != nil {
 			defer prepared.leave()
 		}
@@ -200,9 +203,11 @@ func explainHidden(err error, p *plan.Plan, program string) error {
 	if path, lookErr = filepath.EvalSymlinks(path); lookErr != nil {
 		return err
 	}
-	if rule := p.Rules.At(path); rule.Access == plan.Private || rule.Access == plan.Deny {
-		return fmt.Errorf("%w: the sandbox hides %s (%s); show it with --read %s",
-			err, rule.Path, rule.Reason, filepath.Dir(path))
+	if rule := p.Rules.At(path); rule.Hides() {
+		if !p.IsTooWide(filepath.Dir(path)) {
+			path = filepath.Dir(path)
+		}
+		return fmt.Errorf("%w: the sandbox hides %s (%s); show it with --read %s", err, rule.Path, rule.Reason, path)
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 
@@ -38,8 +39,9 @@ func (in *Instance) beginReview() error {
 	}
 	review, err := changes.Begin(p)
 	if err != nil {
-		return err
+		return fmt.Errorf("--review: %w", err)
 	}
+	in.review = review
 	in.onClose(func(rec *Recorder) {
 		id, summary, err := review.End()
 		rec.Changes = id

@@ -8,6 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend/container"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -34,6 +35,9 @@ func SpecRunner(spec *specs.Spec, inherited ...*os.File) Runner {
 		in.setSandbox(sandbox)
 		in.prepare = func(control.Request, *Recorder) (preparedCommand, error) {
 			return preparedCommand{command: command}, nil
+		}
+		if spec.Cordon != nil && spec.Cordon.State != nil {
+			in.keepHomes(state.Dir(spec.Cordon.State.Dir), spec.Cordon.State.Workspace)
 		}
 		in.onClose(in.recordLastStatus)
 		in.recordGaps(nil, nil, false, rec)

@@ -10,6 +10,7 @@ import (
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -39,6 +40,9 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		} else if outer.Access == plan.Write && mayNeedPlaceholder(rule) {
 			mount.Options = append(mount.Options, specs.OptionPlaceholder)
 		}
+		if isWhiteout(rule, outer) {
+			mount.Options = append(mount.Options, specs.OptionWhiteout)
+		}
 		list = append(list, mount)
 	}
 	return list
@@ -48,6 +52,11 @@ func mounts(p *plan.Plan) []rspec.Mount {
 // mounted on. That includes a directory that exists, since it may be another run's placeholder.
 func mayNeedPlaceholder(rule plan.Rule) bool {
 	return rule.Origin == plan.User && !rule.Access.Writable() && rule.Kind != plan.KindDevice && mountsAsDir(rule)
+}
+
+// isWhiteout reports whether a rule keeps a login that the host may make from showing in a cache.
+func isWhiteout(rule, outer plan.Rule) bool {
+	return rule.Kind == plan.KindAbsent && rule.Origin == plan.Default && outer.Access == plan.Cache
 }
 
 func mountsAsDir(rule plan.Rule) bool { return rule.IsDir || rule.Kind == plan.KindAbsent }
@@ -74,6 +83,11 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 		return specs.Fresh("tmpfs", rule.Path, "nodev", privateMode(rule), privateSize(p))
 	case rule.Access == plan.Cow, rule.Access == plan.Cache:
 		return overlay(rule, p)
+	case rule.Access == plan.OwnHome:
+		return newMount(rule, "bind", home.Mounted(p, rule.Path).Files(), "bind", specs.OptionHome)
+	case rule.Kind == plan.KindClosed && p.Rules.LeadsToGrant(rule.Path):
+		// Some tools list each directory above a project. This one shows only what is granted in it.
+		return specs.Fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=555")
 	case rule.Access == plan.Deny:
 		return specs.Mask(rule.Path, mountsAsDir(rule))
 	case rule.Kind == plan.KindAbsent:

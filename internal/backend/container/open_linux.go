@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -54,7 +55,7 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		if err != nil {
 			return nil, withRemedy(err)
 		}
-		s.info.Gaps = append(s.info.Gaps, backend.SkippedCaches(p, s.skippedCaches)...)
+		s.info.Gaps = append(s.info.Gaps, backend.SkippedCaches(p, s.skippedCaches, "")...)
 		if slices.Contains(hostDirs, "/proc") {
 			const why = "parts of /proc are masked, so it is the host's own, " +
 				"with the host's processes and their numbers; " + unmaskRemedy
@@ -84,12 +85,16 @@ func open(ctx context.Context, getSpec func() (spec *specs.Spec, listen bool, er
 		return nil, cmp.Or(err, startErr)
 	}
 	s := &sandbox{keeper: k}
+	if err == nil {
+		s.info.Homes, err = openHomes(spec)
+	}
 	if err != nil {
 		k.conn.Hangup()
 		s.Close()
 		return nil, err
 	}
 	if err := s.build(ctx, spec, listen); err != nil {
+		defer home.Release(s.info.Homes)
 		if s.Close().OOMKills > 0 {
 			return nil, backend.ErrTooLittleMemory
 		}

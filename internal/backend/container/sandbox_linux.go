@@ -50,13 +50,22 @@ func (s *sandbox) Environ(p *plan.Plan) []string {
 
 func (s *sandbox) Loopback() backend.Loopback { return s.Session }
 
-// Access is that of p's rule, except that a skipped cache is like the directory around it.
+// Access is that of p's rule, but for caches and for the own home, which hides and takes files as a private
+// directory does.
 func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 	rule := p.Rules.At(path)
-	if slices.Contains(s.skippedCaches, rule.Path) {
-		rule = p.Rules.At(filepath.Dir(rule.Path))
+	outer := p.Rules.At(filepath.Dir(rule.Path))
+	if isWhiteout(rule, outer) {
+		rule = outer
 	}
-	return rule.Access
+	switch {
+	case slices.Contains(s.skippedCaches, rule.Path) && outer.Access != plan.Write:
+		return plan.Read
+	case rule.Access == plan.OwnHome:
+		return plan.Private
+	default:
+		return rule.Access
+	}
 }
 
 func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, error) {

@@ -26,6 +26,7 @@ type Sandbox struct {
 	runner
 	name    plan.Backend
 	scratch backend.Scratch
+	home    backend.MovedHome
 	// caches are the default caches, which variables move since nothing can be overlaid.
 	caches []string
 	info   backend.Info
@@ -45,7 +46,7 @@ type runner struct {
 func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launcher) (_ *Sandbox, err error) {
 	s := &Sandbox{runner: runner{launch: launch, limits: p.Limits}, name: name, scratch: scratch}
 	s.caches = backend.DefaultCaches(p)
-	s.info.Gaps = backend.SkippedCaches(p, s.caches)
+	s.info.Gaps = backend.SkippedCaches(p, s.caches, p.Home)
 	if s.releaseStore, err = backend.UseStore(p); err != nil {
 		return nil, err
 	}
@@ -54,6 +55,11 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 		return nil, err
 	}
 	if err := scratch.WriteCopies(p); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.home = backend.NewMovedHome(p)
+	if s.info.Homes, err = s.home.Open(); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -105,7 +111,7 @@ func (s *Sandbox) Info() backend.Info { return s.info }
 
 // Environ implements backend.Sandbox.
 func (s *Sandbox) Environ(p *plan.Plan) []string {
-	return s.scratch.Environ(p, p.Environ(s.name, s.caches...))
+	return s.home.Environ(p, s.scratch.Environ(p, p.Environ(s.name, s.caches...)))
 }
 
 // Loopback implements backend.Networked.

@@ -53,7 +53,7 @@ type grant struct {
 	Except []rawtext.String `json:"except,omitempty"`
 }
 
-// Describe returns the Landlock rules, except that of the private directory, and the
+// Describe returns the Landlock rules, except those of the private directory and the moved home, and the
 // seccomp profile.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)

@@ -3,6 +3,7 @@
 package nonamespace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -22,6 +23,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/report"
@@ -36,6 +38,7 @@ type sandbox struct {
 	// cleanExit says, once the reaper has ended, whether it cleaned up.
 	cleanExit    chan bool
 	scratch      string
+	home         backend.MovedHome
 	releaseStore func()
 	info         backend.Info
 	// unconfined says that no restriction is applied.
@@ -71,6 +74,7 @@ func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, erro
 	go private.Warm()
 	if err := s.build(resolve); err != nil {
 		s.Close()
+		home.Release(s.info.Homes)
 		return nil, err
 	}
 	return s, nil
@@ -117,28 +121,26 @@ func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
 		return err
 	}
 	defer draft.File.Close()
-	// Adding the rules on paths takes as long as all the rest, so the two run side by side.
-	prepared := make(chan error)
-	go func() { prepared <- s.prepare(p, draft) }()
-	addErr := s.addRules(p, rules, draft)
-	if err := <-prepared; err != nil {
-		return err
-	}
-	if addErr != nil {
-		return addErr
-	}
-	// The private directory has only just been made.
-	rules.Paths = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}
-	rules.Ports = nil
-	_, err = rules.AddTo(draft)
-	return err
-}
-
-// addRules first makes the workspace's store, since a rule names it.
-func (s *sandbox) addRules(p *plan.Plan, rules landlock.Ruleset, draft landlock.Draft) (err error) {
 	if s.releaseStore, err = backend.UseStore(p); err != nil {
 		return err
 	}
+	// Adding the rules on paths takes as long as all the rest, so the two run side by side.
+	prepared := make(chan error)
+	go func() { prepared <- s.prepare(p, draft) }()
+	_, addErr := rules.AddTo(draft)
+	if err := cmp.Or(<-prepared, addErr); err != nil {
+		return err
+	}
+	// The private directory and the home have only just been made.
+	rules.Paths = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}
+	for _, rule := range s.home.Rules() {
+		access := landlock.ReadFile
+		if rule.Access == plan.Write {
+			access = write
+		}
+		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(rule.Path), Access: access, NoLinks: true})
+	}
+	rules.Ports = nil
 	_, err = rules.AddTo(draft)
 	return err
 }
@@ -162,7 +164,7 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	return nil
 }
 
-// prepare does all of the set-up but the rules on paths: the filter, and the private directory.
+// prepare does all of the set-up but the rules on paths: the filter, the private directory and the home.
 func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 	if err := s.sendFilter(p, draft); err != nil {
 		return err
@@ -171,7 +173,13 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 		return err
 	}
 	s.caches = backend.DefaultCaches(p)
-	s.info = backend.Info{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, s.caches)}
+	s.info = backend.Info{LandlockABI: p.LandlockABI, Gaps: backend.SkippedCaches(p, s.caches, p.Home)}
+	s.home = backend.NewMovedHome(p)
+	homes, err := s.home.Open()
+	if err != nil {
+		return err
+	}
+	s.info.Homes = homes
 	if err := backend.Scratch(s.scratch).WriteCopies(p); err != nil {
 		return err
 	}
@@ -183,6 +191,11 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 
 // Access differs from p's rule in that Landlock can neither overlay a path, nor restrict one in a writable directory.
 func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
+	for _, rule := range s.home.Rules() {
+		if paths.Within(path, rule.Path) {
+			return rule.Access
+		}
+	}
 	switch rule := p.Rules.At(path); {
 	case rule.Access == plan.Write, p.Rules.InWritable(path), paths.Within(path, s.scratch):
 		return plan.Write
@@ -233,7 +246,7 @@ func (s *sandbox) Environ(p *plan.Plan) []string {
 	if s.unconfined {
 		return slices.Clone(p.Env)
 	}
-	return backend.Scratch(s.scratch).Environ(p, p.Environ(plan.Landlock, s.caches...))
+	return s.home.Environ(p, backend.Scratch(s.scratch).Environ(p, p.Environ(plan.Landlock, s.caches...)))
 }
 
 func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {

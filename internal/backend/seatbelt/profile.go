@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -72,6 +73,7 @@ func newProfile(p *plan.Plan, scratch string) (*profile, error) {
 	// Sockets are closed by default, and need no rule.
 	rules := slices.DeleteFunc(slices.Clone(p.Rules), func(r plan.Rule) bool { return r.Kind == plan.KindHostSocket })
 	rules = append(rules, plan.Rule{Path: scratch, Access: plan.Write, IsDir: true})
+	rules = append(rules, backend.NewMovedHome(p).Rules()...)
 	for i, rule := range rules {
 		// A filter in another form matches nothing, so a denial would fail open.
 		if !path.IsAbs(rule.Path) || path.Clean(rule.Path) != rule.Path || strings.Contains(rule.Path, "\x00") {

@@ -1,5 +1,5 @@
 // Package shellword writes a command so that a person sees exactly what it is, and
-// can paste it into a shell.
+// can paste it into a shell. It also finds the end of a word that a shell would read.
 package shellword
 
 import (

@@ -37,7 +37,9 @@ type Explanation struct {
 	Limits   Limits   `json:"limits"`
 	Rules    []Rule   `json:"rules"`
 	// Scrubbed names the variables that are left out.
-	Scrubbed   []string `json:"scrubbed"`
+	Scrubbed []string `json:"scrubbed"`
+	// Redacted names what files show a stand-in for, or leave out.
+	Redacted   []string `json:"redacted"`
 	Unenforced []string `json:"unenforced"`
 	Notices    []string `json:"notices"`
 	// Paths answers for those that were asked about.
@@ -59,7 +61,7 @@ type Limits struct {
 // A Rule decides a path, and all beneath it that no other rule names.
 type Rule struct {
 	Path string `json:"path"`
-	// Access is deny, read, private, cow, cache or write.
+	// Access is deny, read, private, home, cow, cache or write.
 	Access string `json:"access"`
 	// Origin is user or default.
 	Origin string `json:"origin"`
@@ -87,7 +89,7 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 			CPUs: p.Limits.CPUs, TmpBytes: p.Limits.TmpSize,
 		},
 		Scrubbed: append([]string{}, p.Scrubbed...), Unenforced: backend.Lines(gaps), Notices: report.Texts(p.Notices),
-		plan: p, gaps: gaps,
+		Redacted: append([]string{}, backend.Redacted(name, p)...), plan: p, gaps: gaps,
 	}
 	if p.HostNetwork {
 		e.Net = "host"
@@ -142,6 +144,8 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 		return "the writes are held back for review"
 	case rule.Access == plan.Private:
 		return lack(plan.FeatureOwnDevices)
+	case rule.Access == plan.OwnHome:
+		return lack(plan.FeatureOwnHome)
 	case rule.Access == plan.Cache, rule.Access == plan.Cow:
 		return lack(plan.FeatureOverlays)
 	case e.plan.HasCopy(rule):

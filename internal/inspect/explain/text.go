@@ -21,6 +21,7 @@ var meanings = map[string]string{
 	"deny":    "denied",
 	"read":    "read-only",
 	"private": "private: the host's files are hidden, and writes end with the run",
+	"home":    "denied: the sandbox has a home folder of its own, and keeps tools' hidden folders there for this workspace",
 	"cow":     "writable, but the writes are dropped",
 	"cache":   "writable, and the writes are kept for this workspace apart from the host's copy",
 	"write":   "writable",
@@ -88,6 +89,7 @@ func (e *Explanation) writePlan(t table) {
 	t.row("also allowed", orNone(e.allowed()))
 	t.row("limits", orNone(e.limits()))
 	t.row("scrubbed", orNone(e.Scrubbed))
+	t.list("redacted", e.Redacted)
 	for _, gap := range e.Unenforced {
 		t.row("not enforced", gap)
 	}

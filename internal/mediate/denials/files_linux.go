@@ -184,7 +184,8 @@ func (w *watcher) checkMetadata(f file) {
 func (w *watcher) isFixed(path string) bool {
 	rule := w.plan.Rules.At(path)
 	_, pinned := slices.BinarySearch(w.plan.Pins, path)
-	return w.HasNamespaces && (pinned || rule.Path == path && !rule.Access.Writable() && w.plan.Rules.InWritable(path))
+	inWritable := w.plan.Rules.InWritable(path) || w.plan.Rules.At(paths.Parent(path)).Access == plan.OwnHome
+	return w.HasNamespaces && (pinned || rule.Path == path && !rule.Access.Writable() && inWritable)
 }
 
 // grantFlag returns the flag and the path, or nil if passing them would not lift the denial.
@@ -192,7 +193,7 @@ func (w *watcher) grantFlag(flag, path string) []string {
 	rule := w.plan.Rules.At(path)
 	stricter := rule.Access == plan.Deny || rule.Access == plan.Read && flag == "--write"
 	switch {
-	case rule.Path == path && rule.Origin == plan.User && stricter:
+	case rule.Path == path && rule.Origin == plan.User && stricter, w.plan.IsTooWide(path):
 		return nil
 	case !w.HasNamespaces && flag == "--write" && w.containsHidden(path):
 		return nil // Landlock could no longer hide them, and the run would be refused.
@@ -213,8 +214,11 @@ func (w *watcher) containsHidden(dir string) bool {
 
 // unguardFlag returns the flag that lets a fixed path be removed, or nil if more than guards fix it.
 func (w *watcher) unguardFlag(path string) []string {
+	if !w.plan.Rules.InWritable(path) {
+		return nil
+	}
 	for _, rule := range w.plan.Rules {
-		if paths.Within(rule.Path, path) && !rule.Access.Writable() && (rule.Origin == plan.User || rule.Hides()) {
+		if paths.Within(rule.Path, path) && !rule.Access.Writable() && (rule.Origin == plan.User || rule.Hides() || rule.HasText()) {
 			return nil
 		}
 	}

@@ -84,7 +84,24 @@ func (w *watcher) record(op report.Op, target string, allow ...string) {
 		// If the process is gone, the mark stays zero, which is no command's.
 		_ = unix.Prlimit(w.call.PID, unix.RLIMIT_LOCKS, nil, &mark)
 	}
-	w.recorder.Denied(mark.Cur, report.Denial{Op: op, Target: target, Allow: allow})
+	w.recorder.Denied(mark.Cur, report.Denial{Op: op, Target: target, Allow: allow, Caution: w.caution(allow)})
+}
+
+// caution says what a user would give up with the flags in allow, if that is a key or a guard.
+func (w *watcher) caution(allow []string) string {
+	if len(allow) == 0 {
+		return ""
+	}
+	switch allow[0] {
+	case "--read", "--write":
+		return w.plan.Caution(allow[1], allow[0] == "--write")
+	case "--unguard":
+		return "that lifts the guards on what the host runs from there"
+	case "--allow-ssh-agent":
+		return "that lets the command sign with your SSH keys"
+	default:
+		return ""
+	}
 }
 
 // read returns as much of the target's memory as can be read, up to size bytes.

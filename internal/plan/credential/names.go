@@ -67,7 +67,7 @@ func InVariable(name, value string) bool {
 
 func inName(name, value string) bool {
 	name = strings.ToUpper(name)
-	words := strings.FieldsFunc(name, func(r rune) bool { return r < 'A' || r > 'Z' })
+	words := nameWords(name)
 	if !soundsSecret(name, words) || matchesAny(harmlessNames, name) {
 		return false
 	}
@@ -81,6 +81,17 @@ func inName(name, value string) bool {
 	default:
 		return true
 	}
+}
+
+// nameWords splits a name that is in upper case.
+func nameWords(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return r < 'A' || r > 'Z' })
+}
+
+// InFile reports whether a file, by its name or its text, looks as if it holds a credential.
+func InFile(name, text string) bool {
+	name = strings.ToUpper(filepath.Base(name))
+	return soundsSecret(name, nameWords(name)) || Redact(text) != text
 }
 
 func isSwitch(words []string, value string) bool {

@@ -42,9 +42,10 @@ func Redact(text string) string {
 }
 
 func redactLine(line string) string {
-	if strings.Contains(line, "://") && inValue(line) {
+	if strings.Contains(line, "://") && strings.Contains(line, "@") {
 		line = urlUser().ReplaceAllStringFunc(line, func(start string) string {
-			if inValue(start) && !strings.Contains(start, "${") {
+			// A token may also take the place of the user's name.
+			if (inValue(start) || isOneRandomWord(strings.Trim(start, ":/@"))) && !strings.Contains(start, "${") {
 				return "://"
 			}
 			return start

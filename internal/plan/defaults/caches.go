@@ -13,6 +13,9 @@ const (
 	OldPnpmStore = "npm_config_store_dir"
 )
 
+// MavenRepository is a cache that no variable moves.
+const MavenRepository = "~/.m2/repository"
+
 // Caches lists an outer directory first, so that its overlay also serves the caches inside it.
 var Caches = []Cache{
 	{
@@ -31,7 +34,8 @@ var Caches = []Cache{
 	{Path: "$YARN_CACHE_FOLDER", Reason: "Yarn's cache", Variable: "YARN_CACHE_FOLDER"},
 	{Path: "$CCACHE_DIR", Reason: "ccache's cache", Variable: "CCACHE_DIR"},
 	{Path: "$GRADLE_USER_HOME", Reason: "Gradle's cache"},
-	{Path: "~/.m2/repository", Reason: "Maven's cache"},
+	{Path: MavenRepository, Reason: "Maven's cache"},
+	{Path: "~/.m2/wrapper", Reason: "the Mavens that projects fetch"},
 	{Path: "~/.yarn/berry", Reason: "Yarn's cache"},
 	{Path: "~/.bun/install/cache", Reason: "Bun's cache"},
 	{Path: "~/.nuget/packages", Reason: "NuGet's cache"},
@@ -41,7 +45,6 @@ var Caches = []Cache{
 // NotCached stay read-only inside a cache, where a copy would hide the host's later changes.
 var NotCached = []Entry{
 	{Path: "$CARGO_HOME/bin", Reason: "programs, not a cache"},
-	{Path: "$CARGO_HOME/config.toml", Reason: "settings, not a cache"},
 	{Path: "$GRADLE_USER_HOME/init.d", Reason: "settings, not a cache"},
 }
 
@@ -56,6 +59,7 @@ var CacheSettings = []CacheSetting{
 	{Variable: "npm_config_cache", Key: "NPM_CONFIG_CACHE"},
 	{Variable: "npm_config_cache", File: "~/.npmrc", Key: "cache"},
 	{Variable: PnpmStore, Key: OldPnpmStore},
+	{Variable: PnpmStore, File: "$XDG_CONFIG_HOME/pnpm/config.yaml", Key: "storeDir"},
 	{Variable: PnpmStore, File: "$XDG_CONFIG_HOME/pnpm/rc", Key: "store-dir"},
 	{Variable: PnpmStore, File: "~/.npmrc", Key: "store-dir"},
 	{Variable: "GOPATH", File: "$GOENV", Key: "GOPATH"},

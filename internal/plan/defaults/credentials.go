@@ -3,12 +3,12 @@ package defaults
 // A Store is a file or directory that holds credentials. Its Path may end in a glob.
 type Store struct {
 	Path, Reason string
-	// DenyIfCreated marks a store that a login during a long run is likely to create. It gets
-	// a rule even while it is absent, which every start pays a little for.
+	// DenyIfCreated marks a store that a login during a long run is likely to create. Where it would be
+	// readable it gets a rule even while it is absent, which every start pays a little for.
 	DenyIfCreated bool
 }
 
-// CredentialStores are denied.
+// CredentialStores are denied, also where a variable, a link or a rule of the user's takes them out of a closed home.
 var CredentialStores = []Store{
 	{Path: "~/.ssh", Reason: "SSH keys", DenyIfCreated: true},
 	{Path: "~/.gnupg", Reason: "GPG keys"},
@@ -67,6 +67,14 @@ var CredentialStores = []Store{
 	{Path: "$XDG_CACHE_HOME/huggingface/token", Reason: "a Hugging Face login"},
 	{Path: "$XDG_CACHE_HOME/huggingface/stored_tokens", Reason: "Hugging Face logins"},
 
+	{Path: "$XDG_CONFIG_HOME/pnpm/auth.ini", Reason: "package index logins"},
+	{Path: "$XDG_CACHE_HOME/claude-cli-nodejs", Reason: "the logs of an agent's servers"},
+	{Path: "$XDG_CACHE_HOME/google-chrome", Reason: "a browser's pages"},
+	{Path: "$XDG_CACHE_HOME/chromium", Reason: "a browser's pages"},
+	{Path: "$XDG_CACHE_HOME/mozilla", Reason: "a browser's pages"},
+	{Path: "$CODEX_HOME/shell_snapshots", Reason: "an agent's copies of the environment"},
+	{Path: "$CLAUDE_CONFIG_DIR/backups", Reason: "an agent's login"},
+	{Path: "~/.claude.json.backup", Reason: "an agent's login"},
 	{Path: "$CODEX_HOME/auth.json", Reason: "an agent's login"},
 	{Path: "$CLAUDE_CONFIG_DIR/.credentials.json", Reason: "an agent's login"},
 	{Path: "~/.claude.json", Reason: "an agent's login"},
@@ -128,53 +136,11 @@ var RootStores = []Store{
 	{Path: "/var/lib/docker", Reason: "containers' secrets"},
 }
 
-// RedactedSettings are shown without their secrets. Denying them would silently
-// lose a private registry, or a setting such as ignore-scripts.
-var RedactedSettings = []Entry{
-	{Path: "~/.npmrc", Reason: "npm's settings"},
-	{Path: "$NPM_CONFIG_USERCONFIG", Reason: "npm's settings"},
-	{Path: "$npm_config_userconfig", Reason: "npm's settings"},
-	{Path: "$XDG_CONFIG_HOME/pnpm/rc", Reason: "pnpm's settings"},
-	{Path: "~/.yarnrc", Reason: "Yarn's settings"},
-	{Path: "~/.yarnrc.yml", Reason: "Yarn's settings"},
-	{Path: "~/.bunfig.toml", Reason: "Bun's settings"},
-	{Path: "$XDG_CONFIG_HOME/pip/pip.conf", Reason: "pip's settings"},
-	{Path: "~/.pip/pip.conf", Reason: "pip's settings"},
-	{Path: "$PIP_CONFIG_FILE", Reason: "pip's settings"},
-	{Path: "$XDG_CONFIG_HOME/uv/uv.toml", Reason: "uv's settings"},
-	{Path: "~/.condarc", Reason: "conda's settings"},
-	{Path: "$CARGO_HOME/config.toml", Reason: "cargo's settings"},
-	{Path: "$CARGO_HOME/config", Reason: "cargo's settings"},
-	{Path: "$GOENV", Reason: "Go's settings"},
-	{Path: "$GRADLE_USER_HOME/gradle.properties", Reason: "Gradle's settings"},
-	{Path: "~/.m2/settings.xml", Reason: "Maven's settings"},
-	{Path: "~/.gitconfig", Reason: "git's settings"},
-	{Path: "$XDG_CONFIG_HOME/git/config", Reason: "git's settings"},
-	{Path: "$GIT_CONFIG_GLOBAL", Reason: "git's settings"},
-}
-
-// MovableSettings is a variable that makes a tool read its settings from another file.
-type MovableSettings struct {
-	Variable string
-	// Files are those that the variable replaces. The tool reads the first that exists.
-	Files []string
-}
-
-// CopiedSettings are the settings that a backend without mounts can serve from a redacted copy.
-var CopiedSettings = []MovableSettings{
-	{
-		Variable: "npm_config_userconfig",
-		Files:    []string{"$npm_config_userconfig", "$NPM_CONFIG_USERCONFIG", "~/.npmrc"},
-	},
-	{
-		Variable: "PIP_CONFIG_FILE",
-		Files:    []string{"$PIP_CONFIG_FILE", "$XDG_CONFIG_HOME/pip/pip.conf", "~/.pip/pip.conf"},
-	},
-	{Variable: "GOENV", Files: []string{"$GOENV"}},
-}
-
 // SSHPublicFiles are the patterns of what ssh and git need in ~/.ssh when they use the agent.
 var SSHPublicFiles = []string{"*.pub", "config", "known_hosts*", "allowed_signers"}
+
+// ProjectCredentialFiles are the patterns of the names in a workspace whose keys get stand-ins.
+var ProjectCredentialFiles = []string{".env*", ".npmrc"}
 
 // ProjectSecrets is the glob that the strict preset denies in the workspace.
 const ProjectSecrets = "**/.env*"

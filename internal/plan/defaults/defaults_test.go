@@ -6,7 +6,8 @@ import (
 )
 
 func TestEveryPathHasAReason(t *testing.T) {
-	entries := slices.Concat(RedactedSettings, ProjectGuards, HomeGuards, NotCached, PrivateDirs, PrivateVariables,
+	entries := slices.Concat(Settings, GitSettings, InheritedSettings, PrefixSettings, Toolchains, ClosedDirs,
+		ProjectGuards, HomeGuards, NotCached, PrivateDirs, PrivateVariables,
 		windows.PrivateVariables, NeededPaths)
 	for _, store := range slices.Concat(CredentialStores, RootStores, macOS.CredentialStores,
 		windows.CredentialStores) {

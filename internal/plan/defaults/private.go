@@ -27,5 +27,4 @@ var NeededPaths = []Entry{
 	{Path: "/etc/resolv.conf", Reason: "name lookups"},
 	{Path: "/run/current-system", Reason: "programs on NixOS and Guix"},
 	{Path: "/run/opengl-driver", Reason: "graphics libraries on NixOS"},
-	{Path: "/run/media", Reason: "removable disks"},
 }

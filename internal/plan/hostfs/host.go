@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/landlock"
@@ -48,7 +49,9 @@ type Host struct {
 	// Home is where "~" leads. AccountHome is the home directory in the user
 	// database, which a changed HOME must not leave unprotected.
 	Home, AccountHome string
-	LandlockABI       landlock.ABI
+	// OtherHomes are the home directories of the other people in the user database.
+	OtherHomes  []string
+	LandlockABI landlock.ABI
 	// Executable is cordon's own binary, or "" if it cannot be found.
 	Executable string
 	// Sockets lists the paths at which Unix sockets may be bound.
@@ -72,6 +75,7 @@ func Current(dir string) Host {
 	host.CallerDir, _ = os.Getwd()       // A directory that is gone holds no link to distrust.
 	host.Executable, _ = os.Executable() // If cordon cannot find it, no command can either.
 	host.AccountHome = AccountHome(host.Caller.UID)
+	host.OtherHomes = otherHomes(host.Caller.UID)
 	host.Home = host.AccountHome
 	if home, err := os.UserHomeDir(); err == nil && filepath.IsAbs(home) {
 		host.Home = home
@@ -88,6 +92,26 @@ func AccountHome(uid uint32) string {
 		return ""
 	}
 	return account.HomeDir
+}
+
+// otherHomes lists the homes in /etc/passwd that lie outside /home and belong to a person, not to a service.
+func otherHomes(caller uint32) (homes []string) {
+	const firstPerson, nobody = 1000, 65534
+	table, _ := os.ReadFile("/etc/passwd") // Without one, no other home is known.
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Split(line, ":")
+		if len(fields) < 7 || strings.HasPrefix(fields[5], "/home/") {
+			continue
+		}
+		uid, err := strconv.ParseUint(fields[2], 10, 32)
+		if err != nil || uid < firstPerson || uid == nobody || uint32(uid) == caller {
+			continue
+		}
+		if info, err := os.Stat(fields[5]); err == nil && OwnerOf(info).UID == uint32(uid) {
+			homes = append(homes, fields[5])
+		}
+	}
+	return homes
 }
 
 // Variable returns a value in cordon's own environment, or "".

@@ -22,17 +22,47 @@ type Review struct{ set *Set }
 func Begin(p *plan.Plan) (*Review, error) {
 	lock, err := state.LockNew(string(p.ChangeSet), state.IfFree)
 	if err != nil {
-		return nil, fmt.Errorf("--review: %w", err)
+		return nil, err
 	}
 	s := &Set{dir: p.ChangeSet, lock: lock}
 	if _, err := lock.ReadDir(1); !errors.Is(err, io.EOF) {
 		s.Close()
-		return nil, fmt.Errorf("--review: %s exists already; try again", s.dir)
+		return nil, fmt.Errorf("%s exists already; try again", s.dir)
 	}
 	if err := s.create(p); err != nil {
-		return nil, errors.Join(fmt.Errorf("--review: %w", err), s.remove())
+		return nil, errors.Join(err, s.remove())
 	}
 	return &Review{set: s}, nil
+}
+
+// Adopt moves files from the directory from into the set, as if the run had written them to root. It comes last
+// before End, and from must be in the state directory.
+func (r *Review) Adopt(root, from string, names []string) error {
+	s := r.set
+	info, err := os.Stat(root)
+	if err != nil {
+		return err
+	}
+	upper := s.dir.Upper(root)
+	if err := os.MkdirAll(upper, 0o700); err != nil {
+		return err
+	}
+	s.Roots = append(s.Roots, rawtext.String(root))
+	s.Restrictions.Granted = append(s.Restrictions.Granted, rawtext.String(root))
+	// The record comes first, so that a crash leaves no file that it does not lead to.
+	if err := errors.Join(s.save(false), os.Chmod(upper, info.Mode())); err != nil {
+		return err
+	}
+	for _, name := range names {
+		source := filepath.Join(from, name)
+		if info, err := os.Lstat(source); err == nil && info.IsDir() {
+			_ = os.Chmod(source, info.Mode()|0o200) // A directory must be writable to be moved.
+		}
+		if err := os.Rename(source, filepath.Join(upper, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Set) create(p *plan.Plan) error {

@@ -33,6 +33,14 @@ func Open(top string) Checkout {
 	return c
 }
 
+// ConfigFiles lists the checkout's own configs, which may be missing.
+func (c Checkout) ConfigFiles() []string {
+	if c.CommonDir == "" {
+		return nil
+	}
+	return []string{filepath.Join(c.CommonDir, "config"), filepath.Join(c.GitDir, "config.worktree")}
+}
+
 // PointsBack reports whether the git directories agree that they are Top's. Top's
 // own .git proves nothing, since a command could have written it.
 func (c Checkout) PointsBack() bool {

@@ -79,6 +79,18 @@ func ReplaceIncludes(text string, replace func(path string) string) string {
 	return out.String() + text
 }
 
+// AnchorConditions returns a config whose conditions on git's directory depend neither on HOME nor on
+// where the file lies. home and dir are what "~" and "." mean now.
+func AnchorConditions(text, home, dir string) string {
+	for _, keyword := range []string{`"gitdir:`, `"gitdir/i:`} {
+		for start, meaning := range map[string]string{"~/": home, "./": dir} {
+			quoted := quote(filepath.ToSlash(meaning))
+			text = strings.ReplaceAll(text, keyword+start, keyword+quoted[1:len(quoted)-1]+"/")
+		}
+	}
+	return text
+}
+
 func quote(value string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
 }

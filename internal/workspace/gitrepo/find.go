@@ -66,7 +66,7 @@ func (f *finder) visit(parent dirHandle, prefix, name string, depth int) {
 }
 
 func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error {
-	dir, subdirs, err := parent.list(name)
+	dir, subdirs, err := parent.list(name, func(string) {})
 	if err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ func (d dirHandle) mayHoldDirs(name string) bool {
 	return unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink != 2
 }
 
-// list opens a directory, and names its subdirectories.
-func (d dirHandle) list(name string) (dirHandle, []string, error) {
+// list opens a directory, and names its subdirectories. It passes each name that starts with a dot to hidden.
+func (d dirHandle) list(name string, hidden func(name string)) (dirHandle, []string, error) {
 	fd, err := unix.Openat(int(d), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return 0, nil, err
@@ -36,15 +36,18 @@ func (d dirHandle) list(name string) (dirHandle, []string, error) {
 		if err != nil || n == 0 {
 			return dirHandle(fd), subdirs, nil //nolint:nilerr // What was read before an error still counts.
 		}
-		subdirs = dirHandle(fd).parse(buffer[:n], subdirs)
+		subdirs = dirHandle(fd).parse(buffer[:n], subdirs, hidden)
 	}
 }
 
 // parse reads linux_dirent64 records.
-func (d dirHandle) parse(records []byte, subdirs []string) []string {
+func (d dirHandle) parse(records []byte, subdirs []string, hidden func(name string)) []string {
 	const lengthAt, typeAt, nameAt = 16, 18, 19
 	for len(records) > 0 {
 		length := binary.NativeEndian.Uint16(records[lengthAt:])
+		if records[nameAt] == '.' {
+			hidden(unix.ByteSliceToString(records[nameAt:length]))
+		}
 		if kind := records[typeAt]; kind == unix.DT_DIR || kind == unix.DT_UNKNOWN {
 			name := unix.ByteSliceToString(records[nameAt:length])
 			if name != "." && name != ".." && (kind == unix.DT_DIR || d.isDir(name)) {

@@ -19,11 +19,14 @@ func (d dirHandle) probe(name string) error {
 
 func (dirHandle) mayHoldDirs(string) bool { return true }
 
-// list opens a directory, and names its subdirectories.
-func (d dirHandle) list(name string) (dir dirHandle, subdirs []string, err error) {
+// list opens a directory, and names its subdirectories. It passes each name that starts with a dot to hidden.
+func (d dirHandle) list(name string, hidden func(name string)) (dir dirHandle, subdirs []string, err error) {
 	dir = dirHandle(filepath.Join(string(d), name))
 	entries, err := os.ReadDir(string(dir))
 	for _, entry := range entries {
+		if entry.Name()[0] == '.' {
+			hidden(entry.Name())
+		}
 		if entry.IsDir() {
 			subdirs = append(subdirs, entry.Name())
 		}

@@ -65,16 +65,20 @@ func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
 	if c.GitDir == "" {
 		return
 	}
-	hashSize := sha1Size
-	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
-	if slices.Contains(config.Values("extensions.objectformat"), "sha256") {
-		hashSize = sha256Size
-	}
+	hashSize := c.hashSize()
 	for _, index := range c.indexFiles() {
 		readIndex(index, hashSize, func(r *indexReader) bool {
 			return yield(r.name, binary.BigEndian.Uint32(r.fixed[modeAt:]) == modeGitlink)
 		})
 	}
+}
+
+func (c Checkout) hashSize() int {
+	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
+	if slices.Contains(config.Values("extensions.objectformat"), "sha256") {
+		return sha256Size
+	}
+	return sha1Size
 }
 
 // indexFiles includes the shared part of a split index, which holds most names.

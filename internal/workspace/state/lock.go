@@ -27,15 +27,28 @@ func Lock(path string, mode LockMode) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lockFile(file, mode); err != nil {
+	if err := lockAndCheck(file, mode); err != nil {
 		file.Close()
 		return nil, err
 	}
 	return file, nil
 }
 
-// lockFile locks file, and then checks that its name still leads to it.
-func lockFile(file *os.File, mode LockMode) error {
+// LockFile opens a file for reading and writing, makes it if it is missing, and waits to have it alone.
+func LockFile(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := lockAndCheck(file, Exclusive); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// lockAndCheck locks file, and then checks that its name still leads to it.
+func lockAndCheck(file *os.File, mode LockMode) error {
 	if err := flock(file, mode); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 //	workspaces/HASH/workspace.json   which workspace this is, and the format's version
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
+//	workspaces/HASH/homes/NAME/      a sandbox's own home directory
 //	writable/HASH/                   marks a directory that a command could write
 //	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty directory that blocks a path
@@ -62,6 +63,9 @@ func (s Store) Plain() string { return filepath.Join(s.dir, "plain") }
 
 // Layers returns the directory that holds the layers of the cache at path.
 func (s Store) Layers(path string) string { return filepath.Join(s.dir, "caches", Key(path)) }
+
+// Home returns the directory that holds one of the workspace's own home directories. Package home describes it.
+func (s Store) Home(name string) string { return filepath.Join(s.dir, "homes", name) }
 
 type label struct {
 	Version   int            `json:"version"`

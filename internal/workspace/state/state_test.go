@@ -77,7 +77,7 @@ func TestALockOnAReplacedDirectoryIsRefused(t *testing.T) {
 	defer old.Close()
 	must(t, os.Rename(path, path+".old"))
 	must(t, os.Mkdir(path, 0o700))
-	if err := lockFile(old, Exclusive); !errors.Is(err, fs.ErrNotExist) {
+	if err := lockAndCheck(old, Exclusive); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }

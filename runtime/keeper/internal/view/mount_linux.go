@@ -27,7 +27,8 @@ func parse(m *configs.Mount) mount {
 	for option := range strings.FieldsFuncSeq(m.Data, func(r rune) bool { return r == ',' }) {
 		switch option {
 		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow,
-			specs.OptionCache, specs.OptionKeep, specs.OptionReview, specs.OptionLayered:
+			specs.OptionCache, specs.OptionKeep, specs.OptionReview, specs.OptionLayered, specs.OptionHome,
+			specs.OptionWhiteout:
 			parsed.cordonOptions = append(parsed.cordonOptions, option)
 		default:
 			parsed.fsOptions = append(parsed.fsOptions, option)

@@ -6,12 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/runc/libcontainer/configs"
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/runtime/keeper/internal/layers"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -72,11 +74,53 @@ func (v *View) mountCopyOnWrite(m mount) error {
 	if err := os.Mkdir(scratch+"/work", 0o700); err != nil {
 		return err
 	}
+	hidden := v.whiteoutsIn(m.Destination)
+	if len(hidden) > 0 {
+		layer, err := v.whiteoutLayer(m, hidden)
+		if err != nil {
+			return err
+		}
+		defer layer.Close()
+		lower = slices.Concat(lower, []*os.File{layer})
+	}
 	if err := v.attachOverlay(m, overlayData(slices.Concat(lower, []*os.File{source}), dir)); err != nil {
 		return fmt.Errorf("overlay it: %w; a folder with mounts inside it cannot be overlaid, "+
 			"nor can every file system, so name narrower folders", err)
 	}
+	for _, name := range hidden {
+		v.whiteouts[name] = true
+	}
 	return nil
+}
+
+func (v *View) whiteoutsIn(dir string) (found []string) {
+	for name := range v.whiteouts {
+		if paths.Within(name, dir) {
+			found = append(found, name)
+		}
+	}
+	return found
+}
+
+// whiteoutLayer makes a layer that hides, of each path, the first part that the overlay's source lacks.
+func (v *View) whiteoutLayer(m mount, names []string) (*os.File, error) {
+	layer, err := v.newScratch(nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		relative := name[len(m.Destination):]
+		for path.Dir(relative) != "/" && unix.Access(m.Source+path.Dir(relative), unix.F_OK) != nil {
+			relative = path.Dir(relative)
+		}
+		if err := os.MkdirAll(layer+path.Dir(relative), 0o700); err != nil {
+			return nil, err
+		}
+		if err := unix.Mknod(layer+relative, unix.S_IFCHR, 0); err != nil && !errors.Is(err, unix.EEXIST) {
+			return nil, os.NewSyscallError("make a whiteout", err)
+		}
+	}
+	return openPath(nil, layer)
 }
 
 // mountForReview mounts an overlay whose upper directory becomes a change set. It is not one of the

@@ -64,11 +64,15 @@ func (v *View) mountPoint(name string, asDir bool, where createScope) (*os.File,
 
 // symlink makes a link, unless the same one is there already.
 func (v *View) symlink(link specs.Symlink, where createScope) error {
-	return v.create(path.Clean("/"+link.Path), where, func(dir int, base string, _ uint32) error {
+	name := path.Clean("/" + link.Path)
+	if existing, err := openHandle(v.root, name, unix.O_NOFOLLOW); err == nil {
+		defer existing.Close()
 		target := make([]byte, len(link.Target)+1)
-		if n, err := unix.Readlinkat(dir, base, target); err == nil && string(target[:n]) == link.Target {
+		if n, err := unix.Readlinkat(int(existing.Fd()), "", target); err == nil && string(target[:n]) == link.Target {
 			return nil
 		}
+	}
+	return v.create(name, where, func(dir int, base string, _ uint32) error {
 		return unix.Symlinkat(link.Target, dir, base)
 	})
 }

@@ -36,6 +36,8 @@ type View struct {
 	// renewable holds the restrictions that Renew keeps mounted.
 	renewable []mount
 	leases    []*layers.Lease
+	// whiteouts holds the paths of the mounts with OptionWhiteout, and whether an overlay now hides each.
+	whiteouts map[string]bool
 	// userNamespaces holds those of idmapped mounts, by mapping.
 	userNamespaces map[string]*os.File
 	// sandboxNamespace is the sandbox's mount namespace, after Follow.
@@ -125,6 +127,12 @@ func (l Layout) Placeholders() (found []string) {
 
 // Build makes the pins, mounts, devices and links, in that order.
 func (v *View) Build(layout Layout) error {
+	v.whiteouts = map[string]bool{}
+	for _, m := range layout.mounts {
+		if m.has(specs.OptionWhiteout) {
+			v.whiteouts[m.Destination] = false
+		}
+	}
 	for _, pin := range layout.extension.Pins {
 		if err := v.pin(pin); err != nil {
 			return fmt.Errorf("pin %s: %w", pin, err)
@@ -159,6 +167,9 @@ func (v *View) Build(layout Layout) error {
 
 // add mounts m, notes it for Renew if it is a restriction, and forgives the failures that OptionNoFail allows.
 func (v *View) add(m mount) error {
+	if v.whiteouts[m.Destination] {
+		return nil
+	}
 	if m.restricts() && !m.has(specs.OptionLayered) {
 		v.renewable = append(v.renewable, m)
 	}
@@ -169,12 +180,40 @@ func (v *View) add(m mount) error {
 	case m.Device == "overlay":
 		logrus.WithError(err).Debugf("skipping the overlay on %s", m.Destination)
 		v.Skipped = append(v.Skipped, m.Destination)
-		return nil
+		return v.showSource(m)
 	case isGone(err):
 		return nil
 	default:
 		return err
 	}
+}
+
+// showSource mounts the source of a skipped overlay read-only, if the directory around it would hide that.
+func (v *View) showSource(m mount) error {
+	if v.shows(m.Source) {
+		return nil
+	}
+	const flags = unix.MS_BIND | unix.MS_REC
+	readOnly := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}
+	err := v.mountBind(mount{Mount: &configs.Mount{
+		Source: m.Source, Destination: m.Destination, Flags: flags, RecAttr: readOnly,
+	}})
+	if isGone(err) {
+		return nil
+	}
+	return err
+}
+
+// shows reports whether the view has the host's own file at a path.
+func (v *View) shows(name string) bool {
+	inside, err := openPath(v.root, name)
+	if err != nil {
+		return false
+	}
+	defer inside.Close()
+	shown, insideErr := inside.Stat()
+	hosts, hostErr := os.Stat(name)
+	return insideErr == nil && hostErr == nil && os.SameFile(shown, hosts)
 }
 
 // pin makes a path a mount point, which cannot be renamed or removed. The

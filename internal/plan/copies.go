@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
-	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
@@ -22,78 +21,30 @@ type Copy struct {
 	source string
 }
 
-// HasCopy reports whether a redacted file is also among the Plan's Copies.
+// HasCopy reports whether a backend without mounts serves a redacted file from a copy.
 func (p *Plan) HasCopy(rule Rule) bool {
+	isCopy := func(c Copy) bool { return c.source == rule.Path }
 	return rule.Kind == KindRedacted &&
-		slices.ContainsFunc(p.Copies, func(c Copy) bool { return c.source == rule.Path })
+		(slices.ContainsFunc(p.Copies, isCopy) || isInMovedHome(rule.Path, p.Home, p.Links, p.Rules.At))
 }
 
-// redactSettings shows tools' settings without their secrets, and makes the Plan's Copies.
-func (r *resolver) redactSettings() error {
-	if r.isPlain() {
-		return nil
+// addCopies makes the Plan's Copies.
+func (r *resolver) addCopies() {
+	for _, settings := range defaults.CopiedSettings {
+		r.copySettings(settings)
 	}
-	for _, settings := range defaults.RedactedSettings {
-		for _, path := range r.host.AllPaths(settings.Path, r.homes) {
-			r.redact(path, settings.Reason)
-		}
-	}
-	gitFiles := r.globalGitConfig().Files
-	for _, path := range gitFiles {
-		r.redact(path, "git's settings")
-	}
-	isHidden := func(path string) bool { return r.rules.at(path).Access.hides() }
-	if r.redacted || slices.ContainsFunc(gitFiles, isHidden) {
-		for _, settings := range defaults.CopiedSettings {
-			r.copySettings(settings)
-		}
-		r.copyGitConfig()
-	}
-	return nil
+	r.copyGitConfig()
 }
 
-func (r *resolver) redact(path, reason string) {
-	r.consult(path)
-	if hostfs.IsMissing(path) {
-		return
-	}
-	text, err := untrusted.Read(path)
-	if err != nil {
-		return
-	}
-	shown := credential.Redact(text)
-	if shown == text {
-		return
-	}
-	loc, err := hostfs.LocateExisting(path)
-	outer := r.rules.at(loc.Path)
-	if err != nil || outer.Access.hides() {
-		return
-	}
-	r.guardLinks(loc)
-	if r.rules[loc.Path].Origin == User {
-		return
-	}
-	rule := newRule(loc, Read, Default, reason+", shown without their secrets")
-	rule.Kind = KindRedacted
-	rule.Text = shown
-	rule.MayVanish = true
-	rule.Required = true
-	if outer.Access == Cow {
-		rule.Access = Cow
-	}
-	r.rules[loc.Path] = rule
-	r.redacted = true
-}
-
-// copySettings copies the one file that the tool reads, if it is redacted.
+// copySettings copies the one file that the tool reads, if it is redacted and the moved home does not have it.
 func (r *resolver) copySettings(settings defaults.MovableSettings) {
 	for _, file := range settings.Files {
-		loc, err := hostfs.LocateExisting(r.host.Path(file))
-		if err != nil {
+		path := r.host.Path(file)
+		if r.isMissing(path) {
 			continue
 		}
-		if rule := r.rules[loc.Path]; rule.Kind == KindRedacted {
+		loc, _ := hostfs.Locate(path) // With an error, the path is empty and has no rule.
+		if rule := r.rules[loc.Path]; rule.Kind == KindRedacted && !r.isInMovedHome(loc) {
 			c := Copy{Name: settings.Variable, Text: rule.Text, Variable: settings.Variable, source: loc.Path}
 			r.plan.Copies = append(r.plan.Copies, c)
 		}
@@ -109,36 +60,39 @@ func (r *resolver) copyGitConfig() {
 	if config := r.host.Path("$GIT_CONFIG_GLOBAL"); config != "" {
 		roots = []string{config}
 	}
+	isUnreadable := func(path string) bool {
+		loc, err := hostfs.LocateExisting(path)
+		return err == nil && r.rules.at(loc.Path).Hides() && !(slices.Contains(roots, path) && r.hasMovedCopy(loc))
+	}
+	if !slices.ContainsFunc(r.globalGitConfig().Files, isUnreadable) {
+		return
+	}
 	var files []string
 	for _, root := range roots {
 		files = append(files, gitrepo.ReadConfig(root, r.host.Home).Files...)
 	}
+	// Another home directory's config is none of git's concern.
+	if !slices.ContainsFunc(files, isUnreadable) {
+		return
+	}
 	copyName := func(path string) string { return fmt.Sprintf("gitconfig-%d", slices.Index(files, path)) }
 	var copies []Copy
-	needed := false
 	for i, path := range files {
 		loc, err := hostfs.LocateExisting(path)
 		if err != nil || slices.Contains(files[:i], path) {
 			continue
 		}
 		if r.rules.at(loc.Path).Access.hides() {
-			needed = true
 			continue
 		}
-		var text string
-		if rule := r.rules[loc.Path]; rule.Kind == KindRedacted {
-			text = rule.Text
-			needed = true
-		} else {
+		text := r.rules[loc.Path].Text
+		if !r.rules[loc.Path].HasText() {
 			text, _ = untrusted.Read(path)
 		}
 		text = gitrepo.ReplaceIncludes(text, func(included string) string {
 			return copyName(gitrepo.ExpandPath(included, filepath.Dir(path), r.host.Home))
 		})
 		copies = append(copies, Copy{Name: copyName(path), Text: text, source: loc.Path})
-	}
-	if !needed {
-		return
 	}
 	top := Copy{Name: "gitconfig", Text: "[include]\n", Variable: "GIT_CONFIG_GLOBAL"}
 	for _, root := range roots {

@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+)
+
+// showGitSettings shows git's global config, with the files that it or the workspace's config includes or names.
+func (r *resolver) showGitSettings() {
+	var roots []string
+	for _, listed := range defaults.GlobalGitConfigs {
+		roots = append(roots, r.host.AllPaths(listed, r.homes)...)
+	}
+	global := r.globalGitConfig()
+	for _, path := range global.Files {
+		r.showGitConfig(path, !slices.Contains(roots, path))
+	}
+	for _, path := range r.namedFiles(*global, r.workspace.Path) {
+		r.showNamedByGit(path)
+	}
+
+	enclosing, found := hostfs.EnclosingCheckout(r.workspace.Path)
+	if !found {
+		return
+	}
+	for _, file := range gitrepo.Open(enclosing.Top).ConfigFiles() {
+		local := gitrepo.ReadConfig(file, r.host.Home)
+		for _, path := range local.Files[1:] {
+			if r.repositoryMayShow(path) {
+				r.showGitConfig(path, true)
+			}
+		}
+		for _, path := range r.namedFiles(local, enclosing.Top) {
+			if r.repositoryMayShow(path) {
+				r.showNamedByGit(path)
+			}
+		}
+	}
+}
+
+func (r *resolver) showGitConfig(path string, isIncluded bool) {
+	r.consult(path)
+	if r.isMissing(path) {
+		return
+	}
+	r.showSettings(settingsFile{path: path, reason: "git's settings", redact: redactSettingsText, byRealPath: isIncluded})
+
+	// In a moved home, a condition that starts at "~" or at the file would no longer match.
+	loc, _ := hostfs.Locate(path) // With an error, the path is empty and has no rule.
+	rule := r.rules[loc.Path]
+	anchored := gitrepo.AnchorConditions(rule.Text, r.plan.Home, filepath.Dir(loc.Path))
+	if r.plan.Home != "" && anchored != rule.Text {
+		rule.Text = anchored
+		rule.Kind = KindRedacted
+		r.rules[loc.Path] = rule
+	}
+}
+
+// namedFiles returns the paths in a config's defaults.GitPathKeys. A relative one starts at top.
+func (r *resolver) namedFiles(config gitrepo.Config, top string) (found []string) {
+	for _, setting := range config.Settings {
+		if slices.Contains(defaults.GitPathKeys, setting.Key) {
+			found = append(found, gitrepo.ExpandPath(setting.Value, top, r.host.Home))
+		}
+	}
+	return found
+}
+
+func (r *resolver) showNamedByGit(path string) {
+	if loc, opened := r.show(path, "git's settings name it"); opened && loc.IsDir() {
+		// A hook may be a link to a script elsewhere.
+		for _, link := range linksIn(loc.Path) {
+			r.showLinkedProgram(link)
+		}
+	}
+}
+
+// repositoryMayShow reports whether a path that a repository's config names may be shown. An earlier
+// command could have written that config. If the path stays closed, a notice says so.
+func (r *resolver) repositoryMayShow(path string) bool {
+	loc, err := hostfs.LocateExisting(path)
+	if err != nil {
+		return false
+	}
+	inGitsDir := filepath.Dir(loc.Path) == r.host.Path("$XDG_CONFIG_HOME/git")
+	if !r.rules.at(loc.Path).Closes() || inGitsDir || matchesAny(defaults.GitFileNames, filepath.Base(loc.Path)) {
+		return true
+	}
+	r.plan.Notices = append(r.plan.Notices, notice.GitSettingsClosed(loc.Path))
+	return false
+}

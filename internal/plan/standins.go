@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+)
+
+// searchProjectFiles starts to look for the project's repositories and credential files, beside the other steps.
+func (r *resolver) searchProjectFiles() {
+	root := r.workspace.Path
+	if enclosing, found := hostfs.EnclosingCheckout(root); found && !r.host.IsTooWide(enclosing.Top) {
+		root = enclosing.Top
+	}
+	// A home directory is no project, and is not searched.
+	if r.isPlain() || r.host.IsTooWide(root) {
+		r.projectFiles = func() []string { return nil }
+		return
+	}
+	r.projectFiles = sync.OnceValue(func() []string {
+		return gitrepo.FindHidden(root, func(name string) bool {
+			return name == ".git" || matchesAny(defaults.ProjectCredentialFiles, name)
+		})
+	})
+	go r.projectFiles()
+}
+
+// addStandIns shows the project's files without the keys that they hold.
+func (r *resolver) addStandIns() error {
+	var gitDirs []string
+	for _, path := range r.projectFiles() {
+		if filepath.Base(path) != ".git" {
+			r.standIn(path)
+		} else if common := gitrepo.Open(paths.Parent(path)).CommonDir; common != "" {
+			gitDirs = append(gitDirs, gitrepo.Family(common)...)
+		}
+	}
+	slices.Sort(gitDirs)
+	for _, gitDir := range slices.Compact(gitDirs) {
+		for _, name := range []string{"config", "config.worktree"} {
+			for _, file := range gitrepo.ReadConfig(filepath.Join(gitDir, name), r.host.Home).Files {
+				r.redactConfig(file)
+			}
+		}
+	}
+	return nil
+}
+
+// readProjectFile returns the text of a file that a command could read, and that the user has no rule for.
+func (r *resolver) readProjectFile(path string) (loc hostfs.Location, text string) {
+	r.consult(path)
+	loc, err := hostfs.LocateExisting(path)
+	if rule := r.rules.at(loc.Path); err != nil || rule.Access.hides() || rule.HasText() || r.rules.has(loc.Path) {
+		return loc, ""
+	}
+	text, _ = untrusted.Read(loc.Path) // A directory, such as a virtual environment called .env, has no text.
+	return loc, text
+}
+
+func (r *resolver) standIn(path string) {
+	loc, text := r.readProjectFile(path)
+	shown, names := credential.WithStandIns(text)
+	if shown == text {
+		return
+	}
+	// What git has, the command can read from there.
+	checkout, found := hostfs.EnclosingCheckout(paths.Parent(loc.Path))
+	if found && gitrepo.Open(checkout.Top).HasStaged(loc.Path, text) {
+		return
+	}
+	r.addProjectText(loc, KindRedacted, shown, names, "the project's settings, shown with stand-ins for their keys")
+}
+
+func (r *resolver) redactConfig(path string) {
+	loc, text := r.readProjectFile(path)
+	if shown := credential.Redact(text); shown != text {
+		r.addProjectText(loc, KindRedactedConfig, shown, nil, "git's config, shown without its tokens")
+	}
+}
+
+// addProjectText shows text in place of a file. That is read-only, so that a write fails and the keys stay.
+func (r *resolver) addProjectText(loc hostfs.Location, kind Kind, text string, names []string, reason string) {
+	rule := newRule(loc, Read, Default, reason)
+	rule.Kind = kind
+	rule.Text = text
+	rule.Secrets = secretsIn(loc.Path, names)
+	rule.MayVanish = true
+	r.rules.add(rule)
+	r.guardLinks(loc)
+}
