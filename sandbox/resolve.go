@@ -23,6 +23,8 @@ type Path struct {
 	Real string
 	// Visible says that the host's file can be read, and Writable that a write changes it.
 	Visible, Writable bool
+	// Closed says that it is out of sight only as one of the user's files, and is no secret that cordon knows of.
+	Closed bool
 	// Private says that it lies in a directory that ends with the sandbox, such as /tmp.
 	Private bool
 	// Guarded says that the host executes or obeys what is there, as with a git hook or the user's own policy.
@@ -51,6 +53,7 @@ func (c *Cmd) Resolve(paths ...string) (*Resolution, error) {
 		r.Paths = append(r.Paths, Path{
 			Real:       string(path.Real),
 			Visible:    path.Visible,
+			Closed:     path.Closed,
 			Writable:   path.Writable,
 			Private:    path.Private,
 			Guarded:    path.Guarded,

@@ -165,9 +165,9 @@ func limitsNetwork(p policy.Policy) bool {
 	return p.Net.Mode == policy.NetNone || p.Net.Mode == "" && (routes > 0 || p.Agent != "")
 }
 
-// isHidden lets a request have the host's /tmp, but not /run, where sessions keep their tokens.
+// isHidden lets a request have the user's files and the host's /tmp, but not /run, where sessions keep their tokens.
 func isHidden(path sandbox.Path) bool {
-	return !path.Visible && (!path.Private || paths.Within(path.Real, "/run"))
+	return !path.Visible && !path.Closed && (!path.Private || paths.Within(path.Real, "/run"))
 }
 
 // checkWorkspace keeps a cwd in a credential store from opening that as the workspace.

@@ -106,7 +106,8 @@ func resolvePath(in input.Input, p *plan.Plan, path string) control.ResolvedPath
 	isGuard := rule.Origin == plan.Default && rule.Access == plan.Read && p.Rules.InWritable(rule.Path)
 	return control.ResolvedPath{
 		Real:       control.Text(cmp.Or(realPath, path)),
-		Visible:    err == nil && !rule.Hides(),
+		Visible:    err == nil && (!rule.Hides() || rule.HasText() && len(rule.Secrets) == 0),
+		Closed:     err == nil && rule.Closes(),
 		Writable:   err == nil && rule.Access == plan.Write,
 		Private:    err == nil && rule.Access == plan.Private,
 		Guarded:    isGuard || in.Host.RunsOnHost(realPath, in.Options.PolicyFiles),

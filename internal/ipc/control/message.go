@@ -182,6 +182,7 @@ type Resolution struct {
 type ResolvedPath struct {
 	Real       Text `json:"real"`
 	Visible    bool `json:"visible"`
+	Closed     bool `json:"closed"`
 	Writable   bool `json:"writable"`
 	Private    bool `json:"private"`
 	Guarded    bool `json:"guarded"`

@@ -54,7 +54,7 @@ type Entry struct {
 }
 
 // baseDirs are in every home, since some tools make their directory without its parents.
-var baseDirs = []string{".config", filepath.Join(".local", "share"), filepath.Join(".local", "state")}
+var baseDirs = []string{".cache", ".config", filepath.Join(".local", "share"), filepath.Join(".local", "state")}
 
 // withParents returns entries with the directories that lead to them, sorted. It leaves out those that lie
 // in another entry, which shows or hides them.
