@@ -35,6 +35,10 @@ const (
 	CodeNoMatch Code = "no_match"
 	// CodeGitDirReadOnly means that the workspace's git folder stays read-only.
 	CodeGitDirReadOnly Code = "git_dir_read_only"
+	// CodeDeniedInHistory means that git tracks a denied path, so that its history shows the content.
+	CodeDeniedInHistory Code = "denied_in_history"
+	// CodeGitSeesDenials means that git could not be made to take the denied paths for unchanged.
+	CodeGitSeesDenials Code = "git_sees_denials"
 	// CodeStateDamaged means that a record in cordon's state folder cannot be read.
 	CodeStateDamaged Code = "state_damaged"
 	// CodeTimedOut means that the command reached its time limit.

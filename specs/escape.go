@@ -67,6 +67,10 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 		if state := s.Cordon.State; state != nil {
 			out.Cordon.State = &State{Dir: f(state.Dir), Workspace: f(state.Workspace)}
 		}
+		out.Cordon.Checkouts = nil
+		for _, checkout := range s.Cordon.Checkouts {
+			out.Cordon.Checkouts = append(out.Cordon.Checkouts, checkout.mapPaths(f))
+		}
 		out.Cordon.Symlinks = nil
 		for _, link := range s.Cordon.Symlinks {
 			out.Cordon.Symlinks = append(out.Cordon.Symlinks, Symlink{Path: f(link.Path), Target: f(link.Target)})

@@ -29,12 +29,19 @@ const (
 	TypeText = "x-cordon.text"
 )
 
+// These are the modes of a directory's mask.
+const (
+	// MaskPassable can be entered, for what is granted beneath it, but not listed. Other names are missing in it.
+	MaskPassable = "mode=111"
+	// MaskClosed refuses to look up any name.
+	MaskClosed = "mode=000"
+)
+
 // Mask returns the mount that makes reading path an error. The OCI's maskedPaths
 // would make it read as empty.
 func Mask(path string, isDir bool) rspec.Mount {
 	if isDir {
-		// It can be entered, for what is granted beneath it, but not listed.
-		return Fresh("tmpfs", path, "nodev", "noexec", "ro", "mode=111", OptionMask)
+		return Fresh("tmpfs", path, "nodev", "noexec", "ro", MaskPassable, OptionMask)
 	}
 	// A device under nodev cannot be opened.
 	options := []string{"bind", "ro", "nosuid", "nodev", OptionMask}

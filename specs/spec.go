@@ -48,6 +48,8 @@ type Extension struct {
 	Pins []string `json:"pins,omitempty"`
 	// SetAside paths are renamed if they appear.
 	SetAside []string `json:"setAside,omitempty"`
+	// Checkouts are the git work trees in which paths are denied.
+	Checkouts []Checkout `json:"checkouts,omitempty"`
 	// State says where caches and the registry of placeholders are kept.
 	State *State `json:"state,omitempty"`
 	// BestEffort lets the sandbox start without a limit that it cannot have.

@@ -31,7 +31,7 @@ const (
 // may change the guards. It returns when a check fails or stop is closed.
 func (s *sandbox) keepGuards(jobs <-chan func(), stop <-chan struct{}) error {
 	watcher := dirWatcher{}
-	watcher.setPaths(s.view.Guarded(), s.extension.SetAside)
+	watcher.setPaths(append(s.view.Guarded(), s.checkouts.copies()...), s.extension.SetAside)
 	changes := make(chan os.Signal, 1)
 	signal.Notify(changes, unix.SIGIO)
 	var ticks <-chan time.Time
@@ -44,6 +44,7 @@ func (s *sandbox) keepGuards(jobs <-chan func(), stop <-chan struct{}) error {
 		if err := s.checkGuards(); err != nil {
 			return err
 		}
+		s.checkouts.renewCopies()
 		var job func()
 		select {
 		case <-stop:
@@ -61,7 +62,7 @@ func (s *sandbox) keepGuards(jobs <-chan func(), stop <-chan struct{}) error {
 		}
 		if job != nil {
 			job()
-			watcher.setPaths(s.view.Guarded(), s.extension.SetAside)
+			watcher.setPaths(append(s.view.Guarded(), s.checkouts.copies()...), s.extension.SetAside)
 		}
 	}
 }
@@ -82,6 +83,7 @@ func (s *sandbox) answerGuard(request *private.Guard) private.Message {
 		return private.Message{Failed: private.Because(private.CauseOther, checkErr)}
 	}
 	checked := &private.Checked{SetAside: s.ended.SetAside, OOMKills: s.limits.OOMKills()}
+	checked.Git = s.checkouts.update(s.extension.Checkouts)
 	s.ended.SetAside = nil
 	return private.Message{Checked: checked}
 }
@@ -99,6 +101,7 @@ func (s *sandbox) addGuards(request *private.Guard) error {
 	}
 	extension := extensionOf(added)
 	s.extension.SetAside = extension.SetAside
+	s.extension.Checkouts = extension.Checkouts
 	if err := s.view.Pin(extension.Pins); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type sandbox struct {
 	storeLock    *os.File
 	placeholders placeholder.Set
 	view         *view.View
+	checkouts    *checkouts
 	limits       *limits.Limits
 	// init is PID 1, once it has started.
 	init       *libcontainer.Process
@@ -78,6 +79,8 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 	if err := s.view.Follow(pid); err != nil {
 		return nil, err
 	}
+	s.checkouts = newCheckouts(s.view, s.extension.State)
+	gitNews := s.checkouts.update(s.extension.Checkouts)
 	if err := container.Exec(); err != nil {
 		return nil, err
 	}
@@ -86,6 +89,7 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 		Unenforced:   s.limits.Unenforced,
 		Cgroups:      s.limits.Cgroups(),
 		PidsByRlimit: s.limits.ByRlimit,
+		Git:          gitNews,
 	}, nil
 }
 
@@ -193,6 +197,9 @@ func (s *sandbox) tearDown() {
 		if err := s.view.Release(); err != nil {
 			note(fmt.Errorf("a cache was not kept: %w", err))
 		}
+	}
+	if s.checkouts != nil {
+		note(s.checkouts.edits.Release())
 	}
 	note(s.placeholders.Release(unmountRootfs))
 	if s.storeLock != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -108,6 +109,9 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 		return err
 	}
 	s.Session = session.New(conn)
+	if spec.Cordon != nil && spec.Cordon.State != nil {
+		s.state = state.Dir(spec.Cordon.State.Dir)
+	}
 	err = s.keeper.request(spec, initSocket)
 	initSocket.Close()
 	if err != nil {
@@ -125,6 +129,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 		return err
 	}
 	s.cgroups = ready.Cgroups
+	s.info.Notices = gitNotices(ready.Git)
 	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
 	for _, limit := range ready.Unenforced {
 		gap := backend.Gap{Feature: plan.FeatureLimits, Reason: limit.Flag, Why: limit.Why}

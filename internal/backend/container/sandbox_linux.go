@@ -18,6 +18,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitedit"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -28,6 +30,8 @@ type sandbox struct {
 	info   backend.Info
 	// cgroups are removed by the keeper, or by Close if the keeper was killed.
 	cgroups []string
+	// state has the records of changes to git directories, which Close takes back if the keeper was killed.
+	state state.Dir
 	// skippedCaches are the default caches that could not be overlaid.
 	skippedCaches []string
 	// plan is the one that the last Tighten put in force.
@@ -73,7 +77,8 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, erro
 		return backend.Status{}, err
 	}
 	s.plan = p
-	return backend.Status{Notices: setAsideNotices(checked.SetAside), OOMKills: checked.OOMKills}, nil
+	notices := slices.Concat(setAsideNotices(checked.SetAside), gitNotices(checked.Git))
+	return backend.Status{Notices: notices, OOMKills: checked.OOMKills}, nil
 }
 
 // Status has the keeper check the guards that are in force, since its answer carries the status.
@@ -96,6 +101,7 @@ func (s *sandbox) Close() backend.Status {
 	}
 	if ended == nil {
 		removeCgroups(s.cgroups)
+		gitedit.Sweep(s.state)
 		return backend.Status{}
 	}
 	status := backend.Status{Notices: setAsideNotices(ended.SetAside), OOMKills: ended.OOMKills}

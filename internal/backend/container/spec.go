@@ -41,6 +41,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	for _, link := range p.Links {
 		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, specs.Symlink(link))
 	}
+	addCheckouts(spec, p)
 	return spec, nil
 }
 
@@ -56,6 +57,7 @@ func tighteningSpec(p *plan.Plan, t plan.Tightening) *specs.Spec {
 		mount.Options = append(mount.Options, specs.OptionNoFail)
 		spec.Mounts = append(spec.Mounts, mount)
 	}
+	addCheckouts(spec, p)
 	return spec
 }
 

@@ -85,6 +85,8 @@ type Ready struct {
 	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
+	// Git tells of the checkouts in which paths are denied.
+	Git GitNews `json:"git,omitzero"`
 }
 
 // An UnenforcedLimit names a limit by its flag, and says why the host cannot enforce it.
@@ -102,7 +104,7 @@ type SetAside struct {
 // Guard asks the keeper to check the guards now, and to add some. The first must
 // come before any command. The answer is Checked or Failed.
 type Guard struct {
-	// Spec holds the mounts to add, and all the pins and paths to set aside.
+	// Spec holds the mounts to add, and all the pins, checkouts and paths to set aside.
 	Spec json.RawMessage `json:"spec"`
 	// Drop lists the mounts that are no longer to be renewed.
 	Drop []rawtext.String `json:"drop,omitempty"`
@@ -113,6 +115,7 @@ type Guard struct {
 // Checked is the answer to Guard. SetAside lists what was renamed since the previous answer.
 type Checked struct {
 	SetAside []SetAside `json:"set_aside,omitempty"`
+	Git      GitNews    `json:"git,omitzero"`
 	// OOMKills counts all the processes that the limit on memory has killed.
 	OOMKills uint64 `json:"oom_kills,omitempty"`
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitedit"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
@@ -42,6 +43,8 @@ type sealer struct {
 
 // seal lists the changes. It looks only where the run wrote, and beneath what the run deleted.
 func (s *Set) seal() error {
+	// The keeper of a run that crashed has left its flags in git's index.
+	gitedit.Sweep(s.dir.Dir())
 	lister := sealer{Set: s, modes: map[uint64]uint32{}}
 	if err := lister.listEntries(); err != nil {
 		return err

@@ -61,13 +61,18 @@ func (c Checkout) Gitlinks() (tops []string) {
 	return tops
 }
 
+// UsesSHA256 reports whether the repository names its objects by that hash, and not by SHA-1.
+func (c Checkout) UsesSHA256() bool {
+	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
+	return slices.Contains(config.Values("extensions.objectformat"), "sha256")
+}
+
 func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
 	if c.GitDir == "" {
 		return
 	}
 	hashSize := sha1Size
-	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
-	if slices.Contains(config.Values("extensions.objectformat"), "sha256") {
+	if c.UsesSHA256() {
 		hashSize = sha256Size
 	}
 	for _, index := range c.indexFiles() {

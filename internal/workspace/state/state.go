@@ -3,9 +3,11 @@
 //	workspaces/HASH/workspace.json   which workspace this is, and the format's version
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
+//	workspaces/HASH/in-history/HASH/ marks a denied path of which the user knows that git tracks it
 //	writable/HASH/                   marks a directory that a command could write
 //	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty directory that blocks a path
+//	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	changes/ID/                      what a run wrote under review

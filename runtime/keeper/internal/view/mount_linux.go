@@ -113,7 +113,11 @@ func (v *View) mountMask(m mount) error {
 	if !masksDir {
 		return v.mountBind(m)
 	}
-	m.fsOptions = slices.DeleteFunc(mask.Options, func(option string) bool { return !strings.Contains(option, "=") })
+	mode := specs.MaskPassable
+	if slices.Contains(m.fsOptions, specs.MaskClosed) {
+		mode = specs.MaskClosed
+	}
+	m.fsOptions = []string{mode}
 	return v.mountTmpfs(m)
 }
 
