@@ -16,25 +16,39 @@ func (v *View) Open(path string) (*os.File, error) { return openPath(v.root, pat
 
 // Show mounts a read-only file with that content and time on the file at path.
 func (v *View) Show(path string, data []byte, modTime time.Time) error {
+	if err := v.dropUnshown(path); err != nil {
+		return err
+	}
 	dir, err := v.newScratch(nil)
 	if err != nil {
 		return err
 	}
-	file := dir + "/file"
-	err = errors.Join(os.WriteFile(file, data, 0o444), os.Chtimes(file, modTime, modTime))
-	if err == nil {
-		const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
-		err = v.mountBind(mount{Mount: &configs.Mount{Source: file, Destination: path, Flags: flags}})
+	if v.shown == nil {
+		v.shown = map[string][]string{}
 	}
-	if err != nil {
-		os.RemoveAll(dir)
+	v.shown[path] = append(v.shown[path], dir)
+	file := dir + "/file"
+	if err := errors.Join(os.WriteFile(file, data, 0o444), os.Chtimes(file, modTime, modTime)); err != nil {
 		return err
 	}
-	// The last copy goes only now, since nothing can be mounted on a removed file.
-	os.RemoveAll(v.shown[path])
-	if v.shown == nil {
-		v.shown = map[string]string{}
+	const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
+	return v.mountBind(mount{Mount: &configs.Mount{Source: file, Destination: path, Flags: flags}})
+}
+
+// dropUnshown frees the earlier files for path once their mounts are gone. Removing one sooner
+// would also remove what is mounted on top of it.
+func (v *View) dropUnshown(path string) error {
+	target, err := openPath(v.root, path)
+	if err != nil {
+		return err
 	}
-	v.shown[path] = dir
+	defer target.Close()
+	if mounted, err := isMountRoot(target); err != nil || mounted {
+		return err
+	}
+	for _, dir := range v.shown[path] {
+		os.RemoveAll(dir)
+	}
+	delete(v.shown, path)
 	return nil
 }

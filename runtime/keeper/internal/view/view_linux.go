@@ -42,8 +42,8 @@ type View struct {
 	sandboxNamespace *os.File
 	// covered holds, by path, the mounts that PrepareLatePins has covered.
 	covered map[string]*os.File
-	// shown holds, by path, the scratch directory of the file that Show last mounted there.
-	shown map[string]string
+	// shown holds, by path, the scratch directories of the files that Show has mounted there.
+	shown map[string][]string
 }
 
 type ownMount struct {
