@@ -147,11 +147,11 @@ func (c *checkouts) skip(checkout specs.Checkout) error {
 
 // indexStamp changes with the index, its lock and the denials.
 func indexStamp(gitDir *os.File, checkout specs.Checkout) string {
-	stamp := fmt.Sprintf("%q %q", checkout.Denied, checkout.Granted)
+	stamp := fmt.Appendf(nil, "%q %q", checkout.Denied, checkout.Granted)
 	for _, name := range []string{"index", "index.lock"} {
 		var stat unix.Stat_t
 		_ = unix.Fstatat(int(gitDir.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) // A missing file has zeros.
-		stamp += fmt.Sprint(" ", stat.Dev, stat.Ino, stat.Size, stat.Ctim)
+		stamp = fmt.Appendln(stamp, stat.Dev, stat.Ino, stat.Size, stat.Ctim)
 	}
-	return stamp
+	return string(stamp)
 }

@@ -136,10 +136,10 @@ func (w indexWriter) fill(lock *os.File, names map[string]bool, value bool) erro
 	return unix.UtimesNanoAt(int(w.gitDir.Fd()), w.lockName, times, unix.AT_SYMLINK_NOFOLLOW)
 }
 
-// setSkipped reports whether it changed a flag.
+// setSkipped reports whether it changed a flag. It flags no side of a conflict.
 func setSkipped(index *gitrepo.Index, names map[string]bool, value bool) (changed bool) {
 	for i, e := range index.Entries {
-		if names[e.Name] && e.Skipped != value && !(value && e.Unmerged()) {
+		if names[e.Name] && e.Skipped != value && (e.Skipped || !e.Unmerged()) {
 			index.Entries[i].Skipped = value
 			changed = true
 		}

@@ -94,7 +94,8 @@ func TestADamagedIndexIsRefusedOrWrittenBackReadable(t *testing.T) {
 		if err != nil {
 			continue
 		}
-		if again, err := ParseIndex(index.Encode(), false, read); err != nil || len(again.Entries) != len(index.Entries) {
+		again, err := ParseIndex(index.Encode(), false, read)
+		if err != nil || len(again.Entries) != len(index.Entries) {
 			t.Fatalf("%q was not written back: %v", data, err)
 		}
 	}
