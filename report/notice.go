@@ -39,6 +39,10 @@ const (
 	CodeSettingsClosed Code = "settings_closed"
 	// CodeHomeWrites means that what the run changed at the top of the home folder did not reach the user's.
 	CodeHomeWrites Code = "home_writes"
+	// CodeDeniedInHistory means that git tracks a denied path, so that its history shows the content.
+	CodeDeniedInHistory Code = "denied_in_history"
+	// CodeGitSeesDenials means that git could not be made to take the denied paths for unchanged.
+	CodeGitSeesDenials Code = "git_sees_denials"
 	// CodeStateDamaged means that a record in cordon's state folder cannot be read.
 	CodeStateDamaged Code = "state_damaged"
 	// CodeTimedOut means that the command reached its time limit.

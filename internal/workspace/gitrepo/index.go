@@ -61,24 +61,25 @@ func (c Checkout) Gitlinks() (tops []string) {
 	return tops
 }
 
+// UsesSHA256 reports whether the repository names its objects by that hash, and not by SHA-1.
+func (c Checkout) UsesSHA256() bool {
+	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
+	return slices.Contains(config.Values("extensions.objectformat"), "sha256")
+}
+
 func (c Checkout) readIndexes(yield func(name string, isGitlink bool) bool) {
 	if c.GitDir == "" {
 		return
 	}
-	hashSize := c.hashSize()
+	hashSize := sha1Size
+	if c.UsesSHA256() {
+		hashSize = sha256Size
+	}
 	for _, index := range c.indexFiles() {
 		readIndex(index, hashSize, func(r *indexReader) bool {
 			return yield(r.name, binary.BigEndian.Uint32(r.fixed[modeAt:]) == modeGitlink)
 		})
 	}
-}
-
-func (c Checkout) hashSize() int {
-	config := ReadConfig(filepath.Join(c.CommonDir, "config"), "")
-	if slices.Contains(config.Values("extensions.objectformat"), "sha256") {
-		return sha256Size
-	}
-	return sha1Size
 }
 
 // indexFiles includes the shared part of a split index, which holds most names.

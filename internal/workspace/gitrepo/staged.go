@@ -19,7 +19,7 @@ func (c Checkout) HasStaged(path, content string) (staged bool) {
 	blob := fmt.Appendf(nil, "blob %d\x00%s", len(content), content)
 	sum1, sum256 := sha1.Sum(blob), sha256.Sum256(blob)
 	id := sum1[:]
-	if c.hashSize() == sha256Size {
+	if c.UsesSHA256() {
 		id = sum256[:]
 	}
 	for _, index := range c.indexFiles() {
