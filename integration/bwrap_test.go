@@ -53,7 +53,7 @@ var bwrapLines = map[string]string{
 	"writable root":      `$B --bind / / --dev /dev --proc /proc sh -c '. ../w; w new ../x'`,
 	"hidden working dir": `$B --tmpfs $W sh -c pwd; cd d; $B --tmpfs $W sh -c pwd; ` +
 		`HOME=/no $B --tmpfs $W sh -c pwd`,
-	"environment": `env -i PATH=$PATH A_TOKEN=kept PWD=/stale $B env`,
+	"environment": `env -i PATH=$PATH PLAIN=kept PWD=/stale $B env`,
 	"identity": `$B sh -c 'id -u; id -g; umask; echo $$ | wc -c >/dev/null; ` +
 		`grep -E "^(NoNewPrivs|Seccomp):" /proc/self/status'`,
 	"devices": `$B sh -c 'ls /dev | grep -v core; head -c 3 /dev/zero | wc -c'`,

@@ -22,9 +22,9 @@ import (
 
 // TestScripts runs testdata/script. Each script starts in its workspace, $WS,
 // which is $HOME/project; $OUT is a directory elsewhere. Files of the archive
-// land in $WORK.
+// land in $WORK. $LINKS holds cordon under the name bwrap.
 func TestScripts(t *testing.T) {
-	runScripts(t, "testdata/script")
+	runScripts(t, "testdata/script", "LINKS="+linkDir())
 }
 
 func runScripts(t *testing.T, dir string, variables ...string) {

@@ -1,6 +1,6 @@
 // Package bwrap translates the bubblewrap command lines that Gemini CLI writes into
 // the OCI spec of a sandbox. The spec has the restrictions that were asked for, and none of
-// cordon's defaults.
+// cordon's defaults. Cordon adds its protections when it runs under the name bwrap.
 package bwrap
 
 import (
@@ -33,6 +33,10 @@ Optional:
   --bind, --bind-try, --ro-bind, --ro-bind-try SOURCE DESTINATION
   --tmpfs, --remount-ro DESTINATION
   --symlink TARGET DESTINATION
+
+Credential stores stay hidden, and git's hooks and config and the settings of
+editors and agents stay read-only, unless a bind's SOURCE names them. Variables
+that look like credentials are left out.
 `
 
 // Translate returns these for --help and --version.

@@ -1,5 +1,6 @@
 // Package codexsandbox translates the command line of codex-linux-sandbox, the
-// helper that Codex's TypeScript CLI starts, into a Policy.
+// helper that Codex's TypeScript CLI starts, into a Policy. The Policy has none of cordon's
+// defaults. Cordon adds its protections when it runs under the helper's name.
 package codexsandbox
 
 import (
@@ -31,7 +32,7 @@ const (
 // Usage is what --help prints.
 const Usage = `Usage: codex-linux-sandbox [--full-auto] [-s|--sandbox-permission PERMISSION]... [--] COMMAND [ARG]...
 
-This is cordon, in the place of Codex's helper. Without a permission, the whole
+This is cordon, in the place of Codex's helper. Without a permission, the
 disk is readable, nothing is writable, and the network is closed.
 
   disk-full-read-access                     changes nothing
@@ -43,6 +44,10 @@ disk is readable, nothing is writable, and the network is closed.
   network-full-access                       the network is the host's
 
 --full-auto stands for disk-write-cwd alone, whatever else is given.
+
+Credential stores stay hidden, and git's hooks and config and the settings of
+editors and agents stay read-only, unless a permission names them. Variables
+that look like credentials are left out.
 `
 
 // Parse returns these for a command line that is well formed but runs nothing.

@@ -44,6 +44,11 @@ func (s Scratch) writeCopy(c plan.Copy) error {
 // Environ returns env with the variables that lead to the private directory.
 func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 	const separator = string(filepath.Separator)
+	for _, c := range p.Copies {
+		if c.Variable != "" {
+			env = p.Override(env, c.Variable+"="+s.copyPath(c))
+		}
+	}
 	if p.HostTemp {
 		return env
 	}
@@ -64,11 +69,6 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 			continue
 		}
 		env = p.Override(env, name+"="+string(s))
-	}
-	for _, c := range p.Copies {
-		if c.Variable != "" {
-			env = p.Override(env, c.Variable+"="+s.copyPath(c))
-		}
 	}
 	return env
 }

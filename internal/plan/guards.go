@@ -12,7 +12,7 @@ import (
 
 // addGuards makes read-only, in the writable directories, what the host would execute.
 func (r *resolver) addGuards() error {
-	if r.isPlain() {
+	if !r.protects() {
 		return nil
 	}
 	watch := &r.plan.Watch
@@ -24,6 +24,7 @@ func (r *resolver) addGuards() error {
 	if len(watch.Roots) == 0 {
 		return nil
 	}
+	r.addWorkspaceAsRoot()
 	// These come first, so that --unguard does not apply to them.
 	r.guardOwnFiles()
 	for _, written := range r.policy.Files.Unguard {

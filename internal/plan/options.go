@@ -13,6 +13,9 @@ type Options struct {
 	Denials bool
 	// ReadOnly takes back every grant but those to read, whatever the preset.
 	ReadOnly bool
+	// KeepProtections has the plain preset hide credentials, scrub the environment and guard what
+	// the host would execute, as the other presets do. It grants nothing.
+	KeepProtections bool
 	// RunsCordon makes cordon's own binary visible inside.
 	RunsCordon bool
 	// Named says that the sandbox outlasts its commands. Its Policy is resolved again as

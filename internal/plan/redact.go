@@ -30,7 +30,7 @@ func (p *Plan) HasCopy(rule Rule) bool {
 
 // redactSettings shows tools' settings without their secrets, and makes the Plan's Copies.
 func (r *resolver) redactSettings() error {
-	if r.isPlain() {
+	if !r.protects() {
 		return nil
 	}
 	for _, settings := range defaults.RedactedSettings {

@@ -83,7 +83,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 	}
 	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
 	offline := p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
-	if p.Preset != policy.PresetPlain {
+	if p.Preset != policy.PresetPlain || options.KeepProtections {
 		resolved.State = host.StateDir()
 		if p.Agent != "" && !options.ReadOnly {
 			var err error
@@ -92,7 +92,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 			}
 		}
 	}
-	resolved.envRules = env.NewRules(p, string(host.System))
+	resolved.envRules = env.NewRules(withScrubbing(p, options), string(host.System))
 	return &resolver{policy: p, host: host, options: options, offline: offline, plan: resolved, rules: ruleSet{}}, nil
 }
 
@@ -116,7 +116,7 @@ func (r *resolver) addDefaults() error {
 	}
 	r.showNeededPaths()
 	if r.isPlain() {
-		return nil
+		return r.addKeptDenials()
 	}
 	r.grantGitDir()
 	// This refuses any rule in the state directory, so it precedes those that cordon adds there.
@@ -142,7 +142,8 @@ func (r *resolver) check() error {
 		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
 			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
 	}
-	if rule := r.rules.at(r.dir.Path); rule.Access == Deny {
+	// Another tool's dialect has no flag to advise, and may show the directory by a mount of its own.
+	if rule := r.rules.at(r.dir.Path); rule.Access == Deny && !r.options.KeepProtections {
 		return fmt.Errorf("%w, or open it with --read", deniedDirError(r.dir.Path, rule))
 	}
 	return nil

@@ -22,7 +22,7 @@ func (r *resolver) denyStateDir() error {
 		return nil
 	}
 	for path, rule := range r.rules {
-		if paths.Within(path, dir) && rule.Access != Deny {
+		if paths.Within(path, dir) && rule.Access != Deny && !r.options.KeepProtections {
 			return errors.New(path + " is in cordon's state folder, which no sandbox may see; name another")
 		}
 	}

@@ -31,7 +31,7 @@ type Instance struct {
 	backend plan.Backend
 	// unenforced lists what the sandbox has lacked from the start.
 	unenforced []string
-	// plan is the Plan in force. It is nil for a sandbox that was made from a spec.
+	// plan is the Plan in force. It is nil for a sandbox that was made from a spec alone.
 	plan atomic.Pointer[plan.Plan]
 	// prepare turns a request into a command for this kind of sandbox.
 	prepare prepareFunc

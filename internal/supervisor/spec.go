@@ -16,27 +16,41 @@ import (
 // the number that it has here. There is no Plan, and so no proxy, audit or timeout.
 func SpecRunner(spec *specs.Spec, inherited ...*os.File) Runner {
 	return func(ctx context.Context, c Command, rec *Recorder) error {
-		rec.Backend = string(plan.Container)
-		sandbox, err := container.OpenSpec(ctx, spec)
-		if err != nil {
-			return orInterruption(ctx, err)
-		}
-		process := spec.Process
-		command := backend.Command{Args: process.Args, Env: process.Env, Dir: process.Cwd, Inherited: inherited}
-		if spec.Cordon != nil {
-			command.Filter = spec.Cordon.Filter
-		}
-		if process.User.Umask != nil {
-			c.Request.Umask = new(int(*process.User.Umask))
-		}
-
-		in := &Instance{backend: plan.Container}
-		in.setSandbox(sandbox)
-		in.prepare = func(control.Request, *Recorder) (preparedCommand, error) {
-			return preparedCommand{command: command}, nil
-		}
-		in.onClose(in.recordLastStatus)
-		in.recordGaps(nil, nil, false, rec)
-		return in.runAndClose(ctx, c, rec)
+		return runSpec(ctx, spec, nil, inherited, c, rec)
 	}
+}
+
+// runSpec runs a spec's process. If the spec has a Plan's protections, p is that Plan, and the run is audited.
+func runSpec(
+	ctx context.Context, spec *specs.Spec, p *plan.Plan, inherited []*os.File, c Command, rec *Recorder,
+) error {
+	rec.Backend = string(plan.Container)
+	sandbox, err := container.OpenSpec(ctx, spec)
+	if err != nil {
+		return orInterruption(ctx, err)
+	}
+	process := spec.Process
+	command := backend.Command{Args: process.Args, Env: process.Env, Dir: process.Cwd, Inherited: inherited}
+	if spec.Cordon != nil {
+		command.Filter = spec.Cordon.Filter
+	}
+	if process.User.Umask != nil {
+		c.Request.Umask = new(int(*process.User.Umask))
+	}
+
+	in := &Instance{backend: plan.Container}
+	in.setSandbox(sandbox)
+	in.prepare = func(control.Request, *Recorder) (preparedCommand, error) {
+		return preparedCommand{command: command}, nil
+	}
+	in.onClose(in.recordLastStatus)
+	if p != nil {
+		in.plan.Store(p)
+		if err := in.startAudit(); err != nil {
+			in.Close(rec)
+			return err
+		}
+	}
+	in.recordGaps(nil, nil, false, rec)
+	return in.runAndClose(ctx, c, rec)
 }

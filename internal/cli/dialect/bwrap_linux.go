@@ -44,7 +44,8 @@ func runBubblewrap(args []string) (int, error) {
 	}
 	session := ui.NewSession()
 	session.ShareTerminal = true
-	result := ui.Run(session, supervisor.SpecRunner(command.Spec, inherited.sorted()...), control.Request{}, true)
+	run := supervisor.ProtectedSpecRunner(command.Spec, inherited.sorted()...)
+	result := ui.Run(session, run, control.Request{}, false)
 	if result.Code == report.CodeNotFound || result.Code == report.CodeNotExecutable {
 		result.Error = "execvp " + result.Error
 	}

@@ -47,8 +47,12 @@ func runCodexHelper(args []string) (int, error) {
 	case err != nil:
 		return codexsandbox.StatusUsage, fmt.Errorf("%w; --help lists what cordon takes in this place", err)
 	}
-	request := control.Request{Policy: command.Policy, NoUserPolicy: true, Dir: dir, Args: command.Args}
-	return exitStatus(ui.Run(ui.NewSession(), supervisor.RunOnce, request, true), codexsandbox.StatusFailed)
+	// The helper needs no namespaces. Without them a writable folder can hide nothing, which a notice says.
+	command.Policy.BestEffort = new(true)
+	request := control.Request{
+		Policy: command.Policy, NoUserPolicy: true, KeepProtections: true, Dir: dir, Args: command.Args,
+	}
+	return exitStatus(ui.Run(ui.NewSession(), supervisor.RunOnce, request, false), codexsandbox.StatusFailed)
 }
 
 // exitStatus returns the command's own, or else failed if the command never ran.

@@ -43,6 +43,8 @@ type Request struct {
 	PolicyFiles []string
 	// TypedDenials is as in plan.Options. Only the command line has any, and they do not travel.
 	TypedDenials []string
+	// KeepProtections is as in plan.Options. Only another tool's dialect sets it, and it does not travel.
+	KeepProtections bool
 	// NoUserPolicy leaves the user's own policy file unread.
 	NoUserPolicy bool
 	// ReadOnly takes back every grant but those to read.

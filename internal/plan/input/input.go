@@ -32,6 +32,8 @@ func New(r control.Request) (Input, error) {
 		ReadOnly:     r.ReadOnly,
 		RunsCordon:   len(r.Args) > 1 && r.Args[1] == role.Patch,
 		Named:        r.Name != "",
+
+		KeepProtections: r.KeepProtections,
 	}}
 	if r.Env == nil {
 		in.Options.Environ = env.Exact()
