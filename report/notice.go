@@ -47,6 +47,8 @@ const (
 	CodeDenied Code = "denied"
 	// CodeMoreDenied means that there were more denials than notices about them.
 	CodeMoreDenied Code = "more_denied"
+	// CodeTryDenials means that a command failed on a terminal, and --denials would show if cordon was the cause.
+	CodeTryDenials Code = "try_denials"
 	// CodeHostsRefused means that the proxy refused hosts.
 	CodeHostsRefused Code = "hosts_refused"
 	// CodeHostUnreachable means that an allowed host or port did not answer.

@@ -75,6 +75,11 @@ func (o *sandboxOptions) run(run supervisor.Runner, name string, args []string) 
 		if result.Code == report.CodeNotFound {
 			result.SetError(explainNotFound(result.Err(), args, os.Args))
 		}
+		if o.wantsDenialsHint(session, result) {
+			hint := denialsHint(name, os.Args, args, len(o.policy.Env.Set) > 0)
+			result.AddNotices(hint)
+			ui.Show(o.quiet, hint)
+		}
 		return result
 	})
 	if err != nil {

@@ -134,6 +134,13 @@ func (s *Session) followStop(job supervisor.Job, stop syscall.Signal) {
 	}
 }
 
+// Interrupted reports whether the user typed Ctrl-C last, or a signal that asks for an end was passed on.
+// The command may have caught that, and exited with any status.
+func (s *Session) Interrupted() bool {
+	return s.typedInterrupt ||
+		s.passed[syscall.SIGINT] || s.passed[syscall.SIGQUIT] || s.passed[syscall.SIGTERM] || s.passed[syscall.SIGHUP]
+}
+
 // PassOnInterrupt ends this process by SIGINT if Ctrl-C on the user's terminal ended the command.
 // A shell shows status 130 either way, but leaves a loop only for a process that the signal killed.
 func (s *Session) PassOnInterrupt(result *report.Report) {
