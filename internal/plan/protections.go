@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -24,11 +25,28 @@ func (r *resolver) addKeptDenials() error {
 	if !r.options.KeepProtections {
 		return nil
 	}
-	if err := r.denyStateDir(); err != nil {
+	grantsDir := func(rule Rule) bool { return rule.Access == Write && rule.IsDir }
+	if !slices.ContainsFunc(r.rules.sorted(), grantsDir) {
+		r.plan.State = "" // Such a run has nothing to record, so it must not make the directory.
+	}
+	if r.plan.State == "" {
+		r.denyUnusedStateDirs()
+	}
+	err := r.denyStateDir()
+	if err != nil {
 		return err
 	}
 	r.denyCredentials()
 	return nil
+}
+
+// denyUnusedStateDirs hides the state that other runs keep, for a run that keeps none.
+func (r *resolver) denyUnusedStateDirs() {
+	const reason = "cordon's state"
+	for _, dir := range r.host.AllPaths(defaults.StateDir, r.homes) {
+		r.denyStore(dir, reason)
+	}
+	r.denyIfCreated(r.host.Path(defaults.StateDir), reason)
 }
 
 // addWorkspaceAsRoot has a writable workspace searched for repositories although no rule names it.
