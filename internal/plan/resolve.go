@@ -96,7 +96,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 	}
 	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
 	resolved.offline = p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
-	if p.Preset != policy.PresetPlain {
+	if p.Preset != policy.PresetPlain || options.KeepProtections {
 		resolved.State = host.StateDir()
 		if p.Agent != "" && !options.ReadOnly {
 			var err error
@@ -105,7 +105,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 			}
 		}
 	}
-	resolved.envRules = env.NewRules(p, string(host.System))
+	resolved.envRules = env.NewRules(withScrubbing(p, options), string(host.System))
 	return &resolver{policy: p, host: host, options: options, plan: resolved, rules: ruleSet{}}, nil
 }
 
@@ -129,7 +129,7 @@ func (r *resolver) addDefaults() error {
 	}
 	r.showNeededPaths()
 	if r.isPlain() {
-		return nil
+		return r.addKeptDenials()
 	}
 	r.grantGitDir()
 	r.showCheckout()
@@ -157,7 +157,8 @@ func (r *resolver) check() error {
 		return fmt.Errorf("the rules name %d paths, and the limit is %d; name folders in place of the files in them, "+
 			"or --unguard one that is full of repositories", len(r.rules), MaxRules)
 	}
-	if rule := r.rules.at(r.dir.Path); rule.Access == Deny && !rule.Closes() {
+	// Another tool's dialect has no flag to advise, and may show the directory by a mount of its own.
+	if rule := r.rules.at(r.dir.Path); rule.Access == Deny && !rule.Closes() && !r.options.KeepProtections {
 		return fmt.Errorf("%w, or open it with --read", deniedDirError(r.dir.Path, rule))
 	}
 	return nil

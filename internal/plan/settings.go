@@ -33,7 +33,7 @@ func redactSettingsText(text string) (shown string, names []string) {
 
 // redactSettings shows tools' settings without their secrets, and makes the Plan's Copies.
 func (r *resolver) redactSettings() error {
-	if r.isPlain() {
+	if !r.protects() {
 		return nil
 	}
 	r.showShellFiles()
