@@ -230,7 +230,8 @@ func TestRetries(t *testing.T) {
 	if slices.Contains(choices, approval.Yes) || !slices.Contains(choices, approval.Outside) {
 		t.Errorf("got %v", choices)
 	}
-	r.run(adding("a", r.outside+"/patched"), 0, approval.Yes)
+	// The directory is closed, so the first denial is of reading it.
+	r.run(adding("a", r.outside+"/patched"), 0, approval.Yes, approval.Yes)
 	if !took(r.outside, "patched") {
 		t.Error("the patch was not retried")
 	}
@@ -261,7 +262,7 @@ func TestARetryGetsItsInputAgain(t *testing.T) {
 }
 
 func TestRetriesRemoveATree(t *testing.T) {
-	r := newRig(t, "on-failure", approval.Options{})
+	r := newRig(t, "on-failure", approval.Options{Policy: policy.Policy{Files: policy.Files{Read: []string{"~"}}}})
 	testhost.Must(t, os.MkdirAll(filepath.Join(r.outside, "d/e/f"), 0o755))
 	r.run(sh("rm -r $OUT/d"), 0, approval.Yes, approval.Yes, approval.Yes)
 }
@@ -331,7 +332,7 @@ func TestAWorkingFolderWidensNothing(t *testing.T) {
 	for _, share := range []bool{false, true} {
 		r := newRig(t, "full-auto", approval.Options{Share: share})
 		for dir, want := range map[string]string{"sub": r.workspace + "/sub", "missing": r.workspace,
-			hidden: r.workspace, r.outside: r.outside} {
+			hidden: r.workspace, r.outside: r.workspace, "/usr": "/usr"} {
 			request := sh("pwd; cat note " + hidden + "/note; touch $OUT/x")
 			request.Dir = dir
 			got := r.run(request, 1)

@@ -105,12 +105,17 @@ func anchorFlags(words []string, dir string) ([]string, error) {
 	return anchored, err
 }
 
-// joinFlags adds more to words, each flag once.
+// joinFlags adds more to words, each flag once. It drops a --read that a --write covers, since
+// that would keep the path read-only.
 func joinFlags(words, more []string) []string {
 	flags, _ := splitFlags(slices.Concat(words, more)) // Both were checked, or come from denials.
 	var kept [][]string
 	for _, flag := range flags {
-		if !slices.ContainsFunc(kept, func(other []string) bool { return slices.Equal(flag, other) }) {
+		isSame := func(other []string) bool { return slices.Equal(flag, other) }
+		writesIt := func(other []string) bool {
+			return flag[0] == "--read" && other[0] == "--write" && paths.Within(flag[1], other[1])
+		}
+		if !slices.ContainsFunc(kept, isSame) && !slices.ContainsFunc(flags, writesIt) {
 			kept = append(kept, flag)
 		}
 	}

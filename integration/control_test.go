@@ -137,13 +137,13 @@ func TestControlRunsOneCommandInAFreshSandbox(t *testing.T) {
 		}
 		s.done(1, 0, "")
 
-		const script = `cat; printf %s \"$1$A$A_TOKEN\"; touch made; touch ../beside 2>/dev/null || echo no >&2; exit 3`
+		const script = `cat; printf %s \"$1$A$A_TOKEN\"; touch made; touch ../.local/state/cordon/x 2>/dev/null || echo no >&2; exit 3`
 		s.send("run", 2, `{"args":["sh","-c","`+script+`","sh","50% \udcff"],`+
 			`"env":["PATH=/usr/bin:/bin","A_TOKEN=hush"],"set_env":{"A":"\udcfe"}}`)
 		s.done(2, 3, "")
 		s.wantOutput("stdout 2", "50% \xff\xfe")
 		s.wantOutput("stderr 2", "no\n")
-		p.host("test -e made && test ! -e ../beside && touch ../beside")
+		p.host("test -e made && test ! -e ../.local/state/cordon/x && touch ../.local/state/cordon/x")
 		if _, err := s.lines.ReadByte(); !errors.Is(err, io.EOF) {
 			t.Errorf("cordon goes on after its one command: %v", err)
 		}

@@ -36,12 +36,13 @@ func TestTheGateAsksOnTheTerminal(t *testing.T) {
 			t.Fatal("it ran")
 		}
 
-		s.press("cordon gate --quiet --ask-on-failure -- touch cleaned ../beyond; echo status $?\n")
+		p.host("mkdir ../other")
+		s.press("cordon gate --quiet --ask-on-failure -- touch cleaned ../other/beyond; echo status $?\n")
 		answer("y")
-		s.expect("Yes adds to the sandbox: --write " + p.home)
+		s.expect("Yes adds to the sandbox: --write " + filepath.Join(p.home, "other"))
 		answer("o")
 		s.expect("status 0")
-		if _, err := os.Stat(filepath.Join(p.home, "beyond")); err != nil || !p.hasCleanedUp() {
+		if _, err := os.Stat(filepath.Join(p.home, "other", "beyond")); err != nil || !p.hasCleanedUp() {
 			t.Errorf("it did not run: %v", err)
 		}
 

@@ -65,12 +65,13 @@ func TestStreamsEnvironmentAndFolder(t *testing.T) {
 
 func TestThePolicyDecidesWhatIsWritable(t *testing.T) {
 	for _, granted := range []bool{false, true} {
-		cmd := sandbox.Command("sh", "-c", "echo started; touch ~/beside")
+		testhost.Must(t, os.MkdirAll("../beside", 0o755))
+		cmd := sandbox.Command("sh", "-c", "echo started; touch ~/beside/made")
 		if granted {
-			cmd.Policy.Files.Write = []string{"~"}
+			cmd.Policy.Files.Write = []string{"~/beside"}
 		}
 		output, err := cmd.CombinedOutput()
-		_, statErr := os.Stat("../beside")
+		_, statErr := os.Stat("../beside/made")
 		if !strings.HasPrefix(string(output), "started") || (err == nil) != granted || (statErr == nil) != granted {
 			t.Errorf("granted %v: got %q, %v, %v", granted, output, err, statErr)
 		}

@@ -9,6 +9,8 @@ import (
 const (
 	ebusy           = 16
 	oPath           = 0o10000000
+	atNoFollow      = 0x100
+	atEmptyPath     = 0x1000
 	flagNewListener = 8
 )
 
@@ -18,9 +20,13 @@ var observed = []rule{
 	{names: []string{"open"}, when: isMasked(1, oPath, 0)},
 	{names: []string{"openat"}, when: isMasked(2, oPath, 0)},
 	{names: []string{"utimensat"}, when: isNot(1, 0)},
+	// A walk of a tree follows no links, and is spared.
+	{names: []string{"newfstatat", "fstatat64"}, when: isMasked(3, atNoFollow|atEmptyPath, 0)},
+	{names: []string{"statx"}, when: isMasked(2, atNoFollow|atEmptyPath, 0)},
 	{names: []string{"sendto"}, when: isNot(4, 0)},
 	{names: []string{
 		"openat2", "creat", "truncate", "truncate64", "execve", "execveat", "connect", "bind",
+		"chdir", "stat", "stat64",
 		"mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "link", "linkat",
 		"unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2",
 		"chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat",

@@ -62,6 +62,7 @@ func (s *Spec) mapRawText(f func(string) string) *Spec {
 	}
 	if s.Cordon != nil {
 		out.Cordon = new(*s.Cordon)
+		out.Cordon.ClosedDirs = each(s.Cordon.ClosedDirs)
 		out.Cordon.Pins = each(s.Cordon.Pins)
 		out.Cordon.SetAside = each(s.Cordon.SetAside)
 		if state := s.Cordon.State; state != nil {

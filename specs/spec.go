@@ -44,6 +44,8 @@ type Extension struct {
 	Escaped bool `json:"escaped,omitempty"`
 	// Symlinks are made in the spec's tmpfs mounts.
 	Symlinks []Symlink `json:"symlinks,omitempty"`
+	// ClosedDirs are made there too, empty and with mode 000.
+	ClosedDirs []string `json:"closedDirs,omitempty"`
 	// Pins cannot be renamed or removed.
 	Pins []string `json:"pins,omitempty"`
 	// SetAside paths are renamed if they appear.

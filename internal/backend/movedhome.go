@@ -1,7 +1,16 @@
 package backend
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
@@ -59,10 +68,60 @@ func (m MovedHome) Open() ([]*home.Home, error) {
 	return []*home.Home{opened}, nil
 }
 
-// Environ returns env with the variables that lead to the moved home.
-func (m MovedHome) Environ(p *plan.Plan, env []string) []string {
-	if m.original == "" {
-		return env
+// LinkCargoConfig leads cargo, in its redirected home, to the user's settings. It leaves alone
+// settings that a command has written there. environ returns the command's environment.
+func (m MovedHome) LinkCargoConfig(p *plan.Plan, environ func(*plan.Plan) []string, scratch Scratch) error {
+	target := p.CargoConfig()
+	if target == "" {
+		return nil
 	}
-	return p.MoveHome(env, m.place.Files())
+	cargoHome := env.Get(environ(p), "CARGO_HOME")
+	// A command can write there, so the link is made through a root that it cannot replace.
+	top := p.Redirected
+	if paths.Within(cargoHome, string(scratch)) {
+		top = string(scratch)
+	}
+	if !paths.Within(cargoHome, top) || cargoHome == top {
+		return nil
+	}
+	for _, entry := range m.entries {
+		if entry.Kind == home.Copy && filepath.Join(m.original, entry.Name) == target {
+			target = m.place.Copy(entry.Name)
+		}
+	}
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	link := filepath.Join(cargoHome[len(top)+1:], "config.toml")
+	if old, err := root.Readlink(link); err == nil && old != target {
+		_ = root.Remove(link) // Another run may have been quicker.
+	}
+	_ = root.MkdirAll(filepath.Dir(link), 0o700) // If this fails, so does the link.
+	if err := root.Symlink(target, link); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("link cargo's settings: %w; `cordon cache clear` starts afresh", err)
+	}
+	return nil
+}
+
+// Renew gives the copies in opened, which Open returned, the texts that they have in a later Plan.
+func (m MovedHome) Renew(p *plan.Plan, opened []*home.Home) error {
+	for _, entry := range NewMovedHome(p).entries {
+		isSame := func(old home.Entry) bool { return old.Name == entry.Name && old.Kind == home.Copy }
+		if entry.Kind == home.Copy && slices.ContainsFunc(m.entries, isSame) {
+			if err := opened[0].Add(entry); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Environ returns environ with the variables that lead to the moved home.
+func (m MovedHome) Environ(p *plan.Plan, environ []string) []string {
+	if m.original == "" {
+		return environ
+	}
+	return p.MoveHome(environ, m.place.Files())
 }

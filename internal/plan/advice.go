@@ -13,6 +13,12 @@ func (p *Plan) IsTooWide(path string) bool {
 	return paths.IsRoot(path) || slices.ContainsFunc(p.homes, func(home string) bool { return paths.Within(home, path) })
 }
 
+// OpensClosed reports whether path has a --read of the user's that opens it, and takes nothing away.
+func (p *Plan) OpensClosed(path string) bool {
+	rule, _ := p.Rules.find(path)
+	return rule.Origin == User && rule.Access == Read && p.Rules.At(paths.Parent(path)).Closes()
+}
+
 // Caution says what a user gives up by granting path, or returns "" if that is no key and no guard.
 func (p *Plan) Caution(path string, writable bool) string {
 	rule := p.Rules.At(path)
@@ -28,6 +34,8 @@ func (p *Plan) Caution(path string, writable bool) string {
 		return "that opens the logins of many tools"
 	case !writable:
 		return ""
+	case p.OpensClosed(path):
+		return "pass it in the place of --read, which would prevail"
 	}
 	for _, guard := range p.runByHost {
 		if paths.Within(path, guard.Path) {

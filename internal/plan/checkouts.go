@@ -8,7 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
-// A DeniedCheckout is a git work tree in which paths are denied.
+// A DeniedCheckout is a git work tree in which paths are denied, or show stand-ins.
 type DeniedCheckout struct {
 	Top string
 	// Denied and Granted are sorted, have slashes, and are relative to Top. Each granted path lies
@@ -57,7 +57,7 @@ func (p *Plan) outermostDenial(rule Rule) string {
 
 // checkoutOf returns the top of the visible checkout whose files a rule denies, or "".
 func (p *Plan) checkoutOf(rule Rule) string {
-	if rule.Access != Deny || rule.Kind == KindHostSocket {
+	if rule.Access != Deny && !rule.gitMayAdd || rule.Kind == KindHostSocket {
 		return ""
 	}
 	if rule.Origin != User && !paths.Within(rule.Path, p.Workspace) && !p.Rules.InWritable(rule.Path) {

@@ -42,7 +42,7 @@ func TestCredentialsAreFoundWhereverTheyAre(t *testing.T) {
 	w.expect(w.resolve(policy.Policy{}), map[string]Access{
 		"dotfiles/aws/c": Deny, "dotfiles/key": Deny, "xdg/gh": Deny, "home/.config/gh": Deny, "kube/a": Deny,
 		"kube/b":         Deny,
-		"account/.netrc": Deny, "dotfiles/vimrc": Read, "home": Read,
+		"account/.netrc": Deny, "dotfiles/vimrc": Read, "home": OwnHome,
 	})
 }
 
@@ -107,5 +107,5 @@ func TestBadRulesAreNamed(t *testing.T) {
 		w.refuse(policy.Policy{Files: files}, want)
 	}
 	w.expect(w.resolve(policy.Policy{Files: policy.Files{WriteIfExists: []string{"~/absent"},
-		CowIfExists: []string{"~/absent"}}}), map[string]Access{"home/absent": Read})
+		CowIfExists: []string{"~/absent"}}}), map[string]Access{"home/absent": OwnHome})
 }

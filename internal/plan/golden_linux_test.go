@@ -431,7 +431,7 @@ func (out *printer) environment(p *Plan) {
 
 var featureNames = strings.Fields(`writes network host-sockets late-sockets abstract-sockets landlock hidden nested
 	overlays redaction names modes processes signals loopback routes own-sockets own-devices renames limits
-	act-as-owner review tmp-size one-way pins`)
+	act-as-owner review tmp-size one-way pins stand-ins own-home`)
 
 // needs prints one line for each feature and level, with the paths or flags that need it.
 func (out *printer) needs(p *Plan) {

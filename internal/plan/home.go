@@ -28,6 +28,11 @@ func (r *resolver) closeHomes() {
 			r.closeDir(path, dir.Reason)
 		}
 	}
+	for _, listed := range defaults.AgentDirs {
+		for _, path := range r.existingPaths(r.host, listed) {
+			r.closeAgentDir(path)
+		}
+	}
 	for _, home := range r.host.OtherHomes {
 		r.closeDir(home, "another user's home")
 	}
@@ -69,11 +74,8 @@ func (r *resolver) closeHome(home string) {
 	}
 	// This replaces the rule of a read-only workspace, which the home directory is only because a run started there.
 	r.rules[home] = rule
-	if entries, err := os.ReadDir(home); err == nil {
-		r.homeEntries[home] = map[string]fs.DirEntry{}
-		for _, entry := range entries {
-			r.homeEntries[home][entry.Name()] = entry
-		}
+	if entries := entriesByName(home); entries != nil {
+		r.homeEntries[home] = entries
 	}
 }
 
@@ -90,6 +92,17 @@ func (r *resolver) closeDir(path, reason string) {
 	}
 	if outer := r.rules.at(loc.Path); paths.IsRoot(outer.Path) && outer.Origin == Default {
 		r.rules.add(closedRule(loc.Path, true, reason))
+	}
+}
+
+// closeAgentDir keeps a command from taking the sandbox's own directory for that of the host's agent.
+func (r *resolver) closeAgentDir(path string) {
+	loc, err := hostfs.LocateDir(path)
+	if err != nil || r.holdsHome(loc.Path) || !isGrantable(loc.Path) {
+		return
+	}
+	if outer := r.rules.at(loc.Path); outer.Access == OwnHome || paths.IsRoot(outer.Path) && outer.Origin == Default {
+		r.rules.add(closedRule(loc.Path, true, "an agent's logins and history"))
 	}
 }
 
@@ -160,11 +173,9 @@ func (r *resolver) isShared(dir string) bool {
 	if r.rules.has(dir) || r.holdsHome(dir) {
 		return true
 	}
-	if outer := r.rules[paths.Parent(dir)]; outer.Kind == KindClosed && !slices.Contains(r.homes, outer.Path) {
-		// It is another user's home, or a disk. Only a toolchain's directory in BaseDirs has a parent like that.
-		if !slices.Contains(r.baseDirs(), outer.Path) {
-			return true
-		}
+	// It may be another user's home, or a whole disk.
+	if slices.ContainsFunc(defaults.ClosedDirs, func(e defaults.Entry) bool { return e.Path == paths.Parent(dir) }) {
+		return !slices.Contains(r.homes, paths.Parent(dir))
 	}
 	return slices.ContainsFunc(r.baseDirs(), func(base string) bool { return paths.Within(base, dir) })
 }
@@ -196,13 +207,33 @@ func (r *resolver) sealHomes() error {
 			r.closeEntries(home, entries)
 		}
 	}
+	// The sandbox's own home has this directory too, and programs keep single files of settings in it.
+	config := r.host.Path("$XDG_CONFIG_HOME")
+	if loc, err := hostfs.LocateDir(config); err == nil && loc.Path == config && r.rules.at(config).Access == OwnHome {
+		files := entriesByName(config)
+		maps.DeleteFunc(files, func(_ string, file fs.DirEntry) bool { return !file.Type().IsRegular() })
+		r.closeEntries(config, files)
+	}
 	return nil
 }
 
-func (r *resolver) closeEntries(home string, entries map[string]fs.DirEntry) {
+// entriesByName returns nil for a directory that cannot be listed.
+func entriesByName(dir string) map[string]fs.DirEntry {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil
+	}
+	byName := map[string]fs.DirEntry{}
+	for _, entry := range entries {
+		byName[entry.Name()] = entry
+	}
+	return byName
+}
+
+func (r *resolver) closeEntries(dir string, entries map[string]fs.DirEntry) {
 	count := 0
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		path := filepath.Join(home, name)
+		path := filepath.Join(dir, name)
 		isDir := entries[name].IsDir()
 		if entries[name].Type() == fs.ModeSymlink {
 			loc, _ := hostfs.Locate(path) // A link that leads nowhere counts as a file.
@@ -222,6 +253,27 @@ func (r *resolver) closeEntries(home string, entries map[string]fs.DirEntry) {
 			r.rules.add(closedRule(path, isDir, "one of your own files"))
 		}
 	}
+}
+
+// LeadsFurther reports whether the sandbox has something beneath a closed directory.
+func (p *Plan) LeadsFurther(dir string) bool {
+	return p.Rules.anyBeneath(dir) || slices.ContainsFunc(p.Links, func(link Link) bool { return paths.Within(link.Path, dir) })
+}
+
+// siblings returns the Siblings of a Plan that has its rules and links.
+func (p *Plan) siblings() (found []string) {
+	for dir := paths.Parent(p.Workspace); p.Rules.At(dir).Kind == KindClosed; dir = paths.Parent(dir) {
+		entries, _ := os.ReadDir(dir) // What cannot be listed is merely missing inside.
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			// Tools look for hidden names, and for node_modules, in each directory above a project.
+			isProject := entry.IsDir() && entry.Name()[0] != '.' && entry.Name() != "node_modules"
+			if isProject && len(found) < maxClosedEntries && !p.Rules.has(path) && !p.LeadsFurther(path) {
+				found = append(found, path)
+			}
+		}
+	}
+	return found
 }
 
 // IsToolsOwn reports whether a sandbox keeps its own of a name at the top of a home directory.

@@ -118,6 +118,17 @@ func (p *Plan) movesWithHome(path string) bool {
 	return rule.Path == p.Home || (rule.HasText() || isDefaultCache(rule)) && holdsEntry(rule.Path, p.Home, p.Rules.At)
 }
 
+// CargoConfig returns the path of cargo's settings if cargo will not find them once CARGO_HOME is redirected,
+// and else "". It does find those in a directory above the workspace.
+func (p *Plan) CargoConfig() string {
+	rule, found := p.Rules.find(p.cargoConfig)
+	isInherited := paths.Within(p.Workspace, paths.Parent(paths.Parent(p.cargoConfig)))
+	if !found || !rule.HasText() || isInherited {
+		return ""
+	}
+	return rule.Path
+}
+
 // javaEntries lead Gradle and Maven to a moved home. Java takes the home directory from the user database.
 func (p *Plan) javaEntries(environ []string, dir string) (entries []string) {
 	if env.Get(environ, "GRADLE_USER_HOME") == "" {

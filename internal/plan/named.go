@@ -15,6 +15,8 @@ import (
 // A Tightening is what must change in a running sandbox to take it from one Plan to the next.
 type Tightening struct {
 	Add Rules
+	// Show holds the settings that have appeared in the sandbox's own home directory.
+	Show Rules
 	// Renew holds the rules whose Text has changed.
 	Renew Rules
 	// Drop lists the guards whose files are gone.
@@ -22,7 +24,7 @@ type Tightening struct {
 }
 
 // Tighten returns p with the restrictions and routes of fresh, a later Plan for
-// the same workspace. It takes none of fresh's grants.
+// the same workspace. Of fresh's grants it takes only settings.
 func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 	var change Tightening
 	rules := ruleSet{}
@@ -43,6 +45,9 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 			rule.MayVanish = true
 			rules[rule.Path] = rule
 			change.Add = append(change.Add, rule)
+		case rule.HasText() && current.Path == p.Home && current.Access == OwnHome && holdsEntry(rule.Path, p.Home, fresh.Rules.At):
+			rules[rule.Path] = rule
+			change.Show = append(change.Show, rule)
 		case rule.HasText() && current.HasText() && rule.Text != current.Text && !rule.Access.Writable():
 			rules[rule.Path] = rule
 			change.Renew = append(change.Renew, rule)

@@ -28,6 +28,9 @@ type Plan struct {
 	// Links are the symbolic links that lead to a granted path, and that a rule
 	// would otherwise hide.
 	Links []Link
+	// Siblings are the closed directories beside those that lead to the workspace. A sandbox with
+	// mounts has them too, so that using one is refused, and does not look like a wrong name.
+	Siblings []string
 	// Pins are the directories and links that lead to a guarded path. They cannot be
 	// renamed or removed, which would free that path.
 	Pins []string
@@ -82,9 +85,10 @@ type Plan struct {
 	hasGlobs  bool
 	// homes holds the real paths of the caller's home directories.
 	homes []string
-	// mavenRepository is the host's, if it has one. offline says that no route leads to a package registry.
-	mavenRepository string
-	offline         bool
+	// mavenRepository and cargoConfig are the host's, if it has them.
+	mavenRepository, cargoConfig string
+	// offline says that no route leads to a package registry.
+	offline bool
 	// These serve the advice on Denials, and are filled only for that. runByHost lists the files in a
 	// home directory that the host runs.
 	baseDirs  []string

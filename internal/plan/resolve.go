@@ -176,6 +176,7 @@ func (r *resolver) finish() error {
 	p.homes = r.homes
 	p.Rules = r.rules.sorted()
 	p.Links = r.hiddenLinks()
+	p.Siblings = p.siblings()
 	p.Pins = r.pins(p.Rules)
 	for _, list := range []*[]string{&p.Watch.Absent, &p.Watch.Present, &p.Watch.SetAside} {
 		slices.Sort(*list)

@@ -112,8 +112,8 @@ func TestWritePaths(t *testing.T) {
 	w := newWorld(t, "home/extra/", "home/file", "real/deep/", "home/link->../real/deep", "real/up/", "home/extra-not/")
 	p := w.resolve(writing("~/extra", "../file", "~/link", "~/link/../up"))
 	w.expect(p, map[string]Access{
-		"home/extra/new": Write, "home/file": Write, "real/deep": Write, "real/up": Write, "home/extra-not": Read,
-		"home": Read,
+		"home/extra/new": Write, "home/file": Write, "real/deep": Write, "real/up": Write, "home/extra-not": Deny,
+		"home": OwnHome,
 	})
 	if rule := p.Rules.At(w.path("home/file")); rule.Origin != User || rule.IsDir {
 		t.Errorf("got %+v", rule)
@@ -162,7 +162,7 @@ func TestPrivateDirs(t *testing.T) {
 	if !slices.Contains(p.Links, Link{Path: w.path("tmp/link"), Target: w.path("extra")}) {
 		t.Errorf("the links are %v", p.Links)
 	}
-	for dir, want := range map[string]Access{"home/project/tmp": Write, "home": Read} {
+	for dir, want := range map[string]Access{"home/project/tmp": Write, "home": OwnHome} {
 		w.Environ = []string{"TMPDIR=" + w.path(dir)}
 		w.expect(w.resolve(policy.Policy{}), map[string]Access{dir: want})
 	}
@@ -180,9 +180,9 @@ func TestSocketsAreMaskedWhereLandlockCannotCloseThem(t *testing.T) {
 	w.Sockets = func() ([]string, error) {
 		return []string{w.path("home/plain"), w.path("home/gone")}, nil
 	}
-	w.expect(w.resolve(policy.Policy{}), map[string]Access{"home/s": Read})
+	w.expect(w.resolve(policy.Policy{Files: policy.Files{Read: []string{"~"}}}), map[string]Access{"home/s": Read})
 	w.LandlockABI--
-	w.expect(w.resolve(policy.Policy{}), map[string]Access{"home/s": Deny, "home/plain": Read, "home/gone": Read})
+	w.expect(w.resolve(policy.Policy{Files: policy.Files{Read: []string{"~"}}}), map[string]Access{"home/s": Deny, "home/plain": Read, "home/gone": Read})
 }
 
 func TestEnvironment(t *testing.T) {

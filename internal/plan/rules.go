@@ -99,6 +99,9 @@ type Rule struct {
 	// ActAs is the owner of the files, where root works in another user's. Root has no
 	// capabilities inside, so it must act as that user. Otherwise ActAs is zero.
 	ActAs Owner
+
+	// gitMayAdd marks a file whose Text git could take for a change, and commit in the place of the real content.
+	gitMayAdd bool
 }
 
 func newRule(loc hostfs.Location, access Access, origin Origin, reason string) Rule {
@@ -169,19 +172,11 @@ func (rules Rules) InWritable(path string) bool {
 	return false
 }
 
-// LeadsToGrant reports whether something beneath dir is not denied.
-func (rules Rules) LeadsToGrant(dir string) bool {
+// anyBeneath reports whether a rule is for something in dir.
+func (rules Rules) anyBeneath(dir string) bool {
 	prefix := dir + string(filepath.Separator)
 	first, _ := slices.BinarySearchFunc(rules, prefix, compareToPath)
-	for _, r := range rules[first:] {
-		if !strings.HasPrefix(r.Path, prefix) {
-			break
-		}
-		if r.Access != Deny {
-			return true
-		}
-	}
-	return false
+	return first < len(rules) && strings.HasPrefix(rules[first].Path, prefix)
 }
 
 // Boundaries returns the rules, but for the root's, at which something changes.

@@ -48,6 +48,7 @@ func (r *resolver) redactSettings() error {
 	for _, prefix := range r.prefixes {
 		r.showSettingsIn(prefix, defaults.PrefixSettings)
 	}
+	r.plan.cargoConfig = r.host.Path("$CARGO_HOME/config.toml")
 	r.showGitSettings()
 	r.addCopies()
 	return nil
@@ -163,6 +164,7 @@ func (r *resolver) showSettings(file settingsFile) string {
 		rule.Kind = KindRedacted
 		rule.Reason += ", shown without their secrets"
 		rule.Required = !file.optional
+		rule.gitMayAdd = outer.Access == Write
 		rule.Secrets = secretsIn(loc.Path, names)
 	} else if !file.byRealPath && r.isInMovedHome(loc) {
 		rule.Kind = KindRedacted

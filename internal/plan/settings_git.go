@@ -3,7 +3,9 @@ package plan
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -46,6 +48,7 @@ func (r *resolver) showGitSettings() {
 func (r *resolver) showGitConfig(path string, isIncluded bool) {
 	r.consult(path)
 	if r.isMissing(path) {
+		r.keepMissing(path)
 		return
 	}
 	r.showSettings(settingsFile{path: path, reason: "git's settings", redact: redactSettingsText, byRealPath: isIncluded})
@@ -58,6 +61,19 @@ func (r *resolver) showGitConfig(path string, isIncluded bool) {
 		rule.Text = anchored
 		rule.Kind = KindRedacted
 		r.rules[loc.Path] = rule
+	}
+}
+
+// keepMissing has a missing file in a closed directory look missing. Git skips that, but gives up at one
+// that it may not look for.
+func (r *resolver) keepMissing(path string) {
+	if r.plan.Home == "" || !paths.Within(path, r.plan.Home) {
+		return
+	}
+	name, _, isNested := strings.Cut(strings.TrimPrefix(path, r.plan.Home+"/"), "/")
+	top := r.homeEntries[r.plan.Home][name]
+	if isNested && top != nil && top.IsDir() && !IsToolsOwn(name, true) && r.rules.at(path).Closes() {
+		r.rules.add(Rule{Path: filepath.Clean(path), Access: Deny, Kind: KindAbsent, MayVanish: true, Reason: "git's settings"})
 	}
 }
 

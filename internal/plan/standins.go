@@ -70,28 +70,36 @@ func (r *resolver) standIn(path string) {
 	if shown == text {
 		return
 	}
-	// What git has, the command can read from there.
-	checkout, found := hostfs.EnclosingCheckout(paths.Parent(loc.Path))
-	if found && gitrepo.Open(checkout.Top).HasStaged(loc.Path, text) {
-		return
+	rule := projectText(loc, KindRedacted, shown, "the project's settings, shown with stand-ins for their keys")
+	rule.Secrets = secretsIn(loc.Path, names)
+	if enclosing, found := hostfs.EnclosingCheckout(paths.Parent(loc.Path)); found {
+		checkout := gitrepo.Open(enclosing.Top)
+		tracked, isStaged := checkout.Staged(loc.Path, text)
+		if isStaged {
+			return // What git has, the command can read from there.
+		}
+		rule.gitMayAdd = tracked || !checkout.PlainlyIgnores(loc.Path)
 	}
-	r.addProjectText(loc, KindRedacted, shown, names, "the project's settings, shown with stand-ins for their keys")
+	r.rules.add(rule)
+	r.guardLinks(loc)
 }
 
 func (r *resolver) redactConfig(path string) {
 	loc, text := r.readProjectFile(path)
 	if shown := credential.Redact(text); shown != text {
-		r.addProjectText(loc, KindRedactedConfig, shown, nil, "git's config, shown without its tokens")
+		rule := projectText(loc, KindRedactedConfig, shown, "git's config, shown without its tokens")
+		rule.Secrets = secretsIn(loc.Path, nil)
+		r.rules.add(rule)
+		r.guardLinks(loc)
 	}
 }
 
-// addProjectText shows text in place of a file. That is read-only, so that a write fails and the keys stay.
-func (r *resolver) addProjectText(loc hostfs.Location, kind Kind, text string, names []string, reason string) {
+// projectText returns the rule that shows text in place of a file. That is read-only, so that a write fails
+// and the keys stay.
+func projectText(loc hostfs.Location, kind Kind, text, reason string) Rule {
 	rule := newRule(loc, Read, Default, reason)
 	rule.Kind = kind
 	rule.Text = text
-	rule.Secrets = secretsIn(loc.Path, names)
 	rule.MayVanish = true
-	r.rules.add(rule)
-	r.guardLinks(loc)
+	return rule
 }

@@ -85,9 +85,8 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 		return overlay(rule, p)
 	case rule.Access == plan.OwnHome:
 		return newMount(rule, "bind", home.Mounted(p, rule.Path).Files(), "bind", specs.OptionHome)
-	case rule.Kind == plan.KindClosed && p.Rules.LeadsToGrant(rule.Path):
-		// Some tools list each directory above a project. This one shows only what is granted in it.
-		return specs.Fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", "mode=555")
+	case rule.Kind == plan.KindClosed && rule.IsDir:
+		return specs.Fresh("tmpfs", rule.Path, "nodev", "noexec", "ro", closedMode(rule, p))
 	case rule.Access == plan.Deny:
 		return specs.Mask(rule.Path, mountsAsDir(rule))
 	case rule.Kind == plan.KindAbsent:
@@ -95,6 +94,14 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	default:
 		return bind(rule, p)
 	}
+}
+
+// closedMode lets a directory that leads to something be listed, since some tools list each one above a project.
+func closedMode(rule plan.Rule, p *plan.Plan) string {
+	if p.LeadsFurther(rule.Path) {
+		return "mode=555"
+	}
+	return specs.MaskClosed
 }
 
 func privateMode(rule plan.Rule) string {

@@ -19,6 +19,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitedit"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -73,6 +74,12 @@ func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 }
 
 func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, error) {
+	for _, rule := range t.Show {
+		i := slices.IndexFunc(s.info.Homes, func(h *home.Home) bool { return h.Original == p.Home })
+		if err := s.info.Homes[i].Add(home.Entry{Name: rule.Path[len(p.Home)+1:], Kind: home.File}); err != nil {
+			return backend.Status{}, err
+		}
+	}
 	spec, err := tighteningSpec(p, t).Encode()
 	if err != nil {
 		return backend.Status{}, err

@@ -32,6 +32,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	spec.Process.Env = p.Environ(plan.Container)
 	spec.Process.Cwd = p.Dir
 	spec.Process.Landlock = landlockSection(p)
+	spec.Cordon.ClosedDirs = p.Siblings
 	spec.Cordon.Pins = p.Pins
 	spec.Cordon.SetAside = p.Watch.SetAside
 	spec.Cordon.BestEffort = p.BestEffort
@@ -52,7 +53,7 @@ func tighteningSpec(p *plan.Plan, t plan.Tightening) *specs.Spec {
 		Spec:   rspec.Spec{Version: rspec.Version},
 		Cordon: &specs.Extension{Version: specs.ExtensionVersion, Pins: p.Pins, SetAside: p.Watch.SetAside},
 	}
-	for _, rule := range slices.Concat(t.Add, t.Renew) {
+	for _, rule := range slices.Concat(t.Add, t.Show, t.Renew) {
 		mount := ruleMount(rule, p)
 		mount.Options = append(mount.Options, specs.OptionNoFail)
 		spec.Mounts = append(spec.Mounts, mount)

@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
@@ -61,6 +62,11 @@ func New(name plan.Backend, p *plan.Plan, scratch backend.Scratch, launch Launch
 	s.home = backend.NewMovedHome(p)
 	if s.info.Homes, err = s.home.Open(); err != nil {
 		s.Close()
+		return nil, err
+	}
+	if err := s.home.LinkCargoConfig(p, s.Environ, scratch); err != nil {
+		s.Close()
+		home.Release(s.info.Homes)
 		return nil, err
 	}
 	return s, nil

@@ -183,6 +183,9 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 	if err := backend.Scratch(s.scratch).WriteCopies(p); err != nil {
 		return err
 	}
+	if err := s.home.LinkCargoConfig(p, s.Environ, backend.Scratch(s.scratch)); err != nil {
+		return err
+	}
 	if unlisted := unlistable(p); len(unlisted) > 0 {
 		s.info.Notices = []report.Notice{notice.ParentsUnlistable(unlisted)}
 	}
@@ -216,10 +219,24 @@ func (s *sandbox) Unguarded(p *plan.Plan) []string {
 	}), p.Watch.SetAside...)
 }
 
-// Tighten can add nothing to a Landlock domain, and so reports each new secret that the command can read.
+// Tighten can add nothing to a Landlock domain, and so reports each new secret that the command can read,
+// and the new settings that it cannot.
 func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Status, err error) {
+	if s.unconfined {
+		return status, nil
+	}
+	if len(t.Renew) > 0 {
+		if err := s.home.Renew(p, s.info.Homes); err != nil {
+			return status, err
+		}
+	}
+	for _, rule := range t.Show {
+		const why = "it is new, and the landlock backend shows only what was there at the start"
+		gap := backend.Gap{Feature: plan.FeatureRedaction, Path: rule.Path, Reason: rule.Reason, Why: why}
+		status.Gaps = append(status.Gaps, gap)
+	}
 	for _, rule := range t.Add {
-		if !rule.Hides() || s.unconfined {
+		if !rule.Hides() {
 			continue
 		}
 		gap := backend.Gap{

@@ -124,6 +124,9 @@ func (d *draft) fileAt(path, shown string) (*file, error) {
 	path = filepath.Join(realDir(dir), name)
 	if d.byPath[path] == nil {
 		info, err := os.Lstat(path)
+		if errors.Is(err, fs.ErrPermission) {
+			_, err = os.Stat(path) // This fails alike, and a sandbox that watches for denials sees it.
+		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			return nil, err
 		}

@@ -34,8 +34,10 @@ func (w *watcher) checks() map[string]func() {
 	on(w.checkOpenat2, "openat2")
 	on(func() { w.checkOpen(plain(0), unix.O_WRONLY|unix.O_CREAT) }, "creat")
 	on(func() { w.checkOpen(plain(0), unix.O_WRONLY) }, "truncate", "truncate64")
-	on(func() { w.checkOpen(plain(0), unix.O_RDONLY) }, "execve")
+	on(func() { w.checkOpen(plain(0), unix.O_RDONLY) }, "execve", "chdir")
 	on(func() { w.checkOpen(at(0), unix.O_RDONLY) }, "execveat")
+	on(func() { w.checkLookup(w.locate(plain(0), true)) }, "stat", "stat64")
+	on(func() { w.checkLookup(w.locate(at(0), true)) }, "newfstatat", "fstatat64", "statx")
 
 	on(func() { w.checkCreate(entry(plain(0))) }, "mkdir", "mknod")
 	on(func() { w.checkCreate(entry(at(0))) }, "mkdirat", "mknodat")

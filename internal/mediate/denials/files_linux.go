@@ -76,7 +76,23 @@ func (w *watcher) checkHiddenRead(f file) {
 	if !w.HasNamespaces && info.IsDir() && w.plan.Rules.At(f.path).Origin != plan.User {
 		return
 	}
+	// So does a closed directory that leads to something open.
+	if info.IsDir() && f.exists && w.plan.Rules.At(f.path).Closes() && w.plan.LeadsFurther(f.path) {
+		return
+	}
 	w.record(report.Read, f.path, w.grantFlag("--read", f.path)...)
+}
+
+// checkLookup is for a program that looks at a file before it opens that, and gives up if it cannot.
+func (w *watcher) checkLookup(f file) {
+	if f.exists || f.path == "" || w.plan.Rules.At(f.path).Kind != plan.KindClosed {
+		return
+	}
+	// A new file's directory is what the program would need.
+	if hostInfo(f.path) == nil {
+		f = w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true)
+	}
+	w.checkHiddenRead(f)
 }
 
 func (w *watcher) checkDevice(f file, writes bool) {
@@ -191,7 +207,7 @@ func (w *watcher) isFixed(path string) bool {
 // grantFlag returns the flag and the path, or nil if passing them would not lift the denial.
 func (w *watcher) grantFlag(flag, path string) []string {
 	rule := w.plan.Rules.At(path)
-	stricter := rule.Access == plan.Deny || rule.Access == plan.Read && flag == "--write"
+	stricter := rule.Access == plan.Deny || rule.Access == plan.Read && flag == "--write" && !w.plan.OpensClosed(path)
 	switch {
 	case rule.Path == path && rule.Origin == plan.User && stricter, w.plan.IsTooWide(path):
 		return nil

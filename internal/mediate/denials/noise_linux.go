@@ -9,7 +9,7 @@ import (
 // goTools write telemetry counters in the user's settings directory.
 var goTools = []string{"go", "asm", "cgo", "compile", "cover", "link", "vet", "gofmt", "gopls"}
 
-// isKnownNoise reports whether a write is one that a tool tries at every start, and works
+// isKnownNoise reports whether an act is one that a tool tries at every start, and works
 // without. If it were reported, it would be blamed for each of that tool's failures.
 func (w *watcher) isKnownNoise(path string) bool {
 	if strings.Contains(path+"/", "/__pycache__/") || strings.Contains(path+"/", "/go/telemetry/") {

@@ -10,6 +10,8 @@ var ClosedDirs = []Entry{
 	{Path: "/run/media", Reason: "removable disks"},
 	{Path: "/Volumes", Reason: "removable disks"},
 	{Path: "/mnt/[a-z]/Users", Reason: "Windows' profiles"},
+	{Path: "/mnt/wslg/distro", Reason: "a second view of the home folders"},
+	{Path: "/sysroot/ostree/deploy", Reason: "a second view of the home folders"},
 }
 
 // BaseDirs hold the directories of many tools. None is ever opened for the sake of one tool, and each

@@ -46,6 +46,8 @@ var Settings = []Entry{
 	{Path: "$XDG_CONFIG_HOME/nix/nix.conf", Reason: "Nix's settings"},
 	{Path: "$XDG_CONFIG_HOME/ruff/ruff.toml", Reason: "Ruff's settings"},
 	{Path: "$RIPGREP_CONFIG_PATH", Reason: "ripgrep's settings"},
+	{Path: "$XDG_CONFIG_HOME/starship.toml", Reason: "the prompt's settings"},
+	{Path: "$XDG_CONFIG_HOME/user-dirs.dirs", Reason: "the names of the user's folders"},
 	{Path: "~/.inputrc", Reason: "the keys of line editors"},
 }
 

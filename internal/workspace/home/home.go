@@ -120,6 +120,20 @@ func (h *Home) open() (err error) {
 	})
 }
 
+// Add makes one more entry, or gives a Copy another text.
+func (h *Home) Add(entry Entry) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	added := withParents([]Entry{entry})
+	h.entries = slices.DeleteFunc(h.entries, func(old Entry) bool { return old.Name == entry.Name })
+	for _, e := range added {
+		if i, has := slices.BinarySearchFunc(h.entries, e.Name, compareToName); !has {
+			h.entries = slices.Insert(h.entries, i, e)
+		}
+	}
+	return h.withLayout(h.add)
+}
+
 // isUnused reports whether no run holds the home. The layout must be locked.
 func (h *Home) isUnused() bool {
 	lock, err := state.Lock(string(h.Place), state.IfFree)

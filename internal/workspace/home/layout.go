@@ -86,6 +86,8 @@ func withParents(entries []Entry) []Entry {
 	return slices.SortedFunc(maps.Values(all), func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
 }
 
+func compareToName(entry Entry, name string) int { return strings.Compare(entry.Name, name) }
+
 // A layout is the content of layout.json.
 type layout struct {
 	Version  int            `json:"version"`
@@ -250,10 +252,7 @@ func isEmpty(info fs.FileInfo, kind Kind) bool {
 // One that a command has filled becomes the command's.
 func (h *Home) prune(made *layout) {
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(made.kinds))) {
-		_, wanted := slices.BinarySearchFunc(h.entries, name, func(entry Entry, name string) int {
-			return strings.Compare(entry.Name, name)
-		})
-		if wanted {
+		if _, wanted := slices.BinarySearchFunc(h.entries, name, compareToName); wanted {
 			continue
 		}
 		if info, err := h.root.Lstat(fileName(name)); err == nil && isEmpty(info, made.kinds[name]) {

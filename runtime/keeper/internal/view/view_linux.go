@@ -127,7 +127,7 @@ func (l Layout) Placeholders() (found []string) {
 	return found
 }
 
-// Build makes the pins, mounts, devices and links, in that order.
+// Build makes the pins, mounts, devices, links and closed directories, in that order.
 func (v *View) Build(layout Layout) error {
 	v.whiteouts = map[string]bool{}
 	for _, m := range layout.mounts {
@@ -163,6 +163,10 @@ func (v *View) Build(layout Layout) error {
 		if err := v.symlink(link, inOwnMounts); err != nil {
 			return fmt.Errorf("link %s: %w", link.Path, err)
 		}
+	}
+	for _, name := range layout.extension.ClosedDirs {
+		makeClosed := func(dir int, base string, _ uint32) error { return unix.Mkdirat(dir, base, 0) }
+		_ = v.create(name, inOwnMounts, makeClosed) // Without it, the path is missing instead of refused.
 	}
 	return v.seal()
 }
