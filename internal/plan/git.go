@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
@@ -88,12 +89,18 @@ func (r *resolver) globalGitConfig() *gitrepo.Config {
 func (r *resolver) findRepositories() {
 	var mu sync.Mutex
 	watch := &r.plan.Watch
-	watch.Repositories = watch.search(r.rules.sorted(), func(dir string) {
+	// The search for the project's files has just looked for .git, and went as deep if it had the same root.
+	var empty map[string]bool
+	if done := r.projectFiles(); slices.Equal(watch.Roots, []string{done.Root}) {
+		empty = done.Empty
+	}
+	watch.Repositories = watch.search(r.rules.sorted(), func(dir string) bool {
 		if r.options.Named {
 			mu.Lock()
 			defer mu.Unlock()
 			watch.Searched = append(watch.Searched, dir)
 		}
+		return !empty[dir] || strings.HasSuffix(dir, ".git")
 	})
 }
 

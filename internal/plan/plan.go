@@ -49,6 +49,8 @@ type Plan struct {
 	Copies     []Copy
 	// Home is the real path of the directory that HOME names, if the sandbox has its own in that place.
 	Home string
+	// SearchMemo, if set, makes the next Resolve quicker once it is saved in the workspace's store.
+	SearchMemo []byte
 	// RunID names what is kept in State for this run alone. It is set only under DiscardCache.
 	RunID string
 	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.

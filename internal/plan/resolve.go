@@ -50,7 +50,7 @@ type resolver struct {
 	// absentLogins are the credential stores and settings that the host may create during the run.
 	absentLogins []defaults.Store
 	// projectFiles yields the files in the workspace that may hold credentials.
-	projectFiles func() []string
+	projectFiles func() *gitrepo.HiddenSearch
 	// gitConfig is read once, by globalGitConfig.
 	gitConfig *gitrepo.Config
 }

@@ -21,21 +21,27 @@ func (r *resolver) searchProjectFiles() {
 	}
 	// A home directory is no project, and is not searched.
 	if r.isPlain() || r.host.IsTooWide(root) {
-		r.projectFiles = func() []string { return nil }
+		r.projectFiles = func() *gitrepo.HiddenSearch { return &gitrepo.HiddenSearch{} }
 		return
 	}
-	r.projectFiles = sync.OnceValue(func() []string {
-		return gitrepo.FindHidden(root, func(name string) bool {
-			return name == ".git" || matchesAny(defaults.ProjectCredentialFiles, name)
-		})
+	stateDir := r.plan.State
+	workspace := r.workspace.Path
+	r.projectFiles = sync.OnceValue(func() *gitrepo.HiddenSearch {
+		wanted := func(name string) bool { return name == ".git" || matchesAny(defaults.ProjectCredentialFiles, name) }
+		memo := ""
+		if stateDir != "" {
+			memo, _ = untrusted.Read(stateDir.Store(workspace).SearchMemo()) // Without one, all is listed.
+		}
+		return gitrepo.FindHidden(root, wanted, memo)
 	})
 	go r.projectFiles()
 }
 
 // addStandIns shows the project's files without the keys that they hold.
 func (r *resolver) addStandIns() error {
+	r.plan.SearchMemo = r.projectFiles().Memo
 	var gitDirs []string
-	for _, path := range r.projectFiles() {
+	for _, path := range r.projectFiles().Found {
 		if filepath.Base(path) != ".git" {
 			r.standIn(path)
 		} else if common := gitrepo.Open(paths.Parent(path)).CommonDir; common != "" {

@@ -41,16 +41,18 @@ func (w Watch) Guards(path string) bool {
 
 // FindRepositories searches the roots as they are now. A submodule or a linked
 // worktree is found at any depth, through its repository.
-func (w Watch) FindRepositories(rules Rules) Repositories { return w.search(rules, func(string) {}) }
+func (w Watch) FindRepositories(rules Rules) Repositories {
+	return w.search(rules, func(string) bool { return true })
+}
 
-// search calls visit, from any goroutine, for each directory below the roots that it looks at.
-func (w Watch) search(rules Rules, visit func(dir string)) Repositories {
+// search calls visit, from any goroutine, for each directory below the roots that it comes to. visit
+// says whether that needs looking at.
+func (w Watch) search(rules Rules, visit func(dir string) bool) Repositories {
 	skip := func(dir string) bool {
 		if rules.has(dir) || !w.Guards(dir) || slices.Contains(defaults.KernelDirs, dir) {
 			return true
 		}
-		visit(dir)
-		return false
+		return !visit(dir)
 	}
 	var found Repositories
 	var gitDirs []string

@@ -104,6 +104,10 @@ func open(
 	in.setSandbox(choice.Sandbox)
 	p := in.plan.Load()
 	in.keepHomes(p.State, p.Workspace)
+	if p.SearchMemo != nil && p.State != "" {
+		// If it is lost or torn, the next start is only slower.
+		_ = os.WriteFile(p.State.Store(p.Workspace).SearchMemo(), p.SearchMemo, 0o600)
+	}
 	if err := in.startServices(r, inputs); err != nil {
 		in.Close(rec)
 		return nil, err

@@ -76,7 +76,8 @@ func (w *watcher) refuse(call notify.Call) (int64, unix.Errno) {
 
 // record reports a denial of the current call. allow is the flag that would lift it, with its value.
 func (w *watcher) record(op report.Op, target string, allow ...string) {
-	if (op == report.Write || w.plan.Rules.At(target).Access == plan.OwnHome) && w.isKnownNoise(target) {
+	readsOwnHome := op == report.Read && w.plan.Rules.At(target).Access == plan.OwnHome
+	if (op == report.Write || readsOwnHome) && w.isKnownNoise(target) {
 		return
 	}
 	var mark unix.Rlimit

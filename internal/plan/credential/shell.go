@@ -140,7 +140,6 @@ func isOneRandomWord(value string) bool {
 }
 
 // redactSet handles a line of fish, which assigns by "set -gx NAME VALUE" or stores "SETUVAR NAME:VALUE".
-// The value gets a stand-in.
 func (r *shellRedactor) redactSet() {
 	end := lineEnd(r.text, r.at)
 	line := r.text[r.at:end]
@@ -150,13 +149,15 @@ func (r *shellRedactor) redactSet() {
 	})
 	if verb >= 0 && verb+1 < len(words) {
 		name := words[verb+1][:countWordChars(words[verb+1], "_", len(line))]
-		_, rest, _ := strings.Cut(line, " "+name)
-		value := strings.TrimLeft(rest, " \t:=")
-		if name != "" && !strings.Contains(value, "$") && r.isSecret(name, strings.TrimSpace(value)) {
-			r.copyTo(end - len(value))
-			r.out.WriteString(standIn(value))
-			r.at = end
+		rest := strings.TrimLeft(line[strings.Index(line, words[verb+1])+len(name):], " \t:=")
+		value := rest[:shellword.Length(rest)]
+		if name != "" && r.isSecret(name, value) {
+			r.copyTo(end - len(rest))
+			r.at += len(value)
 			r.variables = append(r.variables, name)
+			if words[verb] != "SETUVAR" {
+				r.out.WriteString(`"$` + name + `"`)
+			}
 		}
 	}
 	r.copyTo(end)

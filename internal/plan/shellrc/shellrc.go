@@ -107,12 +107,18 @@ func (s *Scanner) assign(name string, words []string) {
 		}
 		return
 	}
-	if len(words) != 1 || !strings.ContainsAny(words[0], "/$~") {
+	if len(words) != 1 || !mayBePath(words[0]) {
 		return
 	}
 	if value := strings.Join(s.expand(words[0]), " "); filepath.IsAbs(value) {
 		s.Environ = env.Set(s.Environ, name, value)
 	}
+}
+
+// mayBePath spares most values their expansion.
+func mayBePath(word string) bool {
+	word = strings.TrimLeft(word, `"'`)
+	return word != "" && strings.Contains("/$~", word[:1]) && !strings.ContainsAny(word, "\\(`")
 }
 
 func (s *Scanner) addDirs(word string) {

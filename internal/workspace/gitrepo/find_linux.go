@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"encoding/binary"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -63,6 +64,17 @@ func (d dirHandle) isDir(name string) bool {
 	var stat unix.Stat_t
 	err := unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	return err == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
+}
+
+// dirStamp returns a number that changes with a directory's entries, and the time of its last change.
+// No command can set either. The time is zero if it is not known.
+func dirStamp(path string) (stamp uint64, changed time.Time) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return 0, time.Time{}
+	}
+	const spread = 0x9e3779b97f4a7c15 // This odd factor spreads an inode's number over all the bits.
+	return stat.Ino*spread ^ uint64(stat.Ctim.Nano()), time.Unix(stat.Ctim.Unix())
 }
 
 func (d dirHandle) close() { unix.Close(int(d)) }

@@ -5,6 +5,7 @@ package gitrepo
 import (
 	"os"
 	"path/filepath"
+	"time"
 )
 
 // A dirHandle is a path.
@@ -33,5 +34,8 @@ func (d dirHandle) list(name string, hidden func(name string)) (dir dirHandle, s
 	}
 	return dir, subdirs, err
 }
+
+// dirStamp knows no time of a change that a command could not set.
+func dirStamp(string) (stamp uint64, changed time.Time) { return 0, time.Time{} }
 
 func (dirHandle) close() {}

@@ -1,6 +1,7 @@
 // Package state is the directory in which cordon keeps what outlasts a run.
 //
 //	workspaces/HASH/workspace.json   which workspace this is, and the format's version
+//	workspaces/HASH/search           the directories that held no credential file
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
 //	workspaces/HASH/homes/NAME/      a sandbox's own home directory
@@ -65,6 +66,9 @@ func (s Store) Plain() string { return filepath.Join(s.dir, "plain") }
 
 // Layers returns the directory that holds the layers of the cache at path.
 func (s Store) Layers(path string) string { return filepath.Join(s.dir, "caches", Key(path)) }
+
+// SearchMemo returns the file that has the memo of the last search for the project's credential files.
+func (s Store) SearchMemo() string { return filepath.Join(s.dir, "search") }
 
 // Home returns the directory that holds one of the workspace's own home directories. Package home describes it.
 func (s Store) Home(name string) string { return filepath.Join(s.dir, "homes", name) }
