@@ -4,6 +4,7 @@ package integration
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,6 +28,14 @@ func TestScripts(t *testing.T) {
 	runScripts(t, "testdata/script", "LINKS="+linkDir())
 }
 
+// TestHome runs testdata/home in each backend, which $BACKEND names.
+func TestHome(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"container", "landlock"} {
+		t.Run(name, func(t *testing.T) { runScripts(t, "testdata/home", "BACKEND="+name) })
+	}
+}
+
 func runScripts(t *testing.T, dir string, variables ...string) {
 	t.Helper()
 	t.Parallel()
@@ -42,6 +51,7 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			"exits":        exits,
 			"refused":      refused,
 			"needs":        needs,
+			"use-backend":  useBackend,
 			"tmpdir":       tmpdir,
 			"fails":        fails,
 			"eventually":   eventuallySucceeds,
@@ -182,6 +192,14 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 			t.Skip("this run lacks " + lacking)
 		}
 	}
+}
+
+// use-backend NAME has the user's policy choose a backend, and skips the script if the host lacks that.
+func useBackend(ts *testscript.TestScript, _ bool, args []string) {
+	needs(ts, false, []string{map[string]string{"container": "userns", "landlock": "landlock=2"}[args[0]]})
+	dir := filepath.Join(ts.Getenv("HOME"), ".config", "cordon")
+	ts.Check(os.MkdirAll(dir, 0o755))
+	ts.Check(os.WriteFile(filepath.Join(dir, "policy.toml"), fmt.Appendf(nil, "backend = %q\n", args[0]), 0o644))
 }
 
 // up NAME FLAG... makes a named sandbox, which ends with the script at the latest.

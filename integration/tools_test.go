@@ -60,7 +60,7 @@ func TestToolsInTheExamples(t *testing.T) {
 			got := p.output(p.command(interpreter, filepath.Join(os.Getenv(examplesVariable), example),
 				"probe echo 127.0.0.1:3000 sh -c 'touch /tmp/up; sleep 1000' & until [ -e /tmp/up ]; "+
 					"do sleep 0.02; done",
-				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch ../x 2>/dev/null || exit 125",
+				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch /x 2>/dev/null || exit 125",
 				"touch .envrc"))
 			const want = "[exited: 0]\nKEPT\n[exited: 0]\nrefused\n[exited: 125]\n[exited: 0]\n"
 			if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "trust: .envrc") || len(p.status()) > 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 // A Policy is a request for a sandbox. The zero value is the default sandbox: a
-// writable workspace, everything else read-only, credentials denied, no network.
+// writable workspace, a closed home directory, everything else read-only, no network.
 //
 // A switch is a pointer so that a later layer can turn it off again; nil is off.
 type Policy struct {
@@ -42,7 +42,7 @@ type Files struct {
 	Write []string `json:"write,omitempty"`
 	// WriteIfExists is Write for paths that may be missing.
 	WriteIfExists []string `json:"write_if_exists,omitempty"`
-	// Read lists read-only paths and globs. Globs match at launch.
+	// Read lists read-only paths and globs, which it opens if they are closed. Globs match at launch.
 	Read []string `json:"read,omitempty"`
 	// Deny lists unreadable paths and globs. Globs match at launch.
 	Deny []string `json:"deny,omitempty"`

@@ -18,7 +18,7 @@ const (
 	PresetWorkspace Preset = "workspace"
 	// PresetReadOnly is that with a read-only workspace.
 	PresetReadOnly Preset = "read-only"
-	// PresetStrict also denies the rest of the home directory and the workspace's
+	// PresetStrict also denies the home directory's toolchains and settings, and the workspace's
 	// .env files, guards tracked settings too, and passes only a few variables.
 	PresetStrict Preset = "strict"
 	// PresetPlain has no defaults: only what Files names is writable, and only what it

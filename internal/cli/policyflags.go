@@ -34,7 +34,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		flags.Value("cwd", "act as if started in `DIR`", flags.Store(&o.dir), "C"),
 		flags.Value("write", "also let the command write `PATH`, a file or a folder; repeatable",
 			flags.Collect(&p.Files.Write)),
-		flags.Value("read", "make `PATH` or a glob read-only; repeatable", flags.Collect(&p.Files.Read)),
+		flags.Value("read", "show `PATH` or a glob, read-only; repeatable", flags.Collect(&p.Files.Read)),
 		flags.Value("deny", "make `PATH` or a glob unreadable; repeatable", flags.Collect(&p.Files.Deny)),
 		flags.Value("cow", "let it write `PATH`, and drop the writes; repeatable", flags.Collect(&p.Files.Cow)),
 		flags.Value("cache", "let it write `DIR`, and keep the writes for this workspace, not for the host; repeatable",

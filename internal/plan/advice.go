@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
@@ -21,34 +22,55 @@ func (p *Plan) OpensClosed(path string) bool {
 
 // Caution says what a user gives up by granting path, or returns "" if that is no key and no guard.
 func (p *Plan) Caution(path string, writable bool) string {
-	rule := p.Rules.At(path)
-	isStore := rule.Access == Deny && rule.Origin == Default && !rule.Closes()
-	switch {
-	case isStore:
-		return "that opens " + rule.Reason
-	case len(rule.Secrets) > 0:
-		return "that opens the keys in the file"
-	case rule.Closes() && looksSecret(path):
-		return "that opens what looks like a key"
-	case rule.Closes() && slices.ContainsFunc(p.baseDirs, func(base string) bool { return paths.Within(base, path) }):
-		return "that opens the logins of many tools"
-	case !writable:
-		return ""
-	case p.OpensClosed(path):
-		return "pass it in the place of --read, which would prevail"
+	var effects []string
+	if key := p.keyAt(path); key != "" {
+		effects = append(effects, "opens "+key)
 	}
+	if guard := p.guardAt(path); guard != "" && writable {
+		effects = append(effects, "lifts a guard: "+guard)
+	}
+	if writable && p.OpensClosed(path) {
+		effects = append(effects, "must take the place of --read")
+	}
+	if len(effects) == 0 {
+		return ""
+	}
+	return "that " + strings.Join(effects, ", and ")
+}
+
+// keyAt names the secrets that a grant of path would open, or returns "".
+func (p *Plan) keyAt(path string) string {
+	switch rule := p.Rules.At(path); {
+	case rule.Access == Deny && rule.Origin == Default && !rule.Closes():
+		return rule.Reason
+	case len(rule.Secrets) > 0:
+		return "the keys in the file"
+	case rule.Closes() && looksSecret(path):
+		return "what looks like a key"
+	case rule.Closes() && slices.ContainsFunc(p.baseDirs, func(base string) bool { return paths.Within(base, path) }):
+		return "the logins of many tools"
+	default:
+		return ""
+	}
+}
+
+// guardAt says why the host must be able to trust path, or returns "".
+func (p *Plan) guardAt(path string) string {
 	for _, guard := range p.runByHost {
 		if paths.Within(path, guard.Path) {
-			return "that lifts a guard: " + guard.Reason
+			return guard.Reason
 		}
 	}
-	if rule.Access == Read && rule.Origin == Default && rule.MayVanish {
-		if p.Rules.InWritable(rule.Path) {
-			return "that lifts a guard: " + rule.Reason
-		}
-		return "that lets the command change what the host runs or obeys: " + rule.Reason
+	switch rule := p.Rules.At(path); {
+	case rule.Access != Read || rule.Origin != Default || !rule.MayVanish:
+		return ""
+	case !p.Rules.InWritable(rule.Path):
+		return "the host runs or obeys what is there"
+	case rule.Kind == KindRedacted:
+		return ""
+	default:
+		return rule.Reason
 	}
-	return ""
 }
 
 func looksSecret(path string) bool {

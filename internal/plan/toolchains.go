@@ -42,7 +42,7 @@ func (r *resolver) showProgramDir(dir string) {
 	if !loc.IsDir() {
 		return
 	}
-	if slices.Contains(binNames, filepath.Base(loc.Path)) && (opened || r.isShown(loc.Path)) {
+	if slices.Contains(binNames, filepath.Base(loc.Path)) && !r.rules.at(loc.Path).Hides() {
 		if r.showPrefix(paths.Parent(loc.Path)) {
 			return
 		}
@@ -89,12 +89,6 @@ func nodePackage(dir string) (modules string) {
 		}
 	}
 	return modules
-}
-
-// isShown reports whether a default has opened just this path in a closed directory.
-func (r *resolver) isShown(path string) bool {
-	rule, found := r.rules[path]
-	return found && rule.Access == Read && r.rules.at(paths.Parent(path)).Closes()
 }
 
 // showPrefix opens what the programs that are installed under prefix need. It reports whether that is all of it.

@@ -71,6 +71,7 @@ func (r *shellRedactor) redactLine() {
 
 // redactValue handles what follows an "=". before is its line up to there.
 func (r *shellRedactor) redactValue(before string) {
+	before = strings.TrimSuffix(before, ":") // A default is assigned by ${NAME:=VALUE}.
 	nameStart := strings.LastIndexFunc(before, func(c rune) bool { return c > 127 || c != '_' && !isAlphanumeric(byte(c)) })
 	name := before[nameStart+1:]
 	rest := r.text[r.at:]
@@ -93,7 +94,8 @@ func (r *shellRedactor) redactValue(before string) {
 		rest = rest[:lineEnd(rest, 0)]
 	}
 	value := rest[:shellword.Length(rest)]
-	if r.isSecret(name, value) {
+	isLocal := name != strings.ToUpper(name) && strings.Contains(before, "local ")
+	if !isLocal && r.isSecret(name, value) {
 		r.out.WriteString("${" + name + "-}")
 		r.at += len(value)
 		r.variables = append(r.variables, name)

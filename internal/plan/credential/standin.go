@@ -53,6 +53,9 @@ func nextSetting(text string, at int) (name string, value span, end int) {
 	}
 	name = words[len(words)-1]
 	start := end - len(strings.TrimLeft(after, " \t"))
+	if strings.HasPrefix(text[start:], "-----BEGIN") && HoldsPrivateKey(text[start:end]) {
+		end = lineEnd(text, start+max(0, strings.Index(text[start:], "-----END")))
+	}
 	if start == end || !strings.Contains("\"'`", text[start:start+1]) {
 		return name, span{start: start, end: start + bareLength(text[start:end])}, end
 	}

@@ -28,11 +28,20 @@ func (d Dir) Stores() ([]Store, error) {
 	return stores, err
 }
 
-// Size adds up the files of the store's caches.
+// isBookkeeping reports whether a file in the store is cordon's own, and no command's.
+func (s Store) isBookkeeping(path string) bool {
+	dir := filepath.Dir(path)
+	if filepath.Base(dir) == "copies" {
+		dir = filepath.Dir(dir)
+	}
+	return dir == s.dir || filepath.Dir(dir) == s.Home("")
+}
+
+// Size adds up the files of the store's caches and homes.
 func (s Store) Size() (bytes int64) {
 	_ = filepath.WalkDir(s.dir, func(path string, entry fs.DirEntry, err error) error {
 		// A run may be changing it, so what cannot be read is left out.
-		if err == nil && entry.Type().IsRegular() && filepath.Dir(path) != s.dir {
+		if err == nil && entry.Type().IsRegular() && !s.isBookkeeping(path) {
 			if info, err := entry.Info(); err == nil {
 				bytes += info.Size()
 			}
