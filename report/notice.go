@@ -31,11 +31,11 @@ const (
 	CodeParentsUnlistable Code = "parents_unlistable"
 	// CodeVariableScrubbed means that PATH or HOME looked like a credential, and is unset.
 	CodeVariableScrubbed Code = "variable_scrubbed"
-	// CodeNoMatch means that a glob which was typed after --deny matches no file.
+	// CodeNoMatch means that what was typed after --deny matches no file.
 	CodeNoMatch Code = "no_match"
 	// CodeGitDirReadOnly means that the workspace's git folder is not granted, since it does not point back.
 	CodeGitDirReadOnly Code = "git_dir_read_only"
-	// CodeSettingsClosed means that a file which the repository's config names stays closed.
+	// CodeSettingsClosed means that a path which the repository names stays closed.
 	CodeSettingsClosed Code = "settings_closed"
 	// CodeHomeWrites means that what the run changed at the top of the home folder did not reach the user's.
 	CodeHomeWrites Code = "home_writes"

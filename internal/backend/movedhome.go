@@ -17,19 +17,20 @@ import (
 
 // A MovedHome is the own home directory of a sandbox that has no mounts. HOME leads to it.
 type MovedHome struct {
-	store   state.Store
-	place   home.Place
-	entries []home.Entry
+	store state.Store
+	// place becomes spare if Open finds it in use.
+	place, spare home.Place
+	entries      []home.Entry
 	// original is empty if the Plan has no Home. The methods then do nothing.
 	original string
 }
 
 // NewMovedHome works out p's moved home, and makes nothing.
-func NewMovedHome(p *plan.Plan) MovedHome {
+func NewMovedHome(p *plan.Plan) *MovedHome {
 	if p.Home == "" {
-		return MovedHome{}
+		return &MovedHome{}
 	}
-	m := MovedHome{store: p.State.Store(p.Workspace), place: home.Moved(p), original: p.Home}
+	m := &MovedHome{store: p.State.Store(p.Workspace), place: home.Moved(p), spare: home.Spare(p), original: p.Home}
 	for _, e := range p.HomeEntries() {
 		entry := home.Entry{Name: e.Path[len(p.Home)+1:], Kind: home.Link, Text: e.Path}
 		if e.IsCopy {
@@ -42,35 +43,42 @@ func NewMovedHome(p *plan.Plan) MovedHome {
 }
 
 // Rules returns what the sandbox must be granted besides the Plan's rules. It can read only its own copies,
-// since another run may show a file that this one denies.
-func (m MovedHome) Rules() plan.Rules {
+// since another run may show a file that this one denies. Before Open, they cover either place.
+func (m *MovedHome) Rules() (rules plan.Rules) {
 	if m.original == "" {
 		return nil
 	}
-	rules := plan.Rules{{Path: m.place.Files(), Access: plan.Write, IsDir: true}}
-	for _, entry := range m.entries {
-		if entry.Kind == home.Copy {
-			rules = append(rules, plan.Rule{Path: m.place.Copy(entry.Name), Access: plan.Read})
+	for _, place := range slices.Compact([]home.Place{m.place, m.spare}) {
+		rules = append(rules, plan.Rule{Path: place.Files(), Access: plan.Write, IsDir: true})
+		for _, entry := range m.entries {
+			if entry.Kind == home.Copy {
+				rules = append(rules, plan.Rule{Path: place.Copy(entry.Name), Access: plan.Read})
+			}
 		}
 	}
 	return rules
 }
 
 // Open returns Info.Homes.
-func (m MovedHome) Open() ([]*home.Home, error) {
+func (m *MovedHome) Open() ([]*home.Home, error) {
 	if m.original == "" {
 		return nil, nil
 	}
 	opened, err := home.Open(m.store, m.place, m.original, m.entries)
+	if errors.Is(err, home.ErrInUse) {
+		m.place = m.spare
+		opened, err = home.Open(m.store, m.place, m.original, m.entries)
+	}
 	if err != nil {
 		return nil, err
 	}
+	m.spare = m.place
 	return []*home.Home{opened}, nil
 }
 
 // LinkCargoConfig leads cargo, in its redirected home, to the user's settings. It leaves alone
 // settings that a command has written there. environ returns the command's environment.
-func (m MovedHome) LinkCargoConfig(p *plan.Plan, environ func(*plan.Plan) []string, scratch Scratch) error {
+func (m *MovedHome) LinkCargoConfig(p *plan.Plan, environ func(*plan.Plan) []string, scratch Scratch) error {
 	target := p.CargoConfig()
 	if target == "" {
 		return nil
@@ -106,7 +114,7 @@ func (m MovedHome) LinkCargoConfig(p *plan.Plan, environ func(*plan.Plan) []stri
 }
 
 // Renew gives the copies in opened, which Open returned, the texts that they have in a later Plan.
-func (m MovedHome) Renew(p *plan.Plan, opened []*home.Home) error {
+func (m *MovedHome) Renew(p *plan.Plan, opened []*home.Home) error {
 	for _, entry := range NewMovedHome(p).entries {
 		isSame := func(old home.Entry) bool { return old.Name == entry.Name && old.Kind == home.Copy }
 		if entry.Kind == home.Copy && slices.ContainsFunc(m.entries, isSame) {
@@ -119,7 +127,7 @@ func (m MovedHome) Renew(p *plan.Plan, opened []*home.Home) error {
 }
 
 // Environ returns environ with the variables that lead to the moved home.
-func (m MovedHome) Environ(p *plan.Plan, environ []string) []string {
+func (m *MovedHome) Environ(p *plan.Plan, environ []string) []string {
 	if m.original == "" {
 		return environ
 	}

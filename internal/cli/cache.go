@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -101,6 +102,7 @@ func clearCaches(workspaces []string, all bool) error {
 			return err
 		}
 	}
+	ui.Show(false, changes.HoldStrays(host.StateDir(), stores)...)
 	var freed int64
 	for _, store := range stores {
 		size := store.Size()

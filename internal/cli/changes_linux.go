@@ -23,6 +23,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // A changesAction acts on the chosen changes of a set.
@@ -71,8 +72,17 @@ func changesCommand() *cli.Command {
 	}
 }
 
+// withStraysHeld returns the state directory, once what killed runs left in their homes is among its change sets.
+func withStraysHeld(dir string) state.Dir {
+	stateDir := hostfs.Current(dir).StateDir()
+	if stores, err := stateDir.Stores(); err == nil && stateDir != "" {
+		ui.Show(false, changes.HoldStrays(stateDir, stores)...)
+	}
+	return stateDir
+}
+
 func (o *changesOptions) listSets() error {
-	heads, err := changes.Pending(hostfs.Current("").StateDir())
+	heads, err := changes.Pending(withStraysHeld(""))
 	if err != nil {
 		return err
 	}
@@ -100,7 +110,7 @@ func (o *changesOptions) withSet(c *cli.Context, act changesAction) error {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return err
 	}
-	stateDir := hostfs.Current(dir).StateDir()
+	stateDir := withStraysHeld(dir)
 	args := c.Args().Slice()
 	id := c.Args().First()
 	if slices.Contains(args, "") {

@@ -56,6 +56,12 @@ func DenialMatchesNothing(pattern string) report.Notice {
 	return info(report.CodeNoMatch, "--deny %s matches no file, so it hides nothing", shellword.Quote(pattern))
 }
 
+// DenialMissesDeeper names a file that a bare name after --deny was probably meant for.
+func DenialMissesDeeper(name, path string) report.Notice {
+	return info(report.CodeNoMatch, "--deny %s names no file, and leaves %s readable; at any depth it is --deny %s",
+		shellword.Quote(name), shellword.Quote(path), shellword.Quote("**/"+name))
+}
+
 // GitDirReadOnly names a git directory that does not claim the workspace as its checkout.
 func GitDirReadOnly(gitDir string) report.Notice {
 	return info(report.CodeGitDirReadOnly,

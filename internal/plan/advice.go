@@ -11,7 +11,8 @@ import (
 
 // IsTooWide reports whether a grant of path would open all of a home directory, so that no advice may name it.
 func (p *Plan) IsTooWide(path string) bool {
-	return paths.IsRoot(path) || slices.ContainsFunc(p.homes, func(home string) bool { return paths.Within(home, path) })
+	return paths.IsRoot(path) ||
+		slices.ContainsFunc(p.homes, func(home string) bool { return paths.Within(home, path) })
 }
 
 // OpensClosed reports whether path has a --read of the user's that opens it, and takes nothing away.

@@ -62,7 +62,8 @@ func (r *resolver) copyGitConfig() {
 	}
 	isUnreadable := func(path string) bool {
 		loc, err := hostfs.LocateExisting(path)
-		return err == nil && r.rules.at(loc.Path).Hides() && !(slices.Contains(roots, path) && r.hasMovedCopy(loc))
+		isServed := slices.Contains(roots, path) && r.hasMovedCopy(loc)
+		return err == nil && r.rules.at(loc.Path).Hides() && !isServed
 	}
 	if !slices.ContainsFunc(r.globalGitConfig().Files, isUnreadable) {
 		return

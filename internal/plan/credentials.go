@@ -120,7 +120,7 @@ func (r *resolver) denyIfCreated(login defaults.Store) {
 		return
 	}
 	outer := r.rules.at(loc.Path)
-	if outer.Access == Cache && outer.Origin == Default || outer.Access == Read && login.DenyIfCreated {
+	if isDefaultCache(outer) || outer.Access == Read && login.DenyIfCreated {
 		rule := newRule(loc, Deny, Default, login.Reason+", should it appear")
 		rule.Kind = KindAbsent
 		rule.MayVanish = true

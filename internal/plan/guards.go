@@ -43,8 +43,13 @@ func (r *resolver) addGuards() error {
 	return nil
 }
 
-// homeGuards returns the table of that name, with its paths on this host.
+// homeGuards returns the table of that name, with its paths on this host, and the files that those source.
 func (r *resolver) homeGuards() (guards []defaults.Entry) {
+	for _, path := range r.shellFiles {
+		if loc, err := hostfs.Locate(path); err == nil {
+			guards = append(guards, defaults.Entry{Path: loc.Path, Reason: "the shell runs it"})
+		}
+	}
 	for _, guard := range defaults.HomeGuards {
 		for _, path := range r.host.AllPaths(guard.Path, r.homes) {
 			guards = append(guards, defaults.Entry{Path: path, Reason: guard.Reason})

@@ -206,6 +206,10 @@ func (r *resolver) sealHomes() error {
 		if r.rules[home].Access == OwnHome {
 			r.closeEntries(home, entries)
 		}
+		// A key that a command would make there is meant for the user.
+		if home == r.plan.Home && entries[".ssh"] == nil {
+			r.rules.add(closedRule(filepath.Join(home, ".ssh"), true, "SSH keys"))
+		}
 	}
 	// The sandbox's own home has this directory too, and programs keep single files of settings in it.
 	config := r.host.Path("$XDG_CONFIG_HOME")
@@ -241,7 +245,8 @@ func (r *resolver) closeEntries(dir string, entries map[string]fs.DirEntry) {
 			if isDir && name[0] != '.' {
 				r.needLinks(loc)
 			}
-			if slices.ContainsFunc(r.neededLinks, func(link Link) bool { return link.Path == path && r.keepsLink(link) }) {
+			isKept := func(link Link) bool { return link.Path == path && r.keepsLink(link) }
+			if slices.ContainsFunc(r.neededLinks, isKept) {
 				continue
 			}
 		}
@@ -257,7 +262,8 @@ func (r *resolver) closeEntries(dir string, entries map[string]fs.DirEntry) {
 
 // LeadsFurther reports whether the sandbox has something beneath a closed directory.
 func (p *Plan) LeadsFurther(dir string) bool {
-	return p.Rules.anyBeneath(dir) || slices.ContainsFunc(p.Links, func(link Link) bool { return paths.Within(link.Path, dir) })
+	return p.Rules.anyBeneath(dir) ||
+		slices.ContainsFunc(p.Links, func(link Link) bool { return paths.Within(link.Path, dir) })
 }
 
 // siblings returns the Siblings of a Plan that has its rules and links.

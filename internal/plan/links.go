@@ -39,8 +39,37 @@ func (r *resolver) checkGrantedLinks(granted []hostfs.Location) error {
 // hiddenLinks returns the needed links that a rule hides, and that the sandbox must therefore make again.
 func (r *resolver) hiddenLinks() []Link {
 	hidden := slices.DeleteFunc(r.neededLinks, func(link Link) bool { return !r.keepsLink(link) })
+	var split []Link
+	for _, link := range hidden {
+		split = append(split, r.splitLink(link, hidden)...)
+	}
+	hidden = split
 	slices.SortFunc(hidden, func(a, b Link) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(hidden)
+}
+
+// splitLink replaces a link such as ~/.config, if it leads to a closed directory, by one link for each thing that
+// is shown in there. Tools can then make their directories beside those. Any other link stays as it is.
+func (r *resolver) splitLink(link Link, all []Link) (parts []Link) {
+	outer := r.rules.at(link.Path)
+	isToolsOwn := outer.Access == OwnHome && link.Path[len(outer.Path)+1] == '.'
+	if loc, err := hostfs.LocateDir(link.Target); !isToolsOwn || err != nil || !r.rules.at(loc.Path).Closes() {
+		return []Link{link}
+	}
+	add := func(path, target string) {
+		if paths.Within(path, link.Target) && path != link.Target && r.rules.at(paths.Parent(path)).Closes() {
+			parts = append(parts, Link{Path: link.Path + path[len(link.Target):], Target: target})
+		}
+	}
+	for path, rule := range r.rules {
+		if rule.Kind != KindAbsent {
+			add(path, path)
+		}
+	}
+	for _, inner := range all {
+		add(inner.Path, inner.Target)
+	}
+	return parts
 }
 
 // keepsLink reports whether a needed link is hidden, and may lead to something that is not.

@@ -27,7 +27,8 @@ type HomeEntry struct {
 func (p *Plan) HomeEntries() (entries []HomeEntry) {
 	add := func(path string, rule Rule) {
 		if holdsEntry(path, p.Home, p.Rules.At) {
-			entries = append(entries, HomeEntry{Path: path, Text: rule.Text, IsCopy: rule.HasText() && !p.Rules.InWritable(rule.Path)})
+			isCopy := rule.HasText() && !p.Rules.InWritable(rule.Path)
+			entries = append(entries, HomeEntry{Path: path, Text: rule.Text, IsCopy: isCopy})
 		}
 	}
 	for _, rule := range p.Rules {

@@ -45,7 +45,7 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 			rule.MayVanish = true
 			rules[rule.Path] = rule
 			change.Add = append(change.Add, rule)
-		case rule.HasText() && current.Path == p.Home && current.Access == OwnHome && holdsEntry(rule.Path, p.Home, fresh.Rules.At):
+		case fresh.isNewSettings(rule, current):
 			rules[rule.Path] = rule
 			change.Show = append(change.Show, rule)
 		case rule.HasText() && current.HasText() && rule.Text != current.Text && !rule.Access.Writable():
@@ -66,6 +66,11 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 	})
 	next.Watch.SetAside = slices.Concat(earlier, fresh.Watch.SetAside)
 	return &next, change
+}
+
+// isNewSettings reports whether a rule of p shows settings where a sandbox so far has its own home directory.
+func (p *Plan) isNewSettings(rule, current Rule) bool {
+	return rule.HasText() && current.Access == OwnHome && holdsEntry(rule.Path, p.Home, p.Rules.At)
 }
 
 // tightens reports whether r takes something away from the rule that decides its path now.

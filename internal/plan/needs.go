@@ -127,7 +127,7 @@ func (p *Plan) featureFor(rule Rule) (feature Feature, needed bool) {
 	case rule.HasText():
 		return FeatureRedaction, rule.Kind == KindRedacted && !p.HasCopy(rule)
 	default:
-		return FeatureHidden, rule.Access == Deny || rule.Access == OwnHome || rule.Origin == User && rule.Access == Read
+		return FeatureHidden, rule.Access == Deny || rule.Closes() || rule.Origin == User && rule.Access == Read
 	}
 }
 

@@ -51,7 +51,7 @@ type Plan struct {
 	Home string
 	// SearchMemo, if set, makes the next Resolve quicker once it is saved in the workspace's store.
 	SearchMemo []byte
-	// RunID names what is kept in State for this run alone. It is set only under DiscardCache.
+	// RunID names what is kept in State for this run alone.
 	RunID string
 	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.
 	AgentDir string

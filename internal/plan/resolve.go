@@ -47,6 +47,8 @@ type resolver struct {
 	realBaseDirs []string
 	// programDirs are the directories of PATH that have been looked at, and prefixes the toolchains above them.
 	programDirs, prefixes []string
+	// shellFiles are the start-up files that have been read.
+	shellFiles []string
 	// absentLogins are the credential stores and settings that the host may create during the run.
 	absentLogins []defaults.Store
 	// projectFiles yields the files in the workspace that may hold credentials.
@@ -191,9 +193,7 @@ func (r *resolver) finish() error {
 	p.AllowUserns = policy.On(r.policy.Allow.Userns)
 	p.BestEffort = policy.On(r.policy.BestEffort)
 	p.DiscardCache = policy.On(r.policy.Files.DiscardCache)
-	if p.DiscardCache {
-		p.RunID = strings.ToLower(rand.Text()[:10])
-	}
+	p.RunID = strings.ToLower(rand.Text()[:10])
 	if p.Denials {
 		p.baseDirs = r.baseDirs()
 		p.runByHost = r.homeGuards()

@@ -180,9 +180,10 @@ func TestSocketsAreMaskedWhereLandlockCannotCloseThem(t *testing.T) {
 	w.Sockets = func() ([]string, error) {
 		return []string{w.path("home/plain"), w.path("home/gone")}, nil
 	}
-	w.expect(w.resolve(policy.Policy{Files: policy.Files{Read: []string{"~"}}}), map[string]Access{"home/s": Read})
+	open := policy.Policy{Files: policy.Files{Read: []string{"~"}}}
+	w.expect(w.resolve(open), map[string]Access{"home/s": Read})
 	w.LandlockABI--
-	w.expect(w.resolve(policy.Policy{Files: policy.Files{Read: []string{"~"}}}), map[string]Access{"home/s": Deny, "home/plain": Read, "home/gone": Read})
+	w.expect(w.resolve(open), map[string]Access{"home/s": Deny, "home/plain": Read, "home/gone": Read})
 }
 
 func TestEnvironment(t *testing.T) {

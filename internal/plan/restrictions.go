@@ -78,9 +78,31 @@ func (r *resolver) addRestrictions() error {
 	for _, typed := range r.options.TypedDenials {
 		if !effective[typed] && !effective[paths.Anchor(typed, r.host.Dir)] {
 			r.plan.Notices = append(r.plan.Notices, notice.DenialMatchesNothing(typed))
+		} else if deeper := r.onlyDeeper(typed); deeper != "" {
+			r.plan.Notices = append(r.plan.Notices, notice.DenialMissesDeeper(typed, deeper))
 		}
 	}
 	return nil
+}
+
+// onlyDeeper returns a file in the workspace that is not denied and has the typed name, if that is a bare name
+// which the working directory lacks. Otherwise it returns "".
+func (r *resolver) onlyDeeper(typed string) string {
+	isBare := filepath.Base(typed) == typed && !glob.IsPattern(typed)
+	if !isBare || r.rules[filepath.Join(r.dir.Path, typed)].Kind != KindAbsent {
+		return ""
+	}
+	pattern, err := glob.Parse(r.workspace.Path, "**/"+typed)
+	if err != nil {
+		return ""
+	}
+	skip := func(dir string) bool { return !isGrantable(dir) || filepath.Base(dir) == "node_modules" }
+	for _, match := range glob.Walk([]glob.Pattern{pattern}, skip) {
+		if !match.Closed && r.rules.at(match.Path).Access != Deny {
+			return match.Path
+		}
+	}
+	return ""
 }
 
 // addRestriction adds the rule for a path, and returns the pattern of a glob, or else nil. A name such

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
@@ -27,8 +28,10 @@ type settingsFile struct {
 	optional bool
 }
 
-func redactSettingsText(text string) (shown string, names []string) {
-	return credential.Redact(text), nil
+// toolSettings returns the settingsFile of any tool but git and the shells.
+func toolSettings(path, reason string) settingsFile {
+	redact := func(text string) (string, []string) { return credential.RedactSettings(text), nil }
+	return settingsFile{path: path, reason: reason, redact: redact}
 }
 
 // redactSettings shows tools' settings without their secrets, and makes the Plan's Copies.
@@ -38,10 +41,15 @@ func (r *resolver) redactSettings() error {
 	}
 	r.showShellFiles()
 	r.showInheritedSettings()
-	for _, settings := range slices.Concat(defaults.Settings, defaults.GitSettings) {
+	for _, settings := range defaults.ToolchainSettings {
+		for _, path := range r.existingPaths(r.host, settings.Path) {
+			r.showSettings(toolSettings(path, settings.Reason))
+		}
+	}
+	for _, settings := range defaults.Settings {
 		for _, path := range r.host.AllPaths(settings.Path, r.homes) {
 			if !r.isAbsentLogin(defaults.Store{Path: path, Reason: settings.Reason}) {
-				r.showSettings(settingsFile{path: path, reason: settings.Reason, redact: redactSettingsText})
+				r.showSettings(toolSettings(path, settings.Reason))
 			}
 		}
 	}
@@ -71,7 +79,9 @@ func (r *resolver) showInheritedSettings() {
 func (r *resolver) showSettingsIn(dir string, table []defaults.Entry) {
 	for _, settings := range table {
 		if path := filepath.Join(dir, settings.Path); !r.isMissing(path) {
-			r.showSettings(settingsFile{path: path, reason: settings.Reason, redact: redactSettingsText, byRealPath: true})
+			file := toolSettings(path, settings.Reason)
+			file.byRealPath = true
+			r.showSettings(file)
 		}
 	}
 }
@@ -79,21 +89,20 @@ func (r *resolver) showSettingsIn(dir string, table []defaults.Entry) {
 // showShellFiles shows the shells' start-up files, what they source, and the toolchains that they set up.
 func (r *resolver) showShellFiles() {
 	scanner := &shellrc.Scanner{Environ: slices.Clone(r.host.Environ)}
-	var seen []string
 	read := func(path string, byRealPath bool) {
 		r.consult(path)
 		text := r.showSettings(settingsFile{
 			path: path, reason: "the shell's settings", byRealPath: byRealPath, optional: true,
 			redact: func(text string) (string, []string) { return credential.RedactShell(path, text) },
 		})
-		if !slices.Contains(seen, path) {
-			seen = append(seen, path)
-			scanner.Scan(text)
+		if !slices.Contains(r.shellFiles, path) {
+			r.shellFiles = append(r.shellFiles, path)
+			scanner.Scan(path, text)
 		}
 	}
 	scanner.Source = func(path, spelled string) {
 		// A toolchain's own scripts are long, and hold none of the user's secrets.
-		if len(seen) < maxShellFiles && !r.isInToolchain(path) {
+		if len(r.shellFiles) < maxShellFiles && !r.isInToolchain(path) {
 			start := strings.TrimLeft(spelled, `"${`)
 			read(path, !strings.HasPrefix(start, "HOME") && !strings.HasPrefix(start, "~"))
 		}
@@ -121,7 +130,8 @@ func (r *resolver) isInToolchain(path string) bool {
 		return false
 	}
 	r.needLinks(loc)
-	return !slices.Contains(r.programDirs, rule.Path)
+	// The shell's frameworks keep the user's own scripts in a directory of this name.
+	return !slices.Contains(r.programDirs, rule.Path) && !strings.Contains(loc.Path[len(rule.Path):], "/custom/")
 }
 
 // showSettings gives a file a rule if it is closed or holds a secret, and returns the text that a command
@@ -136,7 +146,7 @@ func (r *resolver) showSettings(file settingsFile) string {
 		r.needLinks(loc)
 		return outer.Text
 	}
-	isClosed := outer.Closes() || outer.Access == Cache && outer.Origin == Default
+	isClosed := outer.Closes() || isDefaultCache(outer)
 	if outer.Access.hides() && !isClosed || outer.Closes() && !r.trusts(loc) {
 		return ""
 	}
@@ -145,7 +155,7 @@ func (r *resolver) showSettings(file settingsFile) string {
 		return ""
 	}
 	r.needLinks(loc)
-	shown, names := file.redact(text)
+	shown, names := redactDecoded(text, file.redact)
 	if shown == text && !isClosed {
 		return text
 	}
@@ -171,6 +181,17 @@ func (r *resolver) showSettings(file settingsFile) string {
 	}
 	r.rules[loc.Path] = rule
 	return shown
+}
+
+// redactDecoded applies redact to a text that may be in UTF-16. If it takes something out, the result is in UTF-8.
+func redactDecoded(text string, redact func(string) (string, []string)) (shown string, names []string) {
+	if strings.Contains(text, "\x00") {
+		decoded, _ := textfile.Decode([]byte(text)) // What is no text is searched as it is.
+		if shown, names := redact(string(decoded)); shown != string(decoded) {
+			return shown, names
+		}
+	}
+	return redact(text)
 }
 
 // secretsIn returns a Rule's Secrets.

@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
@@ -17,6 +19,11 @@ func (r *resolver) showGitSettings() {
 	var roots []string
 	for _, listed := range defaults.GlobalGitConfigs {
 		roots = append(roots, r.host.AllPaths(listed, r.homes)...)
+	}
+	for _, listed := range defaults.GitSettings {
+		for _, path := range r.existingPaths(r.host, listed) {
+			r.showGitConfig(path, false)
+		}
 	}
 	global := r.globalGitConfig()
 	for _, path := range global.Files {
@@ -30,18 +37,38 @@ func (r *resolver) showGitSettings() {
 	if !found {
 		return
 	}
-	for _, file := range gitrepo.Open(enclosing.Top).ConfigFiles() {
+	r.showRepositorySettings(gitrepo.Open(enclosing.Top))
+}
+
+// showRepositorySettings shows what a repository names. An earlier command could have made it name anything.
+func (r *resolver) showRepositorySettings(checkout gitrepo.Checkout) {
+	for _, file := range checkout.ConfigFiles() {
 		local := gitrepo.ReadConfig(file, r.host.Home)
 		for _, path := range local.Files[1:] {
-			if r.repositoryMayShow(path) {
-				r.showGitConfig(path, true)
+			if r.mayShow(path, r.isGitConfig) {
+				r.showIncluded(path)
 			}
 		}
-		for _, path := range r.namedFiles(local, enclosing.Top) {
-			if r.repositoryMayShow(path) {
+		for _, path := range r.namedFiles(local, checkout.Top) {
+			if r.mayShow(path, r.hasGitFileName) {
 				r.showNamedByGit(path)
 			}
 		}
+	}
+	for _, objects := range checkout.Alternates() {
+		r.mayShow(objects, func(string) bool { return false })
+	}
+}
+
+// showIncluded treats a file that a repository's config includes like that config. CI systems keep a token in one.
+func (r *resolver) showIncluded(path string) {
+	loc, _ := hostfs.Locate(path) // With an error, the path is empty and has no rule.
+	isNew := !r.rules.has(loc.Path)
+	r.showGitConfig(path, true)
+	if rule := r.rules[loc.Path]; isNew && rule.Kind == KindRedacted {
+		rule.Kind = KindRedactedConfig
+		rule.Required = false
+		r.rules[loc.Path] = rule
 	}
 }
 
@@ -51,7 +78,8 @@ func (r *resolver) showGitConfig(path string, isIncluded bool) {
 		r.keepMissing(path)
 		return
 	}
-	r.showSettings(settingsFile{path: path, reason: "git's settings", redact: redactSettingsText, byRealPath: isIncluded})
+	redact := func(text string) (string, []string) { return credential.Redact(text), nil }
+	r.showSettings(settingsFile{path: path, reason: "git's settings", redact: redact, byRealPath: isIncluded})
 
 	// In a moved home, a condition that starts at "~" or at the file would no longer match.
 	loc, _ := hostfs.Locate(path) // With an error, the path is empty and has no rule.
@@ -73,7 +101,9 @@ func (r *resolver) keepMissing(path string) {
 	name, _, isNested := strings.Cut(strings.TrimPrefix(path, r.plan.Home+"/"), "/")
 	top := r.homeEntries[r.plan.Home][name]
 	if isNested && top != nil && top.IsDir() && !IsToolsOwn(name, true) && r.rules.at(path).Closes() {
-		r.rules.add(Rule{Path: filepath.Clean(path), Access: Deny, Kind: KindAbsent, MayVanish: true, Reason: "git's settings"})
+		rule := Rule{Path: filepath.Clean(path), Access: Deny, Kind: KindAbsent, Reason: "git's settings"}
+		rule.MayVanish = true
+		r.rules.add(rule)
 	}
 }
 
@@ -96,17 +126,22 @@ func (r *resolver) showNamedByGit(path string) {
 	}
 }
 
-// repositoryMayShow reports whether a path that a repository's config names may be shown. An earlier
-// command could have written that config. If the path stays closed, a notice says so.
-func (r *resolver) repositoryMayShow(path string) bool {
+// mayShow reports whether a path that a repository names is open, or plainly git's. If not, a notice says so.
+func (r *resolver) mayShow(path string, isGits func(realPath string) bool) bool {
 	loc, err := hostfs.LocateExisting(path)
-	if err != nil {
-		return false
-	}
-	inGitsDir := filepath.Dir(loc.Path) == r.host.Path("$XDG_CONFIG_HOME/git")
-	if !r.rules.at(loc.Path).Closes() || inGitsDir || matchesAny(defaults.GitFileNames, filepath.Base(loc.Path)) {
+	if err != nil || !r.rules.at(loc.Path).Closes() || isGits(loc.Path) {
 		return true
 	}
 	r.plan.Notices = append(r.plan.Notices, notice.GitSettingsClosed(loc.Path))
 	return false
+}
+
+func (r *resolver) hasGitFileName(path string) bool {
+	return filepath.Dir(path) == r.host.Path("$XDG_CONFIG_HOME/git") ||
+		matchesAny(defaults.GitFileNames, filepath.Base(path))
+}
+
+func (r *resolver) isGitConfig(path string) bool {
+	text, err := untrusted.Read(path)
+	return err == nil && gitrepo.HasOnlySections(text, defaults.GitSections)
 }

@@ -72,7 +72,7 @@ func (r *resolver) readProjectFile(path string) (loc hostfs.Location, text strin
 
 func (r *resolver) standIn(path string) {
 	loc, text := r.readProjectFile(path)
-	shown, names := credential.WithStandIns(text)
+	shown, names := redactDecoded(text, credential.WithStandIns)
 	if shown == text {
 		return
 	}

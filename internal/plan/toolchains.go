@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
@@ -28,12 +29,31 @@ func (r *resolver) showToolchains(host hostfs.Host, pathDirs []string) {
 	for _, listed := range defaults.ProgramDirs {
 		pathDirs = append(pathDirs, r.existingPaths(host, listed)...)
 	}
+	for _, venv := range []string{host.Variable("VIRTUAL_ENV"), filepath.Join(r.workspace.Path, ".venv")} {
+		pathDirs = append(pathDirs, r.interpreterDirs(venv)...)
+	}
 	for _, dir := range pathDirs {
 		if !slices.Contains(r.programDirs, dir) {
 			r.programDirs = append(r.programDirs, dir)
 			r.showProgramDir(dir)
 		}
 	}
+}
+
+// interpreterDirs returns the directory of the Python that a virtual environment links to. A command may have
+// made that link, so it must lead to what is plainly a Python.
+func (r *resolver) interpreterDirs(venv string) []string {
+	link := filepath.Join(venv, "bin", "python")
+	if !filepath.IsAbs(link) || hostfs.IsMissing(link) {
+		return nil
+	}
+	loc, err := hostfs.LocateExisting(link)
+	dir := paths.Parent(loc.Path)
+	if err != nil || !strings.HasPrefix(filepath.Base(loc.Path), "python") || filepath.Base(dir) != "bin" {
+		return nil
+	}
+	r.needLinks(loc)
+	return []string{dir}
 }
 
 // showProgramDir opens a directory of PATH, with what its programs need.
@@ -93,7 +113,13 @@ func nodePackage(dir string) (modules string) {
 
 // showPrefix opens what the programs that are installed under prefix need. It reports whether that is all of it.
 func (r *resolver) showPrefix(prefix string) (whole bool) {
-	if !r.rules.at(prefix).Closes() || r.holdsHome(prefix) || r.rules.has(prefix) {
+	outer := r.rules.at(prefix)
+	if outer.Origin == Default && outer.Access == Read && outer.MayVanish {
+		// It lies in a toolchain that is open already.
+		r.prefixes = append(r.prefixes, prefix)
+		return true
+	}
+	if !outer.Closes() || r.holdsHome(prefix) || r.rules.has(prefix) {
 		return false
 	}
 	has := func(name string) bool { return !hostfs.IsMissing(filepath.Join(prefix, name)) }

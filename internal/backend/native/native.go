@@ -27,7 +27,7 @@ type Sandbox struct {
 	runner
 	name    plan.Backend
 	scratch backend.Scratch
-	home    backend.MovedHome
+	home    *backend.MovedHome
 	// caches are the default caches, which variables move since nothing can be overlaid.
 	caches []string
 	info   backend.Info

@@ -38,7 +38,8 @@ type sandbox struct {
 	// cleanExit says, once the reaper has ended, whether it cleaned up.
 	cleanExit    chan bool
 	scratch      string
-	home         backend.MovedHome
+	home         *backend.MovedHome
+	homeRules    plan.Rules
 	releaseStore func()
 	info         backend.Info
 	// unconfined says that no restriction is applied.
@@ -133,12 +134,14 @@ func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
 	}
 	// The private directory and the home have only just been made.
 	rules.Paths = []landlock.PathRule{{Path: rawtext.String(s.scratch), Access: write, NoLinks: true}}
-	for _, rule := range s.home.Rules() {
+	s.homeRules = s.home.Rules()
+	for _, rule := range s.homeRules {
 		access := landlock.ReadFile
 		if rule.Access == plan.Write {
 			access = write
 		}
-		rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(rule.Path), Access: access, NoLinks: true})
+		granted := landlock.PathRule{Path: rawtext.String(rule.Path), Access: access, NoLinks: true}
+		rules.Paths = append(rules.Paths, granted)
 	}
 	rules.Ports = nil
 	_, err = rules.AddTo(draft)
@@ -194,7 +197,7 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 
 // Access differs from p's rule in that Landlock can neither overlay a path, nor restrict one in a writable directory.
 func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
-	for _, rule := range s.home.Rules() {
+	for _, rule := range s.homeRules {
 		if paths.Within(path, rule.Path) {
 			return rule.Access
 		}

@@ -21,7 +21,7 @@ var meanings = map[string]string{
 	"deny":    "denied",
 	"read":    "read-only",
 	"private": "private: the host's files are hidden, and writes end with the run",
-	"home":    "denied: the sandbox has a home folder of its own, and keeps tools' hidden folders there for this workspace",
+	"home":    "denied: the sandbox has a home folder of its own, which keeps tools' hidden folders",
 	"cow":     "writable, but the writes are dropped",
 	"cache":   "writable, and the writes are kept for this workspace apart from the host's copy",
 	"write":   "writable",

@@ -234,7 +234,8 @@ func (w *watcher) unguardFlag(path string) []string {
 		return nil
 	}
 	for _, rule := range w.plan.Rules {
-		if paths.Within(rule.Path, path) && !rule.Access.Writable() && (rule.Origin == plan.User || rule.Hides() || rule.HasText()) {
+		isGuard := rule.Origin == plan.Default && !rule.Hides() && !rule.HasText()
+		if paths.Within(rule.Path, path) && !rule.Access.Writable() && !isGuard {
 			return nil
 		}
 	}

@@ -91,7 +91,7 @@ func nameWords(name string) []string {
 // InFile reports whether a file, by its name or its text, looks as if it holds a credential.
 func InFile(name, text string) bool {
 	name = strings.ToUpper(filepath.Base(name))
-	return soundsSecret(name, nameWords(name)) || Redact(text) != text
+	return soundsSecret(name, nameWords(name)) || RedactSettings(text) != text
 }
 
 func isSwitch(words []string, value string) bool {

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // The patterns are compiled only if a file has a line that needs them.
 var (
 	urlUser       = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://[^\s"'@]+@`) })
 	secretElement = sync.OnceValue(func() *regexp.Regexp {
-		const name = `(?:password|passphrase|privateKey|token)`
+		const name = `(?:password|passphrase|privateKey|token|httpHeaders|apikeys|packageSourceCredentials)`
 		return regexp.MustCompile(`(?is)(<` + name + `>)(\s*|\s*[^$\s].*?)(</` + name + `>)`)
 	})
 	// setting matches a secret's key, what follows it, and its value, in INI, TOML, YAML and XML.
@@ -21,6 +22,71 @@ var (
 		return regexp.MustCompile(`(?i)(` + strings.Join(secretKeyEndings, "|") + `)` + separator + value)
 	})
 )
+
+var (
+	// anySetting is setting for any key.
+	anySetting = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`([A-Za-z_][\w.-]*)(["']?\s*[=:]\s*)("[^"]*"|'[^']*'|[^\s,)][^\r\n]*)`)
+	})
+	// condaToken is in a channel's URL.
+	condaToken = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(://[^\s]*?)/t/[^/\s$]+`) })
+)
+
+// bundlerSections are those of Bundler's keys that hold no login. Any other key with two underscores is a host's.
+var bundlerSections = []string{"BUNDLE_MIRROR__", "BUNDLE_BUILD__", "BUNDLE_LOCAL__", "BUNDLE_GEM__"}
+
+// WithoutLogin returns the value of a variable that names a package mirror, without the login in its URLs.
+// For any other variable, or if a secret remains, ok is false.
+func WithoutLogin(name, value string) (shown string, ok bool) {
+	shown = Redact(value)
+	return shown, matchesAny(mirrorNames, strings.ToUpper(name)) && shown != "" && !InVariable(name, shown)
+}
+
+// mirrorNames are patterns for those variables. Without one, a tool would silently use the public registry.
+var mirrorNames = []string{"*INDEX_URL", "*_INDEX", "*REGISTRY", "*REGISTRY_SERVER", "GOPROXY"}
+
+// RedactSettings is Redact for any tool but git. It also judges each key as if it were a variable's name.
+func RedactSettings(text string) string {
+	var out strings.Builder
+	for line := range strings.Lines(Redact(withoutPrivateKeys(text))) {
+		if strings.Contains(line, "/t/") {
+			line = condaToken().ReplaceAllString(line, "$1")
+		}
+		if name := variableName(line); strings.Contains(line, "__") || soundsSecret(name, nameWords(name)) {
+			line = redactMatches(line, anySetting(), isSecretSetting)
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+func withoutPrivateKeys(text string) string {
+	out := []byte(text)
+	overwrite(out, privateKeys(text))
+	return string(out)
+}
+
+// variableName writes a key such as nexusPass or api-key in the manner of a variable.
+func variableName(key string) string {
+	var name strings.Builder
+	for i, c := range key {
+		if unicode.IsUpper(c) && i > 0 && unicode.IsLower(rune(key[i-1])) {
+			name.WriteByte('_')
+		}
+		name.WriteRune(unicode.ToUpper(c))
+	}
+	return strings.NewReplacer("-", "_", ".", "_").Replace(name.String())
+}
+
+func isSecretSetting(key, value string) bool {
+	value = strings.Trim(value, `"'`)
+	isInSection := func(section string) bool { return strings.HasPrefix(key, section) }
+	if strings.HasPrefix(key, "BUNDLE_") && strings.Contains(key, "__") {
+		return !slices.ContainsFunc(bundlerSections, isInSection)
+	}
+	// A list or a table is no secret by its name. Nor is XML's attribute "key", which holds a name.
+	return key != "key" && value != "" && !strings.ContainsAny(value[:1], "[{") && inName(variableName(key), value)
+}
 
 // secretKeyEndings end the keys that hold a secret in tools' settings.
 var secretKeyEndings = []string{
@@ -53,7 +119,7 @@ func redactLine(line string) string {
 	}
 	lower := strings.ToLower(line)
 	if slices.ContainsFunc(secretKeyEndings, func(ending string) bool { return strings.Contains(lower, ending) }) {
-		line = redactSettings(line)
+		line = redactMatches(line, setting(), func(_, _ string) bool { return true })
 	}
 	if inValue(line) && !strings.Contains(line, "${") {
 		return ""
@@ -61,15 +127,15 @@ func redactLine(line string) string {
 	return line
 }
 
-// redactSettings empties a value that has quotes or tags around it, since the
+// redactMatches empties a secret value that has quotes or tags around it, since the
 // line may hold more. Any other takes its line with it.
-func redactSettings(line string) string {
+func redactMatches(line string, pattern *regexp.Regexp, isSecret func(key, value string) bool) string {
 	dropped := false
-	line = setting().ReplaceAllStringFunc(line, func(match string) string {
-		parts := setting().FindStringSubmatch(match)
+	line = pattern.ReplaceAllStringFunc(line, func(match string) string {
+		parts := pattern.FindStringSubmatch(match)
 		key, separator, value := parts[1], parts[2], strings.TrimSpace(parts[3])
 		switch {
-		case value == "", strings.HasPrefix(strings.Trim(value, `"'`), "$"):
+		case value == "", strings.HasPrefix(strings.Trim(value, `"'`), "$"), !isSecret(key, value):
 			return match
 		case strings.Contains(separator, ">"):
 			return key + separator

@@ -1,6 +1,9 @@
 package credential
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestRedact(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
@@ -45,5 +48,38 @@ func TestRedact(t *testing.T) {
 		if got := Redact(text); got != text {
 			t.Errorf("%q becomes %q", text, got)
 		}
+	}
+}
+
+func TestEachToolsLoginsAreLeftOut(t *testing.T) {
+	for _, c := range []struct{ secret, kept string }{
+		{`BUNDLE_GEMS__EXAMPLE__COM: "me:hush"`, `BUNDLE_MIRROR__HTTPS://RUBYGEMS__ORG/: "https://m.example.com"`},
+		{
+			`<packageSourceCredentials><a><add key="ClearTextPassword" value="hush"/></a></packageSourceCredentials>`,
+			`<add key="mirror" value="https://m.example.com"/>`,
+		},
+		{"<apikeys>\n<add key=\"https://m\" value=\"hush\"/></apikeys>", "<mirrorOf>*</mirrorOf>"},
+		{"<httpHeaders><property><value>hush</value></property></httpHeaders>", "<id>private</id>"},
+		{"  - https://conda.example.com/t/hush/main", "channel_priority: strict"},
+		{"access-tokens = example.com=hush", "trusted-public-keys = cache.example.com-1:abc"},
+		{"gpr.key=hush\nnexusPass = hush\nsigningKey=hush", "org.gradle.caching=true"},
+		{"AWS_SECRET_ACCESS_KEY = 'hush'\nDB_PASS = \"hush\"", `global-credential-providers = ["cargo:token"]`},
+		{`Sys.setenv(GITHUB_PAT = "hush")`, "always-auth=true\nauth-type=legacy\nGOPRIVATE=example.com"},
+		{"k=-----BEGIN PGP PRIVATE KEY BLOCK-----\\\nhush\\\n-----END PGP", "//r/:_authToken=${NPM_TOKEN}"},
+	} {
+		got := RedactSettings(c.kept + "\n" + c.secret + "\n")
+		if strings.Contains(got, "hush") || !strings.HasPrefix(got, c.kept+"\n") {
+			t.Errorf("%q becomes %q", c.secret, got)
+		}
+	}
+}
+
+func TestAMirrorLosesOnlyItsLogin(t *testing.T) {
+	const value = "https://me:hush@m.example.com/simple"
+	if got, ok := WithoutLogin("PIP_INDEX_URL", value); !ok || got != "https://m.example.com/simple" {
+		t.Errorf("got %q, %v", got, ok)
+	}
+	if _, ok := WithoutLogin("DATABASE_URL", value); ok {
+		t.Error("a database is taken for a mirror")
 	}
 }

@@ -2,8 +2,10 @@ package credential
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 )
@@ -11,18 +13,20 @@ import (
 // declarers are the commands of sh, bash and zsh whose arguments are assignments.
 var declarers = []string{"export", "declare", "typeset", "readonly", "local", "then", "do", "else", "env"}
 
+// secretFileNames are patterns for the names, in upper case, of files that may hold secrets under any name.
+var secretFileNames = []string{".ENV", "*SECRET*", "*TOKEN*", "*CREDENTIAL*", "*PASSWORD*", "*API*KEY*", "*KEYS", "*KEYS.*"}
+
 // RedactShell returns a shell's start-up file, which is called name, without its secrets, and the names of
 // the variables that held them. The result still parses. Where it assigned a secret it now keeps the
 // variable's value, so that one which the user passed to the sandbox survives a login shell.
 func RedactShell(name, text string) (shown string, variables []string) {
-	// A file such as ~/.secrets may hold them under any name.
 	base := strings.ToUpper(filepath.Base(name))
-	r := shellRedactor{
-		text:       text,
-		allSecret:  strings.HasSuffix(base, ".ENV") || soundsSecret(base, nameWords(base)),
-		hasSetVerb: strings.Contains(name, "fish"),
+	r := shellRedactor{text: text, allSecret: matchesAny(secretFileNames, base)}
+	if strings.Contains(name, "fish") {
+		r.isFish = true
+		r.redactSets()
 	}
-	for r.at < len(text) {
+	for r.at < len(r.text) {
 		r.redactLine()
 	}
 	out := []byte(r.out.String())
@@ -32,10 +36,10 @@ func RedactShell(name, text string) (shown string, variables []string) {
 
 type shellRedactor struct {
 	text string
-	// allSecret says that every literal value but a path is a secret.
+	// allSecret says that a variable's literal value is a secret, unless it is short or a path.
 	allSecret bool
-	// hasSetVerb says that the shell assigns by "set NAME VALUE".
-	hasSetVerb bool
+	// isFish says that the shell assigns by "set NAME VALUE", and has no ${NAME-}.
+	isFish bool
 
 	// out holds what has become of text[:at].
 	at        int
@@ -52,10 +56,6 @@ func (r *shellRedactor) copyTo(end int) {
 // so that syntax which this does not know cannot hide the rest of the file from it.
 func (r *shellRedactor) redactLine() {
 	start := r.at
-	if r.hasSetVerb {
-		r.redactSet()
-		return
-	}
 	for {
 		end := lineEnd(r.text, r.at)
 		offset := strings.IndexByte(r.text[r.at:end], '=')
@@ -72,18 +72,19 @@ func (r *shellRedactor) redactLine() {
 // redactValue handles what follows an "=". before is its line up to there.
 func (r *shellRedactor) redactValue(before string) {
 	before = strings.TrimSuffix(before, ":") // A default is assigned by ${NAME:=VALUE}.
-	nameStart := strings.LastIndexFunc(before, func(c rune) bool { return c > 127 || c != '_' && !isAlphanumeric(byte(c)) })
+	nameStart := strings.LastIndexFunc(before, func(c rune) bool { return countWordChars(string(c), "_", 1) == 0 })
 	name := before[nameStart+1:]
 	rest := r.text[r.at:]
-	if name == "" || rest == "" {
+	isArithmetic := strings.LastIndex(before, "((") > strings.LastIndex(before, "))")
+	if name == "" || rest == "" || isArithmetic {
 		return
 	}
-	if !startsAssignment(before[:nameStart+1]) {
+	if r.isFish || !startsAssignment(before[:nameStart+1]) {
 		// It is a flag, a part of a URL, or quoted in an alias.
 		rest = rest[:lineEnd(rest, 0)]
 		quotes := len(rest) - len(strings.TrimLeft(rest, `\"'`))
 		value := rest[quotes:][:bareLength(rest[quotes:])]
-		if !strings.Contains(value, "$") && inName(name, value) {
+		if value != "" && !strings.Contains(value, "$") && hasSecretName(name, value) {
 			r.copyTo(r.at + quotes)
 			r.out.WriteString(standIn(value))
 			r.at += len(value)
@@ -94,8 +95,7 @@ func (r *shellRedactor) redactValue(before string) {
 		rest = rest[:lineEnd(rest, 0)]
 	}
 	value := rest[:shellword.Length(rest)]
-	isLocal := name != strings.ToUpper(name) && strings.Contains(before, "local ")
-	if !isLocal && r.isSecret(name, value) {
+	if r.isSecret(name, value) {
 		r.out.WriteString("${" + name + "-}")
 		r.at += len(value)
 		r.variables = append(r.variables, name)
@@ -127,11 +127,22 @@ func (r *shellRedactor) isSecret(name, written string) bool {
 	case isComputed:
 		// A password manager cannot be reached from inside. Functions use names in lower case for their own ends.
 		return name == strings.ToUpper(name) && inName(name, value)
-	case value[0] == '/', value[0] == '~':
+	case value[0] == '~':
 		return false
+	case value[0] == '/':
+		return hasSecretName(name, value)
 	default:
-		return r.allSecret && !isSwitch(nil, value) || InVariable(name, value) || isOneRandomWord(value)
+		const shortest = 6
+		isListed := r.allSecret && name == strings.ToUpper(name) && len(value) >= shortest
+		return isListed || hasSecretName(name, value) || isOneRandomWord(value)
 	}
+}
+
+// hasSecretName is inName, except that a script's own variable such as "key" or "auth" needs more to count.
+func hasSecretName(name, value string) bool {
+	upper := strings.ToUpper(name)
+	isTelling := name == upper || looksRandom(value) || soundsSecret(upper, nil) || strings.HasSuffix(upper, "_KEY")
+	return isTelling && inName(name, value)
 }
 
 // isOneRandomWord reports whether all of value looks generated.
@@ -141,29 +152,30 @@ func isOneRandomWord(value string) bool {
 		strings.ContainsAny(value, "0123456789") && looksRandom(value)
 }
 
-// redactSet handles a line of fish, which assigns by "set -gx NAME VALUE" or stores "SETUVAR NAME:VALUE".
-func (r *shellRedactor) redactSet() {
-	end := lineEnd(r.text, r.at)
-	line := r.text[r.at:end]
-	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word[0] == '-' })
-	verb := slices.IndexFunc(words, func(word string) bool {
-		return word == "set" || word == "setenv" || word == "export" || word == "SETUVAR"
-	})
-	if verb >= 0 && verb+1 < len(words) {
-		name := words[verb+1][:countWordChars(words[verb+1], "_", len(line))]
-		rest := strings.TrimLeft(line[strings.Index(line, words[verb+1])+len(name):], " \t:=")
-		value := rest[:shellword.Length(rest)]
-		if name != "" && r.isSecret(name, value) {
-			r.copyTo(end - len(rest))
-			r.at += len(value)
-			r.variables = append(r.variables, name)
-			if words[verb] != "SETUVAR" {
-				r.out.WriteString(`"$` + name + `"`)
-			}
+// redactSets is a first pass for fish, which assigns by "set -gx NAME VALUE" and stores "SETUVAR NAME:VALUE".
+func (r *shellRedactor) redactSets() {
+	for _, match := range fishSet().FindAllStringSubmatchIndex(r.text, -1) {
+		name, start := r.text[match[4]:match[5]], match[1]
+		value := r.text[start:][:shellword.Length(r.text[start:])]
+		if start < r.at || !r.isSecret(name, value) {
+			continue
+		}
+		r.copyTo(start)
+		r.at += len(value)
+		r.variables = append(r.variables, name)
+		if r.text[match[2]:match[3]] != "SETUVAR" {
+			r.out.WriteString(`"$` + name + `"`)
 		}
 	}
-	r.copyTo(end)
+	r.copyTo(len(r.text))
+	r.text = r.out.String()
+	r.at = 0
+	r.out.Reset()
 }
+
+var fishSet = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(set|setenv|SETUVAR)(?:[ \t]+-[\w-]+)*[ \t]+(\w+)(?::|(?:[ \t]|\\\r?\n)+)`)
+})
 
 func standIn(secret string) string {
 	out := []byte(secret)
@@ -171,15 +183,35 @@ func standIn(secret string) string {
 	return string(out)
 }
 
+// secretMarkers come before a secret in a command line or a header.
+var secretMarkers = []string{
+	"Bearer ", "bearer ", ": token ", ": Basic ", "pi-Key: ", "pi-key: ", "--token ", "--password ", "--api-key ",
+}
+
 // looseSecrets finds those that no variable holds, as in an alias or a comment.
 func looseSecrets(text string) []span {
 	found := slices.Concat(serviceKeys(text), urlPasswords(text))
-	for _, marker := range []string{"Bearer ", "bearer ", ": token ", ": Basic ", "pi-Key: ", "pi-key: ", "eyJ"} {
+	add := func(start, shortest int) {
+		if length := countWordChars(text[start:], "_-.+/=", len(text)); length >= shortest {
+			found = append(found, span{start: start, end: start + length})
+		}
+	}
+	for _, marker := range secretMarkers {
 		for _, start := range indexesAfter(text, marker) {
-			const shortest = 8
-			if length := countWordChars(text[start:], "_-.+/=", len(text)); length >= shortest {
-				found = append(found, span{start: start, end: start + length})
-			}
+			add(start, 2)
+		}
+	}
+	for _, start := range indexesAfter(text, "eyJ") {
+		if isJWTRest(text[start:]) {
+			add(start, 1)
+		}
+	}
+	// This is curl's -u USER:PASSWORD.
+	for _, start := range indexesAfter(text, " -u ") {
+		user := countWordChars(text[start:], "_-.@", len(text))
+		isCurl := strings.Contains(text[strings.LastIndexByte(text[:start], '\n')+1:start], "curl")
+		if isCurl && strings.HasPrefix(text[start+user:], ":") {
+			add(start+user+1, 1)
 		}
 	}
 	return found

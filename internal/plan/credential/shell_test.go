@@ -17,6 +17,7 @@ var secretLines = []string{
 	`api() { curl -H "Authorization: Bearer hushhush" "$@"; }`, "if true; then A_TOKEN=hush; fi", "password=hush",
 	"export ACME=hush0123456789abcdef01234567", "# " + token, `case $1 in a) export A_TOKEN=hush ;; esac`,
 	"export A=1 \\\n  B_TOKEN=hush", `echo "it's"; export A_TOKEN=hush`, `alias x="export A_TOKEN=hush"`,
+	"export AWS_SECRET_ACCESS_KEY=/hush", `alias a='curl -u me:hush --token hush'`,
 	`: "${A_TOKEN:=hush}"`, `export A_TOKEN="${A_TOKEN:-hush}"`,
 }
 
@@ -24,6 +25,7 @@ var harmlessLines = []string{
 	`export PATH="$HOME/bin:$PATH"`, "export EDITOR=vi KEYTIMEOUT=1 AUTH_ENABLED=true", "# it's fine",
 	`f() { local key=$1 pwd="$(pwd)"; grep "token=" "$key"; }`, `PS1='\u@\h:\w\$ '`, "[[ $a == b ]] || a=(x y)",
 	"export PASSWORD_STORE_DIR=~/store", "cat <<END\nit's\nEND", "(( n = 1 ))", "HISTCONTROL=ignoreboth",
+	"for ((PASS=0; PASS<2; PASS++)); do auth=basic; done", "alias r='docker run -u 1000:1000'",
 	"g() { local key=name; }", "export LESS_TERMCAP_mb=$'\\E[1;31m'",
 }
 
@@ -50,6 +52,11 @@ func TestARedactedVariableKeepsItsValue(t *testing.T) {
 		{".zshrc", "\ufeffexport A_TOKEN=hush\r\n", "\ufeffexport A_TOKEN=${A_TOKEN-}\r\n"},
 		{".secrets", "A_TOKEN=hush\nDIR=/opt\nON=true\n", "A_TOKEN=${A_TOKEN-}\nDIR=/opt\nON=true\n"},
 		{"config.fish", "and set -gx A_TOKEN 'hush'; end\n", "and set -gx A_TOKEN \"$A_TOKEN\"; end\n"},
+		{
+			"a.fish", "set -q A_TOKEN; or set -x A_TOKEN \\\n hush\nenv PGPASSWORD=hush psql",
+			"set -q A_TOKEN; or set -x A_TOKEN \\\n \"$A_TOKEN\"\nenv PGPASSWORD=STAN psql",
+		},
+		{"path.env", "A_TOKEN=x I=https://a:hush@m/ E=editor", "A_TOKEN=${A_TOKEN-} I=https://a:STAN@m/ E=editor"},
 		{"fish_variables", "SETUVAR --export A_TOKEN:hush\n", "SETUVAR --export A_TOKEN:\n"},
 	} {
 		if shown, names := RedactShell(c.name, c.text); shown != c.want || strings.Join(names, ",") != "A_TOKEN" {

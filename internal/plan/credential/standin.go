@@ -56,7 +56,7 @@ func nextSetting(text string, at int) (name string, value span, end int) {
 	if strings.HasPrefix(text[start:], "-----BEGIN") && HoldsPrivateKey(text[start:end]) {
 		end = lineEnd(text, start+max(0, strings.Index(text[start:], "-----END")))
 	}
-	if start == end || !strings.Contains("\"'`", text[start:start+1]) {
+	if start == end || !strings.ContainsRune("\"'`", rune(text[start])) {
 		return name, span{start: start, end: start + bareLength(text[start:end])}, end
 	}
 	length := strings.IndexByte(text[start+1:], text[start])
@@ -105,8 +105,8 @@ func serviceKeys(text string) []span { return append(issuedKeys(text), privateKe
 
 // privateKeys finds the bodies of the private keys in PEM form.
 func privateKeys(text string) (found []span) {
-	const label = "PRIVATE KEY-----"
-	for _, start := range indexesAfter(text, label) {
+	starts := append(indexesAfter(text, "PRIVATE KEY-----"), indexesAfter(text, "PRIVATE KEY BLOCK-----")...)
+	for _, start := range starts {
 		line := text[strings.LastIndexByte(text[:start], '\n')+1 : start]
 		if strings.LastIndex(line, "-----END") > strings.LastIndex(line, "-----BEGIN") {
 			continue

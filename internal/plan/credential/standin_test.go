@@ -35,7 +35,8 @@ func TestKeysGetStandIns(t *testing.T) {
 
 var localSettings = []string{
 	"PORT=3000\n", "DATABASE_URL=postgres://app:secret@localhost/app\n", "DB_PASSWORD='local'\r\n", "JWT_SECRET=dev\n",
-	"AWS_SECRET_ACCESS_KEY=minioadmin\n", "NEXT_PUBLIC_KEY=" + token + "\n", "VITE_KEY=" + token + "\n", "\n", "# note\n",
+	"AWS_SECRET_ACCESS_KEY=minioadmin\n", "NEXT_PUBLIC_KEY=" + token + "\n", "VITE_KEY=" + token + "\n",
+	"\n", "# note\n",
 	"//r.example.com/:_authToken=${NPM_TOKEN}\n", "NPM_TOKEN=\n", "TEXT=\"two\nlines\"\n", "=\n", "A=\"\n", "é=\xff\n",
 }
 

@@ -51,11 +51,19 @@ var Settings = []Entry{
 	{Path: "~/.inputrc", Reason: "the keys of line editors"},
 }
 
-// GitSettings are the files that git reads without being told to, besides GlobalGitConfigs.
-var GitSettings = []Entry{
-	{Path: "$XDG_CONFIG_HOME/git/ignore", Reason: "git's settings"},
-	{Path: "$XDG_CONFIG_HOME/git/attributes", Reason: "git's settings"},
+// ToolchainSettings are Settings that lie in Toolchains. A Path may be a glob.
+var ToolchainSettings = []Entry{
+	{Path: "$NVM_DIR/versions/node/*/etc/npmrc", Reason: "npm's settings"},
+	{Path: "$FNM_DIR/node-versions/*/installation/etc/npmrc", Reason: "npm's settings"},
+	{Path: "$RBENV_ROOT/vars", Reason: "rbenv's variables"},
+	{Path: "$WORKON_HOME/*/bin/postactivate", Reason: "an environment's variables"},
+	{Path: "~/miniconda3/envs/*/etc/conda/activate.d/env_vars.sh", Reason: "an environment's variables"},
+	{Path: "~/anaconda3/envs/*/etc/conda/activate.d/env_vars.sh", Reason: "an environment's variables"},
+	{Path: "~/miniforge3/envs/*/etc/conda/activate.d/env_vars.sh", Reason: "an environment's variables"},
 }
+
+// GitSettings are the files that git reads without being told to, besides GlobalGitConfigs.
+var GitSettings = []string{"$XDG_CONFIG_HOME/git/ignore", "$XDG_CONFIG_HOME/git/attributes"}
 
 // GitPathKeys are the keys of git's config, in lower case, whose values name a file or a directory that git reads.
 var GitPathKeys = []string{
@@ -63,12 +71,19 @@ var GitPathKeys = []string{
 	"mailmap.file", "diff.orderfile", "blame.ignorerevsfile", "http.sslcainfo", "gpg.allowedsignersfile",
 }
 
-// GitFileNames are patterns for the usual names of those files, and of included ones. A command can write a
-// repository's config, so that may show only a file with such a name.
-var GitFileNames = []string{
-	"*gitconfig*", "*.inc", "*ignore*", "*excludes", "*attributes*", "*gitmessage*", "*commit*template*", "*hooks",
-	"*mailmap", "allowed_signers",
-}
+// A command can write a repository's config, so that may show only a file that is plainly git's. GitFileNames are
+// patterns for the usual names of such files, and GitSections are all that an included one may have.
+var (
+	GitFileNames = []string{
+		"*ignore*", "*excludes", "*attributes*", "*gitmessage*", "*commit*template*", "*hooks", "*mailmap",
+		"allowed_signers",
+	}
+	GitSections = []string{
+		"alias", "branch", "color", "commit", "core", "credential", "diff", "fetch", "filter", "format", "gpg", "http",
+		"include", "includeif", "init", "lfs", "log", "merge", "pull", "push", "rebase", "remote", "rerere", "safe",
+		"sendemail", "status", "submodule", "tag", "url", "user",
+	}
+)
 
 // InheritedSettings are the names that tools look for in each directory above a project.
 var InheritedSettings = []Entry{
@@ -99,7 +114,7 @@ var ShellFiles = []string{
 	"$ZDOTDIR/.zshenv", "$ZDOTDIR/.zprofile", "$ZDOTDIR/.zshrc", "$ZDOTDIR/.zlogin", "$ZDOTDIR/.zlogout",
 	"~/.oh-my-zsh/custom/*.zsh",
 	"$XDG_CONFIG_HOME/fish/config.fish", "$XDG_CONFIG_HOME/fish/fish_variables",
-	"$XDG_CONFIG_HOME/fish/conf.d/*.fish",
+	"$XDG_CONFIG_HOME/fish/conf.d/*.fish", "$XDG_CONFIG_HOME/fish/functions/*.fish",
 }
 
 // MovableSettings is a variable that makes a tool read its settings from another file.

@@ -9,6 +9,7 @@ var Toolchains = []Entry{
 	{Path: "$VOLTA_HOME", Reason: "Volta"},
 	{Path: "$PNPM_HOME", Reason: "pnpm's programs"},
 	{Path: "$BUN_INSTALL/install/global", Reason: "Bun's programs"},
+	{Path: "~/.local/lib", Reason: "the user's own libraries"},
 	{Path: "$PYENV_ROOT", Reason: "pyenv"},
 	{Path: "$UV_PYTHON_INSTALL_DIR", Reason: "uv's Pythons"},
 	{Path: "$WORKON_HOME", Reason: "Python's environments"},
@@ -64,6 +65,7 @@ var Toolchains = []Entry{
 	{Path: "$XDG_DATA_HOME/zinit", Reason: "the shell's plugins"},
 	{Path: "~/powerlevel10k", Reason: "the shell's plugins"},
 	{Path: "~/.fzf", Reason: "the shell's plugins"},
+	{Path: "$XDG_CONFIG_HOME/fish/functions", Reason: "the shell's plugins"},
 	{Path: "~/.terminfo", Reason: "terminals' descriptions"},
 	{Path: "$SSL_CERT_FILE", Reason: "trusted certificates"},
 	{Path: "$SSL_CERT_DIR", Reason: "trusted certificates"},
@@ -90,8 +92,8 @@ var LinkDirs = []string{"/usr/local/bin"}
 
 // PrefixMarkers show that the directory above a bin is one installed toolchain, which is then open as a whole.
 var PrefixMarkers = []string{
-	"include", "pyvenv.cfg", "conda-meta", "go.env", "release", "bin/m2.conf", "lib/rustlib", "bin/cache/dart-sdk",
-	"bin/gcloud",
+	"pyvenv.cfg", "conda-meta", "go.env", "lib/jvm.cfg", "lib/node_modules", "lib/rustlib", "lib/gcc", "bin/m2.conf",
+	"bin/cache/dart-sdk", "bin/gcloud",
 }
 
 // PrefixParts are all that is open beside any other bin, where a project's files or a login may lie too.

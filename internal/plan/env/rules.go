@@ -155,7 +155,7 @@ func (r Rules) check(given []string) error {
 	return nil
 }
 
-// scrub returns the caller's entries that pass, and the names of those that do not.
+// scrub returns the caller's entries that pass, and the names of those that do not, or that lose a login.
 func (r Rules) scrub(c Command) (kept, scrubbed []string) {
 	for _, entry := range c.Environ {
 		name, value, _ := strings.Cut(entry, "=")
@@ -164,8 +164,11 @@ func (r Rules) scrub(c Command) (kept, scrubbed []string) {
 		}
 		if r.passes(name, value) {
 			kept = append(kept, entry)
-		} else {
-			scrubbed = append(scrubbed, name)
+			continue
+		}
+		scrubbed = append(scrubbed, name)
+		if mirror, ok := credential.WithoutLogin(name, value); ok && r.passes(name, mirror) {
+			kept = append(kept, name+"="+mirror)
 		}
 	}
 	return kept, scrubbed

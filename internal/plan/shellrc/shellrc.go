@@ -3,6 +3,8 @@
 package shellrc
 
 import (
+	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,8 +15,12 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 )
 
-// maxValues bounds the files that one word stands for.
-const maxValues = 256
+const (
+	// maxValues bounds the files that one word stands for.
+	maxValues = 256
+	// maxArray bounds the bytes of an array that are read as one line.
+	maxArray = 4096
+)
 
 // ignoredWords may stand before a command or an assignment.
 var ignoredWords = []string{
@@ -34,16 +40,36 @@ type Scanner struct {
 	loops map[string][]string
 }
 
-// Scan reads one file.
-func (s *Scanner) Scan(text string) {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
-		// Only a line that names a path or a variable can matter.
-		if strings.ContainsAny(line, "/$~") {
+// Scan reads the text of the file at path.
+func (s *Scanner) Scan(path, text string) {
+	text = strings.NewReplacer("\ufeff", "", "\\\r\n", "", "\\\n", "").Replace(text)
+	for _, spelling := range ownDirSpellings {
+		text = strings.ReplaceAll(text, spelling, filepath.Dir(path))
+	}
+	array := ""
+	for line := range strings.Lines(text) {
+		// The items of an array may each have a line.
+		if start := strings.LastIndex(line, "=("); array != "" || start >= 0 && !strings.Contains(line[start:], ")") {
+			items, _, _ := strings.Cut(line, "#")
+			array += strings.TrimSpace(items) + " "
+			if !strings.HasSuffix(array, ") ") && len(array) < maxArray {
+				continue
+			}
+			line, array = array, ""
+		}
+		// Only a line that names a path or a variable, or starts a loop, can matter.
+		if strings.ContainsAny(line, "/$~") || strings.Contains(line, "for ") {
 			for _, words := range commands(line) {
 				s.apply(words)
 			}
 		}
 	}
+}
+
+// ownDirSpellings are the usual ways for a script to name its own directory.
+var ownDirSpellings = []string{
+	`$(dirname "${BASH_SOURCE[0]}")`, `$(dirname "$BASH_SOURCE")`, "${BASH_SOURCE%/*}", "${BASH_SOURCE[0]%/*}",
+	"${0:A:h}", "${0:a:h}", "${0:h}",
 }
 
 // commands splits a line into its commands, and each into its words. The items of an array that is
@@ -74,7 +100,7 @@ func (s *Scanner) apply(words []string) {
 		return
 	}
 	switch verb, args := strings.TrimPrefix(words[0], `\`), words[1:]; {
-	case (verb == "source" || verb == ".") && len(args) > 0:
+	case len(args) > 0 && isSourceVerb(verb):
 		for _, path := range s.files(args[0]) {
 			s.Source(path, args[0])
 		}
@@ -85,10 +111,10 @@ func (s *Scanner) apply(words []string) {
 		s.loops[args[0]] = args[2:]
 	case verb == "set" && len(args) > 1:
 		s.assign(args[0], args[1:])
-	case verb == "fish_add_path":
-		s.assign("PATH", args)
 	case strings.HasSuffix(verb, "="):
 		s.assign(strings.TrimRight(verb, "+="), args)
+	case isPathVerb(verb):
+		s.assign("PATH", args)
 	default:
 		for _, word := range words {
 			name, value, assigns := strings.Cut(word, "=")
@@ -98,6 +124,19 @@ func (s *Scanner) apply(words []string) {
 			s.assign(strings.TrimSuffix(name, "+"), []string{value})
 		}
 	}
+}
+
+// isSourceVerb also goes by the usual names of a user's own function, such as source_if_exists.
+func isSourceVerb(verb string) bool {
+	return slices.Contains([]string{".", "src", "include", "load"}, verb) ||
+		strings.Contains(verb, "source") && !strings.Contains(verb, "=")
+}
+
+// isPathVerb likewise takes fish_add_path, pathadd and prepend_path for what they sound like.
+func isPathVerb(verb string) bool {
+	verb = strings.ToLower(verb)
+	adds := func(word string) bool { return strings.Contains(verb, word) }
+	return adds("path") && !adds("=") && slices.ContainsFunc([]string{"add", "pend", "munge"}, adds)
 }
 
 func (s *Scanner) assign(name string, words []string) {
@@ -118,11 +157,11 @@ func (s *Scanner) assign(name string, words []string) {
 // mayBePath spares most values their expansion.
 func mayBePath(word string) bool {
 	word = strings.TrimLeft(word, `"'`)
-	return word != "" && strings.Contains("/$~", word[:1]) && !strings.ContainsAny(word, "\\(`")
+	return word != "" && strings.ContainsRune("/$~", rune(word[0])) && !strings.ContainsAny(word, "\\(`")
 }
 
 func (s *Scanner) addDirs(word string) {
-	for _, dir := range filepath.SplitList(strings.Join(s.expand(word), " ")) {
+	for _, dir := range filepath.SplitList(strings.Join(s.values(word), string(filepath.ListSeparator))) {
 		// In an assignment, a tilde after a colon counts too.
 		if rest, found := strings.CutPrefix(dir, "~/"); found {
 			dir = filepath.Join(env.Get(s.Environ, "HOME"), rest)
@@ -134,29 +173,48 @@ func (s *Scanner) addDirs(word string) {
 }
 
 // expand returns the fields of a word, or none if a command computes it. PATH counts as empty, since
-// what it holds is known.
-func (s *Scanner) expand(word string) []string {
+// what it holds is known. more holds further variables.
+func (s *Scanner) expand(word string, more ...string) []string {
 	fields, _ := shell.Fields(word, func(name string) string {
 		if name == "PATH" || name == "IFS" {
 			return ""
 		}
-		return env.Get(s.Environ, name)
+		return cmp.Or(env.Get(more, name), env.Get(s.Environ, name))
 	})
 	return fields
 }
 
+// values is expand for every turn of a loop whose variable the word has.
+func (s *Scanner) values(word string) (all []string) {
+	for name, items := range s.loops {
+		if !usesVariable(word, name) {
+			continue
+		}
+		for _, item := range items {
+			for _, value := range s.expand(item) {
+				all = append(all, s.expand(word, name+"="+value)...)
+			}
+		}
+		return all[:min(len(all), maxValues)]
+	}
+	return s.expand(word)
+}
+
+func usesVariable(word, name string) (uses bool) {
+	os.Expand(word, func(used string) string {
+		uses = uses || used == name
+		return ""
+	})
+	return uses
+}
+
 // files returns the absolute paths that a word stands for.
 func (s *Scanner) files(word string) (found []string) {
-	words, isLoopVariable := s.loops[strings.Trim(word, `"${}`)]
-	if !isLoopVariable {
-		words = []string{word}
-	}
-	for _, word := range words {
-		for _, field := range s.expand(word) {
+	for _, field := range s.values(word) {
+		if filepath.IsAbs(field) {
 			matches, _ := filepath.Glob(field) // A pattern that only the shell knows matches nothing.
 			found = append(found, matches...)
 		}
 	}
-	found = slices.DeleteFunc(found, func(path string) bool { return !filepath.IsAbs(path) })
 	return found[:min(len(found), maxValues)]
 }

@@ -28,11 +28,16 @@ func TestTheScannerFollowsFilesAndPaths(t *testing.T) {
 		`path=(~/one $path); path+=("$HOME/two")`:                   "+one +two",
 		"set -gx PATH ~/one $PATH\nfish_add_path -p $HOME/two":      "+one +two",
 		"\ufeffexport SDK=\"$HOME/sdk\" X=1\nPATH=$SDK/bin:$PATH\n": "+sdk/bin",
+		"path=(\n  ~/one # mine\n  $path\n)\n. ~/a":                 "a +one",
+		"pathadd ~/one; realpath ~/b; source_if_exists \\\n ~/a":    "a +one",
+		"for d in ~/one ~/two; do PATH=$d/bin:$PATH; done":          "+one/bin +two/bin",
+		"for f in x y\ndo . ~/d/$f; done":                           "d/x d/y",
+		`. "$(dirname "${BASH_SOURCE[0]}")/x"; source ${0:A:h}/y`:   "d/x d/y",
 	} {
 		var got []string
 		s := &Scanner{Environ: []string{"HOME=" + home, "PATH=/usr/bin"}}
 		s.Source = func(path, _ string) { got = append(got, strings.TrimPrefix(path, home+"/")) }
-		s.Scan(text)
+		s.Scan(filepath.Join(home, "d", "rc"), text)
 		for _, dir := range s.Dirs {
 			got = append(got, "+"+strings.TrimPrefix(dir, home+"/"))
 		}
@@ -44,7 +49,7 @@ func TestTheScannerFollowsFilesAndPaths(t *testing.T) {
 
 func TestAComputedValueLeavesAVariableAlone(t *testing.T) {
 	s := &Scanner{Environ: []string{"HOME=/h", "NVM_DIR=/mine"}}
-	s.Scan("export NVM_DIR=\"$(echo /x)\" SDK=$HOME/sdk\n")
+	s.Scan("/h/rc", "export NVM_DIR=\"$(echo /x)\" SDK=$HOME/sdk\n")
 	got := []string{env.Get(s.Environ, "NVM_DIR"), env.Get(s.Environ, "SDK")}
 	if !slices.Equal(got, []string{"/mine", "/h/sdk"}) {
 		t.Errorf("got %q", got)

@@ -41,6 +41,18 @@ func (c Checkout) ConfigFiles() []string {
 	return []string{filepath.Join(c.CommonDir, "config"), filepath.Join(c.GitDir, "config.worktree")}
 }
 
+// Alternates lists the other directories in which git looks for objects.
+func (c Checkout) Alternates() (dirs []string) {
+	if c.CommonDir == "" {
+		return nil
+	}
+	objects := filepath.Join(c.CommonDir, "objects")
+	for line := range strings.Lines(readLine(filepath.Join(objects, "info", "alternates"))) {
+		dirs = append(dirs, paths.Anchor(strings.TrimSpace(line), objects))
+	}
+	return dirs
+}
+
 // PointsBack reports whether the git directories agree that they are Top's. Top's
 // own .git proves nothing, since a command could have written it.
 func (c Checkout) PointsBack() bool {

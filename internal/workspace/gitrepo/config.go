@@ -79,6 +79,14 @@ func ReplaceIncludes(text string, replace func(path string) string) string {
 	return out.String() + text
 }
 
+// HasOnlySections reports whether text is a config whose settings all lie in these sections, which are in lower case.
+func HasOnlySections(text string, sections []string) bool {
+	return !slices.ContainsFunc(parseConfig(text), func(s Setting) bool {
+		section, _, _ := strings.Cut(s.Key, ".")
+		return !slices.Contains(sections, section)
+	})
+}
+
 // AnchorConditions returns a config whose conditions on git's directory depend neither on HOME nor on
 // where the file lies. home and dir are what "~" and "." mean now.
 func AnchorConditions(text, home, dir string) string {

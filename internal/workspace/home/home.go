@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,17 +31,25 @@ const (
 	temporaryPrefix = "run-"
 )
 
+// ErrInUse means that a moved home cannot be laid out without taking a directory from a running sandbox.
+var ErrInUse = errors.New("another run is using it")
+
 // A Place is the directory of one home, in a workspace's store.
 type Place string
 
 // Mounted returns the Place of the home that is mounted over the user's directory at original.
-func Mounted(p *plan.Plan, original string) Place { return placeOf(p, state.Key(original)) }
+func Mounted(p *plan.Plan, original string) Place {
+	return placeOf(p, state.Key(original), p.DiscardCache)
+}
 
 // Moved returns the Place of the home that HOME is moved to, in a backend without mounts.
-func Moved(p *plan.Plan) Place { return placeOf(p, "moved") }
+func Moved(p *plan.Plan) Place { return placeOf(p, "moved", p.DiscardCache) }
 
-func placeOf(p *plan.Plan, name string) Place {
-	if p.DiscardCache {
+// Spare returns the Place that serves one run if that of Moved gives ErrInUse.
+func Spare(p *plan.Plan) Place { return placeOf(p, "moved", true) }
+
+func placeOf(p *plan.Plan, name string, isTemporary bool) Place {
+	if isTemporary {
 		name = temporaryPrefix + p.RunID + "-" + name
 	}
 	return Place(p.State.Store(p.Workspace).Home(name))
@@ -109,6 +118,8 @@ func (h *Home) open() (err error) {
 		}
 		if alone {
 			h.prune(made)
+		} else if slices.ContainsFunc(h.entries, h.displacesDir) {
+			return ErrInUse
 		}
 		if err := h.add(made); err != nil {
 			return err
@@ -118,6 +129,15 @@ func (h *Home) open() (err error) {
 		}
 		return nil
 	})
+}
+
+// displacesDir reports whether a link would take the place of a directory that a command has made.
+func (h *Home) displacesDir(entry Entry) bool {
+	if entry.Kind != Link || entry.Text != filepath.Join(h.Original, entry.Name) {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(h.Files(), entry.Name))
+	return err == nil && info.IsDir()
 }
 
 // Add makes one more entry, or gives a Copy another text.
@@ -245,15 +265,24 @@ func (h *Home) Close(take func(names []string) error) (staying []string, err err
 }
 
 // Abandoned opens the temporary homes beside h whose runs were killed.
-func (h *Home) Abandoned() (found []*Home) {
+func (h *Home) Abandoned() []*Home {
 	if !h.isTemporary() {
 		return nil
 	}
-	siblings, _ := os.ReadDir(filepath.Dir(string(h.Place))) // What is missed now, a later run finds.
-	for _, sibling := range siblings {
-		other := &Home{Place: Place(filepath.Join(filepath.Dir(string(h.Place)), sibling.Name()))}
-		if other.isTemporary() && other.Place != h.Place && other.adopt() {
-			found = append(found, other)
+	return adoptAll(filepath.Dir(string(h.Place)), Place.isTemporary)
+}
+
+// Unused opens each home in store that no run holds.
+func Unused(store state.Store) []*Home {
+	return adoptAll(store.Home(""), func(Place) bool { return true })
+}
+
+func adoptAll(dir string, wanted func(Place) bool) (found []*Home) {
+	entries, _ := os.ReadDir(dir) // What is missed now, a later call finds.
+	for _, entry := range entries {
+		h := &Home{Place: Place(filepath.Join(dir, entry.Name()))}
+		if wanted(h.Place) && h.adopt() {
+			found = append(found, h)
 		}
 	}
 	return found
@@ -270,6 +299,9 @@ func (h *Home) adopt() (adopted bool) {
 			return state.ErrBusy
 		}
 		h.Original = string(made.Original)
+		for _, name := range slices.Sorted(maps.Keys(made.kinds)) {
+			h.entries = append(h.entries, Entry{Name: name, Kind: made.kinds[name]})
+		}
 		h.use, err = state.Lock(string(h.Place), state.Shared)
 		return err
 	})
