@@ -137,7 +137,8 @@ func TestControlRunsOneCommandInAFreshSandbox(t *testing.T) {
 		}
 		s.done(1, 0, "")
 
-		const script = `cat; printf %s \"$1$A$A_TOKEN\"; touch made; touch ../.local/state/cordon/x 2>/dev/null || echo no >&2; exit 3`
+		const script = `cat; printf %s \"$1$A$A_TOKEN\"; touch made; ` +
+			`touch ../.local/state/cordon/x 2>/dev/null || echo no >&2; exit 3`
 		s.send("run", 2, `{"args":["sh","-c","`+script+`","sh","50% \udcff"],`+
 			`"env":["PATH=/usr/bin:/bin","A_TOKEN=hush"],"set_env":{"A":"\udcfe"}}`)
 		s.done(2, 3, "")

@@ -1,3 +1,5 @@
+//go:build unix
+
 package plan
 
 import (
@@ -26,8 +28,9 @@ func TestOnlyToolchainsAreOpenInHome(t *testing.T) {
 	w.expect(p, map[string]Access{
 		"home": OwnHome, "home/.nvm/nvm.sh": Read, "home/jdk/conf": Read, "home/venv/pyvenv.cfg": Read,
 		"home/sdk": Read, "home/src/c/include": Read, "home/src/c/notes": Deny, "home/scripts/run": Read,
-		"home/scripts/.env": Deny, "home/bin": Read, "home/lib": Deny, "home/.local/lib": Read, "home/.local/share/tool": OwnHome,
-		"home/go/bin": Read, "home/go/src": Deny, "home/.npm-global/lib/node_modules/other": Read,
+		"home/scripts/.env": Deny, "home/bin": Read, "home/lib": Deny, "home/.local/lib": Read,
+		"home/.local/share/tool": OwnHome,
+		"home/go/bin":            Read, "home/go/src": Deny, "home/.npm-global/lib/node_modules/other": Read,
 	})
 	if rule := p.Rules.At(w.path("home/venv/pip.conf")); rule.Kind != KindRedacted {
 		t.Errorf("got %+v", rule)

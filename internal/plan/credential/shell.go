@@ -14,7 +14,9 @@ import (
 var declarers = []string{"export", "declare", "typeset", "readonly", "local", "then", "do", "else", "env"}
 
 // secretFileNames are patterns for the names, in upper case, of files that may hold secrets under any name.
-var secretFileNames = []string{".ENV", "*SECRET*", "*TOKEN*", "*CREDENTIAL*", "*PASSWORD*", "*API*KEY*", "*KEYS", "*KEYS.*"}
+var secretFileNames = []string{
+	".ENV", "*SECRET*", "*TOKEN*", "*CREDENTIAL*", "*PASSWORD*", "*API*KEY*", "*KEYS", "*KEYS.*",
+}
 
 // RedactShell returns a shell's start-up file, which is called name, without its secrets, and the names of
 // the variables that held them. The result still parses. Where it assigned a secret it now keeps the
