@@ -105,7 +105,7 @@ type madeEntry struct {
 
 // withLayout calls change with the layout locked, and saves what has changed, even after an error.
 func (h *Home) withLayout(change func(*layout) error) error {
-	file, err := state.LockFile(filepath.Join(string(h.Place), layoutName))
+	file, err := state.LockFile(filepath.Join(string(h.Place), layoutName), state.Exclusive)
 	if err != nil {
 		return err
 	}

@@ -34,13 +34,13 @@ func Lock(path string, mode LockMode) (*os.File, error) {
 	return file, nil
 }
 
-// LockFile opens a file for reading and writing, makes it if it is missing, and waits to have it alone.
-func LockFile(path string) (*os.File, error) {
+// LockFile is Lock for a file that it makes if it is missing, and opens for reading and writing.
+func LockFile(path string, mode LockMode) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err := lockAndCheck(file, Exclusive); err != nil {
+	if err := lockAndCheck(file, mode); err != nil {
 		file.Close()
 		return nil, err
 	}

@@ -1,0 +1,378 @@
+// Package apply writes changes to the user's files, for `cordon changes apply` and for `cordon undo`. It follows
+// no symbolic link, and takes paths of any length. It puts every new file on disk before it replaces or deletes
+// any, but for one in a new directory's way. So a full disk loses nothing, and after a crash the same Job completes it.
+//
+// Its callers look for conflicts first. It writes what it is told to.
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+)
+
+// Checkpoint is called between any two steps. Tests kill the process there.
+var Checkpoint = func() {}
+
+// A Step says what is to be at a path.
+type Step struct {
+	// Path is a real path.
+	Path string
+	// Node is nil to have nothing there. Its Modified is the time to set, or else zero.
+	Node *tree.Node
+	// Open returns the content of a file.
+	Open func() (*os.File, error)
+	// Finish, if set, may add to a new file what a Node does not hold. Its mode is set afterwards.
+	Finish func(*os.File)
+	// SameAs, if set, is the path of an earlier Step whose file this one is a hard link to.
+	SameAs string
+	// Recursive lets a directory at Path be removed with what it still holds.
+	Recursive bool
+}
+
+// A Job is one application of changes.
+type Job struct {
+	// ID goes into the names under which new files wait.
+	ID string
+	// Steps are sorted by path. A directory that one of them needs must exist, or have a Step too.
+	Steps []Step
+	// Roots hold the Steps. A directory in one that its mode keeps from being written is opened for the time.
+	Roots []string
+	// Closed holds the modes to give back to such directories. Run adds to it, and first calls Opening, if that
+	// is set, so that a caller can save it for the Job that follows a crash.
+	Closed  map[string]uint32
+	Opening func() error
+	// Progress, if set, is told of each part that is done.
+	Progress func(done, total int)
+
+	cursor tree.Cursor
+	done   int
+}
+
+// Temporary returns where the new file for path waits.
+func Temporary(id, path string) string {
+	return tree.Join(paths.Parent(path), ".cordon-"+id+"-"+state.Key(path))
+}
+
+// IsTemporary reports whether path is one that Temporary returns.
+func IsTemporary(id, path string) bool {
+	return strings.HasPrefix(filepath.Base(path), ".cordon-"+id+"-")
+}
+
+// Run carries out the Steps.
+func (j *Job) Run() error {
+	defer j.cursor.Close()
+	if j.Closed == nil {
+		j.Closed = map[string]uint32{}
+	}
+	if err := j.stageAll(); err != nil {
+		j.RemoveTemporaries()
+		return errors.Join(err, j.setModes(nil))
+	}
+	var parents []string
+	for _, step := range slices.Backward(j.Steps) {
+		if err := j.at(step.Path, func(dir *os.Root, name string) error { return j.putInPlace(dir, name, step) }); err != nil {
+			// What is to be deleted in a missing directory is gone already.
+			if step.Node != nil || !isAbsent(err) {
+				return err
+			}
+		}
+		parents = append(parents, paths.Parent(step.Path))
+		j.advance()
+	}
+	slices.Sort(parents)
+	return errors.Join(Flush(slices.Compact(parents)), j.setModes(j.Steps))
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// RemoveTemporaries clears up after a Job that was cut short, as far as it can.
+func (j *Job) RemoveTemporaries() {
+	defer j.cursor.Close()
+	for _, step := range j.Steps {
+		if dir, err := j.cursor.Parent(step.Path); err == nil && step.Node != nil {
+			_ = dir.Remove(filepath.Base(Temporary(j.ID, step.Path))) // Most have none.
+		}
+	}
+}
+
+// advance reports progress. Each Step counts twice: when it is staged, and when it is in place.
+func (j *Job) advance() {
+	j.done++
+	if j.Progress != nil {
+		j.Progress(j.done, 2*len(j.Steps))
+	}
+}
+
+// at calls act with the directory that holds path. If modes are in the way, it opens the directories above.
+func (j *Job) at(path string, act func(dir *os.Root, name string) error) error {
+	Checkpoint()
+	try := func() error {
+		dir, err := j.cursor.Parent(path)
+		if err != nil {
+			return err
+		}
+		return act(dir, filepath.Base(path))
+	}
+	err := try()
+	if errors.Is(err, fs.ErrPermission) && j.openUp(paths.Parent(path)) {
+		err = try()
+	}
+	if err == nil {
+		return nil
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno // The path in the error may be a temporary one.
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// openUp gives the owner every right on dir and on those above it in its root. It reports whether any lacked one.
+func (j *Job) openUp(dir string) (opened bool) {
+	if !slices.ContainsFunc(j.Roots, func(root string) bool { return paths.Within(dir, root) }) {
+		return false
+	}
+	opened = !paths.IsRoot(dir) && j.openUp(paths.Parent(dir))
+	_ = j.withDir(dir, func(mode uint32, chmod func(uint32) error) error { // If it fails, so does the caller's retry.
+		if mode&0o700 == 0o700 {
+			return nil
+		}
+		if _, known := j.Closed[dir]; !known {
+			j.Closed[dir] = mode
+		}
+		if j.Opening != nil {
+			if err := j.Opening(); err != nil {
+				return err
+			}
+		}
+		Checkpoint()
+		err := chmod(mode | 0o700)
+		opened = opened || err == nil
+		return err
+	})
+	return opened
+}
+
+// withDir calls act with the mode of the directory at path, and a way to change that.
+func (j *Job) withDir(path string, act func(mode uint32, chmod func(uint32) error) error) error {
+	lstat, chmod, name := os.Lstat, os.Chmod, path
+	parent, err := j.cursor.Parent(path)
+	if err == nil {
+		lstat, chmod, name = parent.Lstat, parent.Chmod, filepath.Base(path)
+	} else if !errors.Is(err, fs.ErrPermission) || !slices.Contains(j.Roots, path) {
+		return err
+	}
+	info, err := lstat(name)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return syscall.ENOTDIR
+	}
+	return act(tree.NodeOf(info).Mode, func(mode uint32) error { return chmod(name, tree.FileMode(mode)) })
+}
+
+// stageAll makes the new directories, and the new files under their temporary names.
+func (j *Job) stageAll() error {
+	var temporaries []string
+	for _, step := range j.Steps {
+		var err error
+		switch {
+		case step.Node.Is(tree.Directory):
+			err = j.makeDir(step)
+		case step.Node != nil:
+			temporary := Temporary(j.ID, step.Path)
+			temporaries = append(temporaries, temporary)
+			err = j.at(step.Path, func(dir *os.Root, _ string) error { return j.stage(dir, filepath.Base(temporary), step) })
+		}
+		if err != nil {
+			return err
+		}
+		j.advance()
+	}
+	return Flush(temporaries)
+}
+
+func (j *Job) makeDir(step Step) error {
+	if j.withDir(step.Path, func(uint32, func(uint32) error) error { return nil }) == nil {
+		return nil
+	}
+	return j.at(step.Path, func(dir *os.Root, name string) error {
+		info, err := dir.Lstat(name)
+		if err == nil && info.IsDir() {
+			return nil
+		}
+		if err == nil {
+			if err := dir.Remove(name); err != nil {
+				return err
+			}
+			Checkpoint()
+		}
+		if err := dir.Mkdir(name, 0o700); err != nil {
+			return err
+		}
+		giveOwner(dir, name, step.Node)
+		return dir.Chmod(name, tree.FileMode(step.Node.Mode|0o700))
+	})
+}
+
+// giveOwner keeps a file its owner's where root works in another user's files. Others cannot give files away.
+func giveOwner(dir *os.Root, name string, n *tree.Node) {
+	if n.UID != 0 || n.GID != 0 {
+		_ = dir.Lchown(name, int(n.UID), int(n.GID))
+	}
+}
+
+// stage makes a Step's file under name.
+func (j *Job) stage(dir *os.Root, name string, step Step) error {
+	if err := dir.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// If the hard link fails, as it does across file systems, the file becomes a copy.
+	if step.SameAs != "" && link(Temporary(j.ID, step.SameAs), dir, name) == nil {
+		return nil
+	}
+	switch n := step.Node; n.Type {
+	case tree.Link:
+		if err := dir.Symlink(string(n.Target), name); err != nil {
+			return err
+		}
+		giveOwner(dir, name, n)
+		return nil
+	case tree.Pipe:
+		if err := makePipe(dir, name); err != nil {
+			return err
+		}
+		giveOwner(dir, name, n)
+		return dir.Chmod(name, tree.FileMode(n.Mode))
+	default:
+		return writeFile(dir, name, step)
+	}
+}
+
+func writeFile(dir *os.Root, name string, step Step) error {
+	source, err := step.Open()
+	if err != nil {
+		return fmt.Errorf("its content cannot be had: %v", err) //nolint:errorlint // The cause is not the path's own.
+	}
+	defer source.Close()
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := tree.Copy(file, source); err != nil {
+		file.Close()
+		return err
+	}
+	giveOwner(dir, name, step.Node)
+	if step.Finish != nil {
+		step.Finish(file)
+	}
+	err = errors.Join(file.Chmod(tree.FileMode(step.Node.Mode)), file.Close())
+	if err != nil || step.Node.Modified == 0 {
+		return err
+	}
+	return dir.Chtimes(name, time.Time{}, time.Unix(0, step.Node.Modified))
+}
+
+// putInPlace renames a Step's staged file into place, or deletes its path. It must be called for a
+// directory after all that was in it.
+func (j *Job) putInPlace(dir *os.Root, name string, step Step) error {
+	if step.Node.Is(tree.Directory) {
+		return nil
+	}
+	info, err := dir.Lstat(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err == nil && (info.IsDir() || step.Node == nil) {
+		remove := dir.Remove
+		if info.IsDir() && step.Recursive {
+			remove = func(name string) error { return removeAll(dir, name) }
+		}
+		if err := remove(name); err != nil {
+			return err
+		}
+		Checkpoint()
+	}
+	if step.Node == nil {
+		return nil
+	}
+	return dir.Rename(filepath.Base(Temporary(j.ID, step.Path)), name)
+}
+
+// removeAll also removes read-only directories.
+func removeAll(dir *os.Root, name string) error {
+	if dir.RemoveAll(name) == nil {
+		return nil
+	}
+	_ = fs.WalkDir(dir.FS(), name, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = dir.Chmod(path, 0o700) // If this fails, the removal below reports it.
+		}
+		return nil
+	})
+	return dir.RemoveAll(name)
+}
+
+// setModes gives the closed directories, and those of steps, their modes. Inner ones come first, since a mode may
+// close a directory.
+func (j *Job) setModes(steps []Step) error {
+	modes := maps.Clone(j.Closed)
+	for _, step := range steps {
+		delete(modes, step.Path)
+		if step.Node.Is(tree.Directory) {
+			modes[step.Path] = step.Node.Mode
+		}
+	}
+	var failure error
+	for len(modes) > 0 {
+		before := maps.Clone(j.Closed)
+		for _, path := range slices.Backward(slices.Sorted(maps.Keys(modes))) {
+			failure = cmp.Or(failure, j.setMode(path, modes[path]))
+		}
+		// Reaching one of those may have opened more.
+		reopened := maps.Clone(j.Closed)
+		maps.DeleteFunc(reopened, func(path string, _ uint32) bool {
+			_, wasClosed := before[path]
+			_, isSet := modes[path]
+			return wasClosed || isSet
+		})
+		modes = reopened
+	}
+	return failure
+}
+
+func (j *Job) setMode(path string, mode uint32) error {
+	set := func() error {
+		Checkpoint()
+		return j.withDir(path, func(now uint32, chmod func(uint32) error) error {
+			if now == mode {
+				return nil
+			}
+			return chmod(mode)
+		})
+	}
+	err := set()
+	if errors.Is(err, fs.ErrPermission) && j.openUp(paths.Parent(path)) {
+		err = set()
+	}
+	if err == nil || isAbsent(err) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

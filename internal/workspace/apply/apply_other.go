@@ -1,0 +1,14 @@
+//go:build !linux
+
+package apply
+
+import (
+	"errors"
+	"os"
+)
+
+func makePipe(*os.Root, string) error { return errors.ErrUnsupported }
+
+func link(string, *os.Root, string) error { return errors.ErrUnsupported }
+
+func flushAll(*os.File) (bool, error) { return false, nil }

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package tree
+
+import "os"
+
+func reflink(_, _ *os.File) bool { return false }
+
+func nextData(_ *os.File, offset int64) (int64, error) { return offset, nil }
