@@ -22,7 +22,8 @@ func (p place) onScreen(line string) string {
 
 func TestTheHintAfterAFailureCanBePasted(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
-		shown := p.onScreen(`cordon sandbox --timeout=1m sh -c 'echo >"../$0"' $'it\'s \e[2J'`)
+		p.host("mkdir ../other")
+		shown := p.onScreen(`cordon sandbox --timeout=1m sh -c 'echo >"../other/$0"' $'it\'s \e[2J'`)
 		_, rest, _ := strings.Cut(shown, denialsHint+"run: ")
 		line, status, _ := strings.Cut(rest, "\n")
 		if status != "status 2\n" || strings.Contains(line, "\x1b") {
@@ -80,16 +81,18 @@ func TestNoHintFollowsAnInterrupt(t *testing.T) {
 }
 
 func TestTheHintInANamedSandboxWorks(t *testing.T) {
-	p := newPlace(t).up()
+	p := newPlace(t)
+	p.host("mkdir ../other")
+	p = p.up()
 	p.named = false
-	const failing = "cordon in dev -- touch ../outside"
+	const failing = "cordon in dev -- touch ../other/outside"
 	shown := p.onScreen(failing)
 	quoted := strings.Split(shown, "`")
 	if !strings.Contains(shown, denialsHint) || len(quoted) != 5 {
 		t.Fatalf("got %q", shown)
 	}
 	shown = p.onScreen(quoted[1] + " && " + quoted[3] + " --owner-pid $$ && " + failing + "; cordon in dev -- false")
-	_, err := os.Stat(filepath.Join(p.home, "outside"))
+	_, err := os.Stat(filepath.Join(p.home, "other", "outside"))
 	if err == nil || !strings.Contains(shown, "denied: write") || strings.Contains(shown, denialsHint) {
 		t.Errorf("got %q", shown)
 	}

@@ -136,9 +136,10 @@ func TestRestrictions(t *testing.T) {
 		t.Fatal(err)
 	}
 	run(t, 0, nil, "write", "inside")
-	run(t, 0, nil, "read", outside)
+	run(t, 1, nil, "read", outside)
+	run(t, 0, []string{"--read", outside}, "read", outside)
 	run(t, 1, nil, "write", outside)
-	run(t, 1, []string{"--deny", outside}, "read", outside)
+	run(t, 1, []string{"--read", filepath.Dir(outside), "--deny", outside}, "read", outside)
 }
 
 func TestDoctorTellsWhetherTheRestrictionsHold(t *testing.T) {
