@@ -27,6 +27,7 @@ type Policy struct {
 	Allow      Allow    `json:"allow,omitzero"`
 	Env        Env      `json:"env,omitzero"`
 	Limits     Limits   `json:"limits,omitzero"`
+	Undo       Undo     `json:"undo,omitzero"`
 	Approval   Approval `json:"approval,omitzero"`
 }
 
@@ -115,6 +116,16 @@ type Limits struct {
 	TmpSize Size `json:"tmp_size,omitzero"`
 }
 
+// Undo says what is kept so that `cordon undo` can take a run back.
+type Undo struct {
+	// Disable keeps no restore point.
+	Disable *bool `json:"disable,omitempty"`
+	// MaxAge is how long a run can be undone. Zero means 14 days.
+	MaxAge Duration `json:"max_age,omitzero"`
+	// MaxSize bounds what is kept for one workspace, and a quarter of it one file. Zero means 4 GiB.
+	MaxSize Size `json:"max_size,omitzero"`
+}
+
 // On reports whether a switch is on.
 func On(option *bool) bool { return option != nil && *option }
 
@@ -166,6 +177,11 @@ func (p Policy) Merge(later Policy) Policy {
 			Pids:    cmp.Or(later.Limits.Pids, p.Limits.Pids),
 			CPUs:    cmp.Or(later.Limits.CPUs, p.Limits.CPUs),
 			TmpSize: cmp.Or(later.Limits.TmpSize, p.Limits.TmpSize),
+		},
+		Undo: Undo{
+			Disable: cmp.Or(later.Undo.Disable, p.Undo.Disable),
+			MaxAge:  cmp.Or(later.Undo.MaxAge, p.Undo.MaxAge),
+			MaxSize: cmp.Or(later.Undo.MaxSize, p.Undo.MaxSize),
 		},
 		Approval: Approval{
 			Mode:   cmp.Or(later.Approval.Mode, p.Approval.Mode),

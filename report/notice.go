@@ -43,6 +43,10 @@ const (
 	CodeDeniedInHistory Code = "denied_in_history"
 	// CodeGitSeesDenials means that git could not be made to take the denied paths for unchanged.
 	CodeGitSeesDenials Code = "git_sees_denials"
+	// CodeWorkRemoved means that the run removed work which git could not bring back, and `cordon undo` can.
+	CodeWorkRemoved Code = "work_removed"
+	// CodeNotKept means that `cordon undo` could not bring back some or all of the files.
+	CodeNotKept Code = "not_kept"
 	// CodeStateDamaged means that a record in cordon's state folder cannot be read.
 	CodeStateDamaged Code = "state_damaged"
 	// CodeTimedOut means that the command reached its time limit.

@@ -64,12 +64,25 @@ type Report struct {
 	Redacted []string `json:"redacted"`
 	// Changes is the id of the change set that the run left, under review or by writing to the home directory.
 	Changes string `json:"changes,omitempty"`
+	// Run says what the command changed, for `cordon log` and `cordon undo`. It is nil if that is nothing, or
+	// is not known yet, as in a named sandbox.
+	Run *Run `json:"run,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
 	// holds only the proxy's refusals.
 	Watched bool `json:"watched"`
 	// Denials holds what the sandbox was seen to refuse, each once, up to a thousand
 	// of the proxy's and a thousand others.
 	Denials []Denial `json:"denials"`
+}
+
+// A Run has the id of a run in `cordon log`, and counts the paths that it changed.
+type Run struct {
+	ID      string `json:"id"`
+	Added   int    `json:"added"`
+	Changed int    `json:"changed"`
+	Deleted int    `json:"deleted"`
+	// Git counts those in git's directories, which the others leave out.
+	Git int `json:"git"`
 }
 
 // Op is a kind of act that a sandbox can refuse.

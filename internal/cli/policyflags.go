@@ -43,6 +43,7 @@ func (o *policyOptions) flags() []cli.Flag {
 			"lift the default guards in `DIR`, so that repositories there can be changed or removed; repeatable",
 			flags.Collect(&p.Files.Unguard)),
 		flags.Option("review", "hold its changes back, for \"cordon changes\" to show and apply", &p.Files.Review),
+		flags.Option("no-undo", "keep no restore point for \"cordon undo\"", &p.Undo.Disable),
 		flags.Option("discard-cache", "drop what this run writes to caches", &p.Files.DiscardCache),
 		flags.Value("preset", "start from `PRESET`: workspace (the default), read-only, strict or plain",
 			flags.Parsed(&p.Preset)),

@@ -39,6 +39,8 @@ type Plan struct {
 	// Reviewed lists the writable directories and files whose changes go into ChangeSet, and not to the host.
 	Reviewed  Rules
 	ChangeSet state.ChangeSet
+	// Undo applies to the run, or under review to the applying of its changes.
+	Undo Undo
 	// Watch says what to look at once the command has ended.
 	Watch Watch
 	// State is empty on a host where nothing can be kept.

@@ -198,6 +198,7 @@ func (r *resolver) finish() error {
 		p.baseDirs = r.baseDirs()
 		p.runByHost = r.homeGuards()
 	}
+	p.Undo = r.undo()
 	p.Limits = r.limits()
 	p.FlagNeeds = r.flagNeeds()
 	if policy.On(r.policy.Files.Review) {

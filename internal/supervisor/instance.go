@@ -38,6 +38,8 @@ type Instance struct {
 	prepare prepareFunc
 
 	journal journal
+	// restore is nil if no restore point is kept.
+	restore *restorePoints
 	// review is nil unless the writes are held back.
 	review *changes.Review
 	// router is nil if the backend offers no loopback.
@@ -96,7 +98,7 @@ func open(
 	ctx context.Context, r control.Request, inputs input.Input, candidates choose.Candidates, rec *Recorder,
 ) (*Instance, error) {
 	in := &Instance{name: r.Name}
-	choice, gaps, err := in.openSandbox(ctx, inputs, candidates, rec)
+	choice, gaps, err := in.openSandbox(ctx, r.Args, inputs, candidates, rec)
 	if err != nil {
 		in.closeServices(rec)
 		return nil, orInterruption(ctx, err)
@@ -112,6 +114,7 @@ func open(
 		in.Close(rec)
 		return nil, err
 	}
+	in.awaitRestorePoint(rec)
 	in.recordGaps(gaps, choice.Refusals, r.Unconfined, rec)
 	return in, nil
 }
@@ -119,11 +122,12 @@ func open(
 // openSandbox resolves the Plan while the backend starts its processes. It returns what that
 // backend cannot enforce of the Plan.
 func (in *Instance) openSandbox(
-	ctx context.Context, inputs input.Input, candidates choose.Candidates, rec *Recorder,
+	ctx context.Context, command []string, inputs input.Input, candidates choose.Candidates, rec *Recorder,
 ) (choice choose.Choice, gaps []backend.Gap, err error) {
 	// Several backends may be tried, and these steps are not to be repeated.
 	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
 	beginReview := sync.OnceValue(in.beginReview)
+	beginRestorePoint := sync.OnceFunc(func() { in.beginRestorePoint(ctx, in.plan.Load(), command, rec) })
 
 	choice, err = candidates.Open(ctx, func(name plan.Backend) (*plan.Plan, error) {
 		p, err := resolve()
@@ -136,6 +140,7 @@ func (in *Instance) openSandbox(
 		if gaps, err = backend.Check(name, p); err != nil {
 			return nil, err
 		}
+		beginRestorePoint()
 		return p, beginReview()
 	})
 	return choice, gaps, err

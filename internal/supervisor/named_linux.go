@@ -147,6 +147,9 @@ func (in *Instance) Done() <-chan struct{} { return in.guards.shared.Done() }
 // ReleaseMemory gives back what a named sandbox and this process do not need while no command runs.
 func (in *Instance) ReleaseMemory() {
 	in.guards.shared.ReleaseMemory()
+	if in.restore != nil {
+		in.restore.releaseMemory()
+	}
 	role.ReleaseMemory()
 }
 

@@ -12,8 +12,11 @@ import (
 // A Recorder builds one report. Only one goroutine may use it at a time.
 type Recorder struct {
 	*report.Report
-	show  func(report.Notice)
-	began time.Time
+	// Progress, if set, is told how many bytes of a restore point are stored, of how many, and then 0 of 0.
+	// Any goroutine may call it.
+	Progress func(done, total int64)
+	show     func(report.Notice)
+	began    time.Time
 }
 
 // NewRecorder starts a report. show, if set, is given each notice as soon as it is recorded.

@@ -89,8 +89,25 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if prepared.leave != nil {
 			defer prepared.leave()
 		}
-		return in.execute(ctx, c, prepared, denials, rec)
+		if in.restore == nil {
+			return in.execute(ctx, c, prepared, denials, rec)
+		}
+		in.restore.enter(ctx, prepared.command.Args, in.name != "", rec)
+		var status *int
+		if err = in.execute(ctx, c, prepared, denials, rec); err == nil {
+			status = new(rec.ExitCode)
+		}
+		in.restore.leave(status, in.emptiness())
+		return err
 	})
+}
+
+// emptiness returns nil unless the sandbox is named, and then a function that reports whether it has no process.
+func (in *Instance) emptiness() func() bool {
+	if shared, ok := in.sandbox.(backend.Shareable); ok && in.name != "" {
+		return shared.Empty
+	}
+	return nil
 }
 
 // execute starts a prepared command, and waits for its end.

@@ -54,6 +54,8 @@ func runSpec(
 			in.Close(rec)
 			return err
 		}
+		in.beginRestorePoint(ctx, p, process.Args, rec)
+		in.awaitRestorePoint(rec)
 	}
 	in.recordGaps(nil, nil, false, rec)
 	return in.runAndClose(ctx, c, rec)

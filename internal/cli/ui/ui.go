@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -85,6 +86,9 @@ func NewSession() *foreground.Session { return &foreground.Session{Ignored: Igno
 // Run runs a request in a session, shows its notices as they come, and returns its report.
 func Run(session *foreground.Session, run supervisor.Runner, request control.Request, quiet bool) *report.Report {
 	rec := supervisor.NewRecorder(func(n report.Notice) { Show(quiet, n) })
+	if !quiet {
+		rec.Progress = NewProgress("keeping a restore point (--no-undo keeps none)", time.Second).Show
+	}
 	err := session.Wrap(run)(context.Background(), supervisor.Command{Request: request}, rec)
 	return rec.Finish(err)
 }

@@ -95,17 +95,21 @@ func (c Checkout) indexFiles() []string {
 }
 
 // IndexDigest is a hash of what an index has staged, less the times and sizes that any
-// `git status` may refresh. It is "" for a file that is no plain index of SHA-1 names.
+// `git status` may refresh. It is "" for a file that is no plain index.
 func IndexDigest(path string) string {
-	digest := sha256.New()
-	whole := readIndex(path, sha1Size, func(r *indexReader) bool {
-		fmt.Fprintf(digest, "%x %x %x %q", r.fixed[modeAt:modeAt+4], r.fixed[statSize:], r.extended, r.name)
-		return r.name != "" // Only a split index has entries without a name.
-	})
-	if !whole {
-		return ""
+	for _, hashSize := range []int{sha1Size, sha256Size} {
+		digest := sha256.New()
+		whole := readIndex(path, hashSize, func(r *indexReader) bool {
+			fmt.Fprintf(digest, "%x %x %x %q", r.fixed[modeAt:modeAt+4], r.fixed[statSize:], r.extended, r.name)
+			// Only a split index has entries without a name. With the wrong size of hash, a name has another length.
+			length := binary.BigEndian.Uint16(r.fixed[len(r.fixed)-2:]) & nameLengthMask
+			return r.name != "" && int(length) == min(len(r.name), nameLengthMask)
+		})
+		if whole {
+			return fmt.Sprintf("%x", digest.Sum(nil))
+		}
 	}
-	return fmt.Sprintf("%x", digest.Sum(nil))
+	return ""
 }
 
 // readIndex calls yield for each entry until it returns false, or the file stops

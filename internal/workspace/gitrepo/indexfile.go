@@ -6,6 +6,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"slices"
@@ -46,6 +47,9 @@ type Entry struct {
 	flags    uint16
 	extended [2]byte
 }
+
+// ID returns the name of the entry's blob, in hex.
+func (e Entry) ID() string { return hex.EncodeToString(e.object[statSize:]) }
 
 // Unmerged reports whether e is one side of a conflict.
 func (e Entry) Unmerged() bool { return e.flags&stageMask != 0 }

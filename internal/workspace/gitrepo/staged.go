@@ -4,13 +4,26 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 )
+
+// BlobID returns the name, in hex, that git gives a file's content.
+func BlobID(content []byte, isSHA256 bool) string {
+	digest := sha1.New()
+	if isSHA256 {
+		digest = sha256.New()
+	}
+	fmt.Fprintf(digest, "blob %d\x00", len(content))
+	digest.Write(content)
+	return hex.EncodeToString(digest.Sum(nil))
+}
 
 // Staged reports whether the index lists the file at path, and whether with just this content. Unlike the
 // first, the second cannot be forged without knowing the content.
@@ -20,12 +33,7 @@ func (c Checkout) Staged(path, content string) (tracked, withContent bool) {
 		return false, false
 	}
 	name = filepath.ToSlash(name)
-	blob := fmt.Appendf(nil, "blob %d\x00%s", len(content), content)
-	sum1, sum256 := sha1.Sum(blob), sha256.Sum256(blob)
-	id := sum1[:]
-	if c.UsesSHA256() {
-		id = sum256[:]
-	}
+	id, _ := hex.DecodeString(BlobID([]byte(content), c.UsesSHA256()))
 	for _, index := range c.indexFiles() {
 		readIndex(index, len(id), func(r *indexReader) bool {
 			if r.name == name {
@@ -38,13 +46,25 @@ func (c Checkout) Staged(path, content string) (tracked, withContent bool) {
 	return tracked, withContent
 }
 
-// PlainlyIgnores reports whether a .gitignore beside the file at path, or at the top, ignores it by its
-// name alone. If not, git may ignore it all the same.
-func (c Checkout) PlainlyIgnores(path string) (ignored bool) {
+// PlainlyIgnores reports whether a .gitignore beside the file at path, or at the top, ignores that or a directory
+// above it by a name alone. If not, git may ignore it all the same.
+func (c Checkout) PlainlyIgnores(path string) bool {
+	for at := path; at != c.Top && paths.Within(at, c.Top); at = paths.Parent(at) {
+		if c.ignoresName(at, at != path) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c Checkout) ignoresName(path string, isDir bool) (ignored bool) {
 	for _, dir := range slices.Compact([]string{c.Top, filepath.Dir(path)}) {
 		text, _ := untrusted.Read(filepath.Join(dir, ".gitignore")) // A missing file ignores nothing.
 		for line := range strings.Lines(text) {
 			pattern, isException := strings.CutPrefix(strings.TrimRight(line, " \r\n"), "!")
+			if isDir {
+				pattern = strings.TrimSuffix(pattern, "/")
+			}
 			if isException || dir == filepath.Dir(path) && strings.LastIndexByte(pattern, '/') == 0 {
 				pattern = filepath.Base(pattern)
 			}

@@ -12,6 +12,7 @@
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
+//	undo/                            restore points, and what runs changed
 //	changes/ID/                      what a run wrote under review
 package state
 
@@ -41,6 +42,9 @@ func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
 
 // Agent returns the directory that an agent has in all its sandboxes.
 func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents", name) }
+
+// Undo returns the directory of restore points. Package undo describes it.
+func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }
 
 func (d Dir) workspaces() string { return filepath.Join(string(d), "workspaces") }
 

@@ -1,0 +1,263 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/cli/flags"
+	"github.com/cordon-sandbox/cordon/internal/cli/ui"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// A history is the log of the workspace that holds a directory.
+type history struct {
+	undo.Log
+	// dir is the real path of that directory. workspace is empty if no run has had one around it.
+	dir, workspace string
+}
+
+func findHistory(cwd string) (h history, err error) {
+	dir, err := control.Absolute(cwd)
+	if err != nil {
+		return h, err
+	}
+	// A run may have deleted the directory.
+	host := hostfs.Current(dir)
+	if h.dir, err = host.RealPath(dir, dir); err != nil {
+		return h, fmt.Errorf("%s: %w", dir, err)
+	}
+	if stateDir := host.StateDir(); stateDir != "" {
+		h.Log, h.workspace = undo.StoreIn(stateDir).LogAround(h.dir)
+	}
+	return h, nil
+}
+
+func (h history) runs() ([]*undo.Run, error) {
+	if h.workspace == "" {
+		return nil, nil
+	}
+	return h.Runs(context.Background())
+}
+
+func (h history) relative(path string) string { return changes.Relative(path, h.workspace) }
+
+type logOptions struct {
+	policyOptions
+	asJSON, asDiff bool
+}
+
+func logCommand() *cli.Command {
+	o := &logOptions{}
+	return &cli.Command{
+		Name:            "log",
+		Usage:           "list this workspace's runs that changed something, or what one of them changed",
+		UsageText:       "cordon log [--json] [--diff] [ID]",
+		Description:     "Without an ID, --diff shows the newest run.",
+		Args:            true,
+		HideHelpCommand: true,
+		OnUsageError:    flags.OnUsageError,
+		Flags: append([]cli.Flag{
+			flags.Switch("json", "print JSON", &o.asJSON),
+			flags.Switch("diff", "print a run's changes as a patch", &o.asDiff),
+		}, o.pick("cwd")...),
+		Action: func(c *cli.Context) error { return o.show(c.Args().Slice()) },
+	}
+}
+
+func (o *logOptions) show(args []string) error {
+	if len(args) > 1 || o.asJSON && o.asDiff {
+		return errors.New("log takes one ID at most, and either --json or --diff")
+	}
+	h, err := findHistory(o.dir)
+	if err != nil {
+		return err
+	}
+	runs, err := h.runs()
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 && (!o.asDiff || len(runs) == 0) {
+		return o.listRuns(h, runs)
+	}
+	i := slices.IndexFunc(runs, func(r *undo.Run) bool { return len(args) == 0 || r.ID == args[0] })
+	if i < 0 {
+		return fmt.Errorf("this workspace has no run %.80q; `cordon log` lists them", args[0])
+	}
+	list, err := h.Changes(runs[i].ID)
+	switch {
+	case err != nil:
+		return err
+	case o.asDiff:
+		return h.printDiff(list)
+	case o.asJSON:
+		return ui.PrintJSON(h.rows(list), "  ")
+	default:
+		return printChangeRows(h.rows(list))
+	}
+}
+
+// A runRow is a run as `log --json` prints it.
+type runRow struct {
+	report.Run
+	Time    time.Time `json:"time"`
+	Command []string  `json:"command"`
+	// MoreCommands counts those that followed in a named sandbox.
+	MoreCommands int `json:"more_commands,omitempty"`
+	// Status is null if the command still runs, or if cordon was killed.
+	Status  *int     `json:"status"`
+	Running bool     `json:"running"`
+	Undoes  []string `json:"undoes,omitempty"`
+	Error   string   `json:"error,omitempty"`
+}
+
+func (o *logOptions) listRuns(h history, runs []*undo.Run) error {
+	if o.asJSON {
+		rows := []runRow{}
+		for _, r := range runs {
+			row := runRow{
+				Run: r.Run, Time: r.Began, Command: append([]string{}, rawtext.Convert[string](r.Command)...),
+				MoreCommands: r.MoreCommands, Status: r.Status, Running: r.Running, Undoes: r.Undoes,
+			}
+			if r.Err != nil {
+				row.Error = r.Err.Error()
+			}
+			rows = append(rows, row)
+		}
+		return ui.PrintJSON(rows, "  ")
+	}
+	if len(runs) == 0 {
+		ui.Say("no run has changed anything in " + cmp.Or(h.workspace, h.dir))
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tTIME\tSTATUS\tCHANGES\tCOMMAND")
+	for _, r := range runs {
+		printRow(table, r.ID, r.Began.Local().Format(time.DateTime), statusOf(r), summarise(r.Run), commandOf(r))
+	}
+	return table.Flush()
+}
+
+func statusOf(r *undo.Run) string {
+	switch {
+	case r.Err != nil:
+		return "damaged"
+	case r.Running:
+		return "running"
+	case r.Status == nil:
+		return "unknown"
+	default:
+		return fmt.Sprint(*r.Status)
+	}
+}
+
+func summarise(counts report.Run) string {
+	var parts []string
+	for i, count := range []int{counts.Added, counts.Changed, counts.Deleted, counts.Git} {
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", [...]string{"added", "changed", "deleted", "in .git"}[i]))
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
+}
+
+func commandOf(r *undo.Run) string {
+	const longest = 100
+	line := shellword.Join(rawtext.Convert[string](r.Command))
+	if utf8.RuneCountInString(line) > longest {
+		line = fmt.Sprintf("%.*s…", longest, line)
+	}
+	if r.MoreCommands > 0 {
+		line += fmt.Sprintf(" (and %d more)", r.MoreCommands)
+	}
+	return line
+}
+
+// A pathRow is one change, as `log ID --json` prints it.
+type pathRow struct {
+	// Path starts at the workspace, or else is absolute.
+	Path   string    `json:"path"`
+	Change string    `json:"change"`
+	Type   tree.Type `json:"type"`
+	// Escaped keeps every byte of a path that is not UTF-8.
+	Escaped rawtext.String `json:"escaped_path,omitempty"`
+}
+
+func (h history) rows(list []tree.Change) []pathRow {
+	rows := []pathRow{}
+	for _, c := range list {
+		row := pathRow{Path: h.relative(string(c.Path)), Change: undo.Kind(c), Type: cmp.Or(c.After, c.Before).Type}
+		if !utf8.ValidString(row.Path) {
+			row.Escaped = rawtext.String(row.Path)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// printChangeRows gives one line to a repository's loose objects, of which each commit adds several.
+func printChangeRows(rows []pathRow) error {
+	var lines []pathRow
+	objects := map[pathRow]int{}
+	for _, row := range rows {
+		switch store, isObject := unidiff.ObjectStore(row.Path, row.Type); {
+		case isObject && row.Type == tree.File:
+			row = pathRow{Path: store, Change: row.Change}
+			objects[row]++
+			if objects[row] > 1 {
+				continue
+			}
+		case isObject && row.Change != "mode":
+			continue
+		case row.Type == tree.Directory:
+			row.Path += "/"
+		}
+		lines = append(lines, row)
+	}
+	out := bufio.NewWriter(os.Stdout)
+	for _, row := range lines {
+		fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path))
+		if objects[row] > 0 {
+			fmt.Fprintf(out, " (loose objects: %d)", objects[row])
+		}
+		fmt.Fprintln(out)
+	}
+	return out.Flush()
+}
+
+func (h history) printDiff(list []tree.Change) error {
+	side := func(n *tree.Node) unidiff.Side {
+		return unidiff.Side{Node: n, Open: func() (*os.File, error) { return h.Open(n) }}
+	}
+	holdsChanges := map[string]bool{}
+	for _, c := range list {
+		holdsChanges[paths.Parent(string(c.Path))] = true
+	}
+	printer := unidiff.NewPrinter(os.Stdout, terminal.Is(os.Stdout))
+	for _, c := range list {
+		name := filepath.ToSlash(h.relative(string(c.Path)))
+		printer.Print(name, undo.Kind(c), side(c.Before), side(c.After), !holdsChanges[string(c.Path)])
+	}
+	return printer.Flush()
+}

@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/policy"
+)
+
+// Undo says what a run's restore point covers. The zero value is none.
+type Undo struct {
+	// State is where it is kept, even under a preset that keeps nothing else. It is empty if there is no such place.
+	State state.Dir
+	// Roots are the writable paths, and Skip those in them where a write does not reach the host.
+	Roots, Skip []string
+	// TooWide are the writable directories that hold a home directory. They are not covered.
+	TooWide []string
+	MaxAge  time.Duration
+	MaxSize int64
+	// SetUpWrites says that building the sandbox, and ending it, may change files in the roots.
+	SetUpWrites bool
+}
+
+// undo returns that of a Plan that has its rules.
+func (r *resolver) undo() Undo {
+	asked := r.policy.Undo
+	if policy.On(asked.Disable) {
+		return Undo{}
+	}
+	u := Undo{
+		State:   r.plan.State,
+		MaxAge:  cmp.Or(time.Duration(asked.MaxAge), defaults.UndoMaxAge),
+		MaxSize: cmp.Or(int64(asked.MaxSize), defaults.UndoMaxSize),
+	}
+	for _, rule := range r.plan.Rules {
+		switch {
+		case rule.Access != Write || rule.Kind == KindState:
+		case rule.WorldWritable && rule.Path != r.workspace.Path:
+			// A directory such as /tmp holds everyone's passing files.
+		case r.host.IsTooWide(rule.Path):
+			u.TooWide = append(u.TooWide, rule.Path)
+		default:
+			u.Roots = append(u.Roots, rule.Path)
+		}
+	}
+	if len(u.Roots)+len(u.TooWide) > 0 && u.State == "" {
+		u.State = r.host.StateDir()
+	}
+	isInRoot := func(path string) bool {
+		return slices.ContainsFunc(u.Roots, func(root string) bool { return paths.Within(path, root) })
+	}
+	if u.State != "" && isInRoot(string(u.State)) {
+		u.Skip = append(u.Skip, string(u.State))
+	}
+	for _, rule := range r.plan.Rules {
+		if !isInRoot(rule.Path) {
+			continue
+		}
+		u.SetUpWrites = u.SetUpWrites || rule.Access == Deny || rule.gitMayAdd || rule.Origin == User && rule.Access == Read
+		// Under best effort, a backend may leave a denied file writable.
+		isDenied := rule.Access == Deny && rule.Kind != KindAbsent && !r.plan.BestEffort
+		if isDenied || rule.Access == Private {
+			u.Skip = append(u.Skip, rule.Path)
+		}
+	}
+	return u
+}

@@ -1,0 +1,277 @@
+package undo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+)
+
+const (
+	// maxNodes bounds the files of one root, since each run looks at them all twice.
+	maxNodes = 1_000_000
+	// A file may take up to one largestShare of MaxSize, unless it is git's history.
+	largestShare = 4
+	// The disk keeps a twentieth of its space free, or else maxReserve if that is less.
+	reserveShare = 20
+	maxReserve   = 2 << 30
+	// blockSize is about what the smallest file takes on a disk.
+	blockSize = 4096
+)
+
+// scans holds a tree for each root. That of a missing root is nil.
+type scans map[string]*tree.Node
+
+// find returns the Node at a path, or nil.
+func (s scans) find(scope Scope, path string) *tree.Node {
+	root := scope.rootOf(path)
+	return s[root].Find(path[len(root):])
+}
+
+// A capture is one scan of a Scope, which stores the content that is new.
+type capture struct {
+	Store
+	Scope
+	// afterCommand says that a command may have written since the earlier scan.
+	afterCommand bool
+	// progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
+	progress func(done, total int64)
+
+	// changed holds the roots whose scans differ from the earlier ones.
+	changed map[string]bool
+	// kept is the size of the content that the scans refer to, and replaced that of what they no longer do.
+	kept, replaced int64
+	// missed lists the files whose content is not stored.
+	missed []file
+	// crowded lists the roots that have too many files.
+	crowded []string
+}
+
+// A file is one whose content has to be read.
+type file struct {
+	root, path string
+	*tree.Node
+	earlier *tree.Node
+}
+
+// run returns the scans of all roots but the crowded ones.
+func (c *capture) run(ctx context.Context, earlier scans) (scans, error) {
+	scanner := tree.Scanner{Skip: map[string]bool{}, LeaveOut: c.leavesOut, MaxNodes: maxNodes}
+	for _, path := range c.Skip {
+		scanner.Skip[string(path)] = true
+	}
+	now := scans{}
+	c.changed = map[string]bool{}
+	var unread []file
+	for _, stored := range c.Roots {
+		root := string(stored)
+		top, err := scanner.Scan(ctx, root, earlier[root])
+		if errors.Is(err, tree.ErrTooMany) && !c.afterCommand {
+			c.crowded = append(c.crowded, root)
+			continue
+		}
+		if errors.Is(err, tree.ErrTooMany) {
+			// The command has made them, and what it did to the rest must still be found.
+			unbounded := scanner
+			unbounded.MaxNodes = 0
+			top, err = unbounded.Scan(ctx, root, earlier[root])
+		}
+		if err != nil {
+			return nil, err
+		}
+		now[root] = top
+		c.changed[root] = top != earlier[root]
+		c.replaced += sizeOf(earlier[root])
+		unread = c.collect(unread, file{root: root, path: root, Node: top, earlier: earlier[root]})
+	}
+	c.replaced -= c.kept
+	return now, c.store(ctx, c.affordable(unread))
+}
+
+// leavesOut is a tree.Scanner's LeaveOut. A marker counts for nothing in a directory that was covered
+// when a command put it there.
+func (c *capture) leavesOut(name string, names []string, earlier *tree.Node) bool {
+	if names == nil {
+		return slices.Contains(defaults.RemadeDirs, name)
+	}
+	return slices.ContainsFunc(defaults.RemadeMarkers, func(marker string) bool {
+		_, isMarked := slices.BinarySearch(names, marker)
+		wasCovered := earlier.Is(tree.Directory) && !earlier.LeftOut
+		return isMarked && (!wasCovered || !c.afterCommand && earlier.Child(marker) == nil)
+	})
+}
+
+func sizeOf(n *tree.Node) (size int64) {
+	if n == nil {
+		return 0
+	}
+	if !n.Hash.IsZero() {
+		return n.Size
+	}
+	for _, child := range n.Children {
+		size += sizeOf(child)
+	}
+	return size
+}
+
+// collect appends the files at and beneath f that have no hash, and counts the others as kept.
+func (c *capture) collect(unread []file, f file) []file {
+	if f.Is(tree.File) && f.Hash.IsZero() {
+		return append(unread, f)
+	}
+	if f.Is(tree.File) {
+		c.kept += f.Size
+	}
+	if !f.Is(tree.Directory) {
+		return unread
+	}
+	for _, child := range f.Children {
+		if !child.Hash.IsZero() {
+			c.kept += child.Size
+			continue
+		}
+		path := tree.Join(f.path, child.Name)
+		unread = c.collect(unread, file{root: f.root, path: path, Node: child, earlier: f.earlier.Child(child.Name)})
+	}
+	return unread
+}
+
+// affordable returns, sorted by path, as many of the smallest files as the bounds allow.
+func (c *capture) affordable(unread []file) (chosen []file) {
+	if len(unread) == 0 {
+		return nil
+	}
+	room := c.MaxSize - c.kept
+	disk := room + int64(len(unread))*blockSize
+	if free, total, err := diskSpace(string(c.Store)); err == nil {
+		disk = free - min(total/reserveShare, maxReserve)
+	}
+	slices.SortFunc(unread, func(a, b file) int { return cmp.Compare(a.Size, b.Size) })
+	for _, f := range unread {
+		isHuge := f.Size > c.MaxSize/largestShare && !strings.HasSuffix(f.path, ".pack")
+		if isHuge || f.Size > room || f.Size+blockSize > disk {
+			c.missed = append(c.missed, f)
+			continue
+		}
+		room -= f.Size
+		disk -= f.Size + blockSize
+		chosen = append(chosen, f)
+	}
+	slices.SortFunc(chosen, func(a, b file) int { return strings.Compare(a.path, b.path) })
+	return chosen
+}
+
+// store reads files side by side, and gives their Nodes their hashes. One that cannot be read is missed.
+func (c *capture) store(ctx context.Context, files []file) error {
+	var total int64
+	for _, f := range files {
+		total += f.Size + blockSize
+	}
+	var next, done atomic.Int64
+	var workers sync.WaitGroup
+	const batch = 16
+	for range min(runtime.GOMAXPROCS(0), 8, len(files)/batch+1) {
+		workers.Go(func() {
+			var cursor tree.Cursor
+			defer cursor.Close()
+			for start := next.Add(batch) - batch; start < int64(len(files)); start = next.Add(batch) - batch {
+				for _, f := range files[start:min(start+batch, int64(len(files)))] {
+					if ctx.Err() != nil {
+						return
+					}
+					stored := done.Add(f.Size + blockSize)
+					c.storeOne(&cursor, f)
+					if c.progress != nil {
+						c.progress(stored, total)
+					}
+				}
+			}
+		})
+	}
+	workers.Wait()
+	for _, f := range files {
+		if f.Hash.IsZero() {
+			c.missed = append(c.missed, f)
+			continue
+		}
+		c.changed[f.root] = true
+		c.kept += f.Size
+		if f.earlier != nil && f.earlier != f.Node && f.earlier.Hash == f.Hash {
+			c.replaced -= f.Size
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *capture) storeOne(cursor *tree.Cursor, f file) {
+	dir, err := cursor.Parent(f.path)
+	if err != nil {
+		return
+	}
+	source, info, err := tree.OpenFile(dir, filepath.Base(f.path))
+	if err != nil {
+		return
+	}
+	defer source.Close()
+	// A file that has grown much since the scan would break the bounds.
+	if info.Size() > 2*f.Size+largeFile {
+		f.Racy = true
+		return
+	}
+	hash, size, err := c.add(source, info.Size())
+	if err != nil {
+		return
+	}
+	f.Racy = f.Racy || size != f.Size
+	f.Hash, f.Size = hash, size
+	f.MadeInside = c.afterCommand
+	if f.earlier != nil && f.earlier.Hash == hash {
+		f.MadeInside = f.earlier.MadeInside
+	}
+}
+
+// loadLatest returns the last scan of each root that has one. A damaged one only costs reading the files again.
+func (s Store) loadLatest(scope Scope) (latest scans, stale map[string]bool) {
+	latest, stale = scans{}, map[string]bool{}
+	for _, stored := range scope.Roots {
+		root := string(stored)
+		top, rebooted, err := loadScan(s.scanPath(root))
+		latest[root] = top
+		stale[root] = err != nil || rebooted
+		if rebooted {
+			top.Walk(root, func(_ string, n *tree.Node) {
+				if !n.Hash.IsZero() && !s.has(n.Hash, n.Size) {
+					n.Hash = tree.Hash{}
+				}
+			})
+		}
+	}
+	return latest, stale
+}
+
+// saveLatest saves the scans that have changed, and marks the others as in use.
+func (s Store) saveLatest(now scans, changed ...map[string]bool) error {
+	for root, top := range now {
+		if !slices.ContainsFunc(changed, func(roots map[string]bool) bool { return roots[root] }) {
+			err := os.Chtimes(s.scanPath(root), time.Time{}, time.Now())
+			if !errors.Is(err, fs.ErrNotExist) {
+				continue
+			}
+		}
+		if err := saveScan(s.scanPath(root), top); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,397 @@
+package undo
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+const (
+	// maxCommandSize bounds the bytes of a command that a Run keeps.
+	maxCommandSize = 4096
+	// maxNamed bounds the files that a notice names as not kept.
+	maxNamed = 5
+)
+
+// A Point is a restore point whose Run goes on. Its state is on disk, so that another cordon can record the Run if
+// this one is killed, or give it a new start after an undo.
+type Point struct {
+	log Log
+	dir string
+	// alive is locked for as long as the process that made the Point lives.
+	alive *os.File
+	run   *Run
+	// before holds the scans from the start, and latest those of the last Record. Either is nil if it is not loaded.
+	before, latest scans
+}
+
+// Options are what Begin takes besides the Scope.
+type Options struct {
+	Command []string
+	// Progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
+	Progress func(done, total int64)
+}
+
+// Begin keeps a restore point. The notices name, once each, what it lacks.
+func (s Store) Begin(ctx context.Context, scope Scope, o Options) (p *Point, notices []report.Notice, err error) {
+	log := s.Log(string(scope.Workspace))
+	err = log.locked(func() error {
+		others := log.recoverKilled(ctx)
+		p, notices, err = log.begin(ctx, scope, o, len(others) > 0)
+		return err
+	})
+	return p, notices, err
+}
+
+// locked calls act with the Log to itself, and with the objects safe from a sweep.
+func (l Log) locked(act func() error) error {
+	own, err := lock(l.dir, state.Exclusive)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	objects, err := lock(string(l.Store), state.Shared)
+	if err != nil {
+		return err
+	}
+	defer objects.Close()
+	return act()
+}
+
+// begin needs the Log locked. amongOthers says that a command of the workspace may be running.
+func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool) (*Point, []report.Notice, error) {
+	// Finding out again that a root is crowded would take as long as the first time.
+	scope.Roots = slices.DeleteFunc(slices.Clone(scope.Roots), func(root rawtext.String) bool {
+		return l.hasTold("crowded " + string(root))
+	})
+	earlier, stale := l.loadLatest(scope)
+	c := &capture{Store: l.Store, Scope: scope, afterCommand: amongOthers, progress: o.Progress}
+	before, err := c.run(ctx, earlier)
+	if err == nil {
+		err = l.saveLatest(before, c.changed, stale)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	l.addGarbage(c.replaced)
+	scope.Roots = slices.DeleteFunc(scope.Roots, func(root rawtext.String) bool {
+		return slices.Contains(c.crowded, string(root))
+	})
+	p := &Point{log: l, dir: filepath.Join(l.dir, "open", newID())}
+	if p.alive, err = lock(p.dir, state.Exclusive); err != nil {
+		return nil, nil, err
+	}
+	if err := p.start(&Run{Scope: scope, Command: shorten(o.Command)}, before, true); err != nil {
+		p.remove()
+		return nil, nil, err
+	}
+	return p, c.notices(), nil
+}
+
+func shorten(command []string) (kept []rawtext.String) {
+	room := maxCommandSize
+	for _, word := range command {
+		if len(word) >= room {
+			return append(kept, rawtext.String(word[:room]+"…"))
+		}
+		kept = append(kept, rawtext.String(word))
+		room -= len(word) + 1
+	}
+	return kept
+}
+
+func (c *capture) notices() (notices []report.Notice) {
+	for _, root := range c.crowded {
+		if c.tell("crowded " + root) {
+			notices = append(notices, notice.RootNotKept(root))
+		}
+	}
+	slices.SortStableFunc(c.missed, func(a, b file) int { return cmp.Compare(b.Size, a.Size) })
+	var largest []string
+	isNews := false
+	for _, f := range c.missed[:min(len(c.missed), maxNamed)] {
+		largest = append(largest, f.path)
+		isNews = c.tell("file "+f.path) || isNews
+	}
+	if isNews {
+		notices = append(notices, notice.FilesNotKept(largest, len(c.missed)))
+	}
+	return notices
+}
+
+// TellNotKept returns the notice, if it is new, about a writable path that no restore point covers.
+func (s Store) TellNotKept(root string) []report.Notice {
+	if !s.tell("crowded " + root) {
+		return nil
+	}
+	return []report.Notice{notice.RootNotKept(root)}
+}
+
+func (p *Point) scanPath(root string) string { return filepath.Join(p.dir, state.Key(root)) }
+func (p *Point) runPath() string             { return filepath.Join(p.dir, "run.json") }
+
+// start gives the Point a new Run, which starts from before. isLatest says that this has just been saved as such.
+func (p *Point) start(r *Run, before scans, isLatest bool) error {
+	r.Version, r.ID, r.Began = formatVersion, newID(), time.Now()
+	old := p.before
+	p.run, p.before, p.latest = r, before, before
+	for root, top := range before {
+		// A run of another workspace may have replaced a root's latest scan, but with one that is no older.
+		if isLatest && os.Link(p.log.scanPath(root), p.scanPath(root)) == nil || top != nil && top == old[root] {
+			continue
+		}
+		if err := saveScan(p.scanPath(root), top); err != nil {
+			return err
+		}
+	}
+	return p.saveRun()
+}
+
+func (p *Point) saveRun() error {
+	data, err := json.Marshal(p.run)
+	if err != nil {
+		return err
+	}
+	return writeBytes(p.runPath(), data)
+}
+
+// reload takes on the Run that is on disk, and loads its scans unless it has them.
+func (p *Point) reload() error {
+	if err := p.readRun(); err != nil || p.before != nil {
+		return err
+	}
+	before := scans{}
+	for _, root := range rawtext.Convert[string](p.run.Roots) {
+		top, _, err := loadScan(p.scanPath(root))
+		if err != nil {
+			return err
+		}
+		before[root] = top
+	}
+	p.before, p.latest = before, before
+	return nil
+}
+
+func (p *Point) readRun() error {
+	data, err := os.ReadFile(p.runPath())
+	if err != nil {
+		return err
+	}
+	r := &Run{}
+	if err := json.Unmarshal(data, r); err != nil || r.Version != formatVersion {
+		return fmt.Errorf("%s is damaged, or a newer cordon wrote it", p.runPath())
+	}
+	if p.run == nil || p.run.ID != r.ID {
+		p.Forget()
+	}
+	p.run = r
+	return nil
+}
+
+// Forget gives back the memory of the scans, which are read again when they are needed.
+func (p *Point) Forget() { p.before, p.latest = nil, nil }
+
+// An Outcome is what a Run has changed so far.
+type Outcome struct {
+	// Run is nil if it has changed nothing.
+	Run *report.Run
+	// Lost is a path at which it has removed work that git could not bring back, or "".
+	Lost string
+}
+
+// An Ending says how the commands of a Run went.
+type Ending struct {
+	// Status is nil if the last is still running.
+	Status *int
+	// MoreCommands counts those that have started without a call of Resume.
+	MoreCommands int
+	// Idle says that no process is left, so that what changes from now on is not the Run's doing.
+	Idle bool
+	// Unwritable, if set, reports the paths that no command could change.
+	Unwritable func(path string) bool
+}
+
+// Record saves what the Run has changed up to now.
+func (p *Point) Record(ctx context.Context, end Ending) (outcome Outcome, err error) {
+	err = p.log.locked(func() error {
+		if err := p.reload(); err != nil {
+			return err
+		}
+		p.run.Status = end.Status
+		p.run.MoreCommands += end.MoreCommands
+		if outcome, err = p.record(ctx, end.Unwritable); err != nil {
+			return err
+		}
+		if end.Idle {
+			p.MarkIdle()
+		}
+		return p.saveRun()
+	})
+	return outcome, err
+}
+
+// End is Record for the last time. After an error the Point stays, for a later cordon to record.
+func (p *Point) End(ctx context.Context, end Ending) (outcome Outcome, err error) {
+	defer p.alive.Close()
+	err = p.log.locked(func() error {
+		if !p.isIdle() {
+			if err := p.reload(); err != nil {
+				return err
+			}
+			p.run.Status = end.Status
+			p.run.MoreCommands += end.MoreCommands
+			if outcome, err = p.record(ctx, end.Unwritable); err != nil {
+				return err
+			}
+		}
+		p.remove()
+		return nil
+	})
+	p.log.sweepIfDue(p.run.MaxSize)
+	return outcome, err
+}
+
+// Drop removes a Point under which no command has run.
+func (p *Point) Drop() { p.remove() }
+
+// remove deletes the Run first, so that what a crash leaves of the rest counts for nothing.
+func (p *Point) remove() {
+	os.Remove(p.runPath())
+	p.alive.Close()
+	os.RemoveAll(p.dir)
+}
+
+func (p *Point) idlePath() string { return filepath.Join(p.dir, "idle") }
+
+func (p *Point) isIdle() bool {
+	_, err := os.Stat(p.idlePath())
+	return err == nil
+}
+
+// MarkIdle says that no command has started yet. If it fails, the user's changes until then count as the Run's.
+func (p *Point) MarkIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
+
+// Resume notes that another command of a named sandbox starts. If the Run has changed nothing so far, it starts
+// anew with this one, so that what the user has changed meanwhile is kept, and is no part of it.
+func (p *Point) Resume(ctx context.Context, command []string) error {
+	return p.log.locked(func() error {
+		if err := p.reload(); err != nil {
+			return err
+		}
+		wasIdle := os.Remove(p.idlePath()) == nil
+		if _, err := os.Stat(p.log.runPath(p.run.ID)); err == nil || !wasIdle {
+			p.run.MoreCommands++
+			return p.saveRun()
+		}
+		c := &capture{Store: p.log.Store, Scope: p.run.Scope}
+		now, err := c.run(ctx, p.latest)
+		if err != nil {
+			return err
+		}
+		return p.start(&Run{Scope: p.run.Scope, Command: shorten(command)}, now, false)
+	})
+}
+
+// record needs the Log locked, and the Point loaded.
+func (p *Point) record(ctx context.Context, unwritable func(string) bool) (outcome Outcome, err error) {
+	c := &capture{Store: p.log.Store, Scope: p.run.Scope, afterCommand: true}
+	after, err := c.run(ctx, p.latest)
+	if err != nil {
+		return outcome, err
+	}
+	p.latest = after
+	var all []tree.Change
+	for root, before := range p.before {
+		all = append(all, tree.Diff(root, before, after[root])...)
+	}
+	slices.SortFunc(all, func(a, b tree.Change) int { return cmp.Compare(a.Path, b.Path) })
+	changes := p.log.worthRecording(all, unwritable)
+	if len(changes) == 0 {
+		os.Remove(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
+		p.log.addGarbage(c.replaced)
+		return outcome, p.log.saveLatest(after, c.changed)
+	}
+	p.run.Ended = time.Now()
+	p.run.count(changes)
+	if err := errors.Join(p.log.save(p.run, changes), p.log.saveLatest(after, c.changed)); err != nil {
+		return outcome, err
+	}
+	p.log.expire(p.run, c.kept)
+	outcome.Run = new(p.run.Run)
+	if !p.run.isUndo() {
+		outcome.Lost = p.lostWork(changes, all)
+	}
+	return outcome, nil
+}
+
+// recoverKilled records the runs whose cordon has gone, and returns the others. It needs the Log locked.
+func (l Log) recoverKilled(ctx context.Context) (live []*Point) {
+	entries, _ := os.ReadDir(filepath.Join(l.dir, "open")) // There may be none.
+	for _, entry := range entries {
+		p := &Point{log: l, dir: filepath.Join(l.dir, "open", entry.Name())}
+		var err error
+		if p.alive, err = state.LockFile(filepath.Join(p.dir, "lock"), state.IfFree); err != nil {
+			if p.readRun() == nil {
+				live = append(live, p)
+			}
+			continue
+		}
+		switch err := p.reload(); {
+		case errors.Is(err, fs.ErrNotExist), p.isIdle():
+			p.remove()
+		case err == nil:
+			p.run.Status = nil
+			if _, err := p.record(ctx, nil); err == nil {
+				p.remove()
+			}
+		}
+		p.alive.Close()
+	}
+	return live
+}
+
+// catchUp records all that has happened in the workspace, and returns its runs, newest first, and the Points that
+// are live. It needs the Log locked.
+func (l Log) catchUp(ctx context.Context) (runs []*Run, live []*Point, err error) {
+	live = l.recoverKilled(ctx)
+	running := map[string]bool{}
+	for _, p := range live {
+		if p.isIdle() {
+			continue
+		}
+		running[p.run.ID] = true
+		if err := p.reload(); err != nil {
+			return nil, nil, err
+		}
+		if _, err := p.record(ctx, nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	runs = l.saved()
+	for _, r := range runs {
+		r.Running = running[r.ID]
+	}
+	return runs, live, nil
+}
+
+// Runs lists the workspace's runs that changed something, newest first. That includes those which still go on.
+func (l Log) Runs(ctx context.Context) (runs []*Run, err error) {
+	err = l.locked(func() error {
+		runs, _, err = l.catchUp(ctx)
+		return err
+	})
+	return runs, err
+}
