@@ -103,7 +103,7 @@ func TestAgentWorksInside(t *testing.T) {
 			if err != nil || !strings.Contains(string(output), "all done") {
 				t.Fatalf("%v: %s", err, output)
 			}
-			for _, text := range []string{"mock-key", "Found-At-Home", "Read-only file system"} {
+			for _, text := range []string{"mock-key", "Found-At-Home", "cannot create " + settings} {
 				if !api.hasHeard(text) {
 					t.Errorf("the API never heard %q: %s", text, output)
 				}

@@ -108,6 +108,9 @@ func (s stressed) checkNothingIsLeft() {
 	}
 	state := filepath.Join(s.home, ".local/state/cordon")
 	_ = filepath.WalkDir(state, func(path string, _ fs.DirEntry, _ error) error { // a run may never have made it
+		if isOwnHome, _ := filepath.Match(state+"/workspaces/*/homes/*/home", path); isOwnHome {
+			return fs.SkipDir // it lasts, as the caches do
+		}
 		if runFiles.MatchString(strings.TrimPrefix(path, state)) {
 			left = append(left, path)
 		}
@@ -333,13 +336,14 @@ func TestStressFewDescriptors(t *testing.T) {
 const onAFullDisk = `mount -t tmpfs -o size=$((4 + $0 / 8 * 4))k,nr_inodes=$((1 + $0)) tmpfs "$TMPDIR" || exit
 	XDG_STATE_HOME=$TMPDIR "$@"
 	status=$?
-	find "$TMPDIR" -name 'run-*' -o -name 'cordon-?*' ! -path "$TMPDIR" -o -name '.*' -o -path '*/placeholders/*' >&3
+	find "$TMPDIR" -path '*/homes/*/home' -prune -o \
+		'(' -name 'run-*' -o -name 'cordon-?*' ! -path "$TMPDIR" -o -name '.*' -o -path '*/placeholders/*' ')' -print >&3
 	exit $status`
 
 func TestStressAFullDisk(t *testing.T) {
 	stressRuns(t)
 	eachStressed(t, func(t *testing.T, s stressed) {
-		const most = 48
+		const most = 96
 		worked := 0
 		for room := range most {
 			left, err := os.CreateTemp(s.home, "left")
