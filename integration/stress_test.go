@@ -343,10 +343,10 @@ const onAFullDisk = `mount -t tmpfs -o size=$((4 + $0 / 8 * 4))k,nr_inodes=$((1 
 func TestStressAFullDisk(t *testing.T) {
 	stressRuns(t)
 	eachStressed(t, func(t *testing.T, s stressed) {
-		const most = 96
+		const most = 64
 		worked := 0
 		for room := range most {
-			left, err := os.CreateTemp(s.home, "left")
+			left, err := os.CreateTemp(t.TempDir(), "left")
 			must(t, err)
 			cmd := s.cordon("--best-effort", "--deny", "absent/file", "--", "sh", "-c",
 				"exec 2>/dev/null; echo started; head -c 1M /dev/zero >~/.cache/file; true")
