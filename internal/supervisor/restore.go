@@ -75,7 +75,7 @@ func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command
 	r.mu.Lock()
 	go func() {
 		defer r.mu.Unlock()
-		r.begin(ctx, undo.Options{Command: command, Progress: rec.Progress})
+		r.begin(ctx, undo.Options{Command: command, Idle: in.name != "", Progress: rec.Progress})
 	}()
 	if p.Undo.SetUpWrites {
 		r.wait()
@@ -88,7 +88,7 @@ func (r *restorePoints) begin(ctx context.Context, options undo.Options) {
 	point, notices, err := r.store.Begin(ctx, r.scope, options)
 	logrus.Debug("step: the restore point is kept")
 	r.point, r.began = point, time.Now()
-	r.isResumed = len(options.Command) > 0
+	r.isResumed = !options.Idle
 	r.notices = append(r.notices, notices...)
 	if err != nil && ctx.Err() == nil {
 		r.notices = append(r.notices, notice.NoRestorePoint(err))
@@ -117,10 +117,6 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 		r.unwritable = func(path string) bool { return p.Rules.At(path).Access != plan.Write }
 	}
 	r.flush(rec)
-	if in.name != "" && r.point != nil {
-		// What the user changes before the first command is not the sandbox's doing.
-		r.point.MarkIdle()
-	}
 	if !p.Undo.SetUpWrites {
 		in.onClose(r.end) // The last scan can overlap with the tear-down.
 	}

@@ -41,6 +41,8 @@ type Point struct {
 // Options are what Begin takes besides the Scope.
 type Options struct {
 	Command []string
+	// Idle says that no command starts yet, so that what changes until Resume is not the Run's doing.
+	Idle bool
 	// Progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
 	Progress func(done, total int64)
 }
@@ -93,6 +95,9 @@ func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool
 	p := &Point{log: l, dir: filepath.Join(l.dir, "open", newID())}
 	if p.alive, err = lock(p.dir, state.Exclusive); err != nil {
 		return nil, nil, err
+	}
+	if o.Idle {
+		p.markIdle()
 	}
 	if err := p.start(&Run{Scope: scope, Command: shorten(o.Command)}, before, true); err != nil {
 		p.remove()
@@ -236,7 +241,7 @@ func (p *Point) Record(ctx context.Context, end Ending) (outcome Outcome, err er
 			return err
 		}
 		if end.Idle {
-			p.MarkIdle()
+			p.markIdle()
 		}
 		return p.saveRun()
 	})
@@ -281,8 +286,8 @@ func (p *Point) isIdle() bool {
 	return err == nil
 }
 
-// MarkIdle says that no command has started yet. If it fails, the user's changes until then count as the Run's.
-func (p *Point) MarkIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
+// markIdle says that no command runs. If it fails, the user's changes until the next count as the Run's.
+func (p *Point) markIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
 
 // Resume notes that another command of a named sandbox starts. If the Run has changed nothing so far, it starts
 // anew with this one, so that what the user has changed meanwhile is kept, and is no part of it.

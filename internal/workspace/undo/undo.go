@@ -233,7 +233,7 @@ func (u *undoer) run(ctx context.Context, live []*Point) error {
 	if len(u.reversals) == 0 {
 		return ErrNothing
 	}
-	p, _, err := u.begin(ctx, u.scope, Options{Command: u.Command}, true)
+	p, _, err := u.begin(ctx, u.scope, Options{Command: u.Command, Idle: true}, true)
 	if err != nil {
 		return fmt.Errorf("nothing was undone, since the files cannot first be kept as they are: %w", err)
 	}
@@ -252,7 +252,7 @@ func (u *undoer) run(ctx context.Context, live []*Point) error {
 	}
 	p.run.Within = rawtext.Convert[rawtext.String](u.Paths)
 	apply.Checkpoint()
-	if err := p.saveRun(); err != nil {
+	if err := errors.Join(p.saveRun(), os.RemoveAll(p.idlePath())); err != nil {
 		p.remove()
 		return err
 	}
