@@ -21,7 +21,7 @@ TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64
 # `SHORT=1` gives the longest targets the form that CI has time for. integration/kernels/guests reads it too.
 ifeq ($(SHORT),1)
 STRESS_RUNS ?= 200
-BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|memory|bundle'
+BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|undo|memory|bundle'
 # In these, cordon does one thing after another.
 SEQUENTIAL_SCRIPTS := allowances|bare|caches|compat|credentials|env|exit|files|git|guards|hosts|oci|review|root|rules|slips|sockets|spec|ssh|syscalls
 SEQUENTIAL_TESTS := AgreesWithExplain|TestABuild|TestAQuick|TestBwrap|TestDelete|TestReviewAndApply|TestGitApplies|TestAnApply

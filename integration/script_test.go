@@ -28,11 +28,16 @@ func TestScripts(t *testing.T) {
 	runScripts(t, "testdata/script", "LINKS="+linkDir())
 }
 
-// TestHome runs testdata/home in each backend, which $BACKEND names.
-func TestHome(t *testing.T) {
+func TestHome(t *testing.T) { runScriptsInEachBackend(t, "testdata/home") }
+
+func TestUndo(t *testing.T) { runScriptsInEachBackend(t, "testdata/undo") }
+
+// runScriptsInEachBackend names the backend in $BACKEND.
+func runScriptsInEachBackend(t *testing.T, dir string) {
+	t.Helper()
 	t.Parallel()
 	for _, name := range []string{"container", "landlock"} {
-		t.Run(name, func(t *testing.T) { runScripts(t, "testdata/home", "BACKEND="+name) })
+		t.Run(name, func(t *testing.T) { runScripts(t, dir, "BACKEND="+name) })
 	}
 }
 

@@ -25,6 +25,7 @@ var benchmarks = []benchmark{
 	{"tree", tree},
 	{"scale", scale},
 	{"review", review},
+	{"undo", undo},
 	{"memory", memory},
 	{"named", named},
 	{"denials", denials},

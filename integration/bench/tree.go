@@ -19,14 +19,14 @@ func (b *bench) largeTree() (string, error) {
 	return large, errors.Join(b.shell(b.home, "git init -q large"), fill(large, []int{20, 10, 10}, 100))
 }
 
-// tree starts sandboxes in a workspace of 200,000 files.
+// tree starts sandboxes in a workspace of 200,000 files. Restore points have their own benchmark.
 func tree(b *bench) error {
 	large, err := b.largeTree()
 	if err != nil {
 		return err
 	}
 	in := func(name, dir string, flags ...string) contender {
-		return b.plain(name, append(append([]string{b.cordon, "-C", dir}, flags...), "--", "true")...)
+		return b.plain(name, append(append([]string{b.cordon, "--no-undo", "-C", dir}, flags...), "--", "true")...)
 	}
 	err = b.race("Default guards", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
 	if err != nil {
