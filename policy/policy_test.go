@@ -28,6 +28,7 @@ func full() Policy {
 		Env: Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},
 		Limits: Limits{Timeout: Duration(90 * time.Minute), Memory: 2 << 30, Pids: 512, CPUs: 1.5,
 			TmpSize: 512 << 20},
+		Undo: Undo{Disable: new(true), MaxAge: Duration(72 * time.Hour), MaxSize: 1 << 30},
 		Approval: Approval{Mode: ModeAutoEdit, Allow: []Prefix{{"npm", "test"}}, Ask: []Prefix{{"git", "push"}},
 			Reject: []Prefix{{"rm"}}},
 	}

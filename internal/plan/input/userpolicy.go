@@ -53,6 +53,9 @@ func restrictionsOf(section policy.Policy, dir string) policy.Policy {
 	if section.Net.Mode == policy.NetNone {
 		kept.Net.Mode = policy.NetNone
 	}
+	if !policy.On(section.Undo.Disable) {
+		kept.Undo = section.Undo
+	}
 	if policy.On(section.Files.Review) {
 		kept.Files.Review = section.Files.Review
 	}
