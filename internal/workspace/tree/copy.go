@@ -18,12 +18,18 @@ func Copy(to, from *os.File) error {
 	}
 	chunk := make([]byte, min(info.Size(), 256<<10))
 	for offset := int64(0); offset < info.Size(); {
-		offset, err = nextData(from, offset)
+		var length int64
+		offset, length, err = nextData(from, offset)
+		part := chunk
+		if length > 0 {
+			part = chunk[:min(length, int64(len(chunk)))]
+		}
 		n := 0
 		if err == nil {
-			n, err = from.ReadAt(chunk, offset)
+			n, err = from.ReadAt(part, offset)
 		}
-		if isHole := bytes.Count(chunk[:n], []byte{0}) == n; !isHole {
+		// Where the system cannot tell, zeros count as a hole.
+		if isHole := length == 0 && bytes.Count(chunk[:n], []byte{0}) == n; !isHole {
 			if _, err := to.WriteAt(chunk[:n], offset); err != nil {
 				return err
 			}

@@ -6,4 +6,4 @@ import "os"
 
 func reflink(_, _ *os.File) bool { return false }
 
-func nextData(_ *os.File, offset int64) (int64, error) { return offset, nil }
+func nextData(_ *os.File, offset int64) (next, length int64, err error) { return offset, 0, nil }
