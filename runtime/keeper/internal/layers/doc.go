@@ -4,5 +4,6 @@
 // its own, which becomes the newest layer when it ends. A layer in use never
 // changes, so concurrent runs neither corrupt nor wait for each other. Layers
 // that nobody uses are merged, one rename at a time, and the stack shows the
-// same files after each: a crash loses nothing that was committed.
+// same files after each: a crash loses nothing that was committed. A layer is on
+// disk before it is committed, so a loss of power leaves no torn file in one.
 package layers

@@ -85,6 +85,9 @@ func (l *Lease) keepWrites() error {
 	err := unix.Rmdir(upper) // It is empty if the run wrote nothing.
 	switch {
 	case errors.Is(err, unix.ENOTEMPTY):
+		if err := l.flush(upper); err != nil {
+			return fmt.Errorf("flush the layer: %w", err)
+		}
 		return errors.Join(l.commit(upper), l.compact())
 	case errors.Is(err, unix.ENOENT):
 		return nil // The overlay was never mounted.

@@ -4,7 +4,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 )
@@ -40,6 +43,36 @@ func TestLayersAreMergedOnceNoRunReadsThem(t *testing.T) {
 	write(t, cache, "dir/b", "more")
 	expect("1/dir/a", "new", 1)
 	expect("1/dir/b", "more", 1)
+}
+
+func TestALayerIsOnDiskWhenItIsKept(t *testing.T) {
+	unwritten := func(path string) uint64 {
+		file, err := os.Open(path)
+		testhost.Must(t, err)
+		defer file.Close()
+		var pages unix.Cachestat_t
+		if err := unix.Cachestat(uint(file.Fd()), &unix.CachestatRange{}, &pages, 0); err != nil {
+			t.Skip("this kernel does not count a file's dirty pages: ", err)
+		}
+		return pages.Dirty + pages.Writeback
+	}
+	for _, count := range []int{1, maxFlushed + 1} {
+		cache := t.TempDir()
+		lease, err := Acquire(cache, true)
+		testhost.Must(t, err)
+		dir := filepath.Join(lease.Scratch(), "upper", "dir")
+		testhost.Must(t, os.MkdirAll(dir, 0o700))
+		for i := range count {
+			testhost.Must(t, os.WriteFile(filepath.Join(dir, strconv.Itoa(i)), []byte("content"), 0o600))
+		}
+		if unwritten(dir+"/0") == 0 {
+			t.Skip("this file system shows no dirty pages")
+		}
+		testhost.Must(t, lease.Release())
+		if pages := unwritten(cache + "/1/dir/0"); pages > 0 {
+			t.Errorf("in a layer of %d files, one has %d pages that are not on disk", count, pages)
+		}
+	}
 }
 
 func TestWhatAKilledRunWroteIsDropped(t *testing.T) {
