@@ -24,6 +24,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
 )
 
 // A changesAction acts on the chosen changes of a set.
@@ -156,15 +158,18 @@ type changeRow struct {
 	// Path starts at the workspace, or else is absolute.
 	Path   string       `json:"path"`
 	Change changes.Kind `json:"change"`
-	Type   changes.Type `json:"type"`
+	Type   tree.Type    `json:"type"`
 	// Escaped keeps every byte of a path that is not UTF-8.
 	Escaped rawtext.String `json:"escaped_path,omitempty"`
+	// Links are the file's other hard links, which an apply leaves as they are.
+	Links []string `json:"other_links,omitempty"`
 }
 
 func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
 	rows := []changeRow{}
 	for _, e := range entries {
 		row := changeRow{Path: changes.Relative(string(e.Path), string(s.Workspace)), Change: e.Kind, Type: e.Type()}
+		row.Links = s.OtherLinks(e)
 		if !utf8.ValidString(row.Path) {
 			row.Escaped = rawtext.String(row.Path)
 		}
@@ -179,18 +184,22 @@ func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
 // printRows gives one line to a repository's loose objects, of which each commit adds several.
 func printRows(rows []changeRow) error {
 	var lines []changeRow
-	objects := map[changeRow]int{}
+	type group struct {
+		store  string
+		change changes.Kind
+	}
+	objects := map[group]int{}
 	for _, row := range rows {
-		switch store, isObject := changes.ObjectStore(row.Path, row.Type); {
-		case isObject && row.Type == changes.File:
+		switch store, isObject := unidiff.ObjectStore(row.Path, row.Type); {
+		case isObject && row.Type == tree.File:
 			row = changeRow{Path: store, Change: row.Change}
-			objects[row]++
-			if objects[row] > 1 {
+			objects[group{store, row.Change}]++
+			if objects[group{store, row.Change}] > 1 {
 				continue
 			}
 		case isObject && row.Change != changes.Mode:
 			continue
-		case row.Type == changes.Directory:
+		case row.Type == tree.Directory:
 			row.Path += "/"
 		}
 		lines = append(lines, row)
@@ -198,8 +207,11 @@ func printRows(rows []changeRow) error {
 	out := bufio.NewWriter(os.Stdout)
 	for _, row := range lines {
 		fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path))
-		if objects[row] > 0 {
-			fmt.Fprintf(out, " (loose objects: %d)", objects[row])
+		if count := objects[group{row.Path, row.Change}]; count > 0 && row.Type == "" {
+			fmt.Fprintf(out, " (loose objects: %d)", count)
+		}
+		if len(row.Links) > 0 {
+			fmt.Fprintf(out, " (not its hard links: %s)", shellword.Join(row.Links))
 		}
 		fmt.Fprintln(out)
 	}

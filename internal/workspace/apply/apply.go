@@ -6,11 +6,9 @@
 package apply
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,20 +72,18 @@ func IsTemporary(id, path string) bool {
 // Run carries out the Steps.
 func (j *Job) Run() error {
 	defer j.cursor.Close()
-	if j.Closed == nil {
-		j.Closed = map[string]uint32{}
-	}
 	if err := j.stageAll(); err != nil {
-		j.RemoveTemporaries()
-		return errors.Join(err, j.setModes(nil))
+		return errors.Join(err, j.Abandon())
 	}
 	var parents []string
 	for _, step := range slices.Backward(j.Steps) {
-		if err := j.at(step.Path, func(dir *os.Root, name string) error { return j.putInPlace(dir, name, step) }); err != nil {
-			// What is to be deleted in a missing directory is gone already.
-			if step.Node != nil || !isAbsent(err) {
-				return err
-			}
+		var err error
+		if !step.Node.Is(tree.Directory) {
+			err = j.at(step.Path, func(dir *os.Root, name string) error { return j.putInPlace(dir, name, step) })
+		}
+		// What is to be deleted in a missing directory is gone already.
+		if err != nil && (step.Node != nil || !isAbsent(err)) {
+			return err
 		}
 		parents = append(parents, paths.Parent(step.Path))
 		j.advance()
@@ -100,7 +96,14 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// RemoveTemporaries clears up after a Job that was cut short, as far as it can.
+// Abandon clears up after a Job that was cut short. It removes the waiting files, and closes the Closed directories.
+func (j *Job) Abandon() error {
+	defer j.cursor.Close()
+	j.RemoveTemporaries()
+	return j.setModes(nil)
+}
+
+// RemoveTemporaries removes the files that wait under their temporary names, as far as it can.
 func (j *Job) RemoveTemporaries() {
 	defer j.cursor.Close()
 	for _, step := range j.Steps {
@@ -121,17 +124,13 @@ func (j *Job) advance() {
 // at calls act with the directory that holds path. If modes are in the way, it opens the directories above.
 func (j *Job) at(path string, act func(dir *os.Root, name string) error) error {
 	Checkpoint()
-	try := func() error {
+	err := j.withAccess(path, func() error {
 		dir, err := j.cursor.Parent(path)
 		if err != nil {
 			return err
 		}
 		return act(dir, filepath.Base(path))
-	}
-	err := try()
-	if errors.Is(err, fs.ErrPermission) && j.openUp(paths.Parent(path)) {
-		err = try()
-	}
+	})
 	if err == nil {
 		return nil
 	}
@@ -139,51 +138,6 @@ func (j *Job) at(path string, act func(dir *os.Root, name string) error) error {
 		err = errno // The path in the error may be a temporary one.
 	}
 	return fmt.Errorf("%s: %w", path, err)
-}
-
-// openUp gives the owner every right on dir and on those above it in its root. It reports whether any lacked one.
-func (j *Job) openUp(dir string) (opened bool) {
-	if !slices.ContainsFunc(j.Roots, func(root string) bool { return paths.Within(dir, root) }) {
-		return false
-	}
-	opened = !paths.IsRoot(dir) && j.openUp(paths.Parent(dir))
-	_ = j.withDir(dir, func(mode uint32, chmod func(uint32) error) error { // If it fails, so does the caller's retry.
-		if mode&0o700 == 0o700 {
-			return nil
-		}
-		if _, known := j.Closed[dir]; !known {
-			j.Closed[dir] = mode
-		}
-		if j.Opening != nil {
-			if err := j.Opening(); err != nil {
-				return err
-			}
-		}
-		Checkpoint()
-		err := chmod(mode | 0o700)
-		opened = opened || err == nil
-		return err
-	})
-	return opened
-}
-
-// withDir calls act with the mode of the directory at path, and a way to change that.
-func (j *Job) withDir(path string, act func(mode uint32, chmod func(uint32) error) error) error {
-	lstat, chmod, name := os.Lstat, os.Chmod, path
-	parent, err := j.cursor.Parent(path)
-	if err == nil {
-		lstat, chmod, name = parent.Lstat, parent.Chmod, filepath.Base(path)
-	} else if !errors.Is(err, fs.ErrPermission) || !slices.Contains(j.Roots, path) {
-		return err
-	}
-	info, err := lstat(name)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() {
-		return syscall.ENOTDIR
-	}
-	return act(tree.NodeOf(info).Mode, func(mode uint32) error { return chmod(name, tree.FileMode(mode)) })
 }
 
 // stageAll makes the new directories, and the new files under their temporary names.
@@ -208,7 +162,7 @@ func (j *Job) stageAll() error {
 }
 
 func (j *Job) makeDir(step Step) error {
-	if j.withDir(step.Path, func(uint32, func(uint32) error) error { return nil }) == nil {
+	if err := j.findDir(step.Path); err == nil {
 		return nil
 	}
 	return j.at(step.Path, func(dir *os.Root, name string) error {
@@ -243,8 +197,10 @@ func (j *Job) stage(dir *os.Root, name string, step Step) error {
 		return err
 	}
 	// If the hard link fails, as it does across file systems, the file becomes a copy.
-	if step.SameAs != "" && link(Temporary(j.ID, step.SameAs), dir, name) == nil {
-		return nil
+	if step.SameAs != "" {
+		if err := link(Temporary(j.ID, step.SameAs), dir, name); err == nil {
+			return nil
+		}
 	}
 	switch n := step.Node; n.Type {
 	case tree.Link:
@@ -252,13 +208,13 @@ func (j *Job) stage(dir *os.Root, name string, step Step) error {
 			return err
 		}
 		giveOwner(dir, name, n)
-		return nil
+		return setLinkTime(dir, name, n.Modified)
 	case tree.Pipe:
 		if err := makePipe(dir, name); err != nil {
 			return err
 		}
 		giveOwner(dir, name, n)
-		return dir.Chmod(name, tree.FileMode(n.Mode))
+		return errors.Join(dir.Chmod(name, tree.FileMode(n.Mode)), setTime(dir, name, n.Modified))
 	default:
 		return writeFile(dir, name, step)
 	}
@@ -282,19 +238,24 @@ func writeFile(dir *os.Root, name string, step Step) error {
 	if step.Finish != nil {
 		step.Finish(file)
 	}
-	err = errors.Join(file.Chmod(tree.FileMode(step.Node.Mode)), file.Close())
-	if err != nil || step.Node.Modified == 0 {
-		return err
+	err = errors.Join(file.Chmod(tree.FileMode(step.Node.Mode)), setTime(dir, name, step.Node.Modified))
+	// Flush could not open this file again.
+	if step.Node.Mode&0o400 == 0 {
+		err = errors.Join(err, file.Sync())
 	}
-	return dir.Chtimes(name, time.Time{}, time.Unix(0, step.Node.Modified))
+	return errors.Join(err, file.Close())
+}
+
+func setTime(dir *os.Root, name string, modified int64) error {
+	if modified == 0 {
+		return nil
+	}
+	return dir.Chtimes(name, time.Time{}, time.Unix(0, modified))
 }
 
 // putInPlace renames a Step's staged file into place, or deletes its path. It must be called for a
 // directory after all that was in it.
 func (j *Job) putInPlace(dir *os.Root, name string, step Step) error {
-	if step.Node.Is(tree.Directory) {
-		return nil
-	}
 	info, err := dir.Lstat(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -317,62 +278,26 @@ func (j *Job) putInPlace(dir *os.Root, name string, step Step) error {
 
 // removeAll also removes read-only directories.
 func removeAll(dir *os.Root, name string) error {
-	if dir.RemoveAll(name) == nil {
+	if err := dir.RemoveAll(name); err == nil {
 		return nil
 	}
-	_ = fs.WalkDir(dir.FS(), name, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = dir.Chmod(path, 0o700) // If this fails, the removal below reports it.
-		}
-		return nil
-	})
+	openAll(dir, name)
 	return dir.RemoveAll(name)
 }
 
-// setModes gives the closed directories, and those of steps, their modes. Inner ones come first, since a mode may
-// close a directory.
-func (j *Job) setModes(steps []Step) error {
-	modes := maps.Clone(j.Closed)
-	for _, step := range steps {
-		delete(modes, step.Path)
-		if step.Node.Is(tree.Directory) {
-			modes[step.Path] = step.Node.Mode
-		}
+// openAll gives the owner every right on a directory and on those beneath it, as far as it can.
+func openAll(parent *os.Root, name string) {
+	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
+		return
 	}
-	var failure error
-	for len(modes) > 0 {
-		before := maps.Clone(j.Closed)
-		for _, path := range slices.Backward(slices.Sorted(maps.Keys(modes))) {
-			failure = cmp.Or(failure, j.setMode(path, modes[path]))
-		}
-		// Reaching one of those may have opened more.
-		reopened := maps.Clone(j.Closed)
-		maps.DeleteFunc(reopened, func(path string, _ uint32) bool {
-			_, wasClosed := before[path]
-			_, isSet := modes[path]
-			return wasClosed || isSet
-		})
-		modes = reopened
+	_ = parent.Chmod(name, 0o700) // If this fails, so does the removal.
+	dir, err := tree.OpenSubdir(parent, name)
+	if err != nil {
+		return
 	}
-	return failure
-}
-
-func (j *Job) setMode(path string, mode uint32) error {
-	set := func() error {
-		Checkpoint()
-		return j.withDir(path, func(now uint32, chmod func(uint32) error) error {
-			if now == mode {
-				return nil
-			}
-			return chmod(mode)
-		})
+	defer dir.Close()
+	entries, _ := fs.ReadDir(dir.FS(), ".")
+	for _, entry := range entries {
+		openAll(dir, entry.Name())
 	}
-	err := set()
-	if errors.Is(err, fs.ErrPermission) && j.openUp(paths.Parent(path)) {
-		err = set()
-	}
-	if err == nil || isAbsent(err) {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }

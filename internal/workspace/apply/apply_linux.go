@@ -19,6 +19,20 @@ func makePipe(dir *os.Root, name string) error {
 	return unix.Mkfifoat(int(handle.Fd()), name, 0o600)
 }
 
+// setLinkTime sets the time of a symbolic link itself, unless modified is zero.
+func setLinkTime(dir *os.Root, name string, modified int64) error {
+	if modified == 0 {
+		return nil
+	}
+	handle, err := dir.Open(".")
+	if err != nil {
+		return err
+	}
+	defer handle.Close()
+	times := []unix.Timespec{{Nsec: unix.UTIME_OMIT}, unix.NsecToTimespec(modified)}
+	return unix.UtimesNanoAt(int(handle.Fd()), name, times, unix.AT_SYMLINK_NOFOLLOW)
+}
+
 // link gives the file at the real path old the further name in dir.
 func link(old string, dir *os.Root, name string) error {
 	oldDir, err := tree.OpenDir(paths.Parent(old))

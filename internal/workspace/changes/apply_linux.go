@@ -5,18 +5,20 @@ import (
 	"maps"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
 	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
-
-// checkpoint is called between any two steps of an apply. Tests kill the process there.
-var checkpoint = func() {}
 
 // Options say how to apply.
 type Options struct {
@@ -36,10 +38,12 @@ func (c conflictError) Error() string {
 		"; --force overwrites them, and `discard PATH` keeps the host's"
 }
 
+// maxNamed bounds the paths in one message.
+const maxNamed = 50
+
 func joinNames(names []string) string {
-	const most = 50
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", shellword.Join(names[:most]), len(names)-most)
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", shellword.Join(names[:maxNamed]), len(names)-maxNamed)
 	}
 	return shellword.Join(names)
 }
@@ -57,7 +61,7 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 		for _, path := range s.Applying.Paths {
 			begun[all[string(path)]] = true
 		}
-		if err := s.openClosedDirs(); err != nil {
+		if err := s.job().Reopen(); err != nil {
 			return nil, err
 		}
 		notices = append(notices, notice.ApplyResumed())
@@ -65,32 +69,25 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 	if refused := s.dropGuarded(entries, begun, now); len(refused) > 0 {
 		notices = append(notices, notice.GuardedChangesDropped(joinNames(refused)))
 	}
-	if s.keepGitObjects(entries, begun) {
+	if kept := s.keepGitObjects(entries, begun); kept {
 		notices = append(notices, notice.GitObjectsKept())
 	}
 	a := &applier{Set: s, chosen: s.withParents(entries, begun), progress: options.Progress}
-	conflicting, err := a.compareWithHost()
+	if err := a.checkConflicts(options.Force, begun); err != nil {
+		return nil, err
+	}
+	steps, err := a.steps(options.Force || s.Applying != nil && s.Applying.Forced)
 	if err != nil {
 		return nil, err
 	}
-	var conflicts conflictError
-	for _, e := range conflicting {
-		if options.Force || begun[e] && s.Applying.Forced {
-			continue
-		}
-		conflicts = append(conflicts, s.relative(e.path()))
-		for _, path := range hostAdditions(e, all) {
-			conflicts = append(conflicts, s.relative(path))
-		}
-	}
-	if len(conflicts) > 0 {
-		return nil, conflicts
+	if parted := a.partedLinks(); parted != "" {
+		notices = append(notices, notice.HardLinksParted(parted))
 	}
 	before, err := audit.Before(now, nil)
 	if err != nil {
 		return nil, err
 	}
-	if err = a.run(options.Force); err != nil {
+	if err = a.run(steps, options.Force); err != nil {
 		err = fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
 	}
 	return append(notices, before.Notices()...), err
@@ -100,9 +97,11 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 func (s *Set) planNow(host hostfs.Host) (*plan.Plan, error) {
 	workspace := string(s.Workspace)
 	for _, root := range rawtext.Convert[string](s.Roots) {
-		if err := inParent(root, func(int, string) error { return nil }); err != nil {
+		parent, err := openNoLinks(paths.Parent(root), unix.O_PATH|unix.O_DIRECTORY)
+		if err != nil {
 			return nil, fmt.Errorf("the changes have nowhere to go: %w", err)
 		}
+		parent.Close()
 	}
 	host.Dir = workspace
 	host.CallerDir = workspace
@@ -148,7 +147,7 @@ func (s *Set) withParents(entries []*Entry, begun map[*Entry]bool) (chosen []*En
 	}
 	for _, e := range s.Entries {
 		switch {
-		case wanted[e], needed[e] && e.Base.Type != Directory:
+		case wanted[e], needed[e] && e.Base.Type != tree.Directory:
 			chosen = append(chosen, e)
 		case needed[e]:
 			chosen = append(chosen, &Entry{Path: e.Path, Now: e.Base, Base: e.Base})
@@ -162,14 +161,13 @@ type applier struct {
 	*Set
 	chosen []*Entry
 	// host has what is there now, and done the entries that need nothing more.
-	host     map[string]node
+	host     map[string]*tree.Node
 	done     map[*Entry]bool
 	progress func(done, total int)
-	count    int
 }
 
 // run leaves the set as it is until all is done, so that any step can be repeated.
-func (a *applier) run(force bool) error {
+func (a *applier) run(steps []apply.Step, force bool) error {
 	next := &journal{Forced: force}
 	if a.Applying != nil {
 		next.Closed = a.Applying.Closed
@@ -180,22 +178,25 @@ func (a *applier) run(force bool) error {
 		if e.Kind != unchanged {
 			next.Paths = append(next.Paths, e.Path)
 		}
-		if host.Type == Directory && host.Mode&0o700 != 0o700 {
+		if host.Is(tree.Directory) && host.Mode&0o700 != 0o700 {
 			next.Closed = append(next.Closed, closedDir{Path: e.Path, Mode: host.Mode})
-		} else if e.Now.Type == Directory && e.Now.Mode&0o700 != 0o700 {
+		} else if e.Now.Type == tree.Directory && e.Now.Mode&0o700 != 0o700 {
 			next.Closed = append(next.Closed, closedDir{Path: e.Path, Mode: e.Now.Mode})
 		}
 	}
 	a.Applying = next
-	checkpoint()
+	apply.Checkpoint()
 	if err := a.save(true); err != nil {
 		return err
 	}
-	checkpoint()
-	if err := a.write(); err != nil {
+	apply.Checkpoint()
+	job := a.job()
+	job.Steps = steps
+	job.Progress = a.progress
+	if err := job.Run(); err != nil {
 		return err
 	}
-	checkpoint()
+	apply.Checkpoint()
 	return a.finish()
 }
 
@@ -203,7 +204,7 @@ func (a *applier) run(force bool) error {
 func (a *applier) finish() error {
 	applied := map[*Entry]bool{}
 	for _, e := range a.chosen {
-		if e.Now.Type == Directory {
+		if e.Now.Type == tree.Directory {
 			*e = Entry{Path: e.Path, Kind: unchanged, Now: e.Now, Base: e.Now}
 		} else {
 			applied[e] = true
@@ -214,13 +215,30 @@ func (a *applier) finish() error {
 	return a.saveOrRemove()
 }
 
+// job returns a Job without Steps, which keeps its closed directories in the journal.
+func (s *Set) job() *apply.Job {
+	job := &apply.Job{ID: s.ID(), Roots: rawtext.Convert[string](s.Roots), Closed: map[string]uint32{}}
+	// The first record of a directory is from before any apply made it writable.
+	for _, dir := range slices.Backward(s.Applying.Closed) {
+		job.Closed[string(dir.Path)] = dir.Mode
+	}
+	job.Opening = func() error {
+		s.Applying.Closed = nil
+		for _, path := range slices.Sorted(maps.Keys(job.Closed)) {
+			s.Applying.Closed = append(s.Applying.Closed, closedDir{Path: rawtext.String(path), Mode: job.Closed[path]})
+		}
+		return s.save(true)
+	}
+	return job
+}
+
 // abandon clears up after an apply that was cut short, as far as it can.
 func (s *Set) abandon() {
+	job := s.job()
 	for _, path := range rawtext.Convert[string](s.Applying.Paths) {
-		_ = inParent(s.temporary(path), removeFile)
+		job.Steps = append(job.Steps, apply.Step{Path: path, Node: &tree.Node{Type: tree.File}})
 	}
-	for _, dir := range slices.Backward(s.Applying.Closed) {
-		_ = setMode(string(dir.Path), dir.Mode)
-	}
+	_ = job.Reopen()
+	_ = job.Abandon()
 	s.Applying = nil
 }

@@ -1,22 +1,26 @@
 // Package changes keeps what a run wrote under review, and applies it. A set's directory:
 //
 //	set.json             its format's version, the run's restrictions, and once sealed its entries
+//	workspace            the workspace's path, which tells whose set it is if set.json is damaged
 //	modes.json           a line for each file that had to be made readable
 //	layers/HASH/upper    the overlay's upper directory for one writable path, or a file's copy
+//	layers/HASH/before   until the set is sealed, the encoded tree of that path as the run began
 //
 // The run keeps the directory locked, and then seals the set: it lists the changes in set.json. From
-// then on, the layers only supply the files' content.
+// then on, the layers only supply the files' content. A set of release 0.1.0 has neither workspace nor before.
 package changes
 
 import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
 // formatVersion is that of a set's directory.
@@ -36,19 +40,6 @@ const (
 	unchanged Kind = ""
 )
 
-// Type says what is at a path. The zero value is nothing.
-type Type string
-
-// The types.
-const (
-	File      Type = "file"
-	Directory Type = "dir"
-	Link      Type = "symlink"
-	Pipe      Type = "fifo"
-	// Other is a socket or a device, which can be deleted but not made.
-	Other Type = "other"
-)
-
 // An Entry is one path of a set.
 type Entry struct {
 	// Path is absolute, and has no link in its directories.
@@ -59,11 +50,13 @@ type Entry struct {
 	Base node `json:"base,omitzero"`
 	// Stale says that the host changed it while the run went on.
 	Stale bool `json:"stale,omitempty"`
+	// Links are the other names that the host's file has in the Roots. An apply does not reach those.
+	Links []rawtext.String `json:"links,omitempty"`
 }
 
 // A node describes a file of any Type. The zero value is no file.
 type node struct {
-	Type Type `json:"type"`
+	Type tree.Type `json:"type"`
 	// Mode has the twelve bits of chmod(2).
 	Mode uint32 `json:"mode"`
 	Size int64  `json:"size,omitempty"`
@@ -75,7 +68,7 @@ type node struct {
 func (e *Entry) path() string { return string(e.Path) }
 
 // Type is that of what the run left, or of what it deleted.
-func (e *Entry) Type() Type { return cmp.Or(e.Now.Type, e.Base.Type) }
+func (e *Entry) Type() tree.Type { return cmp.Or(e.Now.Type, e.Base.Type) }
 
 // A record is the content of set.json.
 type record struct {
@@ -83,9 +76,13 @@ type record struct {
 	Workspace rawtext.String `json:"workspace"`
 	Began     time.Time      `json:"began"`
 	// Roots are the paths that have a layer.
-	Roots        []rawtext.String `json:"roots"`
-	Restrictions restrictions     `json:"walls"`
-	Sealed       bool             `json:"sealed"`
+	Roots []rawtext.String `json:"roots"`
+	// Homes are the home directories among the Roots that Adopt has added.
+	Homes []rawtext.String `json:"homes,omitempty"`
+	// Scanned says that each layer was given the tree of its root.
+	Scanned      bool         `json:"scanned,omitempty"`
+	Restrictions restrictions `json:"walls"`
+	Sealed       bool         `json:"sealed"`
 	// Entries is sorted, with each directory before what it holds.
 	Entries []*Entry `json:"entries"`
 	// Applying is set from before the first step of an apply until after its last.
@@ -98,6 +95,29 @@ type restrictions struct {
 	Guarded   []rawtext.String `json:"guarded"`
 	Pins      []rawtext.String `json:"pins"`
 	Unguarded []rawtext.String `json:"unguarded"`
+}
+
+// isValid reports whether a record that could be parsed also makes sense.
+func (r *record) isValid() bool {
+	isBad := func(e *Entry) bool {
+		if e == nil || filepath.Clean(e.path()) != e.path() || r.rootOf(e.path()) == "" {
+			return true
+		}
+		return !slices.Contains([]Kind{Added, Changed, Deleted, Mode, unchanged}, e.Kind) ||
+			(e.Kind == Deleted) != (e.Now.Type == "")
+	}
+	return r.Version >= 1 && filepath.IsAbs(string(r.Workspace)) && !r.Began.IsZero() &&
+		!slices.ContainsFunc(r.Entries, isBad)
+}
+
+// rootOf returns the innermost of Roots that holds path.
+func (r *record) rootOf(path string) (root string) {
+	for _, candidate := range r.Roots {
+		if paths.Within(path, string(candidate)) && len(candidate) > len(root) {
+			root = string(candidate)
+		}
+	}
+	return root
 }
 
 // A journal lets the next apply complete one that was interrupted.

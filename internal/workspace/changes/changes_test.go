@@ -23,6 +23,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
 
@@ -33,14 +34,14 @@ func TestMain(m *testing.M) {
 	var left int
 	var id string
 	if _, err := fmt.Sscan(os.Getenv(killVariable), &left, &id); err == nil {
-		checkpoint = func() {
+		apply.Checkpoint = func() {
 			left--
 			if left < 0 {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 				select {}
 			}
 		}
-		if err := apply(id); err != nil {
+		if err := applySet(id); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -66,7 +67,7 @@ func withSet(id string, act func(*Set) error) error {
 	return act(s)
 }
 
-func apply(id string, named ...string) error {
+func applySet(id string, named ...string) error {
 	return withSet(id, func(s *Set) error {
 		entries, err := s.Select(named)
 		if err != nil {
@@ -77,8 +78,8 @@ func apply(id string, named ...string) error {
 	})
 }
 
-// tree describes all beneath dir. It opens up what is closed, and closes it again.
-func tree(t testhost.T, dir string) map[string]string {
+// describe lists all beneath dir. It opens up what is closed, and closes it again.
+func describe(t testhost.T, dir string) map[string]string {
 	found := map[string]string{}
 	var visit func(name string)
 	visit = func(name string) {
@@ -133,12 +134,12 @@ func prepare(t testhost.T, scripts ...string) string {
 }
 
 func review(t testhost.T, dir, script string) (id string) {
-	before := tree(t, dir)
+	before := describe(t, dir)
 	cmd := sandbox.Command("sh", "-c", script+"\ntrue")
 	cmd.Dir = dir
 	cmd.Policy.Files.Review = new(true)
 	testhost.Must(t, cmd.Run())
-	sameTrees(t, "under review", tree(t, dir), before)
+	sameTrees(t, "under review", describe(t, dir), before)
 	return cmd.Report.Changes
 }
 
@@ -187,16 +188,16 @@ func TestReviewAndApplyIsRunningDirectly(t *testing.T) {
 		if id := review(t, dir, script); id != "" {
 			part := rapid.SampledFrom([]string{"a", "b/a", ""}).Draw(t, "part")
 			if part != "" && !strings.Contains(script, "chmod 0") {
-				err := apply(id, filepath.Join(dir, part))
+				err := applySet(id, filepath.Join(dir, part))
 				if err != nil && !strings.Contains(err.Error(), "has no change at") {
 					t.Fatal(err)
 				}
 			}
-			if err := apply(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
+			if err := applySet(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
 				t.Fatal(err)
 			}
 		}
-		sameTrees(t, "applied", tree(t, dir), tree(t, direct))
+		sameTrees(t, "applied", describe(t, dir), describe(t, direct))
 	})
 	if heads, err := Pending(hostfs.Current("/").StateDir()); len(heads) > 0 || err != nil {
 		t.Errorf("left: %v, %v", heads, err)
@@ -229,7 +230,7 @@ func TestGitAppliesTheDiff(t *testing.T) {
 		if output, err := git.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s\n%s", err, output, &patch)
 		}
-		sameTrees(t, patch.String(), asGit(tree(t, dir)), asGit(tree(t, direct)))
+		sameTrees(t, patch.String(), asGit(describe(t, dir)), asGit(describe(t, direct)))
 	})
 }
 
@@ -242,7 +243,7 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 		chmod +x tool; ln -sfn tool link; mkfifo pipe; chmod u+w closed; echo z >closed/new; echo >>closed/f
 		chmod u-w closed; echo s >secret; chmod 0 secret todir/sub
 		git init -q --template= inner`
-	want := tree(t, prepare(t, start, script))
+	want := describe(t, prepare(t, start, script))
 	self, err := os.Executable()
 	testhost.Must(t, err)
 	for steps := 0; ; steps++ {
@@ -254,10 +255,10 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 		if killed != nil && victim.ProcessState.Exited() {
 			t.Fatalf("at step %d: %s", steps, output)
 		}
-		if err := apply(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
+		if err := applySet(id); err != nil && !strings.Contains(err.Error(), "there is no change set") {
 			t.Fatalf("after step %d: %v", steps, err)
 		}
-		sameTrees(t, fmt.Sprint("after step ", steps), tree(t, dir), want)
+		sameTrees(t, fmt.Sprint("after step ", steps), describe(t, dir), want)
 		if _, err := os.Lstat(filepath.Join(hostfs.Current("/").StateDir().ChangeSets(), id)); err == nil {
 			t.Fatalf("after step %d, the set is left", steps)
 		}
@@ -268,6 +269,31 @@ func TestAnApplyThatIsKilledAtAnyStepCanBeCompleted(t *testing.T) {
 			return
 		}
 	}
+}
+
+// The apply of release 0.1.0 was killed here: one file is in place, one waits, and a closed directory is open.
+func TestAHalfAppliedSetOfTheFirstFormatIsCompleted(t *testing.T) {
+	dir := prepare(t, "mkdir -m 755 closed; printf new >placed; chmod 644 placed")
+	key := func(path string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(path)))[:16] }
+	shell(t, dir, "printf n >closed/.cordon-0000abce-"+key(dir+"/closed/waiting"))
+	text := strings.ReplaceAll(`{"version":1,"workspace":"@","began":"2026-01-02T03:04:05Z","roots":["@"],
+		"walls":{"granted":["@"],"guarded":[],"pins":[],"unguarded":[]},"sealed":true,"entries":[
+		{"path":"@","now":{"type":"dir","mode":448},"base":{"type":"dir","mode":448}},
+		{"path":"@/closed","now":{"type":"dir","mode":365},"base":{"type":"dir","mode":365}},
+		{"path":"@/closed/waiting","kind":"added","now":{"type":"file","mode":420,"size":3}},
+		{"path":"@/gone","kind":"deleted","base":{"type":"file","mode":420,"stamp":"1 2 3"}},
+		{"path":"@/placed","kind":"added","now":{"type":"file","mode":420,"size":3}}],
+		"applying":{"paths":["@/closed/waiting","@/gone","@/placed"],"closed":[{"path":"@/closed","mode":365}]}}`,
+		"@", dir)
+	upper := filepath.Join(setDir("0000abce"), "layers", key(dir), "upper")
+	testhost.Must(t, os.MkdirAll(upper+"/closed", 0o700))
+	testhost.Must(t, os.WriteFile(setDir("0000abce")+"/set.json", []byte(text), 0o600))
+	shell(t, upper, "printf new >placed; printf new >closed/waiting")
+	testhost.Must(t, applySet("0000abce"))
+	sameTrees(t, "applied", describe(t, dir), map[string]string{
+		".": `drwx------ ""`, "closed": `dr-xr-xr-x ""`,
+		"closed/waiting": `-rw-r--r-- "new"`, "placed": `-rw-r--r-- "new"`,
+	})
 }
 
 // This is how the first format is on disk. Every later release must apply it.
@@ -283,6 +309,6 @@ func TestASetOfTheFirstFormatIsApplied(t *testing.T) {
 		{"path":"@/old","kind":"deleted","base":{"type":"dir","mode":493}}]}`, "@", dir)
 	testhost.Must(t, errors.Join(os.MkdirAll(upper, 0o700), os.WriteFile(upper+"/caf\xe9", []byte("new"), 0o600),
 		os.WriteFile(set+"/set.json", []byte(text), 0o600)))
-	testhost.Must(t, apply("0000abcd"))
-	sameTrees(t, "applied", tree(t, dir), map[string]string{".": `drwx------ ""`, "caf\xe9": `-rwxr-xr-x "new"`})
+	testhost.Must(t, applySet("0000abcd"))
+	sameTrees(t, "applied", describe(t, dir), map[string]string{".": `drwx------ ""`, "caf\xe9": `-rwxr-xr-x "new"`})
 }

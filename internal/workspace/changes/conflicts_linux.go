@@ -2,29 +2,52 @@ package changes
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
+
+// checkConflicts returns a conflictError for what the host has changed, unless that is to be overwritten.
+// begun holds the entries of an apply that was cut short.
+func (a *applier) checkConflicts(force bool, begun map[*Entry]bool) error {
+	conflicting, err := a.compareWithHost()
+	if err != nil || force {
+		return err
+	}
+	all := a.index()
+	var conflicts conflictError
+	for _, e := range conflicting {
+		if begun[e] && a.Applying.Forced {
+			continue
+		}
+		conflicts = append(conflicts, a.relative(e.path()))
+		for _, path := range hostAdditions(e, all) {
+			conflicts = append(conflicts, a.relative(path))
+		}
+	}
+	if len(conflicts) > 0 {
+		return conflicts
+	}
+	return nil
+}
 
 // compareWithHost fills in host and done. It returns the entries that conflict: those whose
 // files on the host are neither as they were nor as they are to be.
 func (a *applier) compareWithHost() (conflicts []*Entry, err error) {
-	a.host = map[string]node{}
+	a.host = map[string]*tree.Node{}
 	a.done = map[*Entry]bool{}
 	all := a.index()
 	for _, e := range a.chosen {
-		host, err := a.hostNode(e.path())
+		file, err := a.hostFile(e.path())
 		if err != nil {
 			return nil, err
 		}
-		a.host[e.path()] = host
+		a.host[e.path()] = file
+		host := nodeOf(file)
 		// A directory that the host has removed is not needed just to delete things in it.
 		unneeded := e.Kind == unchanged && host.Type == "" && !a.addsBeneath(e)
-		a.done[e] = unneeded || a.isDone(e, host)
+		a.done[e] = unneeded || a.isDone(e, file)
 		if !a.done[e] && !a.isUntouched(e, host, all) || a.modeConflicts(e, host) {
 			conflicts = append(conflicts, cmp.Or(all[e.path()], e))
 		}
@@ -32,19 +55,12 @@ func (a *applier) compareWithHost() (conflicts []*Entry, err error) {
 	return conflicts, nil
 }
 
-// hostNode describes what the host has at path. What lies behind a link does not count.
-func (a *applier) hostNode(path string) (node, error) {
-	if parent, known := a.host[paths.Parent(path)]; known && parent.Type != Directory {
-		return node{}, nil
+// hostFile describes what the host has at path. What lies behind a link does not count.
+func (a *applier) hostFile(path string) (*tree.Node, error) {
+	if parent, known := a.host[paths.Parent(path)]; known && !parent.Is(tree.Directory) && parent != unreachable {
+		return nil, nil
 	}
-	stat, err := lstat(path)
-	if hostfs.IsAbsent(err) {
-		return node{}, nil
-	}
-	if err != nil {
-		return node{}, err
-	}
-	return nodeOf(stat), nil
+	return onHost(path)
 }
 
 // modeConflicts reports whether the host has given a directory another mode than the run has.
@@ -53,10 +69,10 @@ func (a *applier) modeConflicts(e *Entry, host node) bool {
 	if a.Applying != nil {
 		return false
 	}
-	if e.Kind == unchanged || e.Now.Type != Directory || host.Type != Directory || host.Mode == e.Now.Mode {
+	if e.Kind == unchanged || e.Now.Type != tree.Directory || host.Type != tree.Directory || host.Mode == e.Now.Mode {
 		return false
 	}
-	return e.Stale || e.Base.Type != Directory || host.Mode != e.Base.Mode
+	return e.Stale || e.Base.Type != tree.Directory || host.Mode != e.Base.Mode
 }
 
 // hostAdditions returns what the host has added to a directory that e removes.
@@ -64,12 +80,7 @@ func hostAdditions(e *Entry, all entryIndex) (found []string) {
 	if !e.removesDir() {
 		return nil
 	}
-	dir, err := openRead(e.path())
-	if err != nil {
-		return nil // What cannot be listed makes the directory's removal fail.
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
+	names, _ := listNames(e.path()) // What cannot be listed makes the directory's removal fail.
 	for _, name := range slices.Sorted(slices.Values(names)) {
 		if path := e.path() + "/" + name; all[path] == nil {
 			found = append(found, path)
@@ -84,18 +95,22 @@ func (a *applier) addsBeneath(dir *Entry) bool {
 	})
 }
 
-func (a *applier) isDone(e *Entry, host node) bool {
-	if e.Now.Type == "" || e.Now.Type == Directory {
-		return host.Type == e.Now.Type
+func (a *applier) isDone(e *Entry, host *tree.Node) bool {
+	if e.Now.Type == "" || e.Now.Type == tree.Directory {
+		return nodeOf(host).Type == e.Now.Type
 	}
-	if host.Type != e.Now.Type || host.Mode != e.Now.Mode {
+	if !host.Is(e.Now.Type) || host.Mode != e.Now.Mode {
+		return false
+	}
+	upper, err := lstat(a.content(e.path()))
+	if err != nil {
 		return false
 	}
 	// An interrupted apply may have left a file that its mode makes unreadable. Its size and time identify it.
-	if upper, err := lstat(a.content(e.path())); err == nil && a.Applying != nil && host.Mode&0o400 == 0 {
-		return host.Size == upper.Size && strings.Fields(host.Stamp)[1] == fmt.Sprint(upper.Mtim.Nano())
+	if a.Applying != nil && host.Is(tree.File) && host.Mode&0o400 == 0 {
+		return host.Size == upper.Size && host.Modified == upper.Modified
 	}
-	return sameContent(e.path(), a.content(e.path()), host, e.Now)
+	return sameContent(e.path(), a.content(e.path()), host, upper)
 }
 
 func (a *applier) isUntouched(e *Entry, host node, all entryIndex) bool {
@@ -104,7 +119,7 @@ func (a *applier) isUntouched(e *Entry, host node, all entryIndex) bool {
 		return false
 	case host.Type == "" && a.Applying != nil && e.Base.Type != e.Now.Type:
 		return true // An interrupted apply removed it to make way.
-	case e.Base.Digest != "" && host.Type == File:
+	case e.Base.Digest != "" && host.Type == tree.File:
 		return e.Base.Digest == indexDigest(e.path(), e.path())
 	case !host.isUnchangedSince(e.Base):
 		return false

@@ -9,36 +9,41 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
-func typeOf(stat *unix.Stat_t) Type {
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFREG:
-		return File
-	case unix.S_IFDIR:
-		return Directory
-	case unix.S_IFLNK:
-		return Link
-	case unix.S_IFIFO:
-		return Pipe
+// unreachable stands for a path of the host's in a directory that cannot be entered. It is always a conflict.
+var unreachable = &tree.Node{Type: tree.Other, Closed: true}
+
+// onHost describes what the host has at path, which may be nothing or unreachable.
+func onHost(path string) (*tree.Node, error) {
+	n, err := lstat(path)
+	switch {
+	case hostfs.IsAbsent(err):
+		return nil, nil
+	case errors.Is(err, os.ErrPermission):
+		return unreachable, nil
 	default:
-		return Other
+		return n, err
 	}
 }
 
-func nodeOf(stat *unix.Stat_t) node {
-	n := node{Type: typeOf(stat), Mode: stat.Mode & 0o7777}
-	if n.Type == Directory {
+// nodeOf returns what a set stores of a file, which may be nil.
+func nodeOf(file *tree.Node) node {
+	if file == nil {
+		return node{}
+	}
+	n := node{Type: file.Type, Mode: file.Mode}
+	if n.Type == tree.Directory {
 		return n
 	}
-	n.Size = stat.Size
+	n.Size = file.Size
 	// The change time cannot be set back, but it also moves when another name of the file goes.
-	n.Stamp = fmt.Sprintf("%d %d", stat.Ino, stat.Mtim.Nano())
-	if stat.Nlink == 1 {
-		n.Stamp += fmt.Sprintf(" %d", stat.Ctim.Nano())
+	n.Stamp = fmt.Sprintf("%d %d", file.Inode, file.Modified)
+	if file.Links == 1 {
+		n.Stamp += fmt.Sprintf(" %d", file.Changed)
 	}
 	return n
 }
@@ -50,41 +55,27 @@ func (n node) isUnchangedSince(was node) bool {
 	}
 	// A stamp gains its change time when the file's other names go.
 	sameStamp := strings.HasPrefix(n.Stamp+" ", was.Stamp+" ")
-	return n.Type == Directory || n.Mode == was.Mode && n.Size == was.Size && sameStamp
-}
-
-// lstat returns a nil result with any error.
-func lstat(path string) (*unix.Stat_t, error) {
-	var stat unix.Stat_t
-	if err := unix.Lstat(path, &stat); err != nil {
-		return nil, &os.PathError{Op: "look at", Path: path, Err: err}
-	}
-	return &stat, nil
+	return n.Type == tree.Directory || n.Mode == was.Mode && n.Size == was.Size && sameStamp
 }
 
 // indexDigest returns the digest of the file at path if it is a git index, going by host, the path
 // that it has or will have on the host. Otherwise it returns "".
-func indexDigest(host, path string) string {
-	if filepath.Base(host) != "index" {
+func indexDigest(host, path string) (digest string) {
+	if filepath.Base(host) != "index" || !exists(filepath.Join(filepath.Dir(host), "HEAD")) {
 		return ""
 	}
-	if _, err := os.Lstat(filepath.Join(filepath.Dir(host), "HEAD")); err != nil {
-		return ""
-	}
-	return gitrepo.IndexDigest(path)
+	// A file that cannot be reached has no digest.
+	_ = shortened(path, func(short string) error {
+		digest = gitrepo.IndexDigest(short)
+		return nil
+	})
+	return digest
 }
 
-// sameContent compares the host's file with the run's. One that cannot be read differs.
-func sameContent(host, upper string, a, b node) bool {
-	switch {
-	case a.Type != b.Type:
-		return false
-	case a.Type == Link:
-		first, firstErr := os.Readlink(host)
-		second, err := os.Readlink(upper)
-		return firstErr == nil && err == nil && first == second
-	case a.Type != File:
-		return true
+// sameContent compares the host's file a with the run's file b. One that cannot be read differs.
+func sameContent(host, upper string, a, b *tree.Node) bool {
+	if a.Type != b.Type || a.Type != tree.File {
+		return a.Type == b.Type && a.Target == b.Target
 	}
 	if digest := indexDigest(host, host); digest != "" {
 		return digest == indexDigest(host, upper)
@@ -115,18 +106,4 @@ func sameBytes(a, b string) bool {
 			return atEnd(firstErr) && atEnd(secondErr)
 		}
 	}
-}
-
-// openRead follows no link at all, and waits for no pipe.
-func openRead(path string) (*os.File, error) {
-	return openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK)
-}
-
-func openNoLinks(path string, flags uint64) (*os.File, error) {
-	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
-	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(fd), path), nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -40,6 +41,7 @@ func Pending(stateDir state.Dir) (heads []Head, err error) {
 			head.Running = !s.Sealed
 		case err != nil:
 			head.Error = err.Error()
+			s.placeUnread(&head)
 		default:
 			s.Close()
 		}
@@ -49,12 +51,31 @@ func Pending(stateDir state.Dir) (heads []Head, err error) {
 	return heads, err
 }
 
-// Newest returns the id of the last set of the innermost workspace that holds dir, or "".
+// placeUnread fills in what the head of a set lacks because its record could not be read.
+func (s *Set) placeUnread(head *Head) {
+	text, _ := os.ReadFile(s.workspacePath()) // Without it, the workspace stays unknown.
+	if workspace, isWhole := strings.CutSuffix(string(text), "\n"); isWhole && filepath.IsAbs(workspace) {
+		head.Workspace = workspace
+	}
+	if !head.Began.IsZero() {
+		return
+	}
+	// The layers are made as the run begins. A set of unknown age counts as the newest.
+	head.Began = time.Now()
+	if info, err := os.Lstat(filepath.Join(string(s.dir), "layers")); err == nil {
+		head.Began = info.ModTime()
+	}
+}
+
+// Newest returns the id of the last set of the innermost workspace that holds dir, or "". A set that cannot be
+// opened counts too, even if its workspace is unknown, so that no older set is taken in its place.
 func Newest(stateDir state.Dir, dir string) (id string, err error) {
 	heads, err := Pending(stateDir)
 	workspace := ""
 	for _, head := range heads {
-		if paths.Within(dir, head.Workspace) && len(head.Workspace) >= len(workspace) {
+		if head.Workspace == "" {
+			id = head.ID
+		} else if paths.Within(dir, head.Workspace) && len(head.Workspace) >= len(workspace) {
 			id = head.ID
 			workspace = head.Workspace
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,13 +14,19 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
 // A Review is a set that a run is writing to.
 type Review struct{ set *Set }
 
-// Begin makes p's change set, with its empty layers.
+// Begin makes p's change set, with its empty layers and a description of the files that they will cover.
 func Begin(p *plan.Plan) (*Review, error) {
+	// This precedes the copy of a single file, so that a change between the two is a conflict.
+	trees, err := scanRoots(p)
+	if err != nil {
+		return nil, err
+	}
 	lock, err := state.LockNew(string(p.ChangeSet), state.IfFree)
 	if err != nil {
 		return nil, err
@@ -29,14 +36,14 @@ func Begin(p *plan.Plan) (*Review, error) {
 		s.Close()
 		return nil, fmt.Errorf("%s exists already; try again", s.dir)
 	}
-	if err := s.create(p); err != nil {
+	if err := s.create(p, trees); err != nil {
 		return nil, errors.Join(err, s.remove())
 	}
 	return &Review{set: s}, nil
 }
 
-// Adopt moves files from the directory from into the set, as if the run had written them to root. It comes last
-// before End, and from must be in the state directory.
+// Adopt moves files from the directory from into the set, as if the run had written them to the home root.
+// It comes last before End, and from must be in the state directory.
 func (r *Review) Adopt(root, from string, names []string) error {
 	s := r.set
 	info, err := os.Stat(root)
@@ -47,8 +54,15 @@ func (r *Review) Adopt(root, from string, names []string) error {
 	if err := os.MkdirAll(upper, 0o700); err != nil {
 		return err
 	}
-	s.Roots = append(s.Roots, rawtext.String(root))
-	s.Restrictions.Granted = append(s.Restrictions.Granted, rawtext.String(root))
+	if !slices.Contains(s.Roots, rawtext.String(root)) {
+		// The run began with none of these names, so it has not seen what the host has under one.
+		if err := s.saveBefore(root, new(tree.NodeOf(info))); err != nil {
+			return err
+		}
+		s.Roots = append(s.Roots, rawtext.String(root))
+		s.Homes = append(s.Homes, rawtext.String(root))
+		s.Restrictions.Granted = append(s.Restrictions.Granted, rawtext.String(root))
+	}
 	// The record comes first, so that a crash leaves no file that it does not lead to.
 	if err := errors.Join(s.save(false), os.Chmod(upper, info.Mode())); err != nil {
 		return err
@@ -65,17 +79,24 @@ func (r *Review) Adopt(root, from string, names []string) error {
 	return nil
 }
 
-func (s *Set) create(p *plan.Plan) error {
+func (s *Set) create(p *plan.Plan, trees map[string]*tree.Node) error {
 	s.record = record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Restrictions: restrictionsOf(p)}
+	s.Scanned = true
 	for _, rule := range p.Reviewed {
 		if err := s.makeLayer(rule.Path); err != nil {
+			return err
+		}
+		if err := s.saveBefore(rule.Path, trees[rule.Path]); err != nil {
 			return err
 		}
 		s.Roots = append(s.Roots, rawtext.String(rule.Path))
 	}
 	// The layers are older than this, so only what the run writes counts as recent.
 	s.Began = time.Now()
-	return s.save(false)
+	if err := s.save(false); err != nil {
+		return err
+	}
+	return os.WriteFile(s.workspacePath(), []byte(p.Workspace+"\n"), 0o600)
 }
 
 func restrictionsOf(p *plan.Plan) restrictions {
@@ -129,7 +150,7 @@ func copyFile(from, to string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	err = tree.Copy(target, source)
 	return errors.Join(err, target.Close())
 }
 

@@ -10,11 +10,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitedit"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
 const (
@@ -37,15 +38,19 @@ type sealer struct {
 	// modes holds the run's modes of the files that were made readable. It is keyed by inode, since
 	// a file may have several names.
 	modes map[uint64]uint32
-	// orphans are files that the run copied from the host, and that the host may have removed since.
-	orphans []*Entry
+	// trees holds the roots as the run began, once they are read.
+	trees map[string]*tree.Node
+	// lost holds the files that the host removed, and that the run deleted or moved.
+	lost map[fileVersion]bool
+	// linked holds the entries whose files on the host have other hard links.
+	linked []*Entry
 }
 
 // seal lists the changes. It looks only where the run wrote, and beneath what the run deleted.
 func (s *Set) seal() error {
 	// The keeper of a run that crashed has left its flags in git's index.
 	gitedit.Sweep(s.dir.Dir())
-	lister := sealer{Set: s, modes: map[uint64]uint32{}}
+	lister := sealer{Set: s, modes: map[uint64]uint32{}, trees: map[string]*tree.Node{}, lost: map[fileVersion]bool{}}
 	if err := lister.listEntries(); err != nil {
 		return err
 	}
@@ -58,7 +63,13 @@ func (s *Set) seal() error {
 		written = append(written, s.content(e.path()))
 	}
 	// The record is saved even if the content could not be flushed.
-	return errors.Join(flush(written), s.save(true))
+	if err := errors.Join(apply.Flush(written), s.save(true)); err != nil {
+		return err
+	}
+	for _, root := range rawtext.Convert[string](s.Roots) {
+		_ = os.Remove(s.beforePath(root)) // If this fails, the file goes with the set.
+	}
+	return nil
 }
 
 func (s *sealer) listEntries() error {
@@ -72,13 +83,8 @@ func (s *sealer) listEntries() error {
 			return err
 		}
 	}
-	// A file that the run renamed looks like an orphan, but leaves a deletion behind.
-	deletesFile := func(e *Entry) bool { return e.Kind == Deleted && e.Base.Type != "" && e.Base.Type != Directory }
-	if !slices.ContainsFunc(s.Entries, deletesFile) {
-		for _, e := range s.orphans {
-			e.Stale = true
-		}
-	}
+	s.markRevived()
+	s.findLinks()
 	slices.SortFunc(s.Entries, func(a, b *Entry) int { return strings.Compare(a.path(), b.path()) })
 	return nil
 }
@@ -97,26 +103,26 @@ func (s *sealer) readModes() {
 }
 
 // makeReadable makes a file in a layer readable, and returns the mode that the run gave it.
-func (s *sealer) makeReadable(upper string, stat *unix.Stat_t) (uint32, error) {
-	mode, known := s.modes[stat.Ino]
+func (s *sealer) makeReadable(upper string, file *tree.Node) (uint32, error) {
+	mode, known := s.modes[file.Inode]
 	if !known {
-		mode = stat.Mode & 0o7777
+		mode = file.Mode
 	}
 	var needed uint32
-	switch typeOf(stat) {
-	case File:
+	switch file.Type {
+	case tree.File:
 		needed = 0o400
-	case Directory:
+	case tree.Directory:
 		needed = 0o700
 	default:
 	}
-	if stat.Mode&needed == needed {
+	if file.Mode&needed == needed {
 		return mode, nil
 	}
-	if err := s.saveMode(savedMode{Inode: stat.Ino, Mode: mode}); err != nil {
+	if err := s.saveMode(savedMode{Inode: file.Inode, Mode: mode}); err != nil {
 		return 0, err
 	}
-	return mode, unix.Chmod(upper, mode|needed)
+	return mode, shortened(upper, func(short string) error { return unix.Chmod(short, mode|needed) })
 }
 
 func (s *sealer) saveMode(saved savedMode) error {
@@ -128,128 +134,126 @@ func (s *sealer) saveMode(saved savedMode) error {
 	return errors.Join(json.NewEncoder(file).Encode(saved), file.Close())
 }
 
-// isRecent reports whether a file has changed since the run began.
-func (s *Set) isRecent(stat *unix.Stat_t) bool { return stat.Ctim.Nano() > s.Began.UnixNano() }
-
-func (s *sealer) add(path string, kind Kind, now node, host *unix.Stat_t) *Entry {
-	e := &Entry{Path: rawtext.String(path), Kind: kind, Now: now}
+// add lists a path. now is what the run left there, and host what the host has. Either may be nil.
+func (s *sealer) add(path string, kind Kind, now, host *tree.Node) *Entry {
+	e := &Entry{Path: rawtext.String(path), Kind: kind, Now: nodeOf(now), Base: nodeOf(host)}
 	e.Now.Stamp = ""
 	if host != nil {
-		e.Base = nodeOf(host)
 		e.Base.Digest = indexDigest(path, path)
-		// A directory's time also moves when its entries change, and those are checked one by one.
-		// It counts only for a new mode, which may be the host's doing.
-		e.Stale = s.isRecent(host) && (e.Base.Type != Directory || kind == Mode)
+	}
+	e.Stale = kind != unchanged && s.isStale(e, host)
+	if partsLinks(e, host) {
+		s.linked = append(s.linked, e)
 	}
 	s.Entries = append(s.Entries, e)
 	return e
 }
 
-// visit compares the file upper, in a layer, with path on the host. onHost says that the host has a
+// visit compares the file upper, in a layer, with path on the host. mayExist says that the host may have a
 // directory above path, and hiding that the run has replaced that directory.
-func (s *sealer) visit(path, upper string, onHost, hiding bool) (err error) {
-	var host *unix.Stat_t
-	if onHost {
-		if host, err = lstat(path); err != nil && !hostfs.IsAbsent(err) {
+func (s *sealer) visit(path, upper string, mayExist, hiding bool) (err error) {
+	var host *tree.Node
+	if mayExist {
+		if host, err = onHost(path); err != nil {
 			return err
 		}
 	}
-	stat, err := lstat(upper)
+	now, err := lstat(upper)
 	if hostfs.IsAbsent(err) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	now := nodeOf(stat)
 	// That is the overlay's mark of a deletion, or a socket that nobody listens on.
-	if now.Type == Other {
+	if now.Type == tree.Other {
 		return s.deleted(path, host)
 	}
 	// A single file was copied at the start, and is unchanged if its copy is.
-	if s.rootOf(path) == path && now.Type == File && !s.isRecent(stat) {
+	if s.rootOf(path) == path && now.Type == tree.File && !s.isRecent(now) {
 		return nil
 	}
-	if now.Mode, err = s.makeReadable(upper, stat); err != nil {
+	if now.Mode, err = s.makeReadable(upper, now); err != nil {
 		return err
 	}
 	kind := kindOf(path, upper, host, now)
-	if now.Type == Directory {
-		return s.visitDir(s.add(path, kind, now, host), upper, hiding)
+	if now.Type == tree.Directory {
+		return s.visitDir(s.add(path, kind, now, host), host, upper, hiding)
 	}
 	if kind == unchanged {
 		return nil
 	}
-	e := s.add(path, kind, now, host)
-	if host == nil && !hiding && hasAttribute(upper, originAttribute) {
-		if parent, err := lstat(paths.Parent(path)); err != nil || s.isRecent(parent) {
-			s.orphans = append(s.orphans, e)
-		}
-	}
-	return s.deletedBeneath(e, nil)
+	return s.deletedBeneath(s.add(path, kind, now, host), nil)
 }
 
-func kindOf(path, upper string, host *unix.Stat_t, now node) Kind {
+func kindOf(path, upper string, host, now *tree.Node) Kind {
 	switch {
 	case host == nil:
 		return Added
-	case !sameContent(path, upper, nodeOf(host), now):
+	case !sameContent(path, upper, host, now):
 		return Changed
-	case nodeOf(host).Mode != now.Mode:
+	case host.Mode != now.Mode:
 		return Mode
 	default:
 		return unchanged
 	}
 }
 
-func hasAttribute(path, name string) bool {
-	_, err := unix.Lgetxattr(path, name, nil)
-	return err == nil
+// isCopiedUp reports whether a file in a layer began as the host's. The overlay marks none that had hard links.
+func isCopiedUp(upper string) bool {
+	_, found := attribute(upper, originAttribute)
+	return found
 }
 
 func isOpaque(dir string) bool {
-	value := make([]byte, 1)
-	n, err := unix.Lgetxattr(dir, opaqueAttribute, value)
-	return err == nil && n == 1 && value[0] == 'y'
+	value, _ := attribute(dir, opaqueAttribute)
+	return value == "y"
 }
 
-func (s *sealer) visitDir(e *Entry, upper string, hiding bool) error {
-	children, err := os.ReadDir(upper)
+func (s *sealer) visitDir(e *Entry, host *tree.Node, upper string, hiding bool) error {
+	names, err := listNames(upper)
 	if err != nil {
 		return err
 	}
 	countBefore := len(s.Entries)
 	present := map[string]bool{}
 	hiding = hiding || isOpaque(upper)
-	for _, child := range children {
-		present[child.Name()] = true
-		path := filepath.Join(e.path(), child.Name())
-		if err := s.visit(path, filepath.Join(upper, child.Name()), e.Base.Type == Directory, hiding); err != nil {
+	mayExist := host.Is(tree.Directory) || host == unreachable
+	for _, name := range names {
+		present[name] = true
+		if err := s.visit(tree.Join(e.path(), name), tree.Join(upper, name), mayExist, hiding); err != nil {
 			return err
 		}
 	}
 	if hiding {
 		err = s.deletedBeneath(e, present)
 	}
-	if e.Kind == unchanged && len(s.Entries) == countBefore {
+	if len(s.Entries) == countBefore && (e.Kind == unchanged || !hiding && s.isLeftAsItWas(e, host)) {
 		s.Entries = s.Entries[:countBefore-1] // The directory leads to no change.
 	}
 	return err
 }
 
-func (s *sealer) deleted(path string, host *unix.Stat_t) error {
+// isLeftAsItWas reports whether e is a directory that only the host has removed or replaced.
+func (s *sealer) isLeftAsItWas(e *Entry, host *tree.Node) bool {
+	was, _ := s.before(e.path())
+	return !host.Is(tree.Directory) && was.Is(tree.Directory) && was.Mode == e.Now.Mode
+}
+
+func (s *sealer) deleted(path string, host *tree.Node) error {
 	if host == nil {
+		s.noteLost(path)
 		return nil
 	}
-	return s.deletedBeneath(s.add(path, Deleted, node{}, host), nil)
+	return s.deletedBeneath(s.add(path, Deleted, nil, host), nil)
 }
 
 // deletedBeneath lists what the host has in e, if that was a directory, but for the names that stay.
 func (s *sealer) deletedBeneath(e *Entry, staying map[string]bool) error {
-	if e.Base.Type != Directory {
+	if e.Base.Type != tree.Directory {
 		return nil
 	}
-	children, err := os.ReadDir(e.path())
+	names, err := listNames(e.path())
 	// The run changed its mode in order to empty it. What it holds is unknown, so it will be a conflict.
 	if errors.Is(err, os.ErrPermission) {
 		e.Stale = true
@@ -258,12 +262,22 @@ func (s *sealer) deletedBeneath(e *Entry, staying map[string]bool) error {
 	if err != nil {
 		return err
 	}
-	for _, child := range children {
-		if staying[child.Name()] {
+	// What the host has removed from it meanwhile is lost.
+	if was, _ := s.before(e.path()); was != nil {
+		for _, child := range was.Children {
+			names = append(names, child.Name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if staying[name] {
 			continue
 		}
-		path := filepath.Join(e.path(), child.Name())
-		host, _ := lstat(path) // What cannot be reached stays unknown, and makes the directory a conflict.
+		path := tree.Join(e.path(), name)
+		host, err := onHost(path)
+		if err != nil {
+			return err
+		}
 		if err := s.deleted(path, host); err != nil {
 			return err
 		}

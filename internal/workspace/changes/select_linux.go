@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
 // An entryIndex holds a set's entries by path.
@@ -69,7 +70,9 @@ func (s *Set) Select(named []string) ([]*Entry, error) {
 }
 
 // removesDir reports whether e needs all that the host has beneath it to go.
-func (e *Entry) removesDir() bool { return e.Base.Type == Directory && e.Now.Type != Directory }
+func (e *Entry) removesDir() bool {
+	return e.Base.Type == tree.Directory && e.Now.Type != tree.Directory
+}
 
 // displaced returns the run's files that take the place of a directory in which one of entries would stay.
 func (s *Set) displaced(entries []*Entry) (files []*Entry) {
@@ -104,7 +107,7 @@ func (s *Set) drop(entries []*Entry) {
 	gone := map[*Entry]bool{}
 	for _, e := range entries {
 		// A directory stays while it leads to other changes.
-		if e.Kind == Mode && e.Now.Type == Directory {
+		if e.Kind == Mode && e.Now.Type == tree.Directory {
 			e.Kind = unchanged
 			e.Now.Mode = e.Base.Mode
 			e.Stale = false
@@ -141,8 +144,8 @@ func (s *Set) Discard(entries []*Entry, force bool) error {
 		return err
 	}
 	for _, e := range entries {
-		if e.Now.Type == File {
-			_ = os.Remove(s.content(e.path())) // If this fails, the file goes with the set.
+		if e.Now.Type == tree.File {
+			_ = shortened(s.content(e.path()), os.Remove) // If this fails, the file goes with the set.
 		}
 	}
 	return nil
@@ -170,7 +173,7 @@ func (r restrictions) guards() guards {
 
 // forbid reports whether e would replace a pinned path, or change one that is not writable.
 func (g guards) forbid(e *Entry) bool {
-	if g.pins[e.path()] && e.Kind != Mode && (e.Now.Type != Directory || e.Base.Type != "") {
+	if g.pins[e.path()] && e.Kind != Mode && (e.Now.Type != tree.Directory || e.Base.Type != "") {
 		return true
 	}
 	for path := range pathAndParents(e.path()) {

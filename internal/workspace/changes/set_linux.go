@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
@@ -35,8 +35,15 @@ func (s *Set) Changes() []*Entry {
 
 func (s *Set) recordPath() string { return filepath.Join(string(s.dir), "set.json") }
 
+// workspacePath names a file that exists only while the record should.
+func (s *Set) workspacePath() string { return filepath.Join(string(s.dir), "workspace") }
+
 func (s *Set) load() error {
 	data, err := os.ReadFile(s.recordPath())
+	// A run that is beginning may have written both files since.
+	if errors.Is(err, fs.ErrNotExist) && exists(s.workspacePath()) && !exists(s.recordPath()) {
+		return s.damaged()
+	}
 	if err != nil {
 		return err
 	}
@@ -45,11 +52,17 @@ func (s *Set) load() error {
 	if s.Version > formatVersion {
 		return fmt.Errorf("a newer cordon wrote the change set %s; upgrade to open it", s.ID())
 	}
-	if err != nil || s.Version < 1 || slices.Contains(s.Entries, nil) {
-		return fmt.Errorf("%s is damaged; what the run wrote is in the layers beside it, "+
-			"until you remove that folder", s.recordPath())
+	if err != nil || !s.isValid() {
+		return s.damaged()
 	}
 	return nil
+}
+
+// damaged forgets what was read of the record, and returns the error for that.
+func (s *Set) damaged() error {
+	s.record = record{}
+	return fmt.Errorf("%s is damaged; what the run wrote is in the layers beside it, until you remove that folder; "+
+		"to take another set, give its ID", s.recordPath())
 }
 
 // save replaces the record in one step. If durable, that outlasts a loss of power.
@@ -86,21 +99,33 @@ func (s *Set) saveOrRemove() error {
 
 // remove deletes the record first, since Pending clears away a directory that has none.
 func (s *Set) remove() error {
-	if err := os.Remove(s.recordPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	for _, path := range []string{s.workspacePath(), s.recordPath()} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	checkpoint()
+	apply.Checkpoint()
 	return state.RemoveAll(string(s.dir))
 }
 
-// rootOf returns the innermost of Roots that holds path.
-func (s *Set) rootOf(path string) (root string) {
-	for _, candidate := range s.Roots {
-		if paths.Within(path, string(candidate)) && len(candidate) > len(root) {
-			root = string(candidate)
+// Targets lists the paths at or beneath which an Apply may write. Those are the set's roots, but in the place of a
+// home directory the names at its top that hold changes. A path need not exist yet.
+func (s *Set) Targets() []string {
+	homes := rawtext.Convert[string](s.Homes)
+	// --write can name the user's home too.
+	if home, err := filepath.EvalSymlinks(os.Getenv("HOME")); err == nil {
+		homes = append(homes, home)
+	}
+	isHome := func(root string) bool { return slices.Contains(homes, root) }
+	targets := slices.DeleteFunc(rawtext.Convert[string](s.Roots), isHome)
+	for _, e := range s.Changes() {
+		if root := s.rootOf(e.path()); isHome(root) {
+			name, _, _ := strings.Cut(strings.TrimPrefix(e.path()[len(root):], "/"), "/")
+			targets = append(targets, filepath.Join(root, name))
 		}
 	}
-	return root
+	slices.Sort(targets)
+	return slices.Compact(targets)
 }
 
 // content returns where the run's file for a path lies.
@@ -162,40 +187,11 @@ func (s *Set) loadAndRecover() error {
 		return err
 	}
 	if err := s.seal(); err != nil {
-		return err
+		// The cause is not wrapped, since a missing file does not mean that the set is missing.
+		return fmt.Errorf("the change set %s cannot be listed: %s", s.ID(), err.Error())
 	}
 	if len(s.Changes()) == 0 {
 		return fs.ErrNotExist
-	}
-	return nil
-}
-
-// maxSyncs is how many files are flushed one by one. Past that, their file systems are.
-const maxSyncs = 200
-
-// flush makes files and directories outlast a loss of power. It passes over those that it cannot open.
-func flush(names []string) error {
-	flushed := map[uint64]bool{}
-	for _, name := range names {
-		stat, err := lstat(name)
-		if err != nil || flushed[stat.Dev] || typeOf(stat) != File && typeOf(stat) != Directory {
-			continue
-		}
-		fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		if err != nil {
-			continue
-		}
-		if len(names) > maxSyncs {
-			err = unix.Syncfs(fd)
-			flushed[stat.Dev] = true
-		} else {
-			err = unix.Fsync(fd)
-		}
-		unix.Close(fd)
-		// Some file systems cannot flush a directory.
-		if err != nil && !errors.Is(err, unix.EINVAL) {
-			return &os.PathError{Op: "flush", Path: name, Err: err}
-		}
 	}
 	return nil
 }

@@ -1,0 +1,73 @@
+package changes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+)
+
+// The overlay gives a file that the run writes a new inode, and leaves no sign of whether the run wrote
+// to the old one or replaced it. So the file's other hard links are named, and not updated.
+
+// maxLinks bounds the other names that an entry keeps.
+const maxLinks = 10
+
+type fileID struct{ device, inode uint64 }
+
+// partsLinks reports whether e rewrites a file of the host's that has other names.
+func partsLinks(e *Entry, host *tree.Node) bool {
+	return e.Now.Type == tree.File && host.Is(tree.File) && host.Links > 1
+}
+
+// findLinks fills in the Links of the linked entries.
+func (s *sealer) findLinks() {
+	if len(s.linked) == 0 {
+		return
+	}
+	names := map[fileID][]rawtext.String{}
+	for _, root := range rawtext.Convert[string](s.Roots) {
+		s.treeBefore(root).Walk(root, func(path string, n *tree.Node) {
+			id := fileID{device: n.Device, inode: n.Inode}
+			if n.Type == tree.File && n.Links > 1 && len(names[id]) <= maxLinks && s.rootOf(path) == root {
+				names[id] = append(names[id], rawtext.String(path))
+			}
+		})
+	}
+	for _, e := range s.linked {
+		if was, _ := s.before(e.path()); was != nil {
+			all := slices.Clone(names[fileID{device: was.Device, inode: was.Inode}])
+			e.Links = slices.DeleteFunc(all, func(name rawtext.String) bool { return name == e.Path })
+		}
+	}
+}
+
+// OtherLinks returns the other hard links of e's file on the host, as far as the set knows them, for the user to read.
+func (s *Set) OtherLinks(e *Entry) (names []string) {
+	for _, path := range rawtext.Convert[string](e.Links) {
+		names = append(names, s.relative(path))
+	}
+	return names
+}
+
+// partedLinks names the files that this apply parts from their other hard links, and those links.
+func (a *applier) partedLinks() string {
+	var parts []string
+	for _, e := range a.chosen {
+		if a.done[e] || !partsLinks(e, a.host[e.path()]) {
+			continue
+		}
+		part := shellword.Quote(a.relative(e.path()))
+		if others := a.OtherLinks(e); len(others) > 0 {
+			part += " (from " + shellword.Join(others) + ")"
+		}
+		parts = append(parts, part)
+	}
+	if len(parts) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(parts[:maxNamed], ", "), len(parts)-maxNamed)
+	}
+	return strings.Join(parts, ", ")
+}

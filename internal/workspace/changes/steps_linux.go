@@ -1,0 +1,98 @@
+package changes
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+)
+
+// steps returns what is left to do for the chosen entries.
+func (a *applier) steps(forced bool) (steps []apply.Step, err error) {
+	// firstNames holds a path for each file with several hard links, by its inode in the layer.
+	firstNames := map[uint64]string{}
+	for _, e := range a.chosen {
+		// A directory that is there may still lack its mode.
+		if a.done[e] && (e.Kind == unchanged || e.Now.Type != tree.Directory) {
+			continue
+		}
+		step, err := a.step(e)
+		if err != nil {
+			return nil, err
+		}
+		step.Recursive = forced
+		if step.Node != nil && step.Node.Links > 1 {
+			step.SameAs = firstNames[step.Node.Inode]
+			if step.SameAs == "" {
+				firstNames[step.Node.Inode] = step.Path
+			}
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
+}
+
+// step describes what the run left at e's path.
+func (s *Set) step(e *Entry) (apply.Step, error) {
+	step := apply.Step{Path: e.path()}
+	if e.Now.Type == "" {
+		return step, nil
+	}
+	if e.Now.Type == tree.Directory {
+		step.Node = &tree.Node{Type: tree.Directory, Mode: e.Now.Mode}
+		return step, nil
+	}
+	upper := s.content(e.path())
+	file, err := lstat(upper)
+	if err != nil && !hostfs.IsAbsent(err) {
+		return step, err
+	}
+	if !file.Is(e.Now.Type) || file.Size != e.Now.Size {
+		return step, fmt.Errorf("the change set has lost %s; `discard PATH` drops that change", upper)
+	}
+	file.Mode = e.Now.Mode
+	// Only a file that the run edited keeps its owner, where the caller may give it one.
+	if !isCopiedUp(upper) {
+		file.UID, file.GID = 0, 0
+	}
+	step.Node = file
+	step.Open = func() (*os.File, error) { return openRead(upper) }
+	step.Finish = func(to *os.File) {
+		// The host's file system may keep no attributes.
+		_ = shortened(upper, func(short string) error { return copyAttributes(short, int(to.Fd())) })
+		// A Node cannot ask for this time, which reproducible builds set.
+		if file.Modified == 0 {
+			_ = unix.Futimes(int(to.Fd()), make([]unix.Timeval, 2))
+		}
+	}
+	return step, nil
+}
+
+// copyAttributes copies as much as it can of a file's ACL and user attributes.
+func copyAttributes(upper string, to int) error {
+	const maxSize = 64 << 10
+	size, err := unix.Llistxattr(upper, nil)
+	if err != nil {
+		return err
+	}
+	names := make([]byte, size)
+	size, err = unix.Llistxattr(upper, names)
+	if err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(string(names[:min(size, len(names))]), "\x00") {
+		isUsers := strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, overlayAttributes)
+		if isUsers || name == "system.posix_acl_access" {
+			value := make([]byte, maxSize)
+			if n, err := unix.Lgetxattr(upper, name, value); err == nil {
+				_ = unix.Fsetxattr(to, name, value[:n], 0)
+			}
+		}
+	}
+	return nil
+}
