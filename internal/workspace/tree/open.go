@@ -18,6 +18,10 @@ func OpenDir(path string) (*os.Root, error) {
 	if paths.IsRoot(path) {
 		return os.OpenRoot(path)
 	}
+	dir := openDeep(path)
+	if dir != nil {
+		return dir, nil
+	}
 	parent, err := OpenDir(paths.Parent(path))
 	if errors.Is(err, fs.ErrPermission) {
 		// A directory such as /home may be entered, but not opened.
