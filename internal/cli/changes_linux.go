@@ -211,7 +211,7 @@ func printRows(rows []changeRow) error {
 			fmt.Fprintf(out, " (loose objects: %d)", count)
 		}
 		if len(row.Links) > 0 {
-			fmt.Fprintf(out, " (not its hard links: %s)", shellword.Join(row.Links))
+			fmt.Fprintf(out, " (hard links that stay as they are: %s)", shellword.Join(row.Links))
 		}
 		fmt.Fprintln(out)
 	}

@@ -67,13 +67,6 @@ func hold(t *testing.T, dir, script string) (id string) {
 
 func setDir(id string) string { return filepath.Join(hostfs.Current("/").StateDir().ChangeSets(), id) }
 
-func forceSet(id string) error {
-	return withSet(id, func(s *Set) error {
-		_, err := s.Apply(s.Changes(), Options{Host: hostfs.Current("/"), Force: true})
-		return err
-	})
-}
-
 func TestWhatTheHostDoesDuringARunIsAConflict(t *testing.T) {
 	const start = "mkdir d old empty; echo 1 >f; echo 22 >g; echo 333 >d/x; echo 4444 >old/y; ln -s f link"
 	for _, c := range []struct{ run, host, conflicts string }{
@@ -197,19 +190,27 @@ func TestAPathOfAnyLengthIsListedAppliedAndDiscarded(t *testing.T) {
 	if got := shell(t, dir, descend+"cat link; ls . closed"); got != "text\nmore\n.:\nclosed\nf\nlink\n\nclosed:\ng\n" {
 		t.Errorf("got %q", got)
 	}
+	// A link in the place of a deep directory leads nowhere.
+	id := hold(t, dir, descend+"chmod u+w closed; touch closed/new")
+	shell(t, dir, descend+"mv closed moved; ln -s moved closed")
+	if _, isConflict := errors.AsType[conflictError](applySet(id)); !isConflict {
+		t.Error("a link was followed")
+	}
 	testhost.Must(t, applySet(hold(t, dir, "chmod -R u+w .; rm -r 0*")))
 	if left := shell(t, dir, "ls -A"); left != "" {
 		t.Errorf("left: %s", left)
 	}
 }
 
-func TestAChangeInADirectoryThatTheHostKeepsClosedIsListed(t *testing.T) {
-	dir := prepare(t, "mkdir d; echo old >d/f; touch d/gone; chmod 0 d")
-	id := hold(t, dir, "chmod 700 d; echo new >d/f; rm d/gone; chmod 0 d")
-	if _, isConflict := errors.AsType[conflictError](applySet(id)); isConflict {
-		testhost.Must(t, forceSet(id))
-	}
-	sameTrees(t, "applied", describe(t, dir), describe(t, prepare(t, "mkdir d; echo new >d/f; chmod 0 d")))
+func TestChangesInADirectoryThatTheHostClosesAreListedAndDiscarded(t *testing.T) {
+	dir := prepare(t, "mkdir d; echo old >d/f; touch d/gone")
+	id := reviewWhile(t, dir, "echo new >d/f; rm d/gone", func() { shell(t, dir, "chmod 0 d") })
+	testhost.Must(t, withSet(id, func(s *Set) error {
+		if got := Summarise(s.Changes()); got != "1 changed, 1 deleted, 1 with a new mode" {
+			t.Errorf("got %s", got)
+		}
+		return s.Discard(s.Changes(), false)
+	}))
 }
 
 func TestASparseFileStaysSparse(t *testing.T) {
