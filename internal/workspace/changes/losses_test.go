@@ -105,6 +105,17 @@ func TestWhatTheHostDoesDuringARunIsAConflict(t *testing.T) {
 	}
 }
 
+func TestForceRemovesWhatTheHostHasAddedAndClosed(t *testing.T) {
+	dir := prepare(t, "mkdir d")
+	id := hold(t, dir, "rmdir d")
+	shell(t, dir, "mkdir -p d/\xff/in; touch d/\xff/in/f; chmod -R a-w d/\xff")
+	testhost.Must(t, withSet(id, func(s *Set) error {
+		_, err := s.Apply(s.Changes(), Options{Host: hostfs.Current("/"), Force: true})
+		return err
+	}))
+	sameTrees(t, "applied", describe(t, dir), describe(t, prepare(t)))
+}
+
 func TestADamagedScanHidesNoConflict(t *testing.T) {
 	dir := prepare(t, "mkdir d d/in old; echo 1 >f")
 	id := reviewWhile(t, dir, "sed -i s/1/2/ f; rm -r d/in", func() {
