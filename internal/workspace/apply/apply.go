@@ -151,7 +151,9 @@ func (j *Job) stageAll() error {
 		case step.Node != nil:
 			temporary := Temporary(j.ID, step.Path)
 			temporaries = append(temporaries, temporary)
-			err = j.at(step.Path, func(dir *os.Root, _ string) error { return j.stage(dir, filepath.Base(temporary), step) })
+			err = j.at(step.Path, func(dir *os.Root, _ string) error {
+				return j.stage(dir, filepath.Base(temporary), step)
+			})
 		}
 		if err != nil {
 			return err
