@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -130,41 +129,4 @@ func TestALongRunHoldsUpNoCache(t *testing.T) {
 	if layers, _ := filepath.Glob(p.home + "/.local/state/cordon/workspaces/*/caches/*/*"); len(layers) != 1 {
 		t.Errorf("the layers were not merged: %v", layers)
 	}
-}
-
-func TestLimitsReachTheCgroupAndLeaveNone(t *testing.T) {
-	p := newPlace(t)
-	if !hasCgroups() {
-		t.Skip("this user has no cgroup to make others in")
-	}
-	for victim := range 2 {
-		r := p.start(obey, "--cpus", "0.5")
-		pids := tree(t, r.Process.Pid)
-		membership, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pids[len(pids)-1]))
-		must(t, err)
-		name := filepath.Base(strings.Fields(string(membership))[0])
-		var quota []byte
-		for _, dir := range cgroupsOf(name) {
-			v1, _ := os.ReadFile(dir + "/cpu.cfs_quota_us")
-			v2, _ := os.ReadFile(dir + "/cpu.max")
-			quota = append(quota, append(v1, v2...)...)
-		}
-		if !strings.HasPrefix(string(quota), "50000") {
-			t.Errorf("the quota of %s is %q", name, quota)
-		}
-		if err := errors.Join(unix.Kill(pids[victim], unix.SIGKILL), r.Wait()); err == nil {
-			t.Error("cordon succeeded")
-		}
-		eventually(t, "the cgroup goes", func() bool { return len(cgroupsOf(name)) == 0 })
-	}
-}
-
-// hasCgroups reports whether this user can make a cgroup beside its own.
-func hasCgroups() bool {
-	membership, _ := os.ReadFile("/proc/self/cgroup")
-	_, own, _ := strings.Cut(string(membership), "0::")
-	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err == nil {
-		return unix.Access("/sys/fs/cgroup"+filepath.Dir(strings.TrimSpace(own)), unix.W_OK) == nil
-	}
-	return unix.Access("/sys/fs/cgroup/memory", unix.W_OK) == nil
 }

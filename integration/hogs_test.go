@@ -46,20 +46,19 @@ func TestAForkBombIsHeld(t *testing.T) {
 }
 
 func TestAMemoryHogIsHeld(t *testing.T) {
-	if !hasCgroups() {
-		t.Skip("this user has no cgroup to make others in")
-	}
+	needCgroups(t)
 	// As above: a hog without an end is for a guest.
 	source := "head -c 400M /dev/zero"
 	if os.Getenv(guestVariable) != "" {
 		source = "cat /dev/zero"
 	}
-	p := newPlace(t)
-	neighbour := p.start("echo ready; read -r _; echo alive")
-	hog := p.start("echo ready; "+source+" | tail >/dev/null", "--memory", "64MiB")
-	hog.finish(report.OOM, 137)
-	neighbour.stdin.Close()
-	if neighbour.line() != "alive" || neighbour.Wait() != nil {
-		t.Error("another sandbox suffered")
-	}
+	onEachBackend(t, func(t *testing.T, p place) {
+		neighbour := p.start("echo ready; read -r _; echo alive")
+		hog := p.start("echo ready; "+source+" | tail >/dev/null", "--memory", "64MiB")
+		hog.finish(report.OOM, 137)
+		neighbour.stdin.Close()
+		if neighbour.line() != "alive" || neighbour.Wait() != nil {
+			t.Error("another sandbox suffered")
+		}
+	})
 }

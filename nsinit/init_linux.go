@@ -28,13 +28,14 @@ const (
 // The goroutine must be locked to its thread. Landlock applies to that thread alone, so it starts every command.
 func Serve() error {
 	conn := private.Inherited()
+	defaults := newCommandDefaults()
 	if err := setUpPID1(); err != nil {
 		if sendErr := conn.Answer(err); sendErr != nil {
 			return err // The supervisor cannot report it, so main must.
 		}
 		return nil
 	}
-	_, err := serve(conn, &pid1{conn: conn})
+	_, err := serve(conn, &pid1{conn: conn, defaults: defaults}, defaults)
 	return err
 }
 
@@ -57,7 +58,8 @@ func setUpPID1() error {
 
 // pid1 is the confiner in namespaces. It restricts this process, and commands inherit that.
 type pid1 struct {
-	conn *private.Conn
+	conn     *private.Conn
+	defaults *commandDefaults
 	// restrictions are applied with the first command, since Landlock may have to allow its streams.
 	restrictions *private.Confine
 	restricted   bool
@@ -118,6 +120,12 @@ func (p *pid1) restrict(streams []*os.File) error {
 	if r == nil {
 		return errNoRestrictions
 	}
+	p.defaults.score = r.OOMScore
+	if r.DefaultPids > 0 {
+		if err := p.defaults.capProcesses(r.DefaultPids); err != nil {
+			return fmt.Errorf("cap the processes: %w", err)
+		}
+	}
 	if r.Pids > 0 {
 		if err := prepareForLimit(r); err != nil {
 			return fmt.Errorf("limit the processes: %w", err)
@@ -142,6 +150,8 @@ func (p *pid1) restrict(streams []*os.File) error {
 func (*pid1) startConfined(_ []*os.File, _ bool, start func() (int, error)) (int, error) {
 	return start() // This thread was restricted by prepare.
 }
+
+func (*pid1) cgroupProcs() []*os.File { return nil }
 
 func (*pid1) signalAll(number syscall.Signal) {
 	_ = unix.Kill(-1, number) // This fails only if no process is left.

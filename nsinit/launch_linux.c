@@ -32,9 +32,13 @@ static int place_files(int *files, int count)
 	return 0;
 }
 
-// execute runs in the child. It returns only on failure, with an errno or CORDON_BAD_FILTER.
+// execute runs in the child. It returns only on failure, with an errno or one of the codes above those.
 static int execute(const struct cordon_launch *launch, const sigset_t *mask)
 {
+	for (int i = 0; i < launch->cgroup_count; i++) {
+		if (write(launch->cgroups[i], "0", 1) < 0)
+			return CORDON_NO_CGROUP;
+	}
 	if (setpgid(0, 0) < 0)
 		return errno;
 	if (launch->foreground && tcsetpgrp(launch->terminal, getpid()) < 0)

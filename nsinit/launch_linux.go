@@ -6,6 +6,7 @@ import "C"
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"syscall"
 	"unsafe"
@@ -13,40 +14,57 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-var errBadFilter = errors.New("the kernel does not take the seccomp program")
+var (
+	errBadFilter = errors.New("the kernel does not take the seccomp program")
+	errNoCgroup  = errors.New("the kernel does not let the command join the cgroup that holds its limits")
+)
 
-// forkFiltered returns a forkFunc that loads a filter between fork and exec. The filter is the user's,
-// so on a thread of this process it could forbid the very calls that start a command.
-func forkFiltered(filter seccomp.Program) forkFunc {
+// forkWith returns a forkFunc that joins a cgroup and loads a filter between fork and exec. Either may be empty.
+// The filter is the user's, so on a thread of this process it could forbid the very calls that start a command.
+func forkWith(cgroupProcs []*os.File, filter seccomp.Program) forkFunc {
 	return func(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
-		launch, free := newLaunch(program, args, attributes)
+		launch, free := newLaunch(program, args, attributes, cgroupProcs)
 		defer free()
 		launch.filter = C.CBytes(filter.Raw())
 		defer C.free(launch.filter)
 		launch.filter_length = C.ushort(len(filter))
 		pid := int(C.cordon_spawn(launch))
-		switch {
-		case pid == -C.CORDON_BAD_FILTER:
-			return 0, errBadFilter
-		case pid < 0:
-			return 0, syscall.Errno(-pid)
-		default:
-			return pid, nil
+		if pid < 0 {
+			return 0, launchError(-pid)
 		}
+		return pid, nil
+	}
+}
+
+// launchError returns the error for one of cordon_start's codes.
+func launchError(code int) error {
+	switch code {
+	case C.CORDON_BAD_FILTER:
+		return errBadFilter
+	case C.CORDON_NO_CGROUP:
+		return errNoCgroup
+	default:
+		return syscall.Errno(code)
 	}
 }
 
 // newLaunch copies the arguments of a forkFunc to C's memory. It also returns the function that frees them.
-func newLaunch(program string, args []string, attributes *syscall.ProcAttr) (*C.struct_cordon_launch, func()) {
+func newLaunch(program string, args []string, attributes *syscall.ProcAttr, cgroupProcs []*os.File,
+) (*C.struct_cordon_launch, func()) {
 	// words holds the program, its arguments, a null, the environment, and a null.
 	words := cStrings(slices.Concat([]string{program}, args), attributes.Env)
 	files := cArray[C.int](len(attributes.Files))
 	for i, fd := range attributes.Files {
 		files[i] = C.int(fd)
 	}
+	cgroups := cArray[C.int](len(cgroupProcs) + 1) // C may give no memory for an empty array.
+	for i, file := range cgroupProcs {
+		cgroups[i] = C.int(file.Fd())
+	}
 	launch := &C.struct_cordon_launch{
 		program: words[0], argv: &words[1], envp: &words[len(args)+2],
 		files: &files[0], file_count: C.int(len(files)), terminal: C.int(attributes.Sys.Ctty),
+		cgroups: &cgroups[0], cgroup_count: C.int(len(cgroupProcs)),
 	}
 	if attributes.Sys.Foreground {
 		launch.foreground = 1
@@ -57,6 +75,7 @@ func newLaunch(program string, args []string, attributes *syscall.ProcAttr) (*C.
 		}
 		C.free(unsafe.Pointer(&words[0]))
 		C.free(unsafe.Pointer(&files[0]))
+		C.free(unsafe.Pointer(&cgroups[0]))
 	}
 }
 

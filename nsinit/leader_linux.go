@@ -21,14 +21,20 @@ type leader struct {
 	reports int
 }
 
-// start is syscall.ForkExec through a new leader.
-func (l *leader) start(program string, args []string, attributes *syscall.ProcAttr) (pid int, err error) {
+// fork returns a forkFunc that goes through a new leader. The leader stays outside the command's cgroup.
+func (l *leader) fork(cgroupProcs []*os.File) forkFunc {
+	return func(program string, args []string, attributes *syscall.ProcAttr) (int, error) {
+		launch, free := newLaunch(program, args, attributes, cgroupProcs)
+		defer free()
+		return l.start(launch)
+	}
+}
+
+func (l *leader) start(launch *C.struct_cordon_launch) (pid int, err error) {
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		return 0, err
 	}
-	launch, free := newLaunch(program, args, attributes)
-	defer free()
 	forked, err := C.cordon_lead(launch, C.int(pipe[1]))
 	unix.Close(pipe[1])
 	*l = leader{pid: int(forked), reports: pipe[0]}
@@ -46,7 +52,7 @@ func (l *leader) start(program string, args []string, attributes *syscall.ProcAt
 	if !reported {
 		return 0, os.ErrProcessDone
 	}
-	return 0, syscall.Errno(-pid)
+	return 0, launchError(-pid)
 }
 
 func (l *leader) wait() {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
@@ -24,13 +25,14 @@ import (
 // ReaperMain is Serve where there are no namespaces. This process is a subreaper on the host. Its main thread
 // stays outside Landlock, so it can clean up even after a supervisor that was killed.
 func ReaperMain() error {
-	r := &reaper{conn: private.Inherited()}
+	r := &reaper{conn: private.Inherited(), defaults: newCommandDefaults()}
 	if err := setUpReaper(); err != nil {
 		return r.conn.Answer(err)
 	}
 	private.Warm()
-	orderly, err := serve(r.conn, r)
+	orderly, err := serve(r.conn, r, r.defaults)
 	orphans.End()
+	r.removeCgroup()
 	if !orderly && len(r.userTerminal.Files) == 1 {
 		terminal.Rescue(r.userTerminal.Files[0], r.userTerminal.Terminal.Modes)
 	}
@@ -69,6 +71,10 @@ func closeOnExec() error {
 type reaper struct {
 	conn         *private.Conn
 	restrictions *private.ConfineReaper
+	defaults     *commandDefaults
+	// cgroup holds the commands, if there are limits. They join it through procs.
+	cgroup cgroup.Dirs
+	procs  []*os.File
 	// ruleset has no File if the commands are to run unconfined.
 	ruleset landlock.Draft
 	// thread is the restricted one, while it exists.
@@ -85,9 +91,17 @@ func (r *reaper) handle(m private.Message) error {
 		r.scratchDir = string(m.Scratch.Path)
 		return nil
 	case m.ConfineReaper != nil && r.restrictions == nil:
-		err := r.setRestrictions(m.ConfineReaper, m.Files)
-		// This fails if the supervisor is dead. Reading goes on, since its Scratch may still be in the socket.
-		_ = r.conn.Answer(err)
+		// The cgroup comes first, since the seccomp filter would cut this process off from systemd.
+		ready, err := r.makeCgroup(m.ConfineReaper)
+		if err == nil {
+			err = r.setRestrictions(m.ConfineReaper, m.Files)
+		}
+		// These fail if the supervisor is dead. Reading goes on, since its Scratch may still be in the socket.
+		if err != nil {
+			_ = r.conn.Answer(err)
+		} else {
+			_ = r.conn.Send(private.Message{Ready: ready})
+		}
 		return nil
 	case m.Terminal != nil:
 		r.userTerminal.CloseFiles()
@@ -114,6 +128,7 @@ func (r *reaper) setRestrictions(restrictions *private.ConfineReaper, files []*o
 		}
 	}
 	r.restrictions = restrictions
+	r.defaults.score = restrictions.OOMScore
 	return nil
 }
 

@@ -24,6 +24,8 @@ type confiner interface {
 	prepare(streams []*os.File, only bool) ([]*os.File, []reopenedFile, error)
 	// startConfined calls start on a thread that is under the sandbox's restrictions.
 	startConfined(streams []*os.File, only bool, start func() (pid int, err error)) (pid int, err error)
+	// cgroupProcs returns the files by which a command joins its cgroup, unless it inherits that.
+	cgroupProcs() []*os.File
 	// signalAll signals every process of the sandbox but this one.
 	signalAll(syscall.Signal)
 }
@@ -32,6 +34,7 @@ type confiner interface {
 type server struct {
 	conn     *private.Conn
 	confiner confiner
+	defaults *commandDefaults
 	// terminal is this session's controlling terminal, if the sandbox's only command has one.
 	terminal *os.File
 	// running holds, by pid, the commands that have not ended. Each leads a process group.
@@ -61,8 +64,11 @@ var (
 )
 
 // serve returns once its work is done, which is orderly, or the supervisor is gone, which is no error.
-func serve(conn *private.Conn, c confiner) (orderly bool, err error) {
-	s := &server{conn: conn, confiner: c, running: map[int]*command{}, draining: map[private.CommandID]drain{}}
+func serve(conn *private.Conn, c confiner, defaults *commandDefaults) (orderly bool, err error) {
+	s := &server{
+		conn: conn, confiner: c, defaults: defaults,
+		running: map[int]*command{}, draining: map[private.CommandID]drain{},
+	}
 	childEvents, err := watchChildren()
 	for err == nil {
 		err = s.handleNext(childEvents)
@@ -149,7 +155,7 @@ func (s *server) start(request *private.Start, files []*os.File) error {
 	ready := private.Message{Ready: &private.Ready{}}
 	var pid int
 	if request.Terminal == nil {
-		pid, err = s.launch(request, forkFor(request), streams, files[streamCount:], nil)
+		pid, err = s.launch(request, s.forkFor(request), streams, files[streamCount:], nil)
 	} else {
 		var master *os.File
 		pid, master, err = s.launchOnTerminal(c, request, streams, files[streamCount:])
@@ -170,9 +176,10 @@ func (s *server) start(request *private.Start, files []*os.File) error {
 	return s.conn.Send(ready)
 }
 
-func forkFor(request *private.Start) forkFunc {
-	if len(request.Filter) > 0 {
-		return forkFiltered(request.Filter)
+func (s *server) forkFor(request *private.Start) forkFunc {
+	procs := s.confiner.cgroupProcs()
+	if len(procs) > 0 || len(request.Filter) > 0 {
+		return forkWith(procs, request.Filter)
 	}
 	return syscall.ForkExec
 }
@@ -184,6 +191,8 @@ func (s *server) launch(request *private.Start, fork forkFunc, streams, inherite
 		restore := markOf(request.ID).setOnSelf()
 		defer restore()
 	}
+	restoreOwn := s.defaults.setOnSelf()
+	defer restoreOwn()
 	return s.confiner.startConfined(streams, request.Only, func() (int, error) {
 		return spawn(fork, request, slices.Concat(streams, inherited), tty)
 	})

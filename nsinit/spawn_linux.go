@@ -54,7 +54,7 @@ func spawn(fork forkFunc, request *private.Start, files []*os.File, terminal *os
 		switch {
 		case err == nil:
 			return pid, nil
-		case errors.Is(err, errBadFilter):
+		case errors.Is(err, errBadFilter), errors.Is(err, errNoCgroup):
 			return 0, err
 		case errors.Is(err, unix.ENOENT):
 			failure = private.Because(private.CauseNotFound, fmt.Errorf("%s: its interpreter was not found", program))

@@ -57,7 +57,7 @@ func TestSpawnFindsAProgramAsExecvpDoes(t *testing.T) {
 			Dir:  rawtext.String(dir),
 		}
 		// A fork from C must do as Go's does.
-		for _, fork := range []forkFunc{syscall.ForkExec, forkFiltered(nil)} {
+		for _, fork := range []forkFunc{syscall.ForkExec, forkWith(nil, nil)} {
 			pid, err := spawn(fork, request, []*os.File{os.Stdin, os.Stdout, os.Stderr}, nil)
 			var status unix.WaitStatus
 			if err == nil {

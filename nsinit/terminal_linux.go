@@ -20,7 +20,7 @@ func (s *server) launchOnTerminal(c *command, request *private.Start, files, inh
 	if err != nil {
 		return 0, nil, private.Because(private.CauseTerminal, err)
 	}
-	fork := forkFor(request)
+	fork := s.forkFor(request)
 	if request.Only {
 		// This process leads the session of a sandbox's only command.
 		s.terminal = slave
@@ -30,7 +30,7 @@ func (s *server) launchOnTerminal(c *command, request *private.Start, files, inh
 		}
 	} else {
 		// A session has one terminal, so each of many commands gets a leader of its own.
-		fork = c.leader.start
+		fork = c.leader.fork(s.confiner.cgroupProcs())
 		defer slave.Close()
 	}
 	pid, err = s.launch(request, fork, withTerminal(asked.Streams, slave, files), inherited, slave)

@@ -110,7 +110,7 @@ type Limits struct {
 	Pids Count `json:"pids,omitzero"`
 	// CPUs is how many processors' time the tree may use.
 	CPUs CPUs `json:"cpus,omitzero"`
-	// TmpSize bounds each private directory, such as /tmp. Zero means a quarter of
+	// TmpSize bounds all private directories together, such as /tmp. Zero means a quarter of
 	// the host's memory.
 	TmpSize Size `json:"tmp_size,omitzero"`
 }

@@ -12,6 +12,9 @@ const (
 	OptionPlaceholder = "x-cordon.placeholder"
 	// OptionMask marks a mount that hides its path, be that a file or a directory.
 	OptionMask = "x-cordon.mask"
+	// OptionShared has what is written to a tmpfs, an overlay or a text go to one tmpfs, with all the mounts that
+	// have this option and the same size. That size then bounds them together.
+	OptionShared = "x-cordon.shared"
 	// OptionCow overlays the source, and drops what is written.
 	OptionCow = "x-cordon.cow"
 	// OptionCache adds to OptionCow what earlier runs wrote.

@@ -174,7 +174,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureLimits, ID: "limits", Title: "limits on memory, processes and CPUs",
 		Container: always,
-		Landlock:  never("only --timeout binds"),
+		Landlock:  always,
 		Seatbelt:  never("only --timeout binds"),
 		MXC:       always,
 	},

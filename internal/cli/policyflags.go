@@ -79,7 +79,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		flags.Value("memory", "limit all processes to `SIZE` of memory, such as 2GiB", flags.Parsed(&p.Limits.Memory)),
 		flags.Value("pids", "limit them to `N` processes and threads", p.Limits.Pids.Parse),
 		flags.Value("cpus", "limit them to the time of `N` processors", p.Limits.CPUs.Parse),
-		flags.Value("tmp-size", "limit each private folder to `SIZE` (default: a quarter of the host's memory)",
+		flags.Value("tmp-size", "limit all private folders to `SIZE` (default: a quarter of the host's memory)",
 			flags.Parsed(&p.Limits.TmpSize)),
 		flags.Value("backend", "confine with `BACKEND`: auto (the default), container, landlock, seatbelt or mxc",
 			flags.Parsed(&p.Backend)),

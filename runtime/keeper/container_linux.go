@@ -36,6 +36,9 @@ func containerConfig(spec *specs.Spec) (*configs.Config, error) {
 	plain := spec.OCI()
 	plain.Root = &rspec.Root{Path: rootfsDir, Readonly: spec.Root.Readonly}
 	plain.Process.Cwd = "/"
+	if score := plain.Process.OOMScoreAdj; score != nil && *score > 0 {
+		plain.Process.OOMScoreAdj = nil // nsinit gives it to commands, and must outlive them.
+	}
 	plain.Linux = &linux
 	return specconv.CreateLibcontainerConfig(&specconv.CreateOpts{
 		Spec:            plain,

@@ -82,7 +82,7 @@ func (s *sandbox) answerGuard(request *private.Guard) private.Message {
 	case checkErr != nil:
 		return private.Message{Failed: private.Because(private.CauseOther, checkErr)}
 	}
-	checked := &private.Checked{SetAside: s.ended.SetAside, OOMKills: s.limits.OOMKills()}
+	checked := &private.Checked{SetAside: s.ended.SetAside, OOMKills: s.limits.Cgroup().OOMKills()}
 	checked.Git = s.checkouts.update(s.extension.Checkouts)
 	s.ended.SetAside = nil
 	return private.Message{Checked: checked}

@@ -46,15 +46,14 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 	logrus.Debug("step: the keeper has the spec")
 	s.spec = spec
 	s.extension = extensionOf(spec)
-	callerIsRoot := spec.Process.User.UID == 0
 	config, err := containerConfig(spec)
 	if err != nil {
 		return nil, err
 	}
 	// Package limits applies these, since libcontainer cannot fall back where there is no cgroup.
-	resources := *config.Cgroups.Resources
+	s.limits = limits.Prepare(config.Cgroups.Resources, request.Caller)
 	config.Cgroups.Resources = &cgroups.Resources{}
-	if !callerIsRoot {
+	if spec.Process.User.UID != 0 {
 		// No cgroup can be made there, and libcontainer need not look up the caller's own in each hierarchy.
 		config.Cgroups.Parent = "/"
 	}
@@ -67,7 +66,7 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 	if err != nil {
 		return nil, err
 	}
-	s.limits = limits.Apply(resources, pid, callerIsRoot)
+	s.limits.Apply(pid)
 	if len(s.limits.Unenforced) > 0 && !s.extension.BestEffort {
 		limit := s.limits.Unenforced[0]
 		err := fmt.Errorf("cannot enforce %s: %s; --best-effort runs without it", limit.Flag, limit.Why)
@@ -87,7 +86,8 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 	return &private.Ready{
 		Skipped:      rawtext.Convert[rawtext.String](s.view.Skipped),
 		Unenforced:   s.limits.Unenforced,
-		Cgroups:      s.limits.Cgroups(),
+		Cgroups:      s.limits.Cgroup(),
+		DefaultPids:  s.limits.DefaultPids,
 		PidsByRlimit: s.limits.ByRlimit,
 		Git:          gitNews,
 	}, nil
@@ -190,8 +190,8 @@ func (s *sandbox) tearDown() {
 	// No command is left to create such a file again, so this check is final.
 	note(s.setAsideAll())
 	if s.limits != nil {
-		s.ended.OOMKills = s.limits.OOMKills()
-		note(s.limits.Release())
+		s.ended.OOMKills = s.limits.Cgroup().OOMKills()
+		note(s.limits.Cgroup().Remove())
 	}
 	if s.view != nil {
 		if err := s.view.Release(); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/specs"
@@ -63,7 +64,7 @@ func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
 	if err != nil {
 		return err
 	}
-	up := &private.Up{Spec: encoded, Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
+	up := &private.Up{Spec: encoded, Caller: cgroup.ThisCaller(), Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
 	return k.conn.Send(private.Message{Up: up, Files: []*os.File{initSocket}})
 }
 

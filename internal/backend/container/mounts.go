@@ -70,7 +70,7 @@ func newMount(rule plan.Rule, fsType, source string, options ...string) rspec.Mo
 func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	switch {
 	case rule.HasText() && rule.Access.Writable():
-		return newMount(rule, specs.TypeText, rule.Text)
+		return newMount(rule, specs.TypeText, rule.Text, privateSize(p), specs.OptionShared)
 	case rule.HasText():
 		return newMount(rule, specs.TypeText, rule.Text, "ro")
 	case p.IsReviewed(rule) && rule.IsDir:
@@ -80,7 +80,7 @@ func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
 		mount.Source = p.ChangeSet.Upper(rule.Path)
 		return mount
 	case rule.Access == plan.Private:
-		return specs.Fresh("tmpfs", rule.Path, "nodev", privateMode(rule), privateSize(p))
+		return specs.Fresh("tmpfs", rule.Path, "nodev", privateMode(rule), privateSize(p), specs.OptionShared)
 	case rule.Access == plan.Cow, rule.Access == plan.Cache:
 		return overlay(rule, p)
 	case rule.Access == plan.OwnHome:
@@ -121,9 +121,10 @@ func privateSize(p *plan.Plan) string {
 func overlay(rule plan.Rule, p *plan.Plan) rspec.Mount {
 	switch {
 	case rule.Access != plan.Cache || p.State == "":
-		return newMount(rule, "overlay", rule.Path, specs.OptionCow, privateSize(p))
+		return newMount(rule, "overlay", rule.Path, specs.OptionCow, privateSize(p), specs.OptionShared)
 	case p.DiscardCache:
-		return newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache, privateSize(p))
+		return newMount(rule, "overlay", rule.Path,
+			specs.OptionCow, specs.OptionCache, privateSize(p), specs.OptionShared)
 	default:
 		return newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache, specs.OptionKeep)
 	}

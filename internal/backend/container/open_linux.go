@@ -133,17 +133,15 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 	if err != nil {
 		return err
 	}
-	s.cgroups = ready.Cgroups
+	s.cgroup = ready.Cgroups
 	s.info.Notices = gitNotices(ready.Git)
 	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
-	for _, limit := range ready.Unenforced {
-		gap := backend.Gap{Feature: plan.FeatureLimits, Reason: limit.Flag, Why: limit.Why}
-		s.info.Gaps = append(s.info.Gaps, gap)
-	}
+	s.info.Gaps = append(s.info.Gaps, session.LimitGaps(ready.Unenforced)...)
 	if !confine.Landlock.IsZero() {
 		s.info.LandlockABI = landlock.KernelABI()
 	}
 	confine.ByRlimit = ready.PidsByRlimit
+	confine.DefaultPids = ready.DefaultPids
 	s.Confine(private.Message{Confine: confine})
 	// nsinit may meet a refusal by the host, after which another backend must still be possible.
 	return s.Ready()
@@ -164,6 +162,9 @@ func compileRestrictions(spec *specs.Spec, listen bool) (*private.Confine, error
 	}
 	if r := spec.Linux.Resources; r != nil && r.Pids != nil && r.Pids.Limit != nil {
 		confine.Pids = *r.Pids.Limit
+	}
+	if score := spec.Process.OOMScoreAdj; score != nil {
+		confine.OOMScore = max(*score, 0) // libcontainer applies a lower one, to nsinit too.
 	}
 	profile := spec.Linux.Seccomp
 	if profile == nil {

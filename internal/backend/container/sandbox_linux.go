@@ -7,14 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/session"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -29,8 +27,8 @@ type sandbox struct {
 	*session.Session
 	keeper *keeper
 	info   backend.Info
-	// cgroups are removed by the keeper, or by Close if the keeper was killed.
-	cgroups []string
+	// cgroup is removed by the keeper, or by Close if the keeper was killed.
+	cgroup cgroup.Dirs
 	// state has the records of changes to git directories, which Close takes back if the keeper was killed.
 	state state.Dir
 	// skippedCaches are the default caches that could not be overlaid.
@@ -116,7 +114,7 @@ func (s *sandbox) Close() backend.Status {
 		s.Session.Close()
 	}
 	if ended == nil {
-		removeCgroups(s.cgroups)
+		_ = s.cgroup.Remove() // The keeper's death is what gets reported.
 		gitedit.Sweep(s.state)
 		return backend.Status{}
 	}
@@ -136,14 +134,4 @@ func setAsideNotices(moved []private.SetAside) []report.Notice {
 		notices = append(notices, notice.SetAside(string(file.Path), string(file.NewName)))
 	}
 	return notices
-}
-
-// removeCgroups cleans up after a keeper that was killed. It retries while the sandbox's processes die.
-func removeCgroups(dirs []string) {
-	deadline := time.Now().Add(5 * time.Second)
-	for _, dir := range dirs {
-		for errors.Is(unix.Rmdir(dir), unix.EBUSY) && time.Now().Before(deadline) {
-			time.Sleep(10 * time.Millisecond)
-		}
-	}
 }

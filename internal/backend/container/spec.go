@@ -6,6 +6,7 @@ import (
 
 	rspec "github.com/opencontainers/runtime-spec/specs-go"
 
+	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
@@ -31,6 +32,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	spec.Process.Args = args
 	spec.Process.Env = p.Environ(plan.Container)
 	spec.Process.Cwd = p.Dir
+	spec.Process.OOMScoreAdj = new(backend.CommandOOMScore)
 	spec.Process.Landlock = landlockSection(p)
 	spec.Cordon.ClosedDirs = p.Siblings
 	spec.Cordon.Pins = p.Pins
@@ -105,9 +107,6 @@ func supportedNames[S landlock.Set](set S, abi landlock.ABI) []string {
 	return landlock.Names(landlock.Supported(set, abi))
 }
 
-// cpuPeriod is the kernel's default, in microseconds.
-const cpuPeriod = 100_000
-
 func resources(limits plan.Limits) *rspec.LinuxResources {
 	r := &rspec.LinuxResources{}
 	if limits.Memory > 0 {
@@ -118,7 +117,7 @@ func resources(limits plan.Limits) *rspec.LinuxResources {
 		r.Pids = &rspec.LinuxPids{Limit: &limits.Pids}
 	}
 	if limits.CPUs > 0 {
-		r.CPU = &rspec.LinuxCPU{Quota: new(int64(limits.CPUs*cpuPeriod + 0.5)), Period: new(uint64(cpuPeriod))}
+		r.CPU = &rspec.LinuxCPU{Quota: new(backend.CPUQuota(limits)), Period: new(uint64(backend.CPUPeriod))}
 	}
 	if r.Memory == nil && r.Pids == nil && r.CPU == nil {
 		return nil

@@ -19,6 +19,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -42,6 +43,8 @@ type sandbox struct {
 	homeRules    plan.Rules
 	releaseStore func()
 	info         backend.Info
+	// cgroup holds the commands, if there are limits. The reaper removes it, or Close if the reaper was killed.
+	cgroup cgroup.Dirs
 	// unconfined says that no restriction is applied.
 	unconfined bool
 	// caches are the default caches, which variables move since nothing can be overlaid.
@@ -145,7 +148,10 @@ func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
 	}
 	rules.Ports = nil
 	_, err = rules.AddTo(draft)
-	return err
+	if err != nil {
+		return err
+	}
+	return s.awaitLimits(p)
 }
 
 // sendFilter has the reaper load the filter, while the draft is still being filled.
@@ -154,7 +160,10 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if err != nil {
 		return err
 	}
-	confine := &private.ConfineReaper{HandledFS: draft.HandledFS, ActAsOwner: p.ActsAsOwner()}
+	confine := &private.ConfineReaper{
+		HandledFS: draft.HandledFS, ActAsOwner: p.ActsAsOwner(),
+		OOMScore: backend.CommandOOMScore, Limits: limitsOf(p), Caller: cgroup.ThisCaller(),
+	}
 	if confine.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
 		return err
 	}
@@ -228,6 +237,7 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Statu
 	if s.unconfined {
 		return status, nil
 	}
+	status.OOMKills = s.cgroup.OOMKills()
 	if len(t.Renew) > 0 {
 		if err := s.home.Renew(p, s.info.Homes); err != nil {
 			return status, err
@@ -257,8 +267,10 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Statu
 	return status, nil
 }
 
-// Status has nothing to report, since this backend has no limits and sets nothing aside.
-func (*sandbox) Status() (backend.Status, error) { return backend.Status{}, nil }
+// Status has only OOM kills to report, since this backend sets nothing aside.
+func (s *sandbox) Status() (backend.Status, error) {
+	return backend.Status{OOMKills: s.cgroup.OOMKills()}, nil
+}
 
 func (s *sandbox) Info() backend.Info { return s.info }
 
@@ -276,8 +288,13 @@ func (s *sandbox) RestoreOnDeath(tty *os.File, modes []byte) {
 
 func (s *sandbox) Close() (status backend.Status) {
 	_ = s.conn.Send(private.Message{Down: &private.Down{}}) // It may have ended by itself.
-	if !<-s.cleanExit {
+	cleanExit := <-s.cleanExit
+	if cleanExit {
+		status = s.lastStatus()
+	} else {
 		orphans.EndSince(s.began)
+		status.OOMKills = s.cgroup.OOMKills()
+		_ = s.cgroup.Remove() // The reaper's death is what gets reported.
 		if err := state.RemoveAll(s.scratch); err != nil {
 			status.Notices = []report.Notice{notice.CleanupFailed(fmt.Errorf("the private folder is left: %w", err))}
 		}

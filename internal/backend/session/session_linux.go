@@ -23,6 +23,10 @@ var errLost = errors.New("the sandbox's first process ended before the command s
 type Session struct {
 	// Ready, after Confine, returns once nsinit can take commands.
 	Ready func() error
+	// Confined is nsinit's answer to Confine, once Ready has succeeded.
+	Confined *private.Ready
+	// Ended is the reaper's last message, if it sent one. It may be read once Done is closed.
+	Ended *private.Ended
 
 	conn *private.Conn
 	// answers carries nsinit's answer to each request, and is closed when nsinit is gone.
@@ -59,9 +63,11 @@ func (s *Session) Confine(restrictions private.Message) {
 		s.conn.Hangup()
 	}
 	s.Ready = sync.OnceValue(func() error {
-		if _, err := s.answer(); err != nil {
+		m, err := s.answer()
+		if err != nil {
 			return err
 		}
+		s.Confined = m.Ready
 		return sendErr
 	})
 }
@@ -239,6 +245,8 @@ func (s *Session) listen() {
 			s.deliver(m.Event)
 		case m.Listening != nil:
 			s.deliverListener(m)
+		case m.Ended != nil:
+			s.Ended = m.Ended
 		case m.Log != nil:
 			m.Log.Print("nsinit")
 		default:

@@ -126,6 +126,6 @@ func (e *Explanation) limits() (words []string) {
 	add(l.Memory > 0, units.BytesSize(float64(l.Memory))+" of memory")
 	add(l.Pids > 0, fmt.Sprintf("%d processes", l.Pids))
 	add(l.CPUs > 0, fmt.Sprintf("%g CPUs", l.CPUs))
-	add(l.TmpSize > 0, units.BytesSize(float64(l.TmpSize))+" in each private folder")
+	add(l.TmpSize > 0, units.BytesSize(float64(l.TmpSize))+" in all private folders")
 	return words
 }

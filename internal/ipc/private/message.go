@@ -67,24 +67,45 @@ func Warm() {
 // Up asks the keeper to build a sandbox. Its file is nsinit's socket. The
 // answer is Ready or Failed.
 type Up struct {
-	Spec json.RawMessage `json:"spec"`
+	Spec   json.RawMessage `json:"spec"`
+	Caller Caller          `json:"caller"`
 	// Debug asks for the keeper's log, as Log messages.
 	Debug bool `json:"debug,omitempty"`
 }
 
+// Caller says whose systemd to ask for a cgroup.
+type Caller struct {
+	UID        int    `json:"uid"`
+	RuntimeDir string `json:"runtime_dir"`
+}
+
+// Limits are those of a cgroup. Zero means none.
+type Limits struct {
+	// Memory and MemoryAndSwap are in bytes.
+	Memory        int64 `json:"memory,omitempty"`
+	MemoryAndSwap int64 `json:"memory_and_swap,omitempty"`
+	Pids          int64 `json:"pids,omitempty"`
+	// CPUQuota is how much of each CPUPeriod may be used. Both are in microseconds.
+	CPUQuota  int64  `json:"cpu_quota,omitempty"`
+	CPUPeriod uint64 `json:"cpu_period,omitempty"`
+}
+
 // Ready says that a request was carried out. In the answer to Start, its file is the master of the
 // command's terminal, if it has one. Every field but Mark belongs to the answer to Up.
+// The answer to ConfineReaper has Unenforced and Cgroups.
 type Ready struct {
 	// Skipped lists the optional overlays that failed.
 	Skipped []rawtext.String `json:"skipped,omitempty"`
 	// Unenforced names the limits that best effort left out.
 	Unenforced []UnenforcedLimit `json:"unenforced,omitempty"`
-	// Cgroups are the supervisor's to remove, should the keeper be killed.
+	// Cgroups are the supervisor's to remove, should the keeper or the reaper be killed.
 	Cgroups []string `json:"cgroups,omitempty"`
 	// Mark is the soft RLIMIT_LOCKS that tells a command's processes from others, unless it is the only command.
 	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.
 	PidsByRlimit bool `json:"pids_by_rlimit,omitempty"`
+	// DefaultPids is the cap on processes that applies since none was asked for, or 0.
+	DefaultPids uint64 `json:"default_pids,omitempty"`
 	// Git tells of the checkouts in which paths are denied.
 	Git GitNews `json:"git,omitzero"`
 }
@@ -123,7 +144,7 @@ type Checked struct {
 // Down asks the keeper to end the sandbox. The answer is Ended.
 type Down struct{}
 
-// Ended is the keeper's last message.
+// Ended is the keeper's last message, and that of a reaper that has a cgroup.
 type Ended struct {
 	OOMKills uint64     `json:"oom_kills,omitempty"`
 	SetAside []SetAside `json:"set_aside,omitempty"`
@@ -162,6 +183,9 @@ type Confine struct {
 	Pids     int64           `json:"pids,omitempty"`
 	ByRlimit bool            `json:"by_rlimit,omitempty"`
 	Seccomp  seccomp.Program `json:"seccomp"`
+	// DefaultPids caps the commands' RLIMIT_NPROC, and OOMScore is their oom_score_adj. Zero leaves either as it is.
+	DefaultPids uint64 `json:"default_pids,omitempty"`
+	OOMScore    int    `json:"oom_score,omitempty"`
 	// Watching is a filter with a listener, to try in Seccomp's place. A Listening message says how that went.
 	Watching seccomp.Program `json:"watching,omitempty"`
 }
@@ -179,6 +203,11 @@ type ConfineReaper struct {
 	Watching  seccomp.Program `json:"watching,omitempty"`
 	// ActAsOwner lets root keep the capabilities that it needs to work in another user's files.
 	ActAsOwner bool `json:"act_as_owner"`
+	// OOMScore is the commands' oom_score_adj, unless it is 0.
+	OOMScore int `json:"oom_score,omitempty"`
+	// Limits bind the commands, and not the reaper.
+	Limits Limits `json:"limits,omitzero"`
+	Caller Caller `json:"caller,omitzero"`
 }
 
 // CommandID tells the commands of one sandbox apart. The supervisor picks it.

@@ -28,7 +28,7 @@ func parse(m *configs.Mount) mount {
 		switch option {
 		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow,
 			specs.OptionCache, specs.OptionKeep, specs.OptionReview, specs.OptionLayered, specs.OptionHome,
-			specs.OptionWhiteout:
+			specs.OptionWhiteout, specs.OptionShared:
 			parsed.cordonOptions = append(parsed.cordonOptions, option)
 		default:
 			parsed.fsOptions = append(parsed.fsOptions, option)
@@ -149,7 +149,13 @@ func (v *View) mountTmpfs(m mount) error {
 	if building {
 		attributes &^= unix.MOUNT_ATTR_RDONLY // Later, seal sets it, once the mount points inside are made.
 	}
-	tree, err := newTmpfs(m.fsOptions, attributes)
+	var tree *os.File
+	var err error
+	if m.has(specs.OptionShared) {
+		tree, err = v.sharedTree(m)
+	} else {
+		tree, err = newTmpfs(m.fsOptions, attributes)
+	}
 	if err != nil {
 		return err
 	}
@@ -160,13 +166,20 @@ func (v *View) mountTmpfs(m mount) error {
 	if !building {
 		return tree.Close()
 	}
-	return v.addOwn(tree, m.restricts())
+	return v.addOwn(tree, m)
 }
 
 // addOwn takes over the root of a mount in which mount points may be made.
-func (v *View) addOwn(root *os.File, toSeal bool) error {
+func (v *View) addOwn(root *os.File, m mount) error {
 	stat, err := fstat(root)
-	v.own[stat.Dev] = ownMount{root: root, toSeal: toSeal, dirMode: stat.Mode & 0o755}
+	if _, known := v.own[stat.Dev]; known {
+		return errors.Join(err, root.Close()) // It is another directory of a shared tmpfs.
+	}
+	isTmpfs := m.Device == "tmpfs"
+	v.own[stat.Dev] = ownMount{
+		root: root, dirMode: stat.Mode & 0o755,
+		toSeal: isTmpfs && m.restricts(), isShared: isTmpfs && m.has(specs.OptionShared),
+	}
 	return err
 }
 

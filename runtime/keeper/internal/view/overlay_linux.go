@@ -152,7 +152,7 @@ func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err err
 			return lower, lease.Scratch(), nil
 		}
 	}
-	scratch, err = v.newScratch(m.fsOptions)
+	scratch, err = v.scratchFor(m)
 	return lower, scratch, err
 }
 
@@ -178,7 +178,7 @@ func (v *View) attachOverlay(m mount, data string) error {
 	if err := unix.Fstatfs(int(root.Fd()), &system); err != nil || system.Type != unix.OVERLAYFS_SUPER_MAGIC {
 		return errors.Join(errors.New("it was replaced while it was being mounted"), err, root.Close())
 	}
-	return v.addOwn(root, false)
+	return v.addOwn(root, m)
 }
 
 // newScratch makes a directory in the stage. With tmpfs options, such as a size, it gets a tmpfs of its own.
@@ -206,7 +206,7 @@ func (v *View) mountCopyOf(m mount, source *os.File, info fs.FileInfo) error {
 
 // mountCopy mounts a new file that holds content.
 func (v *View) mountCopy(m mount, content io.Reader, mode fs.FileMode) error {
-	dir, err := v.newScratch(m.fsOptions)
+	dir, err := v.scratchFor(m)
 	if err != nil {
 		return err
 	}

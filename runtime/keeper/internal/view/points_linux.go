@@ -89,6 +89,9 @@ func (v *View) create(name string, where createScope, add func(dir int, base str
 		return err
 	}
 	if mount, ours := v.own[stat.Dev]; ours {
+		if mount.isShared {
+			mount.dirMode = stat.Mode & 0o755
+		}
 		return add(int(dir.Fd()), path.Base(name), mount.dirMode)
 	}
 	if where == anywhere {

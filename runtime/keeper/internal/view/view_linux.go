@@ -30,6 +30,8 @@ type View struct {
 	// stage is the keeper's directory for what mounts are made from. It has scratchDirs such directories.
 	stage       string
 	scratchDirs int
+	// shared holds, by their options, the directories at which the shared tmpfs are mounted.
+	shared map[string]string
 	// own holds, by device number, the mounts made here whose files are not the host's. Missing
 	// mount points may be created in them. It is nil after Follow.
 	own map[uint64]ownMount
@@ -54,6 +56,8 @@ type ownMount struct {
 	toSeal bool
 	// dirMode is the mode of the directories that lead to a mount point.
 	dirMode uint32
+	// isShared marks a tmpfs whose mounts differ in mode. A new directory there takes its mode from its parent.
+	isShared bool
 }
 
 // New mounts a clone of the host's root at rootfs, which lies in stage.
@@ -62,7 +66,10 @@ func New(stage, rootfs string, readOnly bool) (*View, error) {
 	if err != nil {
 		return nil, private.Because(private.CauseNamespaces, fmt.Errorf("clone the host's root: %w", err))
 	}
-	return &View{root: root, stage: stage, own: map[uint64]ownMount{}, userNamespaces: map[string]*os.File{}}, nil
+	return &View{
+		root: root, stage: stage,
+		shared: map[string]string{}, own: map[uint64]ownMount{}, userNamespaces: map[string]*os.File{},
+	}, nil
 }
 
 func mountHostRoot(rootfs string, readOnly bool) (*os.File, error) {
