@@ -98,7 +98,7 @@ func TestLimitsReachTheCgroupAndLeaveNone(t *testing.T) {
 			if err := errors.Join(unix.Kill(pids[victim], unix.SIGKILL), r.Wait()); err == nil {
 				t.Error("cordon succeeded")
 			}
-			eventually(t, "the cgroup goes", func() bool {
+			eventually(t, fmt.Sprintf("%v go once process %d is killed", made, victim), func() bool {
 				return !slices.ContainsFunc(made, func(dir string) bool { return unix.Access(dir, unix.F_OK) == nil })
 			})
 		}

@@ -22,7 +22,7 @@ func (r *reaper) makeCgroup(request *private.ConfineReaper) (*private.Ready, err
 		return nil, fmt.Errorf("open the cgroup: %w", err)
 	}
 	r.procs = procs
-	return &private.Ready{Cgroups: r.cgroup, Unenforced: unenforced}, nil
+	return &private.Ready{Cgroups: r.cgroup, InScope: group.InScope, Unenforced: unenforced}, nil
 }
 
 func (r *reaper) cgroupProcs() []*os.File { return r.procs }

@@ -31,6 +31,9 @@ const remedy = "it needs a cgroup, which root has, and which a user's systemd de
 type Group struct {
 	// Dirs has a directory for each hierarchy, after Apply.
 	Dirs Dirs
+	// InScope says that systemd removes the cgroup if this process dies. No other process may then do so:
+	// systemd could miss a directory that goes while it walks the scope, and leave the rest.
+	InScope bool
 
 	parts map[string]cgroups.Resources
 	// scopeErr says why systemd gave no scope.
@@ -43,6 +46,7 @@ func Prepare(limits private.Limits, caller private.Caller) *Group {
 	g := &Group{parts: byFlag(limits)}
 	if len(g.parts) > 0 && caller.UID != 0 {
 		g.scopeErr = enterScope(caller)
+		g.InScope = g.scopeErr == nil
 	}
 	return g
 }

@@ -87,6 +87,7 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 		Skipped:      rawtext.Convert[rawtext.String](s.view.Skipped),
 		Unenforced:   s.limits.Unenforced,
 		Cgroups:      s.limits.Cgroup(),
+		InScope:      s.limits.InScope(),
 		DefaultPids:  s.limits.DefaultPids,
 		PidsByRlimit: s.limits.ByRlimit,
 		Git:          gitNews,

@@ -133,7 +133,9 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 	if err != nil {
 		return err
 	}
-	s.cgroup = ready.Cgroups
+	if !ready.InScope {
+		s.cgroup = ready.Cgroups
+	}
 	s.info.Notices = gitNotices(ready.Git)
 	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
 	s.info.Gaps = append(s.info.Gaps, session.LimitGaps(ready.Unenforced)...)

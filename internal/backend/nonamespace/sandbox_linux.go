@@ -43,7 +43,7 @@ type sandbox struct {
 	homeRules    plan.Rules
 	releaseStore func()
 	info         backend.Info
-	// cgroup holds the commands, if there are limits. The reaper removes it, or Close if the reaper was killed.
+	// cgroup holds the commands, if there are limits. If the reaper is killed, Close or systemd removes it.
 	cgroup cgroup.Dirs
 	// unconfined says that no restriction is applied.
 	unconfined bool
@@ -294,7 +294,9 @@ func (s *sandbox) Close() (status backend.Status) {
 	} else {
 		orphans.EndSince(s.began)
 		status.OOMKills = s.cgroup.OOMKills()
-		_ = s.cgroup.Remove() // The reaper's death is what gets reported.
+		if len(s.cgroup) > 0 && !s.Confined.InScope {
+			_ = s.cgroup.Remove() // The reaper's death is what gets reported.
+		}
 		if err := state.RemoveAll(s.scratch); err != nil {
 			status.Notices = []report.Notice{notice.CleanupFailed(fmt.Errorf("the private folder is left: %w", err))}
 		}

@@ -92,7 +92,7 @@ type Limits struct {
 
 // Ready says that a request was carried out. In the answer to Start, its file is the master of the
 // command's terminal, if it has one. Every field but Mark belongs to the answer to Up.
-// The answer to ConfineReaper has Unenforced and Cgroups.
+// The answer to ConfineReaper has Unenforced, Cgroups and InScope.
 type Ready struct {
 	// Skipped lists the optional overlays that failed.
 	Skipped []rawtext.String `json:"skipped,omitempty"`
@@ -100,6 +100,8 @@ type Ready struct {
 	Unenforced []UnenforcedLimit `json:"unenforced,omitempty"`
 	// Cgroups are the supervisor's to remove, should the keeper or the reaper be killed.
 	Cgroups []string `json:"cgroups,omitempty"`
+	// InScope says that systemd removes them instead.
+	InScope bool `json:"in_scope,omitempty"`
 	// Mark is the soft RLIMIT_LOCKS that tells a command's processes from others, unless it is the only command.
 	Mark uint64 `json:"mark,omitempty"`
 	// PidsByRlimit says that no cgroup counts the processes.

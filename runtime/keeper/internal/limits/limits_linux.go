@@ -72,3 +72,6 @@ func rlimitIsPerNamespace() bool {
 
 // Cgroup returns the directories of the sandbox's cgroup, if it has one.
 func (l *Limits) Cgroup() cgroup.Dirs { return l.group.Dirs }
+
+// InScope reports whether the cgroup lies in a scope of systemd's.
+func (l *Limits) InScope() bool { return l.group.InScope }
