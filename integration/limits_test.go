@@ -71,8 +71,9 @@ func TestOnlyCommandsAreTheOOMKillersFirstChoice(t *testing.T) {
 		if score := readProc(pids[last], "oom_score_adj"); score != "1000" {
 			t.Errorf("the command's score is %s", score)
 		}
+		differs := func(pid int) bool { return readProc(pid, "oom_score_adj") != own }
 		eventually(t, "cordon's processes have the caller's score", func() bool {
-			return !slices.ContainsFunc(pids[:last], func(pid int) bool { return readProc(pid, "oom_score_adj") != own })
+			return !slices.ContainsFunc(pids[:last], differs)
 		})
 		r.stdin.Close()
 		r.finish(report.Exited, 0)

@@ -85,7 +85,8 @@ func (g *Group) Apply(pid int) (unenforced []private.UnenforcedLimit) {
 			err = set(made, g.parts[flag])
 		}
 		if err != nil {
-			unenforced = append(unenforced, private.UnenforcedLimit{Flag: flag, Why: fmt.Sprintf("%s (%v)", remedy, err)})
+			why := fmt.Sprintf("%s (%v)", remedy, err)
+			unenforced = append(unenforced, private.UnenforcedLimit{Flag: flag, Why: why})
 		}
 	}
 	return unenforced
