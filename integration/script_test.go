@@ -36,6 +36,14 @@ func TestHome(t *testing.T) {
 	}
 }
 
+// TestHardLinks runs testdata/hardlinks in each backend, which $BACKEND names.
+func TestHardLinks(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"container", "landlock"} {
+		t.Run(name, func(t *testing.T) { runScripts(t, "testdata/hardlinks", "BACKEND="+name) })
+	}
+}
+
 func runScripts(t *testing.T, dir string, variables ...string) {
 	t.Helper()
 	t.Parallel()

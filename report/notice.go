@@ -71,6 +71,8 @@ const (
 	CodeStillGuarded Code = "still_guarded"
 	// CodeSetAside means that a file which would change what the host runs was renamed.
 	CodeSetAside Code = "set_aside"
+	// CodeLinksSeparated means that hard links to files outside the writable folders were replaced by copies.
+	CodeLinksSeparated Code = "links_separated"
 	// CodeCleanupFailed means that something of the sandbox could not be removed or kept.
 	CodeCleanupFailed Code = "cleanup_failed"
 	// CodeChangesHeld means that the run left a change set for review.

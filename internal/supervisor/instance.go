@@ -44,6 +44,7 @@ type Instance struct {
 	router *router.Router
 	// guards is nil unless the sandbox is named.
 	guards *guards
+	links  links
 	// services holds the function that closes each service, in the order of their opening.
 	services []func(*Recorder)
 
@@ -108,6 +109,10 @@ func open(
 		// If it is lost or torn, the next start is only slower.
 		_ = os.WriteFile(p.State.Store(p.Workspace).SearchMemo(), p.SearchMemo, 0o600)
 	}
+	if err := in.finishSeparating(rec); err != nil {
+		in.Close(rec)
+		return nil, orInterruption(ctx, err)
+	}
 	if err := in.startServices(r, inputs); err != nil {
 		in.Close(rec)
 		return nil, err
@@ -136,6 +141,7 @@ func (in *Instance) openSandbox(
 		if gaps, err = backend.Check(name, p); err != nil {
 			return nil, err
 		}
+		in.beginSeparating(ctx)
 		return p, beginReview()
 	})
 	return choice, gaps, err

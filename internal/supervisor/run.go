@@ -89,6 +89,9 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if prepared.leave != nil {
 			defer prepared.leave()
 		}
+		if err := in.separateAgain(ctx, rec); err != nil {
+			return err
+		}
 		return in.execute(ctx, c, prepared, denials, rec)
 	})
 }

@@ -4,7 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +27,7 @@ const (
 // reports one. It uses inotify, which has queued an event by the time that the changing call returns.
 type Watcher struct {
 	fd      int
+	limit   int
 	watches map[int]*watch
 	// known holds, by path, the watches that were set since Reset.
 	known   map[string]*watch
@@ -44,7 +48,16 @@ func New() *Watcher {
 	if err != nil {
 		fd = -1
 	}
-	return &Watcher{fd: fd, watches: map[int]*watch{}, known: map[string]*watch{}}
+	return &Watcher{fd: fd, limit: maxWatches, watches: map[int]*watch{}, known: map[string]*watch{}}
+}
+
+// NewLarge is New for a large tree. It may take a quarter of the user's allowance.
+func NewLarge() *Watcher {
+	w := New()
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // Without it, the usual limit stays.
+	allowance, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	w.limit = max(w.limit, allowance/4)
+	return w
 }
 
 // Close stops the watching. It takes the kernel some milliseconds.
@@ -64,6 +77,10 @@ func (w *Watcher) Reset(add func()) {
 	add()
 	w.changed = false
 }
+
+// AcceptNew keeps the files that were first named since Reset from counting as changed. It is for a caller
+// that named each before reading it, and that has not called Changed since.
+func (w *Watcher) AcceptNew() { w.changed = false }
 
 // Subdirs watches for the directories in dir, and for the entries with these names.
 func (w *Watcher) Subdirs(dir string, names ...string) {
@@ -111,7 +128,7 @@ func (w *Watcher) add(path string, mask uint32) *watch {
 		return found
 	}
 	id, err := unix.InotifyAddWatch(w.fd, path, mask|unix.IN_MASK_ADD|unix.IN_DONT_FOLLOW)
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) || len(w.watches) > maxWatches {
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.ENOMEM) || len(w.watches) > w.limit {
 		w.Close()
 		return nil
 	}
