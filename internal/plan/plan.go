@@ -51,6 +51,8 @@ type Plan struct {
 	Home string
 	// SearchMemo, if set, makes the next Resolve quicker once it is saved in the workspace's store.
 	SearchMemo []byte
+	// WithoutPackages, if set, is a directory in which the search met no node_modules and no virtual environment.
+	WithoutPackages string
 	// RunID names what is kept in State for this run alone.
 	RunID string
 	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.

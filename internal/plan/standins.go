@@ -40,6 +40,9 @@ func (r *resolver) searchProjectFiles() {
 // addStandIns shows the project's files without the keys that they hold.
 func (r *resolver) addStandIns() error {
 	r.plan.SearchMemo = r.projectFiles().Memo
+	if !r.projectFiles().HasPackages {
+		r.plan.WithoutPackages = r.projectFiles().Root
+	}
 	var gitDirs []string
 	for _, path := range r.projectFiles().Found {
 		if filepath.Base(path) != ".git" {

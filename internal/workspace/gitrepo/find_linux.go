@@ -24,7 +24,8 @@ func (d dirHandle) mayHoldDirs(name string) bool {
 	return unix.Fstatat(int(d), name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Nlink != 2
 }
 
-// list opens a directory, and names its subdirectories. It passes each name that starts with a dot to hidden.
+// list opens a directory, and names its subdirectories. It passes to hidden each name that starts with a dot,
+// or that marks packages.
 func (d dirHandle) list(name string, hidden func(name string)) (dirHandle, []string, error) {
 	fd, err := unix.Openat(int(d), name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -46,7 +47,7 @@ func (d dirHandle) parse(records []byte, subdirs []string, hidden func(name stri
 	const lengthAt, typeAt, nameAt = 16, 18, 19
 	for len(records) > 0 {
 		length := binary.NativeEndian.Uint16(records[lengthAt:])
-		if records[nameAt] == '.' {
+		if records[nameAt] == '.' || marksPackages(records[nameAt:length]) {
 			hidden(unix.ByteSliceToString(records[nameAt:length]))
 		}
 		if kind := records[typeAt]; kind == unix.DT_DIR || kind == unix.DT_UNKNOWN {

@@ -20,12 +20,13 @@ func (d dirHandle) probe(name string) error {
 
 func (dirHandle) mayHoldDirs(string) bool { return true }
 
-// list opens a directory, and names its subdirectories. It passes each name that starts with a dot to hidden.
+// list opens a directory, and names its subdirectories. It passes to hidden each name that starts with a dot,
+// or that marks packages.
 func (d dirHandle) list(name string, hidden func(name string)) (dir dirHandle, subdirs []string, err error) {
 	dir = dirHandle(filepath.Join(string(d), name))
 	entries, err := os.ReadDir(string(dir))
 	for _, entry := range entries {
-		if entry.Name()[0] == '.' {
+		if entry.Name()[0] == '.' || marksPackages([]byte(entry.Name())) {
 			hidden(entry.Name())
 		}
 		if entry.IsDir() {

@@ -15,7 +15,7 @@ const (
 	// minRemembered is the number of directories from which it pays to remember that they hold nothing.
 	minRemembered = 20
 	// memoHeader starts a memo, and has its format's version. Eight bytes follow for each directory.
-	memoHeader = "cordon search 1\n"
+	memoHeader = "cordon search 2\n"
 	// settleTime exceeds the tick of any file system's clock. A directory that changed since then could
 	// change again, and keep its time.
 	settleTime = 2 * time.Second
@@ -26,6 +26,8 @@ const (
 type HiddenSearch struct {
 	Root  string
 	Found []string
+	// HasPackages says that it came across a node_modules or a virtual environment.
+	HasPackages bool
 	// Empty holds directories in which nothing was found, and beneath which Find would not look either.
 	Empty map[string]bool
 	// Memo lets the next search for the same names skip the directories that held nothing, and have not
@@ -89,8 +91,12 @@ func (s *HiddenSearch) visit(path string, isLast bool) (next []string) {
 		return nil
 	}
 	foundBefore := len(s.Found)
+	hasPackages := false
 	dir, subdirs, err := currentDir.list(path, func(name string) {
-		if s.wanted(name) {
+		if name[0] != '.' {
+			hasPackages = true
+			s.HasPackages = true
+		} else if s.wanted(name) {
 			s.Found = append(s.Found, filepath.Join(path, name))
 		}
 	})
@@ -103,7 +109,7 @@ func (s *HiddenSearch) visit(path string, isLast bool) (next []string) {
 			next = append(next, path+string(filepath.Separator)+name)
 		}
 	}
-	if isSettled && len(next) == 0 && len(s.Found) == foundBefore {
+	if isSettled && len(next) == 0 && len(s.Found) == foundBefore && !hasPackages {
 		s.remembered[stamp] = true
 	}
 	return next

@@ -24,15 +24,16 @@ func TestAMemoHidesNoNewFile(t *testing.T) {
 	isEnv := func(name string) bool { return name == ".env" }
 	want := []string{add(".env"), add("a/b/1/.env")}
 	add("a/b/2/deeper/.env") // This lies too deep in so large a tree.
-	if fresh := FindHidden(root, isEnv, ""); !slices.Equal(fresh.Found, want) {
+	if fresh := FindHidden(root, isEnv, ""); !slices.Equal(fresh.Found, want) || fresh.HasPackages {
 		t.Fatalf("got %q", fresh.Found)
 	}
 
+	add("a/b/3/pyvenv.cfg")
 	time.Sleep(settleTime)
 	memo := string(FindHidden(root, isEnv, "").Memo)
 	want = append(want, add("a/b/7/.env"))
 	again := FindHidden(root, isEnv, memo)
-	if !slices.Equal(again.Found, want) || len(again.Empty) != maxListed-2 {
+	if !slices.Equal(again.Found, want) || len(again.Empty) != maxListed-3 || !again.HasPackages {
 		t.Errorf("got %q, and %d directories were skipped", again.Found, len(again.Empty))
 	}
 	if torn := FindHidden(root, isEnv, memo[:len(memo)/2+1]); !slices.Equal(torn.Found, want) {

@@ -118,7 +118,7 @@ func TestAMemoSkipsOnlyWhatHasNotChanged(t *testing.T) {
 		w.start()
 		m := loadMemo(w.plan)
 		m.checkHolders(newArea(w.plan), &watcher{})
-		files, _, err := scan(t.Context(), newArea(w.plan), m, &watcher{})
+		files, _, err := scan(t.Context(), newArea(w.plan), w.plan.Watch.Roots, m, &watcher{})
 		if err != nil || len(files) > 0 || m.isChanged {
 			t.Errorf("an unchanged tree was listed again: %v, %v", files, err)
 		}

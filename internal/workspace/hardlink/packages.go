@@ -2,6 +2,7 @@ package hardlink
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -10,7 +11,8 @@ import (
 // Packages separates the files in one sandbox's package directories, which are those called node_modules
 // and the virtual environments. The zero value is ready to use.
 type Packages struct {
-	// Watch makes a call of Separate nearly free if nothing has changed since the last. Close must follow.
+	// Watch is for a sandbox that calls Separate before each of many commands. A call is then nearly free
+	// if nothing has changed since the last. Close must follow.
 	Watch bool
 
 	mu   sync.Mutex
@@ -29,7 +31,8 @@ func (s *Packages) Separate(ctx context.Context, p *plan.Plan) (copied Copied, e
 		s.plan = p
 		s.area = newArea(p)
 	}
-	if len(s.area.roots) == 0 {
+	roots := s.rootsToScan()
+	if len(roots) == 0 {
 		return Copied{}, nil
 	}
 	isCurrent := s.memo != nil && s.memo.areaKey == s.area.key
@@ -45,16 +48,23 @@ func (s *Packages) Separate(ctx context.Context, p *plan.Plan) (copied Copied, e
 	if s.Watch {
 		s.watcher.start()
 	}
-	copied, err = s.scanAndSeparate(ctx)
+	copied, err = s.scanAndSeparate(ctx, roots)
 	if err != nil {
 		s.memo = nil
 	}
 	return copied, err
 }
 
-func (s *Packages) scanAndSeparate(ctx context.Context) (Copied, error) {
+// rootsToScan leaves out the root that the Plan's own search has just covered, unless later changes matter too.
+func (s *Packages) rootsToScan() []string {
+	return slices.DeleteFunc(slices.Clone(s.area.roots), func(root string) bool {
+		return !s.Watch && root == s.plan.WithoutPackages && !liesInPackages(root)
+	})
+}
+
+func (s *Packages) scanAndSeparate(ctx context.Context, roots []string) (Copied, error) {
 	s.memo.checkHolders(s.area, &s.watcher)
-	files, visited, err := scan(ctx, s.area, s.memo, &s.watcher)
+	files, visited, err := scan(ctx, s.area, roots, s.memo, &s.watcher)
 	if err != nil {
 		return Copied{}, err
 	}

@@ -45,10 +45,13 @@ type visit struct {
 	top *visit
 }
 
-// scan brings m up to date. It returns the files that it found in changed directories, and the number of all.
-func scan(ctx context.Context, area *area, m *memo, w *watcher) (files []File, visited int, err error) {
+// scan brings m up to date. It returns the files that it found in changed directories, and how many directories
+// it looked at.
+func scan(
+	ctx context.Context, area *area, roots []string, m *memo, w *watcher,
+) (files []File, visited int, err error) {
 	s := &scanner{area: area, watcher: w, settled: settledBefore(), memo: m}
-	for _, root := range area.roots {
+	for _, root := range roots {
 		count, err := s.scanRoot(ctx, root)
 		if err != nil {
 			return nil, 0, err
