@@ -136,7 +136,8 @@ func TestADamagedMemoIsEmpty(t *testing.T) {
 	m := newMemo()
 	m.areaKey = 1
 	m.holders["/ws/src"] = 2
-	m.root("/ws").subdirs = []*dir{{name: "env", stamp: 3, isVenv: true, hasLinks: true, sample: "a", subdirs: []*dir{}}}
+	env := &dir{name: "env", stamp: 3, isVenv: true, hasLinks: true, sample: "a", subdirs: []*dir{}}
+	m.root("/ws").subdirs = []*dir{env}
 	data := m.encode()
 	if got := decodeMemo(data); !reflect.DeepEqual(got, m) {
 		t.Fatalf("got %+v", got)
