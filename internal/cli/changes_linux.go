@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,22 +10,23 @@ import (
 	"slices"
 	"text/tabwriter"
 	"time"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/base/shellword"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
-	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
-	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
+	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
+	"github.com/cordon-sandbox/cordon/policy"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A changesAction acts on the chosen changes of a set.
@@ -154,94 +155,63 @@ func (o *changesOptions) noSet(subcommand, dir string) error {
 	}
 }
 
-type changeRow struct {
-	// Path starts at the workspace, or else is absolute.
-	Path   string       `json:"path"`
-	Change changes.Kind `json:"change"`
-	Type   tree.Type    `json:"type"`
-	// Escaped keeps every byte of a path that is not UTF-8.
-	Escaped rawtext.String `json:"escaped_path,omitempty"`
-	// Links are the file's other hard links, which an apply leaves as they are.
-	Links []string `json:"other_links,omitempty"`
-}
-
 func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
 	rows := []changeRow{}
 	for _, e := range entries {
-		row := changeRow{Path: changes.Relative(string(e.Path), string(s.Workspace)), Change: e.Kind, Type: e.Type()}
+		row := newChangeRow(changes.Relative(string(e.Path), string(s.Workspace)), string(e.Kind), e.Type())
 		row.Links = s.OtherLinks(e)
-		if !utf8.ValidString(row.Path) {
-			row.Escaped = rawtext.String(row.Path)
-		}
 		rows = append(rows, row)
 	}
 	if o.asJSON {
 		return ui.PrintJSON(rows, "  ")
 	}
-	return printRows(rows)
-}
-
-// printRows gives one line to a repository's loose objects, of which each commit adds several.
-func printRows(rows []changeRow) error {
-	var lines []changeRow
-	type group struct {
-		store  string
-		change changes.Kind
-	}
-	objects := map[group]int{}
-	for _, row := range rows {
-		switch store, isObject := unidiff.ObjectStore(row.Path, row.Type); {
-		case isObject && row.Type == tree.File:
-			row = changeRow{Path: store, Change: row.Change}
-			objects[group{store, row.Change}]++
-			if objects[group{store, row.Change}] > 1 {
-				continue
-			}
-		case isObject && row.Change != changes.Mode:
-			continue
-		case row.Type == tree.Directory:
-			row.Path += "/"
-		}
-		lines = append(lines, row)
-	}
-	out := bufio.NewWriter(os.Stdout)
-	for _, row := range lines {
-		fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path))
-		if count := objects[group{row.Path, row.Change}]; count > 0 && row.Type == "" {
-			fmt.Fprintf(out, " (loose objects: %d)", count)
-		}
-		if len(row.Links) > 0 {
-			fmt.Fprintf(out, " (hard links that stay as they are: %s)", shellword.Join(row.Links))
-		}
-		fmt.Fprintln(out)
-	}
-	return out.Flush()
+	return printChangeRows(rows)
 }
 
 func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
-	options := changes.Options{Host: hostfs.Current(string(s.Workspace)), Force: o.force}
-	shown := false
-	if terminal.Is(os.Stderr) {
-		// An apply that is over in a moment shows no progress.
-		next := time.Now().Add(300 * time.Millisecond)
-		options.Progress = func(done, total int) {
-			if now := time.Now(); now.After(next) {
-				next = now.Add(100 * time.Millisecond)
-				shown = true
-				fmt.Fprintf(os.Stderr, "\rcordon: applying, %d%%", 100*done/total)
-			}
-		}
-	}
-	notices, err := s.Apply(entries, options)
-	if shown {
-		fmt.Fprint(os.Stderr, "\r\x1b[K")
-	}
+	host := hostfs.Current(string(s.Workspace))
+	end := keepRestorePoint(s, host)
+	progress := ui.NewProgress("applying", 300*time.Millisecond)
+	notices, err := s.Apply(entries, changes.Options{
+		Host: host, Force: o.force, Progress: func(done, total int) { progress.Show(int64(done), int64(total)) },
+	})
+	progress.Show(0, 0)
+	end(err == nil)
 	ui.Show(false, notices...)
 	if err != nil {
 		return err
 	}
 	ui.Say(receipt("applied", s))
 	return nil
+}
+
+// keepRestorePoint makes an apply a run that can be undone. The function that it returns records that.
+func keepRestorePoint(s *changes.Set, host hostfs.Host) (end func(succeeded bool)) {
+	workspace := string(s.Workspace)
+	asked, _ := input.UserPolicy(workspace, host) // A damaged policy file is no reason to hold back the user's work.
+	if policy.On(asked.Undo.Disable) {
+		return func(bool) {}
+	}
+	covered := plan.UndoWithin(asked.Undo)
+	covered.Roots, covered.Skip = s.Targets(), []string{string(host.StateDir())}
+	progress := ui.NewProgress("keeping a restore point", time.Second)
+	point, notices, err := undo.StoreIn(host.StateDir()).Begin(context.Background(), undo.ScopeOf(workspace, covered),
+		undo.Options{Command: []string{"cordon", "changes", "apply", s.ID()}, Progress: progress.Show})
+	progress.Show(0, 0)
+	if err != nil {
+		ui.Show(false, notice.NoRestorePoint(err))
+		return func(bool) {}
+	}
+	ui.Show(false, notices...)
+	return func(succeeded bool) {
+		status := report.StatusSetupFailed
+		if succeeded {
+			status = 0
+		}
+		if _, err := point.End(context.Background(), undo.Ending{Status: &status}); err != nil {
+			ui.Show(false, notice.RunNotRecorded(err))
+		}
+	}
 }
 
 func (o *changesOptions) discard(s *changes.Set, entries []*changes.Entry) error {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -194,56 +193,12 @@ func commandOf(r *undo.Run) string {
 	return line
 }
 
-// A pathRow is one change, as `log ID --json` prints it.
-type pathRow struct {
-	// Path starts at the workspace, or else is absolute.
-	Path   string    `json:"path"`
-	Change string    `json:"change"`
-	Type   tree.Type `json:"type"`
-	// Escaped keeps every byte of a path that is not UTF-8.
-	Escaped rawtext.String `json:"escaped_path,omitempty"`
-}
-
-func (h history) rows(list []tree.Change) []pathRow {
-	rows := []pathRow{}
+func (h history) rows(list []tree.Change) []changeRow {
+	rows := []changeRow{}
 	for _, c := range list {
-		row := pathRow{Path: h.relative(string(c.Path)), Change: undo.Kind(c), Type: cmp.Or(c.After, c.Before).Type}
-		if !utf8.ValidString(row.Path) {
-			row.Escaped = rawtext.String(row.Path)
-		}
-		rows = append(rows, row)
+		rows = append(rows, newChangeRow(h.relative(string(c.Path)), undo.Kind(c), cmp.Or(c.After, c.Before).Type))
 	}
 	return rows
-}
-
-// printChangeRows gives one line to a repository's loose objects, of which each commit adds several.
-func printChangeRows(rows []pathRow) error {
-	var lines []pathRow
-	objects := map[pathRow]int{}
-	for _, row := range rows {
-		switch store, isObject := unidiff.ObjectStore(row.Path, row.Type); {
-		case isObject && row.Type == tree.File:
-			row = pathRow{Path: store, Change: row.Change}
-			objects[row]++
-			if objects[row] > 1 {
-				continue
-			}
-		case isObject && row.Change != "mode":
-			continue
-		case row.Type == tree.Directory:
-			row.Path += "/"
-		}
-		lines = append(lines, row)
-	}
-	out := bufio.NewWriter(os.Stdout)
-	for _, row := range lines {
-		fmt.Fprintf(out, "%-8s %s", row.Change, shellword.Quote(row.Path))
-		if objects[row] > 0 {
-			fmt.Fprintf(out, " (loose objects: %d)", objects[row])
-		}
-		fmt.Fprintln(out)
-	}
-	return out.Flush()
 }
 
 func (h history) printDiff(list []tree.Change) error {

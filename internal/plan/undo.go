@@ -25,17 +25,22 @@ type Undo struct {
 	SetUpWrites bool
 }
 
+// UndoWithin returns an Undo that has the bounds of a policy, and covers nothing yet.
+func UndoWithin(asked policy.Undo) Undo {
+	return Undo{
+		MaxAge:  cmp.Or(time.Duration(asked.MaxAge), defaults.UndoMaxAge),
+		MaxSize: cmp.Or(int64(asked.MaxSize), defaults.UndoMaxSize),
+	}
+}
+
 // undo returns that of a Plan that has its rules.
 func (r *resolver) undo() Undo {
 	asked := r.policy.Undo
 	if policy.On(asked.Disable) {
 		return Undo{}
 	}
-	u := Undo{
-		State:   r.plan.State,
-		MaxAge:  cmp.Or(time.Duration(asked.MaxAge), defaults.UndoMaxAge),
-		MaxSize: cmp.Or(int64(asked.MaxSize), defaults.UndoMaxSize),
-	}
+	u := UndoWithin(asked)
+	u.State = r.plan.State
 	for _, rule := range r.plan.Rules {
 		switch {
 		case rule.Access != Write || rule.Kind == KindState:

@@ -46,6 +46,7 @@ type Instance struct {
 	router *router.Router
 	// guards is nil unless the sandbox is named.
 	guards *guards
+	links  links
 	// services holds the function that closes each service, in the order of their opening.
 	services []func(*Recorder)
 
@@ -110,6 +111,10 @@ func open(
 		// If it is lost or torn, the next start is only slower.
 		_ = os.WriteFile(p.State.Store(p.Workspace).SearchMemo(), p.SearchMemo, 0o600)
 	}
+	if err := in.finishSeparating(rec); err != nil {
+		in.Close(rec)
+		return nil, orInterruption(ctx, err)
+	}
 	if err := in.startServices(r, inputs); err != nil {
 		in.Close(rec)
 		return nil, err
@@ -141,6 +146,7 @@ func (in *Instance) openSandbox(
 			return nil, err
 		}
 		beginRestorePoint()
+		in.beginSeparating(ctx)
 		return p, beginReview()
 	})
 	return choice, gaps, err

@@ -45,6 +45,11 @@ func userPolicy(asked policy.Policy, host hostfs.Host, options plan.Options) (po
 	return layered, nil
 }
 
+// UserPolicy returns what the user's own file says for a workspace.
+func UserPolicy(workspace string, host hostfs.Host) (policy.Policy, error) {
+	return userPolicy(policy.Policy{Files: policy.Files{Workspace: workspace}}, host, plan.Options{})
+}
+
 // restrictionsOf returns what a section takes away from the workspaces beneath its
 // directory. Otherwise `git init` in a subdirectory would shed them for the next run.
 func restrictionsOf(section policy.Policy, dir string) policy.Policy {

@@ -42,11 +42,6 @@ func OpenSubdir(parent *os.Root, name string) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	return openSubdir(parent, name, info)
-}
-
-// openSubdir checks what it has opened, since a Root follows the links that stay within it.
-func openSubdir(parent *os.Root, name string, info fs.FileInfo) (*os.Root, error) {
 	if !info.IsDir() {
 		return nil, &fs.PathError{Op: "open", Path: Join(parent.Name(), name), Err: syscall.ENOTDIR}
 	}
@@ -55,6 +50,7 @@ func openSubdir(parent *os.Root, name string, info fs.FileInfo) (*os.Root, error
 	if err != nil {
 		return nil, err
 	}
+	// A Root follows the links that stay within it.
 	opened, err := dir.Stat(".")
 	if err == nil && !os.SameFile(info, opened) {
 		err = &fs.PathError{Op: "open", Path: dir.Name(), Err: errReplaced}

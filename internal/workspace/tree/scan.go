@@ -35,8 +35,9 @@ type Scanner struct {
 // A scan is one call of Scanner.Scan.
 type scan struct {
 	Scanner
-	ctx   context.Context
-	began time.Time
+	ctx context.Context
+	// began is in nanoseconds since 1970.
+	began int64
 	count atomic.Int64
 	// idle has a place for each further goroutine that may be started.
 	idle chan struct{}
@@ -54,13 +55,15 @@ func (s Scanner) Scan(ctx context.Context, path string, earlier *Node) (*Node, e
 	if err != nil {
 		return nil, err
 	}
-	run := &scan{Scanner: s, ctx: ctx, began: time.Now(), idle: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)}
-	n := run.describe(info)
+	run := &scan{Scanner: s, ctx: ctx, began: time.Now().UnixNano()}
+	run.idle = make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)-1)
+	n := NodeOf(info)
+	run.markRacy(&n)
 	var top *Node
 	if n.Type == Directory {
-		top = run.visitDir(path, n, earlier, 0, func() (*os.Root, error) { return OpenDir(path) })
+		top = run.visitDir(path, n, earlier, 0, func() (*directory, error) { return openTop(path) })
 	} else {
-		top = keep(n, earlier, func() (string, error) { return os.Readlink(path) })
+		top = keep(&n, earlier, func() (string, error) { return os.Readlink(path) })
 	}
 	if failure := run.failure.Load(); failure != nil {
 		return nil, *failure
@@ -68,15 +71,13 @@ func (s Scanner) Scan(ctx context.Context, path string, earlier *Node) (*Node, e
 	return top, nil
 }
 
-func (s *scan) describe(info fs.FileInfo) Node {
-	n := NodeOf(info)
+func (s *scan) markRacy(n *Node) {
 	// A file system's clock ticks every few milliseconds, or else in whole seconds.
 	tick := 20 * time.Millisecond
 	if n.Changed%int64(time.Second) == 0 {
 		tick = 2 * time.Second
 	}
-	n.Racy = n.Changed > s.began.Add(-tick).UnixNano()
-	return n
+	n.Racy = n.Changed > s.began-int64(tick)
 }
 
 // isCurrent reports whether earlier still describes the file that n does.
@@ -86,8 +87,8 @@ func isCurrent(earlier, n *Node) bool {
 }
 
 // keep returns the Node of a file that is no directory.
-func keep(n Node, earlier *Node, readLink func() (string, error)) *Node {
-	if isCurrent(earlier, &n) {
+func keep(n, earlier *Node, readLink func() (string, error)) *Node {
+	if isCurrent(earlier, n) {
 		return earlier
 	}
 	if n.Type == Link {
@@ -97,7 +98,7 @@ func keep(n Node, earlier *Node, readLink func() (string, error)) *Node {
 		}
 		n.Target = rawtext.String(target)
 	}
-	return new(n)
+	return new(*n)
 }
 
 func (s *scan) fail(err error) { s.failure.CompareAndSwap(nil, &err) }
@@ -107,8 +108,10 @@ func isShortage(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
 }
 
-func (s *scan) visitDir(path string, n Node, earlier *Node, depth int, open func() (*os.Root, error)) *Node {
-	leavesOut := func(names []string) bool { return depth > 0 && s.LeaveOut != nil && s.LeaveOut(n.Name, names, earlier) }
+func (s *scan) visitDir(path string, n Node, earlier *Node, depth int, open func() (*directory, error)) *Node {
+	leavesOut := func(names []string) bool {
+		return depth > 0 && s.LeaveOut != nil && s.LeaveOut(n.Name, names, earlier)
+	}
 	if n.LeftOut = leavesOut(nil); n.LeftOut {
 		return reuse(n, earlier)
 	}
@@ -120,7 +123,7 @@ func (s *scan) visitDir(path string, n Node, earlier *Node, depth int, open func
 		n.Closed = true
 	}
 	if dir != nil {
-		defer dir.Close()
+		defer dir.close()
 	}
 	n.LeftOut = !n.Closed && leavesOut(names)
 	if !n.Closed && !n.LeftOut && s.admits(len(names)) {
@@ -130,25 +133,19 @@ func (s *scan) visitDir(path string, n Node, earlier *Node, depth int, open func
 }
 
 // list opens a directory, and returns its sorted names, which are never nil.
-func (s *scan) list(n Node, earlier *Node, open func() (*os.Root, error)) (*os.Root, []string, error) {
+func (s *scan) list(n Node, earlier *Node, open func() (*directory, error)) (*directory, []string, error) {
 	dir, err := open()
 	if err != nil {
 		return nil, nil, err
 	}
-	names := []string{}
 	if hasChangeTime && isCurrent(earlier, &n) && earlier.isComplete() {
-		for _, child := range earlier.Children {
-			names = append(names, child.Name)
+		names := make([]string, len(earlier.Children))
+		for i, child := range earlier.Children {
+			names[i] = child.Name
 		}
 		return dir, names, nil
 	}
-	file, err := dir.Open(".")
-	if err != nil {
-		return dir, nil, err
-	}
-	defer file.Close()
-	listed, err := file.Readdirnames(-1)
-	names = append(names, listed...)
+	names, err := dir.names()
 	slices.Sort(names)
 	return dir, names, err
 }
@@ -167,28 +164,30 @@ func (s *scan) admits(more int) bool {
 	return s.failure.Load() == nil
 }
 
-func (s *scan) visitEntries(dir *os.Root, path string, names []string, earlier *Node, depth int) []*Node {
+func (s *scan) visitEntries(dir *directory, path string, names []string, earlier *Node, depth int) []*Node {
 	children := make([]*Node, len(names))
 	var workers sync.WaitGroup
 	for i, name := range names {
 		if len(s.Skip) > 0 && s.Skip[Join(path, name)] {
 			continue
 		}
-		info, err := dir.Lstat(name)
+		n, err := dir.describe(name)
 		if err != nil {
 			if isShortage(err) {
 				s.fail(err)
 			}
 			continue
 		}
-		n, before := s.describe(info), earlier.Child(name)
+		s.markRacy(&n)
+		before := earlier.Child(name)
 		if n.Type != Directory {
-			children[i] = keep(n, before, func() (string, error) { return dir.Readlink(name) })
+			children[i] = keep(&n, before, func() (string, error) { return dir.readLink(name) })
 			continue
 		}
+		sub := new(n)
 		visit := func() {
-			open := func() (*os.Root, error) { return openSubdir(dir, name, info) }
-			children[i] = s.visitDir(Join(path, name), n, before, depth+1, open)
+			open := func() (*directory, error) { return dir.open(sub) }
+			children[i] = s.visitDir(Join(path, name), *sub, before, depth+1, open)
 		}
 		select {
 		case s.idle <- struct{}{}:
