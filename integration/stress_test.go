@@ -336,8 +336,8 @@ func TestStressFewDescriptors(t *testing.T) {
 const onAFullDisk = `mount -t tmpfs -o size=$((4 + $0 / 8 * 4))k,nr_inodes=$((1 + $0)) tmpfs "$TMPDIR" || exit
 	XDG_STATE_HOME=$TMPDIR "$@"
 	status=$?
-	find "$TMPDIR" -path '*/homes/*/home' -prune -o \
-		'(' -name 'run-*' -o -name 'cordon-?*' ! -path "$TMPDIR" -o -name '.*' -o -path '*/placeholders/*' ')' -print >&3
+	find "$TMPDIR" -path '*/homes/*/home' -prune -o '(' -name 'run-*' -o -name 'cordon-?*' ! -path "$TMPDIR" \
+		-o -name '.*' -o -path '*/placeholders/*' ')' -print >&3
 	exit $status`
 
 func TestStressAFullDisk(t *testing.T) {

@@ -104,9 +104,15 @@ func (d Duration) MarshalText() ([]byte, error) {
 	return []byte(time.Duration(d).String()), nil
 }
 
-// UnmarshalText accepts a positive duration with its unit.
+// UnmarshalText accepts a positive duration with its unit, or a whole number of days such as 14d.
 func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
+	written := string(text)
+	if number, isDays := strings.CutSuffix(written, "d"); isDays {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			written = fmt.Sprint(24*days, "h")
+		}
+	}
+	parsed, err := time.ParseDuration(written)
 	if err != nil || parsed <= 0 {
 		return fmt.Errorf("%.80q is not a positive time with a unit, such as 30s, 10m or 1h30m", text)
 	}

@@ -119,7 +119,10 @@ func (o *undoOptions) tell(h history, result undo.Result) error {
 		ui.Say("these went on at the same time, so some of the changes may be theirs: " + nameRuns(result.Overlapping))
 	}
 	if len(result.NotKept) > 0 {
-		ui.Say("these were too large to keep, or unreadable, and stay as they are: " + h.list(result.NotKept))
+		ui.Say("these were not kept, and cannot be brought back: " + h.list(result.NotKept))
+	}
+	if len(result.Spared) > 0 {
+		ui.Say("these stay as they are, since no restore point has their content: " + h.list(result.Spared))
 	}
 	if o.DryRun {
 		ui.Say("this would undo " + nameRuns(result.Runs))

@@ -65,7 +65,7 @@ func (r *resolver) undo() Undo {
 		if !isInRoot(rule.Path) {
 			continue
 		}
-		u.SetUpWrites = u.SetUpWrites || rule.Access == Deny || rule.gitMayAdd || rule.Origin == User && rule.Access == Read
+		u.SetUpWrites = u.SetUpWrites || rule.mayChangeFiles()
 		// Under best effort, a backend may leave a denied file writable.
 		isDenied := rule.Access == Deny && rule.Kind != KindAbsent && !r.plan.BestEffort
 		if isDenied || rule.Access == Private {
@@ -73,4 +73,9 @@ func (r *resolver) undo() Undo {
 		}
 	}
 	return u
+}
+
+// mayChangeFiles reports whether enforcing a rule may take a placeholder, or a mark in git's files.
+func (r Rule) mayChangeFiles() bool {
+	return r.Access == Deny || r.gitMayAdd || r.Origin == User && r.Access == Read
 }

@@ -36,6 +36,8 @@ type Step struct {
 	Finish func(*os.File)
 	// SameAs, if set, is the path of an earlier Step whose file this one is a hard link to.
 	SameAs string
+	// From, if set, is where the Node lies now, in the same root. It is renamed before anything is deleted.
+	From string
 	// Recursive lets a directory at Path be removed with what it still holds.
 	Recursive bool
 }
@@ -75,10 +77,13 @@ func (j *Job) Run() error {
 	if err := j.stageAll(); err != nil {
 		return errors.Join(err, j.Abandon())
 	}
+	if err := j.moveAll(); err != nil {
+		return errors.Join(err, j.Abandon())
+	}
 	var parents []string
 	for _, step := range slices.Backward(j.Steps) {
 		var err error
-		if !step.Node.Is(tree.Directory) {
+		if !step.Node.Is(tree.Directory) && step.From == "" {
 			err = j.at(step.Path, func(dir *os.Root, name string) error { return j.putInPlace(dir, name, step) })
 		}
 		// What is to be deleted in a missing directory is gone already.
@@ -90,6 +95,29 @@ func (j *Job) Run() error {
 	}
 	slices.Sort(parents)
 	return errors.Join(Flush(slices.Compact(parents)), j.setModes(j.Steps))
+}
+
+func (j *Job) moveAll() error {
+	for _, step := range j.Steps {
+		if step.From == "" {
+			continue
+		}
+		top := paths.Parent(step.From)
+		for !paths.Within(step.Path, top) {
+			top = paths.Parent(top)
+		}
+		dir, err := tree.OpenDir(top)
+		if err != nil {
+			return err
+		}
+		Checkpoint()
+		err = dir.Rename("."+step.From[len(top):], "."+step.Path[len(top):])
+		dir.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func isAbsent(err error) bool {
@@ -146,6 +174,7 @@ func (j *Job) stageAll() error {
 	for _, step := range j.Steps {
 		var err error
 		switch {
+		case step.From != "":
 		case step.Node.Is(tree.Directory):
 			err = j.makeDir(step)
 		case step.Node != nil:

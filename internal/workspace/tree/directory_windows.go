@@ -15,7 +15,9 @@ func newDirectory(root *os.Root, err error) (*directory, error) {
 }
 
 // open opens the subdirectory that n describes.
-func (d *directory) open(n *Node) (*directory, error) { return newDirectory(OpenSubdir(d.root, n.Name)) }
+func (d *directory) open(n *Node) (*directory, error) {
+	return newDirectory(OpenSubdir(d.root, n.Name))
+}
 
 // describe is NodeOf for an entry.
 func (d *directory) describe(name string) (Node, error) {

@@ -27,7 +27,7 @@ type Scanner struct {
 	Skip map[string]bool
 	// LeaveOut, if set, is asked about each directory but the top, with its sorted entries and its earlier Node.
 	// names is nil when it is asked before the directory is opened.
-	LeaveOut func(name string, names []string, earlier *Node) bool
+	LeaveOut func(dir *Node, names []string, earlier *Node) bool
 	// MaxNodes is zero for no limit.
 	MaxNodes int64
 }
@@ -110,7 +110,7 @@ func isShortage(err error) bool {
 
 func (s *scan) visitDir(path string, n Node, earlier *Node, depth int, open func() (*directory, error)) *Node {
 	leavesOut := func(names []string) bool {
-		return depth > 0 && s.LeaveOut != nil && s.LeaveOut(n.Name, names, earlier)
+		return depth > 0 && s.LeaveOut != nil && s.LeaveOut(&n, names, earlier)
 	}
 	if n.LeftOut = leavesOut(nil); n.LeftOut {
 		return reuse(n, earlier)
@@ -211,7 +211,7 @@ func reuse(n Node, earlier *Node) *Node {
 	n.Racy = n.Racy || len(n.Children) < all
 	if n.LeftOut {
 		// What goes on in it is of no interest.
-		n.Stamp, n.Racy = Stamp{}, false
+		n.Stamp, n.Racy = Stamp{Inode: n.Inode}, false
 	}
 	isSame := earlier.Is(Directory) && earlier.Stamp == n.Stamp && earlier.Mode == n.Mode && earlier.Racy == n.Racy &&
 		earlier.LeftOut == n.LeftOut && earlier.Closed == n.Closed && slices.Equal(earlier.Children, n.Children)

@@ -19,8 +19,9 @@ import (
 func newTree(t *testing.T) string {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	testhost.Must(t, errors.Join(err, os.MkdirAll(dir+"/dir/deep", 0o755), os.WriteFile(dir+"/dir/a", []byte("a"), 0o644),
-		os.WriteFile(dir+"/b", []byte("b"), 0o644), os.Symlink("dir", dir+"/link")))
+	testhost.Must(t, errors.Join(err, os.MkdirAll(dir+"/dir/deep", 0o755),
+		os.WriteFile(dir+"/dir/a", []byte("a"), 0o644), os.WriteFile(dir+"/b", []byte("b"), 0o644),
+		os.Symlink("dir", dir+"/link")))
 	return dir
 }
 
@@ -83,7 +84,8 @@ func TestAnEditThatKeepsSizeAndTimeLosesTheHash(t *testing.T) {
 func TestDiffListsADirectoryBeforeItsEntries(t *testing.T) {
 	dir := newTree(t)
 	before := scan(t, tree.Scanner{}, dir, nil)
-	testhost.Must(t, errors.Join(os.RemoveAll(dir+"/dir"), os.WriteFile(dir+"/dir", nil, 0o644), os.Chmod(dir+"/b", 0o600)))
+	testhost.Must(t, errors.Join(os.RemoveAll(dir+"/dir"), os.WriteFile(dir+"/dir", nil, 0o644),
+		os.Chmod(dir+"/b", 0o600)))
 	var got []string
 	for _, change := range tree.Diff(dir, before, scan(t, tree.Scanner{}, dir, before)) {
 		got = append(got, strings.TrimPrefix(string(change.Path), dir))

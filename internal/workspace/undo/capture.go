@@ -39,6 +39,15 @@ func (s scans) find(scope Scope, path string) *tree.Node {
 	return s[root].Find(path[len(root):])
 }
 
+// diff returns what differs in later, sorted by path.
+func (s scans) diff(later scans) (changes []tree.Change) {
+	for root, before := range s {
+		changes = append(changes, tree.Diff(root, before, later[root])...)
+	}
+	slices.SortFunc(changes, func(a, b tree.Change) int { return cmp.Compare(a.Path, b.Path) })
+	return changes
+}
+
 // A capture is one scan of a Scope, which stores the content that is new.
 type capture struct {
 	Store
@@ -48,6 +57,8 @@ type capture struct {
 	// progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
 	progress func(done, total int64)
 
+	// coveredDirs is that of the earlier scans. Few captures need it.
+	coveredDirs func() map[uint64]bool
 	// changed holds the roots whose scans differ from the earlier ones.
 	changed map[string]bool
 	// kept is the size of the content that the scans refer to, and replaced that of what they no longer do.
@@ -73,6 +84,7 @@ func (c *capture) run(ctx context.Context, earlier scans) (scans, error) {
 	}
 	now := scans{}
 	c.changed = map[string]bool{}
+	c.coveredDirs = sync.OnceValue(earlier.coveredDirs)
 	var unread []file
 	for _, stored := range c.Roots {
 		root := string(stored)
@@ -100,16 +112,33 @@ func (c *capture) run(ctx context.Context, earlier scans) (scans, error) {
 }
 
 // leavesOut is a tree.Scanner's LeaveOut. A marker counts for nothing in a directory that was covered
-// when a command put it there.
-func (c *capture) leavesOut(name string, names []string, earlier *tree.Node) bool {
+// when a command put it there, even under another name.
+func (c *capture) leavesOut(dir *tree.Node, names []string, earlier *tree.Node) bool {
 	if names == nil {
-		return slices.Contains(defaults.RemadeDirs, name)
+		return slices.Contains(defaults.RemadeDirs, dir.Name)
 	}
 	return slices.ContainsFunc(defaults.RemadeMarkers, func(marker string) bool {
-		_, isMarked := slices.BinarySearch(names, marker)
-		wasCovered := earlier.Is(tree.Directory) && !earlier.LeftOut
-		return isMarked && (!wasCovered || !c.afterCommand && earlier.Child(marker) == nil)
+		if _, isMarked := slices.BinarySearch(names, marker); !isMarked {
+			return false
+		}
+		if !earlier.Is(tree.Directory) {
+			return !c.afterCommand || !c.coveredDirs()[dir.Inode]
+		}
+		return earlier.LeftOut || !c.afterCommand && earlier.Child(marker) == nil
 	})
+}
+
+// coveredDirs returns the inodes of the directories whose content the scans have.
+func (s scans) coveredDirs() map[uint64]bool {
+	inodes := map[uint64]bool{}
+	for root, top := range s {
+		top.Walk(root, func(_ string, n *tree.Node) {
+			if len(n.Children) > 0 && n.Inode != 0 {
+				inodes[n.Inode] = true
+			}
+		})
+	}
+	return inodes
 }
 
 func sizeOf(n *tree.Node) (size int64) {

@@ -47,15 +47,22 @@ func (r *Run) count(changes []tree.Change) {
 	}
 }
 
-func isInGitDir(path string) bool { return strings.Contains(filepath.ToSlash(path), ".git/") }
+// bareEntries tell a bare repository's own files from the worktrees that people keep beside them.
+var bareEntries = []string{"HEAD", "FETCH_HEAD", "packed-refs", "objects", "refs", "logs", "reftable", "worktrees"}
+
+func isInGitDir(path string) bool {
+	slashed := filepath.ToSlash(path)
+	_, rest, _ := strings.Cut(slashed, ".git/")
+	entry, _, _ := strings.Cut(rest, "/")
+	return strings.Contains(slashed, "/.git/") || slices.Contains(bareEntries, entry)
+}
 
 // worthRecording drops the changes that no command made, or that nobody would want back. It returns none if
 // tools have only made their caches.
 func (s Store) worthRecording(all []tree.Change, unwritable func(string) bool) []tree.Change {
 	changes := slices.DeleteFunc(slices.Clone(all), func(c tree.Change) bool {
 		path := string(c.Path)
-		isGoneForGood := c.Before != nil && (c.Before.LeftOut && c.After == nil || c.Before.Type == tree.Other)
-		return isGoneForGood || unwritable != nil && unwritable(path) || s.same(path, c.Before, c.After)
+		return c.Before.Is(tree.Other) || unwritable != nil && unwritable(path) || s.same(path, c.Before, c.After)
 	})
 	matters := func(c tree.Change) bool {
 		return c.Before != nil || !c.After.LeftOut && c.After.Type != tree.Other
@@ -104,13 +111,19 @@ func (p *Point) lostWork(changes, all []tree.Change) string {
 	return lostHistory(changes)
 }
 
-// lostHistory returns the directory of a repository's objects if some were deleted, and none packed.
+// lostHistory returns the directory of a repository's objects if some were deleted, and either none was
+// packed or the stashes went with them.
 func lostHistory(changes []tree.Change) string {
 	deleted, packed := "", map[string]bool{}
 	for _, c := range changes {
 		dir, _, isObject := strings.Cut(filepath.ToSlash(string(c.Path)), ".git/objects/")
 		if isObject && c.Before == nil && strings.HasSuffix(string(c.Path), ".pack") {
 			packed[dir] = true
+		}
+	}
+	for _, c := range changes {
+		if dir, isStash := strings.CutSuffix(filepath.ToSlash(string(c.Path)), ".git/logs/refs/stash"); isStash {
+			packed[dir] = packed[dir] && c.After != nil
 		}
 	}
 	for _, c := range changes {

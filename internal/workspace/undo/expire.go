@@ -54,7 +54,8 @@ func (s Store) garbage() int64 {
 // while another cordon stores objects. The time of the lock's file is that of the last sweep.
 func (s Store) sweepIfDue(maxSize int64) {
 	info, err := os.Stat(s.path("lock"))
-	if err != nil || time.Since(info.ModTime()) < sweepInterval && s.garbage() <= min(maxGarbage, maxSize/garbageShare) {
+	tolerated := min(maxGarbage, maxSize/garbageShare)
+	if err != nil || time.Since(info.ModTime()) < sweepInterval && s.garbage() <= tolerated {
 		return
 	}
 	all, err := lock(string(s), state.IfFree)
@@ -63,7 +64,7 @@ func (s Store) sweepIfDue(maxSize int64) {
 	}
 	defer all.Close()
 	_ = os.Chtimes(all.Name(), time.Time{}, time.Now()) // If this fails, the next run sweeps again.
-	os.Remove(s.path("garbage"))
+	os.RemoveAll(s.path("garbage"))
 	removeOlder(s.path("told"), defaults.UndoMaxAge)
 	removeOlder(s.path("trees"), defaults.UndoMaxAge)
 	// What cannot be read may refer to any object.
@@ -76,7 +77,7 @@ func removeOlder(dir string, age time.Duration) {
 	entries, _ := os.ReadDir(dir) // It may not exist.
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			os.Remove(filepath.Join(dir, entry.Name()))
+			os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}
 }
@@ -106,7 +107,7 @@ func (s Store) usedObjects() (map[string]bool, error) {
 				maxAge = defaults.UndoMaxAge
 			}
 			if time.Since(r.Ended) > maxAge {
-				os.Remove(log.runPath(r.ID))
+				os.RemoveAll(log.runPath(r.ID))
 				continue
 			}
 			changes, err := log.Changes(r.ID)
@@ -126,7 +127,7 @@ func (s Store) removeUnused(used map[string]bool) {
 	_ = filepath.WalkDir(s.path("objects"), func(path string, entry fs.DirEntry, err error) error {
 		// What cannot be listed now is left for the next sweep.
 		if err == nil && !entry.IsDir() && !used[filepath.Base(filepath.Dir(path))+entry.Name()] {
-			os.Remove(path)
+			os.RemoveAll(path)
 		}
 		return nil
 	})

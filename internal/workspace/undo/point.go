@@ -15,7 +15,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
-	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -274,7 +273,7 @@ func (p *Point) Drop() { p.remove() }
 
 // remove deletes the Run first, so that what a crash leaves of the rest counts for nothing.
 func (p *Point) remove() {
-	os.Remove(p.runPath())
+	os.RemoveAll(p.runPath())
 	p.alive.Close()
 	os.RemoveAll(p.dir)
 }
@@ -289,22 +288,27 @@ func (p *Point) isIdle() bool {
 // markIdle says that no command runs. If it fails, the user's changes until the next count as the Run's.
 func (p *Point) markIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
 
-// Resume notes that another command of a named sandbox starts. If the Run has changed nothing so far, it starts
-// anew with this one, so that what the user has changed meanwhile is kept, and is no part of it.
+// Resume notes that another command of a named sandbox starts. What the user has changed while that was idle is
+// kept, and is no part of a Run: a new one then starts with this command, as it does if the last changed nothing.
 func (p *Point) Resume(ctx context.Context, command []string) error {
 	return p.log.locked(func() error {
 		if err := p.reload(); err != nil {
 			return err
 		}
-		wasIdle := os.Remove(p.idlePath()) == nil
-		if _, err := os.Stat(p.log.runPath(p.run.ID)); err == nil || !wasIdle {
+		if !p.isIdle() {
 			p.run.MoreCommands++
 			return p.saveRun()
 		}
+		defer os.Remove(p.idlePath()) //nolint:errcheck // It is cordon's own file, and has just been seen.
 		c := &capture{Store: p.log.Store, Scope: p.run.Scope}
 		now, err := c.run(ctx, p.latest)
 		if err != nil {
 			return err
+		}
+		_, err = os.Stat(p.log.runPath(p.run.ID))
+		if err == nil && len(p.log.worthRecording(p.latest.diff(now), nil)) == 0 {
+			p.run.MoreCommands++
+			return p.saveRun()
 		}
 		return p.start(&Run{Scope: p.run.Scope, Command: shorten(command)}, now, false)
 	})
@@ -318,14 +322,10 @@ func (p *Point) record(ctx context.Context, unwritable func(string) bool) (outco
 		return outcome, err
 	}
 	p.latest = after
-	var all []tree.Change
-	for root, before := range p.before {
-		all = append(all, tree.Diff(root, before, after[root])...)
-	}
-	slices.SortFunc(all, func(a, b tree.Change) int { return cmp.Compare(a.Path, b.Path) })
+	all := p.before.diff(after)
 	changes := p.log.worthRecording(all, unwritable)
 	if len(changes) == 0 {
-		os.Remove(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
+		os.RemoveAll(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
 		p.log.addGarbage(c.replaced)
 		return outcome, p.log.saveLatest(after, c.changed)
 	}

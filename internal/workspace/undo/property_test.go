@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package undo_test
 
@@ -22,10 +22,10 @@ var acts = []string{
 	`echo $n >$a`, `echo $n >>$a`, `rm -rf $a`, `mkdir -p $a`, `mv $a $b`, `cp -a $a $b`, `ln -sfn $a $b`, `ln $a $b`,
 	`chmod 700 $a`, `chmod 555 $a`, `rm -rf $a; mkdir $a; echo $n >$a/in`, `rm -rf $a; echo $n >$a`,
 	`head -c 70000 /dev/zero | tr '\0' $n >$a`, `cp -p $a $a.old; tr a-z A-Z <$a.old >$a; touch -r $a.old $a`,
-	`rm -rf ./* .git .gitignore`, `rm -rf .git`, `git init -q`, `git add -A`, `git commit -qam $n`, `git reset -q --hard`,
-	`git clean -qxdf`, `git stash -qu`, `git stash clear`, `git switch -qc topic/$n`, `git switch -q main`,
-	`git commit -q --amend -m $n`, `git tag $n`, `git rm -rqf $a`, `git pack-refs --all`, `git status`,
-	`git reflog expire --expire=now --all; git gc -q --prune=now`,
+	`rm -rf ./* .git .gitignore`, `rm -rf .git`, `git init -q`, `git add -A`, `git commit -qam $n`,
+	`git reset -q --hard`, `git clean -qxdf`, `git stash -qu`, `git stash clear`, `git switch -qc topic/$n`,
+	`git switch -q main`, `git commit -q --amend -m $n`, `git tag $n`, `git rm -rqf $a`, `git pack-refs --all`,
+	`git status`, `git reflog expire --expire=now --all; git gc -q --prune=now`,
 }
 
 var scripts = rapid.Custom(func(t *rapid.T) string {

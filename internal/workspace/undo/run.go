@@ -107,14 +107,16 @@ func (s Store) Log(workspace string) Log {
 	return Log{Store: s, dir: s.path("runs", state.Key(workspace))}
 }
 
-// LogAround returns the Log of the innermost workspace that holds dir, and that workspace. If there is none,
-// the workspace is "". It needs no .git, which a run may have deleted.
+// LogAround returns the Log of the innermost workspace that holds dir and has runs, and that workspace. If there is
+// none, the workspace is "". It needs no .git, which a run may have deleted, but does not look above one.
 func (s Store) LogAround(dir string) (_ Log, workspace string) {
 	for ; ; dir = paths.Parent(dir) {
-		if _, err := os.Stat(s.Log(dir).dir); err == nil {
-			return s.Log(dir), dir
+		log := s.Log(dir)
+		open, _ := os.ReadDir(filepath.Join(log.dir, "open")) // There may be none.
+		if len(open) > 0 || len(log.saved()) > 0 {
+			return log, dir
 		}
-		if paths.IsRoot(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || paths.IsRoot(dir) {
 			return Log{}, ""
 		}
 	}

@@ -64,7 +64,7 @@ func writeFile(path string, write func(*os.File) error) error {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
-		os.Remove(file.Name())
+		os.RemoveAll(file.Name())
 	}
 	return err
 }
@@ -108,11 +108,19 @@ func (s Store) add(source *os.File, size int64) (tree.Hash, int64, error) {
 	}
 	// If the file grows meanwhile, its stamp changes and the next scan reads it again.
 	content, err := io.ReadAll(io.LimitReader(source, size))
-	hash := tree.Hash(sha256.Sum256(content))
-	if err == nil && !s.has(hash, int64(len(content))) {
-		err = writeBytes(s.object(hash), content)
+	if err != nil {
+		return tree.Hash{}, 0, err
 	}
+	hash, err := s.addBytes(content)
 	return hash, int64(len(content)), err
+}
+
+func (s Store) addBytes(content []byte) (tree.Hash, error) {
+	hash := tree.Hash(sha256.Sum256(content))
+	if s.has(hash, int64(len(content))) {
+		return hash, nil
+	}
+	return hash, writeBytes(s.object(hash), content)
 }
 
 // addLarge hashes the copy, which cannot change meanwhile.

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package undo_test
 
@@ -33,10 +33,11 @@ func TestContentIsStoredOnceAndPrivately(t *testing.T) {
 func TestWhatAToolCanMakeAgainIsLeftOut(t *testing.T) {
 	p := newProject(t, `mkdir node_modules target env src; touch target/CACHEDIR.TAG env/pyvenv.cfg
 		for dir in *; do echo $dir >$dir/file; done`)
-	p.run("touch src/CACHEDIR.TAG")
+	p.sh("cp -r src old")
+	p.run("mv old renamed; touch src/CACHEDIR.TAG renamed/CACHEDIR.TAG")
 	p.run("rm -r *")
 	p.mustUndo(undo.Request{})
-	p.expectOutput("cat */file", "src\n")
+	p.expectOutput("ls */file", "renamed/file\nsrc/file\n")
 }
 
 func TestWhatIsTooLargeIsNamedOnce(t *testing.T) {
@@ -87,14 +88,14 @@ func TestDamageIsAnErrorAndWritesNothing(t *testing.T) {
 	for name, c := range map[string]struct{ script, words string }{
 		"content":     {`echo xx >$(grep -rlx bb ../store/objects)`, "damaged"},
 		"no content":  {`rm $(grep -rlx bb ../store/objects)`, "cannot be had"},
-		"a cut run":   {`run=$(grep -l 'rm a b' ../store/runs/*/*.jsonl); sed '$d' $run >../cut; mv ../cut $run`, "damaged"},
-		"a newer run": {`echo '{"version":2}' >$(grep -l 'rm a b' ../store/runs/*/*.jsonl)`, "newer cordon"},
+		"a cut run":   {`sed '$d' $run >../cut; mv ../cut $run`, "damaged"},
+		"a newer run": {`echo '{"version":2}' >$run`, "newer cordon"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t, "echo aa >a; echo bb >b")
 			p.run("touch older")
 			p.run("rm a b")
-			p.sh(c.script)
+			p.sh("run=$(grep -l 'rm a b' ../store/runs/*/*.jsonl); " + c.script)
 			if _, err := p.undo(undo.Request{}); err == nil || !strings.Contains(err.Error(), c.words) {
 				t.Errorf("got %v, want %q", err, c.words)
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 
@@ -40,6 +39,8 @@ type Result struct {
 	Changes []tree.Change
 	// Conflicts are the paths that have changed since the runs. NotKept are those that cannot be brought back.
 	Conflicts, NotKept []string
+	// Spared are left in place, since they cannot be kept and may be the only copy of something.
+	Spared []string
 	// ID is the undo's in the log. It is empty if nothing was written.
 	ID string
 }
@@ -81,6 +82,8 @@ type undoer struct {
 	result    *Result
 	reversals map[string]*reversal
 	scope     Scope
+	// removedUnkept says that the runs have removed something that was not kept, at any path.
+	removedUnkept bool
 }
 
 func within[S ~string](path string, dirs []S) bool {
@@ -137,6 +140,7 @@ func (u *undoer) include(r *Run, isWanted func(path string) bool) (included bool
 	}
 	for _, c := range changes {
 		path := string(c.Path)
+		u.removedUnkept = u.removedUnkept || isUnkept(c.Before)
 		isTemporary := isCutShort && apply.IsTemporary(jobID, path)
 		if !isTemporary && (!within(path, u.Paths) || !isWanted(path)) {
 			continue
@@ -238,7 +242,10 @@ func (u *undoer) run(ctx context.Context, live []*Point) error {
 		return fmt.Errorf("nothing was undone, since the files cannot first be kept as they are: %w", err)
 	}
 	defer p.alive.Close()
-	u.spareGit(p.before)
+	if err := u.spareGit(p.before); err != nil {
+		p.remove()
+		return err
+	}
 	steps := u.plan(p.before)
 	if isRefused := len(u.result.Conflicts) > 0 && !u.Force; isRefused || u.DryRun {
 		p.remove()
@@ -295,81 +302,4 @@ func (u *undoer) finish(ctx context.Context, p *Point, live []*Point, writeErr e
 		}
 	}
 	return nil
-}
-
-// plan returns the Steps, and fills in the Result. now holds the files as they are.
-func (u *undoer) plan(now scans) (steps []apply.Step) {
-	for _, path := range slices.Sorted(maps.Keys(u.reversals)) {
-		r, current := u.reversals[path], now.find(u.scope, path)
-		if u.same(path, current, r.original) {
-			continue
-		}
-		if r.original.Is(tree.File) && r.original.Hash.IsZero() {
-			u.result.NotKept = append(u.result.NotKept, path)
-			continue
-		}
-		if r.edited || !u.same(path, current, r.left) {
-			if isGitJournal(path) {
-				continue
-			}
-			u.result.Conflicts = append(u.result.Conflicts, path)
-		}
-		step := apply.Step{Path: path, Recursive: true}
-		if r.original != nil {
-			original := *r.original
-			step.Node, step.Open = &original, func() (*os.File, error) { return u.Open(r.original) }
-			// A build must see that the file has changed again. Only one that was deleted gets its time back.
-			if current != nil {
-				original.Modified = 0
-			}
-			steps = u.withParents(steps, path, now)
-		}
-		if !r.original.Is(tree.Directory) {
-			u.result.Conflicts = append(u.result.Conflicts, u.additionsIn(path, current)...)
-		}
-		steps = append(steps, step)
-		u.result.Changes = append(u.result.Changes, tree.Change{Path: rawtext.String(path), Before: current, After: r.original})
-	}
-	slices.SortStableFunc(steps, func(a, b apply.Step) int { return cmp.Compare(a.Path, b.Path) })
-	slices.Sort(u.result.Conflicts)
-	u.result.Conflicts = slices.Compact(u.result.Conflicts)
-	return slices.CompactFunc(steps, func(a, b apply.Step) bool { return a.Path == b.Path })
-}
-
-// withParents adds a Step for each directory above path that the user has removed or replaced since.
-func (u *undoer) withParents(steps []apply.Step, path string, now scans) []apply.Step {
-	root := u.scope.rootOf(path)
-	for dir := paths.Parent(path); paths.Within(dir, root) && path != root; dir = paths.Parent(dir) {
-		if now.find(u.scope, dir).Is(tree.Directory) || u.reversals[dir] != nil || u.isInClosedDir(dir, now) {
-			break
-		}
-		u.result.Conflicts = append(u.result.Conflicts, dir)
-		steps = append(steps, apply.Step{Path: dir, Node: &tree.Node{Type: tree.Directory, Mode: 0o755}})
-	}
-	return steps
-}
-
-// isInClosedDir reports whether the scan could not see a path.
-func (u *undoer) isInClosedDir(path string, now scans) bool {
-	for root := u.scope.rootOf(path); path != root; {
-		path = paths.Parent(path)
-		if n := now.find(u.scope, path); n != nil {
-			return n.Closed
-		}
-	}
-	return false
-}
-
-// additionsIn lists what the runs did not make in a directory that is to be removed.
-func (u *undoer) additionsIn(dir string, current *tree.Node) (found []string) {
-	if current == nil {
-		return nil
-	}
-	for _, child := range current.Children {
-		path := tree.Join(dir, child.Name)
-		if u.reversals[path] == nil && !child.LeftOut && child.Type != tree.Other {
-			found = append(found, path)
-		}
-	}
-	return found
 }

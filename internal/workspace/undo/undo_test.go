@@ -1,4 +1,4 @@
-//go:build unix
+//go:build linux
 
 package undo_test
 
@@ -36,7 +36,8 @@ func TestTheUsersLaterWorkIsAConflict(t *testing.T) {
 			p.sh(c.user)
 			edited := p.snapshot()
 			result, err := p.undo(undo.Request{})
-			if !errors.Is(err, undo.ErrConflict) || !slices.Contains(result.Conflicts, filepath.Join(p.dir, c.conflict)) {
+			isNamed := slices.Contains(result.Conflicts, filepath.Join(p.dir, c.conflict))
+			if !errors.Is(err, undo.ErrConflict) || !isNamed {
 				t.Fatalf("%v; the conflicts: %q", err, result.Conflicts)
 			}
 			p.expect(edited)
@@ -145,6 +146,8 @@ func TestOnlyALossThatGitCannotMendIsTold(t *testing.T) {
 		"git checkout -q src":   "src/a",
 		"git clean -qxdf":       "d",
 		"rm -rf .git":           ".git/objects",
+
+		"git stash clear; git gc -q --prune=now": ".git/objects",
 	} {
 		t.Run(script, func(t *testing.T) {
 			t.Parallel()
@@ -170,5 +173,78 @@ func TestARunThatOnlyReadsIsNotLogged(t *testing.T) {
 	p := newProject(t, repository)
 	if run := p.run("touch b; git status; mkdir __pycache__; touch __pycache__/a.pyc").Run; run != nil {
 		t.Errorf("%+v", run)
+	}
+}
+
+func TestAnotherWorktreeKeepsItsReferences(t *testing.T) {
+	testhost.NeedPrograms(t, "git")
+	const linked = `git init -q -b main ../main; cd ../main; git commit -q --allow-empty -m first
+		git worktree add -q -b topic ../project`
+	for name, c := range map[string]struct{ layout, meanwhile, check, want string }{
+		"packed by the run": {
+			linked, "git -C ../main commit -q --allow-empty -m mine; git gc -q",
+			"git -C ../main log --format=%s", "mine\nfirst\n",
+		},
+		"a stash and a branch": {
+			linked, "git switch -qc run; cd ../main; touch a; git stash -qu; git branch keep",
+			"git stash list --format=%gd; git branch --format='%(refname:short)'", "stash@{0}\nkeep\nmain\ntopic\n",
+		},
+		"inside the workspace": {
+			"git init -q; git commit -q --allow-empty -m first; git worktree add -q nested",
+			"git -C nested commit -q --allow-empty -m mine", "git -C nested log --format=%s", "mine\nfirst\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, c.layout)
+			p.scope.Roots = append(p.scope.Roots, rawtext.String(filepath.Join(p.top, "main/.git")))
+			p.run("touch made; " + c.meanwhile)
+			p.mustUndo(undo.Request{})
+			p.expectOutput("test ! -e made; "+c.check, c.want)
+		})
+	}
+}
+
+func TestWhatWasNotKeptIsNeverDeleted(t *testing.T) {
+	for name, c := range map[string]struct{ run, user, want string }{
+		"a renamed file":     {"mv web/db db.old", "", "web/db\nweb/node_modules/a\nweb/small\n"},
+		"a renamed parent":   {"mv web front", "", "web/db\nweb/node_modules/a\nweb/small\n"},
+		"moved over another": {"mv web/db web/small", "", "web/db\nweb/node_modules/a\nweb/small\n"},
+		"copied and deleted": {"cp web/db copy; rm web/db", "", "copy\nweb/node_modules/a\nweb/small\n"},
+		"a deleted folder":   {"rm -r web/node_modules", "", "web/db\nweb/small\n"},
+		"the run's own":      {"cp -r web copy", "", "web/db\nweb/node_modules/a\nweb/small\n"},
+		"the user's later on": {
+			"mkdir new", "mkdir new/env; touch new/env/pyvenv.cfg",
+			"new/env/pyvenv.cfg\nweb/db\nweb/node_modules/a\nweb/small\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t, "mkdir -p web/node_modules; cd web; touch node_modules/a; head -c 300000 /dev/zero >db")
+			p.scope.MaxSize = 1 << 20
+			p.run("echo small >web/small")
+			p.run(c.run)
+			p.sh(c.user)
+			p.mustUndo(undo.Request{})
+			p.expectOutput("find * -type f | sort; cat web/small", c.want+"small\n")
+		})
+	}
+}
+
+func TestTheLogOfAFolderStopsAtItsRepository(t *testing.T) {
+	p := newProject(t, "mkdir -p inner/.git plain")
+	p.run("touch a")
+	quiet := projectAt(t, p.top)
+	quiet.scope.Workspace = rawtext.String(filepath.Join(p.dir, "plain"))
+	quiet.run("true")
+	for dir, want := range map[string]string{"inner": "", "plain": p.dir} {
+		if _, got := p.store.LogAround(filepath.Join(p.dir, dir)); got != want {
+			t.Errorf("%s has the log of %q", dir, got)
+		}
+	}
+}
+
+func TestAWorktreeInABareRepositoryIsWork(t *testing.T) {
+	p := newProject(t, "mkdir -p app.git/main; echo work >app.git/main/notes")
+	if outcome := p.run("rm app.git/main/notes"); outcome.Lost == "" || outcome.Run.Deleted != 1 {
+		t.Errorf("%+v", outcome)
 	}
 }
