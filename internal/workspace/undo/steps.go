@@ -31,7 +31,8 @@ func (u *undoer) plan(now scans) (steps []apply.Step) {
 			continue
 		}
 		step := apply.Step{Path: path, From: movedTo[path], Recursive: true}
-		if isUnkept(r.original) && step.From == "" && !(r.original.LeftOut && current.Is(tree.Directory)) {
+		needsOnlyItsMode := r.original.Is(tree.Directory) && current.Is(tree.Directory)
+		if isUnkept(r.original) && step.From == "" && !needsOnlyItsMode {
 			u.result.NotKept = append(u.result.NotKept, path)
 			continue
 		}
