@@ -343,7 +343,7 @@ const onAFullDisk = `mount -t tmpfs -o size=$((4 + $0 / 8 * 4))k,nr_inodes=$((1 
 func TestStressAFullDisk(t *testing.T) {
 	stressRuns(t)
 	eachStressed(t, func(t *testing.T, s stressed) {
-		const most = 64
+		const most = 160
 		worked := 0
 		for room := range most {
 			left, err := os.CreateTemp(t.TempDir(), "left")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 )
 
 // A confiner is the part of a server that differs between PID 1 and the reaper. In its methods,
@@ -76,6 +77,9 @@ func serve(conn *private.Conn, c confiner, defaults *commandDefaults) (orderly b
 	switch {
 	case errors.Is(err, errDone):
 		return true, nil
+	case errors.Is(err, wire.ErrLostFiles):
+		// The supervisor waits for an answer, and would take silence for a kill.
+		return false, conn.Answer(err)
 	case errors.Is(err, io.EOF), errors.Is(err, unix.EPIPE), errors.Is(err, unix.ECONNRESET):
 		return false, nil
 	default:

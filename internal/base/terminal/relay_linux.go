@@ -186,21 +186,23 @@ func (r *Relay) Resize() {
 	debugFailure("resizing the terminal", unix.IoctlSetWinsize(r.masterFD, unix.TIOCSWINSZ, size))
 }
 
-// Flush waits, for about 100 ms at most, until what the command has written so far has been passed on.
+// Flush passes on what the command has written so far.
 func (r *Relay) Flush() {
-	for range 100 {
-		waiting := []unix.PollFd{{Fd: int32(r.masterFD), Events: unix.POLLIN}}
-		_, _ = unix.Poll(waiting, 0)
-		time.Sleep(time.Millisecond) // This lets Show write out what it last read.
-		if waiting[0].Revents&unix.POLLIN == 0 {
-			return
-		}
+	r.stopShowing()
+	if r.copied != nil && r.master.SetReadDeadline(time.Time{}) == nil {
+		r.Show()
 	}
 }
 
 // Finish passes on the last output, and restores the user's terminal. It returns the master
 // still open, since closing it would hang up on what is left in the background.
 func (r *Relay) Finish() (master *os.File) {
+	r.stopShowing()
+	r.Detach()
+	return r.master
+}
+
+func (r *Relay) stopShowing() {
 	if r.copied != nil {
 		// The deadline ends Show's copying, and drain takes what that left.
 		if err := r.master.SetReadDeadline(time.Now()); err == nil {
@@ -208,8 +210,6 @@ func (r *Relay) Finish() (master *os.File) {
 		}
 	}
 	r.drain()
-	r.Detach()
-	return r.master
 }
 
 // drain is bounded, since a process left in the background may still be writing.

@@ -99,10 +99,13 @@ func (s *Socket) ReadFiles(buffer []byte) (int, []*os.File, error) {
 	}
 	files, err := parseFiles(control[:controlSize])
 	if err == nil && flags&unix.MSG_CTRUNC != 0 {
-		err = errors.New("descriptors were lost on the way; is the limit on open files too low?")
+		err = ErrLostFiles
 	}
 	return n, files, err
 }
+
+// ErrLostFiles is the error for a message whose descriptors this process had no room for.
+var ErrLostFiles = errors.New("descriptors were lost on the way; is the limit on open files too low?")
 
 func parseFiles(control []byte) ([]*os.File, error) {
 	messages, err := unix.ParseSocketControlMessage(control)

@@ -23,8 +23,9 @@ const (
 	maxNodes = 1_000_000
 	// A file may take up to one largestShare of MaxSize, unless it is git's history.
 	largestShare = 4
-	// The disk keeps a twentieth of its space free, or else maxReserve if that is less.
+	// The disk keeps a twentieth of its space free, within these bounds. The least is what a sandbox needs to start.
 	reserveShare = 20
+	minReserve   = 1 << 20
 	maxReserve   = 2 << 30
 	// blockSize is about what the smallest file takes on a disk.
 	blockSize = 4096
@@ -184,7 +185,7 @@ func (c *capture) affordable(unread []file) (chosen []file) {
 	room := c.MaxSize - c.kept
 	disk := room + int64(len(unread))*blockSize
 	if free, total, err := diskSpace(string(c.Store)); err == nil {
-		disk = free - min(total/reserveShare, maxReserve)
+		disk = free - min(max(total/reserveShare, minReserve), maxReserve)
 	}
 	slices.SortFunc(unread, func(a, b file) int { return cmp.Compare(a.Size, b.Size) })
 	for _, f := range unread {
@@ -243,22 +244,31 @@ func (c *capture) store(ctx context.Context, files []file) error {
 	return ctx.Err()
 }
 
-func (c *capture) storeOne(cursor *tree.Cursor, f file) {
+// addFile stores a file's content. That of an empty one is known even if it cannot be read.
+func (c *capture) addFile(cursor *tree.Cursor, f file) (tree.Hash, int64, error) {
+	if f.Size == 0 {
+		hash, err := c.addBytes(nil)
+		return hash, 0, err
+	}
 	dir, err := cursor.Parent(f.path)
 	if err != nil {
-		return
+		return tree.Hash{}, 0, err
 	}
 	source, info, err := tree.OpenFile(dir, filepath.Base(f.path))
 	if err != nil {
-		return
+		return tree.Hash{}, 0, err
 	}
 	defer source.Close()
 	// A file that has grown much since the scan would break the bounds.
 	if info.Size() > 2*f.Size+largeFile {
 		f.Racy = true
-		return
+		return tree.Hash{}, 0, errNotKept
 	}
-	hash, size, err := c.add(source, info.Size())
+	return c.add(source, info.Size())
+}
+
+func (c *capture) storeOne(cursor *tree.Cursor, f file) {
+	hash, size, err := c.addFile(cursor, f)
 	if err != nil {
 		return
 	}
