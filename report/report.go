@@ -73,6 +73,8 @@ type Report struct {
 	// Denials holds what the sandbox was seen to refuse, each once, up to a thousand
 	// of the proxy's and a thousand others.
 	Denials []Denial `json:"denials"`
+	// Network is nil if nothing went through the proxy, and nothing was refused there.
+	Network *Network `json:"network,omitempty"`
 }
 
 // A Run has the id of a run in `cordon log`, and counts the paths that it changed.

@@ -137,10 +137,42 @@ func (r Rule) matches(h Host) bool {
 	return h.Name == r.name || r.suffix != "" && strings.HasSuffix(h.Name, r.suffix)
 }
 
+// Covers reports whether r, as a rule that allows, names t. The loopback's names all mean the same.
+func (r Rule) Covers(t Target) bool {
+	return (r.port != 0 || isWebPort(t.Port)) && r.coversAnyPort(t)
+}
+
+// coversAnyPort is Covers for a rule that denies.
+func (r Rule) coversAnyPort(t Target) bool {
+	isLoopback := r.name == Localhost || r.prefix.IsSingleIP() && Host{Addr: r.prefix.Addr()}.IsLocalhost()
+	return (r.port == 0 || r.port == t.Port) && (r.matches(t.Host) || isLoopback && t.IsLocalhost())
+}
+
+// Port returns the port that was written, or 0.
+func (r Rule) Port() uint16 { return r.port }
+
+// Ports returns those that r allows.
+func (r Rule) Ports() []uint16 {
+	if r.port == 0 {
+		return []uint16{80, 443}
+	}
+	return []uint16{r.port}
+}
+
+// Host returns the host of a rule that names just one.
+func (r Rule) Host() (Host, bool) {
+	if r.prefix.IsSingleIP() {
+		return Host{Addr: r.prefix.Addr()}, true
+	}
+	return Host{Name: r.name}, r.name != ""
+}
+
 // A List allows what one of Allow names and none of Deny. Without a port, a rule
 // allows 80 and 443, and denies all.
 type List struct {
 	Allow, Deny []Rule
+	// Requests says what may be asked of the hosts that are allowed.
+	Requests Requests
 }
 
 // A Verdict is what a List says of a Target.
@@ -182,6 +214,17 @@ func (l List) denies(h Host, port uint16) bool {
 	})
 }
 
+// Ports returns those on which a host is allowed.
+func (l List) Ports(h Host) (ports []uint16) {
+	for _, r := range l.Allow {
+		if r.matches(h) {
+			ports = append(ports, r.Ports()...)
+		}
+	}
+	slices.Sort(ports)
+	return slices.DeleteFunc(slices.Compact(ports), func(port uint16) bool { return l.denies(h, port) })
+}
+
 // DeniesAddresses reports whether an allowed name could lead to a denied address.
 func (l List) DeniesAddresses() bool {
 	return slices.ContainsFunc(l.Deny, func(r Rule) bool { return r.prefix.IsValid() || r.name == Localhost })
@@ -191,11 +234,7 @@ func (l List) DeniesAddresses() bool {
 // that is wider than the loopback's own does not count.
 func (l List) LoopbackTargets() (targets []netip.AddrPort) {
 	for _, r := range l.Allow {
-		ports := []uint16{r.port}
-		if r.port == 0 {
-			ports = []uint16{80, 443}
-		}
-		for _, port := range ports {
+		for _, port := range r.Ports() {
 			for _, addr := range Loopback() {
 				named := r.name == Localhost || r.prefix.Contains(addr) && r.prefix.Addr().IsLoopback()
 				if named && !l.denies(Host{Addr: addr}, port) {

@@ -1,4 +1,4 @@
-// Package hostrule decides which hosts and ports a command may reach. Every
+// Package hostrule decides which hosts and ports a command may reach, and what it may ask of them. Every
 // spelling of a host is brought to one form before it is compared or dialled.
 package hostrule
 
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -39,6 +40,9 @@ func (h Host) String() string {
 	return h.Addr.String()
 }
 
+// IsLocalhost reports whether h is Localhost, or one of its addresses.
+func (h Host) IsLocalhost() bool { return h.Name == Localhost || slices.Contains(Loopback(), h.Addr) }
+
 // A Target is what a command asks to connect to.
 type Target struct {
 	Host
@@ -47,6 +51,14 @@ type Target struct {
 
 // String returns HOST:PORT.
 func (t Target) String() string { return net.JoinHostPort(t.Host.String(), strconv.Itoa(int(t.Port))) }
+
+// Rule returns the rule that names t alone.
+func (t Target) Rule() Rule {
+	if t.Name == "" {
+		return Rule{prefix: netip.PrefixFrom(t.Addr, t.Addr.BitLen()), port: t.Port}
+	}
+	return Rule{name: t.Name, port: t.Port}
+}
 
 // Pattern returns the narrowest usual pattern that allows t.
 func (t Target) Pattern() string {

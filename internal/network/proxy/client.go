@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 )
 
 const (
@@ -29,6 +31,8 @@ type client struct {
 	admitted atomic.Bool
 	// unread holds bytes that were read from Conn ahead of their use.
 	unread []byte
+	// target is where an opened connection leads.
+	target hostrule.Target
 	idle   *time.Timer
 	// peer is the other end, once they are joined.
 	peer atomic.Pointer[net.Conn]
@@ -63,6 +67,18 @@ func (c *client) Read(p []byte) (n int, err error) {
 		c.touch()
 	}
 	return n, err
+}
+
+// peek returns the byte that the next Read starts with.
+func (c *client) peek() (byte, error) {
+	if len(c.unread) == 0 {
+		first := make([]byte, 1)
+		if _, err := io.ReadFull(c, first); err != nil {
+			return 0, err
+		}
+		c.unread = first
+	}
+	return c.unread[0], nil
 }
 
 func (c *client) Write(p []byte) (int, error) {

@@ -9,15 +9,28 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/secret"
+	"github.com/cordon-sandbox/cordon/internal/network/trust"
 )
 
 // A Gate connects to the targets that its rules allow.
 type Gate struct {
-	rules atomic.Pointer[hostrule.List]
+	// rules are those of SetRules with the granted ones, which a person allowed. mu orders their changes.
+	rules   atomic.Pointer[hostrule.List]
+	mu      sync.Mutex
+	granted []hostrule.Rule
+
+	// Ask, if set, has a person decide on a target that no rule names.
+	Ask func(context.Context, hostrule.Target) bool
+	// Secrets and Authority must be set if the rules open a host.
+	Secrets   *secret.Store
+	Authority *trust.Authority
 	// Lookup resolves a name, and Own lists this host's addresses.
 	Lookup func(ctx context.Context, name string) ([]netip.Addr, error)
 	Own    func() []netip.Addr
@@ -38,7 +51,46 @@ func NewGate(rules hostrule.List, getenv func(string) string) (*Gate, error) {
 }
 
 // SetRules replaces the rules, for the connections that are asked for from now on.
-func (g *Gate) SetRules(rules hostrule.List) { g.rules.Store(&rules) }
+func (g *Gate) SetRules(rules hostrule.List) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.store(rules, g.granted...)
+}
+
+// Rules returns those in force.
+func (g *Gate) Rules() *hostrule.List { return g.rules.Load() }
+
+func (g *Gate) store(rules hostrule.List, more ...hostrule.Rule) {
+	rules.Allow = append(slices.Clip(rules.Allow), more...)
+	rules.Requests.Whole = append(slices.Clip(rules.Requests.Whole), more...)
+	g.rules.Store(&rules)
+}
+
+// MayAskAbout reports whether a person would be asked about a host that no rule names. What is plainly
+// private is left out, since a question about it looks harmless.
+func (g *Gate) MayAskAbout(h hostrule.Host) bool {
+	if h.Name == "" {
+		return g.Ask != nil && hostrule.IsPublic(h.Addr) && !slices.Contains(g.Own(), h.Addr)
+	}
+	return g.Ask != nil && !strings.HasSuffix("."+h.Name, "."+hostrule.Localhost)
+}
+
+// decide is the rules' verdict, after any question.
+func (g *Gate) decide(ctx context.Context, t hostrule.Target) hostrule.Verdict {
+	verdict := g.rules.Load().Decide(t)
+	if verdict != hostrule.Unlisted || !g.MayAskAbout(t.Host) || !g.Ask(ctx, t) {
+		return verdict
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !slices.Contains(g.granted, t.Rule()) {
+		g.granted = append(g.granted, t.Rule())
+		g.store(*g.rules.Load(), t.Rule())
+	}
+	return g.rules.Load().Decide(t)
+}
+
+func (g *Gate) opens(t hostrule.Target) bool { return g.rules.Load().Requests.Opens(t) }
 
 func lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
@@ -66,12 +118,16 @@ type route struct {
 	publicOnly bool
 	// upstream is the host's proxy, if the target is reached through it.
 	upstream *url.URL
+	// privateOnly says that a secret travels in clear, so the name must lead to a private address.
+	privateOnly bool
+	// echoes are the secrets to hide in an answer.
+	echoes secret.Set
 }
 
 // admit checks a target against the rules.
 // It looks up no name that is not allowed, since that could carry data out.
 func (g *Gate) admit(ctx context.Context, scheme string, t hostrule.Target) (route, error) {
-	verdict := g.rules.Load().Decide(t)
+	verdict := g.decide(ctx, t)
 	switch verdict {
 	case hostrule.Denied:
 		return route{}, g.refuse(Refusal{Target: t, reason: denied})
@@ -112,7 +168,7 @@ func (g *Gate) addresses(ctx context.Context, r route) (allowed []netip.AddrPort
 	var found, own []netip.Addr
 	switch r.Name {
 	case "":
-		return []netip.AddrPort{netip.AddrPortFrom(r.Addr, r.Port)}, nil, nil
+		found = []netip.Addr{r.Addr}
 	case hostrule.Localhost:
 		found = hostrule.Loopback()
 	default:
@@ -133,6 +189,8 @@ func (g *Gate) addresses(ctx context.Context, r route) (allowed []netip.AddrPort
 			refusal = cmp.Or(refusal, &Refusal{Target: r.Target, reason: denied})
 		case r.publicOnly && verdict != hostrule.Allowed && (!hostrule.IsPublic(addr) || slices.Contains(own, addr)):
 			refusal = &Refusal{Target: r.Target, reason: private}
+		case r.privateOnly && hostrule.IsPublic(addr):
+			refusal = &Refusal{Target: r.Target, reason: keyInClear}
 		default:
 			allowed = append(allowed, netip.AddrPortFrom(addr, r.Port))
 		}
@@ -141,7 +199,12 @@ func (g *Gate) addresses(ctx context.Context, r route) (allowed []netip.AddrPort
 }
 
 // connect opens a tunnel.
-func (g *Gate) connect(ctx context.Context, r route) (net.Conn, error) {
+func (g *Gate) connect(ctx context.Context, r route) (conn net.Conn, err error) {
+	defer func() {
+		if err == nil {
+			g.reached(r.Target)
+		}
+	}()
 	if r.upstream != nil {
 		return dialThrough(ctx, r.upstream, r.Target)
 	}

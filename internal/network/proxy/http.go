@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"log"
 	"net"
 	"net/http"
-	"net/url"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -23,7 +23,6 @@ const bodyPrefix = "cordon: "
 type handoff struct {
 	conns chan net.Conn
 	ctx   context.Context
-	addr  net.Addr
 }
 
 func (h handoff) Accept() (net.Conn, error) {
@@ -36,7 +35,7 @@ func (h handoff) Accept() (net.Conn, error) {
 }
 
 func (h handoff) Close() error   { return nil }
-func (h handoff) Addr() net.Addr { return h.addr }
+func (h handoff) Addr() net.Addr { return &net.TCPAddr{} }
 
 type (
 	clientKey struct{}
@@ -45,39 +44,40 @@ type (
 
 func routeOf(ctx context.Context) route { return ctx.Value(routeKey{}).(route) }
 
-// startHTTP starts the HTTP server, and returns the channel that it takes clients from.
-func (p *proxy) startHTTP(addr net.Addr) chan<- net.Conn {
-	p.direct = p.newRelay(&http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, p.limits.Dial)
-		defer cancel()
-		return p.gate.connect(ctx, routeOf(ctx))
-	}})
-	p.chained = p.newRelay(&http.Transport{
-		DialContext:         (&net.Dialer{Timeout: p.limits.Dial}).DialContext,
-		TLSHandshakeTimeout: p.limits.Dial,
-		Proxy:               func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).upstream, nil },
-	})
-	server := &http.Server{
-		Handler:           p,
-		MaxHeaderBytes:    p.limits.HeaderBytes,
-		ReadHeaderTimeout: p.limits.Handshake,
-		ErrorLog:          log.New(io.Discard, "", 0),
-		ConnContext: func(_ context.Context, conn net.Conn) context.Context {
-			return context.WithValue(conn.(*client).ctx, clientKey{}, conn)
-		},
+func clientOf(ctx context.Context) *client { return ctx.Value(clientKey{}).(*client) }
+
+// startHTTP starts the proxy's own HTTP server, and returns the channel that it takes clients from.
+func (p *Proxy) startHTTP() chan<- net.Conn {
+	return p.startServer(&http.Server{
+		Handler: http.HandlerFunc(p.serveHTTP),
 		// Between requests, a connection may give way to a new one.
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateIdle {
 				conn.(*client).admitted.Store(false)
 			}
 		},
+	})
+}
+
+// startServer serves the clients, or the TLS connections over clients, that are sent to the channel.
+func (p *Proxy) startServer(server *http.Server) chan<- net.Conn {
+	server.MaxHeaderBytes = p.limits.HeaderBytes
+	server.ReadHeaderTimeout = p.limits.Handshake
+	server.ErrorLog = log.New(io.Discard, "", 0)
+	server.ConnContext = func(_ context.Context, conn net.Conn) context.Context {
+		if secure, ok := conn.(*tls.Conn); ok {
+			conn = secure.NetConn()
+		}
+		// Only under a server does ReverseProxy break off an answer whose source broke off.
+		ctx := context.WithValue(conn.(*client).ctx, http.ServerContextKey, server)
+		return context.WithValue(ctx, clientKey{}, conn)
 	}
-	listener := handoff{conns: make(chan net.Conn), ctx: p.ctx, addr: addr}
+	listener := handoff{conns: make(chan net.Conn), ctx: p.ctx}
 	go server.Serve(listener) //nolint:errcheck // It returns when the Server is closed.
 	return listener.conns
 }
 
-func (p *proxy) fail(w http.ResponseWriter, t hostrule.Target, err error) {
+func (p *Proxy) fail(w http.ResponseWriter, t hostrule.Target, err error) {
 	p.noteFailure(t.String(), err)
 	status, body := failure(t, err)
 	w.Header().Set("Connection", "close") // The request's body may be half read.
@@ -91,8 +91,8 @@ func failure(t hostrule.Target, err error) (status int, body string) {
 	return http.StatusBadGateway, bodyPrefix + notice.HostUnreachable(t.String(), err).Text
 }
 
-func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	c := r.Context().Value(clientKey{}).(*client)
+func (p *Proxy) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	c := clientOf(r.Context())
 	isTunnel := r.Method == http.MethodConnect
 	port := r.URL.Port()
 	if !isTunnel {
@@ -108,11 +108,15 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isTunnel:
 		p.serveConnect(w, c, target)
 	default:
-		p.relay(w, r, c, target)
+		// The request's own context would end at a half-close.
+		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+		defer cancel()
+		defer context.AfterFunc(c.ctx, cancel)()
+		p.relay(ctx, w, r, target)
 	}
 }
 
-func (p *proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.Target) {
+func (p *Proxy) serveConnect(w http.ResponseWriter, c *client, target hostrule.Target) {
 	_, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return

@@ -2,53 +2,61 @@ package proxy
 
 import (
 	"context"
-	"io"
 	"net"
-	"net/http/httputil"
 	"sync"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 )
 
-// A proxy serves one port, and tells SOCKS from HTTP by a client's first byte.
-type proxy struct {
+// A Proxy takes a sandbox's connections to the hosts that its Gate allows.
+type Proxy struct {
 	*Server
 	gate *Gate
-	// toHTTP takes the clients that speak HTTP.
-	toHTTP func() chan<- net.Conn
-	// direct and chained carry plain requests, without and with an upstream proxy.
-	direct, chained *httputil.ReverseProxy
-	buffers         buffers
+	// toHTTP takes the clients that speak HTTP to the proxy, and toOpened those that speak it to an opened host.
+	toHTTP, toOpened func() chan<- net.Conn
+	relays           relays
+	buffers          buffers
 }
 
-// Proxy serves HTTP, CONNECT and SOCKS5 on a listener in the sandbox.
-func (s *Server) Proxy(inside net.Listener, gate *Gate) {
-	p := &proxy{Server: s, gate: gate}
-	if gate.recorder == nil {
-		gate.recorder = s.recorder
-	}
+// NewProxy returns a Proxy that serves nothing yet.
+func (s *Server) NewProxy(gate *Gate) *Proxy {
+	p := &Proxy{Server: s, gate: gate}
+	gate.recorder = s.recorder
 	// Most commands never connect, and should not pay for the set-up.
-	p.toHTTP = sync.OnceValue(func() chan<- net.Conn { return p.startHTTP(inside.Addr()) })
-	s.serve(inside, p.dispatch)
+	p.toHTTP = sync.OnceValue(p.startHTTP)
+	p.toOpened = sync.OnceValue(p.startOpened)
+	p.relays = p.newRelays()
+	return p
 }
 
-// dispatch hands a new client to the server for its protocol.
-func (p *proxy) dispatch(c *client) {
+// Serve serves HTTP, CONNECT and SOCKS5 on a listener in the sandbox.
+func (p *Proxy) Serve(inside net.Listener) { p.serve(inside, p.dispatch) }
+
+// ServeDirect is for clients that know no proxy. It takes each connection to a listener in the sandbox for one
+// to the target that find then returns.
+func (p *Proxy) ServeDirect(inside net.Listener, find func() hostrule.Target) {
+	p.serve(inside, func(c *client) {
+		defer p.hold(c)()
+		p.tunnel(c, find(), func(err error) []byte {
+			if err != nil {
+				dropUnsent(c.Conn) // Only a reset can tell of the failure.
+			}
+			return nil
+		})
+	})
+}
+
+// dispatch tells SOCKS from HTTP by a client's first byte, and hands it to the server for that.
+func (p *Proxy) dispatch(c *client) {
 	if err := c.SetDeadline(time.Now().Add(p.limits.Handshake)); err != nil {
 		c.Close()
 		return
 	}
-	first := make([]byte, 1)
-	if _, err := io.ReadFull(c, first); err != nil {
-		c.Close()
-		return
-	}
-	c.unread = first
-	switch {
-	case first[0] == socksVersion:
+	switch first, err := c.peek(); {
+	case err == nil && first == socksVersion:
 		p.serveSOCKS(c)
-	case first[0] < 'A' || first[0] > 'Z':
+	case err != nil || first < 'A' || first > 'Z':
 		c.Close() // It speaks SOCKS4 or TLS, and would wait for an answer in vain.
 	default:
 		_ = c.SetDeadline(time.Time{}) // Package http sets its own.
@@ -60,25 +68,25 @@ func (p *proxy) dispatch(c *client) {
 }
 
 // tunnel connects to target, sends the client the reply for the outcome, and joins the two.
-func (p *proxy) tunnel(c *client, target hostrule.Target, reply func(error) []byte) {
-	ctx, cancel := context.WithTimeout(c.ctx, p.limits.Dial)
-	defer cancel()
-	peer, err := p.dial(ctx, c, target)
+// A target that is opened is connected to only for a request.
+func (p *Proxy) tunnel(c *client, target hostrule.Target, reply func(error) []byte) {
+	var peer net.Conn
+	r, err := p.gate.admit(c.ctx, "https", target)
+	c.admitted.Store(err == nil)
+	if err == nil && !p.gate.opens(target) {
+		peer, err = p.dialRoute(context.WithValue(c.ctx, routeKey{}, r), "", "")
+	}
 	p.noteFailure(target.String(), err)
 	_ = c.SetDeadline(time.Time{})
-	_, _ = c.Write(reply(err)) // If the client is gone, join finds that out.
-	if err != nil {
+	if answer := reply(err); answer != nil {
+		_, _ = c.Write(answer) // If the client is gone, the next read finds that out.
+	}
+	switch {
+	case err != nil:
 		c.Close()
-		return
+	case peer == nil:
+		p.open(c, target)
+	default:
+		c.join(peer, p.hold(c), func() {})
 	}
-	c.join(peer, p.hold(c), func() {})
-}
-
-func (p *proxy) dial(ctx context.Context, c *client, target hostrule.Target) (net.Conn, error) {
-	r, err := p.gate.admit(ctx, "https", target)
-	if err != nil {
-		return nil, err
-	}
-	c.admitted.Store(true)
-	return p.gate.connect(ctx, r)
 }

@@ -6,14 +6,14 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// A Recorder is told what goes wrong with the sandbox's connections. Its methods may be
-// called from any goroutine, and must not block.
+// A Recorder is told what becomes of the sandbox's connections. Its methods may be called from any goroutine.
 type Recorder interface {
-	// Refused records one refused connection. The denial's Count is not set.
-	Refused(report.Denial)
+	// Record records what was allowed or refused. The event's Version and Time are not set.
+	Record(report.Event)
 	// Unreachable records why an allowed target could not be reached.
 	Unreachable(target string, err error)
 }
@@ -21,12 +21,19 @@ type Recorder interface {
 // refuse records r, and returns it.
 func (g *Gate) refuse(r Refusal) error {
 	logrus.Debug(r.Error())
-	denial := report.Denial{Op: report.Connect, Target: r.Target.String()}
-	if r.reason != denied {
-		denial.Allow = []string{allowFlag, r.Target.Pattern()}
+	event := report.Event{Op: report.Connect, Target: r.Target.String()}
+	if r.reason == unlisted || r.reason == private {
+		event.Allow = []string{allowFlag, r.Target.Pattern()}
 	}
-	g.recorder.Refused(denial)
+	if r.reason == keyInClear {
+		event = report.Event{Op: report.Request, Target: "a secret without TLS to " + r.Target.String()}
+	}
+	g.recorder.Record(event)
 	return r
+}
+
+func (g *Gate) reached(t hostrule.Target) {
+	g.recorder.Record(report.Event{Allowed: true, Op: report.Connect, Target: t.String()})
 }
 
 // noteFailure records err, unless it is nil, a refusal, or the end of the client.

@@ -15,6 +15,7 @@ const (
 	unlisted reason = iota
 	denied
 	private
+	keyInClear
 )
 
 // A Refusal is a target that the rules do not allow.
@@ -31,6 +32,9 @@ func (r Refusal) Error() string {
 	case private:
 		return fmt.Sprintf("%s leads to a private address, which a wildcard does not allow; %s allows it",
 			r.Target, r.flag())
+	case keyInClear:
+		return fmt.Sprintf("the request would take a secret to %s without TLS; that needs a private address, "+
+			"and a --secret that names the port", r.Target)
 	default:
 		return fmt.Sprintf("%s is not an allowed host; %s allows it", r.Target, r.flag())
 	}

@@ -26,21 +26,25 @@ var zone = map[string]string{
 	"mixed.example.com": "::ffff:127.0.0.1 192.0.2.2", "dead.example.com": "192.0.2.250 192.0.2.3",
 }
 
-// A rig is a proxy whose every connection goes to one server on the loopback.
-// A refusalLog is a Recorder that keeps the refusals.
+// A refusalLog is a Recorder that keeps the events, and the refusals among them.
 type refusalLog struct {
 	mu      sync.Mutex
 	refused []report.Denial
+	events  []report.Event
 }
 
-func (l *refusalLog) Refused(d report.Denial) {
+func (l *refusalLog) Record(e report.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.refused = append(l.refused, d)
+	l.events = append(l.events, e)
+	if !e.Allowed {
+		l.refused = append(l.refused, report.Denial{Op: e.Op, Target: e.Target, Allow: e.Allow})
+	}
 }
 
 func (*refusalLog) Unreachable(string, error) {}
 
+// A rig is a proxy whose every connection goes to one server on the loopback.
 type rig struct {
 	log     refusalLog
 	t       *testing.T
@@ -86,7 +90,7 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 		r.note(to.String())
 		return dialHost(ctx, netip.MustParseAddrPort(origin))
 	}
-	r.server.Proxy(listener, gate)
+	r.server.NewProxy(gate).Serve(listener)
 	t.Cleanup(func() { r.server.Close() })
 	return r
 }

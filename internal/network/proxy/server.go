@@ -1,6 +1,6 @@
 // Package proxy carries a sandbox's connections: out to allowed hosts, by HTTP,
 // CONNECT and SOCKS5, and both ways between single loopback ports. It runs
-// outside the sandbox, and decrypts nothing.
+// outside the sandbox, and opens TLS only for the hosts that have a secret or a rule on requests.
 package proxy
 
 import (
@@ -15,6 +15,9 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // Limits keep one client from stalling the others, or growing memory.
@@ -44,6 +47,7 @@ type Server struct {
 	cancel   context.CancelFunc
 
 	mu        sync.Mutex
+	isClosed  bool
 	listeners []net.Listener
 	clients   map[*client]struct{}
 	// sending holds the clients that may still have data from the sandbox.
@@ -67,6 +71,8 @@ func (s *Server) Forward(inside net.Listener, to []netip.AddrPort) {
 		peer, err := s.dialPort(c, dialHost, to)
 		s.noteFailure(fmt.Sprintf("the host's port %d", to[0].Port()), err)
 		if err == nil {
+			target := hostrule.Target{Host: hostrule.Host{Name: hostrule.Localhost}, Port: to[0].Port()}
+			s.recorder.Record(report.Event{Allowed: true, Op: report.Connect, Target: target.String()})
 			c.join(peer, sent, func() {})
 		}
 	})
@@ -99,6 +105,10 @@ func (s *Server) dialPort(c *client, dial DialFunc, to []netip.AddrPort) (net.Co
 func (s *Server) serve(listener net.Listener, handle func(*client)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.isClosed {
+		listener.Close()
+		return
+	}
 	s.listeners = append(s.listeners, listener)
 	go func() {
 		for {
@@ -170,6 +180,7 @@ func (s *Server) hold(c *client) (sent func()) {
 func (s *Server) Close() (cut int) {
 	defer s.cancel()
 	s.mu.Lock()
+	s.isClosed = true
 	for _, listener := range s.listeners {
 		listener.Close()
 	}

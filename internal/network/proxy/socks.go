@@ -41,7 +41,7 @@ func (r socksReply) bytes() []byte {
 	return []byte{socksVersion, byte(r), 0, addressIPv4, 0, 0, 0, 0, 0, 0}
 }
 
-func (p *proxy) serveSOCKS(c *client) {
+func (p *Proxy) serveSOCKS(c *client) {
 	target, err := readSOCKS(c)
 	if reply, answerable := errors.AsType[socksReply](err); answerable {
 		_, _ = c.Write(reply.bytes()) // It is closed either way.
