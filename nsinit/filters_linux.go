@@ -28,10 +28,10 @@ func loadServerProtection(killable bool) error {
 	return filter.LoadOnThread()
 }
 
-// loadWatching puts the calling thread under the watching filter, and sends the supervisor its listener.
+// loadListening puts the calling thread under the listening filter, and sends the supervisor its listener.
 // If there can be no listener, it loads the plain filter and tells the supervisor why.
-func loadWatching(conn *private.Conn, watching, plain seccomp.Program) error {
-	listener, err := watching.LoadListening()
+func loadListening(conn *private.Conn, listening, plain seccomp.Program) error {
+	listener, err := listening.LoadListening()
 	if err == nil {
 		defer listener.Close()
 		return conn.Send(private.Message{Listening: &private.Listening{}, Files: []*os.File{listener}})

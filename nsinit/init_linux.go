@@ -140,8 +140,8 @@ func (p *pid1) restrict(streams []*os.File) error {
 		return err
 	case len(r.Seccomp) == 0:
 		return nil
-	case len(r.Watching) > 0:
-		return loadWatching(p.conn, r.Watching, r.Seccomp)
+	case len(r.Listening) > 0:
+		return loadListening(p.conn, r.Listening, r.Seccomp)
 	default:
 		return r.Seccomp.Load()
 	}

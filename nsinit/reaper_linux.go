@@ -121,7 +121,7 @@ func (r *reaper) setRestrictions(restrictions *private.ConfineReaper, files []*o
 		if err := setNoNewPrivileges(); err != nil {
 			return err
 		}
-		if len(restrictions.Watching) == 0 {
+		if len(restrictions.Listening) == 0 {
 			if err := restrictions.Seccomp.Load(); err != nil {
 				return err
 			}
@@ -185,11 +185,11 @@ func (r *reaper) restrictThread(streams []*os.File, only bool) error {
 	if err := dropCapabilities(r.restrictions.ActAsOwner); err != nil {
 		return fmt.Errorf("drop capabilities: %w", err)
 	}
-	if len(r.restrictions.Watching) == 0 {
+	if len(r.restrictions.Listening) == 0 {
 		return nil // The plain filter was loaded by setRestrictions.
 	}
-	// Only this thread gets the watching filter, since the others must clean up after its listener has closed.
-	return loadWatching(r.conn, r.restrictions.Watching, r.restrictions.Seccomp)
+	// Only this thread gets the listening filter, since the others must clean up after its listener has closed.
+	return loadListening(r.conn, r.restrictions.Listening, r.restrictions.Seccomp)
 }
 
 // dropCapabilities acts on the calling thread. Under no_new_privs, no program that it starts gets more,

@@ -86,15 +86,16 @@ func TestEveryRuleHasAReasonAndTakesEffect(t *testing.T) {
 	}
 }
 
-// With a listener that keeps to ObservedCalls and RefusedCalls, a call fares as under the plain filter.
+// With a listener that keeps to Calls and RefusedCalls, a call fares as under the plain filter.
 func TestTheListenersCallsAreThoseThatAreTrapped(t *testing.T) {
-	observedCalls, refusedCalls := ObservedCalls(), RefusedCalls()
+	traps := Traps{Denials: true, Writes: true}
+	observedCalls, refusedCalls := traps.Calls(), traps.RefusedCalls()
 	samples := []uint64{0, 1, 2, afVsock, tiocsti, cloneNewUser, setUID | oCreat, oTrunc, flagNewListener}
 	everTrapped := map[string]bool{}
 	for _, arch := range allArchitectures {
 		audit := architectures[arch].audit
 		for _, options := range []Options{{}, {NotRoot: true, Ptrace: true}, {NoNamespaces: &NoNamespaces{}}} {
-			program, err := Watching(arch, Profile(arch, options))
+			program, err := Listening(arch, Profile(arch, options), traps)
 			if err != nil {
 				t.Fatal(err)
 			}

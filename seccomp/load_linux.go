@@ -25,7 +25,7 @@ func (p Program) LoadOnThread() error {
 	return err
 }
 
-// LoadListening is LoadOnThread for a filter from Watching, and returns its listener.
+// LoadListening is LoadOnThread for a filter from Listening, and returns its listener.
 func (p Program) LoadListening() (*os.File, error) {
 	// From Linux 5.19, this flag keeps a signal from interrupting a call that the listener has received.
 	fd, err := p.load(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)

@@ -45,7 +45,7 @@ func (g Gap) String() string {
 func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 	var requested, optional []Gap
 	for _, need := range p.Needs() {
-		why := RowOf(need.Feature).Lack(name, p.LandlockABI)
+		why := RowOf(need.Feature).Lack(name, p.Kernel())
 		if why == "" {
 			continue
 		}
@@ -69,7 +69,7 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 
 // Redacted lists the Secrets of p's rules, but for those that a backend leaves readable.
 func Redacted(name plan.Backend, p *plan.Plan) (secrets []string) {
-	lacks := func(feature plan.Feature) bool { return RowOf(feature).Lack(name, p.LandlockABI) != "" }
+	lacks := func(feature plan.Feature) bool { return RowOf(feature).Lack(name, p.Kernel()) != "" }
 	for _, rule := range p.Rules {
 		if len(rule.Secrets) == 0 {
 			continue

@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 // Shareable is a Sandbox that can run many commands. Its processes are SharedProcesses.
@@ -35,8 +37,12 @@ type SharedProcess interface {
 	Release()
 }
 
-// A Notifier is a Sandbox that has a seccomp listener if its Plan asks for denials.
+// A Notifier is a Sandbox that can have a seccomp listener.
 type Notifier interface {
+	// Traps says which calls the listener gets. If none, there is no listener.
+	Traps() seccomp.Traps
+	// Handlers returns the backend's own, for the trapped calls that it performs.
+	Handlers() []notify.Handler
 	// OnListener must be called before Start. take is given the listener, or the reason
 	// that there is none, and must not block.
 	OnListener(take func(*os.File, error))

@@ -22,6 +22,8 @@ type Support struct {
 	Provided bool
 	// FromABI is the oldest version of Landlock with which it is provided.
 	FromABI landlock.ABI
+	// ByListener says that it is also provided wherever the supervisor has a seccomp listener.
+	ByListener bool
 	// Moot says that the feature means nothing on the backend's system, and so is not missed.
 	Moot bool
 	// Without says what follows where the feature is not provided.
@@ -43,6 +45,8 @@ var (
 )
 
 func never(without string) Support { return Support{Without: without} }
+
+func byListener(without string) Support { return Support{ByListener: true, Without: without} }
 
 func from(abi landlock.ABI, without string) Support {
 	return Support{Provided: true, FromABI: abi, Without: without}
@@ -243,14 +247,18 @@ func (r Row) Support(name plan.Backend) (Support, bool) {
 	}
 }
 
-// Lack returns "" if a backend provides the feature at abi, and else why not.
-func (r Row) Lack(name plan.Backend, abi landlock.ABI) string {
+// Lack returns "" if a backend provides the feature on a kernel, and else why not.
+func (r Row) Lack(name plan.Backend, kernel plan.Kernel) string {
 	switch support, listed := r.Support(name); {
 	case !listed:
 		return "nothing confines the command"
+	case support.ByListener && kernel.HasListener:
+		return ""
+	case support.ByListener && !support.Provided:
+		return "without a seccomp listener, " + support.Without
 	case !support.Provided:
 		return fmt.Sprintf("in the %s backend %s", name, support.Without)
-	case abi < support.FromABI:
+	case kernel.LandlockABI < support.FromABI:
 		return fmt.Sprintf("without Landlock of Linux %s or later, %s", support.FromABI.Linux(), support.Without)
 	default:
 		return ""

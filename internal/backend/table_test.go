@@ -52,6 +52,11 @@ func cell(s Support) string {
 		return "does not apply"
 	case !s.Provided:
 		return "no: " + s.Without
+	case s.ByListener && s.FromABI > 0:
+		return fmt.Sprintf("yes; [without a listener](#without-a-listener) and before Linux %s, %s",
+			s.FromABI.Linux(), s.Without)
+	case s.ByListener:
+		return "yes; [without a listener](#without-a-listener), " + s.Without
 	case s.FromABI > 0:
 		return fmt.Sprintf("from ABI %d (Linux %s); before that, %s", s.FromABI, s.FromABI.Linux(), s.Without)
 	default:

@@ -84,6 +84,8 @@ type Plan struct {
 
 	Caller      Owner
 	LandlockABI landlock.ABI
+	// HasListener says that the supervisor can perform system calls for a command.
+	HasListener bool
 
 	// envRules and redirects, the entries that move tools' caches, make each command's environment.
 	envRules  env.Rules
@@ -100,6 +102,15 @@ type Plan struct {
 	baseDirs  []string
 	runByHost []defaults.Entry
 }
+
+// Kernel holds what decides which features a Linux backend has.
+type Kernel struct {
+	LandlockABI landlock.ABI
+	HasListener bool
+}
+
+// Kernel returns that of p's host.
+func (p *Plan) Kernel() Kernel { return Kernel{LandlockABI: p.LandlockABI, HasListener: p.HasListener} }
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.
 type Limits struct {
@@ -150,5 +161,5 @@ func (p *Plan) Minimal() *Plan {
 		rule := p.Rules[i]
 		rules = append(rules, Rule{Path: rule.Path, Access: Read, IsDir: rule.IsDir, ActAs: rule.ActAs})
 	}
-	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI}
+	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI, HasListener: p.HasListener}
 }

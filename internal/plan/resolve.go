@@ -97,6 +97,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 		p.Allow = policy.Allow{}
 	}
 	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
+	resolved.HasListener = host.HasListener
 	resolved.offline = p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
 	if p.Preset != policy.PresetPlain || options.KeepProtections {
 		resolved.State = host.StateDir()

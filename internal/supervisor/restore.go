@@ -113,7 +113,7 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := in.plan.Load()
-	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.LandlockABI) == "" {
+	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) == "" {
 		r.unwritable = func(path string) bool { return p.Rules.At(path).Access != plan.Write }
 	}
 	r.flush(rec)

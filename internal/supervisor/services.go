@@ -1,14 +1,11 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -56,7 +53,7 @@ func (in *Instance) beginReview() error {
 
 // startServices starts those that need the sandbox.
 func (in *Instance) startServices(r control.Request, inputs input.Input) error {
-	in.watchDenials()
+	in.listen()
 	if err := in.serveRoutes(); err != nil {
 		return err
 	}
@@ -66,39 +63,6 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 	}
 	in.prepare = in.prepareSingle(r.Unconfined, inputs.Options.Environ)
 	return in.startAudit()
-}
-
-// watchDenials has the seccomp listener feed the journal, if the Plan asks for that.
-func (in *Instance) watchDenials() {
-	if in.name == "" {
-		// The only command's denials are read once the proxy has drained, so that none is missed.
-		in.single.denials = in.journal.open()
-		in.onClose(func(rec *Recorder) { in.journal.report(in.single.denials, in.name, rec) })
-	}
-	if !in.plan.Load().Denials {
-		return
-	}
-	in.journal.watching = true
-	notifier, canListen := in.sandbox.(backend.Notifier)
-	switch {
-	case !canListen:
-		in.journal.SetUnavailable(errors.New("that needs Linux"))
-	case in.backend == plan.Unconfined:
-		in.journal.SetUnavailable(errors.New("nothing confines the command"))
-	default:
-		watched := denials.Sandbox{
-			Plan:          in.plan.Load,
-			Access:        notifier.Access,
-			HasNamespaces: in.backend == plan.Container,
-			Named:         in.name != "",
-		}
-		notifier.OnListener(func(listener *os.File, err error) {
-			in.journal.SetUnavailable(err)
-			if err == nil {
-				go denials.Listen(listener, watched, &in.journal)
-			}
-		})
-	}
 }
 
 // serveRoutes opens the proxy and the ports.

@@ -4,29 +4,28 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// Memory reads the memory of a call's target, until the Observer returns. What it reads is not
-// to be trusted: another thread may change it before the kernel looks.
-type Memory struct {
-	call   Call
-	buffer [unix.PathMax]byte
+// Live reports whether the target still waits for the answer. Its id may otherwise be another thread's, so
+// a handler asks after it has read the target's memory or opened its entries in /proc, and before it acts.
+func (c Call) Live() bool {
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == 0
 }
 
-// Read returns up to size bytes, and at most PATH_MAX, which are valid until the next read.
-// It stops short at a page that is not mapped, and fails only if it could read nothing.
-// The error matches os.ErrPermission if this process may not read the target.
-func (m *Memory) Read(address uint64, size int) ([]byte, error) {
-	data := m.buffer[:min(size, len(m.buffer))]
-	local := unix.Iovec{Base: &m.buffer[0]}
-	local.SetLen(len(data))
-	remote := unix.RemoteIovec{Base: uintptr(address), Len: len(data)}
-	n, err := unix.ProcessVMReadv(m.call.PID, []unix.Iovec{local}, []unix.RemoteIovec{remote}, 0)
+// Read returns up to size bytes of the target's memory. It stops short at a page that is not mapped, and
+// fails only if it could read nothing. The error matches os.ErrPermission if this process may not read the target.
+func (c Call) Read(address uint64, size int) ([]byte, error) {
+	if size == 0 {
+		return nil, nil
+	}
+	data := make([]byte, size)
+	n, err := unix.ProcessVMReadv(c.PID, localVector(data), remoteVector(address, size), 0)
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		// The supervisor may itself be under a filter that refuses the call.
-		n, err = m.readFromProc(data, address)
+		n, err = c.readFromProc(data, address)
 	}
 	if n <= 0 {
 		return nil, err
@@ -34,8 +33,18 @@ func (m *Memory) Read(address uint64, size int) ([]byte, error) {
 	return data[:n], nil
 }
 
-func (m *Memory) readFromProc(data []byte, address uint64) (int, error) {
-	file, err := os.Open(m.call.ProcPath("mem"))
+func localVector(data []byte) []unix.Iovec {
+	vector := unix.Iovec{Base: &data[0]}
+	vector.SetLen(len(data))
+	return []unix.Iovec{vector}
+}
+
+func remoteVector(address uint64, size int) []unix.RemoteIovec {
+	return []unix.RemoteIovec{{Base: uintptr(address), Len: size}}
+}
+
+func (c Call) readFromProc(data []byte, address uint64) (int, error) {
+	file, err := os.Open(c.ProcPath("mem"))
 	if err != nil {
 		return 0, err
 	}
@@ -43,11 +52,20 @@ func (m *Memory) readFromProc(data []byte, address uint64) (int, error) {
 	return file.ReadAt(data, int64(address))
 }
 
+// ReadFull is Read, but fails with EFAULT unless it gets all the bytes.
+func (c Call) ReadFull(address uint64, size int) ([]byte, error) {
+	data, err := c.Read(address, size)
+	if err == nil && len(data) < size {
+		return nil, unix.EFAULT
+	}
+	return data, err
+}
+
 // ReadString returns a string that ends in a NUL within PATH_MAX bytes.
-func (m *Memory) ReadString(address uint64) (string, error) {
+func (c Call) ReadString(address uint64) (string, error) {
 	const usualSize = 256 // Most paths are short, and a short read is faster.
-	for _, size := range []int{usualSize, unix.PathMax} {
-		data, err := m.Read(address, size)
+	for _, size := range []int{usualSize, maxRead} {
+		data, err := c.Read(address, size)
 		if err != nil {
 			return "", err
 		}
@@ -56,4 +74,21 @@ func (m *Memory) ReadString(address uint64) (string, error) {
 		}
 	}
 	return "", unix.ENAMETOOLONG
+}
+
+// Write puts data in the target's memory, for a call that returns more than its value.
+func (c Call) Write(address uint64, data []byte) error {
+	// This descriptor stays with the process that it was opened for, which an id does not.
+	file, err := os.OpenFile(c.ProcPath("mem"), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if !c.Live() {
+		return unix.ESRCH
+	}
+	if _, err := file.WriteAt(data, int64(address)); err != nil {
+		return unix.EFAULT
+	}
+	return nil
 }

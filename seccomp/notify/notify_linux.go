@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -11,39 +12,7 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
-// A Call is a trapped system call. The thread that made it, the target, waits for the answer.
-type Call struct {
-	Name string
-	Args [6]uint64
-	// PID is the target's thread id in this process's PID namespace.
-	PID int
-}
-
-// ProcPath returns the path of an entry in the target's directory in /proc.
-func (c Call) ProcPath(name string) string { return fmt.Sprintf("/proc/%d/%s", c.PID, name) }
-
-// An Observer looks at calls, which then always continue in the kernel. So it may declare only
-// calls that the sandbox allows, or that another mechanism restricts.
-type Observer struct {
-	Calls   []string
-	Observe func(Call, *Memory)
-}
-
-// A Decider answers calls in the kernel's place: they never run.
-type Decider struct {
-	Calls []string
-	// Decide returns the call's result. The value counts only if errno is zero.
-	Decide func(Call) (value int64, errno unix.Errno)
-}
-
-// Handlers are all that serve one listener. No two may declare the same call.
-// A name that this architecture lacks is ignored.
-type Handlers struct {
-	Observers []Observer
-	Deciders  []Decider
-}
-
-// These are struct seccomp_notif and struct seccomp_notif_resp of linux/seccomp.h.
+// These are struct seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd of linux/seccomp.h.
 type (
 	notification struct {
 		id         uint64
@@ -59,33 +28,41 @@ type (
 		errno int32
 		flags uint32
 	}
+	addition struct {
+		id                                 uint64
+		flags, source, target, targetFlags uint32
+	}
 )
 
-// Serve answers the listener's calls, one at a time, until no process is left under its filter.
-// A call that no handler declared fails with EPERM. The filter must trap only calls of this
-// program's architecture, as those of package seccomp do.
+// Serve answers the listener's calls until no process is left under its filter. A call goes to each handler
+// that declared it, in their order, until one does not let it continue. A call that none declared fails with
+// EPERM. The filter must trap only calls of this program's architecture, as those of package seccomp do.
 //
-// Serve closes the listener, after which the kernel fails every trapped call with ENOSYS.
-func Serve(listener *os.File, handlers Handlers) error {
+// Handlers run on one thread, which ends with the goroutine. Serve closes the listener, after which the
+// kernel fails every trapped call with ENOSYS.
+func Serve(listener *os.File, handlers []Handler) error {
+	var waiting sync.WaitGroup
 	defer listener.Close()
+	defer waiting.Wait()
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		return err
 	}
-	routes, err := handlers.routes()
-	if err != nil {
-		return err
-	}
 	names := arch.Names()
+	routes := map[string][]Handler{}
+	for _, handler := range handlers {
+		for _, name := range handler.Calls {
+			routes[name] = append(routes[name], handler)
+		}
+	}
+	takeThread()
 	fd := listener.Fd()
 	// This makes a round trip much cheaper, by running both sides on one processor. It needs Linux 6.6.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS,
 		unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		var received notification // The kernel requires it to be zeroed.
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_RECV,
-			uintptr(unsafe.Pointer(&received)))
-		switch {
+		switch errno := ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&received)); {
 		case errno == unix.ENOENT && !hasTargets(fd):
 			return nil
 		case errno == unix.ENOENT, errno == unix.EINTR:
@@ -94,49 +71,80 @@ func Serve(listener *os.File, handlers Handlers) error {
 			return fmt.Errorf("receive a trapped system call: %w", errno)
 		}
 		call := Call{Name: names[received.number], Args: received.args, PID: int(received.pid)}
-		answer := response{errno: -int32(unix.EPERM)}
-		if handle, declared := routes[call.Name]; declared {
-			answer = handle(call)
+		call.id, call.listener = received.id, fd
+		answer := handle(call, routes[call.Name])
+		if answer.kind != waits {
+			call.send(answer)
+			continue
 		}
-		answer.id = received.id
-		// This fails if the target was killed meanwhile, and then nobody waits for the answer.
-		_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&answer)))
+		waiting.Go(func() {
+			takeThread()
+			call.send(answer.later())
+		})
 	}
 }
 
-// routes maps each declared call to the function that answers it.
-func (h Handlers) routes() (map[string]func(Call) response, error) {
-	routes := map[string]func(Call) response{}
-	declare := func(names []string, handle func(Call) response) error {
-		for _, name := range names {
-			if routes[name] != nil {
-				return fmt.Errorf("the system call %s has two handlers", name)
-			}
-			routes[name] = handle
-		}
-		return nil
+func handle(call Call, handlers []Handler) Answer {
+	if len(handlers) == 0 {
+		return Result(unix.EPERM)
 	}
-	memory := &Memory{}
-	for _, observer := range h.Observers {
-		err := declare(observer.Calls, func(call Call) response {
-			memory.call = call
-			observer.Observe(call, memory)
-			return response{flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
-		})
-		if err != nil {
-			return nil, err
+	for _, handler := range handlers {
+		if answer := handler.Handle(call); !answer.Continues() {
+			return answer
 		}
 	}
-	for _, decider := range h.Deciders {
-		err := declare(decider.Calls, func(call Call) response {
-			value, errno := decider.Decide(call)
-			return response{value: value, errno: -int32(errno)}
-		})
-		if err != nil {
-			return nil, err
-		}
+	return Continue()
+}
+
+// takeThread gives the goroutine a thread of its own, on which no signal interrupts a call. An interrupted
+// SECCOMP_IOCTL_NOTIF_ADDFD would leave the target with an answer, but with no descriptor.
+func takeThread() {
+	runtime.LockOSThread() // It is never unlocked, so the thread ends with the goroutine.
+	var blocked unix.Sigset_t
+	blocked.Val[0] = 1<<31 - 1 // The signals above these are the C library's.
+	for _, fault := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGFPE, unix.SIGILL} {
+		blocked.Val[0] &^= 1 << (fault - 1)
 	}
-	return routes, nil
+	_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, nil) // It fails only for a wrong first argument.
+}
+
+func ioctl(fd, request uintptr, argument unsafe.Pointer) unix.Errno {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, fd, request, uintptr(argument))
+	return errno
+}
+
+func (c Call) send(answer Answer) {
+	reply := response{id: c.id, value: answer.value, errno: -int32(answer.errno)}
+	switch answer.kind {
+	case continues:
+		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	case returnsDescriptor:
+		defer unix.Close(int(answer.value))
+		errno := c.addDescriptor(int(answer.value), 0, answer.closeOnExec, unix.SECCOMP_ADDFD_FLAG_SEND)
+		if errno == 0 {
+			return
+		}
+		reply = response{id: c.id, errno: -int32(errno)} // The target may have no descriptor left.
+	case returns, waits:
+	}
+	// This fails if the target was killed meanwhile, and then nobody waits for the answer.
+	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&reply)))
+}
+
+// ReplaceDescriptor makes the target's descriptor number a copy of fd, as dup2 would.
+func (c Call) ReplaceDescriptor(number, fd int, closeOnExec bool) error {
+	if errno := c.addDescriptor(fd, number, closeOnExec, unix.SECCOMP_ADDFD_FLAG_SETFD); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func (c Call) addDescriptor(fd, number int, closeOnExec bool, flags uint32) unix.Errno {
+	request := addition{id: c.id, flags: flags, source: uint32(fd), target: uint32(number)}
+	if closeOnExec {
+		request.targetFlags = unix.O_CLOEXEC
+	}
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }
 
 // hasTargets reports whether any process is still under the listener's filter.

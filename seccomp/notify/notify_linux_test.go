@@ -35,7 +35,7 @@ func runChild(dir string) error {
 	if err != nil {
 		return err
 	}
-	filter, err := seccomp.Watching(arch, seccomp.Profile(arch, seccomp.Options{}))
+	filter, err := seccomp.Listening(arch, seccomp.Profile(arch, seccomp.Options{}), seccomp.Traps{Denials: true})
 	if err != nil {
 		return err
 	}
@@ -52,12 +52,16 @@ func runChild(dir string) error {
 	listener.Close()
 	fmt.Println("mkdirat:", unix.Mkdirat(unix.AT_FDCWD, dir, 0o700))
 	value, _, errno := unix.Syscall(unix.SYS_KEYCTL, 9999, 0, 0)
+	if path, _ := os.Readlink(fmt.Sprint("/proc/self/fd/", value)); path == os.DevNull {
+		fmt.Println("keyctl:", path, unix.ErrnoName(errno))
+		return nil
+	}
 	fmt.Println("keyctl:", int(value), unix.ErrnoName(errno))
 	return nil
 }
 
 // serveChild serves a child that tries to make dir, and returns its output and Serve's error.
-func serveChild(t *testing.T, dir string, handlers Handlers) (string, error) {
+func serveChild(t *testing.T, dir string, handlers []Handler) (string, error) {
 	t.Helper()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -98,39 +102,41 @@ func serveChild(t *testing.T, dir string, handlers Handlers) (string, error) {
 }
 
 func TestAnswers(t *testing.T) {
-	observer := Observer{Calls: []string{"mkdirat"}, Observe: func(Call, *Memory) {}}
-	decider := func(name string, value int64, errno unix.Errno) []Decider {
-		return []Decider{{Calls: []string{name}, Decide: func(Call) (int64, unix.Errno) { return value, errno }}}
+	on := func(name string, answer Answer) Handler {
+		return Handler{Calls: []string{name}, Handle: func(Call) Answer { return answer }}
+	}
+	descriptor, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		t.Fatal(err)
 	}
 	for name, c := range map[string]struct {
-		handlers       Handlers
-		want           string
-		made, rejected bool
+		handlers []Handler
+		want     string
+		made     bool
 	}{
 		"undeclared calls fail": {want: "mkdirat: operation not permitted\nkeyctl: -1 EPERM\n"},
-		"an observed call continues, and a decided one gets its value": {
-			handlers: Handlers{Observers: []Observer{observer}, Deciders: decider("keyctl", 42, 0)},
+		"one call continues, and another gets its value": {
+			handlers: []Handler{on("mkdirat", Continue()), on("keyctl", Return(42))},
 			want:     "mkdirat: <nil>\nkeyctl: 42 \n",
 			made:     true,
 		},
-		"a decided call gets its errno": {
-			handlers: Handlers{Deciders: decider("mkdirat", 0, unix.EROFS)},
+		"the first handler that does not continue decides": {
+			handlers: []Handler{on("mkdirat", Continue()), on("mkdirat", Result(unix.EROFS)), on("mkdirat", Return(0))},
 			want:     "mkdirat: read-only file system\nkeyctl: -1 EPERM\n",
 		},
-		"a decided call does not run even if it succeeds": {
-			handlers: Handlers{Deciders: decider("mkdirat", 0, 0)},
-			want:     "mkdirat: <nil>\nkeyctl: -1 EPERM\n",
+		"an answered call does not run even if it succeeds": {
+			handlers: []Handler{on("mkdirat", Result(nil)), on("keyctl", Later(func() Answer { return Return(77) }))},
+			want:     "mkdirat: <nil>\nkeyctl: 77 \n",
 		},
-		"two handlers for one call close the listener": {
-			handlers: Handlers{Observers: []Observer{observer}, Deciders: decider("mkdirat", 0, 0)},
-			want:     "mkdirat: function not implemented\nkeyctl: -1 ENOSYS\n",
-			rejected: true,
+		"a descriptor is the value": {
+			handlers: []Handler{on("keyctl", ReturnDescriptor(descriptor, true))},
+			want:     "mkdirat: operation not permitted\nkeyctl: /dev/null \n",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "new")
 			got, err := serveChild(t, dir, c.handlers)
-			if got != c.want || (err != nil) != c.rejected {
+			if got != c.want || err != nil {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
 			}
 			if _, err := os.Stat(dir); (err == nil) != c.made {
@@ -140,22 +146,26 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func TestAnObserverReadsArgumentsAndMemory(t *testing.T) {
+func TestAHandlerReadsArgumentsAndMemory(t *testing.T) {
 	// The path is too long for ReadString's first read.
 	dir := t.TempDir() + strings.Repeat("/.", 200) + "/new"
 	var seen []string
-	observe := func(call Call, memory *Memory) {
-		path, err := memory.ReadString(call.Args[1])
+	observe := func(call Call) Answer {
+		path, err := call.ReadString(call.Args[1])
 		seen = append(seen, fmt.Sprintf("%s %s %o %v", call.Name, path, call.Args[2], err))
 		start := make([]byte, 4)
-		if _, err := memory.readFromProc(start, call.Args[1]); err != nil || string(start) != dir[:4] {
+		if _, err := call.readFromProc(start, call.Args[1]); err != nil || string(start) != dir[:4] {
 			t.Errorf("/proc gives %q, %v", start, err)
 		}
-		if data, err := memory.Read(0, 8); data != nil || !errors.Is(err, unix.EFAULT) {
+		if data, err := call.Read(0, 8); data != nil || !errors.Is(err, unix.EFAULT) {
 			t.Errorf("address 0 gives %q, %v", data, err)
 		}
+		if !call.Live() {
+			t.Error("the call is not live")
+		}
+		return Continue()
 	}
-	handlers := Handlers{Observers: []Observer{{Calls: []string{"mkdirat"}, Observe: observe}}}
+	handlers := []Handler{{Calls: []string{"mkdirat"}, Handle: observe}}
 	if _, err := serveChild(t, dir, handlers); err != nil {
 		t.Fatal(err)
 	}

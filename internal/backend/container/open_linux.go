@@ -35,17 +35,17 @@ var hostDirsAfter = map[private.Cause][]string{
 func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	var p *plan.Plan
 	var hostDirs []string
-	getSpec := func() (spec *specs.Spec, listen bool, err error) {
+	getSpec := func() (spec *specs.Spec, traps seccomp.Traps, err error) {
 		if p, err = resolve(); err != nil {
-			return nil, false, err
+			return nil, traps, err
 		}
 		if spec, err = NewSpec(p, nil); err != nil {
-			return nil, false, err
+			return nil, traps, err
 		}
 		for _, dir := range hostDirs {
 			spec.BindHostDir(dir)
 		}
-		return spec, p.Denials, nil
+		return spec, seccomp.Traps{Denials: p.Denials}, nil
 	}
 	for {
 		s, err := open(ctx, getSpec)
@@ -68,8 +68,8 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 
 // OpenSpec builds the sandbox that a spec describes, and starts no command.
 func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
-	s, err := open(ctx, func() (*specs.Spec, bool, error) {
-		return spec, false, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
+	s, err := open(ctx, func() (*specs.Spec, seccomp.Traps, error) {
+		return spec, seccomp.Traps{}, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
 	})
 	if err != nil {
 		return nil, withRemedy(err)
@@ -77,15 +77,15 @@ func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
 	return s, nil
 }
 
-// open calls getSpec while the keeper is starting. listen asks for a seccomp listener. An error from
-// getSpec comes before the keeper's, so that a mistake in the policy is reported on every host.
-func open(ctx context.Context, getSpec func() (spec *specs.Spec, listen bool, err error)) (*sandbox, error) {
+// open calls getSpec while the keeper is starting. An error from getSpec comes before the keeper's,
+// so that a mistake in the policy is reported on every host.
+func open(ctx context.Context, getSpec func() (*specs.Spec, seccomp.Traps, error)) (*sandbox, error) {
 	k, startErr := startKeeper()
-	spec, listen, err := getSpec()
+	spec, traps, err := getSpec()
 	if startErr != nil {
 		return nil, cmp.Or(err, startErr)
 	}
-	s := &sandbox{keeper: k}
+	s := &sandbox{keeper: k, traps: traps}
 	if err == nil {
 		s.info.Homes, err = openHomes(spec)
 	}
@@ -94,7 +94,7 @@ func open(ctx context.Context, getSpec func() (spec *specs.Spec, listen bool, er
 		s.Close()
 		return nil, err
 	}
-	if err := s.build(ctx, spec, listen); err != nil {
+	if err := s.build(ctx, spec); err != nil {
 		defer home.Release(s.info.Homes)
 		if s.Close().OOMKills > 0 {
 			return nil, backend.ErrTooLittleMemory
@@ -105,7 +105,7 @@ func open(ctx context.Context, getSpec func() (spec *specs.Spec, listen bool, er
 }
 
 // build has the keeper make the container, and then gives nsinit its restrictions.
-func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) error {
+func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	// Hanging up, unlike a kill, lets the keeper clean up.
 	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
 
@@ -123,7 +123,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 		return err
 	}
 	// This work overlaps with the keeper's.
-	confine, err := compileRestrictions(spec, listen)
+	confine, err := compileRestrictions(spec, s.traps)
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec, listen bool) erro
 }
 
 // compileRestrictions returns the parts of a spec that nsinit enforces.
-func compileRestrictions(spec *specs.Spec, listen bool) (*private.Confine, error) {
+func compileRestrictions(spec *specs.Spec, traps seccomp.Traps) (*private.Confine, error) {
 	confine := &private.Confine{}
 	if section := spec.Process.Landlock; section != nil {
 		rules, warning, err := section.Fit(landlock.KernelABI())
@@ -179,8 +179,8 @@ func compileRestrictions(spec *specs.Spec, listen bool) (*private.Confine, error
 	if confine.Seccomp, err = seccomp.Compile(profile, arch); err != nil {
 		return nil, err
 	}
-	if listen {
-		confine.Watching, err = seccomp.Watching(arch, profile)
+	if traps.Any() {
+		confine.Listening, err = seccomp.Listening(arch, profile, traps)
 	}
 	return confine, err
 }

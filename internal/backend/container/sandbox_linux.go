@@ -20,6 +20,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/report"
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 // A sandbox is the supervisor's handle on a keeper and its nsinit.
@@ -27,6 +29,7 @@ type sandbox struct {
 	*session.Session
 	keeper *keeper
 	info   backend.Info
+	traps  seccomp.Traps
 	// cgroup is removed by the keeper, or by Close if the keeper was killed.
 	cgroup cgroup.Dirs
 	// state has the records of changes to git directories, which Close takes back if the keeper was killed.
@@ -50,6 +53,10 @@ func (s *sandbox) Info() backend.Info { return s.info }
 func (s *sandbox) Environ(p *plan.Plan) []string {
 	return p.Environ(plan.Container, s.skippedCaches...)
 }
+
+func (s *sandbox) Traps() seccomp.Traps { return s.traps }
+
+func (*sandbox) Handlers() []notify.Handler { return nil }
 
 func (s *sandbox) Loopback() backend.Loopback { return s.Session }
 

@@ -43,6 +43,7 @@ type sandbox struct {
 	homeRules    plan.Rules
 	releaseStore func()
 	info         backend.Info
+	traps        seccomp.Traps
 	// cgroup holds the commands, if there are limits. If the reaper is killed, Close or systemd removes it.
 	cgroup cgroup.Dirs
 	// unconfined says that no restriction is applied.
@@ -167,8 +168,8 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if confine.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
 		return err
 	}
-	if p.Denials {
-		if confine.Watching, err = seccomp.Watching(arch, profile(p, arch)); err != nil {
+	if s.traps = trapsOf(p); s.traps.Any() {
+		if confine.Listening, err = seccomp.Listening(arch, profile(p, arch), s.traps); err != nil {
 			return err
 		}
 	}

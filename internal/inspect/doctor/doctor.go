@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // formatVersion is the JSON format's. Later releases add fields and keep these.
@@ -123,7 +124,7 @@ func judge(name plan.Backend, abi landlock.ABI, t trial) Backend {
 			continue
 		}
 		held, probed := t.held[row.Feature]
-		why := cmp.Or(t.lack(row), row.Lack(name, abi))
+		why := cmp.Or(t.lack(row), row.Lack(name, plan.Kernel{LandlockABI: abi, HasListener: seccomp.HasListener()}))
 		if why == "" && probed && !held {
 			why = "it should hold here, yet the probe showed otherwise"
 			if slices.Contains(essential, row.Feature) {

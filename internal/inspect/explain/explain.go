@@ -137,7 +137,7 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 		return e.gaps[i].Why
 	}
 	lack := func(feature plan.Feature) string {
-		return backend.RowOf(feature).Lack(plan.Backend(e.Backend), e.plan.LandlockABI)
+		return backend.RowOf(feature).Lack(plan.Backend(e.Backend), e.plan.Kernel())
 	}
 	switch {
 	case rule.Access == plan.Write && rule.Kind != plan.KindState && len(e.Reviewed) > 0:

@@ -188,11 +188,11 @@ type Confine struct {
 	// DefaultPids caps the commands' RLIMIT_NPROC, and OOMScore is their oom_score_adj. Zero leaves either as it is.
 	DefaultPids uint64 `json:"default_pids,omitempty"`
 	OOMScore    int    `json:"oom_score,omitempty"`
-	// Watching is a filter with a listener, to try in Seccomp's place. A Listening message says how that went.
-	Watching seccomp.Program `json:"watching,omitempty"`
+	// Listening is a filter with a listener, to try in Seccomp's place. A Listening message says how that went.
+	Listening seccomp.Program `json:"listening,omitempty"`
 }
 
-// Listening has the listener of a Watching filter as its file, or else says why not.
+// Listening has the listener of such a filter as its file, or else says why not.
 type Listening struct {
 	Error string `json:"error,omitempty"`
 }
@@ -202,7 +202,7 @@ type Listening struct {
 type ConfineReaper struct {
 	HandledFS landlock.FS     `json:"handled_fs"`
 	Seccomp   seccomp.Program `json:"seccomp"`
-	Watching  seccomp.Program `json:"watching,omitempty"`
+	Listening seccomp.Program `json:"listening,omitempty"`
 	// ActAsOwner lets root keep the capabilities that it needs to work in another user's files.
 	ActAsOwner bool `json:"act_as_owner"`
 	// OOMScore is the commands' oom_score_adj, unless it is 0.

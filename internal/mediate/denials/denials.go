@@ -11,7 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// A Recorder takes what Listen finds. Its methods are called from Listen's goroutine, and must not block.
+// A Recorder takes what the handlers find. Its methods are called from the listener's goroutine, and must not block.
 type Recorder interface {
 	// Denied records one refused operation. mark is the soft RLIMIT_LOCKS of the process, which tells
 	// the commands of a named sandbox apart. It is zero in any other sandbox.

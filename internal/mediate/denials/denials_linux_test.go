@@ -21,8 +21,8 @@ func (l *denialList) Denied(_ uint64, denial report.Denial) { *l = append(*l, de
 func (l *denialList) SetUnavailable(error)                  {}
 
 func TestOnlyTheFiltersObservedCallsContinue(t *testing.T) {
-	got := slices.Sorted(slices.Values(new(watcher).handlers().Observers[0].Calls))
-	if want := seccomp.ObservedCalls(); !slices.Equal(got, want) {
+	got := slices.Sorted(slices.Values(Handlers(Sandbox{}, seccomp.Traps{}, nil)[0].Calls))
+	if want := (seccomp.Traps{Denials: true}).Calls(); !slices.Equal(got, want) {
 		t.Errorf("the observer declares\n%v\nand the filter traps\n%v", got, want)
 	}
 }
@@ -44,9 +44,9 @@ func TestARefusedCallFailsAndNamesItsFlag(t *testing.T) {
 	} {
 		var got denialList
 		w := &watcher{recorder: &got}
-		_, errno := w.refuse(notify.Call{Name: c.name, Args: [6]uint64{c.arg}})
-		if errno != unix.EPERM || !reflect.DeepEqual(got, c.want) {
-			t.Errorf("%s(%d) gives %v and %v, want %v", c.name, c.arg, errno, got, c.want)
+		answer := w.refuse(notify.Call{Name: c.name, Args: [6]uint64{c.arg}})
+		if !reflect.DeepEqual(answer, notify.Result(unix.EPERM)) || !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s(%d) gives %v and %v, want %v", c.name, c.arg, answer, got, c.want)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func TestPathsResolveInsideTheSandboxsRoot(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer root.Close()
-	w := &watcher{root: int(root.Fd())}
+	w := &watcher{root: root}
 	for _, c := range []struct {
 		path   string
 		follow bool

@@ -19,43 +19,35 @@ import (
 type watcher struct {
 	Sandbox
 	recorder Recorder
-	// root is a descriptor of the sandbox's root, or -1 until a call needs it.
-	root int
+	// root is the sandbox's root, or nil until a call needs it.
+	root *os.File
 	// hasReadMemory says that the memory of some process could be read.
 	hasReadMemory bool
 	sockets
 
-	// These describe the current call. memory and plan are set only for an observed one.
-	call   notify.Call
-	memory *notify.Memory
-	plan   *plan.Plan
+	// These describe the current call. plan is set only for an observed one.
+	call notify.Call
+	plan *plan.Plan
 }
 
-// Listen takes over the listener of a filter from seccomp.Watching, and serves it until its last process has ended.
-func Listen(listener *os.File, sandbox Sandbox, recorder Recorder) {
-	w := &watcher{Sandbox: sandbox, recorder: recorder, root: -1}
-	_ = notify.Serve(listener, w.handlers()) // After a failure, the kernel refuses every trapped call.
-	if w.root >= 0 {
-		unix.Close(w.root)
-	}
-}
-
-func (w *watcher) handlers() notify.Handlers {
+// Handlers returns those that report the denials of a filter with these traps. They come before any other.
+func Handlers(sandbox Sandbox, traps seccomp.Traps, recorder Recorder) []notify.Handler {
+	w := &watcher{Sandbox: sandbox, recorder: recorder}
 	checks := w.checks()
-	observer := notify.Observer{
-		Calls: slices.Collect(maps.Keys(checks)),
-		Observe: func(call notify.Call, memory *notify.Memory) {
-			w.call, w.memory = call, memory
-			w.plan = w.Plan()
-			checks[call.Name]()
-		},
+	observe := func(call notify.Call) notify.Answer {
+		w.call = call
+		w.plan = w.Plan()
+		checks[call.Name]()
+		return notify.Continue()
 	}
-	decider := notify.Decider{Calls: seccomp.RefusedCalls(), Decide: w.refuse}
-	return notify.Handlers{Observers: []notify.Observer{observer}, Deciders: []notify.Decider{decider}}
+	return []notify.Handler{
+		{Calls: slices.Collect(maps.Keys(checks)), Handle: observe},
+		{Calls: traps.RefusedCalls(), Handle: w.refuse},
+	}
 }
 
 // refuse records and fails a call that the sandbox's seccomp profile forbids.
-func (w *watcher) refuse(call notify.Call) (int64, unix.Errno) {
+func (w *watcher) refuse(call notify.Call) notify.Answer {
 	w.call = call
 	lifted := seccomp.LiftedBy(call.Name)
 	family := int32(call.Args[0])
@@ -71,7 +63,7 @@ func (w *watcher) refuse(call notify.Call) (int64, unix.Errno) {
 	default:
 		w.record(report.Syscall, call.Name)
 	}
-	return 0, unix.EPERM
+	return notify.Result(unix.EPERM)
 }
 
 // record reports a denial of the current call. allow is the flag that would lift it, with its value.
@@ -110,14 +102,14 @@ func (w *watcher) read(address uint64, size int) []byte {
 	if size == 0 {
 		return nil
 	}
-	data, err := w.memory.Read(address, size)
+	data, err := w.call.Read(address, min(size, unix.PathMax))
 	w.noteRead(err)
 	return data
 }
 
 // readString returns "" if no string can be read at address.
 func (w *watcher) readString(address uint64) string {
-	text, err := w.memory.ReadString(address)
+	text, err := w.call.ReadString(address)
 	w.noteRead(err)
 	return text
 }

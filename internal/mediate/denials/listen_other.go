@@ -3,11 +3,9 @@
 package denials
 
 import (
-	"errors"
-	"os"
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
-// Listen needs Linux.
-func Listen(_ *os.File, _ Sandbox, recorder Recorder) {
-	recorder.SetUnavailable(errors.New("that needs Linux"))
-}
+// Handlers needs Linux.
+func Handlers(Sandbox, seccomp.Traps, Recorder) []notify.Handler { return nil }

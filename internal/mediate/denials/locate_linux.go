@@ -47,8 +47,8 @@ func (w *watcher) resolve(dir int32, path string, follow bool) file {
 		}
 		path = base + "/" + path
 	}
-	if w.root < 0 {
-		root, err := unix.Open(w.call.ProcPath("root"), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if w.root == nil {
+		root, err := os.OpenFile(w.call.ProcPath("root"), unix.O_PATH, 0)
 		if err != nil {
 			return file{}
 		}
@@ -59,7 +59,7 @@ func (w *watcher) resolve(dir int32, path string, follow bool) file {
 	if !follow {
 		how.Flags |= unix.O_NOFOLLOW
 	}
-	fd, err := unix.Openat2(w.root, path, &how)
+	fd, err := unix.Openat2(int(w.root.Fd()), path, &how)
 	switch {
 	case err == nil:
 		unix.Close(fd)
@@ -67,7 +67,7 @@ func (w *watcher) resolve(dir int32, path string, follow bool) file {
 	case errors.Is(err, unix.ENOENT):
 		return file{path: filepath.Clean(path)}
 	default:
-		return walk(w.root, path, follow)
+		return walk(int(w.root.Fd()), path, follow)
 	}
 }
 

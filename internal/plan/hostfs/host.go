@@ -14,6 +14,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/landlock"
+	"github.com/cordon-sandbox/cordon/seccomp"
 )
 
 // System names an operating system, as GOOS does.
@@ -52,6 +53,8 @@ type Host struct {
 	// OtherHomes are the home directories of the other people in the user database.
 	OtherHomes  []string
 	LandlockABI landlock.ABI
+	// HasListener says that the supervisor can perform system calls for a command.
+	HasListener bool
 	// Executable is cordon's own binary, or "" if it cannot be found.
 	Executable string
 	// Sockets lists the paths at which Unix sockets may be bound.
@@ -69,6 +72,7 @@ func Current(dir string) Host {
 		Dir:         dir,
 		Environ:     env.Current(),
 		LandlockABI: landlock.KernelABI(),
+		HasListener: seccomp.HasListener(),
 		Sockets:     boundSockets,
 		FreePort:    freePort,
 	}

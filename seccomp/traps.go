@@ -8,6 +8,8 @@ import (
 
 const (
 	ebusy           = 16
+	oWriteOnly      = 1
+	oReadWrite      = 2
 	oPath           = 0o10000000
 	atNoFollow      = 0x100
 	atEmptyPath     = 0x1000
@@ -34,18 +36,60 @@ var observed = []rule{
 	}},
 }
 
-func isObserved(name string) bool {
-	return slices.ContainsFunc(observed, func(r rule) bool { return slices.Contains(r.names, name) })
+// writes lists the calls that make, change or remove a file by its path.
+var writes = slices.Concat(
+	writingOpens("open", 1),
+	writingOpens("openat", 2),
+	[]rule{{names: []string{
+		"openat2", "creat", "truncate", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
+		"link", "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2",
+		"chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat",
+		"setxattr", "lsetxattr", "removexattr", "lremovexattr",
+	}}, {names: []string{"utimensat"}, when: isNot(1, 0)}},
+)
+
+func writingOpens(name string, flagsIndex uint) (rules []rule) {
+	for _, flag := range []uint64{oWriteOnly, oReadWrite, oCreat, oTrunc} {
+		rules = append(rules, rule{names: []string{name}, when: isMasked(flagsIndex, flag|oPath, flag)})
+	}
+	return rules
 }
 
-// ObservedCalls returns the calls that a filter from Watching traps, and that its listener may let continue.
-func ObservedCalls() []string { return namesOf(observed) }
+// Traps says which calls a filter hands to its listener, which may let them continue or perform them.
+type Traps struct {
+	// Denials traps the calls that name a file or an address. The listener then also gets the
+	// RefusedCalls, and must fail those.
+	Denials bool
+	// Writes traps the calls that make, change or remove a file.
+	Writes bool
+}
+
+// Any reports whether t needs a listener.
+func (t Traps) Any() bool { return t != Traps{} }
+
+func (t Traps) rules() (rules []rule) {
+	if t.Denials {
+		rules = append(rules, observed...)
+	}
+	if t.Writes {
+		rules = append(rules, writes...)
+	}
+	return rules
+}
+
+// Calls returns those that a filter with t traps, and that its listener may let continue.
+func (t Traps) Calls() []string { return namesOf(t.rules()) }
 
 // RefusedCalls returns all other calls that such a filter can trap. Its listener must fail them with EPERM.
-func RefusedCalls() []string {
+func (t Traps) RefusedCalls() []string {
 	every := slices.Concat(rulesFor(Options{}), rulesFor(Options{NoNamespaces: &NoNamespaces{}}))
 	refusing := slices.DeleteFunc(every, func(r rule) bool { return r.errno != eperm })
-	return slices.DeleteFunc(namesOf(refusing), isObserved)
+	return slices.DeleteFunc(namesOf(refusing), t.has())
+}
+
+func (t Traps) has() func(name string) bool {
+	calls := t.Calls()
+	return func(name string) bool { return slices.Contains(calls, name) }
 }
 
 func namesOf(rules []rule) []string {
@@ -57,29 +101,29 @@ func namesOf(rules []rule) []string {
 	return slices.Compact(names)
 }
 
-// Watching returns a filter that refuses what a profile from Profile does, and that traps
-// ObservedCalls and the profile's RefusedCalls for a listener. Once the listener has closed,
-// the kernel fails every trapped call.
-func Watching(arch Arch, profile *rspec.LinuxSeccomp) (Program, error) {
-	watching := profileOf(arch, []rule{{
+// Listening returns a filter that refuses what a profile from Profile does, and that hands the calls of
+// traps to a listener. Once the listener has closed, the kernel fails every trapped call.
+func Listening(arch Arch, profile *rspec.LinuxSeccomp, traps Traps) (Program, error) {
+	listening := profileOf(arch, []rule{{
 		names: []string{"seccomp"},
 		when:  hasBits(1, flagNewListener),
 		errno: ebusy,
 		why:   "a later listener could let a refused call continue",
 	}}, Options{})
+	isTrapped := traps.has()
 	for _, r := range profile.Syscalls {
-		// ENOSYS is no denial: it asks a program to try another way. A rule for an observed call stays in
+		// ENOSYS is no denial: it asks a program to try another way. A rule for a trapped call stays in
 		// the kernel, since the listener tells calls apart by number alone and would let this one continue.
-		if *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, isObserved) {
+		if traps.Denials && *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, isTrapped) {
 			r = trapped(r)
 		}
-		watching.Syscalls = append(watching.Syscalls, r)
+		listening.Syscalls = append(listening.Syscalls, r)
 	}
 	// These come last, because the first rule that matches decides.
-	for _, r := range profileOf(arch, observed, Options{}).Syscalls {
-		watching.Syscalls = append(watching.Syscalls, trapped(r))
+	for _, r := range profileOf(arch, traps.rules(), Options{}).Syscalls {
+		listening.Syscalls = append(listening.Syscalls, trapped(r))
 	}
-	return compile(watching, arch)
+	return compile(listening, arch)
 }
 
 func trapped(r rspec.LinuxSyscall) rspec.LinuxSyscall {

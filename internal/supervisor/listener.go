@@ -1,0 +1,64 @@
+package supervisor
+
+import (
+	"errors"
+	"os"
+
+	"github.com/sirupsen/logrus"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
+)
+
+// listen serves the sandbox's seccomp listener, if it has one. Linux allows only one, so all handlers share it.
+func (in *Instance) listen() {
+	handlers := in.watchDenials()
+	notifier, canListen := in.sandbox.(backend.Notifier)
+	if !canListen || !notifier.Traps().Any() {
+		return
+	}
+	handlers = append(handlers, notifier.Handlers()...)
+	notifier.OnListener(func(listener *os.File, err error) {
+		if in.journal.watching {
+			in.journal.SetUnavailable(err)
+		}
+		if err != nil {
+			return
+		}
+		go func() {
+			// After a failure, the kernel refuses every trapped call.
+			logrus.WithError(notify.Serve(listener, handlers)).Debug("the listener has closed")
+		}()
+	})
+}
+
+// watchDenials returns the handlers that feed the journal, if the Plan asks for that.
+func (in *Instance) watchDenials() []notify.Handler {
+	if in.name == "" {
+		// The only command's denials are read once the proxy has drained, so that none is missed.
+		in.single.denials = in.journal.open()
+		in.onClose(func(rec *Recorder) { in.journal.report(in.single.denials, in.name, rec) })
+	}
+	if !in.plan.Load().Denials {
+		return nil
+	}
+	in.journal.watching = true
+	notifier, canListen := in.sandbox.(backend.Notifier)
+	switch {
+	case !canListen:
+		in.journal.SetUnavailable(errors.New("that needs Linux"))
+		return nil
+	case in.backend == plan.Unconfined:
+		in.journal.SetUnavailable(errors.New("nothing confines the command"))
+		return nil
+	}
+	watched := denials.Sandbox{
+		Plan:          in.plan.Load,
+		Access:        notifier.Access,
+		HasNamespaces: in.backend == plan.Container,
+		Named:         in.name != "",
+	}
+	return denials.Handlers(watched, notifier.Traps(), &in.journal)
+}
