@@ -7,7 +7,7 @@ import (
 
 func TestEveryPathHasAReason(t *testing.T) {
 	entries := slices.Concat(Settings, ToolchainSettings, InheritedSettings, PrefixSettings, Toolchains, ClosedDirs,
-		ProjectGuards, HomeGuards, NotCached, PrivateDirs, PrivateVariables,
+		ProjectGuards, ProjectGuardPatterns, HomeGuards, NotCached, PrivateDirs, PrivateVariables,
 		windows.PrivateVariables, NeededPaths)
 	for _, store := range slices.Concat(CredentialStores, RootStores, macOS.CredentialStores,
 		windows.CredentialStores) {

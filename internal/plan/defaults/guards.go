@@ -1,5 +1,7 @@
 package defaults
 
+import "slices"
+
 // A GitGuard is a file in a git directory that makes git run a program, or look elsewhere for one.
 type GitGuard struct {
 	Path, Reason string
@@ -16,24 +18,71 @@ var GitGuards = []GitGuard{
 	{Path: "gitdir", Reason: "it says which worktree may write this git folder"},
 }
 
-// ProjectGuards are read-only at the top of each writable directory and checkout,
-// and on the way to the working directory, unless git tracks them.
-var ProjectGuards = []Entry{
-	{Path: ".vscode", Reason: "the editor runs its tasks"},
-	{Path: ".idea", Reason: "the editor runs its tasks"},
-	{Path: ".zed", Reason: "the editor runs its tasks"},
-	{Path: ".devcontainer", Reason: "its initializeCommand runs on the host"},
-	{Path: ".envrc", Reason: "direnv runs it"},
-	{Path: ".husky", Reason: "git's hooks run its scripts"},
-	{Path: ".mcp.json", Reason: "agents start the servers that it names"},
-	{Path: ".agents", Reason: "agents follow it"},
-	{Path: ".codex", Reason: "it configures the agent and its sandbox"},
-	{Path: ".gemini", Reason: "it configures the agent and its sandbox"},
-	{Path: ".claude/settings.json", Reason: "it configures the agent, its hooks and its sandbox"},
-	{Path: ".claude/settings.local.json", Reason: "it configures the agent, its hooks and its sandbox"},
-	{Path: ".claude/hooks", Reason: "the agent runs them"},
-	{Path: ".cursor/mcp.json", Reason: "the agent starts the servers that it names"},
-	{Path: ".cursor/hooks.json", Reason: "the agent runs them"},
+// ProjectGuards are the files and folders of a project that make a program on the host run something unasked.
+// Each path is literal, has one or two segments, and counts in any folder of a checkout.
+var ProjectGuards = slices.Concat(
+	entriesFor("the editor runs its tasks",
+		".vscode", ".idea", ".run", ".fleet", ".zed", ".helix", ".theia", ".vim/coc-settings.json", ".neoconf.json"),
+	entriesFor("the editor runs it",
+		".nvim.lua", ".nvimrc", ".exrc", ".lazy.lua", ".lvimrc", ".dir-locals.el", ".dir-locals-2.el"),
+	entriesFor("its initializeCommand runs on the host", ".devcontainer", ".devcontainer.json"),
+	entriesFor("direnv runs it", ".envrc"),
+	entriesFor("mise runs its hooks and templates",
+		"mise.toml", "mise.local.toml", ".mise.toml", ".mise.local.toml", ".miserc.toml", ".mise", ".rtx.toml",
+		".rtx.local.toml", "mise/config.toml", "mise/config.local.toml", "mise/conf.d", ".config/mise",
+		".config/mise.toml", ".config/mise.local.toml", ".config/miserc.toml"),
+	entriesFor("git's hooks run its scripts", ".husky", ".lefthook", ".lefthook-local"),
+	entriesFor("git's hooks run the commands that it names",
+		".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"),
+	entriesFor("git's hooks run the commands that it names", lefthookConfigs()...),
+	entriesFor("agents start the servers that it names",
+		".mcp.json", ".lsp.json", ".cursor/mcp.json", ".github/mcp.json", ".github/lsp.json"),
+	entriesFor("it configures the agent, its hooks and its sandbox",
+		".claude/settings.json", ".claude/settings.local.json", ".claude/launch.json", ".codex", ".gemini",
+		".github/copilot", ".cursor/cli.json", ".cursor/sandbox.json", ".cursor/environment.json",
+		".cursor/worktrees.json", "opencode.json", "opencode.jsonc", ".opencode/opencode.json",
+		".opencode/opencode.jsonc", ".opencode/package.json", ".aider.conf.yml"),
+	entriesFor("the agent runs them",
+		".claude/hooks", ".claude/plugins", ".github/hooks", ".github/extensions", ".cursor/hooks.json",
+		".cursor/hooks", ".cursor/plugins", ".opencode/plugin", ".opencode/plugins", ".opencode/tool",
+		".opencode/tools"),
+	entriesFor("the agent follows them, and runs the commands in them",
+		".agents", ".claude/commands", ".claude/agents", ".claude/skills", ".github/agents", ".github/skills",
+		".cursor/commands", ".cursor/agents", ".cursor/skills", ".opencode/command", ".opencode/commands",
+		".opencode/agent", ".opencode/agents", ".opencode/mode", ".opencode/modes", ".opencode/skill",
+		".opencode/skills"),
+)
+
+// ProjectGuardPatterns are like [ProjectGuards], but the last segment of each is a pattern for path.Match.
+var ProjectGuardPatterns = slices.Concat(
+	entriesFor("the editor runs its tasks", "*.code-workspace", "*.sublime-project"),
+	entriesFor("mise runs its hooks and templates",
+		"mise.*.toml", ".mise.*.toml", ".rtx.*.toml", "mise/config.*.toml", ".config/mise.*.toml"),
+)
+
+// VendorDirs are the names of folders that hold other people's projects, which nobody opens as their own.
+var VendorDirs = []string{
+	"node_modules", "bower_components", "vendor", "third_party", "third-party", "site-packages", "_deps", "Pods",
+}
+
+func entriesFor(reason string, paths ...string) []Entry {
+	entries := make([]Entry, len(paths))
+	for i, path := range paths {
+		entries[i] = Entry{Path: path, Reason: reason}
+	}
+	return entries
+}
+
+func lefthookConfigs() []string {
+	var paths []string
+	for _, prefix := range []string{"", ".", ".config/"} {
+		for _, name := range []string{"lefthook", "lefthook-local"} {
+			for _, extension := range []string{".yml", ".yaml", ".toml", ".json", ".jsonc"} {
+				paths = append(paths, prefix+name+extension)
+			}
+		}
+	}
+	return paths
 }
 
 // HomeGuards are read-only where a rule makes the home directory writable. Git's
