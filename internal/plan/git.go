@@ -131,15 +131,26 @@ func (r *resolver) guardRepositories() {
 	}
 	for _, gitDir := range found.GitDirs {
 		if !hasWritableCheckout[gitDir] {
-			r.guardExisting(filepath.Join(gitDir, "index"), "it says which settings of another worktree are guarded")
+			const reason = "it says which settings of another worktree are guarded"
+			r.guardExisting(filepath.Join(gitDir, "index"), reason, KindOrdinary)
 		}
 		for _, guard := range defaults.GitGuards {
-			if guard.SetAside {
-				r.guardOrSetAside(filepath.Join(gitDir, guard.Path), guard.Reason)
-			} else {
-				r.guard(filepath.Join(gitDir, guard.Path), guard.Reason)
-			}
+			r.guardInGitDir(filepath.Join(gitDir, guard.Path), guard)
 		}
+	}
+}
+
+// guardInGitDir leaves git's config writable where no listener can write it for the command, and where its
+// changes are screened afterwards instead: under review, and on the systems without namespaces.
+func (r *resolver) guardInGitDir(path string, guard defaults.GitGuard) {
+	isScreened := (r.isReviewed() || r.host.System.LacksNamespaces()) && r.plan.State != "" && !r.isPlain()
+	switch {
+	case isScreened && isConfigName(guard.Path):
+		r.plan.Watch.Present = append(r.plan.Watch.Present, path)
+	case guard.SetAside:
+		r.guardOrSetAside(path, guard.Reason)
+	default:
+		r.guard(path, guard.Reason)
 	}
 }
 
@@ -151,10 +162,10 @@ func (r *resolver) guardConfigured(checkout gitrepo.Checkout) {
 		config := gitrepo.ReadConfig(file, r.host.Home)
 		hooks = append(hooks, config.Values("core.hookspath")...)
 		for _, included := range config.Files[1:] {
-			r.guard(included, "git's config includes it")
+			r.guardLinked(included, "git's config includes it")
 		}
 	}
 	for _, value := range hooks {
-		r.guard(gitrepo.ExpandPath(value, checkout.Top, r.host.Home), "git runs its hooks (core.hooksPath)")
+		r.guardLinked(gitrepo.ExpandPath(value, checkout.Top, r.host.Home), "git runs its hooks (core.hooksPath)")
 	}
 }

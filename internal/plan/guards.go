@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
@@ -24,6 +26,7 @@ func (r *resolver) addGuards() error {
 	if len(watch.Roots) == 0 {
 		return nil
 	}
+	r.plan.Mediated = r.mediates()
 	r.addWorkspaceAsRoot()
 	// These come first, so that --unguard does not apply to them.
 	r.guardOwnFiles()
@@ -85,23 +88,31 @@ func (r *resolver) unguard(written string) error {
 	return nil
 }
 
-// guard makes path read-only if it is writable. If it is absent, its creation gets a notice.
-func (r *resolver) guard(path, reason string) {
-	if creatable := r.guardExisting(path, reason); creatable != "" {
+// mediates reports whether the supervisor is to perform the writes to settings and to git's config. Under
+// review no write reaches the host, and the plain preset holds nothing back.
+func (r *resolver) mediates() bool {
+	return r.host.HasListener && r.plan.State != "" && !r.isPlain() && !r.isReviewed()
+}
+
+// guard makes path read-only if it is writable. If it is absent, it is looked for after the run.
+func (r *resolver) guard(path, reason string) { r.guardAs(path, reason, KindOrdinary) }
+
+func (r *resolver) guardAs(path, reason string, kind Kind) {
+	if creatable := r.guardExisting(path, reason, kind); creatable != "" {
 		r.plan.Watch.Absent = append(r.plan.Watch.Absent, creatable)
 	}
 }
 
 // guardOrSetAside is guard for a path that is renamed if the command creates it.
 func (r *resolver) guardOrSetAside(path, reason string) {
-	if creatable := r.guardExisting(path, reason); creatable != "" {
+	if creatable := r.guardExisting(path, reason, KindOrdinary); creatable != "" {
 		r.plan.Watch.SetAside = append(r.plan.Watch.SetAside, creatable)
 	}
 }
 
 // guardExisting makes path read-only if it is writable. If nothing is there and the command could
 // create it, it returns the real path.
-func (r *resolver) guardExisting(path, reason string) (creatable string) {
+func (r *resolver) guardExisting(path, reason string, kind Kind) (creatable string) {
 	loc, err := hostfs.Locate(path)
 	if errors.Is(err, fs.ErrPermission) {
 		r.guardClosedDir(filepath.Dir(path))
@@ -118,15 +129,31 @@ func (r *resolver) guardExisting(path, reason string) (creatable string) {
 		return loc.Path
 	}
 	rule := newRule(loc, Read, Default, reason)
+	rule.Kind = kind
 	rule.MayVanish = true
 	r.rules.add(rule)
 	if rule.IsDir {
 		// A hook, for example, may be a link to a script in the work tree.
 		for _, link := range linksIn(loc.Path) {
-			r.guard(link, reason)
+			r.guardLinked(link, reason)
 		}
 	}
 	return ""
+}
+
+// guardLinked guards what a link in a guarded directory, or a value in git's config, leads to.
+func (r *resolver) guardLinked(path, reason string) {
+	loc, err := hostfs.Locate(path)
+	isInGitDir := func(gitDir string) bool { return paths.Within(loc.Path, gitDir) }
+	isInCheckout := func(top string) bool { return paths.Within(loc.Path, top) }
+	watch := r.plan.Watch
+	inWorkTree := slices.ContainsFunc(watch.Tops, isInCheckout) || paths.Within(loc.Path, r.workspace.Path)
+	if err != nil || !inWorkTree || slices.ContainsFunc(watch.GitDirs, isInGitDir) || r.rules.at(loc.Path).Access != Write {
+		r.guard(path, reason)
+		return
+	}
+	r.guardLinks(loc)
+	r.guardSettings(paths.Parent(loc.Path), defaults.Entry{Path: loc.Path, Reason: reason})
 }
 
 // guardClosedDir makes a directory that cannot be searched read-only. Otherwise one

@@ -4,10 +4,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
-	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
@@ -17,8 +16,6 @@ import (
 // the writable directories, the checkouts in them, and those on the way to a working directory.
 func (r *resolver) guardProjects() {
 	watch := &r.plan.Watch
-	watch.Untracked = map[string][]string{}
-	watch.StillGuarded = map[string]bool{}
 	dirs := slices.Concat(watch.Roots, watch.Tops)
 	workingDirs := []string{r.dir.Path}
 	if r.options.Named {
@@ -37,77 +34,67 @@ func (r *resolver) guardProjects() {
 	}
 }
 
-// guardProject guards the settings in dir. Those that git tracks stay writable, or `git switch`
-// would leave them stale.
+// guardProject guards the settings in dir.
 func (r *resolver) guardProject(dir string) {
-	var present, reasons []string
+	// Names compare without case, as some file systems do. In a directory that cannot be listed, each is looked up.
+	entries, listErr := os.ReadDir(dir)
+	listed := map[string]bool{}
+	for _, entry := range entries {
+		listed[strings.ToLower(entry.Name())] = true
+	}
+	var present []defaults.Entry
 	for _, guard := range defaults.ProjectGuards {
 		path := filepath.Join(dir, guard.Path)
-		if !r.plan.Watch.Guards(path) {
-			continue
-		}
-		if _, err := os.Lstat(path); hostfs.IsAbsent(err) {
+		first, _, _ := strings.Cut(guard.Path, "/")
+		switch {
+		case !r.plan.Watch.Guards(path):
+		case listErr == nil && !listed[first], hostfs.IsMissing(path):
 			r.plan.Watch.Absent = append(r.plan.Watch.Absent, path)
-			continue
+		default:
+			present = append(present, defaults.Entry{Path: path, Reason: guard.Reason})
 		}
-		present = append(present, path)
-		reasons = append(reasons, guard.Reason)
 	}
-	if len(present) == 0 {
-		return
-	}
-	top, tracked := r.trackedSettings(dir, present)
-	for i, path := range present {
-		r.guardUntracked(path, reasons[i], top, tracked)
-	}
+	r.guardSettings(dir, present...)
 }
 
-// trackedSettings returns the top of dir's checkout, and the files at or beneath settings that git tracks.
-// It leaves out a file that git tracks only because a command added it: the index is writable, and must
-// not widen a later run.
-func (r *resolver) trackedSettings(dir string, settings []string) (top string, tracked []string) {
-	checkout, found := hostfs.EnclosingCheckout(dir)
-	if !found || r.isStrict() {
-		return "", nil
-	}
-	tracked = gitrepo.Open(checkout.Top).Tracked(settings)
-	if len(tracked) == 0 || r.plan.State == "" {
-		return checkout.Top, tracked
-	}
-	guarded, _, err := r.plan.State.Guarded()
-	if err != nil {
-		if damaged := notice.StateDamaged(err); !slices.Contains(r.plan.Notices, damaged) {
-			r.plan.Notices = append(r.plan.Notices, damaged)
+// guardSettings guards files that a project keeps in its work tree, at or beneath dir. Without a listener,
+// those that git tracks stay writable, or `git switch` would leave them stale.
+func (r *resolver) guardSettings(dir string, settings ...defaults.Entry) {
+	if r.plan.Mediated {
+		for _, entry := range settings {
+			r.guardAs(entry.Path, entry.Reason, KindSettings)
 		}
-		return "", nil
+		return
 	}
-	stillGuarded := r.plan.Watch.StillGuarded
-	for _, path := range tracked {
-		_, stillGuarded[path] = guarded[rawtext.String(path)]
+	var tracked []string
+	if checkout, found := hostfs.EnclosingCheckout(dir); found && len(settings) > 0 && !r.isStrict() {
+		var wanted []string
+		for _, entry := range settings {
+			wanted = append(wanted, entry.Path)
+		}
+		tracked = gitrepo.Open(checkout.Top).Tracked(wanted)
 	}
-	return checkout.Top, slices.DeleteFunc(tracked, func(path string) bool { return stillGuarded[path] })
+	for _, entry := range settings {
+		r.guardUntracked(entry.Path, entry.Reason, tracked)
+	}
 }
 
 // guardUntracked guards path if git tracks nothing at or beneath it. Otherwise it watches
 // path, and guards each untracked thing in it.
-func (r *resolver) guardUntracked(path, reason, top string, tracked []string) {
-	watch := &r.plan.Watch
+func (r *resolver) guardUntracked(path, reason string, tracked []string) {
 	if !slices.ContainsFunc(tracked, func(file string) bool { return paths.Within(file, path) }) {
 		r.guard(path, reason)
-		if top != "" && r.rules[path].Access == Read {
-			watch.Untracked[top] = append(watch.Untracked[top], path)
-		}
 		return
 	}
 	if r.rules.has(path) {
 		return
 	}
-	watch.Present = append(watch.Present, path)
+	r.plan.Watch.Present = append(r.plan.Watch.Present, path)
 	if slices.Contains(tracked, path) {
 		return
 	}
 	children, _ := os.ReadDir(path)
 	for _, child := range children {
-		r.guardUntracked(filepath.Join(path, child.Name()), reason, top, tracked)
+		r.guardUntracked(filepath.Join(path, child.Name()), reason, tracked)
 	}
 }

@@ -43,6 +43,9 @@ func (p *Plan) Tighten(fresh *Plan) (*Plan, Tightening) {
 		switch {
 		case rule.tightens(current) && !mayBeOwnSocket:
 			rule.MayVanish = true
+			if rule.Kind == KindSettings && !p.Mediated {
+				rule.Kind = KindOrdinary
+			}
 			rules[rule.Path] = rule
 			change.Add = append(change.Add, rule)
 		case fresh.isNewSettings(rule, current):

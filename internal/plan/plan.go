@@ -43,6 +43,10 @@ type Plan struct {
 	Undo Undo
 	// Watch says what to look at once the command has ended.
 	Watch Watch
+	// Mediated says that the supervisor performs the command's writes to settings and to git's config.
+	Mediated bool
+	// Named says that the sandbox outlasts its commands, and so may get more restrictions.
+	Named bool
 	// State is empty on a host where nothing can be kept.
 	State        state.Dir
 	DiscardCache bool

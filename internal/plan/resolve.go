@@ -188,6 +188,7 @@ func (r *resolver) finish() error {
 	p.hasGlobs = r.isStrict() ||
 		slices.ContainsFunc(slices.Concat(r.policy.Files.Read, r.policy.Files.Deny), glob.IsPattern)
 
+	p.Named = r.options.Named
 	p.HostTemp = r.isPlain()
 	p.HostNetwork = r.policy.Net.Mode == policy.NetHost
 	p.AllowPtrace = policy.On(r.policy.Allow.Ptrace)
@@ -202,7 +203,7 @@ func (r *resolver) finish() error {
 	p.Undo = r.undo()
 	p.Limits = r.limits()
 	p.FlagNeeds = r.flagNeeds()
-	if policy.On(r.policy.Files.Review) {
+	if r.isReviewed() {
 		if err := p.addReview(); err != nil {
 			return fmt.Errorf("--review: %w", err)
 		}
@@ -268,6 +269,8 @@ func (r *resolver) guardLinks(loc hostfs.Location) {
 func (r *resolver) isStrict() bool { return r.policy.Preset == policy.PresetStrict }
 
 func (r *resolver) isPlain() bool { return r.policy.Preset == policy.PresetPlain }
+
+func (r *resolver) isReviewed() bool { return policy.On(r.policy.Files.Review) }
 
 func (r *resolver) isReadOnly() bool {
 	return r.policy.Preset == policy.PresetReadOnly || r.options.ReadOnly

@@ -70,6 +70,9 @@ const (
 	// KindRedactedConfig is KindRedacted for a repository's config. Git cannot do without that, so a
 	// backend that cannot show Text leaves it readable.
 	KindRedactedConfig
+	// KindSettings is a guard on a project's own files. It is read-only for the command, and the supervisor
+	// performs the command's writes, so that it can hold them back.
+	KindSettings
 )
 
 // A Rule gives a path, and all beneath it that no other rule names, an Access.

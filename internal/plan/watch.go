@@ -10,7 +10,7 @@ import (
 
 // Watch lists what the host would execute, but no guard keeps the command from writing.
 type Watch struct {
-	// Absent paths are named in a notice if they appear, and Present ones if they change.
+	// Absent paths are held if they appear, and Present ones if they change.
 	Absent, Present []string
 	// SetAside paths would redirect git, or widen a later run. One that appears is renamed.
 	SetAside []string
@@ -21,10 +21,6 @@ type Watch struct {
 	// Searched lists the directories that the search looked at, and Consulted the files that would
 	// get a rule if they held a secret. Both are filled only for a named sandbox.
 	Searched, Consulted []string
-	// Untracked lists, by checkout, the settings that are guarded only because git does not track them.
-	Untracked map[string][]string
-	// StillGuarded marks the settings that git does track, but only since a run added them.
-	StillGuarded map[string]bool
 }
 
 // Repositories is what a search of the writable directories found.

@@ -43,6 +43,7 @@ type answerKind int
 
 const (
 	continues answerKind = iota
+	refuses
 	returns
 	returnsDescriptor
 	waits
@@ -53,6 +54,9 @@ func Continue() Answer { return Answer{} }
 
 // Continues reports whether a is from Continue.
 func (a Answer) Continues() bool { return a.kind == continues }
+
+// Refuse ends a call with errno, once the later handlers have seen it.
+func Refuse(errno syscall.Errno) Answer { return Answer{kind: refuses, errno: errno} }
 
 // Return ends a call with a value. The kernel does not run it.
 func Return(value int64) Answer { return Answer{kind: returns, value: value} }

@@ -88,8 +88,12 @@ func handle(call Call, handlers []Handler) Answer {
 	if len(handlers) == 0 {
 		return Result(unix.EPERM)
 	}
-	for _, handler := range handlers {
-		if answer := handler.Handle(call); !answer.Continues() {
+	for i, handler := range handlers {
+		answer := handler.Handle(call)
+		if answer.kind == refuses && i+1 < len(handlers) {
+			handle(call, handlers[i+1:])
+		}
+		if !answer.Continues() {
 			return answer
 		}
 	}
@@ -125,7 +129,7 @@ func (c Call) send(answer Answer) {
 			return
 		}
 		reply = response{id: c.id, errno: -int32(errno)} // The target may have no descriptor left.
-	case returns, waits:
+	case refuses, returns, waits:
 	}
 	// This fails if the target was killed meanwhile, and then nobody waits for the answer.
 	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&reply)))
