@@ -17,6 +17,8 @@ const (
 	ABIRefer ABI = 2
 	// ABITruncate is the first that controls truncation.
 	ABITruncate ABI = 3
+	// ABITCP is the first that controls the ports of TCP.
+	ABITCP ABI = 4
 	// ABIScopes is the first that confines signals and abstract sockets.
 	ABIScopes ABI = 6
 	// ABIUnixPaths is the first that controls Unix sockets by path.
@@ -32,7 +34,7 @@ func (abi ABI) Linux() string {
 // FS is a set of rights on files.
 type FS uint64
 
-// Net is a set of rights on TCP ports.
+// Net is a set of rights on ports.
 type Net uint64
 
 // Scope is a set of things that may not reach out of the confined processes.
@@ -51,6 +53,7 @@ const (
 		ll.AccessFSRefer
 
 	AllTCP Net = ll.AccessNetBindTCP | ll.AccessNetConnectTCP
+	AllUDP Net = ll.AccessNetBindUDP | ll.AccessNetConnectSendUDP
 
 	AllScopes Scope = ll.ScopeAbstractUnixSocket | ll.ScopeSignal
 
@@ -91,8 +94,10 @@ var fsRights = []member{
 }
 
 var netRights = []member{
-	{"bind", ll.AccessNetBindTCP, 4},
-	{"connect", ll.AccessNetConnectTCP, 4},
+	{"bind", ll.AccessNetBindTCP, ABITCP},
+	{"connect", ll.AccessNetConnectTCP, ABITCP},
+	{"bind_udp", ll.AccessNetBindUDP, 10},
+	{"connect_send_udp", ll.AccessNetConnectSendUDP, 10},
 }
 
 var scopes = []member{

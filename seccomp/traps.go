@@ -62,6 +62,8 @@ type Traps struct {
 	Denials bool
 	// Writes traps the calls that make, change or remove a file.
 	Writes bool
+	// Sockets is for a sandbox without a network namespace.
+	Sockets SocketTraps
 }
 
 // Any reports whether t needs a listener.
@@ -74,7 +76,7 @@ func (t Traps) rules() (rules []rule) {
 	if t.Writes {
 		rules = append(rules, writes...)
 	}
-	return rules
+	return slices.Concat(rules, t.Sockets.made(), t.Sockets.used())
 }
 
 // Calls returns those that a filter with t traps, and that its listener may let continue.
@@ -110,6 +112,10 @@ func Listening(arch Arch, profile *rspec.LinuxSeccomp, traps Traps) (Program, er
 		errno: ebusy,
 		why:   "a later listener could let a refused call continue",
 	}}, Options{})
+	listening.Syscalls = append(listening.Syscalls, profileOf(arch, traps.Sockets.refused(), Options{}).Syscalls...)
+	for _, r := range profileOf(arch, traps.Sockets.made(), Options{}).Syscalls {
+		listening.Syscalls = append(listening.Syscalls, trapped(r))
+	}
 	isTrapped := traps.has()
 	for _, r := range profile.Syscalls {
 		// ENOSYS is no denial: it asks a program to try another way. A rule for a trapped call stays in

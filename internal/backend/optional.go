@@ -52,6 +52,7 @@ type Notifier interface {
 
 // Networked is a Sandbox on whose loopback the host can listen and connect.
 type Networked interface {
+	// Loopback returns nil if this sandbox has none after all.
 	Loopback() Loopback
 }
 
@@ -61,6 +62,12 @@ type Loopback interface {
 	Dial(context.Context, netip.AddrPort) (net.Conn, error)
 	// IsHosts reports whether it is the host's own, so that no port needs relaying.
 	IsHosts() bool
+}
+
+// A PortTable is a Loopback that is no network namespace, and whose ports /proc therefore does not show.
+type PortTable interface {
+	// Listens reports whether a TCP connection to an address would be accepted.
+	Listens(netip.AddrPort) bool
 }
 
 // PartlyGuarded is a Sandbox that cannot enforce every guard.

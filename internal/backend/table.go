@@ -24,6 +24,8 @@ type Support struct {
 	FromABI landlock.ABI
 	// ByListener says that it is also provided wherever the supervisor has a seccomp listener.
 	ByListener bool
+	// ByLoopbackFromABI, if set, is an older version that serves where the listener gives the sandbox a loopback.
+	ByLoopbackFromABI landlock.ABI
 	// Moot says that the feature means nothing on the backend's system, and so is not missed.
 	Moot bool
 	// Without says what follows where the feature is not provided.
@@ -144,20 +146,22 @@ var Table = []Row{
 	},
 	{
 		Feature: plan.FeatureLoopback, ID: "loopback", Title: "a private loopback",
-		Container: always, Landlock: noLoopback, Seatbelt: noLoopback, MXC: noLoopback,
+		Container: always, Landlock: byListener(noLoopback.Without), Seatbelt: noLoopback, MXC: noLoopback,
 	},
 	{
 		Feature: plan.FeatureRoutes, ID: "routes", Title: "named hosts and ports",
 		Container: always,
-		Landlock:  never("the network is all or nothing, since Landlock tells ports apart but not addresses"),
+		Landlock:  byListener("the network is all or nothing"),
 		Seatbelt:  always,
 		MXC:       always,
 	},
 	{
 		Feature: plan.FeatureOwnSockets, ID: "unix_sockets", Title: "usable Unix sockets",
 		Container: always,
-		Landlock: from(landlock.ABIUnixPaths,
-			"only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work"),
+		Landlock: Support{
+			Provided: true, FromABI: landlock.ABIUnixPaths, ByLoopbackFromABI: landlock.ABITCP,
+			Without: "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work",
+		},
 		Seatbelt: always,
 		MXC:      moot,
 	},
@@ -200,7 +204,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureOneWay, ID: "one_way_ports", Title: "ports that open one way",
 		Container: always,
-		Landlock:  moot,
+		Landlock:  always,
 		Seatbelt:  always,
 		MXC: never("the host's loopback opens in both directions, " +
 			"so its programs reach every port of the command"),
@@ -253,6 +257,9 @@ func (r Row) Lack(name plan.Backend, kernel plan.Kernel) string {
 	case !listed:
 		return "nothing confines the command"
 	case support.ByListener && kernel.HasListener:
+		return ""
+	case support.ByLoopbackFromABI > 0 && kernel.LandlockABI >= support.ByLoopbackFromABI &&
+		kernel.HasListener && !kernel.HasHostNetwork:
 		return ""
 	case support.ByListener && !support.Provided:
 		return "without a seccomp listener, " + support.Without

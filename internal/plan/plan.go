@@ -111,10 +111,14 @@ type Plan struct {
 type Kernel struct {
 	LandlockABI landlock.ABI
 	HasListener bool
+	// HasHostNetwork says that the listener leaves sockets alone.
+	HasHostNetwork bool
 }
 
 // Kernel returns that of p's host.
-func (p *Plan) Kernel() Kernel { return Kernel{LandlockABI: p.LandlockABI, HasListener: p.HasListener} }
+func (p *Plan) Kernel() Kernel {
+	return Kernel{LandlockABI: p.LandlockABI, HasListener: p.HasListener, HasHostNetwork: p.HostNetwork}
+}
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.
 type Limits struct {

@@ -60,5 +60,10 @@ func (in *Instance) watchDenials() []notify.Handler {
 		HasNamespaces: in.backend == plan.Container,
 		Named:         in.name != "",
 	}
+	if networked, ok := in.sandbox.(backend.Networked); ok {
+		if table, ok := networked.Loopback().(backend.PortTable); ok {
+			watched.Listens = table.Listens
+		}
+	}
 	return denials.Handlers(watched, notifier.Traps(), &in.journal)
 }

@@ -68,7 +68,7 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 // serveRoutes opens the proxy and the ports.
 func (in *Instance) serveRoutes() error {
 	networked, ok := in.sandbox.(backend.Networked)
-	if !ok {
+	if !ok || networked.Loopback() == nil {
 		return nil
 	}
 	in.router = router.New(networked.Loopback(), &in.journal)

@@ -9,11 +9,14 @@ import (
 )
 
 func trapsOf(p *plan.Plan) seccomp.Traps {
-	return seccomp.Traps{Denials: p.Denials}
+	return seccomp.Traps{Denials: p.Denials, Sockets: socketTraps(p)}
 }
 
 func (s *sandbox) Traps() seccomp.Traps { return s.traps }
 
 func (s *sandbox) Handlers() (handlers []notify.Handler) {
+	if s.network != nil {
+		handlers = append(handlers, s.network.Handlers()...)
+	}
 	return handlers
 }

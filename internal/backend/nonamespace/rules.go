@@ -26,8 +26,8 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 		Scoped:    landlock.AllScopes,
 	}
 	if !p.HostNetwork {
-		// The seccomp filter refuses new sockets. This covers one that came as a standard stream.
-		set.HandledNet = landlock.AllTCP
+		// No port is granted: the supervisor binds and connects the sockets that it has made.
+		set.HandledNet = landlock.AllTCP | landlock.AllUDP
 	}
 	allow := func(path string, access landlock.FS, except ...string) {
 		set.Paths = append(set.Paths, landlock.PathRule{

@@ -22,6 +22,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/mediate/sockets"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/home"
@@ -50,12 +51,15 @@ type sandbox struct {
 	unconfined bool
 	// caches are the default caches, which variables move since nothing can be overlaid.
 	caches []string
+	// network is nil unless the sandbox has a loopback of its own.
+	network *sockets.Network
 }
 
 var _ interface {
 	backend.Sandbox
 	backend.Shareable
 	backend.Notifier
+	backend.Networked
 	backend.PartlyGuarded
 	backend.TerminalRestorer
 } = (*sandbox)(nil)
@@ -182,6 +186,7 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 	if err := s.sendFilter(p, draft); err != nil {
 		return err
 	}
+	s.openNetwork(p)
 	if err := s.makeScratch(p); err != nil {
 		return err
 	}
@@ -303,6 +308,9 @@ func (s *sandbox) Close() (status backend.Status) {
 		}
 	}
 	s.Session.Close()
+	if s.network != nil {
+		s.network.Close()
+	}
 	if s.releaseStore != nil {
 		s.releaseStore()
 	}

@@ -7,6 +7,8 @@
 package denials
 
 import (
+	"net/netip"
+
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -28,6 +30,8 @@ type Sandbox struct {
 	Access func(p *plan.Plan, path string) plan.Access
 	// HasNamespaces says that it has mounts and a network of its own, and not just Landlock.
 	HasNamespaces bool
+	// Listens, if set, knows the sandbox's servers in place of /proc.
+	Listens func(netip.AddrPort) bool
 	// Named says that it has several commands, which are told apart by their marks.
 	Named bool
 }
