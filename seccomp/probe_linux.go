@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -12,7 +13,10 @@ import (
 
 // HasListener reports whether this process can serve a listener for its descendants: get one, read their
 // memory, and give them descriptors.
-var HasListener = sync.OnceValue(func() bool { return addsDescriptors() && mayReadMemory() && isListenerFree() })
+var HasListener = sync.OnceValue(func() bool {
+	// A 32-bit system has more forms of each call than the handlers know.
+	return strconv.IntSize == 64 && addsDescriptors() && mayReadMemory() && isListenerFree()
+})
 
 // addsDescriptors reports whether the kernel has SECCOMP_ADDFD_FLAG_SEND, which came with Linux 5.14.
 func addsDescriptors() bool {

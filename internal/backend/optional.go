@@ -50,6 +50,15 @@ type Notifier interface {
 	Access(p *plan.Plan, path string) plan.Access
 }
 
+// A Mounter is a Sandbox whose guards are mounts.
+type Mounter interface {
+	// Show mounts a file of the host's on a guarded path, read-only. Hide takes that back.
+	Show(path, file string) error
+	Hide(path, file string) error
+	// Forget stops guarding paths that are gone.
+	Forget(paths []string) error
+}
+
 // Networked is a Sandbox on whose loopback the host can listen and connect.
 type Networked interface {
 	Loopback() Loopback

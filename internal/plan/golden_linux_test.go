@@ -406,9 +406,6 @@ func (out *printer) watch(w Watch) {
 	out.paths("watched, absent", w.Absent)
 	out.paths("watched, present", w.Present)
 	out.paths("set aside", w.SetAside)
-	for _, top := range slices.Sorted(maps.Keys(w.Untracked)) {
-		out.paths("untracked in "+top, w.Untracked[top])
-	}
 }
 
 func (out *printer) routes(r Routes) {

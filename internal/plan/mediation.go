@@ -25,6 +25,11 @@ func (p *Plan) HasGuards() bool {
 	return p.Named && len(p.Watch.Roots) > 0 || len(p.Watch.SetAside) > 0 || slices.ContainsFunc(p.Rules, p.Restricts)
 }
 
+// HidesInWritable reports whether the content of something in a writable directory must not be read.
+func (p *Plan) HidesInWritable() bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return (rule.Hides() || rule.HasText()) && p.Restricts(rule) })
+}
+
 func isConfigName(name string) bool { return name == "config" || name == "config.worktree" }
 
 // IsGitConfig reports whether path is a guarded config of a git directory, whose inert keys a command may change.

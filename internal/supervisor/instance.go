@@ -47,6 +47,7 @@ type Instance struct {
 	// guards is nil unless the sandbox is named.
 	guards *guards
 	links  links
+	layer  guardLayer
 	// services holds the function that closes each service, in the order of their opening.
 	services []func(*Recorder)
 

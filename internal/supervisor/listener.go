@@ -13,12 +13,18 @@ import (
 )
 
 // listen serves the sandbox's seccomp listener, if it has one. Linux allows only one, so all handlers share it.
-func (in *Instance) listen() {
+func (in *Instance) listen() error {
 	handlers := in.watchDenials()
 	notifier, canListen := in.sandbox.(backend.Notifier)
 	if !canListen || !notifier.Traps().Any() {
-		return
+		return nil
 	}
+	// Only the calls that it does not perform are to be taken for denials.
+	performers, err := in.mediateFiles(notifier.Traps())
+	if err != nil {
+		return err
+	}
+	handlers = append(performers, handlers...)
 	handlers = append(handlers, notifier.Handlers()...)
 	notifier.OnListener(func(listener *os.File, err error) {
 		if in.journal.watching {
@@ -32,6 +38,7 @@ func (in *Instance) listen() {
 			logrus.WithError(notify.Serve(listener, handlers)).Debug("the listener has closed")
 		}()
 	})
+	return nil
 }
 
 // watchDenials returns the handlers that feed the journal, if the Plan asks for that.

@@ -53,7 +53,9 @@ func (in *Instance) beginReview() error {
 
 // startServices starts those that need the sandbox.
 func (in *Instance) startServices(r control.Request, inputs input.Input) error {
-	in.listen()
+	if err := in.listen(); err != nil {
+		return err
+	}
 	if err := in.serveRoutes(); err != nil {
 		return err
 	}

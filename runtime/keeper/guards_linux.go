@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -70,6 +71,35 @@ func (s *sandbox) keepGuards(jobs <-chan func(), stop <-chan struct{}) error {
 // checkGuards does both of its steps, even if the first fails.
 func (s *sandbox) checkGuards() error {
 	return errors.Join(s.view.Renew(), s.setAsideAll())
+}
+
+func (s *sandbox) answer(request private.Message) private.Message {
+	if request.Guard != nil {
+		return s.answerGuard(request.Guard)
+	}
+	if err := s.changeView(request.View); err != nil {
+		return private.Message{Failed: private.Because(private.CauseOther, err)}
+	}
+	return private.Message{Checked: &private.Checked{}}
+}
+
+func (s *sandbox) changeView(request *private.View) error {
+	forgotten := rawtext.Convert[string](request.Forget)
+	for _, path := range forgotten {
+		s.view.Forget(path)
+	}
+	s.extension.SetAside = slices.DeleteFunc(s.extension.SetAside, func(path string) bool {
+		return slices.Contains(forgotten, path)
+	})
+	// A guard comes first, so that it is there when the file on top of it goes.
+	err := s.view.Renew()
+	for _, file := range request.Hide {
+		err = errors.Join(err, s.view.HideFile(string(file.Path), string(file.Source)))
+	}
+	for _, file := range request.Show {
+		err = errors.Join(err, s.view.ShowFile(string(file.Path), string(file.Source)))
+	}
+	return err
 }
 
 // answerGuard adds the guards that a request names, checks all of them, and returns the answer.

@@ -89,9 +89,9 @@ func (s *sandbox) serve(conn *private.Conn) {
 	supervisorDone := make(chan struct{})
 	go func() {
 		defer close(supervisorDone)
-		receiveUntilDown(conn, func(request *private.Guard) {
+		receiveUntilDown(conn, func(request private.Message) {
 			select {
-			case jobs <- func() { _ = conn.Send(s.answerGuard(request)) }:
+			case jobs <- func() { _ = conn.Send(s.answer(request)) }:
 			case <-initEnded:
 				_ = conn.Answer(errors.New("the sandbox has ended"))
 			}
@@ -111,7 +111,7 @@ func (s *sandbox) serve(conn *private.Conn) {
 
 // receiveUntilDown handles the supervisor's messages until it sends Down or dies.
 // If it dies, it may have left the user's terminal raw, so that is restored.
-func receiveUntilDown(conn *private.Conn, onGuard func(*private.Guard)) {
+func receiveUntilDown(conn *private.Conn, onRequest func(private.Message)) {
 	var userTerminal private.Message
 	for {
 		m, err := conn.Receive()
@@ -123,8 +123,8 @@ func receiveUntilDown(conn *private.Conn, onGuard func(*private.Guard)) {
 			return
 		case m.Idle != nil:
 			role.ReleaseMemory()
-		case m.Guard != nil:
-			onGuard(m.Guard)
+		case m.Guard != nil, m.View != nil:
+			onRequest(m)
 		case m.Terminal != nil:
 			userTerminal.CloseFiles()
 			userTerminal = m

@@ -76,10 +76,10 @@ func (k *keeper) await() (*private.Ready, error) {
 	return m.Ready, err
 }
 
-func (k *keeper) guard(request *private.Guard) (*private.Checked, error) {
+func (k *keeper) ask(request private.Message) (*private.Checked, error) {
 	k.requestMu.Lock()
 	defer k.requestMu.Unlock()
-	_ = k.conn.Send(private.Message{Guard: request}) // If the keeper is gone, Await says so.
+	_ = k.conn.Send(request) // If the keeper is gone, Await says so.
 	m, err := k.conn.Await("keeper")
 	if m.Checked == nil && m.Failed == nil {
 		return nil, errors.New("the sandbox's keeper has ended")

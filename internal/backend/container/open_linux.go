@@ -45,7 +45,8 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		for _, dir := range hostDirs {
 			spec.BindHostDir(dir)
 		}
-		return spec, seccomp.Traps{Denials: p.Denials}, nil
+		leaveToMediator(spec, p)
+		return spec, seccomp.Traps{Denials: p.Denials, Writes: p.Mediated && p.HasGuards()}, nil
 	}
 	for {
 		s, err := open(ctx, getSpec)
@@ -64,6 +65,11 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		}
 		return s, nil
 	}
+}
+
+// leaveToMediator keeps the keeper from setting aside a config that the supervisor writes for the command.
+func leaveToMediator(spec *specs.Spec, p *plan.Plan) {
+	spec.Cordon.SetAside = slices.DeleteFunc(slices.Clone(spec.Cordon.SetAside), p.IsGitConfig)
 }
 
 // OpenSpec builds the sandbox that a spec describes, and starts no command.

@@ -44,6 +44,7 @@ var _ interface {
 	backend.Sandbox
 	backend.Shareable
 	backend.Notifier
+	backend.Mounter
 	backend.Networked
 	backend.TerminalRestorer
 } = (*sandbox)(nil)
@@ -85,21 +86,40 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, erro
 			return backend.Status{}, err
 		}
 	}
-	spec, err := tighteningSpec(p, t).Encode()
+	added := tighteningSpec(p, t)
+	leaveToMediator(added, p)
+	spec, err := added.Encode()
 	if err != nil {
 		return backend.Status{}, err
 	}
-	checked, err := s.keeper.guard(&private.Guard{
+	checked, err := s.keeper.ask(private.Message{Guard: &private.Guard{
 		Spec:  spec,
 		Drop:  rawtext.Convert[rawtext.String](t.Drop),
 		Roots: rawtext.Convert[rawtext.String](p.Watch.Roots),
-	})
+	}})
 	if err != nil {
 		return backend.Status{}, err
 	}
 	s.plan = p
 	notices := slices.Concat(setAsideNotices(checked.SetAside), gitNotices(checked.Git))
 	return backend.Status{Notices: notices, OOMKills: checked.OOMKills}, nil
+}
+
+func (s *sandbox) Show(path, file string) error {
+	return s.changeView(private.View{Show: []private.ShownFile{{Path: rawtext.String(path), Source: rawtext.String(file)}}})
+}
+
+func (s *sandbox) Hide(path, file string) error {
+	return s.changeView(private.View{Hide: []private.ShownFile{{Path: rawtext.String(path), Source: rawtext.String(file)}}})
+}
+
+func (s *sandbox) Forget(paths []string) error {
+	return s.changeView(private.View{Forget: rawtext.Convert[rawtext.String](paths)})
+}
+
+func (s *sandbox) changeView(request private.View) error {
+	_, err := s.keeper.ask(private.Message{View: &request})
+	return err
 }
 
 // Status has the keeper check the guards that are in force, since its answer carries the status.

@@ -23,6 +23,7 @@ type Message struct {
 	// These go from the supervisor to the keeper. The reaper takes Terminal and Down too.
 	Up    *Up
 	Guard *Guard
+	View  *View
 	// Terminal has the user's terminal as its file, to be restored if the supervisor dies.
 	Terminal *terminal.Settings
 	Down     *Down
@@ -135,7 +136,22 @@ type Guard struct {
 	Roots []rawtext.String `json:"roots,omitempty"`
 }
 
-// Checked is the answer to Guard. SetAside lists what was renamed since the previous answer.
+// View asks the keeper to change what the sandbox sees of guarded files. The answer is Checked or Failed.
+type View struct {
+	// Show are files to mount, read-only, and Hide those to unmount if they still are mounted.
+	Show []ShownFile `json:"show,omitempty"`
+	Hide []ShownFile `json:"hide,omitempty"`
+	// Forget lists the paths that are no longer to be guarded or set aside.
+	Forget []rawtext.String `json:"forget,omitempty"`
+}
+
+// A ShownFile is a file of the host's at Source that the sandbox sees at Path.
+type ShownFile struct {
+	Path   rawtext.String `json:"path"`
+	Source rawtext.String `json:"source"`
+}
+
+// Checked is the answer to Guard and to View. SetAside lists what was renamed since the previous answer.
 type Checked struct {
 	SetAside []SetAside `json:"set_aside,omitempty"`
 	Git      GitNews    `json:"git,omitzero"`

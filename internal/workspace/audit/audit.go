@@ -36,7 +36,6 @@ type Snapshot struct {
 	present []string
 	// files and indexes hold the fingerprints of what is in present, and of git's indexes.
 	files, indexes map[string]string
-	history        history
 }
 
 // Before takes a Snapshot, and records what the command is about to be able to do.
@@ -45,9 +44,13 @@ func Before(p *plan.Plan, unguarded []string) (Snapshot, error) {
 	s := Snapshot{plan: p, present: slices.Concat(p.Watch.Present, unguarded)}
 	s.files = fingerprints(s.present)
 	s.indexes = fingerprints(indexFiles(p.Watch.GitDirs))
-	var err error
-	if s.history, err = openHistory(p); err != nil {
-		return s, fmt.Errorf("record the run in %s: %w", p.State, err)
+	for _, root := range p.Watch.Roots {
+		if p.State == "" {
+			break
+		}
+		if err := p.State.MarkWritable(root); err != nil {
+			return s, fmt.Errorf("record the run in %s: %w", p.State, err)
+		}
 	}
 	return s, nil
 }
@@ -57,9 +60,6 @@ func (s Snapshot) Stamped() []string { return s.present }
 
 // Drop releases a Snapshot under which no command ran. It takes the place of Notices.
 func (s Snapshot) Drop() {
-	if len(s.history.files) > 0 {
-		_ = s.history.record.Set(nil) // At worst, more stays guarded than need be.
-	}
 }
 
 // Notices compares the Snapshot with the files as they are now. If a command may still be
@@ -83,9 +83,6 @@ func (s Snapshot) Notices() (notices []report.Notice) {
 		if isNew && top != s.plan.Workspace && paths.Within(top, s.plan.Workspace) && paths.Within(s.plan.Dir, top) {
 			notices = append(notices, notice.WorkspaceMoved(top))
 		}
-	}
-	if added := s.history.close(); len(added) > 0 {
-		notices = append(notices, notice.StillGuarded(s.list(added)))
 	}
 	return notices
 }

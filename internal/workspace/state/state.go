@@ -13,6 +13,7 @@
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
+//	drafts/HASH/RUN/                 what a run that goes on has written to guarded files
 //	undo/                            restore points, and what runs changed
 //	changes/ID/                      what a run wrote under review
 package state
@@ -46,6 +47,11 @@ func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents
 
 // Undo returns the directory of restore points. Package undo describes it.
 func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }
+
+// Drafts returns the directory of a workspace's layers over guarded files. Package layer describes them.
+func (d Dir) Drafts(workspace string) string {
+	return filepath.Join(string(d), "drafts", Key(workspace))
+}
 
 func (d Dir) workspaces() string { return filepath.Join(string(d), "workspaces") }
 

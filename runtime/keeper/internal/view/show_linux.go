@@ -31,8 +31,28 @@ func (v *View) Show(path string, data []byte, modTime time.Time) error {
 	if err := errors.Join(os.WriteFile(file, data, 0o444), os.Chtimes(file, modTime, modTime)); err != nil {
 		return err
 	}
+	return v.ShowFile(path, file)
+}
+
+// ShowFile mounts the host's file source, read-only, on the file at path.
+func (v *View) ShowFile(path, source string) error {
 	const flags = unix.MS_RDONLY | unix.MS_NOSUID | unix.MS_NODEV
-	return v.mountBind(mount{Mount: &configs.Mount{Source: file, Destination: path, Flags: flags}})
+	return v.mountBind(mount{Mount: &configs.Mount{Source: source, Destination: path, Flags: flags}})
+}
+
+// HideFile takes back ShowFile, unless that mount has gone by itself.
+func (v *View) HideFile(path, source string) error {
+	target, err := openPath(v.root, path)
+	if err != nil {
+		return nil //nolint:nilerr // What cannot be reached shows nothing.
+	}
+	defer target.Close()
+	shown, shownErr := target.Stat()
+	file, fileErr := os.Lstat(source)
+	if err := errors.Join(shownErr, fileErr); err != nil || !os.SameFile(shown, file) {
+		return shownErr
+	}
+	return v.inSandbox(func() error { return unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW) })
 }
 
 // dropUnshown frees the earlier files for path once their mounts are gone. Removing one sooner

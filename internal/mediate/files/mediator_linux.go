@@ -1,0 +1,193 @@
+package files
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitconfig"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
+)
+
+// Sandbox describes the sandbox whose calls are performed.
+type Sandbox struct {
+	// Plan returns the Plan that is in force.
+	Plan func() *plan.Plan
+	// Layer takes the writes to settings and to git's config, if the Plan is Mediated.
+	Layer *layer.Layer
+	// Repository describes the owner of the git config at a path.
+	Repository func(config string) gitconfig.Repository
+	// Release takes the guards at and beneath a path, which the command has removed, out of the Plan.
+	Release func(path string) error
+	// Show mounts a file of the host's on a path, read-only. It is nil in a sandbox without mounts.
+	Show func(path, file string) error
+	// Landlock describes a sandbox without mounts, and is nil for any other.
+	Landlock *Landlock
+	// Umask is this process's own.
+	Umask uint32
+}
+
+// A mediator handles one call at a time.
+type mediator struct {
+	Sandbox
+	// proc is this process's /proc, and ownFDs its /proc/self/fd. root is the sandbox's root, once a call has needed it.
+	proc, ownFDs, root *os.File
+	rules              *rules
+	// configs holds, for each git config that the command has written, the host's text from before.
+	configs    map[string]string
+	takeThread func() error
+}
+
+// Handler returns the handler for a sandbox's calls on files. It comes before any that only observes.
+func Handler(sandbox Sandbox) (notify.Handler, error) {
+	m := &mediator{Sandbox: sandbox, configs: map[string]string{}}
+	var procErr, ownErr error
+	m.proc, procErr = os.OpenFile("/proc", unix.O_PATH|unix.O_DIRECTORY, 0)
+	m.ownFDs, ownErr = os.OpenFile("/proc/self/fd", unix.O_PATH|unix.O_DIRECTORY, 0)
+	m.takeThread = sync.OnceValue(sandbox.Landlock.dropCapabilities)
+	return notify.Handler{Calls: slices.Sorted(maps.Keys(calls)), Handle: m.handle}, errors.Join(procErr, ownErr)
+}
+
+func (m *mediator) handle(call notify.Call) notify.Answer {
+	if err := m.takeThread(); err != nil {
+		return notify.Result(err)
+	}
+	if p := m.Plan(); m.rules == nil || m.rules.plan != p {
+		m.rules = newRules(p)
+	}
+	r := &request{mediator: m, call: call, rootFD: -1}
+	defer r.close()
+	return calls[call.Name](r)
+}
+
+// rules adds to a Plan what is looked up for each call.
+type rules struct {
+	plan *plan.Plan
+	// restricted holds the paths in writable directories at which a restriction begins.
+	restricted map[string]bool
+	// pinned holds the directories and links that lead to those.
+	pinned map[string]bool
+	// spellings holds both, by their names without case.
+	spellings map[string]string
+	// hides says that the content of something in a writable directory must not be read.
+	hides bool
+}
+
+func newRules(p *plan.Plan) *rules {
+	r := &rules{plan: p, restricted: map[string]bool{}, pinned: map[string]bool{}, spellings: map[string]string{}}
+	pin := func(path string) {
+		for ; !r.pinned[path] && !paths.IsRoot(path) && p.Rules.At(path).Access == plan.Write; path = paths.Parent(path) {
+			r.pinned[path] = true
+			r.spellings[foldCase(path)] = path
+		}
+	}
+	r.hides = p.HidesInWritable()
+	restricted := slices.Clone(p.Watch.SetAside)
+	for _, rule := range p.Restrictions() {
+		restricted = append(restricted, rule.Path)
+	}
+	for _, path := range restricted {
+		r.restricted[path] = true
+		r.spellings[foldCase(path)] = path
+		pin(paths.Parent(path))
+	}
+	for _, path := range p.Pins {
+		pin(path)
+	}
+	return r
+}
+
+func foldCase(path string) string { return strings.ToLower(strings.ToUpper(path)) }
+
+// respell returns path as the Plan spells it, on a file system that ignores case.
+func (r *rules) respell(path string) string {
+	for prefix := path; len(r.spellings) > 0 && len(prefix) > 1; prefix = paths.Parent(prefix) {
+		spelled, isKnown := r.spellings[foldCase(prefix)]
+		if !isKnown {
+			continue
+		}
+		if spelled == prefix {
+			return path
+		}
+		first, firstErr := os.Lstat(prefix)
+		second, secondErr := os.Lstat(spelled)
+		if firstErr == nil && secondErr == nil && os.SameFile(first, second) {
+			return spelled + path[len(prefix):]
+		}
+	}
+	return path
+}
+
+// A zone says how a path may be changed.
+type zone int
+
+const (
+	// readOnly paths are refused by the sandbox's walls.
+	readOnly zone = iota
+	// guarded paths are read-only although they lie in a writable directory.
+	guarded
+	// settings are guarded, and their writes go to the Layer.
+	settings
+	// granted paths are writable for the command itself.
+	granted
+	// performed paths are writable only through the mediator.
+	performed
+	// shared is an entry of a temporary directory that the sandbox shares with the host.
+	shared
+)
+
+func (z zone) isWritable() bool { return z == granted || z == performed }
+
+func (m *mediator) zoneOf(path string) zone {
+	if z, isOwn := m.Landlock.ownZone(m.rules.plan, path); isOwn {
+		return z
+	}
+	p := m.rules.plan
+	rule := p.Rules.At(path)
+	_, inKernelDir := plan.KernelDir(path)
+	switch {
+	case path == "", inKernelDir:
+		return readOnly
+	case rule.Kind == plan.KindSettings:
+		return settings
+	case m.Landlock == nil && rule.Access.Writable() && rule.Access != plan.Write:
+		return granted
+	case p.Restricts(rule), m.isSetAside(path):
+		return guarded
+	case rule.Access != plan.Write && !(rule.Access.Writable() && p.Rules.InWritable(path)):
+		return readOnly
+	case m.Landlock == nil || m.Landlock.grants(path):
+		return granted
+	default:
+		return performed
+	}
+}
+
+func (m *mediator) isSetAside(path string) bool {
+	return slices.ContainsFunc(m.rules.plan.Watch.SetAside, func(absent string) bool { return paths.Within(path, absent) })
+}
+
+// entryZone is the zone for making or removing the name path, which takes a writable directory too.
+func (m *mediator) entryZone(path string) zone {
+	z := m.zoneOf(path)
+	if z.isWritable() && !m.zoneOf(paths.Parent(path)).isWritable() {
+		return readOnly
+	}
+	return z
+}
+
+// refuse fails a call as the sandbox's walls would. A guard's mount may be missing for a moment.
+func (m *mediator) refuse() notify.Answer {
+	if m.Landlock != nil {
+		return notify.Refuse(unix.EACCES)
+	}
+	return notify.Refuse(unix.EROFS)
+}

@@ -1,0 +1,155 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
+)
+
+// Landlock cannot hide one file in a directory, and let new programs beside it be executed. So where a writable
+// directory holds a hidden file, Landlock lets it be read, and no open for reading continues.
+
+// StandardDevices are those that every sandbox may use.
+var StandardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
+
+func isStandardDevice(path string) bool { return slices.Contains(StandardDevices, path) }
+
+// publicEntries are those of a process in /proc that the kernel shows to any other, and that show no more
+// for being opened by the supervisor.
+var publicEntries = []string{
+	"", "cmdline", "comm", "stat", "statm", "status", "cgroup", "limits", "loginuid", "sessionid", "mounts", "mountinfo",
+	"net", "oom_score", "oom_score_adj", "schedstat", "uid_map", "gid_map", "wchan", "children",
+}
+
+func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
+	if r.Landlock == nil || flags&unix.O_DIRECTORY != 0 {
+		return notify.Continue()
+	}
+	mayBeLayered := r.Landlock.TrapsReads && r.Layer != nil && !r.Layer.IsEmpty()
+	if !r.hides() && !mayBeLayered && (how == follow || !r.Landlock.Temp.hasAliases()) {
+		return notify.Continue()
+	}
+	p, err := r.locate(arg, how)
+	switch {
+	case err == nil:
+		return r.read(p, flags)
+	case r.hides():
+		return notify.Result(err)
+	default:
+		return notify.Continue()
+	}
+}
+
+func (r *request) read(p *place, flags int) notify.Answer {
+	if r.Landlock == nil {
+		return notify.Continue()
+	}
+	if r.Landlock.TrapsReads && p.is(unix.S_IFREG) {
+		if file, err := r.otherContent(p); file != nil || err != nil {
+			return answerWithFile(file, err, flags)
+		}
+	}
+	switch {
+	case !r.hides() && p.alias == "":
+		return notify.Continue()
+	case !p.exists:
+		return notify.Result(unix.ENOENT)
+	case r.Landlock.isTerminal(p.path) && !r.Landlock.isInput(p), p.path == "/dev/tty":
+		return r.openTerminal(p, flags)
+	case !r.mayRead(p):
+		return r.refuse()
+	default:
+		return r.answerOpen(p, flags, 0)
+	}
+}
+
+// otherContent opens what the command is to read in place of the regular file at p. It returns nil if that is the file.
+func (r *request) otherContent(p *place) (*os.File, error) {
+	if r.Layer != nil {
+		if draft := r.Layer.Draft(p.path); draft != "" {
+			return layer.Read(draft)
+		}
+	}
+	if r.rules.plan.IsGitConfig(p.path) {
+		text, isHosts, err := r.configToShow(p.path)
+		if isHosts || err != nil {
+			return nil, err
+		}
+		return fileWith(text)
+	}
+	if rule := r.rules.plan.Rules.At(p.path); rule.HasText() && r.hides() {
+		return fileWith(rule.Text)
+	}
+	if excluded := r.Landlock.Excluded(p.path); len(excluded) > 0 {
+		text, err := r.readText(p)
+		if err != nil {
+			return nil, err
+		}
+		return fileWith(gitrepo.Excluding(text, excluded))
+	}
+	return nil, nil
+}
+
+// fileWith returns a file that has no name, and that cannot be changed.
+func fileWith(text string) (*os.File, error) {
+	file, err := fileOf(unix.MemfdCreate("cordon", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING))
+	if err != nil {
+		return nil, err
+	}
+	_, writeErr := file.WriteString(text)
+	_, seekErr := file.Seek(0, io.SeekStart)
+	_, sealErr := unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
+	if err := errors.Join(writeErr, seekErr, sealErr); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// isAnonymous reports whether a process of the sandbox has a file open that lies in no directory.
+func isAnonymous(p *place) bool {
+	return p.viaDescriptor && (p.path == "" || p.stat.Nlink == 0 && strings.HasPrefix(p.path, "/memfd:"))
+}
+
+// mayRead allows what the sandbox's Landlock rules do, but for what is hidden in a writable directory.
+func (r *request) mayRead(p *place) bool {
+	isOwn := func(rule plan.Rule) bool { return paths.Within(p.path, rule.Path) }
+	if isAnonymous(p) || r.Landlock.isInput(p) || slices.ContainsFunc(r.Landlock.Own, isOwn) {
+		return true
+	}
+	rule := r.rules.plan.Rules.At(p.path)
+	if p.is(unix.S_IFDIR) {
+		// A handle keeps a file from taking the directory's place.
+		_, err := r.pin(p)
+		return err == nil && p.is(unix.S_IFDIR) && (rule.Access != plan.Deny || rule.Origin != plan.User)
+	}
+	if pid, name, inProcess := processIn(p.path); inProcess {
+		mayTrace := name != "mem" || pid == r.processID() || r.rules.plan.AllowPtrace
+		return slices.Contains(publicEntries, name) || mayTrace && r.isOfSandbox(p.path)
+	}
+	if dir, _ := plan.KernelDir(p.path); dir == "/dev" {
+		return isStandardDevice(p.path) || rule.Kind == plan.KindDevice
+	}
+	return p.path != "" && (r.zoneOf(p.path).isWritable() || !rule.Hides())
+}
+
+// execute refuses a hidden program. Landlock cannot, so a second thread that swaps the path can still run one.
+func (r *request) execute(arg pathArg, how lookup) notify.Answer {
+	if !r.hides() {
+		return notify.Continue()
+	}
+	if p, err := r.locate(arg, how); err == nil && p.exists && !r.mayRead(p) {
+		return r.refuse()
+	}
+	return notify.Continue()
+}

@@ -1,0 +1,130 @@
+package files
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
+)
+
+// A request is one call, with what has been learnt about its caller.
+type request struct {
+	*mediator
+	call notify.Call
+	// rootFD is where absolute paths start, or -1 for the sandbox's root.
+	rootFD int
+	// links counts those that have been followed.
+	links int
+	// open holds the descriptors to close at the end.
+	open []int
+	// status is the caller's file of that name in /proc, once it is read.
+	status []byte
+}
+
+const handleFlags = unix.O_PATH | unix.O_CLOEXEC
+
+func (r *request) arg(index int) uint64 { return r.call.Args[index] }
+
+// keep has a new descriptor closed with the request.
+func (r *request) keep(fd int, err error) (int, error) {
+	if err == nil {
+		r.open = append(r.open, fd)
+	}
+	return fd, err
+}
+
+func (r *request) close() {
+	for _, fd := range r.open {
+		unix.Close(fd)
+	}
+}
+
+// openOfCaller returns a handle on what an entry of the caller's directory in /proc leads to.
+func (r *request) openOfCaller(name string) (int, error) {
+	return r.keep(unix.Openat(int(r.proc.Fd()), strconv.Itoa(r.call.PID)+"/"+name, handleFlags, 0))
+}
+
+func (r *request) rootDir() (int, error) {
+	if r.rootFD >= 0 {
+		return r.rootFD, nil
+	}
+	if r.root == nil {
+		path := "/"
+		if r.Landlock == nil {
+			path = r.call.ProcPath("root")
+		}
+		root, err := os.OpenFile(path, unix.O_PATH|unix.O_DIRECTORY, 0)
+		if err != nil {
+			return -1, err
+		}
+		r.root = root
+	}
+	return int(r.root.Fd()), nil
+}
+
+// readProc returns the start of a file in /proc, or nothing.
+func (m *mediator) readProc(pid int, name string) []byte {
+	fd, err := unix.Openat(int(m.proc.Fd()), strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	data := make([]byte, 2048)
+	n, _ := unix.Read(fd, data)
+	return data[:max(n, 0)]
+}
+
+// numberIn returns the value of a line "NAME:\tNUMBER" that is not the first, or -1.
+func numberIn(text []byte, name string, base int) int {
+	_, rest, _ := bytes.Cut(text, []byte("\n"+name+":\t"))
+	digits, _, _ := bytes.Cut(rest, []byte("\n"))
+	number, err := strconv.ParseInt(string(digits), base, 32)
+	if err != nil {
+		return -1
+	}
+	return int(number)
+}
+
+func (r *request) ofStatus(name string, base int) int {
+	if r.status == nil {
+		r.status = r.readProc(r.call.PID, "status")
+	}
+	return numberIn(r.status, name, base)
+}
+
+// processID returns that of the calling thread's process.
+func (r *request) processID() int { return r.ofStatus("Tgid", 10) }
+
+// newMode applies the caller's umask. If that is not known, only the owner gets any right.
+func (r *request) newMode(mode uint32) uint32 {
+	if mode&0o077 == 0 && mode&0o700 != 0 {
+		return mode & 0o7777 // No sane umask takes a right from the owner, and reading it is slow.
+	}
+	umask := r.ofStatus("Umask", 8)
+	if umask < 0 {
+		umask = 0o077
+	}
+	return mode & 0o7777 &^ uint32(umask)
+}
+
+// creation describes a new file at path for the Layer.
+func (r *request) creation(path string, mode uint32) layer.Creation {
+	created := layer.Creation{Mode: r.newMode(mode) & 0o777, UID: -1, GID: -1}
+	if owner := r.rules.plan.Rules.At(path).ActAs; owner != (plan.Owner{}) && r.Landlock == nil {
+		created.UID, created.GID = int(owner.UID), int(owner.GID)
+	}
+	return created
+}
+
+// perform calls act, unless the caller has gone and all that was learnt may be another thread's.
+func (r *request) perform(act func() error) notify.Answer {
+	if !r.call.Live() {
+		return notify.Result(unix.ESRCH)
+	}
+	return notify.Result(act())
+}

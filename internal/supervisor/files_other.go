@@ -1,0 +1,12 @@
+//go:build !linux
+
+package supervisor
+
+import (
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
+)
+
+type guardLayer struct{}
+
+func (*Instance) mediateFiles(seccomp.Traps) ([]notify.Handler, error) { return nil, nil }
