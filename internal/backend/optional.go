@@ -8,6 +8,8 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/seccomp"
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 // Shareable is a Sandbox that can run many commands. Its processes are SharedProcesses.
@@ -35,8 +37,12 @@ type SharedProcess interface {
 	Release()
 }
 
-// A Notifier is a Sandbox that has a seccomp listener if its Plan asks for denials.
+// A Notifier is a Sandbox that can have a seccomp listener.
 type Notifier interface {
+	// Traps says which calls the listener gets. If none, there is no listener.
+	Traps() seccomp.Traps
+	// Handlers returns the backend's own, for the trapped calls that it performs.
+	Handlers() []notify.Handler
 	// OnListener must be called before Start. take is given the listener, or the reason
 	// that there is none, and must not block.
 	OnListener(take func(*os.File, error))
@@ -44,8 +50,18 @@ type Notifier interface {
 	Access(p *plan.Plan, path string) plan.Access
 }
 
+// A Mounter is a Sandbox whose guards are mounts.
+type Mounter interface {
+	// Show mounts a file of the host's on a guarded path, read-only. Hide takes that back.
+	Show(path, file string) error
+	Hide(path, file string) error
+	// Forget stops guarding paths that are gone.
+	Forget(paths []string) error
+}
+
 // Networked is a Sandbox on whose loopback the host can listen and connect.
 type Networked interface {
+	// Loopback returns nil if this sandbox has none after all.
 	Loopback() Loopback
 }
 
@@ -55,6 +71,12 @@ type Loopback interface {
 	Dial(context.Context, netip.AddrPort) (net.Conn, error)
 	// IsHosts reports whether it is the host's own, so that no port needs relaying.
 	IsHosts() bool
+}
+
+// A PortTable is a Loopback that is no network namespace, and whose ports /proc therefore does not show.
+type PortTable interface {
+	// Listens reports whether a TCP connection to an address would be accepted.
+	Listens(netip.AddrPort) bool
 }
 
 // PartlyGuarded is a Sandbox that cannot enforce every guard.

@@ -43,6 +43,10 @@ type Plan struct {
 	Undo Undo
 	// Watch says what to look at once the command has ended.
 	Watch Watch
+	// Mediated says that the supervisor performs the command's writes to settings and to git's config.
+	Mediated bool
+	// Named says that the sandbox outlasts its commands, and so may get more restrictions.
+	Named bool
 	// State is empty on a host where nothing can be kept.
 	State        state.Dir
 	DiscardCache bool
@@ -84,6 +88,8 @@ type Plan struct {
 
 	Caller      Owner
 	LandlockABI landlock.ABI
+	// HasListener says that the supervisor can perform system calls for a command.
+	HasListener bool
 
 	// envRules and redirects, the entries that move tools' caches, make each command's environment.
 	envRules  env.Rules
@@ -99,6 +105,19 @@ type Plan struct {
 	// home directory that the host runs.
 	baseDirs  []string
 	runByHost []defaults.Entry
+}
+
+// Kernel holds what decides which features a Linux backend has.
+type Kernel struct {
+	LandlockABI landlock.ABI
+	HasListener bool
+	// HasHostNetwork says that the listener leaves sockets alone.
+	HasHostNetwork bool
+}
+
+// Kernel returns that of p's host.
+func (p *Plan) Kernel() Kernel {
+	return Kernel{LandlockABI: p.LandlockABI, HasListener: p.HasListener, HasHostNetwork: p.HostNetwork}
 }
 
 // Limits bound the whole process tree. Zero means none; sizes are in bytes.
@@ -150,5 +169,5 @@ func (p *Plan) Minimal() *Plan {
 		rule := p.Rules[i]
 		rules = append(rules, Rule{Path: rule.Path, Access: Read, IsDir: rule.IsDir, ActAs: rule.ActAs})
 	}
-	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI}
+	return &Plan{Dir: "/", Rules: rules, Caller: p.Caller, LandlockABI: p.LandlockABI, HasListener: p.HasListener}
 }

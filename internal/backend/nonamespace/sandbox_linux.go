@@ -22,6 +22,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/mediate/sockets"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/home"
@@ -43,18 +44,22 @@ type sandbox struct {
 	homeRules    plan.Rules
 	releaseStore func()
 	info         backend.Info
+	traps        seccomp.Traps
 	// cgroup holds the commands, if there are limits. If the reaper is killed, Close or systemd removes it.
 	cgroup cgroup.Dirs
 	// unconfined says that no restriction is applied.
 	unconfined bool
 	// caches are the default caches, which variables move since nothing can be overlaid.
 	caches []string
+	// network is nil unless the sandbox has a loopback of its own.
+	network *sockets.Network
 }
 
 var _ interface {
 	backend.Sandbox
 	backend.Shareable
 	backend.Notifier
+	backend.Networked
 	backend.PartlyGuarded
 	backend.TerminalRestorer
 } = (*sandbox)(nil)
@@ -167,8 +172,8 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 	if confine.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
 		return err
 	}
-	if p.Denials {
-		if confine.Watching, err = seccomp.Watching(arch, profile(p, arch)); err != nil {
+	if s.traps = trapsOf(p); s.traps.Any() {
+		if confine.Listening, err = seccomp.Listening(arch, profile(p, arch), s.traps); err != nil {
 			return err
 		}
 	}
@@ -181,6 +186,7 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 	if err := s.sendFilter(p, draft); err != nil {
 		return err
 	}
+	s.openNetwork(p)
 	if err := s.makeScratch(p); err != nil {
 		return err
 	}
@@ -302,6 +308,9 @@ func (s *sandbox) Close() (status backend.Status) {
 		}
 	}
 	s.Session.Close()
+	if s.network != nil {
+		s.network.Close()
+	}
 	if s.releaseStore != nil {
 		s.releaseStore()
 	}

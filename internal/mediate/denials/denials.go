@@ -7,11 +7,13 @@
 package denials
 
 import (
+	"net/netip"
+
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// A Recorder takes what Listen finds. Its methods are called from Listen's goroutine, and must not block.
+// A Recorder takes what the handlers find. Its methods are called from the listener's goroutine, and must not block.
 type Recorder interface {
 	// Denied records one refused operation. mark is the soft RLIMIT_LOCKS of the process, which tells
 	// the commands of a named sandbox apart. It is zero in any other sandbox.
@@ -28,6 +30,8 @@ type Sandbox struct {
 	Access func(p *plan.Plan, path string) plan.Access
 	// HasNamespaces says that it has mounts and a network of its own, and not just Landlock.
 	HasNamespaces bool
+	// Listens, if set, knows the sandbox's servers in place of /proc.
+	Listens func(netip.AddrPort) bool
 	// Named says that it has several commands, which are told apart by their marks.
 	Named bool
 }
