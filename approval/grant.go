@@ -59,6 +59,16 @@ func grantOf(flag string) (g grant, known bool) {
 			p.Net.AllowHosts = append(p.Net.AllowHosts, "")
 			return p.Net.AllowHosts[len(p.Net.AllowHosts)-1].UnmarshalText([]byte(host))
 		}}
+	case "--allow-request":
+		g = grant{hasValue: true, apply: func(p *policy.Policy, rule string) error {
+			p.Net.AllowRequests = append(p.Net.AllowRequests, "")
+			return p.Net.AllowRequests[len(p.Net.AllowRequests)-1].UnmarshalText([]byte(rule))
+		}}
+	case "--allow-push":
+		g = grant{hasValue: true, apply: func(p *policy.Policy, rule string) error {
+			p.Net.AllowPush = append(p.Net.AllowPush, "")
+			return p.Net.AllowPush[len(p.Net.AllowPush)-1].UnmarshalText([]byte(rule))
+		}}
 	case "--forward":
 		g = grant{hasValue: true, apply: func(p *policy.Policy, port string) error {
 			p.Net.Forward = append(p.Net.Forward, 0)

@@ -79,11 +79,17 @@ func (p *pid1) handle(m private.Message) error {
 
 // sendSocket gives the supervisor a new socket, which stays in the sandbox's network namespace.
 func (p *pid1) sendSocket(asked *private.Socket) error {
-	family := unix.AF_INET
+	family, kind := unix.AF_INET, unix.SOCK_STREAM
 	if asked.IPv6 {
 		family = unix.AF_INET6
 	}
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if asked.Routing {
+		family = unix.AF_NETLINK
+	}
+	if asked.Datagram || asked.Routing {
+		kind = unix.SOCK_DGRAM
+	}
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return p.conn.Answer(os.NewSyscallError("socket", err))
 	}

@@ -43,7 +43,7 @@ func (s scope) decodeValue(n *node, into reflect.Value, key string) (err error) 
 		*target, err = decodeList(n, key)
 	case *[]Prefix:
 		*target, err = decodePrefixes(n, key)
-	case *[]Host, *[]Publication, *[]Port:
+	case *[]Host, *[]Publication, *[]Port, *[]Request, *[]Push, *[]Secret:
 		err = s.decodeEach(n, into, key)
 	case *Publication:
 		if n.kind != kindNumber && n.kind != kindString {

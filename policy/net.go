@@ -9,15 +9,45 @@ import (
 
 // A Host is a name such as "example.com", a wildcard for subdomains such as
 // "*.example.com", an address or a CIDR range. Each may end in ":PORT", before
-// which IPv6 takes brackets.
+// which IPv6 takes brackets. A Host may also be a group, such as "@npm".
 type Host string
 
 // UnmarshalText accepts those forms, and keeps the spelling.
 func (h *Host) UnmarshalText(text []byte) error {
-	if _, err := hostrule.Parse(string(text)); err != nil {
+	if strings.HasPrefix(string(text), "@") {
+		return keepIfValid(h, text, hostrule.ParseGroups)
+	}
+	return keepIfValid(h, text, hostrule.Parse)
+}
+
+// A Request names HTTP requests, as "METHOD HOST[:PORT]/PATH". METHOD may be "*", or a list such as
+// "GET,POST". In PATH, "*" stands for any part of one segment, and "**" for any number of segments.
+type Request string
+
+// UnmarshalText accepts that form, and keeps the spelling.
+func (r *Request) UnmarshalText(text []byte) error {
+	return keepIfValid(r, text, hostrule.ParseRequest)
+}
+
+// A Push names branches of a git repository, as "HOST[:PORT]/REPOSITORY:BRANCHES". Commas separate
+// branches, in which "*" stands for any text.
+type Push string
+
+// UnmarshalText accepts that form, and keeps the spelling.
+func (p *Push) UnmarshalText(text []byte) error { return keepIfValid(p, text, hostrule.ParsePush) }
+
+// A Secret names a variable and the host that gets its value, as "NAME@HOST[:PORT]". Inside,
+// the variable holds a stand-in, which the proxy swaps in the headers of requests to that host.
+type Secret string
+
+// UnmarshalText accepts that form, and keeps the spelling.
+func (s *Secret) UnmarshalText(text []byte) error { return keepIfValid(s, text, hostrule.ParseSecret) }
+
+func keepIfValid[T ~string, R any](target *T, text []byte, parse func(string) (R, error)) error {
+	if _, err := parse(string(text)); err != nil {
 		return err
 	}
-	*h = Host(text)
+	*target = T(text)
 	return nil
 }
 

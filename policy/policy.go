@@ -76,6 +76,18 @@ type Net struct {
 	Publish []Publication `json:"publish,omitempty"`
 	// Forward shows ports of the host's loopback inside.
 	Forward []Port `json:"forward,omitempty"`
+	// AllowRequests allows their hosts, and keeps each of those to these requests, whatever else allows it.
+	AllowRequests []Request `json:"allow_requests,omitempty"`
+	// DenyRequests are refused, even if allowed; without a port, on any.
+	DenyRequests []Request `json:"deny_requests,omitempty"`
+	// AllowPush lets git fetch these repositories, and keeps the pushes to their hosts to these branches.
+	AllowPush []Push `json:"allow_push,omitempty"`
+	// Secrets are keys that the command can use and cannot see. Each allows its host.
+	Secrets []Secret `json:"secrets,omitempty"`
+	// SecretFiles maps a secret's name to the file that holds it, for a caller without that variable.
+	SecretFiles map[string]string `json:"secret_files,omitempty"`
+	// SecretCommands likewise maps it to a shell command that prints it. That runs on the host, in "/".
+	SecretCommands map[string]string `json:"secret_commands,omitempty"`
 }
 
 // Allow opens what is closed by default.
@@ -132,12 +144,6 @@ func On(option *bool) bool { return option != nil && *option }
 // Merge returns p with later laid over it: lists add up, and a single value
 // that later sets wins.
 func (p Policy) Merge(later Policy) Policy {
-	set := map[string]string{}
-	maps.Copy(set, p.Env.Set)
-	maps.Copy(set, later.Env.Set)
-	if len(set) == 0 {
-		set = nil // A round trip through JSON gives nil too.
-	}
 	return Policy{
 		Preset:     cmp.Or(later.Preset, p.Preset),
 		Agent:      cmp.Or(later.Agent, p.Agent),
@@ -162,6 +168,13 @@ func (p Policy) Merge(later Policy) Policy {
 			DenyHosts:  slices.Concat(p.Net.DenyHosts, later.Net.DenyHosts),
 			Publish:    slices.Concat(p.Net.Publish, later.Net.Publish),
 			Forward:    slices.Concat(p.Net.Forward, later.Net.Forward),
+
+			AllowRequests:  slices.Concat(p.Net.AllowRequests, later.Net.AllowRequests),
+			DenyRequests:   slices.Concat(p.Net.DenyRequests, later.Net.DenyRequests),
+			AllowPush:      slices.Concat(p.Net.AllowPush, later.Net.AllowPush),
+			Secrets:        slices.Concat(p.Net.Secrets, later.Net.Secrets),
+			SecretFiles:    mergeMaps(p.Net.SecretFiles, later.Net.SecretFiles),
+			SecretCommands: mergeMaps(p.Net.SecretCommands, later.Net.SecretCommands),
 		},
 		Allow: Allow{
 			Sockets:  slices.Concat(p.Allow.Sockets, later.Allow.Sockets),
@@ -170,7 +183,7 @@ func (p Policy) Merge(later Policy) Policy {
 			Ptrace:   cmp.Or(later.Allow.Ptrace, p.Allow.Ptrace),
 			Userns:   cmp.Or(later.Allow.Userns, p.Allow.Userns),
 		},
-		Env: Env{Set: set, Pass: slices.Concat(p.Env.Pass, later.Env.Pass)},
+		Env: Env{Set: mergeMaps(p.Env.Set, later.Env.Set), Pass: slices.Concat(p.Env.Pass, later.Env.Pass)},
 		Limits: Limits{
 			Timeout: cmp.Or(later.Limits.Timeout, p.Limits.Timeout),
 			Memory:  cmp.Or(later.Limits.Memory, p.Limits.Memory),
@@ -190,4 +203,14 @@ func (p Policy) Merge(later Policy) Policy {
 			Reject: slices.Concat(p.Approval.Reject, later.Approval.Reject),
 		},
 	}
+}
+
+func mergeMaps(earlier, later map[string]string) map[string]string {
+	if len(earlier)+len(later) == 0 {
+		return nil // A round trip through JSON gives nil too.
+	}
+	merged := map[string]string{}
+	maps.Copy(merged, earlier)
+	maps.Copy(merged, later)
+	return merged
 }

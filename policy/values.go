@@ -77,11 +77,13 @@ const (
 	NetNone NetMode = "none"
 	// NetHost is the host's network, its loopback included.
 	NetHost NetMode = "host"
+	// NetAsk is NetNone, but a person is asked about each host that no rule names.
+	NetAsk NetMode = "ask"
 )
 
 // UnmarshalText accepts the name of a mode.
 func (m *NetMode) UnmarshalText(text []byte) error {
-	return parseChoice(m, text, NetNone, NetHost)
+	return parseChoice(m, text, NetNone, NetHost, NetAsk)
 }
 
 func parseChoice[T ~string](target *T, text []byte, choices ...T) error {

@@ -1,6 +1,9 @@
 package report
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // The kinds of act that only the proxy sees.
 const (
@@ -33,4 +36,26 @@ type Network struct {
 	Refused []string `json:"refused,omitempty"`
 	// Secrets holds the names of those that were used.
 	Secrets []string `json:"secrets,omitempty"`
+}
+
+// With returns the sum of n and other, either of which may be nil. It may change n.
+func (n *Network) With(other *Network) *Network {
+	if other == nil {
+		return n
+	}
+	if n == nil {
+		n = &Network{}
+	}
+	add := func(list *[]string, more []string) {
+		const most = 1000
+		for _, entry := range more {
+			if i, found := slices.BinarySearch(*list, entry); !found && len(*list) < most {
+				*list = slices.Insert(*list, i, entry)
+			}
+		}
+	}
+	add(&n.Reached, other.Reached)
+	add(&n.Refused, other.Refused)
+	add(&n.Secrets, other.Secrets)
+	return n
 }

@@ -67,6 +67,8 @@ const (
 	CodeHostUnreachable Code = "host_unreachable"
 	// CodeConnectionsReset means that connections were cut before all their data was taken.
 	CodeConnectionsReset Code = "connections_reset"
+	// CodeNotWritten means that events, or an answer that was to last, could not be written.
+	CodeNotWritten Code = "not_written"
 	// CodeExecutableChanged means that a file which the host may execute was made or changed.
 	CodeExecutableChanged Code = "executable_changed"
 	// CodeWorkspaceMoved means that a new checkout will be the next run's workspace.

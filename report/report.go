@@ -64,8 +64,8 @@ type Report struct {
 	Redacted []string `json:"redacted"`
 	// Changes is the id of the change set that the run left, under review or by writing to the home directory.
 	Changes string `json:"changes,omitempty"`
-	// Run says what the command changed, for `cordon log` and `cordon undo`. It is nil if that is nothing, or
-	// is not known yet, as in a named sandbox.
+	// Run says what the command changed, for `cordon log` and `cordon undo`. It is nil if that is nothing and
+	// Network is nil, or if that is not known yet, as in a named sandbox.
 	Run *Run `json:"run,omitempty"`
 	// Watched says that every kind of denial was looked for. Without it, Denials
 	// holds only the proxy's refusals.

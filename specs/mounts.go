@@ -32,6 +32,8 @@ const (
 	// OptionLayered mounts as bubblewrap does: once, over all that came before, and on
 	// a mount point that is made if it is missing, also where that writes to the host.
 	OptionLayered = "x-cordon.layered"
+	// OptionBase64 says that the source of a TypeText is in base64, since a source cannot hold a NUL.
+	OptionBase64 = "x-cordon.base64"
 	// TypeSymlink is a symbolic link to the mount's source, made as OptionLayered would.
 	TypeSymlink = "x-cordon.symlink"
 	// TypeText is a file whose content is the mount's source.

@@ -162,7 +162,9 @@ func checkGrants(base *sandbox.Cmd, asked policy.Policy) (*sandbox.Resolution, e
 
 func limitsNetwork(p policy.Policy) bool {
 	routes := len(p.Net.AllowHosts) + len(p.Net.DenyHosts) + len(p.Net.Publish) + len(p.Net.Forward)
-	return p.Net.Mode == policy.NetNone || p.Net.Mode == "" && (routes > 0 || p.Agent != "")
+	routes += len(p.Net.Secrets) + len(p.Net.AllowRequests) + len(p.Net.DenyRequests) + len(p.Net.AllowPush)
+	return p.Net.Mode == policy.NetNone || p.Net.Mode == policy.NetAsk ||
+		p.Net.Mode == "" && (routes > 0 || p.Agent != "")
 }
 
 // isHidden lets a request have the user's files and the host's /tmp, but not /run, where sessions keep their tokens.

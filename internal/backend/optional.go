@@ -79,6 +79,12 @@ type PortTable interface {
 	Listens(netip.AddrPort) bool
 }
 
+// A Network is a Loopback on which the host can stand in for any address, so that names can be served.
+type Network interface {
+	Loopback
+	ListenPacket(netip.AddrPort) (net.PacketConn, error)
+}
+
 // PartlyGuarded is a Sandbox that cannot enforce every guard.
 type PartlyGuarded interface {
 	// Unguarded lists the guarded paths of p that a command can change all the same.

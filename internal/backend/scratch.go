@@ -22,13 +22,20 @@ func NewScratch(parent string) Scratch {
 // privateVariables all lead to the one private directory. Only TMPDIR is set if the caller had not set it.
 var privateVariables = []string{"TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
 
-func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(string(s), ".settings", c.Name) }
+func (s Scratch) settingsDir() string { return filepath.Join(string(s), ".settings") }
 
-// WriteCopies writes the Plan's copies to the private directory.
+func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(s.settingsDir(), c.Name) }
+
+// WriteCopies writes the Plan's copies, and its files of certificates, to the private directory.
 func (s Scratch) WriteCopies(p *plan.Plan) error {
 	for _, c := range p.Copies {
 		if err := s.writeCopy(c); err != nil {
 			return fmt.Errorf("copy settings without their secrets: %w", err)
+		}
+	}
+	for _, file := range p.Routes.Trust {
+		if err := s.writeCopy(plan.Copy{Name: file.Name, Text: file.Content}); err != nil {
+			return fmt.Errorf("write the proxy's certificate: %w", err)
 		}
 	}
 	return nil
@@ -50,6 +57,7 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 			env = p.Override(env, c.Variable+"="+s.copyPath(c))
 		}
 	}
+	env = p.TrustEnviron(env, s.settingsDir())
 	if p.HostTemp {
 		return env
 	}

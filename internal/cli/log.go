@@ -71,7 +71,7 @@ func logCommand() *cli.Command {
 	o := &logOptions{}
 	return &cli.Command{
 		Name:            "log",
-		Usage:           "list this workspace's runs that changed something, or what one of them changed",
+		Usage:           "list this workspace's runs, or what one of them changed and reached",
 		UsageText:       "cordon log [--json] [--diff] [ID]",
 		Description:     "Without an ID, --diff shows the newest run.",
 		Args:            true,
@@ -97,10 +97,15 @@ func (o *logOptions) show(args []string) error {
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 && (!o.asDiff || len(runs) == 0) {
+	if len(args) == 0 && !o.asDiff {
 		return o.listRuns(h, runs)
 	}
-	i := slices.IndexFunc(runs, func(r *undo.Run) bool { return len(args) == 0 || r.ID == args[0] })
+	i := slices.IndexFunc(runs, func(r *undo.Run) bool {
+		return len(args) == 0 && (r.HasChanges() || r.Err != nil) || len(args) > 0 && r.ID == args[0]
+	})
+	if i < 0 && len(args) == 0 {
+		return o.listRuns(h, nil)
+	}
 	if i < 0 {
 		return fmt.Errorf("this workspace has no run %.80q; `cordon log` lists them", args[0])
 	}
@@ -113,8 +118,21 @@ func (o *logOptions) show(args []string) error {
 	case o.asJSON:
 		return ui.PrintJSON(h.rows(list), "  ")
 	default:
-		return printChangeRows(h.rows(list))
+		return errors.Join(printChangeRows(h.rows(list)), printNetwork(runs[i].Network))
 	}
+}
+
+func printNetwork(network *report.Network) error {
+	if network == nil {
+		return nil
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	for i, list := range [][]string{network.Reached, network.Refused, network.Secrets} {
+		for _, entry := range list {
+			printRow(table, [...]string{"reached", "refused", "secret"}[i], entry)
+		}
+	}
+	return table.Flush()
 }
 
 // A runRow is a run as `log --json` prints it.
@@ -125,10 +143,11 @@ type runRow struct {
 	// MoreCommands counts those that followed in a named sandbox.
 	MoreCommands int `json:"more_commands,omitempty"`
 	// Status is null if the command still runs, or if cordon was killed.
-	Status  *int     `json:"status"`
-	Running bool     `json:"running"`
-	Undoes  []string `json:"undoes,omitempty"`
-	Error   string   `json:"error,omitempty"`
+	Status  *int            `json:"status"`
+	Running bool            `json:"running"`
+	Undoes  []string        `json:"undoes,omitempty"`
+	Error   string          `json:"error,omitempty"`
+	Network *report.Network `json:"network,omitempty"`
 }
 
 func (o *logOptions) listRuns(h history, runs []*undo.Run) error {
@@ -138,6 +157,7 @@ func (o *logOptions) listRuns(h history, runs []*undo.Run) error {
 			row := runRow{
 				Run: r.Run, Time: r.Began, Command: append([]string{}, rawtext.Convert[string](r.Command)...),
 				MoreCommands: r.MoreCommands, Status: r.Status, Running: r.Running, Undoes: r.Undoes,
+				Network: r.Network,
 			}
 			if r.Err != nil {
 				row.Error = r.Err.Error()

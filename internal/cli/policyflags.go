@@ -52,14 +52,29 @@ func (o *policyOptions) flags() []cli.Flag {
 				"that lasts",
 			flags.Parsed(&p.Agent)),
 		flags.Value("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", flags.Collect(&o.files)),
-		flags.Value("net", "the network `MODE`: none, a loopback of its own (the default); or host",
+		flags.Value("net",
+			"the network `MODE`: none, a loopback of its own (the default); ask, which asks you about each new host; "+
+				"or host",
 			flags.Parsed(&p.Net.Mode)),
 		flags.Value("allow-host",
 			"let it reach `HOST[:PORT]` through cordon's proxy: a name, *.suffix, address or range, by default on 80 "+
-				"and 443; repeatable",
+				"and 443; or a group such as @npm, @github or @registries; repeatable",
 			flags.CollectParsed(&p.Net.AllowHosts, (*policy.Host).UnmarshalText)),
 		flags.Value("deny-host", "refuse `HOST[:PORT]` even if it is allowed; repeatable",
 			flags.CollectParsed(&p.Net.DenyHosts, (*policy.Host).UnmarshalText)),
+		flags.Value("secret",
+			"let it use a key without seeing it: with `NAME@HOST[:PORT]`, the variable holds a stand-in, which the "+
+				"proxy swaps for that host alone; repeatable",
+			flags.CollectParsed(&p.Net.Secrets, (*policy.Secret).UnmarshalText)),
+		flags.Value("allow-request",
+			"let a host take only the requests that some `RULE` names, as in 'GET example.com/docs/**'; repeatable",
+			flags.CollectParsed(&p.Net.AllowRequests, (*policy.Request).UnmarshalText)),
+		flags.Value("deny-request", "refuse the requests that `RULE` names even if they are allowed; repeatable",
+			flags.CollectParsed(&p.Net.DenyRequests, (*policy.Request).UnmarshalText)),
+		flags.Value("allow-push",
+			"let git fetch a repository and push only to its `BRANCHES`, as in 'example.com/owner/repo:agent/*'; "+
+				"repeatable",
+			flags.CollectParsed(&p.Net.AllowPush, (*policy.Push).UnmarshalText)),
 		flags.Value("publish", "show its `[HOSTPORT:]PORT` on the host's loopback; repeatable",
 			flags.CollectParsed(&p.Net.Publish, (*policy.Publication).UnmarshalText)),
 		flags.Value("forward", "let it reach `PORT` of the host's loopback; repeatable",
@@ -97,7 +112,7 @@ func (o *policyOptions) pick(names ...string) []cli.Flag {
 func (o *policyOptions) explainFixed(err error) error {
 	name, unknown := flags.Unknown(err)
 	switch {
-	case !unknown || flags.Width(o.flags(), name) == 0 && name != "denials":
+	case !unknown || flags.Width(o.flags(), name) == 0 && name != "denials" && name != "events":
 		return err
 	case slices.Contains(routeFlags, name):
 		return fmt.Errorf("%s is for `cordon up` and `cordon allow`", flags.Dashed(name))

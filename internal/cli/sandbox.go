@@ -22,6 +22,7 @@ type sandboxOptions struct {
 	policyOptions
 	logs       *ui.LogOptions
 	reportFile string
+	eventsFile string
 	prepared   string
 	quiet      bool
 	denials    bool
@@ -39,6 +40,7 @@ func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
 		HideHelpCommand: true,
 		Flags: slices.Concat(o.flags(), []cli.Flag{
 			o.denialsFlag(),
+			o.eventsFlag(),
 			flags.Switch("print-spec", "print what the backend would be given, and run nothing", &printSpec),
 			flags.Hidden(control.PreparedFlag, &o.prepared),
 		}, o.outputFlags()),
@@ -76,7 +78,7 @@ func (o *sandboxOptions) run(run supervisor.Runner, name string, args []string) 
 			result.SetError(explainNotFound(result.Err(), args, os.Args))
 		}
 		if o.wantsDenialsHint(session, result) {
-			hint := denialsHint(name, os.Args, args, len(o.policy.Env.Set) > 0)
+			hint := denialsHint(name, os.Args, args, len(o.policy.Env.Set)+len(o.policy.Net.Secrets) > 0)
 			result.AddNotices(hint)
 			ui.Show(o.quiet, hint)
 		}
@@ -128,10 +130,13 @@ func (o *sandboxOptions) request(args []string) (control.Request, error) {
 		return control.Request{}, err
 	}
 	request.Denials = o.denials
-	if o.prepared == "" {
-		return request, nil
+	if o.prepared != "" {
+		if request, err = adoptPrepared(request, o.prepared); err != nil {
+			return request, err
+		}
 	}
-	return adoptPrepared(request, o.prepared)
+	request.Events, err = o.openEvents(request.Dir)
+	return request, err
 }
 
 func (o *sandboxOptions) openLog() error {

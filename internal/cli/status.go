@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -70,6 +71,8 @@ func describeNet(net policy.Net) string {
 	}
 	const most = 5
 	parts = append(parts, rawtext.Convert[string](net.AllowHosts)...)
+	parts = slices.Concat(parts, rawtext.Convert[string](net.Secrets), rawtext.Convert[string](net.AllowRequests),
+		rawtext.Convert[string](net.AllowPush))
 	if extra := len(parts) - most; extra > 0 {
 		parts = append(parts[:most], fmt.Sprintf("and %d more", extra))
 	}

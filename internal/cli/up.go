@@ -41,6 +41,7 @@ func upCommand(logs *ui.LogOptions, args []string) *cli.Command {
 			flags.Value("idle-timeout", "end it once no command has run for `TIME`, such as 30m",
 				flags.Parsed(&o.idleTimeout)),
 			o.denialsFlag(),
+			o.eventsFlag(),
 			flags.Value("owner-pid", "end it when process `PID` ends", o.setOwner),
 		}, o.flags(), o.outputFlags()),
 		OnUsageError: o.onUsageError(args),

@@ -23,8 +23,8 @@ func (p *Plan) setEnvironment(rules env.Rules, environ []string, dir, realDir st
 	if err != nil {
 		return err
 	}
-	p.Env = built.Environ
-	p.Scrubbed = built.Scrubbed
+	p.Env = p.withStandIns(built.Environ)
+	p.Scrubbed = slices.DeleteFunc(built.Scrubbed, func(name string) bool { return env.Get(p.StandIns, name) != "" })
 	p.Given = built.Given
 	p.Notices = append(p.Notices, built.Notices...)
 	return nil

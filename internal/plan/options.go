@@ -4,6 +4,8 @@ package plan
 type Options struct {
 	// Environ is what the command's environment is made from.
 	Environ []string
+	// Vault gets the secrets and the certificate authority. If it is nil, they are dropped.
+	Vault *Vault
 	// PolicyFiles are the files that the Policy was read from. The command cannot change them.
 	PolicyFiles []string
 	// TypedDenials are the values of --deny, as they were typed. The Policy has each either

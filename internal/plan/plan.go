@@ -81,6 +81,8 @@ type Plan struct {
 	// Env is the command's environment, and Scrubbed names what was left out.
 	Env      []string
 	Scrubbed []string
+	// StandIns holds, as NAME=VALUE, what the command has in the place of each secret.
+	StandIns []string
 	// Given names the variables that the user set, which no default replaces.
 	Given []string
 	// Notices tell the user of surprises in the Plan.

@@ -29,6 +29,8 @@ type resolver struct {
 	policy  policy.Policy
 	host    hostfs.Host
 	options Options
+	// secrets has the policy's secrets and their sources, which stay hidden also where its routes are taken back.
+	secrets policy.Net
 
 	plan  Plan
 	rules ruleSet
@@ -53,6 +55,9 @@ type resolver struct {
 	absentLogins []defaults.Store
 	// projectFiles yields the files in the workspace that may hold credentials.
 	projectFiles func() *gitrepo.HiddenSearch
+	// secretNeeds and secretErr say what follows from the project's files that hold a secret.
+	secretNeeds []Need
+	secretErr   error
 	// gitConfig is read once, by globalGitConfig.
 	gitConfig *gitrepo.Config
 }
@@ -69,9 +74,11 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 		r.addUserRules,     // The user's rules on paths come before any default.
 		r.addDefaults,      // These are the private and closed directories, caches and credentials.
 		r.addAllowances,    // Sockets, devices and ssh's files may lie in what a default hides.
+		r.addSecrets,       // Their files are denied before any settings are shown.
 		r.addRoutes,        // The proxy changes ssh's settings, and shows cordon's binary.
 		r.redactSettings,   // What a store or the user denies stays denied.
 		r.addStandIns,      // The search for these has gone on meanwhile.
+		r.hideSecrets,      // All the texts that are shown are now known.
 		r.addDeferredReads, // All that hides a secret is now known.
 		r.sealHomes,        // All that is shown in a home directory is now known.
 		r.addGuards,        // All that is writable is now known.
@@ -91,6 +98,10 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 
 // newResolver settles the Policy, by applying Options.ReadOnly and expanding the agent.
 func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver, error) {
+	secrets := p.Net
+	if options.Vault == nil {
+		options.Vault = &Vault{}
+	}
 	if options.ReadOnly {
 		p.Files.DiscardCache = new(true)
 		p.Net = policy.Net{}
@@ -98,7 +109,8 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 	}
 	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
 	resolved.HasListener = host.HasListener
-	resolved.offline = p.Net.Mode != policy.NetHost && len(p.Net.AllowHosts) == 0 && len(p.Net.Forward) == 0
+	resolved.offline = p.Net.Mode != policy.NetHost && p.Net.Mode != policy.NetAsk &&
+		len(p.Net.AllowHosts)+len(p.Net.Forward)+len(p.Net.Secrets)+len(p.Net.AllowRequests)+len(p.Net.AllowPush) == 0
 	if p.Preset != policy.PresetPlain || options.KeepProtections {
 		resolved.State = host.StateDir()
 		if p.Agent != "" && !options.ReadOnly {
@@ -109,7 +121,7 @@ func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver,
 		}
 	}
 	resolved.envRules = env.NewRules(withScrubbing(p, options), string(host.System))
-	return &resolver{policy: p, host: host, options: options, plan: resolved, rules: ruleSet{}}, nil
+	return &resolver{policy: p, host: host, options: options, secrets: secrets, plan: resolved, rules: ruleSet{}}, nil
 }
 
 // expandAgent returns p laid over what its agent needs, and the agent's own directory.
@@ -229,7 +241,7 @@ func (r *resolver) limits() Limits {
 
 // flagNeeds lists the features that the Policy asks for other than through a rule on a path.
 func (r *resolver) flagNeeds() []Need {
-	var needs []Need
+	needs := r.secretNeeds
 	add := func(feature Feature, reason string) {
 		needs = append(needs, Need{Feature: feature, Level: Requested, Reason: reason})
 	}
@@ -243,7 +255,7 @@ func (r *resolver) flagNeeds() []Need {
 		add(FeatureNetwork, "--net none")
 	}
 	for _, flag := range routeFlags(r.policy.Net) {
-		if flag == "--deny-host" {
+		if flag == "--deny-host" || flag == "--deny-request" {
 			add(FeatureNetwork, flag)
 		} else {
 			add(FeatureRoutes, flag)

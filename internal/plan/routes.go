@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/trust"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -23,6 +24,12 @@ const (
 // Routes are the ways into and out of a sandbox's own network.
 type Routes struct {
 	Hosts hostrule.List
+	// Asks says that a person is asked about any other host.
+	Asks bool
+	// AnswersLookups says that cordon is the sandbox's name server, where the backend allows.
+	AnswersLookups bool
+	// Trust holds the files by which programs trust the proxy, if that opens a host's TLS.
+	Trust []trust.File
 	// ProxyPort is where the proxy listens inside, or 0 if there is none.
 	ProxyPort uint16
 	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there.
@@ -36,13 +43,26 @@ type Routes struct {
 // IsZero reports whether there is no route.
 func (r Routes) IsZero() bool { return r.ProxyPort == 0 && len(r.Publish) == 0 && len(r.Forward) == 0 }
 
-func (r *resolver) addRoutes() (err error) {
-	if r.plan.Routes, err = newRoutes(r.policy.Net); err != nil {
+// LeadsToHosts reports whether the proxy may come to connect to some host.
+func (r Routes) LeadsToHosts() bool { return len(r.Hosts.Allow) > 0 || r.Asks }
+
+func (r *resolver) addRoutes() error {
+	hosts, err := r.hostRules()
+	if err != nil {
 		return err
+	}
+	if r.plan.Routes, err = newRoutes(r.policy.Net, hosts); err != nil {
+		return err
+	}
+	// A named sandbox can be allowed a host later, to which a denial of requests then applies.
+	if !hosts.Requests.IsZero() && (r.plan.Routes.LeadsToHosts() || r.options.Named) {
+		if err := r.addTrust(); err != nil {
+			return err
+		}
 	}
 	// A proxy that allows nothing still learns which names a command asks for.
 	observes := r.options.Denials && r.policy.Net.Mode != policy.NetHost && !r.host.System.LacksNamespaces()
-	if len(r.plan.Routes.Hosts.Allow) > 0 || observes {
+	if r.plan.Routes.LeadsToHosts() || observes {
 		if err := r.addProxy(); err != nil {
 			return err
 		}
@@ -69,23 +89,19 @@ func (r *resolver) addProxy() (err error) {
 		port++
 	}
 	routes.ProxyPort = port
-	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, len(routes.Hosts.Allow) == 0)
+	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, !routes.LeadsToHosts())
 	r.routeSSHThroughProxy()
 	return nil
 }
 
 // newRoutes returns the Routes that a Policy asks for, without a proxy.
-func newRoutes(asked policy.Net) (routes Routes, err error) {
+func newRoutes(asked policy.Net, hosts hostrule.List) (routes Routes, err error) {
 	if err := checkRoutes(asked); err != nil {
 		return routes, err
 	}
-	routes = Routes{Publish: map[uint16]uint16{}, Forward: map[uint16][]netip.Addr{}}
-	if routes.Hosts.Allow, err = parseHosts("--allow-host", asked.AllowHosts); err != nil {
-		return routes, err
-	}
-	if routes.Hosts.Deny, err = parseHosts("--deny-host", asked.DenyHosts); err != nil {
-		return routes, err
-	}
+	routes = Routes{Hosts: hosts, Publish: map[uint16]uint16{}, Forward: map[uint16][]netip.Addr{}}
+	routes.Asks = asked.Mode == policy.NetAsk
+	routes.AnswersLookups = asked.Mode != policy.NetHost
 	// A database client uses no proxy, so an allowed port of the loopback is forwarded too.
 	for _, target := range routes.Hosts.LoopbackTargets() {
 		if known := routes.Forward[target.Port()]; !slices.Contains(known, target.Addr()) {
@@ -105,6 +121,7 @@ func newRoutes(asked policy.Net) (routes Routes, err error) {
 			return routes, fmt.Errorf("--publish %d:%d: %w", p.Host, p.Inside, err)
 		}
 	}
+	routes.leaveOpenedPorts(asked.Forward)
 	return routes, nil
 }
 
@@ -132,22 +149,29 @@ func routeFlags(asked policy.Net) []string {
 	add("--deny-host", len(asked.DenyHosts))
 	add("--publish", len(asked.Publish))
 	add("--forward", len(asked.Forward))
+	add("--secret", len(asked.Secrets))
+	add("--allow-request", len(asked.AllowRequests))
+	add("--deny-request", len(asked.DenyRequests))
+	add("--allow-push", len(asked.AllowPush))
+	if asked.Mode == policy.NetAsk {
+		flags = append(flags, "--net ask")
+	}
 	return flags
 }
 
-func parseHosts(flag string, patterns []policy.Host) ([]hostrule.Rule, error) {
-	if len(patterns) > maxHosts {
-		return nil, fmt.Errorf("%s names %d hosts, and the limit is %d", flag, len(patterns), maxHosts)
-	}
-	var rules []hostrule.Rule
-	for _, pattern := range patterns {
-		rule, err := hostrule.Parse(string(pattern))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", flag, err)
+// leaveOpenedPorts leaves to the proxy each forwarded port whose requests must be seen. asked are those of --forward.
+func (r *Routes) leaveOpenedPorts(asked []policy.Port) {
+	for _, port := range slices.Sorted(maps.Keys(r.Forward)) {
+		target := hostrule.Target{Host: hostrule.Host{Name: hostrule.Localhost}, Port: port}
+		if !r.Hosts.Requests.Opens(target) {
+			continue
 		}
-		rules = append(rules, rule)
+		delete(r.Forward, port)
+		if slices.Contains(asked, policy.Port(port)) {
+			r.Hosts.Allow = append(r.Hosts.Allow, target.Rule())
+			r.Hosts.Requests.Whole = append(r.Hosts.Requests.Whole, target.Rule())
+		}
 	}
-	return rules, nil
 }
 
 func (r Routes) forward(port uint16) error {

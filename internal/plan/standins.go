@@ -75,7 +75,7 @@ func (r *resolver) readProjectFile(path string) (loc hostfs.Location, text strin
 
 func (r *resolver) standIn(path string) {
 	loc, text := r.readProjectFile(path)
-	shown, names := redactDecoded(text, credential.WithStandIns)
+	shown, names := redactDecoded(text, r.withStandIns)
 	if shown == text {
 		return
 	}
@@ -85,10 +85,12 @@ func (r *resolver) standIn(path string) {
 		checkout := gitrepo.Open(enclosing.Top)
 		tracked, isStaged := checkout.Staged(loc.Path, text)
 		if isStaged {
+			r.requireHidden(loc.Path, text, true)
 			return // What git has, the command can read from there.
 		}
 		rule.gitMayAdd = tracked || !checkout.PlainlyIgnores(loc.Path)
 	}
+	r.requireHidden(loc.Path, text, false)
 	r.rules.add(rule)
 	r.guardLinks(loc)
 }

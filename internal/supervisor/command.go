@@ -7,6 +7,7 @@ import (
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/network/ask"
 )
 
 // A Runner runs one command to its end, and records how that went. An error means that the
@@ -23,6 +24,8 @@ type Command struct {
 	Streams [3]*os.File
 	// Starting, if set, is called when the sandbox is ready, just before the command is started.
 	Starting func()
+	// Asked, if set, is given the sandbox's questions before Started is called. The channel may be nil.
+	Asked func(<-chan *ask.Question)
 	// Started, if set, is called once the command runs. It may block until the Job's Stops is closed.
 	Started func(Job)
 }

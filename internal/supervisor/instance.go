@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/choose"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/network/ask"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -44,6 +45,10 @@ type Instance struct {
 	review *changes.Review
 	// router is nil if the backend offers no loopback.
 	router *router.Router
+	// broker is nil unless a person is asked about hosts.
+	broker *ask.Broker
+	// vault has the secrets. It is nil for a sandbox that was made from a spec alone.
+	vault *plan.Vault
 	// guards is nil unless the sandbox is named.
 	guards *guards
 	links  links
@@ -99,7 +104,8 @@ func Open(ctx context.Context, r control.Request, rec *Recorder) (*Instance, err
 func open(
 	ctx context.Context, r control.Request, inputs input.Input, candidates choose.Candidates, rec *Recorder,
 ) (*Instance, error) {
-	in := &Instance{name: r.Name}
+	inputs.Options.Vault = &plan.Vault{RunsCommands: true}
+	in := &Instance{name: r.Name, vault: inputs.Options.Vault}
 	choice, gaps, err := in.openSandbox(ctx, r.Args, inputs, candidates, rec)
 	if err != nil {
 		in.closeServices(rec)
@@ -133,7 +139,7 @@ func (in *Instance) openSandbox(
 	// Several backends may be tried, and these steps are not to be repeated.
 	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
 	beginReview := sync.OnceValue(in.beginReview)
-	beginRestorePoint := sync.OnceFunc(func() { in.beginRestorePoint(ctx, in.plan.Load(), command, rec) })
+	beginRestorePoint := sync.OnceFunc(func() { in.beginRestorePoint(ctx, in.plan.Load(), in.hideSecrets(command), rec) })
 
 	choice, err = candidates.Open(ctx, func(name plan.Backend) (*plan.Plan, error) {
 		p, err := resolve()

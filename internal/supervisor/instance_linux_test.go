@@ -260,7 +260,7 @@ func TestServicesCloseInReverse(t *testing.T) {
 	in, err := r.open(request, rec)
 	testhost.Must(t, err)
 	started := func(Job) {
-		in.journal.Refused(report.Denial{Op: report.Connect, Target: "a.test:80"})
+		in.journal.Record(report.Event{Op: report.Connect, Target: "a.test:80"})
 		testhost.Must(t, os.WriteFile(filepath.Join(r.workspace, ".envrc"), nil, 0o644))
 		(<-r.sandbox.Started).Post(backend.Exited, 0)
 	}

@@ -3,7 +3,9 @@ package supervisor
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -20,17 +22,24 @@ const (
 type journal struct {
 	// watching says that the listener was asked for. It is set before any command.
 	watching bool
+	events   eventStream
+	// router is nil until the routes are served.
+	router atomic.Pointer[router.Router]
 
 	mu   sync.Mutex
 	logs []*denialLog
 	// unavailable says why the listener can see nothing.
 	unavailable error
+	// unlogged is what `cordon log` has not been given yet.
+	unlogged *report.Network
 }
 
 // A denialLog holds what was refused while one command ran.
 type denialLog struct {
-	// hosts are the proxy's refusals. It cannot tell whose they were, so each log gets them all.
-	hosts tally
+	// These are the proxy's refusals. It cannot tell whose they were, so each log gets them all.
+	hosts, lookups, requests tally
+	network                  *report.Network
+	notices                  []report.Notice
 	// unreachable has one notice for each of unreachableTargets.
 	unreachable        []report.Notice
 	unreachableTargets []string
@@ -91,6 +100,10 @@ func (j *journal) claim(log *denialLog, mark uint64) {
 }
 
 func (j *journal) Denied(mark uint64, d report.Denial) {
+	if j.isServed(d) {
+		return
+	}
+	j.events.write(report.Event{Op: d.Op, Target: d.Target, Allow: d.Allow})
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, log := range j.logs {
@@ -108,14 +121,6 @@ func (j *journal) SetUnavailable(why error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.unavailable = why
-}
-
-func (j *journal) Refused(d report.Denial) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, log := range j.logs {
-		log.hosts.add(d)
-	}
 }
 
 func (j *journal) Unreachable(target string, err error) {
@@ -149,8 +154,6 @@ func (j *journal) report(log *denialLog, sandboxName string, rec *Recorder) {
 	if rec.ExitCode != 0 {
 		rec.Notice(log.unreachable...)
 	}
-	if len(log.hosts.denials) > 0 {
-		rec.Denials = append(rec.Denials, log.hosts.denials...)
-		rec.Notice(notice.HostsRefused(log.hosts.denials, log.hosts.truncated, sandboxName))
-	}
+	rec.Notice(log.notices...)
+	log.reportNetwork(sandboxName, rec)
 }

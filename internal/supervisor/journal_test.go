@@ -18,19 +18,19 @@ func closeLog(j *journal, log *denialLog, sandboxName string, status int) *repor
 	return rec.Report
 }
 
-func refusal(target string, allow ...string) report.Denial {
-	return report.Denial{Op: report.Connect, Target: target, Allow: allow}
+func refusal(target string, allow ...string) report.Event {
+	return report.Event{Op: report.Connect, Target: target, Allow: allow}
 }
 
 func TestRefusalsAreCountedAndNamedAsFlags(t *testing.T) {
 	var j journal
-	j.Refused(refusal("before.test:80"))
+	j.Record(refusal("before.test:80"))
 	log := j.open()
-	j.Refused(refusal("a.test:80", "--allow-host", "a.test"))
-	j.Refused(refusal("a.test:80", "--allow-host", "a.test"))
-	j.Refused(refusal("a.test:443", "--allow-host", "a.test"))
-	j.Refused(refusal("[2001:db8::7]:22", "--allow-host", "[2001:db8::7]:22"))
-	j.Refused(refusal("bad.test:80"))
+	j.Record(refusal("a.test:80", "--allow-host", "a.test"))
+	j.Record(refusal("a.test:80", "--allow-host", "a.test"))
+	j.Record(refusal("a.test:443", "--allow-host", "a.test"))
+	j.Record(refusal("[2001:db8::7]:22", "--allow-host", "[2001:db8::7]:22"))
+	j.Record(refusal("bad.test:80"))
 	got := closeLog(&j, log, "dev", 0)
 
 	want := []report.Denial{
@@ -51,7 +51,7 @@ func TestAFloodOfDenialsIsBounded(t *testing.T) {
 	log := j.open()
 	for i := range 2 * maxDenials {
 		host := fmt.Sprintf("flood.test:%d", i)
-		j.Refused(refusal(host, "--allow-host", host))
+		j.Record(refusal(host, "--allow-host", host))
 		j.Denied(0, report.Denial{Op: report.Write, Target: fmt.Sprint("/", i)})
 	}
 	got := closeLog(&j, log, "", 0)

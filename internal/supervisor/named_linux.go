@@ -120,7 +120,9 @@ func explainOutsideWorkspace(p *plan.Plan, rec *Recorder) {
 // Allow adds hosts and ports to a named sandbox: all of more, or none. Calls are serialized, and
 // each that works passes the network rules that are now in force to record.
 func (in *Instance) Allow(more policy.Net, record func(policy.Net)) error {
-	if more.Mode != "" || len(more.DenyHosts) > 0 {
+	fixed := more
+	fixed.AllowHosts, fixed.Publish, fixed.Forward = nil, nil, nil
+	if !reflect.ValueOf(fixed).IsZero() {
 		return control.BadRequest("a running sandbox takes hosts to allow, and ports; its other rules are fixed")
 	}
 	if in.router == nil {

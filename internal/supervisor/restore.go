@@ -32,6 +32,9 @@ type restorePoints struct {
 	// unwritable, if set, reports the paths that the backend keeps every command from changing.
 	unwritable func(path string) bool
 
+	// network returns what has gone through the proxy since its last call.
+	network func() *report.Network
+
 	// mu is held while a scan goes on, so that no command starts meanwhile.
 	mu sync.Mutex
 	// point is nil if none could be kept. began is when that was tried.
@@ -71,6 +74,7 @@ func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command
 	if len(r.scope.Roots) == 0 {
 		return
 	}
+	r.network = in.journal.takeUnlogged
 	in.restore = r
 	r.mu.Lock()
 	go func() {
@@ -185,6 +189,7 @@ func (r *restorePoints) recordIfIdle(isEmpty bool) {
 
 func (r *restorePoints) ending() undo.Ending {
 	end := undo.Ending{Status: r.status, MoreCommands: r.unsaved, Unwritable: r.unwritable}
+	end.Network = r.network()
 	r.unsaved = 0
 	return end
 }

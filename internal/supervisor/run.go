@@ -78,6 +78,8 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 			denials = in.journal.open()
 			defer in.journal.report(denials, in.name, rec)
 		}
+		c.Request.Args = in.hideSecrets(c.Request.Args)
+		c.Request.Env = in.hideSecrets(c.Request.Env)
 		prepared, err := in.prepare(c.Request, rec)
 		if err != nil {
 			return err
@@ -136,6 +138,9 @@ func (in *Instance) execute(
 	}
 
 	j := startJob(ctx, in.sandbox, process, prepared.timeout, in.name == "")
+	if c.Asked != nil {
+		c.Asked(in.questions())
+	}
 	if c.Started != nil {
 		c.Started(j)
 	}

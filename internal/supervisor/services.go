@@ -6,7 +6,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
@@ -53,10 +52,12 @@ func (in *Instance) beginReview() error {
 
 // startServices starts those that need the sandbox.
 func (in *Instance) startServices(r control.Request, inputs input.Input) error {
+	in.journal.events.out = r.Events
+	in.onClose(in.journal.events.close)
 	if err := in.listen(); err != nil {
 		return err
 	}
-	if err := in.serveRoutes(); err != nil {
+	if err := in.serveRoutes(inputs.Host.UserPolicyFile()); err != nil {
 		return err
 	}
 	in.onClose(in.recordLastStatus)
@@ -65,17 +66,6 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 	}
 	in.prepare = in.prepareSingle(r.Unconfined, inputs.Options.Environ)
 	return in.startAudit()
-}
-
-// serveRoutes opens the proxy and the ports.
-func (in *Instance) serveRoutes() error {
-	networked, ok := in.sandbox.(backend.Networked)
-	if !ok || networked.Loopback() == nil {
-		return nil
-	}
-	in.router = router.New(networked.Loopback(), &in.journal)
-	in.onClose(func(rec *Recorder) { rec.Notice(in.router.Close()...) })
-	return in.router.Serve(in.plan.Load().Routes)
 }
 
 // recordLastStatus waits for the sandbox's tear-down, and records what that found.

@@ -2,6 +2,7 @@ package container
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -13,6 +14,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/home"
 	"github.com/cordon-sandbox/cordon/specs"
 )
+
+// trustDir has the files that make programs trust the proxy. It lies in the one directory that every sandbox makes.
+const trustDir = "/dev/cordon"
 
 // mounts lists a sandbox's mounts: the kernel's file systems, and then one for
 // each rule at which something changes, outer ones first.
@@ -28,6 +32,10 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		specs.Fresh("tmpfs", "/dev", "noexec", "mode=755", "size=64k"),
 		specs.Fresh("devpts", "/dev/pts", "noexec", "newinstance", "ptmxmode=0666", "mode=0620"),
 		specs.Fresh("mqueue", "/dev/mqueue", "nodev", "noexec"),
+	}
+	for _, file := range p.Routes.Trust {
+		at, content := plan.Rule{Path: trustDir + "/" + file.Name}, base64.StdEncoding.EncodeToString([]byte(file.Content))
+		list = append(list, newMount(at, specs.TypeText, content, "ro", specs.OptionBase64))
 	}
 	for _, rule := range p.Rules.Boundaries() {
 		if rule.Path == plan.Terminals {

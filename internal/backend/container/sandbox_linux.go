@@ -52,14 +52,14 @@ var _ interface {
 func (s *sandbox) Info() backend.Info { return s.info }
 
 func (s *sandbox) Environ(p *plan.Plan) []string {
-	return p.Environ(plan.Container, s.skippedCaches...)
+	return p.TrustEnviron(p.Environ(plan.Container, s.skippedCaches...), trustDir)
 }
 
 func (s *sandbox) Traps() seccomp.Traps { return s.traps }
 
 func (*sandbox) Handlers() []notify.Handler { return nil }
 
-func (s *sandbox) Loopback() backend.Loopback { return s.Session }
+func (s *sandbox) Loopback() backend.Loopback { return backend.Network(s.Session) }
 
 // Access is that of p's rule, but for caches and for the own home, which hides and takes files as a private
 // directory does.

@@ -30,7 +30,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 		Userns:  p.AllowUserns,
 	})
 	spec.Process.Args = args
-	spec.Process.Env = p.Environ(plan.Container)
+	spec.Process.Env = p.TrustEnviron(p.Environ(plan.Container), trustDir)
 	spec.Process.Cwd = p.Dir
 	spec.Process.OOMScoreAdj = new(backend.CommandOOMScore)
 	spec.Process.Landlock = landlockSection(p)

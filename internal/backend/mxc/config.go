@@ -156,7 +156,7 @@ func networkOf(p *plan.Plan) (n network, err error) {
 		}
 	}
 	numbers := slices.Sorted(maps.Keys(p.Routes.Forward))
-	if len(p.Routes.Hosts.Allow) > 0 {
+	if p.Routes.LeadsToHosts() {
 		numbers = append(numbers, p.Routes.ProxyPort)
 	}
 	outward := route{To: []destination{{CIDR: "127.0.0.1/32"}, {CIDR: "::1/128"}}}

@@ -13,19 +13,28 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
-// socket has nsinit make a TCP socket. A socket stays in the network namespace that it was made in,
+// newSocket has nsinit make a socket. A socket stays in the network namespace that it was made in,
 // so with it the supervisor works on the sandbox's loopback, and nothing has to relay inside.
-func (s *Session) socket(at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+func (s *Session) newSocket(kind private.Socket) (*os.File, error) {
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	if err := s.conn.Send(private.Message{Socket: &private.Socket{IPv6: at.Addr().Is6()}}); err != nil {
-		return nil, nil, err
+	if err := s.conn.Send(private.Message{Socket: &kind}); err != nil {
+		return nil, err
 	}
 	ready, err := s.answer()
 	if err != nil {
+		return nil, err
+	}
+	return ready.Files[0], nil
+}
+
+// socket returns a new one for an address, and that address.
+func (s *Session) socket(kind private.Socket, at netip.AddrPort) (*os.File, unix.Sockaddr, error) {
+	kind.IPv6 = at.Addr().Is6()
+	file, err := s.newSocket(kind)
+	if err != nil {
 		return nil, nil, err
 	}
-	file := ready.Files[0]
 	// A loopback has no congestion, and BBR's pacing only costs there. Every kernel has Reno.
 	_ = unix.SetsockoptString(int(file.Fd()), unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	if at.Addr().Is6() {
@@ -39,14 +48,11 @@ func (*Session) IsHosts() bool { return false }
 
 // Listen implements backend.Loopback.
 func (s *Session) Listen(at netip.AddrPort) (net.Listener, error) {
-	file, address, err := s.socket(at)
+	file, err := s.bind(private.Socket{}, at)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	if err := unix.Bind(int(file.Fd()), address); err != nil {
-		return nil, err
-	}
 	if err := unix.Listen(int(file.Fd()), unix.SOMAXCONN); err != nil {
 		return nil, err
 	}
@@ -55,7 +61,7 @@ func (s *Session) Listen(at netip.AddrPort) (net.Listener, error) {
 
 // Dial implements backend.Loopback.
 func (s *Session) Dial(ctx context.Context, at netip.AddrPort) (net.Conn, error) {
-	file, address, err := s.socket(at)
+	file, address, err := s.socket(private.Socket{}, at)
 	if err != nil {
 		return nil, err
 	}

@@ -81,7 +81,9 @@ func PrintJSON(value any, indent string) error {
 }
 
 // NewSession returns a session for a command that is to run in this process's place.
-func NewSession() *foreground.Session { return &foreground.Session{Ignored: IgnoredSignals()} }
+func NewSession() *foreground.Session {
+	return &foreground.Session{Ignored: IgnoredSignals(), Say: Say}
+}
 
 // Run runs a request in a session, shows its notices as they come, and returns its report.
 func Run(session *foreground.Session, run supervisor.Runner, request control.Request, quiet bool) *report.Report {

@@ -23,10 +23,15 @@ type Explanation struct {
 	Dir       string `json:"cwd"`
 	// PolicyFiles are those that were read, in order. A user's rule is named by its flag, wherever it was written.
 	PolicyFiles []string `json:"policy_files,omitempty"`
-	// Net is "none" or "host".
+	// Net is "none", "ask" or "host".
 	Net        string   `json:"net"`
 	AllowHosts []string `json:"allow_hosts,omitempty"`
 	DenyHosts  []string `json:"deny_hosts,omitempty"`
+	// AllowRequests includes those of groups. Secrets holds NAME@HOST.
+	AllowRequests []string `json:"allow_requests,omitempty"`
+	DenyRequests  []string `json:"deny_requests,omitempty"`
+	AllowPush     []string `json:"allow_push,omitempty"`
+	Secrets       []string `json:"secrets,omitempty"`
 	// Publish holds HOSTPORT:PORT, and Forward ports.
 	Publish []string `json:"publish,omitempty"`
 	Forward []uint16 `json:"forward,omitempty"`
@@ -94,12 +99,15 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	if p.HostNetwork {
 		e.Net = "host"
 	}
-	for _, rule := range p.Routes.Hosts.Allow {
-		e.AllowHosts = append(e.AllowHosts, rule.String())
+	if p.Routes.Asks {
+		e.Net = "ask"
 	}
-	for _, rule := range p.Routes.Hosts.Deny {
-		e.DenyHosts = append(e.DenyHosts, rule.String())
-	}
+	hosts := p.Routes.Hosts
+	e.AllowHosts, e.DenyHosts = patterns(hosts.Allow), patterns(hosts.Deny)
+	e.AllowRequests = patterns(slices.Concat(hosts.Requests.Allow, hosts.Requests.Downloads))
+	e.DenyRequests = patterns(hosts.Requests.Deny)
+	e.AllowPush = patterns(hosts.Requests.Push)
+	e.Secrets = patterns(hosts.Requests.Secrets)
 	for _, port := range slices.Sorted(maps.Keys(p.Routes.Publish)) {
 		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
 	}
@@ -111,6 +119,13 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 		e.Rules = append(e.Rules, convert(rule))
 	}
 	return e
+}
+
+func patterns[R fmt.Stringer](rules []R) (written []string) {
+	for _, rule := range rules {
+		written = append(written, rule.String())
+	}
+	return written
 }
 
 func convert(rule plan.Rule) Rule {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -45,6 +46,8 @@ type Request struct {
 	TypedDenials []string
 	// KeepProtections is as in plan.Options. Only another tool's dialect sets it, and it does not travel.
 	KeepProtections bool
+	// Events, if set, gets a report.Event on each line. Only the command line sets it, and it does not travel.
+	Events io.Writer
 	// NoUserPolicy leaves the user's own policy file unread.
 	NoUserPolicy bool
 	// ReadOnly takes back every grant but those to read.

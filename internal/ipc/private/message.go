@@ -181,6 +181,9 @@ type Foreground struct {
 // supervisor then binds or connects. The answer is Ready with that file, or Failed.
 type Socket struct {
 	IPv6 bool `json:"ipv6,omitempty"`
+	// Datagram asks for a UDP socket instead, and Routing for one that sets the network's routes.
+	Datagram bool `json:"datagram,omitempty"`
+	Routing  bool `json:"routing,omitempty"`
 }
 
 // InitThreads is how many threads nsinit holds under a limit on processes, which

@@ -81,7 +81,7 @@ var Groups = []Group{
 		Name: "nuget", IsRegistry: true,
 		Hosts: []string{"api.nuget.org", "globalcdn.nuget.org"},
 		Files: []string{"~/.nuget/NuGet/NuGet.Config"},
-		Keys:  []string{"index.json"},
+		Keys:  []string{"value="},
 	},
 	{
 		Name: "conda", IsRegistry: true,

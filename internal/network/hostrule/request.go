@@ -116,6 +116,27 @@ func (rs Requests) limitsPushes(t Target) bool {
 	return slices.ContainsFunc(rs.Push, func(r PushRule) bool { return r.Host.Covers(t) })
 }
 
+// Hosts returns the hosts that are allowed for the sake of a request, a push or a secret, each once.
+func (rs Requests) Hosts() (hosts []Rule) {
+	seen := map[Rule]bool{}
+	add := func(host Rule) {
+		if !seen[host] {
+			seen[host] = true
+			hosts = append(hosts, host)
+		}
+	}
+	for _, rule := range slices.Concat(rs.Downloads, rs.Allow) {
+		add(rule.Host)
+	}
+	for _, rule := range rs.Push {
+		add(rule.Host)
+	}
+	for _, rule := range rs.Secrets {
+		add(rule.Host)
+	}
+	return hosts
+}
+
 // IsZero reports whether no host is opened.
 func (rs Requests) IsZero() bool {
 	return len(rs.Allow)+len(rs.Deny)+len(rs.Downloads)+len(rs.Push)+len(rs.Secrets) == 0

@@ -1,4 +1,4 @@
-// Package router serves a sandbox's routes: its proxy, and its published and forwarded ports.
+// Package router serves a sandbox's routes: its proxy, its lookups, and its published and forwarded ports.
 package router
 
 import (
@@ -10,9 +10,11 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
+	"github.com/cordon-sandbox/cordon/internal/network/names"
 	"github.com/cordon-sandbox/cordon/internal/network/proxy"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -29,22 +31,38 @@ type Loopback interface {
 
 // A Router holds the listeners of one sandbox. Its methods must not be called concurrently.
 type Router struct {
-	inside Loopback
+	inside   Loopback
+	recorder proxy.Recorder
 	// These are two, so that the host's other users cannot use up the command's connections.
 	inward, outward *proxy.Server
 	gate            *proxy.Gate
+	proxy           *proxy.Proxy
 	// upstreamErr is a fault in the host's own proxy variables. It matters only once a host is allowed.
 	upstreamErr error
 	served      plan.Routes
+
+	// table is nil unless names are served. nameServer is set before it.
+	table      atomic.Pointer[names.Table]
+	nameServer netip.AddrPort
+	lookups    net.PacketConn
 }
 
-// New returns a Router that serves nothing yet.
-func New(inside Loopback, recorder proxy.Recorder) *Router {
-	return &Router{
-		inside:  inside,
-		inward:  proxy.NewServer(proxy.DefaultLimits, recorder),
-		outward: proxy.NewServer(proxy.DefaultLimits, recorder),
+// New returns a Router that serves nothing yet. ask, if set, has a person decide on a host that no rule names.
+func New(
+	inside Loopback, recorder proxy.Recorder, vault *plan.Vault, ask func(context.Context, hostrule.Target) bool,
+) *Router {
+	r := &Router{
+		inside:   inside,
+		recorder: recorder,
+		inward:   proxy.NewServer(proxy.DefaultLimits, recorder),
+		outward:  proxy.NewServer(proxy.DefaultLimits, recorder),
 	}
+	r.gate, r.upstreamErr = proxy.NewGate(hostrule.List{}, os.Getenv)
+	r.gate.Ask = ask
+	r.gate.Secrets = &vault.Secrets
+	r.gate.Authority = vault.Authority
+	r.proxy = r.outward.NewProxy(r.gate)
+	return r
 }
 
 // ports collects listeners, which are served only once all of them are open.
@@ -60,8 +78,9 @@ func (r *Router) Serve(routes plan.Routes) error {
 	if r.inside.IsHosts() {
 		routes.Forward, routes.Publish = nil, nil
 	}
-	if routes.IsZero() {
-		return nil
+	if len(routes.Trust) > 0 && r.gate.Authority == nil {
+		return errors.New("a group of registries needs the proxy to open TLS, which a sandbox must trust from its " +
+			"start; pass the group to `cordon up`, or name its hosts")
 	}
 	var opened ports
 	for _, listen := range []func(plan.Routes, *ports) error{r.listenForwarded, r.listenProxy, r.listenPublished} {
@@ -73,12 +92,11 @@ func (r *Router) Serve(routes plan.Routes) error {
 		}
 	}
 	r.served = routes
-	if r.gate != nil {
-		r.gate.SetRules(routes.Hosts)
-	}
+	r.gate.SetRules(routes.Hosts)
 	for _, p := range opened {
 		p.serve(p.listener)
 	}
+	r.serveDirect(routes)
 	return nil
 }
 
@@ -96,10 +114,7 @@ func (r *Router) listenForwarded(routes plan.Routes, opened *ports) error {
 }
 
 func (r *Router) listenProxy(routes plan.Routes, opened *ports) error {
-	if r.gate == nil && routes.ProxyPort != 0 {
-		r.gate, r.upstreamErr = proxy.NewGate(routes.Hosts, os.Getenv)
-	}
-	if len(routes.Hosts.Allow) > 0 && r.upstreamErr != nil {
+	if routes.LeadsToHosts() && r.upstreamErr != nil {
 		return r.upstreamErr
 	}
 	if routes.ProxyPort == r.served.ProxyPort {
@@ -109,7 +124,7 @@ func (r *Router) listenProxy(routes plan.Routes, opened *ports) error {
 	if err != nil {
 		return fmt.Errorf("open the proxy's port: %w", err)
 	}
-	*opened = append(*opened, port{listener: listener, serve: func(l net.Listener) { r.outward.Proxy(l, r.gate) }})
+	*opened = append(*opened, port{listener: listener, serve: r.proxy.Serve})
 	return nil
 }
 
@@ -130,6 +145,9 @@ func (r *Router) listenPublished(routes plan.Routes, opened *ports) error {
 
 // Close waits a while for what the sandbox has sent to leave, and then ends every connection.
 func (r *Router) Close() []report.Notice {
+	if r.lookups != nil {
+		r.lookups.Close()
+	}
 	if cut := r.outward.Close() + r.inward.Close(); cut > 0 {
 		return []report.Notice{notice.ConnectionsReset(cut, proxy.DefaultLimits.Drain)}
 	}

@@ -22,6 +22,17 @@ func New(name, value, standIn string) Secret {
 	return Secret{Name: name, StandIn: standIn, value: func() string { return value }}
 }
 
+// Overwrite puts the stand-in into shown wherever text, which is as long, has the key. It reports whether it did.
+func (s Secret) Overwrite(shown []byte, text string) bool {
+	at := 0
+	pieces := strings.Split(text, s.value())
+	for _, piece := range pieces[:len(pieces)-1] {
+		at += len(piece)
+		at += copy(shown[at:], s.StandIn)
+	}
+	return at > 0
+}
+
 // A Store holds one sandbox's secrets, in memory alone. The zero value is ready, and any goroutine may use it.
 type Store struct {
 	mu      sync.RWMutex

@@ -40,6 +40,15 @@ func (r Rules) With(more policy.Env) Rules {
 	return r
 }
 
+// MapValues returns r with each value that the user set passed through change.
+func (r Rules) MapValues(change func(string) string) Rules {
+	r.user.Set = maps.Clone(r.user.Set)
+	for name, value := range r.user.Set {
+		r.user.Set[name] = change(value)
+	}
+	return r
+}
+
 // names reports whether the user set or passed a variable.
 func (r Rules) names(name string) bool {
 	_, isSet := r.user.Set[name]

@@ -54,6 +54,7 @@ func UserPolicy(workspace string, host hostfs.Host) (policy.Policy, error) {
 // directory. Otherwise `git init` in a subdirectory would shed them for the next run.
 func restrictionsOf(section policy.Policy, dir string) policy.Policy {
 	kept := policy.Policy{Limits: section.Limits, Net: policy.Net{DenyHosts: section.Net.DenyHosts}}
+	kept.Net.DenyRequests = section.Net.DenyRequests
 	kept.Approval = policy.Approval{Ask: section.Approval.Ask, Reject: section.Approval.Reject}
 	if section.Net.Mode == policy.NetNone {
 		kept.Net.Mode = policy.NetNone

@@ -141,6 +141,17 @@ func (c *console) offerKeyboard(stop syscall.Signal) (wants, has bool) {
 	return true, !c.background
 }
 
+// prompt asks the user for a line. If the terminal is not free for that, it shows the other text, and returns nil.
+func (c *console) prompt(question, otherwise string) (line <-chan string, end func()) {
+	if c.relay.CanPrompt() {
+		if line, end, err := c.relay.Prompt(question); err == nil {
+			return line, end
+		}
+	}
+	c.relay.Tell(otherwise)
+	return nil, nil
+}
+
 // typedSuspend reports whether the user has typed Ctrl-Z since the last call.
 func (c *console) typedSuspend() bool { return c != nil && c.relay.TypedSuspend() }
 

@@ -28,3 +28,4 @@ func (*console) offerKeyboard(syscall.Signal) (wants, has bool) { return false, 
 func (*console) typedSuspend() bool                             { return false }
 func (*console) suspend(syscall.Signal, bool, chan<- os.Signal) {}
 func (*console) finish() (typedInterrupt bool)                  { return false }
+func (*console) prompt(_, _ string) (<-chan string, func())     { return nil, nil }

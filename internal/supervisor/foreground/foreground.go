@@ -11,6 +11,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/cordon-sandbox/cordon/internal/network/ask"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -25,8 +26,12 @@ type Session struct {
 	// ShareTerminal gives the command the user's terminal as it is, in place of a pseudo-terminal
 	// of its own. The command is in another session, so it cannot type into that terminal.
 	ShareTerminal bool
+	// Say, if set, writes a line for the user.
+	Say func(string)
 
-	signals chan os.Signal
+	// questions is nil unless the sandbox asks about hosts.
+	questions <-chan *ask.Question
+	signals   chan os.Signal
 	// console is nil unless the command has a pseudo-terminal.
 	console *console
 	// passed holds the signals that were passed on to the command.
@@ -64,6 +69,7 @@ func (s *Session) Wrap(run supervisor.Runner) supervisor.Runner {
 		}
 		started := c.Started
 		c.Starting = setup.hold
+		c.Asked = func(questions <-chan *ask.Question) { s.questions = questions }
 		c.Started = func(job supervisor.Job) {
 			setup.stop()
 			releaseStreams()
@@ -91,13 +97,28 @@ func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 	if s.console, err = newConsole(job, user); err != nil {
 		return err
 	}
+	var shown prompt
 	for {
+		questions, retry := s.questions, s.console.retry()
+		if shown.question != nil {
+			questions, retry = nil, nil
+		}
 		select {
+		case q := <-questions:
+			shown = s.ask(q)
+		case line := <-shown.line:
+			shown.end(ask.ParseAnswer(line))
+		case <-shown.isOver:
+			shown.end(ask.No)
 		case received := <-s.signals:
+			if received != sigWINCH {
+				shown.end(ask.No)
+			}
 			s.forward(job, received.(syscall.Signal))
-		case <-s.console.retry():
+		case <-retry:
 			s.console.takeKeyboard()
 		case stop, running := <-job.Stops():
+			shown.end(ask.No)
 			if !running {
 				s.typedInterrupt = s.console.finish()
 				return nil

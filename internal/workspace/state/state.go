@@ -14,6 +14,7 @@
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	drafts/HASH/RUN/                 what a run that goes on has written to guarded files
+//	questions/                       a file for each host that a sandbox is asking about
 //	undo/                            restore points, and what runs changed
 //	changes/ID/                      what a run wrote under review
 package state
@@ -44,6 +45,9 @@ func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
 
 // Agent returns the directory that an agent has in all its sandboxes.
 func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents", name) }
+
+// Questions returns the directory that `cordon ask` reads. Package ask describes it.
+func (d Dir) Questions() string { return filepath.Join(string(d), "questions") }
 
 // Undo returns the directory of restore points. Package undo describes it.
 func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }

@@ -27,9 +27,12 @@ const (
 // expire removes the runs past newest's bounds, but never that one. kept is the size of the files as they are now.
 func (l Log) expire(newest *Run, kept int64) {
 	var freed int64
-	for i, r := range l.saved() {
+	// Runs that only used the network are counted apart, so that they push out none that can be undone.
+	counts := map[bool]int{}
+	for _, r := range l.saved() {
 		kept += r.Bytes
-		isPastBounds := i >= maxRuns || kept > newest.MaxSize || time.Since(r.Ended) > newest.MaxAge
+		counts[r.HasChanges()]++
+		isPastBounds := counts[r.HasChanges()] > maxRuns || kept > newest.MaxSize || time.Since(r.Ended) > newest.MaxAge
 		if isPastBounds && r.ID != newest.ID && os.Remove(l.runPath(r.ID)) == nil {
 			freed += r.Bytes
 		}

@@ -210,7 +210,7 @@ func (p *Point) Forget() { p.before, p.latest = nil, nil }
 
 // An Outcome is what a Run has changed so far.
 type Outcome struct {
-	// Run is nil if it has changed nothing.
+	// Run is nil if it has changed nothing, and has not used the proxy.
 	Run *report.Run
 	// Lost is a path at which it has removed work that git could not bring back, or "".
 	Lost string
@@ -224,6 +224,8 @@ type Ending struct {
 	MoreCommands int
 	// Idle says that no process is left, so that what changes from now on is not the Run's doing.
 	Idle bool
+	// Network is what has gone through the proxy since the last Ending.
+	Network *report.Network
 	// Unwritable, if set, reports the paths that no command could change.
 	Unwritable func(path string) bool
 }
@@ -236,6 +238,7 @@ func (p *Point) Record(ctx context.Context, end Ending) (outcome Outcome, err er
 		}
 		p.run.Status = end.Status
 		p.run.MoreCommands += end.MoreCommands
+		p.run.Network = p.run.Network.With(end.Network)
 		if outcome, err = p.record(ctx, end.Unwritable); err != nil {
 			return err
 		}
@@ -257,6 +260,7 @@ func (p *Point) End(ctx context.Context, end Ending) (outcome Outcome, err error
 			}
 			p.run.Status = end.Status
 			p.run.MoreCommands += end.MoreCommands
+			p.run.Network = p.run.Network.With(end.Network)
 			if outcome, err = p.record(ctx, end.Unwritable); err != nil {
 				return err
 			}
@@ -324,7 +328,7 @@ func (p *Point) record(ctx context.Context, unwritable func(string) bool) (outco
 	p.latest = after
 	all := p.before.diff(after)
 	changes := p.log.worthRecording(all, unwritable)
-	if len(changes) == 0 {
+	if len(changes) == 0 && p.run.Network == nil {
 		os.RemoveAll(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
 		p.log.addGarbage(c.replaced)
 		return outcome, p.log.saveLatest(after, c.changed)

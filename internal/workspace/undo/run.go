@@ -71,6 +71,8 @@ type Run struct {
 	Within []rawtext.String `json:"within,omitempty"`
 	// Bytes is the size of the content that the changes replaced.
 	Bytes int64 `json:"bytes"`
+	// Network is what went through the proxy. A Run that has some is logged even if it changed nothing.
+	Network *report.Network `json:"network,omitempty"`
 
 	// Running says that the Run still goes on.
 	Running bool `json:"-"`
@@ -86,6 +88,9 @@ func newID() string {
 	_, _ = rand.Read(id[:]) // It never fails.
 	return fmt.Sprintf("%x", id)
 }
+
+// HasChanges reports whether the Run changed any path.
+func (r *Run) HasChanges() bool { return r.Added+r.Changed+r.Deleted+r.Git > 0 }
 
 func (r *Run) isUndo() bool { return len(r.Undoes) > 0 }
 

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -28,7 +29,7 @@ func parse(m *configs.Mount) mount {
 		switch option {
 		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow,
 			specs.OptionCache, specs.OptionKeep, specs.OptionReview, specs.OptionLayered, specs.OptionHome,
-			specs.OptionWhiteout, specs.OptionShared:
+			specs.OptionWhiteout, specs.OptionShared, specs.OptionBase64:
 			parsed.cordonOptions = append(parsed.cordonOptions, option)
 		default:
 			parsed.fsOptions = append(parsed.fsOptions, option)
@@ -76,6 +77,8 @@ func (v *View) mount(m mount) error {
 		return v.mountOverlay(m)
 	case m.Device == specs.TypeSymlink:
 		return v.symlink(specs.Symlink{Path: m.Destination, Target: m.Source}, anywhere)
+	case m.Device == specs.TypeText && m.has(specs.OptionBase64):
+		return v.mountCopy(m, base64.NewDecoder(base64.StdEncoding, strings.NewReader(m.Source)), 0o600)
 	case m.Device == specs.TypeText:
 		return v.mountCopy(m, strings.NewReader(m.Source), 0o600)
 	case len(m.fsOptions) > 0:
