@@ -47,6 +47,7 @@ const (
 	IoctlDev    FS = ll.AccessFSIoctlDev
 	WriteFile   FS = ll.AccessFSWriteFile | ll.AccessFSTruncate
 	ResolveUnix FS = ll.AccessFSResolveUnix
+	MakeSock    FS = ll.AccessFSMakeSock
 	// Write is every way of changing a file or a directory that Landlock controls.
 	Write = WriteFile | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeChar | ll.AccessFSMakeDir |
 		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeBlock | ll.AccessFSMakeSym |

@@ -18,6 +18,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cgroup"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/mediate/leftover"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
@@ -36,6 +37,7 @@ func ReaperMain() error {
 	if !orderly && len(r.userTerminal.Files) == 1 {
 		terminal.Rescue(r.userTerminal.Files[0], r.userTerminal.Terminal.Modes)
 	}
+	err = errors.Join(err, r.leftovers.RemoveAll())
 	if r.scratchDir != "" {
 		err = errors.Join(err, state.RemoveAll(r.scratchDir))
 	}
@@ -81,6 +83,7 @@ type reaper struct {
 	thread lockedThread
 	// scratchDir is the sandbox's private directory, to remove at the end.
 	scratchDir string
+	leftovers  leftover.Set
 	// userTerminal is restored if the supervisor dies.
 	userTerminal private.Message
 }
@@ -89,6 +92,9 @@ func (r *reaper) handle(m private.Message) error {
 	switch {
 	case m.Scratch != nil:
 		r.scratchDir = string(m.Scratch.Path)
+		return nil
+	case m.Leftover != nil:
+		r.leftovers.Apply(*m.Leftover)
 		return nil
 	case m.ConfineReaper != nil && r.restrictions == nil:
 		// The cgroup comes first, since the seccomp filter would cut this process off from systemd.

@@ -118,6 +118,13 @@ func execute(fork forkFunc, program string, args []string, attributes *syscall.P
 
 // isText tells a script without "#!" from another machine's binary.
 func isText(path string) bool {
+	// The listener cannot read this process's memory, so the file is opened on a thread outside its filter.
+	result := make(chan bool)
+	go func() { result <- startsAsText(path) }()
+	return <-result
+}
+
+func startsAsText(path string) bool {
 	file, err := os.Open(path)
 	if err != nil {
 		return false

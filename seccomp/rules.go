@@ -159,6 +159,10 @@ func rulesFor(options Options) []rule {
 		const why = "a set-user-ID file of root's would give root to anyone on the host"
 		return slices.Concat(denied, setIDRules(setUID, why, notRoot))
 	}
+	if options.NoNamespaces.Mediated {
+		const why = "a set-user-ID file would give the caller's rights to anyone on the host"
+		return slices.Concat(denied, deniedWithoutNamespaces, deniedWithMediation, setIDRules(setUID, why, nil))
+	}
 	const why = "Landlock does not cover modes, so any program of the caller's could be made to run as them"
 	return slices.Concat(denied, deniedWithoutNamespaces, setIDRules(setUID, why, nil), setIDRules(setGID, why, nil))
 }
@@ -195,9 +199,15 @@ func profileOf(arch Arch, rules []rule, options Options) *rspec.LinuxSeccomp {
 			nr, known := arch.number(name)
 			return known && nr == absent
 		})
+		args := slices.Clone(r.when)
+		if slices.Contains(names, "open") || slices.Contains(names, "openat") {
+			for i, arg := range args {
+				args[i].Value, args[i].ValueTwo = withOpenFlags(arch, arg.Value), withOpenFlags(arch, arg.ValueTwo)
+			}
+		}
 		if len(names) > 0 && (r.unless == nil || !r.unless(options)) {
 			profile.Syscalls = append(profile.Syscalls, rspec.LinuxSyscall{
-				Names: names, Action: rspec.ActErrno, ErrnoRet: new(r.errno), Args: slices.Clone(r.when),
+				Names: names, Action: rspec.ActErrno, ErrnoRet: new(r.errno), Args: args,
 			})
 		}
 	}

@@ -9,6 +9,9 @@ type NoNamespaces struct {
 	// LandlockTruncate and LandlockSockets say that Landlock controls
 	// truncation, and Unix sockets both abstract and by path.
 	LandlockTruncate, LandlockSockets bool
+	// Mediated is for a filter whose listener performs the calls on files and on System V IPC.
+	// MediatedSignals says that it also checks where signals go.
+	Mediated, MediatedSignals bool
 }
 
 const (
@@ -24,8 +27,22 @@ const (
 	oNoAccess            = 0o3 // This mode allows neither reading nor writing.
 	oTrunc               = 0o1000
 	setGID               = 0o2000
+	enotty               = 25
+	prSetDumpable        = 4
+
+	fioSetOwn           = 0x8901
+	siocSetGroup        = 0x8902
+	fsIocSetFlags       = 0x40086602
+	fsIocSetXattr       = 0x401c5820
+	fsIocSetVersion     = 0x40087602
+	ext4IocSetVersion   = 0x40086604
+	fsIocEnableVerity   = 0x40806685
+	fsIocSetEncryption  = 0x800c6613
+	fatIocSetAttributes = 0x40047211
 )
 
+func isMediated(o Options) bool        { return o.NoNamespaces.Mediated }
+func leavesSignals(o Options) bool     { return !o.NoNamespaces.MediatedSignals }
 func hasNetwork(o Options) bool        { return o.NoNamespaces.HostNetwork }
 func landlockTruncates(o Options) bool { return o.NoNamespaces.LandlockTruncate }
 func landlockConnects(o Options) bool  { return o.NoNamespaces.LandlockSockets }
@@ -61,12 +78,15 @@ var deniedWithoutNamespaces = []rule{
 		why:   "a filter cannot read the type of a pair made this way",
 	},
 	{
-		names: []string{
-			"ipc", "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semtimedop_time64", "semctl",
-			"msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink",
-		},
+		names:  ipc[0].names,
+		errno:  eperm,
+		why:    "shared memory, semaphores and message queues are the host's, and Landlock does not cover them",
+		unless: isMediated,
+	},
+	{
+		names: []string{"ipc", "semtimedop_time64", "mq_open", "mq_unlink"},
 		errno: eperm,
-		why:   "shared memory, semaphores and message queues are the host's, and Landlock does not cover them",
+		why:   "these forms of IPC are the host's too, and no listener performs them",
 	},
 	{
 		names: []string{"prlimit64"},
@@ -74,11 +94,51 @@ var deniedWithoutNamespaces = []rule{
 		errno: eperm,
 		why:   "a limit on CPU time would kill a process of the host",
 	},
-	truncateRule(nil, "truncate", "truncate64"),
+	{
+		names:  []string{"truncate", "truncate64"},
+		errno:  eperm,
+		why:    "Landlock lets a file be emptied if it is not opened for writing",
+		unless: func(o Options) bool { return landlockTruncates(o) || isMediated(o) },
+	},
 	truncateRule(truncatesIn(1, oReadOnly), "open"),
 	truncateRule(truncatesIn(1, oNoAccess), "open"),
 	truncateRule(truncatesIn(2, oReadOnly), "openat"),
 	truncateRule(truncatesIn(2, oNoAccess), "openat"),
+}
+
+// deniedWithMediation closes the ways around the listener.
+var deniedWithMediation = []rule{
+	{
+		names: []string{"setxattrat", "removexattrat", "file_setattr"},
+		errno: enosys,
+		why:   "they change attributes; on ENOSYS programs fall back to the calls that the listener performs",
+	},
+	attributeRule(fsIocSetFlags), attributeRule(fsIocSetXattr), attributeRule(fsIocSetVersion),
+	attributeRule(ext4IocSetVersion), attributeRule(fsIocEnableVerity), attributeRule(fsIocSetEncryption),
+	attributeRule(fatIocSetAttributes),
+	{
+		names: []string{"prctl"},
+		when:  append(isInt(0, prSetDumpable), isInt(1, 0)...),
+		errno: 0,
+		why:   "the listener must read the caller's memory, so this succeeds and changes nothing",
+	},
+	{
+		names:  []string{"pidfd_send_signal"},
+		errno:  enosys,
+		why:    "its descriptor could be swapped; on ENOSYS programs fall back to kill",
+		unless: leavesSignals,
+	},
+	ownerRule("fcntl", fSetOwnEx), ownerRule("ioctl", fioSetOwn), ownerRule("ioctl", siocSetGroup),
+}
+
+func attributeRule(request uint64) rule {
+	const why = "it changes a file's attributes through a descriptor that is open only for reading"
+	return rule{names: []string{"ioctl"}, when: isInt(1, request), errno: enotty, why: why}
+}
+
+func ownerRule(name string, request uint64) rule {
+	const why = "it names in memory a process that is to get signals"
+	return rule{names: []string{name}, when: isInt(1, request), errno: eperm, why: why, unless: leavesSignals}
 }
 
 func datagramRule(socketType uint64) rule {

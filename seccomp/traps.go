@@ -8,8 +8,6 @@ import (
 
 const (
 	ebusy           = 16
-	oWriteOnly      = 1
-	oReadWrite      = 2
 	oPath           = 0o10000000
 	atNoFollow      = 0x100
 	atEmptyPath     = 0x1000
@@ -36,25 +34,6 @@ var observed = []rule{
 	}},
 }
 
-// writes lists the calls that make, change or remove a file by its path.
-var writes = slices.Concat(
-	writingOpens("open", 1),
-	writingOpens("openat", 2),
-	[]rule{{names: []string{
-		"openat2", "creat", "truncate", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
-		"link", "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2",
-		"chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat",
-		"setxattr", "lsetxattr", "removexattr", "lremovexattr",
-	}}, {names: []string{"utimensat"}, when: isNot(1, 0)}},
-)
-
-func writingOpens(name string, flagsIndex uint) (rules []rule) {
-	for _, flag := range []uint64{oWriteOnly, oReadWrite, oCreat, oTrunc} {
-		rules = append(rules, rule{names: []string{name}, when: isMasked(flagsIndex, flag|oPath, flag)})
-	}
-	return rules
-}
-
 // Traps says which calls a filter hands to its listener, which may let them continue or perform them.
 type Traps struct {
 	// Denials traps the calls that name a file or an address. The listener then also gets the
@@ -62,6 +41,11 @@ type Traps struct {
 	Denials bool
 	// Writes traps the calls that make, change or remove a file.
 	Writes bool
+	// Metadata adds the calls that change an open file's mode, owner, times or attributes, and the other calls on
+	// files that a sandbox without mounts cannot leave to Landlock. Reads adds every open of a file.
+	Metadata, Reads bool
+	// IPC traps the calls of System V IPC, and Signals those that send a signal.
+	IPC, Signals bool
 	// Sockets is for a sandbox without a network namespace.
 	Sockets SocketTraps
 }
@@ -70,11 +54,13 @@ type Traps struct {
 func (t Traps) Any() bool { return t != Traps{} }
 
 func (t Traps) rules() (rules []rule) {
-	if t.Denials {
-		rules = append(rules, observed...)
-	}
-	if t.Writes {
-		rules = append(rules, writes...)
+	for _, group := range []struct {
+		isOn  bool
+		rules []rule
+	}{{t.Denials, observed}, {t.Writes, writes}, {t.Metadata, metadata}, {t.Reads, reads}, {t.IPC, ipc}, {t.Signals, signals}} {
+		if group.isOn {
+			rules = append(rules, group.rules...)
+		}
 	}
 	return slices.Concat(rules, t.Sockets.made(), t.Sockets.used())
 }

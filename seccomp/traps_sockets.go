@@ -22,7 +22,6 @@ const (
 	sockStream    = 1
 	sockSeqpacket = 5
 	msgFastOpen   = 0x20000000
-	prSetDumpable = 4
 	fDupFD        = 0
 	fDupFDCloexec = 1030
 
@@ -88,11 +87,6 @@ func (t SocketTraps) refused() (rules []rule) {
 	rules = []rule{
 		{names: []string{"sendto", "sendmmsg"}, when: hasBits(3, msgFastOpen), errno: eopnotsupp, why: fastOpen},
 		{names: []string{"sendmsg"}, when: hasBits(2, msgFastOpen), errno: eopnotsupp, why: fastOpen},
-		// With no errno, the call succeeds and does nothing.
-		{
-			names: []string{"prctl"}, when: append(isInt(0, prSetDumpable), isInt(1, 0)...),
-			why: "the listener could no longer read the addresses that the process names",
-		},
 	}
 	refuseOptions := func(errno uint, why string, level uint64, options ...uint64) {
 		for _, option := range options {

@@ -67,6 +67,14 @@ func Check(name plan.Backend, p *plan.Plan) ([]Gap, error) {
 	return append(requested, optional...), nil
 }
 
+// Announced returns the gaps that a run tells its user of.
+func Announced(name plan.Backend, gaps []Gap) []Gap {
+	return slices.DeleteFunc(slices.Clone(gaps), func(gap Gap) bool {
+		support, _ := RowOf(gap.Feature).Support(name)
+		return support.Unannounced
+	})
+}
+
 // Redacted lists the Secrets of p's rules, but for those that a backend leaves readable.
 func Redacted(name plan.Backend, p *plan.Plan) (secrets []string) {
 	lacks := func(feature plan.Feature) bool { return RowOf(feature).Lack(name, p.Kernel()) != "" }

@@ -28,6 +28,8 @@ type Support struct {
 	ByLoopbackFromABI landlock.ABI
 	// Moot says that the feature means nothing on the backend's system, and so is not missed.
 	Moot bool
+	// Unannounced says that a run does not tell of its lack, though the report and doctor do.
+	Unannounced bool
 	// Without says what follows where the feature is not provided.
 	Without string
 }
@@ -49,6 +51,17 @@ var (
 func never(without string) Support { return Support{Without: without} }
 
 func byListener(without string) Support { return Support{ByListener: true, Without: without} }
+
+func (s Support) orByListener() Support {
+	s.ByListener = true
+	return s
+}
+
+// unannounced marks a lack that is the backend's nature, and that puts no file or key at risk.
+func (s Support) unannounced() Support {
+	s.Unannounced = true
+	return s
+}
 
 func from(abi landlock.ABI, without string) Support {
 	return Support{Provided: true, FromABI: abi, Without: without}
@@ -97,7 +110,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureGuards, ID: "guards", Title: "guards and denials in writable folders",
 		Container: always,
-		Landlock:  never("everything in a writable folder can be read and written"),
+		Landlock:  byListener("everything in a writable folder can be read and written"),
 		Seatbelt:  always,
 		MXC:       always,
 	},
@@ -110,12 +123,12 @@ var Table = []Row{
 	},
 	{
 		Feature: plan.FeatureRedaction, ID: "redaction", Title: "settings shown without their secrets",
-		Container: always, Landlock: copiesOnly, Seatbelt: copiesOnly, MXC: copiesOnly,
+		Container: always, Landlock: copiesOnly.unannounced(), Seatbelt: copiesOnly, MXC: copiesOnly,
 	},
 	{
 		Feature: plan.FeatureNames, ID: "hidden_names", Title: "hidden file names",
 		Container: always,
-		Landlock:  never("the home folder and the host's /tmp can be listed, though not read"),
+		Landlock:  never("the home folder and the host's /tmp can be listed, though not read").unannounced(),
 		Seatbelt:  always,
 		MXC: never("a denied folder that leads to a granted one can be listed, " +
 			"and what is added to it later can be read"),
@@ -123,7 +136,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureModes, ID: "file_modes", Title: "protected file modes",
 		Container: always,
-		Landlock:  never("the modes, times and attributes of the caller's files can be changed anywhere"),
+		Landlock:  byListener("the modes, times and attributes of the caller's files can be changed anywhere"),
 		Seatbelt:  always,
 		MXC:       always,
 	},
@@ -131,7 +144,7 @@ var Table = []Row{
 		Feature: plan.FeatureProcesses, ID: "hidden_processes", Title: "hidden processes",
 		Container: always,
 		Landlock: never("the host's processes and their arguments can be listed, " +
-			"and the caller's given a lower priority"),
+			"and the caller's given a lower priority").unannounced(),
 		Seatbelt: never("the host's processes can be listed, " +
 			"and one that leaves the command's process group outlasts it"),
 		MXC: always,
@@ -140,7 +153,7 @@ var Table = []Row{
 		Feature: plan.FeatureSignals, ID: "signals", Title: "confined signals",
 		Container: always,
 		Landlock: from(landlock.ABIScopes,
-			"the caller's other processes, cordon among them, can be stopped and killed"),
+			"the caller's other processes, cordon among them, can be stopped and killed").orByListener(),
 		Seatbelt: always,
 		MXC:      always,
 	},
@@ -168,16 +181,17 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureOwnDevices, ID: "private_tmp", Title: "a private /tmp, /dev and IPC",
 		Container: always,
-		Landlock:  never("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
+		Landlock:  byListener("$TMPDIR is private, while /tmp, /dev/shm, new terminals and System V IPC are closed"),
 		Seatbelt:  never("$TMPDIR is private, while /tmp is closed, and the names of semaphores are the host's"),
 		MXC:       never("the temporary folder of a run that starts later can be read"),
 	},
 	{
 		Feature: plan.FeatureRenames, ID: "renames", Title: "renames between folders",
 		Container: always,
-		Landlock:  from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not"),
-		Seatbelt:  always,
-		MXC:       always,
+		Landlock: from(landlock.ABIRefer, "they fail with EXDEV, which mv survives and many builds do not").
+			orByListener(),
+		Seatbelt: always,
+		MXC:      always,
 	},
 	{
 		Feature: plan.FeatureLimits, ID: "limits", Title: "limits on memory, processes and CPUs",
@@ -212,21 +226,21 @@ var Table = []Row{
 	{
 		Feature: plan.FeaturePins, ID: "pins", Title: "guards that no rename frees",
 		Container: always,
-		Landlock:  moot,
+		Landlock:  always,
 		Seatbelt:  always,
 		MXC:       never("nothing is known to keep a folder above a guard from being renamed"),
 	},
 	{
 		Feature: plan.FeatureStandIns, ID: "stand_ins", Title: "stand-ins for the project's keys",
 		Container: always,
-		Landlock:  never("the keys in a .env, an .npmrc or git's config can be read"),
+		Landlock:  byListener("the keys in a .env, an .npmrc or git's config can be read"),
 		Seatbelt:  noStandIns,
 		MXC:       noStandIns,
 	},
 	{
 		Feature: plan.FeatureOwnHome, ID: "own_home", Title: "a home folder of its own, in place",
 		Container: always,
-		Landlock:  movedHome,
+		Landlock:  movedHome.unannounced(),
 		Seatbelt:  movedHome,
 		MXC:       never("a tool cannot make its folders in yours"),
 	},

@@ -131,6 +131,9 @@ func (r Rule) HasText() bool {
 // Closes reports whether the rule hides people's files as a whole, and not a secret that it knows of.
 func (r Rule) Closes() bool { return r.Access == OwnHome || r.Kind == KindClosed }
 
+// IsSharedTemp reports whether the rule is for a directory such as /tmp, in which every user has files.
+func (r Rule) IsSharedTemp() bool { return r.Access == Private && r.WorldWritable }
+
 func (r Rule) actsAsOwner() bool { return r.ActAs != Owner{} }
 
 // beats reports whether r prevails over another rule for the same path.

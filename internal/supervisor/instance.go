@@ -180,14 +180,18 @@ func (in *Instance) recordGaps(gaps []backend.Gap, refusals choose.Refusals, use
 	info := in.sandbox.Info()
 	gaps = slices.Concat(gaps, info.Gaps)
 	in.unenforced = backend.Lines(gaps)
+	gaps = backend.Announced(in.backend, gaps)
+	if len(refusals) > 0 && !userChoseUnconfined && in.backend != plan.Unconfined {
+		in.unenforced = append(in.unenforced, refusals.Error())
+	}
 	switch {
 	case userChoseUnconfined:
 	case in.backend == plan.Unconfined:
 		rec.Notice(notice.Unconfined(choose.OptOutVariable))
+	case len(gaps) == 0:
 	case len(refusals) > 0:
-		in.unenforced = append(in.unenforced, refusals.Error())
 		rec.Notice(notice.FellBack(refusals[0].Refused, InSandbox(), backend.Summary(in.backend, in.Workspace(), gaps)))
-	case len(gaps) > 0:
+	default:
 		rec.Notice(notice.Unenforced(backend.Summary(in.backend, in.Workspace(), gaps)))
 	}
 	rec.Notice(info.Notices...)

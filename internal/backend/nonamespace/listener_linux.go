@@ -3,18 +3,37 @@
 package nonamespace
 
 import (
+	"slices"
+
+	"github.com/cordon-sandbox/cordon/internal/mediate/processes"
+	"github.com/cordon-sandbox/cordon/internal/mediate/sysv"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 func trapsOf(p *plan.Plan) seccomp.Traps {
-	return seccomp.Traps{Denials: p.Denials, Sockets: socketTraps(p)}
+	traps := seccomp.Traps{Denials: p.Denials, Sockets: socketTraps(p)}
+	if p.HasListener {
+		traps.Writes, traps.Metadata, traps.IPC = true, true, true
+		traps.Signals = p.LandlockABI < landlock.ABIScopes
+		// A command reads its drafts of settings, and a named sandbox may come to have either kind of rule.
+		isSettings := func(rule plan.Rule) bool { return rule.Kind == plan.KindSettings }
+		traps.Reads = p.HidesInWritable() || p.Named && p.HasGuards() || slices.ContainsFunc(p.Rules, isSettings)
+	}
+	return traps
 }
 
 func (s *sandbox) Traps() seccomp.Traps { return s.traps }
 
 func (s *sandbox) Handlers() (handlers []notify.Handler) {
+	if s.traps.IPC {
+		handlers = append(handlers, sysv.Handler(s.noteLeftover))
+	}
+	if s.traps.Signals {
+		handlers = append(handlers, processes.SignalHandler(processes.Tree(s.reaper)))
+	}
 	if s.network != nil {
 		handlers = append(handlers, s.network.Handlers()...)
 	}

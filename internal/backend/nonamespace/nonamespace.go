@@ -61,7 +61,7 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 		return nil, err
 	}
 	rules := ruleset(p)
-	d := description{Version: 1, Args: rawtext.Convert[rawtext.String](args), Seccomp: profile(p, arch)}
+	d := description{Version: 1, Args: rawtext.Convert[rawtext.String](args), Seccomp: profile(p, arch, p.HasListener)}
 	d.Landlock.HandledFS = landlock.Names(rules.HandledFS)
 	d.Landlock.HandledNet = landlock.Names(rules.HandledNet)
 	d.Landlock.Scoped = landlock.Names(rules.Scoped)
@@ -75,11 +75,13 @@ func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	return append(encoded, '\n'), err
 }
 
-func profile(p *plan.Plan, arch seccomp.Arch) *rspec.LinuxSeccomp {
+func profile(p *plan.Plan, arch seccomp.Arch, withListener bool) *rspec.LinuxSeccomp {
 	return seccomp.Profile(arch, seccomp.Options{
 		Ptrace: p.AllowPtrace,
 		Userns: p.AllowUserns,
 		NoNamespaces: &seccomp.NoNamespaces{
+			Mediated:         withListener,
+			MediatedSignals:  withListener && p.LandlockABI < landlock.ABIScopes,
 			HostNetwork:      p.HostNetwork,
 			LandlockTruncate: p.LandlockABI >= landlock.ABITruncate,
 			LandlockSockets:  p.LandlockABI >= landlock.ABIUnixPaths,

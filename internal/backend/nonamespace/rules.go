@@ -7,6 +7,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/landlock"
 )
 
@@ -15,9 +16,6 @@ const (
 	write     = read | landlock.Write
 	useDevice = landlock.ReadFile | landlock.WriteFile | landlock.IoctlDev
 )
-
-// devices leaves out /dev/pts, where the user's other terminals could be read.
-var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 
 // ruleset returns what p's kernel can enforce of p's rules on files.
 func ruleset(p *plan.Plan) landlock.Ruleset {
@@ -55,6 +53,12 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 			allow(rule.Path, useDevice)
 		case rule.Kind == plan.KindSocket:
 			allow(rule.Path, landlock.ResolveUnix)
+		case rule.Access == plan.Write && !isGranted(p, rule) && isRoot:
+			allow("/", landlock.ReadFile|landlock.MakeSock, "/dev")
+		case rule.Access == plan.Write && !isGranted(p, rule):
+			allow(rule.Path, read|landlock.MakeSock)
+		case isShared(p, rule):
+			allow(rule.Path, landlock.MakeSock)
 		case rule.Access == plan.Write && isRoot:
 			allow("/", write, "/dev", "/proc", "/sys")
 			allow("/", landlock.ReadFile, "/dev")
@@ -69,7 +73,7 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 			allow(rule.Path, landlock.ReadDir, beneath(rule.Path, unlisted)...)
 		}
 	}
-	for _, device := range devices {
+	for _, device := range defaults.StandardDevices {
 		allow(device, useDevice)
 	}
 	// These need to write uid_map and mem in /proc. Root would get the kernel's settings with them.
@@ -79,6 +83,21 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 	set, _ = set.Fit(p.LandlockABI) // The filter and backend.Table account for what does not fit.
 	return set
 }
+
+// isGranted reports whether Landlock is to let the command write a writable path. It cannot spare a guard in
+// there, so the supervisor performs the writes in a directory that has one, or that may get one.
+func isGranted(p *plan.Plan, rule plan.Rule) bool {
+	if !p.HasListener || rule.Kind == plan.KindState {
+		return true
+	}
+	isInside := func(path string) bool { return paths.Within(path, rule.Path) }
+	restricts := func(inner plan.Rule) bool { return isInside(inner.Path) && p.Restricts(inner) }
+	return !p.Rules.InWritable(rule.Path) && !(p.Named && rule.IsDir) &&
+		!slices.ContainsFunc(p.Watch.SetAside, isInside) && !slices.ContainsFunc(p.Rules, restricts)
+}
+
+// isShared reports whether the command may have entries of its own in a rule's directory, as in /tmp.
+func isShared(p *plan.Plan, rule plan.Rule) bool { return p.HasListener && rule.IsSharedTemp() }
 
 // unlistable returns the directories that the user denied. To keep one from being
 // listed, Landlock must do so for those above it too, which is too high a price

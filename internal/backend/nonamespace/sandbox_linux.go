@@ -35,8 +35,11 @@ import (
 // A sandbox is the supervisor's handle on a reaper.
 type sandbox struct {
 	*session.Session
-	conn  *private.Conn
-	began orphans.Moment
+	mediation
+	conn *private.Conn
+	// reaper is the id of its process.
+	reaper int
+	began  orphans.Moment
 	// cleanExit says, once the reaper has ended, whether it cleaned up.
 	cleanExit    chan bool
 	scratch      string
@@ -78,7 +81,7 @@ func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, erro
 		return nil, err
 	}
 	go func() { s.cleanExit <- role.Wait(pid) }()
-	s.conn = conn
+	s.conn, s.reaper = conn, pid
 	s.Session = session.New(conn)
 	go private.Warm()
 	if err := s.build(resolve); err != nil {
@@ -151,6 +154,11 @@ func (s *sandbox) build(resolve func() (*plan.Plan, error)) error {
 		granted := landlock.PathRule{Path: rawtext.String(rule.Path), Access: access, NoLinks: true}
 		rules.Paths = append(rules.Paths, granted)
 	}
+	if s.landlock != nil {
+		for _, spare := range s.landlock.Temp.Spares() {
+			rules.Paths = append(rules.Paths, landlock.PathRule{Path: rawtext.String(spare), Access: write})
+		}
+	}
 	rules.Ports = nil
 	_, err = rules.AddTo(draft)
 	if err != nil {
@@ -169,11 +177,11 @@ func (s *sandbox) sendFilter(p *plan.Plan, draft landlock.Draft) error {
 		HandledFS: draft.HandledFS, ActAsOwner: p.ActsAsOwner(),
 		OOMScore: backend.CommandOOMScore, Limits: limitsOf(p), Caller: cgroup.ThisCaller(),
 	}
-	if confine.Seccomp, err = seccomp.Compile(profile(p, arch), arch); err != nil {
+	if confine.Seccomp, err = seccomp.Compile(profile(p, arch, false), arch); err != nil {
 		return err
 	}
 	if s.traps = trapsOf(p); s.traps.Any() {
-		if confine.Listening, err = seccomp.Listening(arch, profile(p, arch), s.traps); err != nil {
+		if confine.Listening, err = seccomp.Listening(arch, profile(p, arch, p.HasListener), s.traps); err != nil {
 			return err
 		}
 	}
@@ -207,10 +215,11 @@ func (s *sandbox) prepare(p *plan.Plan, draft landlock.Draft) error {
 	if unlisted := unlistable(p); len(unlisted) > 0 {
 		s.info.Notices = []report.Notice{notice.ParentsUnlistable(unlisted)}
 	}
-	return nil
+	return s.prepareMediation(p)
 }
 
-// Access differs from p's rule in that Landlock can neither overlay a path, nor restrict one in a writable directory.
+// Access differs from p's rule in that Landlock cannot overlay a path. Nor can it restrict one in a writable
+// directory without a listener.
 func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 	for _, rule := range s.homeRules {
 		if paths.Within(path, rule.Path) {
@@ -218,7 +227,9 @@ func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 		}
 	}
 	switch rule := p.Rules.At(path); {
-	case rule.Access == plan.Write, p.Rules.InWritable(path), paths.Within(path, s.scratch):
+	case rule.Access == plan.Write, paths.Within(path, s.scratch), s.landlock != nil && s.landlock.Temp.Has(p, path):
+		return plan.Write
+	case p.Rules.InWritable(path) && (s.landlock == nil || !p.Restricts(rule)):
 		return plan.Write
 	case rule.Hides():
 		return plan.Deny
@@ -229,7 +240,7 @@ func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 
 // Unguarded lists what the container backend would keep read-only, or set aside.
 func (s *sandbox) Unguarded(p *plan.Plan) []string {
-	if s.unconfined {
+	if s.unconfined || s.landlock != nil {
 		return nil
 	}
 	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
@@ -249,13 +260,16 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Statu
 			return status, err
 		}
 	}
+	if s.landlock != nil {
+		status.Notices = s.hideFromGit(p)
+	}
 	for _, rule := range t.Show {
 		const why = "it is new, and the landlock backend shows only what was there at the start"
 		gap := backend.Gap{Feature: plan.FeatureRedaction, Path: rule.Path, Reason: rule.Reason, Why: why}
 		status.Gaps = append(status.Gaps, gap)
 	}
 	for _, rule := range t.Add {
-		if !rule.Hides() {
+		if !rule.Hides() || s.traps.Reads && p.HidesInWritable() {
 			continue
 		}
 		gap := backend.Gap{
@@ -306,6 +320,10 @@ func (s *sandbox) Close() (status backend.Status) {
 		if err := state.RemoveAll(s.scratch); err != nil {
 			status.Notices = []report.Notice{notice.CleanupFailed(fmt.Errorf("the private folder is left: %w", err))}
 		}
+	}
+	// The reaper has removed these, unless it was killed or a call was under way.
+	if err := errors.Join(s.gitEdits.Release(), s.leftovers.RemoveAll()); err != nil {
+		status.Notices = append(status.Notices, notice.CleanupFailed(err))
 	}
 	s.Session.Close()
 	if s.network != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
+	"github.com/cordon-sandbox/cordon/internal/mediate/leftover"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
@@ -29,7 +30,9 @@ type Message struct {
 	Down     *Down
 
 	// These go from the supervisor to nsinit or the reaper.
-	Scratch       *Scratch
+	Scratch *Scratch
+	// Leftover has no answer.
+	Leftover      *leftover.Update
 	Confine       *Confine
 	ConfineReaper *ConfineReaper
 	Start         *Start

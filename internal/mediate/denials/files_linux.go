@@ -10,14 +10,12 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
 // An operation is a denial only if it would work on the host. What fails there too is an
 // ordinary failure, which no flag can fix.
-
-// standardDevices are those that every sandbox has.
-var standardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 
 // access returns what the sandbox allows at f.
 func (w *watcher) access(f file) plan.Access {
@@ -26,6 +24,9 @@ func (w *watcher) access(f file) plan.Access {
 	}
 	return w.Access(w.plan, f.path)
 }
+
+// hasGuards reports whether mounts, or the supervisor in their place, add to what Landlock can refuse.
+func (w *watcher) hasGuards() bool { return w.HasNamespaces || w.plan.HasListener }
 
 func (w *watcher) isParentWritable(f file) bool {
 	return w.access(file{path: paths.Parent(f.path)}).Writable()
@@ -104,8 +105,8 @@ func (w *watcher) checkDevice(f file, writes bool) {
 	if f.path == "/dev/ptmx" || paths.Within(f.path, plan.Terminals) {
 		device = plan.Terminals
 	}
-	mounted := w.HasNamespaces && (f.exists || device == plan.Terminals)
-	if mounted || slices.Contains(standardDevices, f.path) || w.plan.Rules.At(device).Kind == plan.KindDevice {
+	mounted := w.HasNamespaces && f.exists || w.hasGuards() && device == plan.Terminals
+	if mounted || slices.Contains(defaults.StandardDevices, f.path) || w.plan.Rules.At(device).Kind == plan.KindDevice {
 		return
 	}
 	// Without mounts, a command's own terminal cannot be told from the others.
@@ -178,7 +179,7 @@ func (w *watcher) checkRename(from, to file) {
 
 // checkMetadata is for a change of mode, owner, times or attributes, which Landlock does not cover.
 func (w *watcher) checkMetadata(f file) {
-	if !w.HasNamespaces || w.access(f).Writable() {
+	if !w.hasGuards() || w.access(f).Writable() {
 		return
 	}
 	info := hostInfo(f.path)
@@ -201,7 +202,7 @@ func (w *watcher) isFixed(path string) bool {
 	rule := w.plan.Rules.At(path)
 	_, pinned := slices.BinarySearch(w.plan.Pins, path)
 	inWritable := w.plan.Rules.InWritable(path) || w.plan.Rules.At(paths.Parent(path)).Access == plan.OwnHome
-	return w.HasNamespaces && (pinned || rule.Path == path && !rule.Access.Writable() && inWritable)
+	return w.hasGuards() && (pinned || rule.Path == path && !rule.Access.Writable() && inWritable)
 }
 
 // grantFlag returns the flag and the path, or nil if passing them would not lift the denial.
@@ -211,7 +212,7 @@ func (w *watcher) grantFlag(flag, path string) []string {
 	switch {
 	case rule.Path == path && rule.Origin == plan.User && stricter, w.plan.IsTooWide(path):
 		return nil
-	case !w.HasNamespaces && flag == "--write" && w.containsHidden(path):
+	case !w.hasGuards() && flag == "--write" && w.containsHidden(path):
 		return nil // Landlock could no longer hide them, and the run would be refused.
 	case w.plan.State != "" && paths.Within(path, string(w.plan.State)):
 		return nil

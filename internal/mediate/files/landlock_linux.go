@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/mediate/processes"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 )
 
@@ -23,8 +24,7 @@ type Landlock struct {
 	TrapsReads bool
 	// ActsAsOwner says that root keeps its powers over other users' files.
 	ActsAsOwner bool
-	// Reaper is the process from which all of the sandbox's descend.
-	Reaper int
+	Processes   processes.Tree
 	// Temp is the sandbox's part of the shared temporary directories.
 	Temp *Temp
 	// Excluded returns the lines to add to the exclude file of git at a path, if it is one.
@@ -116,17 +116,5 @@ func processIn(path string) (pid int, name string, found bool) {
 // isOfSandbox reports whether a path in /proc belongs to one of the sandbox's processes.
 func (r *request) isOfSandbox(path string) bool {
 	pid, _, found := processIn(path)
-	if !found || pid == r.Landlock.Reaper {
-		return false
-	}
-	if pid == r.call.PID || pid == r.processID() {
-		return true
-	}
-	// The bound ends a walk that the reuse of ids has led in a circle.
-	for range 1000 {
-		if pid = numberIn(r.readProc(pid, "status"), "PPid", 10); pid <= 1 || pid == r.Landlock.Reaper {
-			break
-		}
-	}
-	return pid == r.Landlock.Reaper
+	return found && (pid == r.call.PID || r.Landlock.Processes.Has(pid))
 }

@@ -152,13 +152,16 @@ func (r *request) readTimes(address uint64, unit time.Duration) ([]unix.Timespec
 	}
 	times := make([]unix.Timespec, 2)
 	for i := range times {
-		times[i].Sec = int64(binary.NativeEndian.Uint64(data[i*fields*8:]))
+		setField(&times[i].Sec, binary.NativeEndian.Uint64(data[i*fields*8:]))
 		if unit != inSeconds {
-			times[i].Nsec = int64(binary.NativeEndian.Uint64(data[i*fields*8+8:])) * int64(unit)
+			setField(&times[i].Nsec, binary.NativeEndian.Uint64(data[i*fields*8+8:])*uint64(unit))
 		}
 	}
 	return times, nil
 }
+
+// setField is for a field whose size depends on the architecture.
+func setField[T int32 | int64](field *T, value uint64) { *field = T(value) }
 
 func noAttributes(*place) error { return unix.EOPNOTSUPP }
 

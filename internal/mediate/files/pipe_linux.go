@@ -1,13 +1,12 @@
 package files
 
 import (
-	"bytes"
 	"errors"
-	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/mediate/processes"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
@@ -77,12 +76,6 @@ func hasMetWriter(reader int) bool {
 func (r *request) isInterrupted() bool {
 	const endings = 1<<(unix.SIGHUP-1) | 1<<(unix.SIGINT-1) | 1<<(unix.SIGQUIT-1) | 1<<(unix.SIGALRM-1) |
 		1<<(unix.SIGTERM-1)
-	status := r.readProc(r.call.PID, "status")
-	mask := func(name string) uint64 {
-		_, rest, _ := bytes.Cut(status, []byte("\n"+name+":\t"))
-		digits, _, _ := bytes.Cut(rest, []byte("\n"))
-		signals, _ := strconv.ParseUint(string(digits), 16, 64) // A thread that is gone has none.
-		return signals
-	}
-	return (mask("SigPnd")|mask("ShdPnd"))&^mask("SigBlk")&endings != 0
+	status := processes.Read(r.call.PID, "status")
+	return (status.Mask("SigPnd")|status.Mask("ShdPnd"))&^status.Mask("SigBlk")&endings != 0
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
@@ -19,10 +20,7 @@ import (
 // Landlock cannot hide one file in a directory, and let new programs beside it be executed. So where a writable
 // directory holds a hidden file, Landlock lets it be read, and no open for reading continues.
 
-// StandardDevices are those that every sandbox may use.
-var StandardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-
-func isStandardDevice(path string) bool { return slices.Contains(StandardDevices, path) }
+func isStandardDevice(path string) bool { return slices.Contains(defaults.StandardDevices, path) }
 
 // publicEntries are those of a process in /proc that the kernel shows to any other, and that show no more
 // for being opened by the supervisor.

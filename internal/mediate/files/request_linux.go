@@ -1,12 +1,12 @@
 package files
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/mediate/processes"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
@@ -23,7 +23,7 @@ type request struct {
 	// open holds the descriptors to close at the end.
 	open []int
 	// status is the caller's file of that name in /proc, once it is read.
-	status []byte
+	status processes.Text
 }
 
 const handleFlags = unix.O_PATH | unix.O_CLOEXEC
@@ -67,34 +67,11 @@ func (r *request) rootDir() (int, error) {
 	return int(r.root.Fd()), nil
 }
 
-// readProc returns the start of a file in /proc, or nothing.
-func (m *mediator) readProc(pid int, name string) []byte {
-	fd, err := unix.Openat(int(m.proc.Fd()), strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer unix.Close(fd)
-	data := make([]byte, 2048)
-	n, _ := unix.Read(fd, data)
-	return data[:max(n, 0)]
-}
-
-// numberIn returns the value of a line "NAME:\tNUMBER" that is not the first, or -1.
-func numberIn(text []byte, name string, base int) int {
-	_, rest, _ := bytes.Cut(text, []byte("\n"+name+":\t"))
-	digits, _, _ := bytes.Cut(rest, []byte("\n"))
-	number, err := strconv.ParseInt(string(digits), base, 32)
-	if err != nil {
-		return -1
-	}
-	return int(number)
-}
-
 func (r *request) ofStatus(name string, base int) int {
 	if r.status == nil {
-		r.status = r.readProc(r.call.PID, "status")
+		r.status = processes.Read(r.call.PID, "status")
 	}
-	return numberIn(r.status, name, base)
+	return r.status.Number(name, base)
 }
 
 // processID returns that of the calling thread's process.

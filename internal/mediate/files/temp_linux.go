@@ -49,13 +49,17 @@ func NewTemp(dir string, note func(leftover.Update)) (t *Temp, err error) {
 	return t, t.spares.make(t.dir)
 }
 
-// IsShared reports whether a rule is for a directory that a Temp serves.
-func IsShared(rule plan.Rule) bool { return rule.Access == plan.Private && rule.WorldWritable }
+// Has reports whether path lies in an entry of the sandbox's, or names a socket that it is about to bind.
+// Only the listener's goroutine may call it.
+func (t *Temp) Has(p *plan.Plan, path string) bool {
+	z, _ := t.zoneOf(p, path)
+	return z == granted || z == shared && t.owned[path].Kind == leftover.Socket
+}
 
 // zoneOf reports whether path lies in a shared directory.
 func (t *Temp) zoneOf(p *plan.Plan, path string) (_ zone, isShared bool) {
 	rule := p.Rules.At(path)
-	if t == nil || !IsShared(rule) || path == rule.Path {
+	if t == nil || !rule.IsSharedTemp() || path == rule.Path {
 		return readOnly, false
 	}
 	name, _, isDeeper := strings.Cut(path[len(rule.Path)+1:], "/")

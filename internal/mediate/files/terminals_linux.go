@@ -1,13 +1,13 @@
 package files
 
 import (
-	"bytes"
 	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/mediate/processes"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
@@ -87,14 +87,8 @@ func (r *request) openMaster(flags int) notify.Answer {
 
 // controllingTerminal returns the path of the caller's, or "".
 func (r *request) controllingTerminal() string {
-	stat := r.readProc(r.call.PID, "stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const ttyField = 4 // It follows the state, the parent, the group and the session.
-	if len(fields) <= ttyField {
-		return ""
-	}
-	device, err := strconv.ParseUint(string(fields[ttyField]), 10, 32)
-	if err != nil || unix.Major(device) != terminalMajor {
+	device := uint64(processes.Stat(r.call.PID).Terminal)
+	if unix.Major(device) != terminalMajor {
 		return ""
 	}
 	return terminalPath(int(unix.Minor(device)))
@@ -116,7 +110,7 @@ func (r *request) openPeer() notify.Answer {
 	if r.Landlock == nil || uint32(r.arg(1)) != unix.TIOCGPTPEER {
 		return notify.Continue()
 	}
-	number := numberIn(r.readProc(r.call.PID, "fdinfo/"+strconv.Itoa(int(int32(r.arg(0))))), "tty-index", 10)
+	number := processes.Read(r.call.PID, "fdinfo/"+strconv.Itoa(int(int32(r.arg(0))))).Number("tty-index", 10)
 	handle := r.Landlock.terminals[terminalPath(number)]
 	if handle == nil {
 		return notify.Continue()

@@ -28,3 +28,7 @@ var NeededPaths = []Entry{
 	{Path: "/run/current-system", Reason: "programs on NixOS and Guix"},
 	{Path: "/run/opengl-driver", Reason: "graphics libraries on NixOS"},
 }
+
+// StandardDevices are those that every sandbox may use. /dev/pts is not among them, since the user's other
+// terminals could be read there.
+var StandardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
