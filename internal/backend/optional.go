@@ -82,3 +82,9 @@ type TerminalProcess interface {
 	// Foreground gives the terminal to a command that started in the background, and continues it.
 	Foreground()
 }
+
+// An EndMarker is a Sandbox with a process that outlives a killed supervisor.
+type EndMarker interface {
+	// MarkEndOnDeath has that process write to marker, and close it, once the sandbox's last process is gone.
+	MarkEndOnDeath(marker *os.File)
+}

@@ -24,6 +24,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
@@ -35,9 +36,12 @@ type history struct {
 	undo.Log
 	// dir is the real path of that directory. workspace is empty if no run has had one around it.
 	dir, workspace string
+	holder         *hold.Holder
 }
 
+// findHistory also holds what the workspace's killed runs have left.
 func findHistory(cwd string) (h history, err error) {
+	h.holder = &hold.Holder{}
 	dir, err := control.Absolute(cwd)
 	if err != nil {
 		return h, err
@@ -48,9 +52,20 @@ func findHistory(cwd string) (h history, err error) {
 		return h, fmt.Errorf("%s: %w", dir, err)
 	}
 	if stateDir := host.StateDir(); stateDir != "" {
+		h.holder.State = stateDir
 		h.Log, h.workspace = undo.StoreIn(stateDir).LogAround(h.dir)
 	}
-	return h, nil
+	if h.workspace == "" {
+		return h, nil
+	}
+	h.Log = h.With(h.holder)
+	defer h.showHeld()
+	return h, h.Recover(context.Background())
+}
+
+func (h history) showHeld() {
+	_, notices := h.holder.Take()
+	ui.Show(false, notices...)
 }
 
 func (h history) runs() ([]*undo.Run, error) {

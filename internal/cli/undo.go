@@ -70,6 +70,7 @@ func (o *undoOptions) undo(named []string, hasID bool) error {
 		o.Progress = func(done, total int) { progress.Show(int64(done), int64(total)) }
 		result, err = h.Undo(context.Background(), o.Request)
 		progress.Show(0, 0)
+		h.showHeld()
 	}
 	switch {
 	case errors.Is(err, undo.ErrNothing):

@@ -1,29 +1,42 @@
 package notice
 
-import "github.com/cordon-sandbox/cordon/report"
+import (
+	"fmt"
+	"slices"
 
-// ExecutableChanged lists the files that the run made or changed, and that the host may execute.
-func ExecutableChanged(files string) report.Notice {
-	return info(report.CodeExecutableChanged,
-		"the run made or changed what the host may execute; look before you trust: %s", files)
+	"github.com/cordon-sandbox/cordon/internal/base/shellword"
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// maxHeldNamed bounds the names in the line about a held set.
+const maxHeldNamed = 8
+
+// ExecutablesHeld names what a run left for the host to run, and is now in a change set. wasKilled says that
+// this was an earlier run, whose cordon could not do it.
+func ExecutablesHeld(id string, names []string, wasKilled bool) report.Notice {
+	names = slices.Compact(slices.Clone(names))
+	list := shellword.Join(names[:min(len(names), maxHeldNamed)])
+	if len(names) > maxHeldNamed {
+		list += fmt.Sprintf(" and %d more", len(names)-maxHeldNamed)
+	}
+	from := ""
+	if wasKilled {
+		from = " from a run that was killed"
+	}
+	return info(report.CodeChangesHeld, "held back%s, since the host would run it: %s; "+
+		"`cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides", from, list, id)
 }
 
-// ExecutableChangedMeanwhile is ExecutableChanged where the change may as well be the user's own.
-func ExecutableChangedMeanwhile(files string) report.Notice {
+// NotHeld tells why what the host would run could not be put into a change set, or taken off the host.
+func NotHeld(err error) report.Notice {
 	return info(report.CodeExecutableChanged,
-		"what the host may execute was made or changed while the sandbox ran; look before you trust: %s", files)
+		"what the run left for the host to run could not all be held, so look before you trust: %v", err)
 }
 
 // WorkspaceMoved names a new checkout that holds the working directory.
 func WorkspaceMoved(checkout string) report.Notice {
 	return info(report.CodeWorkspaceMoved,
 		"%s is a checkout now, and so the next run's workspace: a policy's relative paths will start there", checkout)
-}
-
-// StillGuarded lists the settings that the run added to git's index.
-func StillGuarded(files string) report.Notice {
-	return info(report.CodeStillGuarded,
-		"git now tracks these, and they stay read-only until you edit them or pass --write: %s", files)
 }
 
 // SetAside says that path appeared, and was renamed to newName.

@@ -13,6 +13,8 @@ import (
 
 // Undo says what a run's restore point covers. The zero value is none.
 type Undo struct {
+	// Disabled says that the roots are scanned only to find what the host would run, and that nothing can be undone.
+	Disabled bool
 	// State is where it is kept, even under a preset that keeps nothing else. It is empty if there is no such place.
 	State state.Dir
 	// Roots are the writable paths, and Skip those in them where a write does not reach the host.
@@ -36,10 +38,11 @@ func UndoWithin(asked policy.Undo) Undo {
 // undo returns that of a Plan that has its rules.
 func (r *resolver) undo() Undo {
 	asked := r.policy.Undo
-	if policy.On(asked.Disable) {
+	if policy.On(asked.Disable) && len(r.plan.Watch.Roots) == 0 {
 		return Undo{}
 	}
 	u := UndoWithin(asked)
+	u.Disabled = policy.On(asked.Disable)
 	u.State = r.plan.State
 	for _, rule := range r.plan.Rules {
 		switch {

@@ -15,7 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
-	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
+	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -39,9 +39,12 @@ type guards struct {
 	// plan is the Instance's. It changes only under mu.
 	plan *atomic.Pointer[plan.Plan]
 
-	mu       sync.Mutex
-	inputs   input.Input
-	snapshot audit.Snapshot
+	// inspect holds what the commands have left. It is nil if nothing is held.
+	inspect func()
+
+	mu     sync.Mutex
+	inputs input.Input
+	glance hold.Glance
 	// watcher is nil, or stale is set, when the Plan must be resolved again.
 	watcher *filewatch.Watcher
 	stale   bool
@@ -50,7 +53,7 @@ type guards struct {
 	dirs map[string]bool
 	// commands counts those that have entered and not left.
 	commands int
-	// mayHaveWritten says that a process may have changed the host's files since the snapshot.
+	// mayHaveWritten says that a process may have changed the host's files since the glance.
 	mayHaveWritten bool
 	oomKills       uint64
 	// gaps are the restrictions that the sandbox could not take on.
@@ -95,9 +98,7 @@ func newGuards(
 	if err := g.tighten(p, plan.Tightening{}); err != nil {
 		return nil, err
 	}
-	if g.snapshot, err = g.takeSnapshot(); err != nil {
-		return nil, err
-	}
+	g.glance = hold.TakeGlance(p, hold.Glance{})
 	g.expiry = time.AfterFunc(trustFor, g.expire)
 	return g, nil
 }
@@ -155,12 +156,11 @@ func (g *guards) knownKills() uint64 {
 	return g.oomKills
 }
 
-// close returns what has changed since the last command. No process may be left.
+// close returns the notices that are still waiting.
 func (g *guards) close() []report.Notice {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.expiry.Stop()
-	g.closeSnapshot()
 	return g.takeNotices()
 }
 
@@ -185,28 +185,37 @@ func (g *guards) refresh() error {
 	g.expiry.Reset(trustFor)
 	g.watcher.Reset(g.watchSources)
 	g.stale = true
-	// What changed while nothing ran is the user's own doing.
-	if !g.mayHaveWritten {
-		g.snapshot.Drop()
-	}
-	fresh, complete, err := g.resolve(g.inputs.Policy)
+	fresh, complete, err := g.resolveAndHold()
 	if err != nil {
 		return err
 	}
 	if err := g.tighten(g.plan.Load().Tighten(fresh)); err != nil {
 		return err
 	}
-	// The next snapshot is taken before the last is compared, so that no moment goes unseen.
-	next, err := g.takeSnapshot()
-	if err != nil {
-		next.Drop()
-		return err
-	}
-	g.closeSnapshot()
-	g.snapshot = next
 	g.stale = !complete
 	g.watchSources()
 	return nil
+}
+
+// resolveAndHold is resolve, after what the commands have left in the usual places is held. Otherwise that
+// would get a guard, as if it were the user's.
+func (g *guards) resolveAndHold() (fresh *plan.Plan, complete bool, err error) {
+	fresh, complete, err = g.resolve(g.inputs.Policy)
+	if err == nil {
+		earlier := g.glance
+		if g.glance = hold.TakeGlance(fresh, earlier); !g.glance.Differs(earlier) {
+			return fresh, complete, nil
+		}
+	}
+	// What changed while nothing ran is the user's own doing.
+	if !g.mayHaveWritten || g.inspect == nil {
+		return fresh, complete, err
+	}
+	g.inspect()
+	if fresh, complete, err = g.resolve(g.inputs.Policy); err == nil {
+		g.glance = hold.TakeGlance(fresh, g.glance)
+	}
+	return fresh, complete, err
 }
 
 func (g *guards) countKills() error {
@@ -244,7 +253,7 @@ func (g *guards) resolve(asked policy.Policy) (fresh *plan.Plan, complete bool, 
 		if fresh, err = inputs.Resolve(); err != nil {
 			return nil, false, err
 		}
-		fresh.Watch.Unguarded = unguarded // A notice is still to name their hooks.
+		fresh.Watch.Unguarded = unguarded // Their hooks are still to be held.
 	}
 	_, err = backend.Check(g.backend, fresh)
 	return fresh, len(cloning) == 0, err
@@ -271,10 +280,15 @@ func (g *guards) beingCloned(fresh *plan.Plan) []string {
 		_, err := os.Lstat(filepath.Join(dir, "index"))
 		return err == nil || slices.Contains(known, dir)
 	})
-	if len(unfinished) == 0 || len(orphans.Find(func(name string, _ bool) bool { return name == "git" })) == 0 {
+	if len(unfinished) == 0 || !gitRuns() {
 		return nil
 	}
 	return unfinished
+}
+
+// gitRuns reports whether git runs in this process's sandbox.
+func gitRuns() bool {
+	return len(orphans.Find(func(name string, _ bool) bool { return name == "git" })) > 0
 }
 
 // tighten puts next in force. t is the way to it from the Plan before.
@@ -294,21 +308,7 @@ func (g *guards) keep(status backend.Status) {
 	g.gaps = slices.Concat(g.gaps, backend.Lines(status.Gaps))
 }
 
-func (g *guards) takeSnapshot() (audit.Snapshot, error) {
-	snapshot, err := takeSnapshot(g.sandbox, g.plan.Load())
-	snapshot.Shared = true
-	return snapshot, err
-}
-
-func (g *guards) closeSnapshot() {
-	if g.mayHaveWritten {
-		g.notices = append(g.notices, g.snapshot.Notices()...)
-	} else {
-		g.snapshot.Drop()
-	}
-}
-
-// watchSources watches the files that the Plan and the snapshot were made from.
+// watchSources watches the files that the Plan and the glance were made from.
 func (g *guards) watchSources() {
 	sources := g.plan.Load().Sources()
 	for _, dir := range sources.Searched {
@@ -320,8 +320,12 @@ func (g *guards) watchSources() {
 	for _, path := range sources.Paths {
 		g.watcher.Path(path)
 	}
-	for _, root := range g.snapshot.Stamped() {
+	trees, entries := g.glance.Sources()
+	for _, root := range trees {
 		g.watcher.Tree(root)
+	}
+	for _, path := range entries {
+		g.watcher.Path(path)
 	}
 }
 

@@ -1,8 +1,6 @@
 package supervisor
 
 import (
-	"cmp"
-
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
@@ -21,7 +19,7 @@ func (in *Instance) keepHomes(stateDir state.Dir, workspace string) {
 			}
 			for _, h := range append(own.Abandoned(), own) {
 				id, notices := changes.CloseHome(h, in.review, stateDir, workspace)
-				rec.Changes = cmp.Or(id, rec.Changes)
+				rec.addChanges(stateDir, id)
 				rec.Notice(notices...)
 			}
 		}

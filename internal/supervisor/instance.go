@@ -154,6 +154,10 @@ func (in *Instance) openSandbox(
 
 func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
 	p, err := inputs.Resolve()
+	// What a killed run has left must not get a guard, as if it were the user's.
+	if err == nil && holdKilledRuns(p, rec) {
+		p, err = inputs.Resolve()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -226,7 +230,7 @@ func (in *Instance) Close(rec *Recorder) Ending {
 		in.terminateAll()
 	}
 	if in.single.ran {
-		// No process can change a file any more, so the audit can overlap with the tear-down.
+		// No process can change a file any more, so the last scan can overlap with the tear-down.
 		go in.closeSandbox()
 	} else {
 		in.closeSandbox()

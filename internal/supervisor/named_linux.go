@@ -33,6 +33,9 @@ func (in *Instance) startGuards(inputs input.Input) error {
 		return err
 	}
 	in.guards = guards
+	if in.restore != nil {
+		guards.inspect, in.restore.holder.GitRuns = in.restore.inspect, gitRuns
+	}
 	in.prepare = in.prepareShared(inputs.Host.Dir, inputs.Options.Environ)
 	in.onClose(func(rec *Recorder) { rec.Notice(guards.close()...) })
 	return nil
@@ -79,6 +82,9 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 				explainOutsideWorkspace(p, rec)
 				in.reportStrays(rec)
 				rec.recordStatus(in.guards.leave(entry))
+				if in.restore != nil {
+					in.restore.report(rec)
+				}
 			},
 		}, nil
 	}

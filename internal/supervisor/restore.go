@@ -2,16 +2,20 @@ package supervisor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"os"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -29,8 +33,13 @@ const (
 type restorePoints struct {
 	store undo.Store
 	scope undo.Scope
-	// unwritable, if set, reports the paths that the backend keeps every command from changing.
-	unwritable func(path string) bool
+	// holder takes off the host what that would run. note returns its rules for a point that starts now, or nil.
+	holder *hold.Holder
+	note   func() json.RawMessage
+	// unwritable returns a test for the paths that the backend keeps every command from changing, or nil.
+	unwritable func() func(path string) bool
+	// scratch, if set, is a temporary store, which serves for holding where the usual one cannot.
+	scratch string
 
 	// mu is held while a scan goes on, so that no command starts meanwhile.
 	mu sync.Mutex
@@ -54,28 +63,17 @@ type restorePoints struct {
 
 // beginRestorePoint starts to keep the first one, beside the sandbox's set-up unless that may change files.
 func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command []string, rec *Recorder) {
-	if len(p.Reviewed) > 0 || len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 {
-		return
-	}
-	if p.Undo.State == "" {
-		// An enclosing cordon has its own.
-		if !InSandbox() {
-			rec.Notice(notice.NoRestorePoint(errors.New("cordon has no folder to keep its state in")))
-		}
-		return
-	}
-	r := &restorePoints{store: undo.StoreIn(p.Undo.State), scope: undo.ScopeOf(p.Workspace, p.Undo)}
-	for _, root := range p.Undo.TooWide {
-		rec.Notice(r.store.TellNotKept(root)...)
-	}
-	if len(r.scope.Roots) == 0 {
+	r := in.newRestorePoints(p, rec)
+	if r == nil {
 		return
 	}
 	in.restore = r
+	options := r.options(command)
+	options.Idle, options.Progress = in.name != "", rec.Progress
 	r.mu.Lock()
 	go func() {
 		defer r.mu.Unlock()
-		r.begin(ctx, undo.Options{Command: command, Idle: in.name != "", Progress: rec.Progress})
+		r.begin(ctx, options)
 	}()
 	if p.Undo.SetUpWrites {
 		r.wait()
@@ -84,17 +82,69 @@ func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command
 	in.onClose(r.end)
 }
 
+// newRestorePoints returns nil if a run under p has nothing to keep or to hold.
+func (in *Instance) newRestorePoints(p *plan.Plan, rec *Recorder) *restorePoints {
+	// An enclosing cordon has its own.
+	if len(p.Reviewed) > 0 || len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || p.Undo.State == "" && InSandbox() {
+		return nil
+	}
+	r := &restorePoints{scope: undo.ScopeOf(p.Workspace, p.Undo)}
+	in.connectHolder(r, p)
+	if p.Undo.State != "" {
+		r.store = undo.StoreIn(p.Undo.State)
+	}
+	for _, root := range p.Undo.TooWide {
+		if r.store != "" && !p.Undo.Disabled {
+			rec.Notice(r.store.TellNotKept(root)...)
+		}
+	}
+	if (len(r.scope.Roots) == 0 || p.Undo.Disabled) && r.note() == nil {
+		return nil
+	}
+	return r
+}
+
+// options returns those of a point that starts now.
+func (r *restorePoints) options(command []string) undo.Options {
+	return undo.Options{Command: command, Inspector: r.holder, Note: r.note()}
+}
+
 func (r *restorePoints) begin(ctx context.Context, options undo.Options) {
-	point, notices, err := r.store.Begin(ctx, r.scope, options)
-	logrus.Debug("step: the restore point is kept")
-	r.point, r.began = point, time.Now()
-	r.isResumed = !options.Idle
+	err := errors.New("cordon has no folder to keep its state in")
+	var notices []report.Notice
+	if r.store != "" {
+		r.point, notices, err = r.store.Begin(ctx, r.scope, options)
+	}
 	r.notices = append(r.notices, notices...)
 	if err != nil && ctx.Err() == nil {
-		r.notices = append(r.notices, notice.NoRestorePoint(err))
+		if !r.scope.Unlogged {
+			r.notices = append(r.notices, notice.NoRestorePoint(err))
+		}
+		r.beginInScratch(ctx, options)
 	}
+	logrus.Debug("step: the restore point is kept")
+	r.began, r.isResumed = time.Now(), !options.Idle
 	if options.Progress != nil {
 		options.Progress(0, 0)
+	}
+}
+
+// beginInScratch keeps a point that serves only for holding.
+func (r *restorePoints) beginInScratch(ctx context.Context, options undo.Options) {
+	if options.Note == nil {
+		return
+	}
+	var err error
+	if r.scratch == "" {
+		r.scratch, err = os.MkdirTemp("", "cordon-hold-")
+	}
+	if err == nil {
+		scope := r.scope
+		scope.Unlogged, scope.Skip = true, append(slices.Clone(scope.Skip), rawtext.String(r.scratch))
+		r.point, _, err = undo.Store(r.scratch).Begin(ctx, scope, options)
+	}
+	if err != nil {
+		r.notices = append(r.notices, notice.NotHeld(err))
 	}
 }
 
@@ -113,8 +163,13 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := in.plan.Load()
-	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) == "" {
-		r.unwritable = func(path string) bool { return p.Rules.At(path).Access != plan.Write }
+	r.holder.Unwritable = r.unwritable()
+	if r.point != nil {
+		// The point may have begun while another backend was being tried.
+		if err := r.point.SetNote(r.note()); err != nil {
+			r.notices = append(r.notices, notice.NotHeld(err))
+		}
+		in.markEndOnDeath(r.point)
 	}
 	r.flush(rec)
 	if !p.Undo.SetUpWrites {
@@ -123,7 +178,10 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 }
 
 func (r *restorePoints) flush(rec *Recorder) {
+	id, held := r.holder.Take()
 	rec.Notice(r.notices...)
+	rec.Notice(held...)
+	rec.addChanges(r.holder.State, id)
 	r.notices = nil
 }
 
@@ -140,16 +198,53 @@ func (r *restorePoints) enter(ctx context.Context, command []string, isNamed boo
 	}
 	switch {
 	case time.Since(r.began) >= pointInterval:
-		r.finish()
-		r.begin(ctx, undo.Options{Command: command})
+		r.restart(ctx, command)
 	case r.isResumed || r.point == nil:
 		r.unsaved++
 	default:
 		r.isResumed = true
-		if err := r.point.Resume(ctx, command); err != nil {
-			r.notices = append(r.notices, notice.NoRestorePoint(err))
-		}
+		r.noteStart(r.point.Resume(ctx, r.options(command)))
 	}
+	r.flush(rec)
+}
+
+func (r *restorePoints) restart(ctx context.Context, command []string) {
+	if r.point == nil {
+		r.begin(ctx, r.options(command))
+		r.noteStart(true, nil)
+		return
+	}
+	outcome, isNew, err := r.point.Restart(ctx, r.ending(), r.options(command))
+	r.began, r.isResumed = time.Now(), true
+	r.noteOutcome(outcome, nil)
+	r.noteStart(isNew, err)
+}
+
+// noteStart follows an attempt to start a new run, which takes the guards as they are by now.
+func (r *restorePoints) noteStart(isNew bool, err error) {
+	if err != nil {
+		r.notices = append(r.notices, notice.NoRestorePoint(err))
+	} else if isNew {
+		r.holder.Unwritable = r.unwritable()
+	}
+}
+
+// inspect holds at once what a named sandbox's commands have left.
+func (r *restorePoints) inspect() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.point == nil {
+		return
+	}
+	if err := r.point.Inspect(context.Background()); err != nil {
+		r.notices = append(r.notices, notice.NotHeld(err))
+	}
+}
+
+// report adds what is waiting to a report.
+func (r *restorePoints) report(rec *Recorder) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.flush(rec)
 }
 
@@ -180,16 +275,17 @@ func (r *restorePoints) recordIfIdle(isEmpty bool) {
 	outcome, err := r.point.Record(context.Background(), end)
 	r.pause = pauseFactor * time.Since(began)
 	r.isResumed = false
-	r.note(outcome, err)
+	r.noteOutcome(outcome, err)
 }
 
 func (r *restorePoints) ending() undo.Ending {
-	end := undo.Ending{Status: r.status, MoreCommands: r.unsaved, Unwritable: r.unwritable}
+	end := undo.Ending{Status: r.status, MoreCommands: r.unsaved, Unwritable: r.holder.Unwritable}
 	r.unsaved = 0
 	return end
 }
 
-func (r *restorePoints) note(outcome undo.Outcome, err error) {
+func (r *restorePoints) noteOutcome(outcome undo.Outcome, err error) {
+	r.notices = append(r.notices, outcome.Notices...)
 	if err != nil {
 		r.notices = append(r.notices, notice.RunNotRecorded(err))
 	}
@@ -212,7 +308,7 @@ func (r *restorePoints) finish() *report.Run {
 	}
 	outcome, err := point.End(context.Background(), r.ending())
 	logrus.Debug("step: the run's changes are recorded")
-	r.note(outcome, err)
+	r.noteOutcome(outcome, err)
 	return outcome.Run
 }
 
@@ -222,6 +318,9 @@ func (r *restorePoints) end(rec *Recorder) {
 	defer r.mu.Unlock()
 	if run := r.finish(); run != nil {
 		rec.Run = run
+	}
+	if r.scratch != "" {
+		os.RemoveAll(r.scratch)
 	}
 	r.flush(rec)
 }

@@ -8,9 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
-	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
-	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 )
 
@@ -42,6 +40,7 @@ func (in *Instance) beginReview() error {
 	in.onClose(func(rec *Recorder) {
 		id, summary, err := review.End()
 		rec.Changes = id
+		rec.Notice(review.Dropped()...)
 		if err != nil {
 			rec.Notice(notice.ChangesUnlisted(id, err))
 		} else if id != "" {
@@ -58,11 +57,16 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 		return err
 	}
 	in.onClose(in.recordLastStatus)
+	if p := in.plan.Load(); len(p.Reviewed) == 0 {
+		if err := p.State.MarkWritable(p.Watch.Roots...); err != nil {
+			return err
+		}
+	}
 	if in.name != "" {
 		return in.startGuards(inputs)
 	}
 	in.prepare = in.prepareSingle(r.Unconfined, inputs.Options.Environ)
-	return in.startAudit()
+	return nil
 }
 
 // serveRoutes opens the proxy and the ports.
@@ -84,27 +88,4 @@ func (in *Instance) recordLastStatus(rec *Recorder) {
 	} else {
 		rec.Notice(status.Notices...)
 	}
-}
-
-// startAudit notes the files that the host may execute, to name later those that the command changed.
-func (in *Instance) startAudit() error {
-	p := in.plan.Load()
-	before, err := takeSnapshot(in.sandbox, p)
-	if err != nil {
-		return err
-	}
-	if len(p.Reviewed) > 0 {
-		before.Drop() // Nothing reaches the host before it is applied.
-		return nil
-	}
-	in.onClose(func(rec *Recorder) { rec.Notice(before.Notices()...) })
-	return nil
-}
-
-func takeSnapshot(sandbox backend.Sandbox, p *plan.Plan) (audit.Snapshot, error) {
-	var unguarded []string
-	if partly, ok := sandbox.(backend.PartlyGuarded); ok {
-		unguarded = partly.Unguarded(p)
-	}
-	return audit.Before(p, unguarded)
 }

@@ -14,14 +14,14 @@ import (
 
 // SpecRunner returns the Runner that runs the process of a sandbox's OCI spec, such as
 // --print-spec prints, in place of the request's. The process gets each inherited file under
-// the number that it has here. There is no Plan, and so no proxy, audit or timeout.
+// the number that it has here. There is no Plan, and so no proxy, restore point or timeout.
 func SpecRunner(spec *specs.Spec, inherited ...*os.File) Runner {
 	return func(ctx context.Context, c Command, rec *Recorder) error {
 		return runSpec(ctx, spec, nil, inherited, c, rec)
 	}
 }
 
-// runSpec runs a spec's process. If the spec has a Plan's protections, p is that Plan, and the run is audited.
+// runSpec runs a spec's process. If the spec has a Plan's protections, p is that Plan.
 func runSpec(
 	ctx context.Context, spec *specs.Spec, p *plan.Plan, inherited []*os.File, c Command, rec *Recorder,
 ) error {
@@ -50,7 +50,7 @@ func runSpec(
 	in.onClose(in.recordLastStatus)
 	if p != nil {
 		in.plan.Store(p)
-		if err := in.startAudit(); err != nil {
+		if err := p.State.MarkWritable(p.Watch.Roots...); err != nil {
 			in.Close(rec)
 			return err
 		}

@@ -60,6 +60,17 @@ var ProjectGuardPatterns = slices.Concat(
 		"mise.*.toml", ".mise.*.toml", ".rtx.*.toml", "mise/config.*.toml", ".config/mise.*.toml"),
 )
 
+// WorktreeHolders are the ProjectGuards whose "worktrees" subdirectories hold checkouts, and no settings.
+var WorktreeHolders = []string{".codex", ".gemini"}
+
+// GitHooks are the names of the hooks that git runs.
+var GitHooks = []string{
+	"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg",
+	"commit-msg", "post-commit", "pre-rebase", "post-checkout", "post-merge", "pre-push", "pre-receive", "update",
+	"proc-receive", "post-receive", "post-update", "reference-transaction", "push-to-checkout", "pre-auto-gc",
+	"post-rewrite", "sendemail-validate", "post-index-change",
+}
+
 // VendorDirs are the names of folders that hold other people's projects, which nobody opens as their own.
 var VendorDirs = []string{
 	"node_modules", "bower_components", "vendor", "third_party", "third-party", "site-packages", "_deps", "Pods",

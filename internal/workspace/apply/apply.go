@@ -30,8 +30,9 @@ type Step struct {
 	Path string
 	// Node is nil to have nothing there. Its Modified is the time to set, or else zero.
 	Node *tree.Node
-	// Open returns the content of a file.
+	// Open returns the content of a file. If it is nil, the content is Text.
 	Open func() (*os.File, error)
+	Text string
 	// Finish, if set, may add to a new file what a Node does not hold. Its mode is set afterwards.
 	Finish func(*os.File)
 	// SameAs, if set, is the path of an earlier Step whose file this one is a hard link to.
@@ -251,17 +252,26 @@ func (j *Job) stage(dir *os.Root, name string, step Step) error {
 	}
 }
 
-func writeFile(dir *os.Root, name string, step Step) error {
-	source, err := step.Open()
+// WriteContent gives an empty file the content of a Step's.
+func (s Step) WriteContent(file *os.File) error {
+	if s.Open == nil {
+		_, err := file.WriteString(s.Text)
+		return err
+	}
+	source, err := s.Open()
 	if err != nil {
 		return fmt.Errorf("its content cannot be had: %v", err) //nolint:errorlint // The cause is not the path's own.
 	}
 	defer source.Close()
+	return tree.Copy(file, source)
+}
+
+func writeFile(dir *os.Root, name string, step Step) error {
 	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := tree.Copy(file, source); err != nil {
+	if err := step.WriteContent(file); err != nil {
 		file.Close()
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
@@ -106,9 +107,6 @@ func (s *Set) hasRecentParent(path string) bool {
 	return true
 }
 
-// isRecent reports whether a file has changed since the run began.
-func (s *Set) isRecent(file *tree.Node) bool { return file.Changed > s.Began.UnixNano() }
-
 // A fileVersion stays the same when its file is moved, also by copying.
 type fileVersion struct{ size, modified int64 }
 
@@ -141,6 +139,33 @@ func (s *sealer) markRevived() {
 		} else if len(s.lost) > 0 {
 			file, err := lstat(upper)
 			e.Stale = err != nil || s.lost[fileVersion{size: file.Size, modified: file.Modified}]
+		}
+	}
+}
+
+// maxLinks bounds the other names that an entry keeps.
+const maxLinks = 10
+
+type fileID struct{ device, inode uint64 }
+
+// findLinks fills in the Links of the linked entries.
+func (s *sealer) findLinks() {
+	if len(s.linked) == 0 {
+		return
+	}
+	names := map[fileID][]rawtext.String{}
+	for _, root := range rawtext.Convert[string](s.Roots) {
+		s.treeBefore(root).Walk(root, func(path string, n *tree.Node) {
+			id := fileID{device: n.Device, inode: n.Inode}
+			if n.Type == tree.File && n.Links > 1 && len(names[id]) <= maxLinks && s.rootOf(path) == root {
+				names[id] = append(names[id], rawtext.String(path))
+			}
+		})
+	}
+	for _, e := range s.linked {
+		if was, _ := s.before(e.path()); was != nil {
+			all := slices.Clone(names[fileID{device: was.Device, inode: was.Inode}])
+			e.Links = slices.DeleteFunc(all, func(name rawtext.String) bool { return name == e.Path })
 		}
 	}
 }

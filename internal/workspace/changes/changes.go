@@ -1,4 +1,5 @@
-// Package changes keeps what a run wrote under review, and applies it. A set's directory:
+// Package changes keeps what a run wrote under review, or what was held at its end, and applies it.
+// A set's directory:
 //
 //	set.json             its format's version, the run's restrictions, and once sealed its entries
 //	workspace            the workspace's path, which tells whose set it is if set.json is damaged
@@ -8,6 +9,7 @@
 //
 // The run keeps the directory locked, and then seals the set: it lists the changes in set.json. From
 // then on, the layers only supply the files' content. A set of release 0.1.0 has neither workspace nor before.
+// A held set is sealed from the start, and its layers have copies of the held files.
 package changes
 
 import (
@@ -24,7 +26,7 @@ import (
 )
 
 // formatVersion is that of a set's directory.
-const formatVersion = 1
+const formatVersion = 2
 
 // Kind says what happened to a path.
 type Kind string
@@ -52,6 +54,8 @@ type Entry struct {
 	Stale bool `json:"stale,omitempty"`
 	// Links are the other names that the host's file has in the Roots. An apply does not reach those.
 	Links []rawtext.String `json:"links,omitempty"`
+	// Config, if set, makes the file's content when the set is opened.
+	Config *ConfigEdit `json:"config,omitempty"`
 }
 
 // A node describes a file of any Type. The zero value is no file.
@@ -63,6 +67,11 @@ type node struct {
 	// Stamp changes with the host's file, and Digest with what git's index has staged.
 	Stamp  string `json:"stamp,omitempty"`
 	Digest string `json:"digest,omitempty"`
+	// Hash, if set, takes the place of Stamp.
+	Hash tree.Hash `json:"hash,omitzero"`
+	// UID and GID are those of a held file.
+	UID uint32 `json:"uid,omitempty"`
+	GID uint32 `json:"gid,omitempty"`
 }
 
 func (e *Entry) path() string { return string(e.Path) }
@@ -83,6 +92,14 @@ type record struct {
 	Scanned      bool         `json:"scanned,omitempty"`
 	Restrictions restrictions `json:"walls"`
 	Sealed       bool         `json:"sealed"`
+	// Held says that the entries would make the host run a program, and that to apply them is to accept that.
+	Held bool `json:"held,omitempty"`
+	// With is the id of the other set that the same run left, or "".
+	With string `json:"with,omitempty"`
+	// Configs holds git's configs as the run began, until the set is sealed. Dropped names, as PATH:KEY, the edits
+	// of those that were left out then.
+	Configs map[rawtext.String]rawtext.String `json:"configs,omitempty"`
+	Dropped []rawtext.String                  `json:"dropped,omitempty"`
 	// Entries is sorted, with each directory before what it holds.
 	Entries []*Entry `json:"entries"`
 	// Applying is set from before the first step of an apply until after its last.

@@ -69,11 +69,11 @@ func withSet(id string, act func(*Set) error) error {
 
 func applySet(id string, named ...string) error {
 	return withSet(id, func(s *Set) error {
-		entries, err := s.Select(named)
+		chosen, err := Select([]*Set{s}, named)
 		if err != nil {
 			return err
 		}
-		_, err = s.Apply(entries, Options{Host: hostfs.Current("/")})
+		_, err = s.Apply(chosen[0].Entries, Options{Host: hostfs.Current("/")})
 		return err
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
@@ -41,6 +40,17 @@ func openRead(path string) (*os.File, error) {
 	return openNoLinks(path, unix.O_RDONLY|unix.O_NONBLOCK)
 }
 
+func openDir(path string) (*os.File, error) { return openNoLinks(path, unix.O_RDONLY|unix.O_DIRECTORY) }
+
+// findDir fails unless path is a directory with no link on the way.
+func findDir(path string) error {
+	dir, err := openNoLinks(path, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	return dir.Close()
+}
+
 // shortened calls act with a name for path that is short enough for a system call.
 func shortened(path string, act func(short string) error) error {
 	if len(path) < unix.PathMax {
@@ -54,42 +64,6 @@ func shortened(path string, act func(short string) error) error {
 	return act(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
 }
 
-// lstat describes a file, with a link's target. It returns a nil result with any error.
-func lstat(path string) (found *tree.Node, err error) {
-	err = shortened(path, func(short string) error {
-		info, err := os.Lstat(short)
-		if err != nil {
-			return err
-		}
-		n := tree.NodeOf(info)
-		if n.Type == tree.Link {
-			target, err := os.Readlink(short)
-			if err != nil {
-				return err
-			}
-			n.Target = rawtext.String(target)
-		}
-		found = &n
-		return nil
-	})
-	return found, err
-}
-
-func exists(path string) bool {
-	_, err := lstat(path)
-	return err == nil
-}
-
-// listNames returns a directory's entries, in no order.
-func listNames(path string) ([]string, error) {
-	dir, err := openNoLinks(path, unix.O_RDONLY|unix.O_DIRECTORY)
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	return dir.Readdirnames(-1)
-}
-
 // attribute returns one of the overlay's extended attributes.
 func attribute(path, name string) (value string, found bool) {
 	err := shortened(path, func(short string) error {
@@ -99,4 +73,38 @@ func attribute(path, name string) (value string, found bool) {
 		return err
 	})
 	return value, err == nil
+}
+
+// copyMetadata gives a new file what its Node does not hold of the one at upper.
+func copyMetadata(upper string, file *tree.Node, to *os.File) {
+	// The host's file system may keep no attributes.
+	_ = shortened(upper, func(short string) error { return copyAttributes(short, int(to.Fd())) })
+	// A Node cannot ask for this time, which reproducible builds set.
+	if file.Modified == 0 {
+		_ = unix.Futimes(int(to.Fd()), make([]unix.Timeval, 2))
+	}
+}
+
+// copyAttributes copies as much as it can of a file's ACL and user attributes.
+func copyAttributes(upper string, to int) error {
+	const maxSize = 64 << 10
+	size, err := unix.Llistxattr(upper, nil)
+	if err != nil {
+		return err
+	}
+	names := make([]byte, size)
+	size, err = unix.Llistxattr(upper, names)
+	if err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(string(names[:min(size, len(names))]), "\x00") {
+		isUsers := strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, overlayAttributes)
+		if isUsers || name == "system.posix_acl_access" {
+			value := make([]byte, maxSize)
+			if n, err := unix.Lgetxattr(upper, name, value); err == nil {
+				_ = unix.Fsetxattr(to, name, value[:n], 0)
+			}
+		}
+	}
+	return nil
 }

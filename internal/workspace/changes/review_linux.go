@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A Review is a set that a run is writing to.
@@ -82,6 +83,7 @@ func (r *Review) Adopt(root, from string, names []string) error {
 func (s *Set) create(p *plan.Plan, trees map[string]*tree.Node) error {
 	s.record = record{Version: formatVersion, Workspace: rawtext.String(p.Workspace), Restrictions: restrictionsOf(p)}
 	s.Scanned = true
+	s.Configs = configsOf(p)
 	for _, rule := range p.Reviewed {
 		if err := s.makeLayer(rule.Path); err != nil {
 			return err
@@ -97,22 +99,6 @@ func (s *Set) create(p *plan.Plan, trees map[string]*tree.Node) error {
 		return err
 	}
 	return os.WriteFile(s.workspacePath(), []byte(p.Workspace+"\n"), 0o600)
-}
-
-func restrictionsOf(p *plan.Plan) restrictions {
-	r := restrictions{
-		Guarded:   rawtext.Convert[rawtext.String](p.Watch.SetAside),
-		Pins:      rawtext.Convert[rawtext.String](p.Pins),
-		Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded),
-	}
-	for _, rule := range p.Rules {
-		if rule.Access == plan.Write && rule.Kind != plan.KindState {
-			r.Granted = append(r.Granted, rawtext.String(rule.Path))
-		} else if p.Rules.InWritable(rule.Path) {
-			r.Guarded = append(r.Guarded, rawtext.String(rule.Path))
-		}
-	}
-	return r
 }
 
 func (s *Set) makeLayer(root string) error {
@@ -153,6 +139,9 @@ func copyFile(from, to string) error {
 	err = tree.Copy(target, source)
 	return errors.Join(err, target.Close())
 }
+
+// Dropped names, after End, the edits of git's configs that the set leaves out.
+func (r *Review) Dropped() []report.Notice { return r.set.droppedKeys() }
 
 // End seals the set, which nothing may write to any more. The id is "" if nothing changed.
 func (r *Review) End() (id, summary string, err error) {

@@ -54,7 +54,7 @@ func (s *Set) seal() error {
 	if err := lister.listEntries(); err != nil {
 		return err
 	}
-	s.Sealed = true
+	s.Sealed, s.Configs = true, nil
 	if len(s.Changes()) == 0 {
 		return s.remove()
 	}
@@ -86,6 +86,7 @@ func (s *sealer) listEntries() error {
 	s.markRevived()
 	s.findLinks()
 	slices.SortFunc(s.Entries, func(a, b *Entry) int { return strings.Compare(a.path(), b.path()) })
+	s.screenConfigs()
 	return nil
 }
 

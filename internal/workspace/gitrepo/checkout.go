@@ -26,11 +26,16 @@ func Open(top string) Checkout {
 	if target, isPointer := strings.CutPrefix(readLine(filepath.Join(top, ".git")), "gitdir: "); isPointer {
 		c.GitDir = realDir(paths.Anchor(target, top))
 	}
-	c.CommonDir = c.GitDir
-	if common := readLine(filepath.Join(c.GitDir, "commondir")); c.GitDir != "" && common != "" {
-		c.CommonDir = realDir(paths.Anchor(common, c.GitDir))
-	}
+	c.CommonDir = CommonDir(c.GitDir)
 	return c
+}
+
+// CommonDir returns the directory from which a git directory takes its objects, hooks and config, or "".
+func CommonDir(gitDir string) string {
+	if common := readLine(filepath.Join(gitDir, "commondir")); gitDir != "" && common != "" {
+		return realDir(paths.Anchor(common, gitDir))
+	}
+	return gitDir
 }
 
 // ConfigFiles lists the checkout's own configs, which may be missing.

@@ -121,12 +121,3 @@ func TestFind(t *testing.T) {
 		t.Errorf("got %s and %v", got, found.Bare)
 	}
 }
-
-func TestAFreshCloneHasNothingToExecute(t *testing.T) {
-	top := runGit(t, `repo a; git clone -q a fresh; git clone -q a armed
-		git -C armed config core.fsmonitor x; touch armed/.git/hooks/post-merge`)
-	got := relative(top, slices.Concat(Executables(top+"/fresh/.git"), Executables(top+"/armed/.git")))
-	if got != "armed/.git/config armed/.git/hooks/post-merge" {
-		t.Errorf("got %s", got)
-	}
-}

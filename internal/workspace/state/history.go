@@ -18,12 +18,17 @@ func (d Dir) writableMark(dir string) string {
 	return filepath.Join(string(d), "writable", Key(dir))
 }
 
-// MarkWritable records that a command can write dir.
-func (d Dir) MarkWritable(dir string) error {
-	if d.WasWritable(dir) {
-		return nil
+// MarkWritable records that a command can write dirs. Without a state directory it does nothing.
+func (d Dir) MarkWritable(dirs ...string) error {
+	for _, dir := range dirs {
+		if d == "" || d.WasWritable(dir) {
+			continue
+		}
+		if err := os.MkdirAll(d.writableMark(dir), 0o700); err != nil {
+			return fmt.Errorf("record the run in %s: %w", d, err)
+		}
 	}
-	return os.MkdirAll(d.writableMark(dir), 0o700)
+	return nil
 }
 
 // WasWritable reports whether dir itself was ever marked.

@@ -14,7 +14,8 @@
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	undo/                            restore points, and what runs changed
-//	changes/ID/                      what a run wrote under review
+//	changes/ID/                      what a run wrote under review, or what was held at its end
+//	held/                            what was held, and what cordon has put in its place
 package state
 
 import (
@@ -46,6 +47,9 @@ func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents
 
 // Undo returns the directory of restore points. Package undo describes it.
 func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }
+
+// Held returns the directory that package hold describes.
+func (d Dir) Held() string { return filepath.Join(string(d), "held") }
 
 func (d Dir) workspaces() string { return filepath.Join(string(d), "workspaces") }
 

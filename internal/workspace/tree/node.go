@@ -196,7 +196,7 @@ func Diff(path string, before, after *Node) (changes []Change) {
 		if before != nil && (before.LeftOut || before.Closed) {
 			return
 		}
-		for old, now := range pairs(before, after) {
+		for old, now := range Pairs(before, after) {
 			if old != now {
 				compare(Join(path, firstOf(old, now).Name), old, now)
 			}
@@ -215,8 +215,8 @@ func firstOf(a, b *Node) *Node {
 	return b
 }
 
-// pairs yields the entries of two directories that have the same name, with nil where one lacks it.
-func pairs(a, b *Node) func(yield func(a, b *Node) bool) {
+// Pairs yields the entries of two directories that have the same name, with nil where one lacks it.
+func Pairs(a, b *Node) func(yield func(a, b *Node) bool) {
 	var left, right []*Node
 	if a != nil {
 		left = a.Children

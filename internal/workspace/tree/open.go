@@ -116,3 +116,14 @@ func (c *Cursor) Close() {
 	}
 	c.dir = nil
 }
+
+// Open opens the regular file at a real path of any length.
+func Open(path string) (*os.File, error) {
+	dir, err := OpenDir(paths.Parent(path))
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	file, _, err := OpenFile(dir, filepath.Base(path))
+	return file, err
+}

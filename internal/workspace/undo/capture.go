@@ -27,6 +27,8 @@ const (
 	reserveShare = 20
 	minReserve   = 1 << 20
 	maxReserve   = 2 << 30
+	// maxNeeded bounds a file that is kept for an Inspector, beyond the Scope's bounds.
+	maxNeeded = 256 << 20
 	// blockSize is about what the smallest file takes on a disk.
 	blockSize = 4096
 )
@@ -57,6 +59,8 @@ type capture struct {
 	afterCommand bool
 	// progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
 	progress func(done, total int64)
+	// needs, if set, is an Inspector's Needs.
+	needs func(now scans) func(path string) bool
 
 	// coveredDirs is that of the earlier scans. Few captures need it.
 	coveredDirs func() map[uint64]bool
@@ -109,7 +113,7 @@ func (c *capture) run(ctx context.Context, earlier scans) (scans, error) {
 		unread = c.collect(unread, file{root: root, path: root, Node: top, earlier: earlier[root]})
 	}
 	c.replaced -= c.kept
-	return now, c.store(ctx, c.affordable(unread))
+	return now, c.store(ctx, c.affordable(unread, now))
 }
 
 // leavesOut is a tree.Scanner's LeaveOut. A marker counts for nothing in a directory that was covered
@@ -177,8 +181,8 @@ func (c *capture) collect(unread []file, f file) []file {
 	return unread
 }
 
-// affordable returns, sorted by path, as many of the smallest files as the bounds allow.
-func (c *capture) affordable(unread []file) (chosen []file) {
+// affordable returns, sorted by path, as many of the smallest files as the bounds allow, and those that are needed.
+func (c *capture) affordable(unread []file, now scans) (chosen []file) {
 	if len(unread) == 0 {
 		return nil
 	}
@@ -187,10 +191,15 @@ func (c *capture) affordable(unread []file) (chosen []file) {
 	if free, total, err := diskSpace(string(c.Store)); err == nil {
 		disk = free - min(max(total/reserveShare, minReserve), maxReserve)
 	}
+	needed := sync.OnceValue(func() func(string) bool { return c.needs(now) })
+	isNeeded := func(f file) bool { return c.needs != nil && f.Size <= maxNeeded && needed()(f.path) }
+	if c.Unlogged {
+		return slices.DeleteFunc(unread, func(f file) bool { return !isNeeded(f) })
+	}
 	slices.SortFunc(unread, func(a, b file) int { return cmp.Compare(a.Size, b.Size) })
 	for _, f := range unread {
 		isHuge := f.Size > c.MaxSize/largestShare && !strings.HasSuffix(f.path, ".pack")
-		if isHuge || f.Size > room || f.Size+blockSize > disk {
+		if (isHuge || f.Size > room || f.Size+blockSize > disk) && !isNeeded(f) {
 			c.missed = append(c.missed, f)
 			continue
 		}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -35,6 +35,21 @@ type Point struct {
 	run   *Run
 	// before holds the scans from the start, and latest those of the last Record. Either is nil if it is not loaded.
 	before, latest scans
+
+	// note is nil unless the Run is to be inspected. places holds the scans of placeNames from the start.
+	note       json.RawMessage
+	placeNames []string
+	places     scans
+	// These are for the Span.
+	isOwn, isKilled bool
+	ended           time.Time
+}
+
+// An openRun is the content of a Point's run.json.
+type openRun struct {
+	*Run
+	Note   json.RawMessage  `json:"note,omitempty"`
+	Places []rawtext.String `json:"places,omitempty"`
 }
 
 // Options are what Begin takes besides the Scope.
@@ -44,11 +59,14 @@ type Options struct {
 	Idle bool
 	// Progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
 	Progress func(done, total int64)
+	// Inspector, if set, sees the runs that were killed, and with a Note this one too.
+	Inspector Inspector
+	Note      json.RawMessage
 }
 
 // Begin keeps a restore point. The notices name, once each, what it lacks.
 func (s Store) Begin(ctx context.Context, scope Scope, o Options) (p *Point, notices []report.Notice, err error) {
-	log := s.Log(string(scope.Workspace))
+	log := s.Log(string(scope.Workspace)).With(o.Inspector)
 	err = log.locked(func() error {
 		others := log.recoverKilled(ctx)
 		p, notices, err = log.begin(ctx, scope, o, len(others) > 0)
@@ -79,7 +97,8 @@ func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool
 		return l.hasTold("crowded " + string(root))
 	})
 	earlier, stale := l.loadLatest(scope)
-	c := &capture{Store: l.Store, Scope: scope, afterCommand: amongOthers, progress: o.Progress}
+	c := l.newCapture(scope, o.Note, amongOthers)
+	c.progress = o.Progress
 	before, err := c.run(ctx, earlier)
 	if err == nil {
 		err = l.saveLatest(before, c.changed, stale)
@@ -91,14 +110,14 @@ func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool
 	scope.Roots = slices.DeleteFunc(scope.Roots, func(root rawtext.String) bool {
 		return slices.Contains(c.crowded, string(root))
 	})
-	p := &Point{log: l, dir: filepath.Join(l.dir, "open", newID())}
+	p := &Point{log: l, dir: filepath.Join(l.dir, "open", newID()), note: o.Note, isOwn: true}
 	if p.alive, err = lock(p.dir, state.Exclusive); err != nil {
 		return nil, nil, err
 	}
 	if o.Idle {
 		p.markIdle()
 	}
-	if err := p.start(&Run{Scope: scope, Command: shorten(o.Command)}, before, true); err != nil {
+	if err := p.start(ctx, &Run{Scope: scope, Command: shorten(o.Command)}, look{roots: before}, true); err != nil {
 		p.remove()
 		return nil, nil, err
 	}
@@ -119,9 +138,12 @@ func shorten(command []string) (kept []rawtext.String) {
 
 func (c *capture) notices() (notices []report.Notice) {
 	for _, root := range c.crowded {
-		if c.tell("crowded " + root) {
+		if c.tell("crowded "+root) && !c.Unlogged {
 			notices = append(notices, notice.RootNotKept(root))
 		}
+	}
+	if c.Unlogged {
+		return nil
 	}
 	slices.SortStableFunc(c.missed, func(a, b file) int { return cmp.Compare(b.Size, a.Size) })
 	var largest []string
@@ -145,12 +167,13 @@ func (s Store) TellNotKept(root string) []report.Notice {
 }
 
 func (p *Point) scanPath(root string) string { return filepath.Join(p.dir, state.Key(root)) }
+func (p *Point) lockPath() string            { return filepath.Join(p.dir, "lock") }
 func (p *Point) runPath() string             { return filepath.Join(p.dir, "run.json") }
 
-// start gives the Point a new Run, which starts from before. isLatest says that this has just been saved as such.
-func (p *Point) start(r *Run, before scans, isLatest bool) error {
+// start gives the Point a new Run, which starts from a look. isLatest says that this has just been saved as such.
+func (p *Point) start(ctx context.Context, r *Run, from look, isLatest bool) error {
 	r.Version, r.ID, r.Began = formatVersion, newID(), time.Now()
-	old := p.before
+	old, before := p.before, from.roots
 	p.run, p.before, p.latest = r, before, before
 	for root, top := range before {
 		// A run of another workspace may have replaced a root's latest scan, but with one that is no older.
@@ -161,11 +184,14 @@ func (p *Point) start(r *Run, before scans, isLatest bool) error {
 			return err
 		}
 	}
+	if err := p.startPlaces(ctx, before, from.places); err != nil {
+		return err
+	}
 	return p.saveRun()
 }
 
 func (p *Point) saveRun() error {
-	data, err := json.Marshal(p.run)
+	data, err := json.Marshal(openRun{Run: p.run, Note: p.note, Places: rawtext.Convert[rawtext.String](p.placeNames)})
 	if err != nil {
 		return err
 	}
@@ -185,6 +211,13 @@ func (p *Point) reload() error {
 		}
 		before[root] = top
 	}
+	if len(p.placeNames) > 0 {
+		packed, _, err := loadScan(p.scanPath(placesRoot))
+		if err != nil {
+			return err
+		}
+		p.places = unpackPlaces(packed, p.placeNames)
+	}
 	p.before, p.latest = before, before
 	return nil
 }
@@ -194,19 +227,19 @@ func (p *Point) readRun() error {
 	if err != nil {
 		return err
 	}
-	r := &Run{}
-	if err := json.Unmarshal(data, r); err != nil || r.Version != formatVersion {
+	r := openRun{Run: &Run{}}
+	if err := json.Unmarshal(data, &r); err != nil || r.Version != formatVersion {
 		return fmt.Errorf("%s is damaged, or a newer cordon wrote it", p.runPath())
 	}
 	if p.run == nil || p.run.ID != r.ID {
 		p.Forget()
 	}
-	p.run = r
+	p.run, p.note, p.placeNames = r.Run, r.Note, rawtext.Convert[string](r.Places)
 	return nil
 }
 
 // Forget gives back the memory of the scans, which are read again when they are needed.
-func (p *Point) Forget() { p.before, p.latest = nil, nil }
+func (p *Point) Forget() { p.before, p.latest, p.places = nil, nil, nil }
 
 // An Outcome is what a Run has changed so far.
 type Outcome struct {
@@ -214,6 +247,8 @@ type Outcome struct {
 	Run *report.Run
 	// Lost is a path at which it has removed work that git could not bring back, or "".
 	Lost string
+	// Notices name what the restore point of a Restart lacks.
+	Notices []report.Notice
 }
 
 // An Ending says how the commands of a Run went.
@@ -231,12 +266,7 @@ type Ending struct {
 // Record saves what the Run has changed up to now.
 func (p *Point) Record(ctx context.Context, end Ending) (outcome Outcome, err error) {
 	err = p.log.locked(func() error {
-		if err := p.reload(); err != nil {
-			return err
-		}
-		p.run.Status = end.Status
-		p.run.MoreCommands += end.MoreCommands
-		if outcome, err = p.record(ctx, end.Unwritable); err != nil {
+		if outcome, _, err = p.conclude(ctx, end); err != nil {
 			return err
 		}
 		if end.Idle {
@@ -247,17 +277,64 @@ func (p *Point) Record(ctx context.Context, end Ending) (outcome Outcome, err er
 	return outcome, err
 }
 
+// conclude inspects and records. It needs the Log locked.
+func (p *Point) conclude(ctx context.Context, end Ending) (outcome Outcome, now look, err error) {
+	if err := p.reload(); err != nil {
+		return outcome, now, err
+	}
+	p.run.Status = end.Status
+	p.run.MoreCommands += end.MoreCommands
+	if now, err = p.inspect(ctx, !end.Idle); err != nil {
+		return outcome, now, err
+	}
+	outcome, err = p.record(now, end.Unwritable)
+	return outcome, now, err
+}
+
+// Restart is Record, and then starts a new Run with a command, so that no moment lies between the two. If the
+// Inspector has left something for later, the Run goes on instead, and isNew is false.
+func (p *Point) Restart(ctx context.Context, end Ending, o Options) (outcome Outcome, isNew bool, err error) {
+	err = p.log.locked(func() error {
+		p.log.recoverKilled(ctx)
+		var now look
+		if !p.isIdle() {
+			outcome, now, err = p.conclude(ctx, end)
+		} else if now, err = p.scanIdle(ctx); err == nil {
+			p.log.addGarbage(now.replaced)
+			err = p.log.saveLatest(now.roots, now.changed)
+		}
+		if err != nil {
+			return err
+		}
+		if isNew = now.isClean; !isNew {
+			p.run.MoreCommands++
+			return p.saveRun()
+		}
+		p.note, outcome.Notices = o.Note, now.notices()
+		err := p.start(ctx, &Run{Scope: p.run.Scope, Command: shorten(o.Command)}, now, false)
+		return errors.Join(err, os.RemoveAll(p.idlePath()))
+	})
+	p.log.sweepIfDue(p.run.MaxSize)
+	return outcome, isNew, err
+}
+
+// scanIdle looks at the files as the user has left them.
+func (p *Point) scanIdle(ctx context.Context) (now look, err error) {
+	if err := p.reload(); err != nil {
+		return now, err
+	}
+	now.capture, now.isClean = p.newCapture(false), true
+	now.roots, err = now.run(ctx, p.latest)
+	return now, err
+}
+
 // End is Record for the last time. After an error the Point stays, for a later cordon to record.
 func (p *Point) End(ctx context.Context, end Ending) (outcome Outcome, err error) {
 	defer p.alive.Close()
 	err = p.log.locked(func() error {
 		if !p.isIdle() {
-			if err := p.reload(); err != nil {
-				return err
-			}
-			p.run.Status = end.Status
-			p.run.MoreCommands += end.MoreCommands
-			if outcome, err = p.record(ctx, end.Unwritable); err != nil {
+			end.Idle = true
+			if outcome, _, err = p.conclude(ctx, end); err != nil {
 				return err
 			}
 		}
@@ -290,8 +367,8 @@ func (p *Point) markIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
 
 // Resume notes that another command of a named sandbox starts. What the user has changed while that was idle is
 // kept, and is no part of a Run: a new one then starts with this command, as it does if the last changed nothing.
-func (p *Point) Resume(ctx context.Context, command []string) error {
-	return p.log.locked(func() error {
+func (p *Point) Resume(ctx context.Context, o Options) (isNew bool, err error) {
+	err = p.log.locked(func() error {
 		if err := p.reload(); err != nil {
 			return err
 		}
@@ -300,29 +377,28 @@ func (p *Point) Resume(ctx context.Context, command []string) error {
 			return p.saveRun()
 		}
 		defer os.Remove(p.idlePath()) //nolint:errcheck // It is cordon's own file, and has just been seen.
-		c := &capture{Store: p.log.Store, Scope: p.run.Scope}
-		now, err := c.run(ctx, p.latest)
+		now, err := p.scanIdle(ctx)
 		if err != nil {
 			return err
 		}
 		_, err = os.Stat(p.log.runPath(p.run.ID))
-		if err == nil && len(p.log.worthRecording(p.latest.diff(now), nil)) == 0 {
+		if err == nil && len(p.placeNames) == 0 && len(p.log.worthRecording(p.latest.diff(now.roots), nil)) == 0 {
 			p.run.MoreCommands++
 			return p.saveRun()
 		}
-		return p.start(&Run{Scope: p.run.Scope, Command: shorten(command)}, now, false)
+		p.note, isNew = o.Note, true
+		return p.start(ctx, &Run{Scope: p.run.Scope, Command: shorten(o.Command)}, now, false)
 	})
+	return isNew, err
 }
 
 // record needs the Log locked, and the Point loaded.
-func (p *Point) record(ctx context.Context, unwritable func(string) bool) (outcome Outcome, err error) {
-	c := &capture{Store: p.log.Store, Scope: p.run.Scope, afterCommand: true}
-	after, err := c.run(ctx, p.latest)
-	if err != nil {
-		return outcome, err
+func (p *Point) record(now look, unwritable func(string) bool) (outcome Outcome, err error) {
+	c, after := now.capture, now.roots
+	var all []tree.Change
+	if !p.run.Unlogged {
+		all = p.before.diff(after)
 	}
-	p.latest = after
-	all := p.before.diff(after)
 	changes := p.log.worthRecording(all, unwritable)
 	if len(changes) == 0 {
 		os.RemoveAll(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
@@ -340,63 +416,4 @@ func (p *Point) record(ctx context.Context, unwritable func(string) bool) (outco
 		outcome.Lost = p.lostWork(changes, all)
 	}
 	return outcome, nil
-}
-
-// recoverKilled records the runs whose cordon has gone, and returns the others. It needs the Log locked.
-func (l Log) recoverKilled(ctx context.Context) (live []*Point) {
-	entries, _ := os.ReadDir(filepath.Join(l.dir, "open")) // There may be none.
-	for _, entry := range entries {
-		p := &Point{log: l, dir: filepath.Join(l.dir, "open", entry.Name())}
-		var err error
-		if p.alive, err = state.LockFile(filepath.Join(p.dir, "lock"), state.IfFree); err != nil {
-			if p.readRun() == nil {
-				live = append(live, p)
-			}
-			continue
-		}
-		switch err := p.reload(); {
-		case errors.Is(err, fs.ErrNotExist), p.isIdle():
-			p.remove()
-		case err == nil:
-			p.run.Status = nil
-			if _, err := p.record(ctx, nil); err == nil {
-				p.remove()
-			}
-		}
-		p.alive.Close()
-	}
-	return live
-}
-
-// catchUp records all that has happened in the workspace, and returns its runs, newest first, and the Points that
-// are live. It needs the Log locked.
-func (l Log) catchUp(ctx context.Context) (runs []*Run, live []*Point, err error) {
-	live = l.recoverKilled(ctx)
-	running := map[string]bool{}
-	for _, p := range live {
-		if p.isIdle() {
-			continue
-		}
-		running[p.run.ID] = true
-		if err := p.reload(); err != nil {
-			return nil, nil, err
-		}
-		if _, err := p.record(ctx, nil); err != nil {
-			return nil, nil, err
-		}
-	}
-	runs = l.saved()
-	for _, r := range runs {
-		r.Running = running[r.ID]
-	}
-	return runs, live, nil
-}
-
-// Runs lists the workspace's runs that changed something, newest first. That includes those which still go on.
-func (l Log) Runs(ctx context.Context) (runs []*Run, err error) {
-	err = l.locked(func() error {
-		runs, _, err = l.catchUp(ctx)
-		return err
-	})
-	return runs, err
 }

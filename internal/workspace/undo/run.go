@@ -31,6 +31,8 @@ type Scope struct {
 	// MaxAge and MaxSize bound what is kept for the workspace. The size is in bytes.
 	MaxAge  time.Duration `json:"max_age"`
 	MaxSize int64         `json:"max_size"`
+	// Unlogged says that the scans only serve an Inspector. No Run is logged, and only what that needs is kept.
+	Unlogged bool `json:"unlogged,omitempty"`
 }
 
 // ScopeOf returns the Scope that a Plan asks for.
@@ -41,6 +43,7 @@ func ScopeOf(workspace string, u plan.Undo) Scope {
 		Skip:      rawtext.Convert[rawtext.String](u.Skip),
 		MaxAge:    u.MaxAge,
 		MaxSize:   u.MaxSize,
+		Unlogged:  u.Disabled,
 	}
 }
 
@@ -99,7 +102,8 @@ func (r *Run) overlaps(other *Run) bool {
 // A Log is the directory of one workspace's runs.
 type Log struct {
 	Store
-	dir string
+	dir       string
+	inspector Inspector
 }
 
 // Log returns that of a workspace, given by its real path. It may not exist.

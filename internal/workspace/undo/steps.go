@@ -27,7 +27,7 @@ func (u *undoer) plan(now scans) (steps []apply.Step) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(u.reversals)) {
 		r, current := u.reversals[path], now.find(u.scope, path)
-		if u.same(path, current, r.original) {
+		if u.same(path, current, r.original) || u.inspector != nil && u.inspector.Refuses(path, r.original) {
 			continue
 		}
 		step := apply.Step{Path: path, From: movedTo[path], Recursive: true}

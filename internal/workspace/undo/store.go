@@ -5,6 +5,7 @@
 //	trees/KEY                    the last scan of one writable path, with the hash of each file
 //	runs/KEY/ID.jsonl            a run of one workspace: a line for the Run, and one for each tree.Change
 //	runs/KEY/open/NAME/          a run that goes on, or was killed: its run.json, and its scans from before
+//	runs/KEY/open/NAME/ended     written when the last process of a killed run is gone
 //	told/KEY                     marks what the user knows not to be kept
 //	garbage                      the bytes that objects may hold for nothing
 //

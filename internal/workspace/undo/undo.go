@@ -62,7 +62,7 @@ type reversal struct {
 // Undo takes back runs. It is logged as a run itself, and so can be taken back too.
 func (l Log) Undo(ctx context.Context, request Request) (result Result, err error) {
 	err = l.locked(func() error {
-		runs, live, err := l.catchUp(ctx)
+		runs, live, err := l.catchUp(ctx, !request.DryRun)
 		if err != nil {
 			return err
 		}
@@ -263,6 +263,9 @@ func (u *undoer) run(ctx context.Context, live []*Point) error {
 		p.remove()
 		return err
 	}
+	if u.inspector != nil {
+		u.inspector.Accept(steps)
+	}
 	job := &apply.Job{ID: jobID, Steps: steps, Roots: rawtext.Convert[string](u.scope.Roots), Progress: u.Progress}
 	writeErr := job.Run()
 	if err := u.finish(ctx, p, live, writeErr); err != nil || writeErr != nil {
@@ -278,7 +281,11 @@ func (u *undoer) finish(ctx context.Context, p *Point, live []*Point, writeErr e
 	if writeErr != nil {
 		p.run.Status = new(report.StatusSetupFailed)
 	}
-	outcome, err := p.record(ctx, nil)
+	now, err := p.scan(ctx)
+	if err != nil {
+		return err
+	}
+	outcome, err := p.record(now, nil)
 	if err == nil && outcome.Run == nil && writeErr == nil {
 		// Even if nothing had to be written, the next undo must go further back.
 		p.run.Ended = p.run.Began
@@ -291,15 +298,27 @@ func (u *undoer) finish(ctx context.Context, p *Point, live []*Point, writeErr e
 	apply.Checkpoint()
 	p.remove()
 	for _, other := range live {
-		earlier, _ := u.loadLatest(other.run.Scope)
-		c := &capture{Store: u.Store, Scope: other.run.Scope, afterCommand: true}
-		now, err := c.run(ctx, earlier)
-		if err != nil {
-			return err
-		}
-		if err := other.start(&Run{Scope: other.run.Scope, Command: other.run.Command}, now, false); err != nil {
+		if err := other.startAfterUndo(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// startAfterUndo keeps the Run as it is if a new start would hide a change from the Inspector.
+func (p *Point) startAfterUndo(ctx context.Context) (err error) {
+	if err := p.reload(); err != nil {
+		return err
+	}
+	p.latest, _ = p.log.loadLatest(p.run.Scope)
+	var now look
+	if p.isIdle() {
+		now, err = p.scanIdle(ctx)
+	} else {
+		now, err = p.inspect(ctx, true)
+	}
+	if err != nil || !now.isClean {
+		return err
+	}
+	return p.start(ctx, &Run{Scope: p.run.Scope, Command: p.run.Command}, now, false)
 }

@@ -2,7 +2,6 @@ package changes
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
@@ -13,36 +12,9 @@ import (
 // The overlay gives a file that the run writes a new inode, and leaves no sign of whether the run wrote
 // to the old one or replaced it. So the file's other hard links are named, and not updated.
 
-// maxLinks bounds the other names that an entry keeps.
-const maxLinks = 10
-
-type fileID struct{ device, inode uint64 }
-
 // partsLinks reports whether e rewrites a file of the host's that has other names.
 func partsLinks(e *Entry, host *tree.Node) bool {
 	return e.Now.Type == tree.File && host.Is(tree.File) && host.Links > 1
-}
-
-// findLinks fills in the Links of the linked entries.
-func (s *sealer) findLinks() {
-	if len(s.linked) == 0 {
-		return
-	}
-	names := map[fileID][]rawtext.String{}
-	for _, root := range rawtext.Convert[string](s.Roots) {
-		s.treeBefore(root).Walk(root, func(path string, n *tree.Node) {
-			id := fileID{device: n.Device, inode: n.Inode}
-			if n.Type == tree.File && n.Links > 1 && len(names[id]) <= maxLinks && s.rootOf(path) == root {
-				names[id] = append(names[id], rawtext.String(path))
-			}
-		})
-	}
-	for _, e := range s.linked {
-		if was, _ := s.before(e.path()); was != nil {
-			all := slices.Clone(names[fileID{device: was.Device, inode: was.Inode}])
-			e.Links = slices.DeleteFunc(all, func(name rawtext.String) bool { return name == e.Path })
-		}
-	}
 }
 
 // OtherLinks returns the other hard links of e's file on the host, as far as the set knows them, for the user to read.

@@ -65,8 +65,8 @@ func (a *applier) hostFile(path string) (*tree.Node, error) {
 
 // modeConflicts reports whether the host has given a directory another mode than the run has.
 func (a *applier) modeConflicts(e *Entry, host node) bool {
-	// After an interrupted apply, the mode may be that apply's.
-	if a.Applying != nil {
+	// After an interrupted apply, the mode may be that apply's. A held set changes the mode of no directory.
+	if a.Applying != nil || a.Held {
 		return false
 	}
 	if e.Kind == unchanged || e.Now.Type != tree.Directory || host.Type != tree.Directory || host.Mode == e.Now.Mode {
@@ -82,7 +82,7 @@ func hostAdditions(e *Entry, all entryIndex) (found []string) {
 	}
 	names, _ := listNames(e.path()) // What cannot be listed makes the directory's removal fail.
 	for _, name := range slices.Sorted(slices.Values(names)) {
-		if path := e.path() + "/" + name; all[path] == nil {
+		if path := tree.Join(e.path(), name); all[path] == nil {
 			found = append(found, path)
 		}
 	}
@@ -119,6 +119,8 @@ func (a *applier) isUntouched(e *Entry, host node, all entryIndex) bool {
 		return false
 	case host.Type == "" && a.Applying != nil && e.Base.Type != e.Now.Type:
 		return true // An interrupted apply removed it to make way.
+	case !e.Base.Hash.IsZero() && host.Type == tree.File:
+		return e.Base.Hash == hashOf(e.path())
 	case e.Base.Digest != "" && host.Type == tree.File:
 		return e.Base.Digest == indexDigest(e.path(), e.path())
 	case !host.isUnchangedSince(e.Base):

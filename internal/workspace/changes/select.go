@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
@@ -41,29 +42,36 @@ func pathAndParents(path string) iter.Seq[string] {
 	}
 }
 
-// Select returns the changes at or beneath the named paths, or with none all of them.
-func (s *Set) Select(named []string) ([]*Entry, error) {
-	all := s.Changes()
-	if len(named) == 0 {
-		return all, nil
-	}
+// A Selection is some changes of a set.
+type Selection struct {
+	Set     *Set
+	Entries []*Entry
+}
+
+// Select returns the changes at or beneath the named paths, or with none all of them. It leaves out the sets
+// that have nothing at those paths.
+func Select(sets []*Set, named []string) (chosen []Selection, err error) {
 	used := map[string]bool{}
 	for _, path := range named {
 		used[path] = false
 	}
-	chosen := slices.DeleteFunc(all, func(e *Entry) bool {
-		wanted := false
-		for path := range pathAndParents(e.path()) {
-			if _, isNamed := used[path]; isNamed {
-				used[path] = true
-				wanted = true
+	for _, s := range sets {
+		entries := slices.DeleteFunc(s.Changes(), func(e *Entry) bool {
+			wanted := len(named) == 0
+			for path := range pathAndParents(e.path()) {
+				if _, isNamed := used[path]; isNamed {
+					used[path], wanted = true, true
+				}
 			}
+			return !wanted
+		})
+		if len(entries) > 0 || len(named) == 0 {
+			chosen = append(chosen, Selection{Set: s, Entries: entries})
 		}
-		return !wanted
-	})
+	}
 	for _, path := range named {
 		if !used[path] {
-			return nil, fmt.Errorf("the change set %s has no change at %s", s.ID(), s.relative(path))
+			return nil, fmt.Errorf("the change set %s has no change at %s", sets[0].ID(), sets[0].relative(path))
 		}
 	}
 	return chosen, nil
@@ -182,4 +190,20 @@ func (g guards) forbid(e *Entry) bool {
 		}
 	}
 	return true
+}
+
+func restrictionsOf(p *plan.Plan) restrictions {
+	r := restrictions{
+		Guarded:   rawtext.Convert[rawtext.String](p.Watch.SetAside),
+		Pins:      rawtext.Convert[rawtext.String](p.Pins),
+		Unguarded: rawtext.Convert[rawtext.String](p.Watch.Unguarded),
+	}
+	for _, rule := range p.Rules {
+		if rule.Access == plan.Write && rule.Kind != plan.KindState {
+			r.Granted = append(r.Granted, rawtext.String(rule.Path))
+		} else if p.Rules.InWritable(rule.Path) {
+			r.Guarded = append(r.Guarded, rawtext.String(rule.Path))
+		}
+	}
+	return r
 }

@@ -3,9 +3,6 @@ package changes
 import (
 	"fmt"
 	"os"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
@@ -18,7 +15,7 @@ func (a *applier) steps(forced bool) (steps []apply.Step, err error) {
 	firstNames := map[uint64]string{}
 	for _, e := range a.chosen {
 		// A directory that is there may still lack its mode.
-		if a.done[e] && (e.Kind == unchanged || e.Now.Type != tree.Directory) {
+		if a.done[e] && (a.Held || e.Kind == unchanged || e.Now.Type != tree.Directory) {
 			continue
 		}
 		step, err := a.step(e)
@@ -44,7 +41,7 @@ func (s *Set) step(e *Entry) (apply.Step, error) {
 		return step, nil
 	}
 	if e.Now.Type == tree.Directory {
-		step.Node = &tree.Node{Type: tree.Directory, Mode: e.Now.Mode}
+		step.Node = &tree.Node{Type: tree.Directory, Mode: e.Now.Mode, UID: e.Now.UID, GID: e.Now.GID}
 		return step, nil
 	}
 	upper := s.content(e.path())
@@ -60,39 +57,11 @@ func (s *Set) step(e *Entry) (apply.Step, error) {
 	if !isCopiedUp(upper) {
 		file.UID, file.GID = 0, 0
 	}
+	if s.Held {
+		file.UID, file.GID = e.Now.UID, e.Now.GID
+	}
 	step.Node = file
 	step.Open = func() (*os.File, error) { return openRead(upper) }
-	step.Finish = func(to *os.File) {
-		// The host's file system may keep no attributes.
-		_ = shortened(upper, func(short string) error { return copyAttributes(short, int(to.Fd())) })
-		// A Node cannot ask for this time, which reproducible builds set.
-		if file.Modified == 0 {
-			_ = unix.Futimes(int(to.Fd()), make([]unix.Timeval, 2))
-		}
-	}
+	step.Finish = func(to *os.File) { copyMetadata(upper, file, to) }
 	return step, nil
-}
-
-// copyAttributes copies as much as it can of a file's ACL and user attributes.
-func copyAttributes(upper string, to int) error {
-	const maxSize = 64 << 10
-	size, err := unix.Llistxattr(upper, nil)
-	if err != nil {
-		return err
-	}
-	names := make([]byte, size)
-	size, err = unix.Llistxattr(upper, names)
-	if err != nil {
-		return err
-	}
-	for name := range strings.SplitSeq(string(names[:min(size, len(names))]), "\x00") {
-		isUsers := strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, overlayAttributes)
-		if isUsers || name == "system.posix_acl_access" {
-			value := make([]byte, maxSize)
-			if n, err := unix.Lgetxattr(upper, name, value); err == nil {
-				_ = unix.Fsetxattr(to, name, value[:n], 0)
-			}
-		}
-	}
-	return nil
 }

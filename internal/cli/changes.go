@@ -23,14 +23,15 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// A changesAction acts on the chosen changes of a set.
-type changesAction func(*changes.Set, []*changes.Entry) error
+// A changesAction acts on the chosen changes of one run.
+type changesAction func([]changes.Selection) error
 
 type changesOptions struct {
 	policyOptions
@@ -54,7 +55,7 @@ func changesCommand() *cli.Command {
 	}
 	return &cli.Command{
 		Name:            "changes",
-		Usage:           "show, apply or discard what a --review run wrote; by itself, list the pending sets",
+		Usage:           "show, apply or discard what was held back from a run; by itself, list the pending sets",
 		Description:     "Without an ID, each verb takes the newest set of this workspace.",
 		HideHelpCommand: true,
 		OnUsageError:    flags.OnUsageError,
@@ -68,16 +69,17 @@ func changesCommand() *cli.Command {
 		},
 		Subcommands: []*cli.Command{
 			subcommand("list", "show the paths that changed", o.list, asJSON),
-			subcommand("diff", "print a patch that git apply takes", printDiff),
-			subcommand("apply", "write the changes to the real files", o.apply, force),
-			subcommand("discard", "drop the changes", o.discard, force),
+			subcommand("diff", "print a patch that git apply takes", forEach(printDiff)),
+			subcommand("apply", "write the changes to the real files", forEach(o.apply), force),
+			subcommand("discard", "drop the changes", forEach(o.discard), force),
 		},
 	}
 }
 
-// withStraysHeld returns the state directory, once what killed runs left in their homes is among its change sets.
+// withStraysHeld returns the state directory, once what killed runs have left is among its change sets.
 func withStraysHeld(dir string) state.Dir {
 	stateDir := hostfs.Current(dir).StateDir()
+	_, _ = findHistory(dir) // The sets can be listed even from a directory that is gone.
 	if stores, err := stateDir.Stores(); err == nil && stateDir != "" {
 		ui.Show(false, changes.HoldStrays(stateDir, stores)...)
 	}
@@ -127,19 +129,40 @@ func (o *changesOptions) withSet(c *cli.Context, act changesAction) error {
 	if id == "" {
 		return o.noSet(c.Command.Name, dir)
 	}
+	takesNewest := id != c.Args().First()
+	for i, path := range args {
+		args[i] = filepath.Clean(paths.Anchor(path, dir))
+	}
 	s, err := changes.Open(stateDir, id)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	for i, path := range args {
-		args[i] = filepath.Clean(paths.Anchor(path, dir))
+	sets := []*changes.Set{s}
+	// The run's other set may have been decided already.
+	if takesNewest && s.With != "" {
+		if other, err := changes.Open(stateDir, s.With); err == nil {
+			defer other.Close()
+			sets = append(sets, other)
+		}
 	}
-	entries, err := s.Select(args)
+	chosen, err := changes.Select(sets, args)
 	if err != nil {
 		return err
 	}
-	return act(s, entries)
+	return act(chosen)
+}
+
+// forEach turns what acts on one set into a changesAction.
+func forEach(act func(*changes.Set, []*changes.Entry) error) changesAction {
+	return func(chosen []changes.Selection) error {
+		for _, part := range chosen {
+			if err := act(part.Set, part.Entries); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
 func (o *changesOptions) noSet(subcommand, dir string) error {
@@ -155,12 +178,14 @@ func (o *changesOptions) noSet(subcommand, dir string) error {
 	}
 }
 
-func (o *changesOptions) list(s *changes.Set, entries []*changes.Entry) error {
+func (o *changesOptions) list(chosen []changes.Selection) error {
 	rows := []changeRow{}
-	for _, e := range entries {
-		row := newChangeRow(changes.Relative(string(e.Path), string(s.Workspace)), string(e.Kind), e.Type())
-		row.Links = s.OtherLinks(e)
-		rows = append(rows, row)
+	for _, part := range chosen {
+		for _, e := range part.Entries {
+			row := newChangeRow(changes.Relative(string(e.Path), string(part.Set.Workspace)), string(e.Kind), e.Type())
+			row.Links = part.Set.OtherLinks(e)
+			rows = append(rows, row)
+		}
 	}
 	if o.asJSON {
 		return ui.PrintJSON(rows, "  ")
@@ -174,6 +199,7 @@ func (o *changesOptions) apply(s *changes.Set, entries []*changes.Entry) error {
 	progress := ui.NewProgress("applying", 300*time.Millisecond)
 	notices, err := s.Apply(entries, changes.Options{
 		Host: host, Force: o.force, Progress: func(done, total int) { progress.Show(int64(done), int64(total)) },
+		Accept: (&hold.Holder{State: host.StateDir(), AcceptsAll: s.Held}).Accept,
 	})
 	progress.Show(0, 0)
 	end(err == nil)

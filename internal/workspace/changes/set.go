@@ -83,7 +83,7 @@ func (s *Set) save(durable bool) error {
 	if err := errors.Join(err, next.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(next.Name(), s.recordPath()); err != nil || !durable {
+	if err := os.Rename(next.Name(), s.recordPath()); err != nil || !durable || !locksDirectory {
 		return err
 	}
 	return s.lock.Sync() // The lock is the set's directory.
@@ -91,6 +91,9 @@ func (s *Set) save(durable bool) error {
 
 // saveOrRemove removes a set that has no changes left.
 func (s *Set) saveOrRemove() error {
+	if s.Held {
+		s.dropEmptyDirs()
+	}
 	if len(s.Changes()) == 0 {
 		return s.remove()
 	}
@@ -105,6 +108,9 @@ func (s *Set) remove() error {
 		}
 	}
 	apply.Checkpoint()
+	if !locksDirectory {
+		s.Close() // An open file cannot be removed there.
+	}
 	return state.RemoveAll(string(s.dir))
 }
 
@@ -117,15 +123,29 @@ func (s *Set) Targets() []string {
 		homes = append(homes, home)
 	}
 	isHome := func(root string) bool { return slices.Contains(homes, root) }
+	if s.Held {
+		return s.heldTargets()
+	}
 	targets := slices.DeleteFunc(rawtext.Convert[string](s.Roots), isHome)
 	for _, e := range s.Changes() {
 		if root := s.rootOf(e.path()); isHome(root) {
-			name, _, _ := strings.Cut(strings.TrimPrefix(e.path()[len(root):], "/"), "/")
+			name, _, _ := strings.Cut(strings.TrimPrefix(filepath.ToSlash(e.path()[len(root):]), "/"), "/")
 			targets = append(targets, filepath.Join(root, name))
 		}
 	}
 	slices.Sort(targets)
 	return slices.Compact(targets)
+}
+
+// heldTargets lists the outermost changes, since a held set's root may be of any size.
+func (s *Set) heldTargets() (targets []string) {
+	all := s.index()
+	for _, e := range s.Changes() {
+		if !slices.ContainsFunc(all.above(e.path()), func(outer *Entry) bool { return outer.Kind != unchanged }) {
+			targets = append(targets, e.path())
+		}
+	}
+	return targets
 }
 
 // content returns where the run's file for a path lies.
@@ -136,7 +156,8 @@ func (s *Set) content(path string) string {
 
 // Open returns the set with an id.
 func Open(stateDir state.Dir, id string) (*Set, error) {
-	switch s, err := open(stateDir, id); {
+	s, err := open(stateDir, id)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("there is no change set %s; `cordon changes` lists them, "+
 			"and a file of that name is ./%[1]s", id)
@@ -147,9 +168,12 @@ func Open(stateDir state.Dir, id string) (*Set, error) {
 			"wait for its run, or end its sandbox with `cordon down`", id)
 	case err != nil:
 		return nil, err
-	default:
-		return s, nil
 	}
+	if err := s.mergeConfigs(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
 }
 
 // open locks and reads a set. Even with an error, it returns what it could read.
@@ -158,7 +182,7 @@ func open(stateDir state.Dir, id string) (s *Set, err error) {
 	if stateDir == "" || !IsID(id) {
 		return s, fs.ErrNotExist
 	}
-	s.lock, err = state.Lock(string(s.dir), state.IfFree)
+	s.lock, err = lockSet(s.dir, state.IfFree)
 	if errors.Is(err, state.ErrBusy) {
 		if err := s.load(); err != nil {
 			return s, err

@@ -107,3 +107,6 @@ func sameBytes(a, b string) bool {
 		}
 	}
 }
+
+// isRecent reports whether a file has changed since the run began.
+func (s *Set) isRecent(file *tree.Node) bool { return file.Changed > s.Began.UnixNano() }

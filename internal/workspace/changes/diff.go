@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
 )
 
@@ -28,6 +29,6 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 
 func (s *Set) holdsChanges(dir *Entry) bool {
 	byPath := func(e *Entry, path string) int { return strings.Compare(e.path(), path) }
-	i, _ := slices.BinarySearchFunc(s.Entries, dir.path()+"/", byPath)
-	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), dir.path()+"/")
+	i, _ := slices.BinarySearchFunc(s.Entries, tree.Join(dir.path(), ""), byPath)
+	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), tree.Join(dir.path(), ""))
 }

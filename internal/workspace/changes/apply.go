@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/base/shellword"
@@ -14,7 +12,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/apply"
-	"github.com/cordon-sandbox/cordon/internal/workspace/audit"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -28,6 +25,8 @@ type Options struct {
 	Force bool
 	// Progress, if set, is told of each entry that is done.
 	Progress func(done, total int)
+	// Accept, if set, is told what is about to be written.
+	Accept func([]apply.Step)
 }
 
 // A conflictError lists the paths that the host has changed since the run began.
@@ -51,10 +50,14 @@ func joinNames(names []string) string {
 // Apply writes changes that Select returned to the host, and takes them out of the
 // set. It also completes an earlier apply that was cut short.
 func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice, err error) {
-	now, err := s.planNow(options.Host)
-	if err != nil {
-		return nil, err
+	var now *plan.Plan
+	if !s.Held {
+		if now, err = s.planNow(options.Host); err != nil {
+			return nil, err
+		}
 	}
+	notices = s.droppedKeys()
+	s.Dropped = nil
 	all := s.index()
 	begun := map[*Entry]bool{}
 	if s.Applying != nil {
@@ -83,25 +86,34 @@ func (s *Set) Apply(entries []*Entry, options Options) (notices []report.Notice,
 	if parted := a.partedLinks(); parted != "" {
 		notices = append(notices, notice.HardLinksParted(parted))
 	}
-	before, err := audit.Before(now, nil)
-	if err != nil {
-		return nil, err
+	if now != nil {
+		if err := now.State.MarkWritable(now.Watch.Roots...); err != nil {
+			return nil, err
+		}
+	}
+	if options.Accept != nil {
+		options.Accept(steps)
 	}
 	if err = a.run(steps, options.Force); err != nil {
 		err = fmt.Errorf("%w; nothing is lost, and `cordon changes apply %s` completes it", err, s.ID())
 	}
-	return append(notices, before.Notices()...), err
+	return notices, err
+}
+
+func (s *Set) droppedKeys() []report.Notice {
+	if len(s.Dropped) == 0 {
+		return nil
+	}
+	return []report.Notice{notice.GuardedChangesDropped(joinNames(rawtext.Convert[string](s.Dropped)))}
 }
 
 // planNow finds the guards that have come since the run began, such as a new repository's.
 func (s *Set) planNow(host hostfs.Host) (*plan.Plan, error) {
 	workspace := string(s.Workspace)
 	for _, root := range rawtext.Convert[string](s.Roots) {
-		parent, err := openNoLinks(paths.Parent(root), unix.O_PATH|unix.O_DIRECTORY)
-		if err != nil {
+		if err := findDir(paths.Parent(root)); err != nil {
 			return nil, fmt.Errorf("the changes have nowhere to go: %w", err)
 		}
-		parent.Close()
 	}
 	host.Dir = workspace
 	host.CallerDir = workspace
@@ -116,6 +128,9 @@ func (s *Set) planNow(host hostfs.Host) (*plan.Plan, error) {
 // dropGuarded drops the entries that a guard forbids, then or now, and returns their names. It keeps
 // those that an earlier apply has begun, which may have made a repository by now.
 func (s *Set) dropGuarded(entries []*Entry, begun map[*Entry]bool, now *plan.Plan) (names []string) {
+	if s.Held {
+		return nil
+	}
 	then, current := s.Restrictions.guards(), restrictionsOf(now).guards()
 	for path, writable := range then.writable {
 		if _, known := current.writable[path]; !known && writable {
@@ -123,7 +138,7 @@ func (s *Set) dropGuarded(entries []*Entry, begun map[*Entry]bool, now *plan.Pla
 		}
 	}
 	refused := slices.DeleteFunc(slices.Clone(entries), func(e *Entry) bool {
-		return begun[e] || !then.forbid(e) && !current.forbid(e)
+		return begun[e] || e.Config != nil || !then.forbid(e) && !current.forbid(e)
 	})
 	names = s.names(slices.Concat(refused, s.displaced(refused)))
 	s.drop(refused)

@@ -1,0 +1,79 @@
+package supervisor
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
+	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
+)
+
+// connectHolder tells the restore points how to hold what the commands leave for the host to run.
+func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
+	r.holder = &hold.Holder{State: p.Undo.State, Layered: in.layeredChanges}
+	r.unwritable = in.unwritable
+	r.note = func() json.RawMessage {
+		if in.backend == plan.Unconfined {
+			return nil
+		}
+		return hold.Note(in.plan.Load(), in.unwritable() != nil)
+	}
+}
+
+// layeredChanges is a hold.Holder's Layered. Every write of a command goes to the host's files, so it has none.
+func (in *Instance) layeredChanges(undo.Span) []hold.Change { return nil }
+
+// unwritable returns a test for the paths that no command can change under the Plan in force, so that a change
+// there is the user's own. It is nil if the backend enforces no guard.
+func (in *Instance) unwritable() func(path string) bool {
+	p := in.plan.Load()
+	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) != "" {
+		return nil
+	}
+	return func(path string) bool { return p.Rules.At(path).Access != plan.Write }
+}
+
+// markEndOnDeath lets a later cordon tell a killed run's changes from those that the user makes afterwards.
+func (in *Instance) markEndOnDeath(point *undo.Point) {
+	sandbox, outlives := in.sandbox.(backend.EndMarker)
+	if !outlives {
+		return
+	}
+	// Without the mark, all that has changed until that cordon starts counts as the run's.
+	if marker, err := point.EndMarker(); err == nil {
+		sandbox.MarkEndOnDeath(marker)
+		marker.Close()
+	}
+}
+
+// holdKilledRuns holds what the workspace's killed runs have left, and reports whether there was any.
+func holdKilledRuns(p *plan.Plan, rec *Recorder) bool {
+	stateDir := p.State
+	if stateDir == "" {
+		stateDir = p.Undo.State
+	}
+	if stateDir == "" {
+		return false
+	}
+	holder := &hold.Holder{State: stateDir}
+	if err := undo.StoreIn(stateDir).Log(p.Workspace).With(holder).Recover(context.Background()); err != nil {
+		rec.Notice(notice.NotHeld(err))
+	}
+	_, notices := holder.Take()
+	rec.Notice(notices...)
+	return len(notices) > 0
+}
+
+// addChanges records the id of a change set, which may be "". Where a run leaves two, each leads to the other.
+func (rec *Recorder) addChanges(stateDir state.Dir, id string) {
+	if rec.Changes == "" {
+		rec.Changes = id
+	} else if id != "" {
+		changes.Join(stateDir, rec.Changes, id)
+	}
+}
