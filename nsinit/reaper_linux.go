@@ -32,6 +32,7 @@ func ReaperMain() error {
 	private.Warm()
 	orderly, err := serve(r.conn, r, r.defaults)
 	orphans.End()
+	r.end.Mark()
 	r.removeCgroup()
 	if !orderly && len(r.userTerminal.Files) == 1 {
 		terminal.Rescue(r.userTerminal.Files[0], r.userTerminal.Terminal.Modes)
@@ -83,6 +84,7 @@ type reaper struct {
 	scratchDir string
 	// userTerminal is restored if the supervisor dies.
 	userTerminal private.Message
+	end          private.EndMarker
 }
 
 func (r *reaper) handle(m private.Message) error {
@@ -102,6 +104,9 @@ func (r *reaper) handle(m private.Message) error {
 		} else {
 			_ = r.conn.Send(private.Message{Ready: ready})
 		}
+		return nil
+	case m.MarkEnd != nil:
+		r.end.Take(m)
 		return nil
 	case m.Terminal != nil:
 		r.userTerminal.CloseFiles()

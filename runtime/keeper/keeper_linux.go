@@ -86,10 +86,11 @@ func (s *sandbox) serve(conn *private.Conn) {
 		}
 		guardErr <- err
 	}()
+	var end private.EndMarker
 	supervisorDone := make(chan struct{})
 	go func() {
 		defer close(supervisorDone)
-		receiveUntilDown(conn, func(request private.Message) {
+		receiveUntilDown(conn, &end, func(request private.Message) {
 			select {
 			case jobs <- func() { _ = conn.Send(s.answer(request)) }:
 			case <-initEnded:
@@ -100,6 +101,7 @@ func (s *sandbox) serve(conn *private.Conn) {
 	}()
 	// Once PID 1 can be reaped, the kernel has ended all the other processes.
 	_, _ = s.init.Wait()
+	end.Mark()
 	s.initReaped = true
 	close(initEnded)
 	if err := <-guardErr; err != nil {
@@ -111,7 +113,7 @@ func (s *sandbox) serve(conn *private.Conn) {
 
 // receiveUntilDown handles the supervisor's messages until it sends Down or dies.
 // If it dies, it may have left the user's terminal raw, so that is restored.
-func receiveUntilDown(conn *private.Conn, onRequest func(private.Message)) {
+func receiveUntilDown(conn *private.Conn, end *private.EndMarker, onRequest func(private.Message)) {
 	var userTerminal private.Message
 	for {
 		m, err := conn.Receive()
@@ -125,6 +127,8 @@ func receiveUntilDown(conn *private.Conn, onRequest func(private.Message)) {
 			role.ReleaseMemory()
 		case m.Guard != nil, m.View != nil:
 			onRequest(m)
+		case m.MarkEnd != nil:
+			end.Take(m)
 		case m.Terminal != nil:
 			userTerminal.CloseFiles()
 			userTerminal = m

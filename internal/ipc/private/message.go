@@ -49,6 +49,9 @@ type Message struct {
 	Failed    *Failure
 	Log       *Log
 
+	// MarkEnd goes to the keeper or the reaper, and has the file for an EndMarker. It has no answer.
+	MarkEnd *struct{}
+
 	// Files travel with the message. The receiver closes them.
 	Files []*os.File
 }
