@@ -32,6 +32,8 @@ func TestHome(t *testing.T) { runScriptsInEachBackend(t, "testdata/home") }
 
 func TestUndo(t *testing.T) { runScriptsInEachBackend(t, "testdata/undo") }
 
+func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
+
 // runScriptsInEachBackend names the backend in $BACKEND.
 func runScriptsInEachBackend(t *testing.T, dir string) {
 	t.Helper()

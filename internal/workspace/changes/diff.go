@@ -14,6 +14,7 @@ import (
 // terminal it is coloured, and control characters are escaped.
 func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	printer := unidiff.NewPrinter(out, forTerminal)
+	printer.ShowsGitData = s.Held
 	for _, e := range entries {
 		host, _ := lstat(e.path()) // A file that cannot be reached counts as absent.
 		step, err := s.step(e)

@@ -80,6 +80,9 @@ func (s Side) readAtMost(limit int64) ([]byte, error) {
 
 // A Printer writes a patch. On a terminal it is coloured, and control characters are escaped.
 type Printer struct {
+	// ShowsGitData has it leave out no change for its name.
+	ShowsGitData bool
+
 	out         *bufio.Writer
 	forTerminal bool
 	// internals counts the changes to git's own data.
@@ -114,7 +117,7 @@ func (p *Printer) line(text string) {
 // Print writes one change. name starts at the workspace, or else is absolute. kind says what happened, in a word.
 // A directory gets a line only if isAlone, which says that no change lies beneath it.
 func (p *Printer) Print(name, kind string, before, after Side, isAlone bool) {
-	if IsGitData(name) {
+	if IsGitData(name) && !p.ShowsGitData {
 		p.internals++
 		return
 	}
