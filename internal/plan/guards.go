@@ -91,7 +91,10 @@ func (r *resolver) unguard(written string) error {
 // mediates reports whether the supervisor is to perform the writes to settings and to git's config. Under
 // review no write reaches the host, and the plain preset holds nothing back.
 func (r *resolver) mediates() bool {
-	return r.host.HasListener && r.plan.State != "" && !r.isPlain() && !r.isReviewed()
+	// Nor is anything held in a directory such as /tmp.
+	isChecked := func(root string) bool { return !r.rules[root].WorldWritable || root == r.workspace.Path }
+	return slices.ContainsFunc(r.plan.Watch.Roots, isChecked) &&
+		r.host.HasListener && r.plan.State != "" && !r.isPlain() && !r.isReviewed()
 }
 
 // guard makes path read-only if it is writable. If it is absent, it is looked for after the run.

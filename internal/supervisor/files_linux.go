@@ -6,14 +6,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/mediate/files"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitconfig"
-	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/seccomp"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
-
-// guardLayer has the command's writes to guarded files. Its Layer is nil unless the Plan is Mediated.
-type guardLayer struct{ *layer.Layer }
 
 // mountless is a Sandbox in which the mediator stands in for mounts.
 type mountless interface{ Landlock() *files.Landlock }
@@ -23,14 +20,15 @@ func (in *Instance) mediateFiles(traps seccomp.Traps) ([]notify.Handler, error) 
 	if !traps.Writes {
 		return nil, nil
 	}
-	if p := in.plan.Load(); p.Mediated {
-		in.layer.Layer = layer.New(p.State, p.Workspace, p.RunID)
-	}
 	sandbox := files.Sandbox{
-		Plan: in.plan.Load, Layer: in.layer.Layer, Repository: in.repositoryOf, Release: in.release, Umask: uint32(Umask()),
+		Plan: in.plan.Load, Layer: in.layer, Repository: in.repositoryOf, Release: in.release, Umask: uint32(Umask()),
 	}
 	if mounter, ok := in.sandbox.(backend.Mounter); ok {
 		sandbox.Show = mounter.Show
+		if in.name != "" {
+			// It fails only once the sandbox has ended.
+			in.layer.Hide = func(path, file string) { _ = mounter.Hide(path, file) }
+		}
 	}
 	if without, ok := in.sandbox.(mountless); ok {
 		sandbox.Landlock = without.Landlock()
@@ -40,7 +38,9 @@ func (in *Instance) mediateFiles(traps seccomp.Traps) ([]notify.Handler, error) 
 }
 
 func (in *Instance) repositoryOf(config string) gitconfig.Repository {
-	return gitconfig.Repository{}
+	p := in.plan.Load()
+	isWritable := func(path string) bool { return p.Rules.At(path).Access == plan.Write || p.Rules.InWritable(path) }
+	return changes.OwnerOfConfig(config, p.State, isWritable)
 }
 
 // release ends the guards at and beneath a path that the command has removed.

@@ -7,6 +7,4 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
-type guardLayer struct{}
-
 func (*Instance) mediateFiles(seccomp.Traps) ([]notify.Handler, error) { return nil, nil }

@@ -9,13 +9,18 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 )
 
 // connectHolder tells the restore points how to hold what the commands leave for the host to run.
 func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
-	r.holder = &hold.Holder{State: p.Undo.State, Layered: in.layeredChanges}
+	r.holder = &hold.Holder{State: p.Undo.State}
+	if p.Mediated {
+		in.layer = layer.New(p.State, p.RunID)
+		r.holder.Layer = in.layer
+	}
 	r.unwritable = in.unwritable
 	r.note = func() json.RawMessage {
 		if in.backend == plan.Unconfined {
@@ -25,11 +30,8 @@ func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
 	}
 }
 
-// layeredChanges is a hold.Holder's Layered. Every write of a command goes to the host's files, so it has none.
-func (in *Instance) layeredChanges(undo.Span) []hold.Change { return nil }
-
-// unwritable returns a test for the paths that no command can change under the Plan in force, so that a change
-// there is the user's own. It is nil if the backend enforces no guard.
+// unwritable returns a test for the paths that no command can change by itself under the Plan in force.
+// It is nil if the backend enforces no guard.
 func (in *Instance) unwritable() func(path string) bool {
 	p := in.plan.Load()
 	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) != "" {

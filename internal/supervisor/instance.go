@@ -22,6 +22,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 )
 
 // An Instance is an open sandbox, together with the services that it owns on the host.
@@ -47,7 +48,8 @@ type Instance struct {
 	// guards is nil unless the sandbox is named.
 	guards *guards
 	links  links
-	layer  guardLayer
+	// layer has the commands' writes to guarded files. It is nil unless the Plan is Mediated.
+	layer *layer.Layer
 	// services holds the function that closes each service, in the order of their opening.
 	services []func(*Recorder)
 

@@ -81,6 +81,9 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 			leave: func() {
 				explainOutsideWorkspace(p, rec)
 				in.reportStrays(rec)
+				if in.layer != nil && !in.layer.IsEmpty() {
+					in.restore.inspect() // A draft changes nothing that the guards watch.
+				}
 				rec.recordStatus(in.guards.leave(entry))
 				if in.restore != nil {
 					in.restore.report(rec)

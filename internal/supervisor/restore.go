@@ -226,6 +226,9 @@ func (r *restorePoints) noteStart(isNew bool, err error) {
 		r.notices = append(r.notices, notice.NoRestorePoint(err))
 	} else if isNew {
 		r.holder.Unwritable = r.unwritable()
+		if r.holder.Layer != nil {
+			r.holder.Layer.StartAnew()
+		}
 	}
 }
 
@@ -280,6 +283,9 @@ func (r *restorePoints) recordIfIdle(isEmpty bool) {
 
 func (r *restorePoints) ending() undo.Ending {
 	end := undo.Ending{Status: r.status, MoreCommands: r.unsaved, Unwritable: r.holder.Unwritable}
+	if unwritable, l := end.Unwritable, r.holder.Layer; unwritable != nil && l != nil {
+		end.Unwritable = func(path string) bool { return unwritable(path) && !l.HasReached(path) }
+	}
 	r.unsaved = 0
 	return end
 }
@@ -318,6 +324,11 @@ func (r *restorePoints) end(rec *Recorder) {
 	defer r.mu.Unlock()
 	if run := r.finish(); run != nil {
 		rec.Run = run
+	}
+	if r.holder.Layer != nil {
+		if err := r.holder.Layer.Close(); err != nil {
+			r.notices = append(r.notices, notice.CleanupFailed(err))
+		}
 	}
 	if r.scratch != "" {
 		os.RemoveAll(r.scratch)

@@ -13,7 +13,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
@@ -75,7 +75,7 @@ func (r *request) read(p *place, flags int) notify.Answer {
 func (r *request) otherContent(p *place) (*os.File, error) {
 	if r.Layer != nil {
 		if draft := r.Layer.Draft(p.path); draft != "" {
-			return layer.Read(draft)
+			return tree.Open(draft)
 		}
 	}
 	if r.rules.plan.IsGitConfig(p.path) {

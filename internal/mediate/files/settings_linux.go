@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
@@ -105,7 +105,7 @@ func (r *request) copyFile(from, to *place) error {
 // openRegular opens what the command would read at p.
 func (r *request) openRegular(p *place) (*os.File, error) {
 	if draft := r.Layer.Draft(p.path); draft != "" {
-		return layer.Read(draft)
+		return tree.Open(draft)
 	}
 	if _, err := r.pin(p); err != nil {
 		return nil, err

@@ -30,7 +30,8 @@ type decision struct {
 	held []heldChange
 	// passed are the changes that are to be written to the host, and accepted those that count and stay there.
 	passed, accepted []Change
-	isPostponed      bool
+	// postponed lists the paths that git may be halfway through.
+	postponed []string
 }
 
 func (in *inspection) decide(layered []Change) (d decision) {
@@ -40,10 +41,7 @@ func (in *inspection) decide(layered []Change) (d decision) {
 			all = append(all, c)
 		}
 	}
-	for _, c := range layered {
-		c.Before, c.After = leaf(c.Before), leaf(c.After)
-		all = append(all, c)
-	}
+	all = append(all, layered...)
 	held := map[string]heldChange{}
 	for _, c := range all {
 		class := in.classOf(c)
@@ -54,7 +52,7 @@ func (in *inspection) decide(layered []Change) (d decision) {
 		h, isHeld := in.judge(c, class)
 		switch {
 		case isHeld && c.OnHost && in.isInProgress(c, class):
-			d.isPostponed = true
+			d.postponed = append(d.postponed, c.Path)
 		case isHeld || !c.OnHost && !c.isBeforeOnHost():
 			held[c.Path] = h
 		case !c.OnHost:
@@ -89,7 +87,7 @@ func (c Change) isBeforeOnHost() bool {
 
 // withTrueBefore takes the earlier content from what cordon has since put there, or from where the run moved it.
 func (in *inspection) withTrueBefore(c Change, class class) Change {
-	if !c.OnHost {
+	if c.isLayered {
 		return c
 	}
 	if s, isSettled := in.settlements[c.Path]; isSettled {
@@ -193,7 +191,8 @@ func (in *inspection) isInProgress(c Change, class class) bool {
 		return true
 	}
 	since := in.OthersSince()
-	return !since.IsZero() && in.changeTime(c).After(since)
+	// No other run would know a layered change from the user's own.
+	return !c.isLayered && !since.IsZero() && in.changeTime(c).After(since)
 }
 
 // noteMovedWorkspace tells of a new checkout around the working directory, which the next run takes for its workspace.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
@@ -34,14 +35,16 @@ type Change struct {
 	OnHost bool
 	// IsGitConfig says that Before is the host's config, and After is that with the withheld edits. It is always held.
 	IsGitConfig bool
+	// isLayered says that a Layer has seen the command make the change, and has kept Before just then.
+	isLayered bool
 }
 
 // A Holder is an undo.Inspector. Only one goroutine may use it at a time.
 type Holder struct {
 	// State is empty if there is no place for a change set. What would be held is then renamed.
 	State state.Dir
-	// Layered, if set, returns the changes of a Span that have not reached the host. It returns each only once.
-	Layered func(undo.Span) []Change
+	// Layer, if set, has the writes of this process's run to guarded files.
+	Layer *layer.Layer
 	// Unwritable, if set, reports the paths at which a change is the user's own. It applies to this process's
 	// run. For any other, and without it, the note's rules decide.
 	Unwritable func(path string) bool
@@ -56,6 +59,8 @@ type Holder struct {
 	asides []string
 	// toldOfMove says that the user knows of a new checkout around the working directory.
 	toldOfMove bool
+	// abandoned holds the layers of killed runs, by their ids.
+	abandoned map[string]*layer.Layer
 }
 
 // Take returns what is new to tell, and the id of the last set of this process's own run, or "".
@@ -71,6 +76,7 @@ type inspection struct {
 	undo.Span
 	holder *Holder
 	memory memory
+	writes layer.Writes
 	// found holds the changes of the scans, by path.
 	found map[string]Change
 	// gone holds the directories that are no longer at their paths, by inode.
@@ -92,20 +98,27 @@ func (h *Holder) Inspect(span undo.Span) (verdict undo.Verdict) {
 		h.notices = append(h.notices, notice.NotHeld(err))
 		return verdict
 	}
+	h.withWrites(span, r.RunID, func(writes layer.Writes) (postponed []string) {
+		verdict, postponed = h.inspect(span, r, writes)
+		return postponed
+	})
+	return verdict
+}
+
+// inspect also returns the paths that it leaves for a later look.
+func (h *Holder) inspect(span undo.Span, r *rules, writes layer.Writes) (verdict undo.Verdict, postponed []string) {
 	in := &inspection{
+		writes: writes,
 		survey: newSurvey(r, span.After), Span: span, holder: h, memory: memoryIn(h.State),
 		found: map[string]Change{}, gone: map[uint64]string{}, checkouts: map[string]*checkout{},
 		packIndexes: map[string]*os.File{},
 	}
 	defer in.close()
 	in.findChanges()
-	var layered []Change
-	if h.Layered != nil {
-		layered = h.Layered(span)
-	}
+	layered := in.layered()
 	if len(in.found)+len(layered) == 0 {
 		in.memory.remember(r.workspace(), in.hidden)
-		return verdict
+		return verdict, nil
 	}
 	in.explore()
 	d := in.decide(layered)
@@ -113,7 +126,7 @@ func (h *Holder) Inspect(span undo.Span) (verdict undo.Verdict) {
 	in.markStaged()
 	in.memory.remember(r.workspace(), in.hidden)
 	in.noteMovedWorkspace()
-	return undo.Verdict{Rewrote: len(d.held)+len(d.passed) > 0, Postponed: d.isPostponed}
+	return undo.Verdict{Rewrote: len(d.held)+len(d.passed) > 0, Postponed: len(d.postponed) > 0}, d.postponed
 }
 
 func (in *inspection) close() {
@@ -134,12 +147,13 @@ func (h *Holder) Needs(note json.RawMessage, scans tree.Forest) func(path string
 	return func(path string) bool { return s.classify(path).kind > harmless || s.isIndex(path) }
 }
 
-// isUsers reports whether a change from the scans is known not to be the run's.
+// isUsers reports whether a change is known not to be the run's.
 func (in *inspection) isUsers(c Change) bool {
-	if in.IsOwn && in.holder.Unwritable != nil {
+	switch {
+	case c.isLayered, in.writes.IsReleased(c.Path):
+	case in.IsOwn && in.holder.Unwritable != nil:
 		return in.holder.Unwritable(c.Path)
-	}
-	if in.Enforced && !in.isWritable(c.Path) {
+	case in.Enforced && !in.isWritable(c.Path):
 		return true
 	}
 	return !in.Ended.IsZero() && in.changeTime(c).After(in.Ended)

@@ -29,6 +29,8 @@ const (
 type rules struct {
 	Version   int            `json:"version"`
 	Workspace rawtext.String `json:"workspace"`
+	// RunID names the layer of a run whose writes to guarded files the supervisor performs.
+	RunID string `json:"run_id,omitempty"`
 	// Dir is where the command starts.
 	Dir rawtext.String `json:"dir"`
 	// Access has the writable paths, and the rules in them.
@@ -51,6 +53,9 @@ func Note(p *plan.Plan, isEnforced bool) json.RawMessage {
 	}
 	r := rulesOf(p)
 	r.Enforced = isEnforced
+	if p.Mediated {
+		r.RunID = p.RunID
+	}
 	note, _ := json.Marshal(r) // It holds only strings.
 	return note
 }

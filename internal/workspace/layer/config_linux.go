@@ -29,7 +29,7 @@ func ReadText(file io.Reader) (string, error) {
 
 // readConfig takes a missing file for an empty one.
 func readConfig(path string) (string, error) {
-	file, err := Read(path)
+	file, err := tree.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

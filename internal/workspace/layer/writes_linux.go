@@ -87,11 +87,6 @@ func (l *Layer) forWriting(path string, host *tree.Node) (string, error) {
 	return draft, l.save(&entry{Path: rawtext.String(path), Place: inDraft, Before: host})
 }
 
-// ownsHostFile reports whether what the host has now is the command's work.
-func (e *entry) ownsHostFile(host *tree.Node) bool {
-	return e != nil && e.Place == onHost && (e.Left.IsZero() || host.Is(tree.File) && host.Hash == e.Left)
-}
-
 func (l *Layer) keepBefore(path string, host *tree.Node) error {
 	if err := l.prepare(); err != nil {
 		return err

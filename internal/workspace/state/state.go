@@ -12,7 +12,7 @@
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
-//	drafts/HASH/RUN/                 what a run that goes on has written to guarded files
+//	drafts/RUN/                      what a run that goes on has written to guarded files
 //	undo/                            restore points, and what runs changed
 //	changes/ID/                      what a run wrote under review, or what was held at its end
 //	held/                            what was held, and what cordon has put in its place
@@ -51,10 +51,8 @@ func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }
 // Held returns the directory that package hold describes.
 func (d Dir) Held() string { return filepath.Join(string(d), "held") }
 
-// Drafts returns the directory of a workspace's layers over guarded files. Package layer describes them.
-func (d Dir) Drafts(workspace string) string {
-	return filepath.Join(string(d), "drafts", Key(workspace))
-}
+// Drafts returns the directory of a run's layer over guarded files. Package layer describes it.
+func (d Dir) Drafts(runID string) string { return filepath.Join(string(d), "drafts", runID) }
 
 func (d Dir) workspaces() string { return filepath.Join(string(d), "workspaces") }
 

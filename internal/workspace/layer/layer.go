@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +31,9 @@ const (
 
 // A Layer belongs to one sandbox. Any goroutine may call its methods.
 type Layer struct {
-	dir string
+	// Hide, if set, is told of each file that the command is no longer to see in place of the one at path.
+	Hide func(path, file string)
+	dir  string
 
 	mu sync.Mutex
 	// lock is nil until the directory is made.
@@ -67,32 +70,32 @@ type entry struct {
 	isPolled bool
 }
 
-// New returns the Layer of a run in a workspace. It makes nothing.
-func New(stateDir state.Dir, workspace, runID string) *Layer {
-	return at(filepath.Join(stateDir.Drafts(workspace), runID))
+// ownsHostFile reports whether what the host has now is the command's work.
+func (e *entry) ownsHostFile(host *tree.Node) bool {
+	return e != nil && e.Place == onHost && (e.Left.IsZero() || host.Is(tree.File) && host.Hash == e.Left)
 }
 
-func at(dir string) *Layer {
-	return &Layer{dir: dir, label: label{Version: formatVersion}, entries: map[string]*entry{}, written: map[string]bool{}}
+// New returns the Layer of a run. It makes nothing.
+func New(stateDir state.Dir, runID string) *Layer {
+	l := &Layer{dir: stateDir.Drafts(runID), label: label{Version: formatVersion}}
+	l.entries, l.written = map[string]*entry{}, map[string]bool{}
+	return l
 }
 
-// Abandoned returns the layers of a workspace whose runs were killed. The caller closes them.
-func Abandoned(stateDir state.Dir, workspace string) (layers []*Layer, err error) {
-	dirs, _ := os.ReadDir(stateDir.Drafts(workspace)) // There may be none.
-	for _, dir := range dirs {
-		l := at(filepath.Join(stateDir.Drafts(workspace), dir.Name()))
-		var lockErr error
-		if l.lock, lockErr = state.Lock(l.dir, state.IfFree); lockErr != nil {
-			continue
-		}
-		if loadErr := l.load(); loadErr != nil {
-			err = errors.Join(err, loadErr)
-			l.lock.Close()
-			continue
-		}
-		layers = append(layers, l)
+// Abandoned returns the Layer of a run that was killed, or nil if that had none.
+func Abandoned(stateDir state.Dir, runID string) (l *Layer, err error) {
+	l = New(stateDir, runID)
+	if l.lock, err = state.Lock(l.dir, state.IfFree); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return layers, err
+	if err != nil {
+		return nil, err
+	}
+	if err := l.load(); err != nil {
+		l.lock.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
 func (l *Layer) load() error {
@@ -106,7 +109,6 @@ func (l *Layer) load() error {
 		case strings.HasSuffix(path, entrySuffix):
 			err = errors.Join(err, readJSON(path, e))
 			l.entries[string(e.Path)] = e
-			l.written[string(e.Path)] = e.Place != inDraft
 		}
 	}
 	if l.label.Version > formatVersion {
@@ -181,18 +183,19 @@ func (l *Layer) Release(path string) error {
 	return writeJSON(l.labelPath(), l.label)
 }
 
-// IsReleased reports whether path lies at or beneath one that Release was given.
-func (l *Layer) IsReleased(path string) bool {
+// HasReached reports whether the command may have changed the host's file at a guarded path.
+func (l *Layer) HasReached(path string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.ContainsFunc(l.label.Released, func(dir rawtext.String) bool { return paths.Within(path, string(dir)) })
+	return l.written[path] || Writes{Released: l.label.Released}.IsReleased(path)
 }
 
-// HasWritten reports whether the command has changed the host's file at path.
-func (l *Layer) HasWritten(path string) bool {
+// StartAnew forgets where the command has reached, for a sandbox whose guards have been resolved again.
+func (l *Layer) StartAnew() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.written[path]
+	maps.DeleteFunc(l.written, func(path string, _ bool) bool { return l.entries[path] == nil })
+	l.label.Released = nil
 }
 
 // IsDraft reports whether file is one that Open has handed out in place of the host's.
@@ -217,21 +220,14 @@ func (l *Layer) Draft(path string) string {
 	return ""
 }
 
-// Close releases the directory, and removes it unless it has changes that nobody has taken.
+// Close removes the directory.
 func (l *Layer) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	clear(l.entries)
 	if l.lock == nil {
 		return nil
 	}
 	defer l.lock.Close()
-	if len(l.entries) > 0 {
-		clear(l.entries) // No timer is to save one.
-		return nil
-	}
-	if err := os.RemoveAll(l.dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	_ = os.Remove(filepath.Dir(l.dir)) // It stays while another run has a layer.
-	return nil
+	return os.RemoveAll(l.dir)
 }
