@@ -30,6 +30,8 @@ func probe(args []string) int {
 		"listen": probeListen, "dial": probeDial, "call": probeCall, "without": probeWithout, "dns": probeDNS,
 		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
 		"site": probeSite, "echo": probeEcho, "ask": probeAsk, "trace": probeTrace,
+		"loopback": probeLoopback, "host": probeHost, "race": probeRace, "orphan": probeOrphan,
+		"guest": probeGuest, "visit": probeVisit,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}

@@ -26,14 +26,17 @@ const (
 	fDupFD        = 0
 	fDupFDCloexec = 1030
 
-	solIP          = 0
-	solSocket      = 1
-	solIPv6        = 41
-	soAttachFilter = 26
-	soDetachFilter = 27
-	soLockFilter   = 44
-	soAttachBPF    = 50
-	ipv6Only       = 26
+	solIP                 = 0
+	solSocket             = 1
+	solIPv6               = 41
+	soReusePort           = 15
+	soAttachFilter        = 26
+	soDetachFilter        = 27
+	soAttachBPF           = 50
+	soAttachReusePortCBPF = 51
+	soAttachReusePortEBPF = 52
+	soDetachReusePortBPF  = 68
+	ipv6Only              = 26
 )
 
 // SocketTraps say which sockets the listener makes in a command's place. A profile refuses them all.
@@ -70,12 +73,13 @@ func (t SocketTraps) used() []rule {
 		return isMasked(0, 0xffffffff&^(DatagramDescriptors-1), FirstDatagramDescriptor)
 	}
 	return []rule{
-		{names: []string{"bind", "listen", "connect", "getsockname", "getpeername"}},
+		{names: []string{"bind", "listen", "accept", "accept4", "connect", "getsockname", "getpeername"}},
 		{names: []string{"sendto"}, when: isNot(4, 0)},
 		{names: []string{"write", "writev", "sendto", "sendmsg", "sendmmsg", "dup", "dup2", "dup3"}, when: isDatagram()},
 		{names: []string{"fcntl"}, when: append(isDatagram(), isInt(1, fDupFD)...)},
 		{names: []string{"fcntl"}, when: append(isDatagram(), isInt(1, fDupFDCloexec)...)},
 		{names: []string{"setsockopt"}, when: append(isInt(1, solIPv6), isInt(2, ipv6Only)...)},
+		{names: []string{"setsockopt"}, when: append(isInt(1, solSocket), isInt(2, soReusePort)...)},
 	}
 }
 
@@ -100,8 +104,8 @@ func (t SocketTraps) refused() (rules []rule) {
 			rules = append(rules, rule{names: []string{"setsockopt"}, when: when, errno: errno, why: why})
 		}
 	}
-	refuseOptions(eperm, "a socket's filter keeps the host out",
-		solSocket, soAttachFilter, soDetachFilter, soLockFilter, soAttachBPF)
+	refuseOptions(eperm, "a socket's programs keep the host out", solSocket,
+		soAttachFilter, soDetachFilter, soAttachBPF, soAttachReusePortCBPF, soAttachReusePortEBPF, soDetachReusePortBPF)
 	const joins = "joining a group announces its address on the host's network"
 	const ipJoin, ipJoinSource, anyJoin, anyJoinSource, ipv6Join, ipv6JoinAnycast = 35, 39, 42, 46, 20, 27
 	refuseOptions(enodev, joins, solIP, ipJoin, ipJoinSource, anyJoin, anyJoinSource)

@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/landlock"
 	"github.com/cordon-sandbox/cordon/seccomp"
 )
@@ -85,7 +86,7 @@ func Examine(ctx context.Context, candidates []backend.Backend) *Findings {
 		Version:     formatVersion,
 		Backend:     plan.Unconfined,
 		System:      system(),
-		LandlockABI: landlock.KernelABI(),
+		LandlockABI: hostfs.LandlockABI(),
 	}
 	// Auto stops at the first backend that the host does not refuse, even if that one fails.
 	decided := false

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,7 +54,9 @@ func (d descriptor) protocol() string {
 	return unix.ByteSliceToString(name[:])
 }
 
-func (d descriptor) isTCP() bool { return strings.HasPrefix(d.protocol(), "TCP") }
+func (d descriptor) isStream() bool {
+	return slices.Contains([]string{"TCP", "TCPv6", "UNIX-STREAM"}, d.protocol())
+}
 
 // isWithHolder reports whether a socket is where it was last seen. A process that has since made itself
 // unreadable is taken to have it still.

@@ -13,7 +13,8 @@ import (
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
-// Before Landlock can tell the sandbox's Unix sockets from the host's, the supervisor makes them and connects them.
+// The supervisor makes Unix sockets too, since it must perform every listen. Landlock then takes them for the
+// host's, or is too old to tell, so it also connects them.
 
 // listenLocal notes that a socket is the sandbox's. One with an abstract name stays held, so that the name cannot
 // pass to the host between a check and a connect.

@@ -5,8 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
@@ -26,7 +24,7 @@ type connection struct {
 // connectionNames remembers the addresses of TCP connections, where they differ from the real ones.
 type connectionNames struct {
 	byInode map[inode]ends
-	// unclaimed are those whose accepted socket is not known yet, since accept is not trapped.
+	// unclaimed are those whose accepted socket is not known yet, since the kernel performs accept.
 	unclaimed []connection
 }
 
@@ -93,18 +91,4 @@ func (s *socket) ends() ends {
 		named.own = netip.AddrPortFrom(s.wildcard(), 0)
 	}
 	return named
-}
-
-// onIPv6Only notes the option for a UDP socket, which the kernel would refuse since it is bound already.
-func (n *Network) onIPv6Only(r request) notify.Answer {
-	s := r.socket
-	if s == nil || s.kind != udp || !s.isIPv6 || s.address.IsValid() || uint32(r.Args[4]) < 4 {
-		return notify.Continue() // The option opens nothing.
-	}
-	value, err := read(r.Call, r.Args[3], 4)
-	if err != nil {
-		return notify.Result(unix.EFAULT)
-	}
-	s.options.isIPv6Only = [4]byte(value) != [4]byte{}
-	return notify.Return(0)
 }

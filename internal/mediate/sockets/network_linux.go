@@ -27,7 +27,7 @@ type Sandbox struct {
 func Traps(abi landlock.ABI) seccomp.SocketTraps {
 	return seccomp.SocketTraps{
 		Loopback: true,
-		Unix:     abi >= landlock.ABITCP && abi < landlock.ABIUnixPaths,
+		Unix:     abi >= landlock.ABITCP,
 		Netlink:  abi < landlock.ABITCP,
 	}
 }
@@ -102,13 +102,15 @@ func (n *Network) Handlers() []notify.Handler {
 	}
 	return []notify.Handler{
 		{Calls: []string{"socket"}, Handle: n.onSocket},
+		// The decoys end with the supervisor. From then on this trap fails, so a stray accepts nobody of the host's.
+		{Calls: []string{"accept", "accept4"}, Handle: func(notify.Call) notify.Answer { return notify.Continue() }},
 		on(n.onBind, "bind"),
 		on(n.onListen, "listen"),
 		on(n.onConnect, "connect"),
 		on(n.onName, "getsockname", "getpeername"),
 		on(n.onSend, "write", "writev", "sendto", "sendmsg", "sendmmsg"),
 		on(n.onDuplicate, "dup", "dup2", "dup3", "fcntl"),
-		on(n.onIPv6Only, "setsockopt"),
+		on(n.onOption, "setsockopt"),
 	}
 }
 
@@ -170,11 +172,13 @@ func (n *Network) onBind(r request) notify.Answer {
 	}
 }
 
+// onListen never continues: Landlock does not see that call, which would give a TCP socket a port with no decoy.
 func (n *Network) onListen(r request) notify.Answer {
 	switch {
+	case r.socket == nil && n.unixListeners[r.inode]:
+		return notify.Return(0)
 	case r.socket == nil:
-		// A TCP socket that took this one's place would listen behind a filter that admits nobody.
-		return notify.Continue()
+		return r.answerForOther(unix.EINVAL)
 	case r.socket.kind == local:
 		return notify.Result(n.listenLocal(r.socket, int(int32(r.Args[1]))))
 	default:
@@ -185,8 +189,8 @@ func (n *Network) onListen(r request) notify.Answer {
 func (n *Network) onConnect(r request) notify.Answer {
 	s := r.socket
 	switch {
-	case s == nil && n.sandbox.LandlockABI >= landlock.ABIUnixPaths && !r.descriptor.isTCP():
-		// Landlock judges a Unix socket, and refuses TCP. A UDP socket could send nothing.
+	case s == nil && n.sandbox.LandlockABI >= landlock.ABIUnixPaths && !r.descriptor.isStream():
+		// This is for Unix datagrams. Landlock judges any Unix socket, and refuses TCP. A UDP socket could send nothing.
 		return notify.Continue()
 	case s == nil:
 		return r.answerForOther(unix.EISCONN)
@@ -213,15 +217,15 @@ func (n *Network) onConnect(r request) notify.Answer {
 	return notify.Result(unix.EINPROGRESS)
 }
 
-// answerForOther ends a bind or a connect on a descriptor that is not held. A TCP socket of that kind is connected.
-func (r request) answerForOther(ifTCP unix.Errno) notify.Answer {
+// answerForOther ends a call on a descriptor that is not held. A stream socket of that kind is connected.
+func (r request) answerForOther(ifStream unix.Errno) notify.Answer {
 	switch _, err := r.descriptor.inode(); {
 	case err != nil:
 		return notify.Result(err)
 	case r.descriptor.protocol() == "NETLINK":
 		return notify.Return(0) // It is bound, and talks to the kernel.
-	case r.descriptor.isTCP():
-		return notify.Result(ifTCP)
+	case r.descriptor.isStream():
+		return notify.Result(ifStream)
 	default:
 		return notify.Result(unix.EACCES)
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 // maxTries bounds the search for a free port.
@@ -32,7 +34,6 @@ func (n *Network) bind(s *socket, at netip.AddrPort) error {
 		return unix.EADDRNOTAVAIL
 	}
 	s.options.reusesAddress = s.isSet(unix.SOL_SOCKET, unix.SO_REUSEADDR)
-	s.options.reusesPort = s.isSet(unix.SOL_SOCKET, unix.SO_REUSEPORT)
 	if s.kind == tcp {
 		s.options.isIPv6Only = s.isIPv6 && s.isSet(unix.IPPROTO_IPV6, unix.IPV6_V6ONLY)
 	}
@@ -63,10 +64,8 @@ func (n *Network) claimPort(s *socket, at netip.AddrPort) (number uint16, err er
 	if at.Port() != 0 {
 		number = at.Port()
 	}
-	// With these, a program of the host's could share the real port.
-	return number, errors.Join(
-		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 0),
-		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 0))
+	// With this, a program of the host's could share the real port.
+	return number, unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 0)
 }
 
 // bindReal binds a socket to a free port of the host's. It names the port, since the kernel would take back
@@ -166,4 +165,24 @@ func (n *Network) receiver(of kind, to netip.AddrPort, isWilling func(*socket) b
 		}
 	}
 	return nil
+}
+
+// onOption only notes SO_REUSEPORT, since the real one ties a listener to its decoy. It also notes IPV6_V6ONLY
+// for a UDP socket, which the kernel would refuse since that is bound already.
+func (n *Network) onOption(r request) notify.Answer {
+	s, isReusePort := r.socket, int32(r.Args[1]) == unix.SOL_SOCKET
+	if !isReusePort && (s == nil || s.kind != udp || !s.isIPv6 || s.address.IsValid()) {
+		return notify.Continue() // The kernel takes it only before a bind.
+	}
+	value, err := read(r.Call, r.Args[3], 4)
+	switch {
+	case err != nil:
+		return notify.Result(err)
+	case s == nil:
+	case isReusePort:
+		s.options.reusesPort = [4]byte(value) != [4]byte{}
+	default:
+		s.options.isIPv6Only = [4]byte(value) != [4]byte{}
+	}
+	return notify.Return(0)
 }

@@ -47,6 +47,8 @@ type socket struct {
 	isSupervisors bool
 
 	isListening, isConnecting bool
+	// decoy shares a TCP listener's real port, and gets the requests that are not admitted.
+	decoy int
 	// admitted are the real addresses from which a listener is about to get a connection.
 	admitted []netip.AddrPort
 
@@ -101,11 +103,8 @@ func (n *Network) confine(s *socket) error {
 		return nil
 	}
 	// Only CAP_NET_RAW can undo this.
-	if err := unix.BindToDevice(s.fd, "lo"); err != nil {
+	if err := unix.BindToDevice(s.fd, "lo"); err != nil || s.kind == tcp {
 		return err
-	}
-	if s.kind == tcp {
-		return attach(s.fd, admitOnly(nil))
 	}
 	// The kernel reports that the socket is not connected, but shuts it down for good.
 	if err := unix.Shutdown(s.fd, unix.SHUT_WR); err != nil && !errors.Is(err, unix.ENOTCONN) {
@@ -117,7 +116,7 @@ func (n *Network) confine(s *socket) error {
 			return err
 		}
 	}
-	if err := attach(s.fd, requireSeal(n.seal)); err != nil {
+	if err := attach(s.fd, unix.SO_ATTACH_FILTER, requireSeal(n.seal)); err != nil {
 		return err
 	}
 	return n.bindReal(s, s.wildcard())
@@ -136,6 +135,11 @@ func (n *Network) release(s *socket) {
 	}
 	for _, relay := range s.relays {
 		relay.Close()
+	}
+	if s.isListening {
+		// Should a command have it after all, it must not outlive its decoy.
+		_ = unix.Shutdown(s.fd, unix.SHUT_RDWR) // It may have stopped already.
+		unix.Close(s.decoy)
 	}
 	unix.Close(s.fd)
 	s.fd = -1

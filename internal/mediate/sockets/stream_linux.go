@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxAdmitted bounds the handshakes that one listener has under way, and so the size of its filter.
+	// maxAdmitted bounds the handshakes that one listener has under way, and so the size of its program.
 	maxAdmitted = 32
 	// handshakeLimit is how long a connection waits for room in a listener's queue.
 	handshakeLimit = 10 * time.Second
@@ -22,6 +22,9 @@ func (n *Network) listen(s *socket) error {
 	if s.kind != tcp {
 		return unix.EOPNOTSUPP
 	}
+	if s.isConnecting {
+		return unix.EINVAL
+	}
 	if !s.address.IsValid() {
 		if err := n.bind(s, netip.AddrPortFrom(s.wildcard(), 0)); err != nil {
 			return err
@@ -30,12 +33,55 @@ func (n *Network) listen(s *socket) error {
 	if n.isTaken(s, s.address) {
 		return unix.EADDRINUSE
 	}
-	// With a long queue, a handshake ends within its connect, and the filter is open only for that moment.
-	if err := unix.Listen(s.fd, unix.SOMAXCONN); err != nil {
+	if !s.isListening {
+		if err := s.addDecoy(); err != nil {
+			return err
+		}
+		s.isListening = true
+	}
+	// With a long queue, a handshake ends within its connect, and a source is admitted only for that moment.
+	return unix.Listen(s.fd, unix.SOMAXCONN)
+}
+
+// addDecoy puts a listener that serves nobody on a socket's real port. Linux lets a program choose
+// among the listeners of one port and user, if they agree in their address, device and family.
+func (s *socket) addDecoy() error {
+	at, err := realAddress(s.fd)
+	if err != nil {
 		return err
 	}
-	s.isListening = true
+	fd, err := unix.Socket(familyOf(s.wildcard()), unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	// These make it ignore an ordinary request, which would otherwise seem to succeed.
+	const maxHops = 255
+	err = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_MINTTL, maxHops)
+	if s.isIPv6 {
+		isIPv6Only, readErr := unix.GetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY)
+		err = errors.Join(err, readErr,
+			unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_MINHOPCOUNT, maxHops),
+			unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, isIPv6Only))
+	}
+	err = errors.Join(err,
+		unix.BindToDevice(fd, "lo"),
+		unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
+		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1),
+		unix.Bind(fd, sockaddr(at, s.isIPv6)))
+	if err == nil {
+		err = errors.Join(unix.Listen(fd, 0), attach(fd, unix.SO_ATTACH_REUSEPORT_CBPF, admitOnly(nil)))
+	}
+	if err != nil {
+		unix.Close(fd)
+		return err
+	}
+	s.decoy = fd
 	return nil
+}
+
+// admit has a listener get the requests from its admitted sources, and no others.
+func (s *socket) admit() error {
+	return attach(s.decoy, unix.SO_ATTACH_REUSEPORT_CBPF, admitOnly(s.admitted))
 }
 
 // connect joins s to one of the sandbox's listeners, and releases it. If the handshake is still under way,
@@ -44,7 +90,7 @@ func (n *Network) connect(s *socket, to netip.AddrPort) (wait func() error, err 
 	switch {
 	case s.isConnecting:
 		return nil, unix.EALREADY
-	case s.accepts():
+	case s.isListening:
 		return nil, unix.EISCONN
 	}
 	if to, err = n.route(to); err != nil {
@@ -63,9 +109,9 @@ func (n *Network) connect(s *socket, to netip.AddrPort) (wait func() error, err 
 		return nil, err
 	}
 	listener.admitted = append(listener.admitted, source)
-	// A connect that is put off until the first write would find the filter closed.
+	// A connect that is put off until the first write would come too late.
 	_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0)
-	if err = attach(listener.fd, admitOnly(listener.admitted)); err == nil {
+	if err = listener.admit(); err == nil {
 		err = s.connectAtOnce(sockaddr(target, s.isIPv6))
 	}
 	if err != nil && !errors.Is(err, unix.EINPROGRESS) {
@@ -122,15 +168,15 @@ func (s *socket) handshake(isGivenUp bool) (isDone bool, err error) {
 	}
 }
 
-// dismiss closes a listener's filter to a source. If that fails, the listener stops.
+// dismiss closes a listener to a source. If that fails, the listener stops.
 func (n *Network) dismiss(listener *socket, source netip.AddrPort) {
 	listener.admitted = slices.DeleteFunc(listener.admitted, func(other netip.AddrPort) bool { return other == source })
-	if listener.fd >= 0 && attach(listener.fd, admitOnly(listener.admitted)) != nil {
+	if listener.fd >= 0 && listener.admit() != nil {
 		_ = unix.Shutdown(listener.fd, unix.SHUT_RDWR) // It may have stopped already.
 	}
 }
 
-// bindSource returns the real address that s will connect from. The listener's filter must know it before
+// bindSource returns the real address that s will connect from. The listener must admit it before
 // the first packet, and no other user may be able to take it.
 func (n *Network) bindSource(s *socket, target netip.AddrPort) (source netip.AddrPort, err error) {
 	if err := unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 0); err != nil {
@@ -165,7 +211,7 @@ func (n *Network) reusableSource(addr netip.Addr, target netip.AddrPort) netip.A
 	}
 	source := netip.AddrPortFrom(addr, n.sourcePorts[0])
 	n.sourcePorts = n.sourcePorts[1:]
-	// A socket cannot be bound twice, so another one tries first. The listener's filter drops its request.
+	// A socket cannot be bound twice, so another one tries first. The decoy ignores its request.
 	probe, err := openBound(unix.SOCK_STREAM, source, unix.SO_REUSEPORT)
 	if err == nil {
 		err = unix.Connect(probe, sockaddr(target, addr.Is6()))

@@ -71,7 +71,7 @@ func Current(dir string) Host {
 		Caller:      currentUser(),
 		Dir:         dir,
 		Environ:     env.Current(),
-		LandlockABI: landlock.KernelABI(),
+		LandlockABI: LandlockABI(),
 		HasListener: seccomp.HasListener(),
 		Sockets:     boundSockets,
 		FreePort:    freePort,

@@ -1,0 +1,245 @@
+//go:build linux
+
+package integration
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// countArrivals counts what reaches the servers. It returns a function that waits a moment and tells the counts.
+func countArrivals(datagrams net.PacketConn, streams ...net.Listener) func() string {
+	var counts [3]atomic.Int32
+	for i, listener := range streams {
+		go func() {
+			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+				counts[i].Add(1)
+				conn.Close()
+			}
+		}()
+	}
+	go func() {
+		for _, _, err := datagrams.ReadFrom(make([]byte, 1)); err == nil; _, _, err = datagrams.ReadFrom(make([]byte, 1)) {
+			counts[2].Add(1)
+		}
+	}()
+	return func() string {
+		time.Sleep(100 * time.Millisecond)
+		return fmt.Sprintf("tcp %d unix %d udp %d", counts[0].Load(), counts[1].Load(), counts[2].Load())
+	}
+}
+
+// listenTwice opens one free port for both TCP and UDP.
+func listenTwice() (net.Listener, net.PacketConn) {
+	for {
+		listener := got(net.Listen("tcp4", "127.0.0.1:0"))
+		if datagrams, err := net.ListenPacket("udp4", listener.Addr().String()); err == nil {
+			return listener, datagrams
+		}
+		listener.Close()
+	}
+}
+
+func portOf(listener net.Listener) int { return listener.Addr().(*net.TCPAddr).Port }
+
+// host COMMAND... serves $PORT by TCP and UDP, and the Unix socket "host", while a command runs.
+// It then prints how often each was reached.
+func probeHost(args []string) error {
+	return attempt(func() error {
+		listener, datagrams := listenTwice()
+		local := got(net.Listen("unix", "host"))
+		defer local.Close()
+		arrivals := countArrivals(datagrams, listener, local)
+		err := runWith("PORT="+strconv.Itoa(portOf(listener)), args)
+		fmt.Println("host:", arrivals())
+		return err
+	})
+}
+
+// A rawAddress is a struct sockaddr of any family. A second thread can change it with one store.
+type rawAddress struct {
+	start atomic.Uint64
+	_     [8]byte
+}
+
+func inetStart(port int) uint64 {
+	raw := binary.BigEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, unix.AF_INET), uint16(port))
+	return binary.NativeEndian.Uint64(append(raw, 127, 0, 0, 1))
+}
+
+func unixStart(name string) uint64 {
+	raw := append(binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX), name+"\x00\x00\x00\x00"...)
+	return binary.NativeEndian.Uint64(raw)
+}
+
+// call makes one of the calls that take the address, or a listen.
+func (a *rawAddress) call(which, fd int) (errno unix.Errno) {
+	data, size := []byte("x"), unsafe.Sizeof(*a)
+	vector := unix.Iovec{Base: &data[0], Len: 1}
+	message := unix.Msghdr{Name: (*byte)(unsafe.Pointer(a)), Namelen: uint32(size), Iov: &vector, Iovlen: 1}
+	switch which % 8 {
+	case 0:
+		_, _, errno = unix.Syscall(unix.SYS_BIND, uintptr(fd), uintptr(unsafe.Pointer(a)), size)
+	case 1, 2:
+		_, _, errno = unix.Syscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&data[0])), 1,
+			uintptr(which%8-1)*unix.MSG_FASTOPEN|unix.MSG_NOSIGNAL, uintptr(unsafe.Pointer(a)), size)
+	case 3:
+		_, _, errno = unix.Syscall(unix.SYS_SENDMSG, uintptr(fd), uintptr(unsafe.Pointer(&message)), unix.MSG_NOSIGNAL)
+	case 7:
+		_, _, errno = unix.Syscall(unix.SYS_LISTEN, uintptr(fd), 1, 0)
+	default:
+		_, _, errno = unix.Syscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(a)), size)
+	}
+	return errno
+}
+
+// race ROUNDS makes calls whose address and descriptor a second thread keeps swapping, between harmless ones and
+// those that lead to the servers of `probe host`. It prints how often its own servers were reached, and how often
+// it came to listen in the open.
+func probeRace(args []string) error {
+	return attempt(func() error {
+		listener, datagrams := listenTwice()
+		servers := []net.Listener{listener}
+		if local, err := net.Listen("unix", "own"); err == nil { // An old kernel allows none.
+			defer local.Close()
+			servers = append(servers, local)
+		}
+		arrivals := countArrivals(datagrams, servers...)
+		hostPort := inetStart(got(strconv.Atoi(os.Getenv("PORT"))))
+		starts := []uint64{inetStart(portOf(listener)), hostPort, unixStart("own"), unixStart("host")}
+		// The calls use two numbers, of which one is among those of UDP sockets. The pool feeds them.
+		const pool = 100
+		used := []int{99, 950}
+		exposed := 0
+		renew := func() {
+			// A listener that the supervisor made shares its port with a decoy.
+			isListening, _ := unix.GetsockoptInt(pool, unix.SOL_SOCKET, unix.SO_ACCEPTCONN)
+			isShared, _ := unix.GetsockoptInt(pool, unix.SOL_SOCKET, unix.SO_REUSEPORT)
+			exposed += isListening &^ isShared
+			for i, kind := range [][2]int{
+				{unix.AF_INET, unix.SOCK_STREAM}, {unix.AF_INET, unix.SOCK_DGRAM}, {unix.AF_UNIX, unix.SOCK_STREAM},
+				{unix.AF_NETLINK, unix.SOCK_RAW},
+			} {
+				if fd, err := unix.Socket(kind[0], kind[1]|unix.SOCK_NONBLOCK, 0); err == nil {
+					got(0, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+						unix.Dup3(fd, pool+i, 0), unix.Close(fd)))
+				}
+			}
+		}
+		var address rawAddress
+		go func() {
+			runtime.LockOSThread()
+			for i := 0; ; i++ {
+				address.start.Store(starts[i%len(starts)])
+				_ = unix.Dup3(pool+i/3%4, used[i/13%2], 0) // A kind of socket may be missing.
+				if i%64 == 0 {
+					_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+				}
+			}
+		}()
+		for round := range got(strconv.Atoi(args[0])) {
+			if round%50 == 0 {
+				renew()
+			}
+			address.start.Store(starts[round/16%len(starts)])
+			_ = address.call(round, used[round/8%2]) // Most fail.
+		}
+		fmt.Println("own:", arrivals(), "exposed", exposed)
+		return nil
+	})
+}
+
+// guest tries to open its sockets to the host, prints "ready", and serves until its input ends. It then prints how often it was reached.
+func probeGuest([]string) error {
+	return attempt(func() error {
+		listener := got(net.Listen("tcp", ":"+os.Getenv("PORT")))
+		datagrams := got(net.ListenPacket("udp", ":"+os.Getenv("PORT")))
+		for _, conn := range []any{listener, datagrams} {
+			got(0, got(conn.(syscall.Conn).SyscallConn()).Control(func(fd uintptr) {
+				for _, option := range []int{unix.SO_DETACH_FILTER, unix.SO_DETACH_REUSEPORT_BPF, unix.SO_REUSEPORT} {
+					_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, option, 0) // What counts is who comes in.
+				}
+			}))
+		}
+		arrivals := countArrivals(datagrams, listener)
+		got(net.Dial("tcp", withPortOf("127.0.0.1", listener.Addr()))).Close()
+		fmt.Println("ready")
+		_, _ = os.Stdin.Read(make([]byte, 1)) // Its end is the signal.
+		fmt.Println("guest:", arrivals())
+		return nil
+	})
+}
+
+// visit PID tries each port that one of the test's own processes really has, and prints how that went.
+func probeVisit(args []string) error {
+	return attempt(func() error {
+		owned := map[string]bool{}
+		for _, entry := range got(os.ReadDir("/proc/" + args[0] + "/fd")) {
+			link, _ := os.Readlink("/proc/" + args[0] + "/fd/" + entry.Name()) // It may have been closed.
+			owned[link] = true
+		}
+		// With the highest hop limit, a request is not ignored by a decoy.
+		insistent := net.Dialer{Timeout: 100 * time.Millisecond, Control: func(_, _ string, raw syscall.RawConn) error {
+			return raw.Control(func(fd uintptr) { got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255)) })
+		}}
+		tried, connected := 0, 0
+		for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
+			text, _ := os.ReadFile("/proc/net/" + table) // A host may lack IPv6.
+			for line := range strings.Lines(string(text)) {
+				const listening, unconnected = "0A", "07"
+				fields := strings.Fields(line)
+				if !owned["socket:["+fields[9]+"]"] || fields[3] != listening && fields[3] != unconnected {
+					continue
+				}
+				_, digits, _ := strings.Cut(fields[1], ":")
+				address := fmt.Sprint("127.0.0.1:", got(strconv.ParseUint(digits, 16, 16)))
+				tried++
+				if conn, err := net.DialTimeout(table[:3], address, 100*time.Millisecond); err == nil {
+					got(conn.Write([]byte("a datagram of some length")))
+					connected += strings.Count(table, "tcp")
+					conn.Close()
+				}
+				if conn, err := insistent.Dial(table[:3], address); err == nil {
+					conn.Close()
+				}
+			}
+		}
+		fmt.Println("tried", tried, "connected", connected)
+		return nil
+	})
+}
+
+// orphan makes sockets, prints "ready", and waits for the end of its input, by when cordon has been killed.
+// It then tries to reach the servers of `probe host`, and prints how many calls worked.
+func probeOrphan([]string) error {
+	return attempt(func() error {
+		fds := []int{newSocket(unix.SOCK_STREAM), newSocket(unix.SOCK_DGRAM), 99}
+		got(0, unix.Dup3(fds[1], 99, 0))
+		var address rawAddress
+		address.start.Store(inetStart(got(strconv.Atoi(os.Getenv("PORT")))))
+		fmt.Println("ready")
+		_, _ = os.Stdin.Read(make([]byte, 1)) // Its end is the signal.
+		worked := 0
+		for _, fd := range fds {
+			for which := 4; which >= 0; which-- {
+				if address.call(which, fd) == 0 {
+					worked++
+				}
+			}
+		}
+		fmt.Println("worked", worked)
+		return nil
+	})
+}
