@@ -68,11 +68,6 @@ func GitDirReadOnly(gitDir string) report.Notice {
 		"the git folder %s does not point back at the workspace, so it is not granted; --write opens it", gitDir)
 }
 
-// StateDamaged tells why the record of guarded settings cannot be read.
-func StateDamaged(err error) report.Notice {
-	return info(report.CodeStateDamaged, "%v; until you remove it, settings that git tracks are guarded too", err)
-}
-
 // NotPrinted names a part of the policy that --print-spec leaves out. subject ends in its verb.
 func NotPrinted(subject string) report.Notice {
 	return info(report.CodePolicyIgnored, "%s not part of what is printed", subject)

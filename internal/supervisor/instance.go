@@ -155,6 +155,10 @@ func (in *Instance) openSandbox(
 
 func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
 	p, err := inputs.Resolve()
+	// What a killed run has left must not get a guard, as if it were the user's.
+	if err == nil && holdKilledRuns(p, rec) {
+		p, err = inputs.Resolve()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -180,14 +184,18 @@ func (in *Instance) recordGaps(gaps []backend.Gap, refusals choose.Refusals, use
 	info := in.sandbox.Info()
 	gaps = slices.Concat(gaps, info.Gaps)
 	in.unenforced = backend.Lines(gaps)
+	gaps = backend.Announced(in.backend, gaps)
+	if len(refusals) > 0 && !userChoseUnconfined && in.backend != plan.Unconfined {
+		in.unenforced = append(in.unenforced, refusals.Error())
+	}
 	switch {
 	case userChoseUnconfined:
 	case in.backend == plan.Unconfined:
 		rec.Notice(notice.Unconfined(choose.OptOutVariable))
+	case len(gaps) == 0:
 	case len(refusals) > 0:
-		in.unenforced = append(in.unenforced, refusals.Error())
 		rec.Notice(notice.FellBack(refusals[0].Refused, InSandbox(), backend.Summary(in.backend, in.Workspace(), gaps)))
-	case len(gaps) > 0:
+	default:
 		rec.Notice(notice.Unenforced(backend.Summary(in.backend, in.Workspace(), gaps)))
 	}
 	rec.Notice(info.Notices...)
@@ -227,7 +235,7 @@ func (in *Instance) Close(rec *Recorder) Ending {
 		in.terminateAll()
 	}
 	if in.single.ran {
-		// No process can change a file any more, so the audit can overlap with the tear-down.
+		// No process can change a file any more, so the last scan can overlap with the tear-down.
 		go in.closeSandbox()
 	} else {
 		in.closeSandbox()

@@ -8,14 +8,14 @@
 //	workspaces/HASH/homes/NAME/      a sandbox's own home directory
 //	workspaces/HASH/in-history/HASH/ marks a denied path of which the user knows that git tracks it
 //	writable/HASH/                   marks a directory that a command could write
-//	guarded/*.json                   settings that stay guarded although git tracks them
 //	placeholders/                    a file for each empty directory that blocks a path
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	drafts/HASH/RUN/                 what a run that goes on has written to guarded files
 //	undo/                            restore points, and what runs changed
-//	changes/ID/                      what a run wrote under review
+//	changes/ID/                      what a run wrote under review, or what was held at its end
+//	held/                            what was held, and what cordon has put in its place
 package state
 
 import (
@@ -47,6 +47,9 @@ func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents
 
 // Undo returns the directory of restore points. Package undo describes it.
 func (d Dir) Undo() string { return filepath.Join(string(d), "undo") }
+
+// Held returns the directory that package hold describes.
+func (d Dir) Held() string { return filepath.Join(string(d), "held") }
 
 // Drafts returns the directory of a workspace's layers over guarded files. Package layer describes them.
 func (d Dir) Drafts(workspace string) string {

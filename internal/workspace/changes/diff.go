@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/internal/workspace/unidiff"
 )
 
@@ -13,6 +14,7 @@ import (
 // terminal it is coloured, and control characters are escaped.
 func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 	printer := unidiff.NewPrinter(out, forTerminal)
+	printer.ShowsGitData = s.Held
 	for _, e := range entries {
 		host, _ := lstat(e.path()) // A file that cannot be reached counts as absent.
 		step, err := s.step(e)
@@ -28,6 +30,6 @@ func (s *Set) Diff(entries []*Entry, out io.Writer, forTerminal bool) error {
 
 func (s *Set) holdsChanges(dir *Entry) bool {
 	byPath := func(e *Entry, path string) int { return strings.Compare(e.path(), path) }
-	i, _ := slices.BinarySearchFunc(s.Entries, dir.path()+"/", byPath)
-	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), dir.path()+"/")
+	i, _ := slices.BinarySearchFunc(s.Entries, tree.Join(dir.path(), ""), byPath)
+	return i < len(s.Entries) && strings.HasPrefix(s.Entries[i].path(), tree.Join(dir.path(), ""))
 }
