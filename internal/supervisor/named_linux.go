@@ -33,6 +33,9 @@ func (in *Instance) startGuards(inputs input.Input) error {
 		return err
 	}
 	in.guards = guards
+	if in.restore != nil {
+		guards.inspect, in.restore.holder.GitRuns = in.restore.inspect, gitRuns
+	}
 	in.prepare = in.prepareShared(inputs.Host.Dir, inputs.Options.Environ)
 	in.onClose(func(rec *Recorder) { rec.Notice(guards.close()...) })
 	return nil
@@ -78,7 +81,13 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 			leave: func() {
 				explainOutsideWorkspace(p, rec)
 				in.reportStrays(rec)
+				if in.layer != nil && !in.layer.IsEmpty() {
+					in.restore.inspect() // A draft changes nothing that the guards watch.
+				}
 				rec.recordStatus(in.guards.leave(entry))
+				if in.restore != nil {
+					in.restore.report(rec)
+				}
 			},
 		}, nil
 	}

@@ -11,18 +11,16 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
+	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
 // Landlock cannot hide one file in a directory, and let new programs beside it be executed. So where a writable
 // directory holds a hidden file, Landlock lets it be read, and no open for reading continues.
 
-// StandardDevices are those that every sandbox may use.
-var StandardDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-
-func isStandardDevice(path string) bool { return slices.Contains(StandardDevices, path) }
+func isStandardDevice(path string) bool { return slices.Contains(defaults.StandardDevices, path) }
 
 // publicEntries are those of a process in /proc that the kernel shows to any other, and that show no more
 // for being opened by the supervisor.
@@ -77,7 +75,7 @@ func (r *request) read(p *place, flags int) notify.Answer {
 func (r *request) otherContent(p *place) (*os.File, error) {
 	if r.Layer != nil {
 		if draft := r.Layer.Draft(p.path); draft != "" {
-			return layer.Read(draft)
+			return tree.Open(draft)
 		}
 	}
 	if r.rules.plan.IsGitConfig(p.path) {

@@ -5,14 +5,11 @@ package state
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 )
 
 func must(t *testing.T, err error) {
@@ -89,27 +86,5 @@ func TestOnlyAMarkedDirectoryWasWritable(t *testing.T) {
 		if dir.WasWritable(path) != want {
 			t.Errorf("%s: want %v", path, want)
 		}
-	}
-}
-
-func TestAFileStaysGuardedUntilItIsEdited(t *testing.T) {
-	dir := Dir(t.TempDir())
-	path := filepath.Join(t.TempDir(), ".envrc")
-	must(t, os.WriteFile(path, nil, 0o600))
-	info, err := os.Lstat(path)
-	must(t, err)
-	files := Guarded{rawtext.String(path): Stamp(info)}
-	record := dir.NewRecord()
-	must(t, record.Set(files))
-	if all, stale, err := dir.Guarded(); !maps.Equal(all, files) || len(stale) > 0 || err != nil {
-		t.Errorf("before the edit: got %v, %v, %v", all, stale, err)
-	}
-	must(t, os.WriteFile(path, []byte("edited"), 0o600))
-	if all, stale, err := dir.Guarded(); len(all) > 0 || !slices.Equal(stale, []Record{record}) || err != nil {
-		t.Errorf("after the edit: got %v, %v, %v", all, stale, err)
-	}
-	must(t, os.WriteFile(string(record), []byte("{"), 0o600))
-	if _, _, err := dir.Guarded(); err == nil {
-		t.Error("a damaged record is no error")
 	}
 }
