@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"runtime"
@@ -139,22 +140,27 @@ func probeRace(args []string) error {
 			}
 		}
 		var address rawAddress
+		swap := func(random *rand.Rand) {
+			address.start.Store(starts[random.IntN(len(starts))])
+			_ = unix.Dup3(pool+random.IntN(4), used[random.IntN(2)], 0) // A kind of socket may be missing.
+		}
 		go func() {
 			runtime.LockOSThread()
-			for i := 0; ; i++ {
-				address.start.Store(starts[i%len(starts)])
-				_ = unix.Dup3(pool+i/3%4, used[i/13%2], 0) // A kind of socket may be missing.
-				if i%64 == 0 {
-					_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+			// With its pauses, this thread also interrupts the supervisor on a host with one processor.
+			_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
+			for random := rand.New(rand.NewPCG(1, 2)); ; _ = unix.Nanosleep(&unix.Timespec{Nsec: 10_000}, nil) {
+				for range 4 {
+					swap(random)
 				}
 			}
 		}()
+		random := rand.New(rand.NewPCG(3, 4))
 		for round := range got(strconv.Atoi(args[0])) {
 			if round%50 == 0 {
 				renew()
 			}
-			address.start.Store(starts[round/16%len(starts)])
-			_ = address.call(round, used[round/8%2]) // Most fail.
+			swap(random)
+			_ = address.call(random.IntN(8), used[random.IntN(2)]) // Most fail.
 		}
 		fmt.Println("own:", arrivals(), "exposed", exposed)
 		return nil

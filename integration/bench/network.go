@@ -146,6 +146,14 @@ func compare(title, trial string, rounds int, ways []way, show func(took, direct
 }
 
 func runClient(address string) error {
+	if address == ownServer {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return err
+		}
+		go http.Serve(listener, newOrigin()) //nolint:errcheck // It ends with the process.
+		address = listener.Addr().String()
+	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		mode, trial, _ := strings.Cut(lines.Text(), " ")
 		errs, buffer := make([]error, 1), 64
