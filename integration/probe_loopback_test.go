@@ -118,7 +118,8 @@ func udpCases() error {
 		for _, size := range []int{0, 5, 60000} {
 			got(client.Write(make([]byte, size)))
 			n, from, err := server.ReadFrom(buffer)
-			require(err == nil && n == size && from.String() == client.LocalAddr().String(), err, n, from, client.LocalAddr())
+			require(err == nil && n == size && from.String() == client.LocalAddr().String(),
+				err, n, from, client.LocalAddr())
 			got(server.WriteTo([]byte("answer"), from))
 			require(string(buffer[:got(client.Read(buffer))]) == "answer")
 		}

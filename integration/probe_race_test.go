@@ -32,7 +32,7 @@ func countArrivals(datagrams net.PacketConn, streams ...net.Listener) func() str
 		}()
 	}
 	go func() {
-		for _, _, err := datagrams.ReadFrom(make([]byte, 1)); err == nil; _, _, err = datagrams.ReadFrom(make([]byte, 1)) {
+		for _, _, err := datagrams.ReadFrom(nil); err == nil; _, _, err = datagrams.ReadFrom(nil) {
 			counts[2].Add(1)
 		}
 	}()
@@ -167,7 +167,8 @@ func probeRace(args []string) error {
 	})
 }
 
-// guest tries to open its sockets to the host, prints "ready", and serves until its input ends. It then prints how often it was reached.
+// guest tries to open its sockets to the host, prints "ready", and serves until its input ends.
+// It then prints how often it was reached.
 func probeGuest([]string) error {
 	return attempt(func() error {
 		listener := got(net.Listen("tcp", ":"+os.Getenv("PORT")))
@@ -198,7 +199,9 @@ func probeVisit(args []string) error {
 		}
 		// With the highest hop limit, a request is not ignored by a decoy.
 		insistent := net.Dialer{Timeout: 100 * time.Millisecond, Control: func(_, _ string, raw syscall.RawConn) error {
-			return raw.Control(func(fd uintptr) { got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255)) })
+			return raw.Control(func(fd uintptr) {
+				got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255))
+			})
 		}}
 		tried, connected := 0, 0
 		for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {

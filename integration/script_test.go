@@ -84,6 +84,8 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "guest":
+				return os.Getenv(guestVariable) != "", nil
 			case "cgroups":
 				return hasCgroups(), nil
 			case "userns":

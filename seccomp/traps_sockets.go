@@ -74,7 +74,8 @@ func (t SocketTraps) used() []rule {
 	return []rule{
 		{names: []string{"bind", "listen", "accept", "accept4", "connect", "getsockname", "getpeername"}},
 		{names: []string{"sendto"}, when: isNot(4, 0)},
-		{names: []string{"write", "writev", "sendto", "sendmsg", "sendmmsg", "dup", "dup2", "dup3"}, when: isDatagram()},
+		{names: []string{"write", "writev", "sendto", "sendmsg", "sendmmsg"}, when: isDatagram()},
+		{names: []string{"dup", "dup2", "dup3"}, when: isDatagram()},
 		{names: []string{"fcntl"}, when: append(isDatagram(), isInt(1, fDupFD)...)},
 		{names: []string{"fcntl"}, when: append(isDatagram(), isInt(1, fDupFDCloexec)...)},
 		{names: []string{"setsockopt"}, when: append(isInt(1, solIPv6), isInt(2, ipv6Only)...)},

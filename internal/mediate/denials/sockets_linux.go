@@ -96,7 +96,8 @@ func (w *watcher) checkSocketPath(path string) {
 	rule := w.plan.Rules.At(path)
 	hidden := rule.Access == plan.Deny || rule.Access == plan.Private
 	// Where Landlock does not cover sockets, one that was bound after the start can be reached.
-	reachable := rule.Kind == plan.KindSocket || w.HasNamespaces && w.plan.LandlockABI < landlock.ABIUnixPaths && !hidden
+	reachable := rule.Kind == plan.KindSocket ||
+		w.HasNamespaces && w.plan.LandlockABI < landlock.ABIUnixPaths && !hidden
 	info := hostInfo(path)
 	switch {
 	case reachable, info == nil, info.Mode()&fs.ModeSocket == 0, !hostAllows(path, unix.W_OK):
@@ -117,25 +118,20 @@ func (w *watcher) checkPort(to netip.AddrPort) {
 	switch {
 	case port == 0:
 		// The C library asks for the route to each address that it sorts.
+	case w.Listens != nil && w.Listens(to):
+		// It reaches a server in the sandbox.
 	case !to.Addr().IsLoopback() && !to.Addr().IsUnspecified():
 		w.record(report.Connect, to.String(), "--net", "host")
 	case port == routes.ProxyPort, routes.Forward[port] != nil:
 	case port == dns:
 		w.record(report.Connect, to.String(), "--net", "host")
-	case !w.hostListens(port), w.sandboxListens(to):
+	case !w.hostListens(port), w.HasNamespaces && listeningPorts(w.call.ProcPath("net"))[port]:
 		// It would fail on the host too, or it reaches a server in the sandbox.
 	case routes.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: to.Addr()}, Port: port}) == hostrule.Denied:
 		w.record(report.Connect, to.String())
 	default:
 		w.record(report.Connect, to.String(), "--forward", strconv.Itoa(int(port)))
 	}
-}
-
-func (w *watcher) sandboxListens(at netip.AddrPort) bool {
-	if w.Listens != nil {
-		return w.Listens(at)
-	}
-	return listeningPorts(w.call.ProcPath("net"))[at.Port()]
 }
 
 func (w *watcher) hostListens(port uint16) bool {

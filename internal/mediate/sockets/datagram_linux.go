@@ -168,7 +168,8 @@ func (n *Network) startRelay(r request, number int, closeOnExec bool) error {
 		return err
 	}
 	defer unix.Close(pair[1])
-	if err := errors.Join(unix.SetNonblock(pair[0], true), r.ReplaceDescriptor(number, pair[1], closeOnExec)); err != nil {
+	err = errors.Join(unix.SetNonblock(pair[0], true), r.ReplaceDescriptor(number, pair[1], closeOnExec))
+	if err != nil {
 		unix.Close(pair[0])
 		return err
 	}

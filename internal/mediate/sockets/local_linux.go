@@ -29,7 +29,9 @@ func (n *Network) listenLocal(s *socket, backlog int) error {
 	n.unixListeners[s.inode] = true
 	if len(n.unixListeners)%minSweepAt == 0 {
 		if listening, err := unixListeners(); err == nil {
-			maps.DeleteFunc(n.unixListeners, func(socket inode, _ bool) bool { return listening[socket] == socketFile{} })
+			maps.DeleteFunc(n.unixListeners, func(socket inode, _ bool) bool {
+				return listening[socket] == socketFile{}
+			})
 		}
 	}
 	return nil
@@ -47,10 +49,10 @@ func abstractName(fd int) string {
 	return "@" + string(raw[3:size])
 }
 
-// releaseAbstractNames frees the names of the listeners that the commands have closed.
+// releaseAbstractNames frees the names of the sockets that the commands have closed.
 func (n *Network) releaseAbstractNames() {
 	for _, s := range n.held {
-		if s.abstractName != "" && !n.isOpen(s) {
+		if s.kind == local && abstractName(s.fd) != "" && !n.isOpen(s) {
 			n.release(s)
 		}
 	}
@@ -114,12 +116,12 @@ func (n *Network) connectPath(call notify.Call, s *socket, path string) error {
 		return unix.ESRCH
 	}
 	pinned := fmt.Sprintf("/proc/self/fd/%d", file)
-	real, err := os.Readlink(pinned)
+	target, err := os.Readlink(pinned)
 	switch {
 	case err != nil:
 		return err
-	case n.sandbox.IsAllowedSocket(real):
-	case !n.sandbox.IsWritable(real):
+	case n.sandbox.IsAllowedSocket(target):
+	case !n.sandbox.IsWritable(target):
 		return unix.EACCES
 	default:
 		if err := n.checkOwnFile(file); err != nil {

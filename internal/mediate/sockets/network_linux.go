@@ -190,7 +190,8 @@ func (n *Network) onConnect(r request) notify.Answer {
 	s := r.socket
 	switch {
 	case s == nil && n.sandbox.LandlockABI >= landlock.ABIUnixPaths && !r.descriptor.isStream():
-		// This is for Unix datagrams. Landlock judges any Unix socket, and refuses TCP. A UDP socket could send nothing.
+		// This is for Unix datagrams. Landlock judges any Unix socket, and refuses TCP.
+		// A UDP socket could send nothing.
 		return notify.Continue()
 	case s == nil:
 		return r.answerForOther(unix.EISCONN)
