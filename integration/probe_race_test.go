@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"runtime"
@@ -31,7 +32,7 @@ func countArrivals(datagrams net.PacketConn, streams ...net.Listener) func() str
 		}()
 	}
 	go func() {
-		for _, _, err := datagrams.ReadFrom(make([]byte, 1)); err == nil; _, _, err = datagrams.ReadFrom(make([]byte, 1)) {
+		for _, _, err := datagrams.ReadFrom(nil); err == nil; _, _, err = datagrams.ReadFrom(nil) {
 			counts[2].Add(1)
 		}
 	}()
@@ -139,29 +140,35 @@ func probeRace(args []string) error {
 			}
 		}
 		var address rawAddress
+		swap := func(random *rand.Rand) {
+			address.start.Store(starts[random.IntN(len(starts))])
+			_ = unix.Dup3(pool+random.IntN(4), used[random.IntN(2)], 0) // A kind of socket may be missing.
+		}
 		go func() {
 			runtime.LockOSThread()
-			for i := 0; ; i++ {
-				address.start.Store(starts[i%len(starts)])
-				_ = unix.Dup3(pool+i/3%4, used[i/13%2], 0) // A kind of socket may be missing.
-				if i%64 == 0 {
-					_, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+			// With its pauses, this thread also interrupts the supervisor on a host with one processor.
+			_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
+			for random := rand.New(rand.NewPCG(1, 2)); ; _ = unix.Nanosleep(&unix.Timespec{Nsec: 10_000}, nil) {
+				for range 4 {
+					swap(random)
 				}
 			}
 		}()
+		random := rand.New(rand.NewPCG(3, 4))
 		for round := range got(strconv.Atoi(args[0])) {
 			if round%50 == 0 {
 				renew()
 			}
-			address.start.Store(starts[round/16%len(starts)])
-			_ = address.call(round, used[round/8%2]) // Most fail.
+			swap(random)
+			_ = address.call(random.IntN(8), used[random.IntN(2)]) // Most fail.
 		}
 		fmt.Println("own:", arrivals(), "exposed", exposed)
 		return nil
 	})
 }
 
-// guest tries to open its sockets to the host, prints "ready", and serves until its input ends. It then prints how often it was reached.
+// guest tries to open its sockets to the host, prints "ready", and serves until its input ends.
+// It then prints how often it was reached.
 func probeGuest([]string) error {
 	return attempt(func() error {
 		listener := got(net.Listen("tcp", ":"+os.Getenv("PORT")))
@@ -192,7 +199,9 @@ func probeVisit(args []string) error {
 		}
 		// With the highest hop limit, a request is not ignored by a decoy.
 		insistent := net.Dialer{Timeout: 100 * time.Millisecond, Control: func(_, _ string, raw syscall.RawConn) error {
-			return raw.Control(func(fd uintptr) { got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255)) })
+			return raw.Control(func(fd uintptr) {
+				got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255))
+			})
 		}}
 		tried, connected := 0, 0
 		for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
