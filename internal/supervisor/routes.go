@@ -20,7 +20,7 @@ import (
 // serveRoutes opens the proxy and the ports. userPolicyFile is where an answer of "always" is saved.
 func (in *Instance) serveRoutes(userPolicyFile string) error {
 	networked, ok := in.sandbox.(backend.Networked)
-	if !ok {
+	if !ok || networked.Loopback() == nil {
 		return nil
 	}
 	p := in.plan.Load()

@@ -33,5 +33,5 @@ func (s *sandbox) Loopback() backend.Loopback {
 	if s.network == nil {
 		return nil
 	}
-	return s.network
+	return backend.Network(s.network)
 }

@@ -32,7 +32,7 @@ func (n *Network) route(to netip.AddrPort) (netip.AddrPort, error) {
 
 // isLocal counts the host's addresses too, since a command finds them by the host's name and among the interfaces.
 func (n *Network) isLocal(addr netip.Addr) bool {
-	return addr.IsLoopback() || slices.Contains(n.hostAddresses(), addr)
+	return addr.IsLoopback() || n.standIns[addr] || slices.Contains(n.hostAddresses(), addr)
 }
 
 func interfaceAddresses() (found []netip.Addr) {

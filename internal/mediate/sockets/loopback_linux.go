@@ -46,6 +46,7 @@ func (n *Network) Listen(at netip.AddrPort) (net.Listener, error) {
 		return nil, err
 	}
 	defer file.Close()
+	n.standInFor(at.Addr())
 	if err = n.bind(s, at); err == nil {
 		err = n.listen(s)
 	}

@@ -46,6 +46,8 @@ type Network struct {
 	held map[inode]*socket
 	// bound has those with an address, by their port.
 	bound map[port][]*socket
+	// standIns are the addresses at which the supervisor serves in the place of a host.
+	standIns map[netip.Addr]bool
 	// sourcePorts are those of recent connections, the oldest first.
 	sourcePorts []uint16
 	names       connectionNames

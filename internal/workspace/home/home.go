@@ -78,6 +78,8 @@ type Home struct {
 	// use locks the Place, and storeLock keeps that from being cleared.
 	use, storeLock *os.File
 	entries        []Entry
+	// isAlone says, while the Home is opened, that no other run has it.
+	isAlone bool
 
 	mu sync.Mutex
 	// reported holds the strays that NewStrays has returned, or that other runs had made before this one.
@@ -121,10 +123,13 @@ func (h *Home) open() (err error) {
 		} else if slices.ContainsFunc(h.entries, h.displacesDir) {
 			return ErrInUse
 		}
+		h.isAlone = alone
+		defer func() { h.isAlone = false }()
 		if err := h.add(made); err != nil {
 			return err
 		}
 		if !alone {
+			h.closeMountPoints(made)
 			h.reported = h.strays(made)
 		}
 		return nil

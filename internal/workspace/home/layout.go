@@ -195,6 +195,8 @@ func (h *Home) ensure(entry Entry, made *layout) error {
 		}
 	case info.IsDir() && info.Mode()&0o700 != 0o700:
 		return h.root.Chmod(name, info.Mode()|0o700)
+	case h.isAlone && made.kinds[entry.Name] == File && isEmpty(info, File) && info.Mode() == 0:
+		return h.root.Chmod(name, h.mountPointMode())
 	case info.Mode().Type() == fs.ModeSymlink:
 		made.kinds[entry.Name] = entry.Kind
 		return nil
@@ -219,10 +221,27 @@ func (h *Home) create(name string, entry Entry) error {
 		// The umask may take some of these bits.
 		return errors.Join(h.root.Mkdir(name, 0o700), h.root.Chmod(name, 0o700))
 	case File:
-		// In a sandbox that mounts nothing on it, it must not pass for an empty file.
-		return h.root.WriteFile(name, nil, 0)
+		return h.root.WriteFile(name, nil, h.mountPointMode())
 	default:
 		return h.root.Symlink(entry.Text, name)
+	}
+}
+
+// mountPointMode is that of a File. In another run's sandbox, which mounts nothing on it, it must not pass
+// for an empty file. Otherwise it is readable, so that a search or a backup of the user's home meets no error.
+func (h *Home) mountPointMode() fs.FileMode {
+	if h.isAlone {
+		return 0o400
+	}
+	return 0
+}
+
+// closeMountPoints gives each File the mode that it needs once runs share the home.
+func (h *Home) closeMountPoints(made *layout) {
+	for name, kind := range made.kinds {
+		if info, err := h.root.Lstat(fileName(name)); err == nil && kind == File && isEmpty(info, File) {
+			_ = h.root.Chmod(fileName(name), 0) // It is empty either way.
+		}
 	}
 }
 
