@@ -31,7 +31,7 @@ func probe(args []string) int {
 		"notify": probeNotify, "serve": probeServe, "empty": probeEmpty, "sendto": probeSendTo,
 		"site": probeSite, "echo": probeEcho, "ask": probeAsk, "trace": probeTrace,
 		"loopback": probeLoopback, "host": probeHost, "race": probeRace, "orphan": probeOrphan,
-		"guest": probeGuest, "visit": probeVisit,
+		"guest": probeGuest, "visit": probeVisit, "api": probeAPI,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}

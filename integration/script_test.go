@@ -34,6 +34,8 @@ func TestUndo(t *testing.T) { runScriptsInEachBackend(t, "testdata/undo") }
 
 func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
 
+func TestNetwork(t *testing.T) { runScriptsInEachBackend(t, "testdata/network") }
+
 // runScriptsInEachBackend names the backend in $BACKEND.
 func runScriptsInEachBackend(t *testing.T, dir string) {
 	t.Helper()

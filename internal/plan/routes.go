@@ -26,8 +26,8 @@ type Routes struct {
 	Hosts hostrule.List
 	// Asks says that a person is asked about any other host.
 	Asks bool
-	// AnswersLookups says that cordon is the sandbox's name server, where the backend allows.
-	AnswersLookups bool
+	// HostLookups says that the host's name servers answer the sandbox, and not cordon.
+	HostLookups bool
 	// Trust holds the files by which programs trust the proxy, if that opens a host's TLS.
 	Trust []trust.File
 	// ProxyPort is where the proxy listens inside, or 0 if there is none.
@@ -101,7 +101,7 @@ func newRoutes(asked policy.Net, hosts hostrule.List) (routes Routes, err error)
 	}
 	routes = Routes{Hosts: hosts, Publish: map[uint16]uint16{}, Forward: map[uint16][]netip.Addr{}}
 	routes.Asks = asked.Mode == policy.NetAsk
-	routes.AnswersLookups = asked.Mode != policy.NetHost
+	routes.HostLookups = asked.Mode == policy.NetHost
 	// A database client uses no proxy, so an allowed port of the loopback is forwarded too.
 	for _, target := range routes.Hosts.LoopbackTargets() {
 		if known := routes.Forward[target.Port()]; !slices.Contains(known, target.Addr()) {

@@ -81,9 +81,9 @@ func loosen(segment string) string {
 // String returns the path as it is sent.
 func (p Path) String() string { return p.raw }
 
-// onlyScopesHaveSlashes reports whether each %2F is that of an npm package, as in @scope%2Fname.
+// onlyScopesHaveSlashes reports whether the path has a %2F, and each is that of an npm package: @scope%2Fname.
 func (p Path) onlyScopesHaveSlashes() bool {
-	return !slices.ContainsFunc(p.kept, func(segment string) bool {
+	return len(p.split) > len(p.kept) && !slices.ContainsFunc(p.kept, func(segment string) bool {
 		slashes := strings.Count(segment, "/")
 		return slashes > 1 || slashes == 1 && segment[0] != '@'
 	})

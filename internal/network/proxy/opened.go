@@ -95,7 +95,12 @@ func (p *Proxy) serveOpened(w http.ResponseWriter, r *http.Request) {
 		if r.TLS != nil {
 			r.URL.Scheme = "https"
 		}
-		p.relay(r.Context(), w, r, c.target)
+		// Among the loopback's names, the server must have a certificate for the one that the client used.
+		target := c.target
+		if target.Host, _ = hostrule.ParseHost(named.Hostname()); p.gate.Rules().Decide(target) == hostrule.Unlisted {
+			target = c.target
+		}
+		p.relay(r.Context(), w, r, target)
 	}
 }
 

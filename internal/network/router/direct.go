@@ -23,7 +23,7 @@ type Network interface {
 // serveDirect serves the programs that know no proxy. If that fails they reach nothing, which breaks no rule.
 func (r *Router) serveDirect(routes plan.Routes) {
 	inside, ok := r.inside.(Network)
-	if !ok || !routes.AnswersLookups {
+	if !ok || routes.HostLookups {
 		return
 	}
 	if r.table.Load() == nil {

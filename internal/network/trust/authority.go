@@ -96,9 +96,14 @@ func (a *Authority) Leaf(host hostrule.Host) (*tls.Certificate, error) {
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
-	if host.Name != "" {
+	switch {
+	case host.IsLocalhost():
+		// A client that comes without the proxy may have used any of the loopback's names.
+		template.DNSNames = []string{hostrule.Localhost}
+		template.IPAddresses = []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback}
+	case host.Name != "":
 		template.DNSNames = []string{host.Name}
-	} else {
+	default:
 		template.IPAddresses = []net.IP{host.Addr.AsSlice()}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, a.leafKey.Public(), a.key)
