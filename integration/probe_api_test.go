@@ -21,7 +21,7 @@ import (
 )
 
 // api ADDRESS DIR COMMAND... serves a directory over TLS while a command runs, with git's repositories under /git/.
-// Those, and each path with "private" in it, take the key that DIR/key holds. DIR/log gets a line for each request.
+// Those but "public", and each path with "private" in it, take the key in DIR/key. DIR/log gets a line a request.
 // The command finds the address in $ADDRESS, and trusts the certificate, which is also for *.example.com.
 func probeAPI(args []string) error {
 	dir := args[1]
@@ -38,8 +38,10 @@ func probeAPI(args []string) error {
 		_, password, _ := r.BasicAuth()
 		hasKey := strings.HasSuffix(r.Header.Get("Authorization")+password, strings.TrimSpace(string(key)))
 		fmt.Fprintln(requests, r.Proto, r.Method, r.URL.EscapedPath(), map[bool]string{true: "key", false: "none"}[hasKey])
-		switch isGit := strings.HasPrefix(r.URL.Path, "/git/"); {
-		case !hasKey && (isGit || strings.Contains(r.URL.Path, "private")):
+		isGit := strings.HasPrefix(r.URL.Path, "/git/")
+		isPrivate := isGit && !strings.Contains(r.URL.Path, "public") || strings.Contains(r.URL.Path, "private")
+		switch {
+		case isPrivate && !hasKey:
 			w.Header().Set("WWW-Authenticate", `Basic realm="api"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		case isGit:

@@ -21,8 +21,8 @@ func full() Policy {
 			Mode: NetHost, AllowHosts: []Host{"*.example.com"}, DenyHosts: []Host{"192.0.2.0/24"},
 			Publish: []Publication{{Host: 8080, Inside: 3000}}, Forward: []Port{5432},
 			AllowRequests: []Request{"GET example.com/**"}, DenyRequests: []Request{"* example.com/admin"},
-			AllowPush: []Push{"example.com/app:agent/*"}, Secrets: []Secret{"A@example.com"},
-			SecretFiles: map[string]string{"A": "~/a"}, SecretCommands: map[string]string{"B": "gh auth token"},
+			AllowPush: []Push{"example.com/app:agent/*"}, Secrets: []Secret{"B@example.com"},
+			SecretFiles: map[string]string{"B": "~/b"}, SecretCommands: map[string]string{"B": "gh auth token"},
 		},
 		Allow: Allow{
 			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), Devices: []string{"/dev/dri"},

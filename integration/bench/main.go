@@ -31,6 +31,7 @@ var benchmarks = []benchmark{
 	{"denials", denials},
 	{"bundle", bundle},
 	{"network", network},
+	{"secrets", secrets},
 	{"loopback", loopback},
 }
 

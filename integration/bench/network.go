@@ -56,14 +56,8 @@ func network(b *bench) error {
 		{name: "--forward", mode: "plain", ask: inside},
 	}
 	err = errors.Join(
-		compare("Downloading 1 GiB", "large", max(b.rounds/20, 1), ways, func(took, direct time.Duration) string {
-			return fmt.Sprintf("%5.0f MiB/s   %.0f%% of direct",
-				(downloadSize>>20)/took.Seconds(), 100*direct.Seconds()/took.Seconds())
-		}),
-		compare("A new connection and a small answer", "small", 5*b.rounds, ways,
-			func(took, direct time.Duration) string {
-				return fmt.Sprintf("%6.2f ms   %+.2f ms", took.Seconds()*1000, (took-direct).Seconds()*1000)
-			}),
+		compare("Downloading 1 GiB", "large", max(b.rounds/20, 1), ways, showSpeed),
+		compare("A new connection and a small answer", "small", 5*b.rounds, ways, showDelay),
 		compare("1,000 connections open at once", "crowd", 1, ways, func(took, _ time.Duration) string {
 			return fmt.Sprintf("%6.0f ms   none lost", took.Seconds()*1000)
 		}),
@@ -71,6 +65,15 @@ func network(b *bench) error {
 	return errors.Join(err, b.race("Starting `true` with the proxy", b.rounds,
 		b.plain("without", b.cordon, "--", "true"),
 		b.plain("--allow-host", b.cordon, "--allow-host", "example.com", "--", "true")))
+}
+
+func showSpeed(took, direct time.Duration) string {
+	return fmt.Sprintf("%5.0f MiB/s   %.0f%% of direct", (downloadSize>>20)/took.Seconds(),
+		100*direct.Seconds()/took.Seconds())
+}
+
+func showDelay(took, direct time.Duration) string {
+	return fmt.Sprintf("%6.2f ms   %+.2f ms", took.Seconds()*1000, (took-direct).Seconds()*1000)
 }
 
 // newOrigin answers a crowd only once all of it has arrived.
@@ -178,6 +181,9 @@ func runClient(address string) error {
 }
 
 func fetch(mode, address, path string, buffer []byte) error {
+	if keptClients[mode] != nil {
+		return fetchWithKey(mode, address, path, buffer)
+	}
 	next, target := address, "/"+path
 	if mode != "plain" {
 		next = strings.TrimPrefix(os.Getenv("HTTP_PROXY"), "http://")
