@@ -32,6 +32,8 @@ func probe(args []string) int {
 		"site": probeSite, "echo": probeEcho, "ask": probeAsk, "trace": probeTrace,
 		"loopback": probeLoopback, "host": probeHost, "race": probeRace, "orphan": probeOrphan,
 		"guest": probeGuest, "visit": probeVisit,
+		"fileops": probeFileOps, "filerace": probeFileRace, "filestorm": probeFileStorm, "fileorphan": probeFileOrphan,
+		"sysv": probeSysV,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}
@@ -182,7 +184,7 @@ func messageQueue() error {
 	return nil
 }
 
-// without landlock|userns|mounts|seccomp COMMAND... runs a command as on a host that lacks the feature.
+// without landlock|userns|mounts|seccomp|listener COMMAND... runs a command as on a host that lacks the feature.
 func probeWithout(args []string) error {
 	newUser := []rspec.LinuxSeccompArg{{Op: rspec.OpMaskedEqual, Value: unix.CLONE_NEWUSER,
 		ValueTwo: unix.CLONE_NEWUSER}}
@@ -193,6 +195,9 @@ func probeWithout(args []string) error {
 		"mounts": {{Names: []string{"mount", "fsopen", "open_tree"}, Action: rspec.ActErrno,
 			ErrnoRet: new(uint(unix.EACCES))}},
 		"seccomp": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
+		"listener": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.EBUSY)),
+			Args: []rspec.LinuxSeccompArg{{Index: 1, Op: rspec.OpMaskedEqual, Value: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
+				ValueTwo: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}}}},
 		"userns": {
 			{Names: []string{"clone", "unshare"}, Action: rspec.ActErrno, Args: newUser},
 			{Names: []string{"clone3"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))},

@@ -32,6 +32,8 @@ func TestHome(t *testing.T) { runScriptsInEachBackend(t, "testdata/home") }
 
 func TestUndo(t *testing.T) { runScriptsInEachBackend(t, "testdata/undo") }
 
+func TestGuards(t *testing.T) { runScriptsInEachBackend(t, "testdata/guards") }
+
 func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
 
 // runScriptsInEachBackend names the backend in $BACKEND.

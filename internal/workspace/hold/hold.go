@@ -151,6 +151,8 @@ func (h *Holder) Needs(note json.RawMessage, scans tree.Forest) func(path string
 func (in *inspection) isUsers(c Change) bool {
 	switch {
 	case c.isLayered, in.writes.IsReleased(c.Path):
+	case c.Before.Is(tree.File) && c.Before.Links > 1 && c.After != nil && c.After.Inode == c.Before.Inode:
+		// The run may have written it under another name.
 	case in.IsOwn && in.holder.Unwritable != nil:
 		return in.holder.Unwritable(c.Path)
 	case in.Enforced && !in.isWritable(c.Path):

@@ -1,0 +1,155 @@
+//go:build linux
+
+package integration
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon-sandbox/cordon/report"
+)
+
+// guardedFiles lays out a guard, a hidden file and a file outside, and returns their paths.
+func (p place) guardedFiles() []string {
+	p.t.Helper()
+	p.host(`mkdir -p .git/hooks ../../` + filepath.Base(p.home) + `-out; echo mine >.git/config; echo hush >secret`)
+	outside := p.home + "-out/file"
+	must(p.t, os.WriteFile(outside, []byte("mine\n"), 0o644))
+	return []string{".git/config", "secret", outside}
+}
+
+// output runs a command in the workspace, which must succeed.
+func (p place) output(args ...string) string {
+	p.t.Helper()
+	cmd := p.command(args[0], args[1:]...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		p.t.Fatalf("%v: %v: %s", args, err, &stderr)
+	}
+	return string(output)
+}
+
+// stamps returns what changes with each file's content, mode, times and links.
+func (p place) stamps(files []string) string {
+	p.t.Helper()
+	return p.output(slices.Concat([]string{"stat", "-c", "%n %s %a %y %z"}, files)...)
+}
+
+// The supervisor performs these calls, and each must end as it does in the kernel.
+func TestPerformedCallsAgreeWithTheKernel(t *testing.T) {
+	p := newPlace(t).onLandlock()
+	p.guardedFiles()
+	for seed, flags := range [][]string{{}, {"--deny", "secret"}, {"--deny", "secret"}} {
+		script := fmt.Sprintf(`mkdir $0%d; cd $0%[1]d; probe fileops %[1]d`, seed)
+		want := strings.Split(p.output("sh", "-ec", script, "outside"), "\n")
+		inside := slices.Concat([]string{"cordon"}, flags, []string{"--", "sh", "-ec", script, "inside"})
+		for i, line := range strings.Split(p.output(inside...), "\n") {
+			if i >= len(want) || line != want[i] {
+				t.Fatalf("seed %d: inside\n%s\nand outside\n%s", seed, line, want[min(i, len(want)-1)])
+			}
+		}
+	}
+}
+
+func TestNoRaceGetsPastTheSupervisor(t *testing.T) {
+	p := newPlace(t).onLandlock()
+	files := p.guardedFiles()
+	before := p.stamps(files)
+	race := slices.Concat([]string{"probe", "filerace", "100000"}, files)
+	if got := p.output(slices.Concat([]string{"cordon", "--deny", "secret", "--"}, race)...); got != "secret reads 0\n" {
+		t.Errorf("got %q", got)
+	}
+	if after := p.stamps(files); after != before {
+		t.Errorf("before:\n%safter:\n%s", before, after)
+	}
+	// Unconfined, each file is reached.
+	got := p.output(slices.Concat([]string{"env", "TMPDIR=" + p.home}, race)...)
+	if modes := p.output(slices.Concat([]string{"stat", "-c", "%a"}, files)...); modes+got != "606\n606\n606\nsecret reads 1\n" {
+		t.Errorf("unconfined: %s%s", modes, got)
+	}
+}
+
+func TestAStormOfSignalsMakesNoCallOnAFileFailOrHappenTwice(t *testing.T) {
+	onEachBackend(t, func(_ *testing.T, p place) {
+		p.guardedFiles()
+		p.output("cordon", "--", "probe", "filestorm")
+	})
+}
+
+func TestADeadSupervisorOnlyDeniesFiles(t *testing.T) {
+	p := newPlace(t).onLandlock()
+	files := p.guardedFiles()
+	before := p.stamps(files)
+	orphan := "exec probe fileorphan " + strings.Join(files, " ")
+	r := p.start(orphan, "--deny", "secret")
+	// The reaper would end the command, so it is stopped first.
+	reaper := tree(t, r.Process.Pid)[1]
+	must(t, unix.Kill(reaper, unix.SIGSTOP))
+	defer unix.Kill(reaper, unix.SIGCONT) //nolint:errcheck // It is stopped, so it still exists.
+	must(t, r.Process.Kill())
+	eventually(t, "the supervisor's end", func() bool { return strings.HasPrefix(statusField(r.Process.Pid, "State"), "Z") })
+	r.stdin.Close()
+	if got := r.line(); got != "worked 0" || p.stamps(files) != before {
+		t.Errorf("got %q, and %s", got, p.stamps(files))
+	}
+	if got := p.output("sh", "-c", orphan); got != "ready\nworked 5\n" {
+		t.Errorf("unconfined: %q", got)
+	}
+}
+
+func TestWhatACommandHasAmongTheHostsThingsGoesWithIt(t *testing.T) {
+	for _, victim := range []string{"nobody", "supervisor", "reaper"} {
+		t.Run(victim, func(t *testing.T) {
+			p := newPlace(t).onLandlock()
+			name := fmt.Sprintf("cordon-test-%d-%s", os.Getpid(), victim)
+			r := p.start(`set -e; cd /tmp; mkdir ` + name + `; for i in $(seq 20); do echo >` + name + `.$i; done
+				ln -s x ` + name + `.link; echo >/dev/shm/` + name + `; probe sysv make >` + p.workspace + `/id; ` + obey)
+			left := func() []string {
+				inTmp, _ := filepath.Glob("/tmp/" + name + "*")
+				inShm, _ := filepath.Glob("/dev/shm/" + name)
+				id, _ := strconv.Atoi(strings.TrimSpace(p.output("cat", "id")))
+				if _, err := unix.SysvShmCtl(id, unix.IPC_STAT, &unix.SysvShmDesc{}); err == nil {
+					inShm = append(inShm, "a segment")
+				}
+				return append(inTmp, inShm...)
+			}
+			if got := left(); len(got) != 24 {
+				t.Fatalf("the host has %v", got)
+			}
+			switch victim {
+			case "supervisor":
+				must(t, r.Process.Kill())
+			case "reaper":
+				must(t, unix.Kill(tree(t, r.Process.Pid)[1], unix.SIGKILL))
+				r.finish(report.Signalled, 137)
+			default:
+				r.end()
+			}
+			eventually(t, "the clean-up", func() bool { return len(left()) == 0 })
+		})
+	}
+}
+
+func TestAWriterThatRetriesNeverGetsIntoGitsConfig(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, p place) {
+		p.host("git init -q; echo mine >.envrc")
+		r := p.start(`echo ready; until [ -e stop ]; do
+			echo '# planted' >>.git/config; echo planted >>.envrc; git config user.name Inside; done 2>/dev/null &
+			until [ -e stop ]; do echo '# planted' >>.git/config; done 2>/dev/null; wait`)
+		p.host(`for i in $(seq 30); do
+			until git config alias.a$i '!true' 2>/dev/null; do :; done; echo mine >new; mv new .envrc; done; touch stop`)
+		r.finish(report.Exited, 0)
+		if got := p.output("cat", ".git/config", ".envrc"); strings.Contains(got, "planted") || strings.Count(got, "!true") != 30 {
+			t.Errorf("got %s", got)
+		}
+	})
+}
