@@ -265,7 +265,7 @@ func TestServicesCloseInReverse(t *testing.T) {
 		(<-r.sandbox.Started).Post(backend.Exited, 0)
 	}
 	got := rec.Finish(in.runAndClose(t.Context(), Command{Request: request, Started: started}, rec))
-	want := []report.Code{report.CodeExecutableChanged, report.CodeSetAside, report.CodeHostsRefused}
+	want := []report.Code{report.CodeChangesHeld, report.CodeSetAside, report.CodeHostsRefused}
 	if !slices.Equal(codes(got), want) || !slices.Equal(got.Notices, report.Texts(got.NoticeDetails)) {
 		t.Errorf("got %+v, want the codes %q", got, want)
 	}

@@ -124,7 +124,12 @@ func (s *Set) listHeld(files []HeldFile) {
 	}
 	s.Entries = nil
 	for _, path := range slices.Sorted(maps.Keys(all)) {
-		s.Entries = append(s.Entries, all[path])
+		e := all[path]
+		// A directory goes with the one around it, whose place a file takes.
+		if e.Kind == unchanged && slices.ContainsFunc(all.above(path), (*Entry).removesDir) {
+			e.Kind, e.Now = Deleted, node{}
+		}
+		s.Entries = append(s.Entries, e)
 	}
 }
 
