@@ -22,6 +22,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 )
 
 // An Instance is an open sandbox, together with the services that it owns on the host.
@@ -47,7 +48,8 @@ type Instance struct {
 	// guards is nil unless the sandbox is named.
 	guards *guards
 	links  links
-	layer  guardLayer
+	// layer has the commands' writes to guarded files. It is nil unless the Plan is Mediated.
+	layer *layer.Layer
 	// services holds the function that closes each service, in the order of their opening.
 	services []func(*Recorder)
 
@@ -184,14 +186,18 @@ func (in *Instance) recordGaps(gaps []backend.Gap, refusals choose.Refusals, use
 	info := in.sandbox.Info()
 	gaps = slices.Concat(gaps, info.Gaps)
 	in.unenforced = backend.Lines(gaps)
+	gaps = backend.Announced(in.backend, gaps)
+	if len(refusals) > 0 && !userChoseUnconfined && in.backend != plan.Unconfined {
+		in.unenforced = append(in.unenforced, refusals.Error())
+	}
 	switch {
 	case userChoseUnconfined:
 	case in.backend == plan.Unconfined:
 		rec.Notice(notice.Unconfined(choose.OptOutVariable))
+	case len(gaps) == 0:
 	case len(refusals) > 0:
-		in.unenforced = append(in.unenforced, refusals.Error())
 		rec.Notice(notice.FellBack(refusals[0].Refused, InSandbox(), backend.Summary(in.backend, in.Workspace(), gaps)))
-	case len(gaps) > 0:
+	default:
 		rec.Notice(notice.Unenforced(backend.Summary(in.backend, in.Workspace(), gaps)))
 	}
 	rec.Notice(info.Notices...)
