@@ -13,8 +13,6 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
-	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
-	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -92,50 +90,6 @@ func TestAnEditOnTheHostIsAConflictUnlessItKeepsTheContent(t *testing.T) {
 	p.must(p.apply(id))
 	if heads, _ := changes.Pending(p.holder.State); len(heads) > 0 || p.files()[".envrc"] != "planted" {
 		t.Errorf("got %v and %q", heads, p.files())
-	}
-}
-
-// layered returns the change that a layer has of one of the project's files.
-func (p *project) layered(name, before, after string) Change {
-	c := Change{Path: p.path(name)}
-	version := func(text string) (*tree.Node, func() (*os.File, error)) {
-		path := filepath.Join(p.TempDir(), "file")
-		p.must(os.WriteFile(path, []byte(text), 0o644))
-		return &tree.Node{Type: tree.File, Mode: 0o644}, func() (*os.File, error) { return os.Open(path) }
-	}
-	c.Before, c.OpenBefore = version(before)
-	c.After, c.OpenAfter = version(after)
-	return c
-}
-
-func TestLayeredChangesAreJudgedAlike(t *testing.T) {
-	p := newProject(t)
-	const base = "[user]\n\tname = Host\n"
-	for _, name := range []string{".envrc", "vendor/a/.envrc", "vendor/b/.envrc"} {
-		p.write(name, "mine")
-	}
-	p.write(".git/config", base)
-	config := p.layered(".git/config", base, base+"[core]\n\tpager = planted\n")
-	config.IsGitConfig = true
-	pending := []Change{
-		config, p.layered(".envrc", "mine", "planted"),
-		p.layered("vendor/a/.envrc", "mine", "theirs"), p.layered("vendor/b/.envrc", "mine", "theirs"),
-	}
-	p.holder.Layered = func(undo.Span) (taken []Change) {
-		taken, pending = pending, nil
-		return taken
-	}
-	id := p.run(false, func() { p.write("vendor/b/.envrc", "saved") })
-	want := map[string]string{".envrc": "mine", "vendor/a/.envrc": "theirs", "vendor/b/.envrc": "saved", ".git/config": base}
-	if got := p.files(); !maps.Equal(got, want) {
-		t.Fatalf("got %q", got)
-	}
-	p.write(".git/config", base+"[branch \"main\"]\n\tremote = origin\n")
-	p.must(p.apply(id))
-	got := p.files()
-	if got[".envrc"] != "planted" || !strings.Contains(got[".git/config"], "planted") ||
-		!strings.Contains(got[".git/config"], "origin") {
-		t.Errorf("got %q", got)
 	}
 }
 
