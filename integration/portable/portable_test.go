@@ -127,6 +127,22 @@ func TestAMissingProgramIs127(t *testing.T) {
 	}
 }
 
+func TestASettingIsHeldUntilItIsApplied(t *testing.T) {
+	run(t, 0, nil, "write", ".envrc")
+	if _, err := os.Lstat(".envrc"); err == nil {
+		t.Fatal("the file stays on the host")
+	}
+	for _, step := range []struct{ verb, want string }{{"list", ".envrc"}, {"diff", "b/.envrc"}, {"apply", "applied"}} {
+		output, err := exec.Command(os.Getenv(testhost.BinaryVariable), "changes", step.verb).CombinedOutput()
+		if err != nil || !strings.Contains(string(output), step.want) {
+			t.Fatalf("%s: %v: %s", step.verb, err, output)
+		}
+	}
+	if err := os.Remove(".envrc"); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRestrictions(t *testing.T) {
 	if standIn {
 		t.Skip("this host lacks the process security environment")

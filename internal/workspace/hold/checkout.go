@@ -59,8 +59,7 @@ func (in *inspection) checkoutOf(gitDir string) *checkout {
 func (in *inspection) newCheckout(repository gitrepo.Checkout) *checkout {
 	c := &checkout{Checkout: repository, isSHA256: repository.UsesSHA256()}
 	c.staged = sync.OnceValue(func() map[string][]gitrepo.Entry {
-		path := filepath.Join(c.GitDir, "index")
-		return c.parseIndex(onHost(path), func() (*os.File, error) { return tree.Open(path) })
+		return c.parseIndex(current(filepath.Join(c.GitDir, "index")))
 	})
 	root := in.rootOf(c.Top)
 	if root == "" || root == c.Top {
@@ -69,8 +68,11 @@ func (in *inspection) newCheckout(repository gitrepo.Checkout) *checkout {
 	// A directory that had the user's files stays the user's, whatever the run makes of it.
 	was := in.Before.At(c.Top)
 	wasEmpty := !was.Is(tree.Directory) || len(was.Children) == 0
+	// The scan may have met a clone that was still fetching.
+	wasFetching := !wasEmpty && len(was.Children) == 1 && was.Child(".git").Is(tree.Directory) &&
+		was.Child(".git").Child("index") == nil
 	config := gitrepo.ReadConfig(filepath.Join(c.CommonDir, "config"), "")
-	c.isClone = wasEmpty && !in.wasGitDir(c.CommonDir) && len(config.Values("remote.url")) > 0
+	c.isClone = (wasEmpty && !in.wasGitDir(c.CommonDir) || wasFetching) && len(config.Values("remote.url")) > 0
 	if outer := in.checkoutAround(paths.Parent(c.Top)); outer != nil && (wasEmpty || was.Child(".git") != nil) {
 		c.isSubmodule = paths.Within(c.GitDir, filepath.Join(outer.GitDir, "modules"))
 	}
@@ -82,8 +84,7 @@ func (c *checkout) parseIndex(n *tree.Node, open func() (*os.File, error)) map[s
 	staged := map[string][]gitrepo.Entry{}
 	data, _ := read(n, open)
 	index, err := gitrepo.ParseIndex(data, c.isSHA256, func(name string) ([]byte, error) {
-		path := filepath.Join(c.GitDir, name)
-		shared, _ := read(onHost(path), func() (*os.File, error) { return tree.Open(path) })
+		shared, _ := read(current(filepath.Join(c.GitDir, name)))
 		return shared, nil
 	})
 	if err != nil {
@@ -131,8 +132,15 @@ func (in *inspection) isFromGit(change Change) bool {
 		return false
 	}
 	return slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
-		return in.hadObject(c, id) && !in.memory.isMarked(id)
+		return in.hadObject(c, id) && (!in.memory.isMarked(id) || in.workspaceHad(change.Path[len(c.Top):], content))
 	})
+}
+
+// workspaceHad reports whether the user had this content at a path from the workspace's top, as the run began.
+// Another worktree may then have it there too.
+func (in *inspection) workspaceHad(relative string, content []byte) bool {
+	had, isRead := read(in.earlier(in.workspace() + relative))
+	return isRead && bytes.Equal(had, content)
 }
 
 // isDeletedByGit reports whether git has a deleted file's content, and no longer wants the file.

@@ -81,7 +81,7 @@ func (in *inspection) classOf(c Change) class {
 
 // isBeforeOnHost reports whether the host's file is still the one that a layered change began with.
 func (c Change) isBeforeOnHost() bool {
-	c.After, c.OpenAfter = onHost(c.Path), func() (*os.File, error) { return tree.Open(c.Path) }
+	c.After, c.OpenAfter = current(c.Path)
 	return c.keepsContent()
 }
 
@@ -90,8 +90,8 @@ func (in *inspection) withTrueBefore(c Change, class class) Change {
 	if c.isLayered {
 		return c
 	}
-	if s, isSettled := in.settlements[c.Path]; isSettled {
-		c.Before, c.OpenBefore = s.Node, func() (*os.File, error) { return in.memory.openSettled(s) }
+	if _, isSettled := in.settlements[c.Path]; isSettled {
+		c.Before, c.OpenBefore = in.earlier(c.Path)
 		return c
 	}
 	if c.Before != nil || class.kind == pointer {
@@ -106,8 +106,8 @@ func (in *inspection) withTrueBefore(c Change, class class) Change {
 	if class.kind <= onTheWay {
 		counted = in.classify(old).kind == class.kind
 	}
-	if before := leaf(in.Before.At(old)); before != nil && counted {
-		c.Before, c.OpenBefore = before, func() (*os.File, error) { return in.Open(before) }
+	if counted {
+		c.Before, c.OpenBefore = in.earlier(old)
 	}
 	return c
 }
@@ -120,6 +120,9 @@ func (in *inspection) judge(c Change, class class) (h heldChange, isHeld bool) {
 	}
 	if class.kind <= harmless || c.isNothing() || c.After.Is(tree.Other) && !leadsToDir(c.Path) && c.Before == nil {
 		return h, false
+	}
+	if c.After == nil && c.OnHost && h.restoringStep().Node == nil {
+		return h, false // Nothing can be put back.
 	}
 	in.memory.unmark(c.Path, c.Before, c.OpenBefore)
 	switch {

@@ -8,11 +8,12 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
 // maxRead bounds a file that is compared with git's. A larger one never passes.
-const maxRead = 64 << 20
+const maxRead = gitrepo.MaxIndexSize
 
 // read returns a file's content or a link's target, as git would store that.
 func read(n *tree.Node, open func() (*os.File, error)) (content []byte, ok bool) {
@@ -52,6 +53,20 @@ func isExecutable(n *tree.Node) bool { return n.Is(tree.File) && n.Mode&0o111 !=
 // isNothing reports whether a change lets the host run nothing new.
 func (c Change) isNothing() bool {
 	return c.keepsContent() && (isExecutable(c.Before) || !isExecutable(c.After))
+}
+
+// earlier returns the file or link that the user had at path, with a way to open it.
+func (in *inspection) earlier(path string) (*tree.Node, func() (*os.File, error)) {
+	if s, isSettled := in.settlements[path]; isSettled {
+		return s.Node, func() (*os.File, error) { return in.memory.openSettled(s) }
+	}
+	n := leaf(in.Before.At(path))
+	return n, func() (*os.File, error) { return in.Open(n) }
+}
+
+// current is earlier for what is there now.
+func current(path string) (*tree.Node, func() (*os.File, error)) {
+	return leaf(onHost(path)), func() (*os.File, error) { return tree.Open(path) }
 }
 
 // onHost describes the file or link that is at path now, or returns nil.

@@ -94,7 +94,12 @@ func marksOf(path string, n *tree.Node, open func() (*os.File, error)) []string 
 	if n.Type == tree.File {
 		hash = sha256.Sum256(content)
 	}
-	return slices.Concat(blobIDs(content, false), blobIDs(content, true), []string{versionMark(path, n, hash)})
+	marks := []string{versionMark(path, n, hash)}
+	// An empty file runs nothing, and many projects track one.
+	if len(content) == 0 {
+		return marks
+	}
+	return slices.Concat(marks, blobIDs(content, false), blobIDs(content, true))
 }
 
 func (m memory) markHeld(path string, n *tree.Node, open func() (*os.File, error)) {

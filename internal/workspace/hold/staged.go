@@ -1,7 +1,6 @@
 package hold
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,13 +59,8 @@ func (in *inspection) markIfNew(c *checkout, path, id string) {
 	if k := in.classify(path).kind; k != setting && k != watched || in.hadObject(c, id) {
 		return
 	}
-	before := in.Before.At(path)
-	openBefore := func() (*os.File, error) { return in.Open(before) }
-	if s, isSettled := in.settlements[path]; isSettled {
-		before, openBefore = s.Node, func() (*os.File, error) { return in.memory.openSettled(s) }
-	}
-	had, wasRead := read(before, openBefore)
-	has, isRead := read(onHost(path), func() (*os.File, error) { return tree.Open(path) })
+	had, wasRead := read(in.earlier(path))
+	has, isRead := read(current(path))
 	isHosts := wasRead && slices.Contains(blobIDs(had, c.isSHA256), id) ||
 		isRead && slices.Contains(blobIDs(has, c.isSHA256), id)
 	if !isHosts {
