@@ -67,11 +67,11 @@ const (
 	CodeHostUnreachable Code = "host_unreachable"
 	// CodeConnectionsReset means that connections were cut before all their data was taken.
 	CodeConnectionsReset Code = "connections_reset"
-	// CodeExecutableChanged means that a file which the host may execute was made or changed.
+	// CodeExecutableChanged means that a file which the host may execute was made or changed, and could not be held.
 	CodeExecutableChanged Code = "executable_changed"
 	// CodeWorkspaceMoved means that a new checkout will be the next run's workspace.
 	CodeWorkspaceMoved Code = "workspace_moved"
-	// CodeStillGuarded means that settings which the run added to git stay read-only.
+	// CodeStillGuarded is no longer given. It meant that settings which a run added to git stayed read-only.
 	CodeStillGuarded Code = "still_guarded"
 	// CodeSetAside means that a file which would change what the host runs was renamed.
 	CodeSetAside Code = "set_aside"

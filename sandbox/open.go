@@ -162,7 +162,7 @@ func (s *Sandbox) Allow(more policy.Net) error {
 }
 
 // Down ends the sandbox: its processes get SIGTERM, and SIGKILL two seconds later.
-// It returns once none is left, with what they changed that the host may execute.
+// It returns once none is left, with the notices of what was held since the host would run it.
 func (s *Sandbox) Down() (notices []string, err error) {
 	if s.released.Load() {
 		return nil, errors.New("sandbox: released, and so left up")

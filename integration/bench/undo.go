@@ -40,7 +40,7 @@ func undo(b *bench) error {
 	}
 	fmt.Println()
 	medians, err := b.medians("A restore point of 200,000 files", max(b.rounds/10, 1),
-		in("a run with --no-undo", large, b.cordon, "--no-undo", "--", "true"),
+		in("a run that scans nothing", large, b.cordon, "--no-undo", "--unguard", ".", "--", "true"),
 		in("git status", large, "git", "status"),
 		in("a run", large, b.cordon, "--", "true"))
 	if err != nil {

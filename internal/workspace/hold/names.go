@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
@@ -52,7 +53,9 @@ var names = sync.OnceValue(func() nameTable {
 })
 
 // fold gives the same to two names that differ only in case.
-func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+func fold(name string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, name)
+}
 
 // respell returns a path with the names that matter as the tables have them, where the file system takes
 // both spellings for one. more holds further such names, by their folded form.

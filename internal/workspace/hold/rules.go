@@ -48,7 +48,7 @@ type rules struct {
 // Note returns that of a restore point for a run under p, or nil if nothing of that run is to be held.
 // isEnforced says that the backend keeps a command from writing what p guards.
 func Note(p *plan.Plan, isEnforced bool) json.RawMessage {
-	if len(p.Watch.Roots) == 0 || len(p.Reviewed) > 0 {
+	if !slices.ContainsFunc(p.Watch.Roots, p.Watch.Guards) || len(p.Reviewed) > 0 {
 		return nil
 	}
 	r := rulesOf(p)

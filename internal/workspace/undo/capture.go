@@ -57,6 +57,8 @@ type capture struct {
 	Scope
 	// afterCommand says that a command may have written since the earlier scan.
 	afterCommand bool
+	// skipsUnchanged says that the files which are as in the earlier scan need not be stored.
+	skipsUnchanged bool
 	// progress, if set, is told how many bytes are stored, of how many. Any goroutine may call it.
 	progress func(done, total int64)
 	// needs, if set, is an Inspector's Needs.
@@ -109,7 +111,9 @@ func (c *capture) run(ctx context.Context, earlier scans) (scans, error) {
 		}
 		now[root] = top
 		c.changed[root] = top != earlier[root]
-		c.replaced += sizeOf(earlier[root])
+		if !c.skipsUnchanged {
+			c.replaced += sizeOf(earlier[root])
+		}
 		unread = c.collect(unread, file{root: root, path: root, Node: top, earlier: earlier[root]})
 	}
 	c.replaced -= c.kept
@@ -161,6 +165,9 @@ func sizeOf(n *tree.Node) (size int64) {
 
 // collect appends the files at and beneath f that have no hash, and counts the others as kept.
 func (c *capture) collect(unread []file, f file) []file {
+	if c.skipsUnchanged && f.Node == f.earlier {
+		return unread
+	}
 	if f.Is(tree.File) && f.Hash.IsZero() {
 		return append(unread, f)
 	}

@@ -90,6 +90,7 @@ func (l Log) newCapture(scope Scope, note json.RawMessage, afterCommand bool) *c
 // scan looks at the files as the commands have left them.
 func (p *Point) scan(ctx context.Context) (now look, err error) {
 	now.capture = p.newCapture(true)
+	now.skipsUnchanged = p.run.Unlogged
 	if now.roots, err = now.run(ctx, p.latest); err != nil {
 		return now, err
 	}

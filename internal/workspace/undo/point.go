@@ -291,43 +291,6 @@ func (p *Point) conclude(ctx context.Context, end Ending) (outcome Outcome, now 
 	return outcome, now, err
 }
 
-// Restart is Record, and then starts a new Run with a command, so that no moment lies between the two. If the
-// Inspector has left something for later, the Run goes on instead, and isNew is false.
-func (p *Point) Restart(ctx context.Context, end Ending, o Options) (outcome Outcome, isNew bool, err error) {
-	err = p.log.locked(func() error {
-		p.log.recoverKilled(ctx)
-		var now look
-		if !p.isIdle() {
-			outcome, now, err = p.conclude(ctx, end)
-		} else if now, err = p.scanIdle(ctx); err == nil {
-			p.log.addGarbage(now.replaced)
-			err = p.log.saveLatest(now.roots, now.changed)
-		}
-		if err != nil {
-			return err
-		}
-		if isNew = now.isClean; !isNew {
-			p.run.MoreCommands++
-			return p.saveRun()
-		}
-		p.note, outcome.Notices = o.Note, now.notices()
-		err := p.start(ctx, &Run{Scope: p.run.Scope, Command: shorten(o.Command)}, now, false)
-		return errors.Join(err, os.RemoveAll(p.idlePath()))
-	})
-	p.log.sweepIfDue(p.run.MaxSize)
-	return outcome, isNew, err
-}
-
-// scanIdle looks at the files as the user has left them.
-func (p *Point) scanIdle(ctx context.Context) (now look, err error) {
-	if err := p.reload(); err != nil {
-		return now, err
-	}
-	now.capture, now.isClean = p.newCapture(false), true
-	now.roots, err = now.run(ctx, p.latest)
-	return now, err
-}
-
 // End is Record for the last time. After an error the Point stays, for a later cordon to record.
 func (p *Point) End(ctx context.Context, end Ending) (outcome Outcome, err error) {
 	defer p.alive.Close()
@@ -353,43 +316,6 @@ func (p *Point) remove() {
 	os.RemoveAll(p.runPath())
 	p.alive.Close()
 	os.RemoveAll(p.dir)
-}
-
-func (p *Point) idlePath() string { return filepath.Join(p.dir, "idle") }
-
-func (p *Point) isIdle() bool {
-	_, err := os.Stat(p.idlePath())
-	return err == nil
-}
-
-// markIdle says that no command runs. If it fails, the user's changes until the next count as the Run's.
-func (p *Point) markIdle() { _ = os.WriteFile(p.idlePath(), nil, 0o600) }
-
-// Resume notes that another command of a named sandbox starts. What the user has changed while that was idle is
-// kept, and is no part of a Run: a new one then starts with this command, as it does if the last changed nothing.
-func (p *Point) Resume(ctx context.Context, o Options) (isNew bool, err error) {
-	err = p.log.locked(func() error {
-		if err := p.reload(); err != nil {
-			return err
-		}
-		if !p.isIdle() {
-			p.run.MoreCommands++
-			return p.saveRun()
-		}
-		defer os.Remove(p.idlePath()) //nolint:errcheck // It is cordon's own file, and has just been seen.
-		now, err := p.scanIdle(ctx)
-		if err != nil {
-			return err
-		}
-		_, err = os.Stat(p.log.runPath(p.run.ID))
-		if err == nil && len(p.placeNames) == 0 && len(p.log.worthRecording(p.latest.diff(now.roots), nil)) == 0 {
-			p.run.MoreCommands++
-			return p.saveRun()
-		}
-		p.note, isNew = o.Note, true
-		return p.start(ctx, &Run{Scope: p.run.Scope, Command: shorten(o.Command)}, now, false)
-	})
-	return isNew, err
 }
 
 // record needs the Log locked, and the Point loaded.
