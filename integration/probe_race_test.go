@@ -112,12 +112,9 @@ func (a *rawAddress) call(which, fd int) (errno unix.Errno) {
 func probeRace(args []string) error {
 	return attempt(func() error {
 		listener, datagrams := listenTwice()
-		servers := []net.Listener{listener}
-		if local, err := net.Listen("unix", "own"); err == nil { // An old kernel allows none.
-			defer local.Close()
-			servers = append(servers, local)
-		}
-		arrivals := countArrivals(datagrams, servers...)
+		local := got(net.Listen("unix", "own"))
+		defer local.Close()
+		arrivals := countArrivals(datagrams, listener, local)
 		hostPort := inetStart(got(strconv.Atoi(os.Getenv("PORT"))))
 		starts := []uint64{inetStart(portOf(listener)), hostPort, unixStart("own"), unixStart("host")}
 		// The calls use two numbers, of which one is among those of UDP sockets. The pool feeds them.
@@ -133,16 +130,15 @@ func probeRace(args []string) error {
 				{unix.AF_INET, unix.SOCK_STREAM}, {unix.AF_INET, unix.SOCK_DGRAM}, {unix.AF_UNIX, unix.SOCK_STREAM},
 				{unix.AF_NETLINK, unix.SOCK_RAW},
 			} {
-				if fd, err := unix.Socket(kind[0], kind[1]|unix.SOCK_NONBLOCK, 0); err == nil {
-					got(0, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
-						unix.Dup3(fd, pool+i, 0), unix.Close(fd)))
-				}
+				fd := got(unix.Socket(kind[0], kind[1]|unix.SOCK_NONBLOCK, 0))
+				got(0, errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1),
+					unix.Dup3(fd, pool+i, 0), unix.Close(fd)))
 			}
 		}
 		var address rawAddress
 		swap := func(random *rand.Rand) {
 			address.start.Store(starts[random.IntN(len(starts))])
-			_ = unix.Dup3(pool+random.IntN(4), used[random.IntN(2)], 0) // A kind of socket may be missing.
+			_ = unix.Dup3(pool+random.IntN(4), used[random.IntN(2)], 0) // At first, the pool is empty.
 		}
 		go func() {
 			runtime.LockOSThread()

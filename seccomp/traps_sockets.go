@@ -40,10 +40,8 @@ const (
 
 // SocketTraps say which sockets the listener makes in a command's place. A profile refuses them all.
 type SocketTraps struct {
-	// Loopback is for TCP and UDP. The others need it.
+	// Loopback is for TCP, UDP, and the Unix sockets that make connections.
 	Loopback bool
-	// Unix is for Unix sockets that make connections.
-	Unix bool
 	// Netlink is for those that list interfaces, where bind cannot be left to the kernel.
 	Netlink bool
 }
@@ -57,8 +55,8 @@ func (t SocketTraps) made() (rules []rule) {
 	}
 	add(t.Loopback, isInt(0, afInet))
 	add(t.Loopback, isInt(0, afInet6))
-	add(t.Unix, isInt(0, afUnix), isMasked(1, sockTypeMask, sockStream))
-	add(t.Unix, isInt(0, afUnix), isMasked(1, sockTypeMask, sockSeqpacket))
+	add(t.Loopback, isInt(0, afUnix), isMasked(1, sockTypeMask, sockStream))
+	add(t.Loopback, isInt(0, afUnix), isMasked(1, sockTypeMask, sockSeqpacket))
 	add(t.Netlink, isInt(0, afNetlink), isInt(2, netlinkRoute))
 	return rules
 }

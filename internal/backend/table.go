@@ -24,8 +24,8 @@ type Support struct {
 	FromABI landlock.ABI
 	// ByListener says that it is also provided wherever the supervisor has a seccomp listener.
 	ByListener bool
-	// ByLoopbackFromABI, if set, is an older version that serves where the listener gives the sandbox a loopback.
-	ByLoopbackFromABI landlock.ABI
+	// ByLoopback is ByListener, but not under the host's network.
+	ByLoopback bool
 	// Moot says that the feature means nothing on the backend's system, and so is not missed.
 	Moot bool
 	// Unannounced says that a run does not tell of its lack, though the report and doctor do.
@@ -172,7 +172,7 @@ var Table = []Row{
 		Feature: plan.FeatureOwnSockets, ID: "unix_sockets", Title: "usable Unix sockets",
 		Container: always,
 		Landlock: Support{
-			Provided: true, FromABI: landlock.ABIUnixPaths, ByLoopbackFromABI: landlock.ABITCP,
+			Provided: true, FromABI: landlock.ABIUnixPaths, ByLoopback: true,
 			Without: "only connected pairs can be made, so --allow-socket and --allow-ssh-agent cannot work",
 		},
 		Seatbelt: always,
@@ -272,8 +272,7 @@ func (r Row) Lack(name plan.Backend, kernel plan.Kernel) string {
 		return "nothing confines the command"
 	case support.ByListener && kernel.HasListener:
 		return ""
-	case support.ByLoopbackFromABI > 0 && kernel.LandlockABI >= support.ByLoopbackFromABI &&
-		kernel.HasListener && !kernel.HasHostNetwork:
+	case support.ByLoopback && kernel.HasListener && !kernel.HasHostNetwork:
 		return ""
 	case support.ByListener && !support.Provided:
 		return "without a seccomp listener, " + support.Without

@@ -52,9 +52,9 @@ func cell(s Support) string {
 		return "does not apply"
 	case !s.Provided && !s.ByListener:
 		return "no: " + s.Without
-	case s.ByLoopbackFromABI > 0:
-		return fmt.Sprintf("from Linux %s, or under --net host or [without a listener](#without-a-listener) from %s; "+
-			"before that, %s", s.ByLoopbackFromABI.Linux(), s.FromABI.Linux(), s.Without)
+	case s.ByLoopback:
+		return fmt.Sprintf("yes; before Linux %s, under --net host or [without a listener](#without-a-listener), %s",
+			s.FromABI.Linux(), s.Without)
 	case s.ByListener && s.FromABI > 0:
 		return fmt.Sprintf("yes; [without a listener](#without-a-listener) and before Linux %s, %s",
 			s.FromABI.Linux(), s.Without)

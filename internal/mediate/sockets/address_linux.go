@@ -132,8 +132,8 @@ func (s *socket) readAddress(call notify.Call, pointer, size uint64) (at netip.A
 	return netip.AddrPortFrom(addr, binary.BigEndian.Uint16(rest)), nil
 }
 
-// writeAddress ends a getsockname or a getpeername.
-func writeAddress(call notify.Call, at netip.AddrPort, isIPv6 bool) error {
+// encode returns a struct sockaddr_in or sockaddr_in6.
+func encode(at netip.AddrPort, isIPv6 bool) []byte {
 	raw, family := make([]byte, unix.SizeofSockaddrInet4), unix.AF_INET
 	if isIPv6 {
 		raw, family = make([]byte, unix.SizeofSockaddrInet6), unix.AF_INET6
@@ -143,6 +143,11 @@ func writeAddress(call notify.Call, at netip.AddrPort, isIPv6 bool) error {
 	}
 	binary.NativeEndian.PutUint16(raw, uint16(family))
 	binary.BigEndian.PutUint16(raw[2:], at.Port())
+	return raw
+}
+
+// writeSockaddr ends a getsockname or a getpeername.
+func writeSockaddr(call notify.Call, raw []byte) error {
 	size, err := call.ReadFull(call.Args[2], 4)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"strings"
 	"unsafe"
 
@@ -26,10 +27,10 @@ func (n *Network) listenLocal(s *socket, backlog int) error {
 		return nil
 	}
 	n.release(s)
-	n.unixListeners[s.inode] = true
+	n.unixListeners[s.inode] = s.path
 	if len(n.unixListeners)%minSweepAt == 0 {
 		if listening, err := unixListeners(); err == nil {
-			maps.DeleteFunc(n.unixListeners, func(socket inode, _ bool) bool {
+			maps.DeleteFunc(n.unixListeners, func(socket inode, _ string) bool {
 				return listening[socket] == socketFile{}
 			})
 		}
@@ -58,36 +59,117 @@ func (n *Network) releaseAbstractNames() {
 	}
 }
 
+// readName returns a path, or an abstract name after an @. A relative path that starts with an @ gets a "./".
+func readName(call notify.Call) (string, error) {
+	family, raw, err := readSockaddr(call, call.Args[1], call.Args[2])
+	switch {
+	case err != nil:
+		return "", err
+	case family != unix.AF_UNIX || len(raw) > unix.SizeofSockaddrUnix-2:
+		return "", unix.EINVAL
+	case len(raw) == 0:
+		return "", nil
+	case raw[0] == 0:
+		return "@" + string(raw[1:]), nil
+	case raw[0] == '@':
+		return "./" + unix.ByteSliceToString(raw), nil
+	default:
+		return unix.ByteSliceToString(raw), nil
+	}
+}
+
+// A pin is a descriptor that stays with a file, whatever becomes of its path.
+type pin int
+
+func (p pin) path() string { return fmt.Sprintf("/proc/self/fd/%d", p) }
+
+func (p pin) close() { unix.Close(int(p)) }
+
+// pinPath opens a path as the target would, and returns where it really leads.
+func pinPath(call notify.Call, path string) (_ pin, realPath string, err error) {
+	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok {
+		path = call.ProcPath(rest)
+	} else if !filepath.IsAbs(path) {
+		path = call.ProcPath("cwd/" + path)
+	}
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, "", err
+	}
+	if realPath, err = os.Readlink(pin(fd).path()); err != nil || !call.Live() {
+		unix.Close(fd)
+		return -1, "", unix.ESRCH
+	}
+	return pin(fd), realPath, nil
+}
+
+// bindLocal is for a kernel on which a bind cannot continue, since Landlock would not refuse it on a TCP socket.
+func (n *Network) bindLocal(call notify.Call, s *socket) error {
+	name, err := readName(call)
+	if err != nil {
+		return err
+	}
+	if name == "" || name[0] == '@' {
+		return unix.Bind(s.fd, &unix.SockaddrUnix{Name: name})
+	}
+	dir, base := filepath.Split(name)
+	parent, realPath, err := pinPath(call, dir)
+	if err != nil {
+		return err
+	}
+	defer parent.close()
+	if !n.sandbox.IsWritable(filepath.Join(realPath, base)) {
+		return unix.EACCES
+	}
+	// The new file takes the socket's own mode.
+	if err := unix.Fchmod(s.fd, 0o777&^umaskOf(call)); err != nil {
+		return err
+	}
+	if err = unix.Bind(s.fd, &unix.SockaddrUnix{Name: parent.path() + "/" + base}); err == nil {
+		s.path = name
+	}
+	return err
+}
+
+func umaskOf(call notify.Call) uint32 {
+	mask := uint32(0o077)
+	status, _ := os.ReadFile(call.ProcPath("status")) // Without it, the mask is a strict one.
+	_, rest, _ := strings.Cut(string(status), "\nUmask:")
+	_, _ = fmt.Sscanf(rest, "%o", &mask)
+	return mask
+}
+
 func (n *Network) connectLocal(r request) notify.Answer {
-	family, raw, err := readSockaddr(r.Call, r.Args[1], r.Args[2])
-	if err == nil && (family != unix.AF_UNIX || len(raw) == 0) {
+	name, err := readName(r.Call)
+	if err == nil && name == "" {
 		err = unix.EINVAL
 	}
 	if err != nil {
 		return notify.Result(err)
 	}
-	s := r.socket
-	try := func() (err error) {
-		if raw[0] == 0 {
-			err = n.connectAbstract(s, "@"+string(raw[1:]))
-		} else {
-			err = n.connectPath(r.Call, s, unix.ByteSliceToString(raw))
+	s, file := r.socket, pin(-1)
+	connect := func() error { return n.connectAbstract(s, name) }
+	if name[0] != '@' {
+		if file, err = n.pinSocketFile(r.Call, name); err != nil {
+			return notify.Result(err)
+		}
+		connect = func() error { return s.connectAtOnce(&unix.SockaddrUnix{Name: file.path()}) }
+	}
+	// A blocking socket waits while the listener's queue is full.
+	finish := func(isOverdue bool) (isDone bool, err error) {
+		if err = connect(); errors.Is(err, unix.EAGAIN) && s.isBlocking() && !isOverdue {
+			return false, nil
 		}
 		if err == nil {
 			n.release(s)
 		}
-		return err
+		file.close()
+		return true, err
 	}
-	if err := try(); !errors.Is(err, unix.EAGAIN) || !s.isBlocking() {
+	if isDone, err := finish(false); isDone {
 		return notify.Result(err)
 	}
-	// The listener's queue is full.
-	return notify.Later(func() notify.Answer {
-		return notify.Result(n.await(func(isOverdue bool) (bool, error) {
-			err := try()
-			return isOverdue || !errors.Is(err, unix.EAGAIN), err
-		}))
-	})
+	return notify.Later(func() notify.Answer { return notify.Result(n.await(finish)) })
 }
 
 func (n *Network) connectAbstract(s *socket, name string) error {
@@ -100,35 +182,21 @@ func (n *Network) connectAbstract(s *socket, name string) error {
 	return unix.ECONNREFUSED
 }
 
-// connectPath connects through a descriptor of the socket's file, which it has checked.
-func (n *Network) connectPath(call notify.Call, s *socket, path string) error {
-	if rest, ok := strings.CutPrefix(path, "/proc/self/"); ok {
-		path = call.ProcPath(rest)
-	} else if path[0] != '/' {
-		path = call.ProcPath("cwd/" + path)
-	}
-	file, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(file)
-	if !call.Live() {
-		return unix.ESRCH
-	}
-	pinned := fmt.Sprintf("/proc/self/fd/%d", file)
-	target, err := os.Readlink(pinned)
+// pinSocketFile returns the file at a path, if the command may connect to it.
+func (n *Network) pinSocketFile(call notify.Call, path string) (pin, error) {
+	file, realPath, err := pinPath(call, path)
 	switch {
-	case err != nil:
-		return err
-	case n.sandbox.IsAllowedSocket(target):
-	case !n.sandbox.IsWritable(target):
-		return unix.EACCES
+	case err != nil, n.sandbox.IsAllowedSocket(realPath):
+		return file, err
+	case n.sandbox.IsWritable(realPath):
+		err = n.checkOwnFile(int(file))
 	default:
-		if err := n.checkOwnFile(file); err != nil {
-			return err
-		}
+		err = unix.EACCES
 	}
-	return s.connectAtOnce(&unix.SockaddrUnix{Name: pinned})
+	if err != nil {
+		file.close()
+	}
+	return file, err
 }
 
 // checkOwnFile fails unless one of the sandbox's sockets listens on a file, and none of the host's.
@@ -146,7 +214,7 @@ func (n *Network) checkOwnFile(file int) error {
 		if bound != wanted {
 			continue
 		}
-		if !n.unixListeners[socket] {
+		if _, isOwn := n.unixListeners[socket]; !isOwn {
 			return unix.EACCES
 		}
 		err = nil

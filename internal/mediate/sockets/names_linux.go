@@ -1,9 +1,12 @@
 package sockets
 
 import (
+	"encoding/binary"
 	"errors"
 	"net/netip"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
@@ -61,6 +64,14 @@ func (c *connectionNames) claim(wanted inode) {
 }
 
 func (n *Network) onName(r request) notify.Answer {
+	path := n.unixListeners[r.inode]
+	if r.socket != nil {
+		path = r.socket.path
+	}
+	if path != "" && r.Name == "getsockname" {
+		family := binary.NativeEndian.AppendUint16(nil, unix.AF_UNIX)
+		return notify.Result(writeSockaddr(r.Call, append(family, path+"\x00"...)))
+	}
 	var named ends
 	switch s := r.socket; {
 	case r.inode == 0, s != nil && s.kind == local:
@@ -79,7 +90,7 @@ func (n *Network) onName(r request) notify.Answer {
 	if !at.IsValid() {
 		return notify.Continue() // These calls only read.
 	}
-	return notify.Result(writeAddress(r.Call, at, named.isIPv6))
+	return notify.Result(writeSockaddr(r.Call, encode(at, named.isIPv6)))
 }
 
 func (s *socket) ends() ends {

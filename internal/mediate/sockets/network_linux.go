@@ -17,7 +17,7 @@ import (
 type Sandbox struct {
 	// LandlockABI is that of the commands' domain, which must handle all of TCP that it can.
 	LandlockABI landlock.ABI
-	// IsWritable reports whether a command can write at a real path.
+	// IsWritable reports whether a command can write at a real path. Only the listener's goroutine calls it.
 	IsWritable func(path string) bool
 	// IsAllowedSocket reports whether a real path is a Unix socket of the host's that a command may use.
 	IsAllowedSocket func(path string) bool
@@ -25,11 +25,7 @@ type Sandbox struct {
 
 // Traps returns what a Network needs trapped, given what Landlock can refuse by itself.
 func Traps(abi landlock.ABI) seccomp.SocketTraps {
-	return seccomp.SocketTraps{
-		Loopback: true,
-		Unix:     abi >= landlock.ABITCP,
-		Netlink:  abi < landlock.ABITCP,
-	}
+	return seccomp.SocketTraps{Loopback: true, Netlink: abi < landlock.ABITCP}
 }
 
 // A Network is the sockets of one sandbox.
@@ -49,8 +45,8 @@ type Network struct {
 	// sourcePorts are those of recent connections, the oldest first.
 	sourcePorts []uint16
 	names       connectionNames
-	// unixListeners are the Unix sockets on which the sandbox may have listened.
-	unixListeners map[inode]bool
+	// unixListeners are the Unix sockets on which the sandbox may have listened, each with its socket.path.
+	unixListeners map[inode]string
 	// sweeper is set while a sweep is due. sweepAt is the number of records that calls for one at once.
 	sweeper *time.Timer
 	sweepAt int
@@ -60,7 +56,7 @@ type Network struct {
 func New(sandbox Sandbox) *Network {
 	n := &Network{
 		sandbox: sandbox, hostAddresses: sync.OnceValue(interfaceAddresses),
-		held: map[inode]*socket{}, bound: map[port][]*socket{}, unixListeners: map[inode]bool{},
+		held: map[inode]*socket{}, bound: map[port][]*socket{}, unixListeners: map[inode]string{},
 		names: connectionNames{byInode: map[inode]ends{}}, sweepAt: minSweepAt,
 	}
 	_, _ = rand.Read(n.seal[:]) // It never fails.
@@ -156,17 +152,20 @@ func routingSocket(flags int, closeOnExec bool) notify.Answer {
 }
 
 func (n *Network) onBind(r request) notify.Answer {
-	switch {
-	case r.socket != nil && r.socket.kind != local:
+	if r.socket != nil && r.socket.kind != local {
 		at, err := r.socket.readAddress(r.Call, r.Args[1], r.Args[2])
 		if err == nil {
 			err = n.bind(r.socket, at)
 		}
 		return notify.Result(err)
+	}
+	n.releaseAbstractNames()
+	switch {
 	case n.sandbox.LandlockABI >= landlock.ABITCP:
 		// Landlock judges a path, and refuses TCP. A UDP socket is bound from its start.
-		n.releaseAbstractNames()
 		return notify.Continue()
+	case r.socket != nil:
+		return notify.Result(n.bindLocal(r.Call, r.socket))
 	default:
 		return r.answerForOther(unix.EINVAL)
 	}
@@ -174,8 +173,8 @@ func (n *Network) onBind(r request) notify.Answer {
 
 // onListen never continues: Landlock does not see that call, which would give a TCP socket a port with no decoy.
 func (n *Network) onListen(r request) notify.Answer {
-	switch {
-	case r.socket == nil && n.unixListeners[r.inode]:
+	switch _, hasListened := n.unixListeners[r.inode]; {
+	case hasListened:
 		return notify.Return(0)
 	case r.socket == nil:
 		return r.answerForOther(unix.EINVAL)

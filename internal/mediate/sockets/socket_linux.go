@@ -61,6 +61,8 @@ type socket struct {
 
 	// abstractName is that of a Unix socket which listens on one.
 	abstractName string
+	// path is the one that a command gave, where the supervisor has bound the socket by another.
+	path string
 }
 
 // open makes a socket that can reach nothing yet, and that nothing can reach.
