@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -20,26 +21,41 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// countArrivals counts what reaches the servers. It returns a function that waits a moment and tells the counts.
-func countArrivals(datagrams net.PacketConn, streams ...net.Listener) func() string {
-	var counts [3]atomic.Int32
-	for i, listener := range streams {
-		go func() {
-			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-				counts[i].Add(1)
-				conn.Close()
+// countArrivals counts what reaches a UDP, a TCP and perhaps a Unix server. The result tells the counts.
+func countArrivals(servers ...any) func() string {
+	var mu sync.Mutex
+	var counts [3]int
+	var drains []func(fd uintptr) bool
+	for i, server := range servers {
+		drain := func(fd uintptr) (isDone bool) {
+			mu.Lock()
+			defer mu.Unlock()
+			for takeArrival(int(fd), i == 0) {
+				counts[i]++
 			}
-		}()
-	}
-	go func() {
-		for _, _, err := datagrams.ReadFrom(nil); err == nil; _, _, err = datagrams.ReadFrom(nil) {
-			counts[2].Add(1)
+			return false
 		}
-	}()
-	return func() string {
-		time.Sleep(100 * time.Millisecond)
-		return fmt.Sprintf("tcp %d unix %d udp %d", counts[0].Load(), counts[1].Load(), counts[2].Load())
+		drains = append(drains, drain)
+		file := got(server.(interface{ File() (*os.File, error) }).File())
+		go got(file.SyscallConn()).Read(drain) //nolint:errcheck // It ends with the process.
 	}
+	return func() string {
+		for i, server := range servers {
+			got(0, got(server.(syscall.Conn).SyscallConn()).Control(func(fd uintptr) { drains[i](fd) }))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		return fmt.Sprintf("tcp %d unix %d udp %d", counts[1], counts[2], counts[0])
+	}
+}
+
+func takeArrival(fd int, isDatagram bool) bool {
+	if isDatagram {
+		_, _, err := unix.Recvfrom(fd, make([]byte, 1), 0)
+		return err == nil
+	}
+	accepted, _, err := unix.Accept(fd)
+	return err == nil && unix.Close(accepted) == nil
 }
 
 // listenTwice opens one free port for both TCP and UDP.
@@ -185,6 +201,15 @@ func probeGuest([]string) error {
 	})
 }
 
+func connects(address unix.Sockaddr, hopLimit int) bool {
+	fd := newSocket(unix.SOCK_STREAM | unix.SOCK_NONBLOCK)
+	defer unix.Close(fd)
+	got(0, unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_TTL, hopLimit))
+	require(errors.Is(unix.Connect(fd, address), unix.EINPROGRESS))
+	time.Sleep(100 * time.Millisecond)
+	return unix.Connect(fd, address) == nil
+}
+
 // visit PID tries each port that one of the test's own processes really has, and prints how that went.
 func probeVisit(args []string) error {
 	return attempt(func() error {
@@ -193,12 +218,6 @@ func probeVisit(args []string) error {
 			link, _ := os.Readlink("/proc/" + args[0] + "/fd/" + entry.Name()) // It may have been closed.
 			owned[link] = true
 		}
-		// With the highest hop limit, a request is not ignored by a decoy.
-		insistent := net.Dialer{Timeout: 100 * time.Millisecond, Control: func(_, _ string, raw syscall.RawConn) error {
-			return raw.Control(func(fd uintptr) {
-				got(0, unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_TTL, 255))
-			})
-		}}
 		tried, connected := 0, 0
 		for _, table := range []string{"tcp", "tcp6", "udp", "udp6"} {
 			text, _ := os.ReadFile("/proc/net/" + table) // A host may lack IPv6.
@@ -209,16 +228,16 @@ func probeVisit(args []string) error {
 					continue
 				}
 				_, digits, _ := strings.Cut(fields[1], ":")
-				address := fmt.Sprint("127.0.0.1:", got(strconv.ParseUint(digits, 16, 16)))
+				address := localPort(int(got(strconv.ParseUint(digits, 16, 16))))
 				tried++
-				if conn, err := net.DialTimeout(table[:3], address, 100*time.Millisecond); err == nil {
-					got(conn.Write([]byte("a datagram of some length")))
-					connected += strings.Count(table, "tcp")
-					conn.Close()
+				if table[:3] == "udp" {
+					got(0, unix.Sendto(newSocket(unix.SOCK_DGRAM), []byte("a datagram of some length"), 0, address))
+					continue
 				}
-				if conn, err := insistent.Dial(table[:3], address); err == nil {
-					conn.Close()
+				if connects(address, 64) {
+					connected++
 				}
+				connects(address, 255) // With the highest hop limit, a request is not ignored by a decoy.
 			}
 		}
 		fmt.Println("tried", tried, "connected", connected)
