@@ -25,15 +25,12 @@ func (p place) guardedFiles() []string {
 	return []string{".git/config", "secret", outside}
 }
 
-// output runs a command in the workspace, which must succeed.
-func (p place) output(args ...string) string {
+// outputOf runs a command in the workspace, which must succeed.
+func (p place) outputOf(args ...string) string {
 	p.t.Helper()
-	cmd := p.command(args[0], args[1:]...)
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
+	output, err := p.command(args[0], args[1:]...).CombinedOutput()
 	if err != nil {
-		p.t.Fatalf("%v: %v: %s", args, err, &stderr)
+		p.t.Fatalf("%v: %v: %s", args, err, output)
 	}
 	return string(output)
 }
@@ -41,7 +38,7 @@ func (p place) output(args ...string) string {
 // stamps returns what changes with each file's content, mode, times and links.
 func (p place) stamps(files []string) string {
 	p.t.Helper()
-	return p.output(slices.Concat([]string{"stat", "-c", "%n %s %a %y %z"}, files)...)
+	return p.outputOf(slices.Concat([]string{"stat", "-c", "%n %s %a %y %z"}, files)...)
 }
 
 // The supervisor performs these calls, and each must end as it does in the kernel.
@@ -50,9 +47,9 @@ func TestPerformedCallsAgreeWithTheKernel(t *testing.T) {
 	p.guardedFiles()
 	for seed, flags := range [][]string{{}, {"--deny", "secret"}, {"--deny", "secret"}} {
 		script := fmt.Sprintf(`mkdir $0%d; cd $0%[1]d; probe fileops %[1]d`, seed)
-		want := strings.Split(p.output("sh", "-ec", script, "outside"), "\n")
+		want := strings.Split(p.outputOf("sh", "-ec", script, "outside"), "\n")
 		inside := slices.Concat([]string{"cordon"}, flags, []string{"--", "sh", "-ec", script, "inside"})
-		for i, line := range strings.Split(p.output(inside...), "\n") {
+		for i, line := range strings.Split(p.outputOf(inside...), "\n") {
 			if i >= len(want) || line != want[i] {
 				t.Fatalf("seed %d: inside\n%s\nand outside\n%s", seed, line, want[min(i, len(want)-1)])
 			}
@@ -64,16 +61,16 @@ func TestNoRaceGetsPastTheSupervisor(t *testing.T) {
 	p := newPlace(t).onLandlock()
 	files := p.guardedFiles()
 	before := p.stamps(files)
-	race := slices.Concat([]string{"probe", "filerace", "100000"}, files)
-	if got := p.output(slices.Concat([]string{"cordon", "--deny", "secret", "--"}, race)...); got != "secret reads 0\n" {
+	race := func(words ...string) string { return p.outputOf(slices.Concat(words, files)...) }
+	if got := race("cordon", "--deny", "secret", "--", "probe", "filerace", "100000"); got != "secret reads 0\n" {
 		t.Errorf("got %q", got)
 	}
 	if after := p.stamps(files); after != before {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}
 	// Unconfined, each file is reached.
-	got := p.output(slices.Concat([]string{"env", "TMPDIR=" + p.home}, race)...)
-	if modes := p.output(slices.Concat([]string{"stat", "-c", "%a"}, files)...); modes+got != "606\n606\n606\nsecret reads 1\n" {
+	got := race("env", "TMPDIR="+p.home, "probe", "filerace", "100000")
+	if modes := p.outputOf(slices.Concat([]string{"stat", "-c", "%a"}, files)...); modes+got != "606\n606\n606\nsecret reads 1\n" {
 		t.Errorf("unconfined: %s%s", modes, got)
 	}
 }
@@ -81,7 +78,7 @@ func TestNoRaceGetsPastTheSupervisor(t *testing.T) {
 func TestAStormOfSignalsMakesNoCallOnAFileFailOrHappenTwice(t *testing.T) {
 	onEachBackend(t, func(_ *testing.T, p place) {
 		p.guardedFiles()
-		p.output("cordon", "--", "probe", "filestorm")
+		p.outputOf("cordon", "--", "probe", "filestorm")
 	})
 }
 
@@ -101,7 +98,7 @@ func TestADeadSupervisorOnlyDeniesFiles(t *testing.T) {
 	if got := r.line(); got != "worked 0" || p.stamps(files) != before {
 		t.Errorf("got %q, and %s", got, p.stamps(files))
 	}
-	if got := p.output("sh", "-c", orphan); got != "ready\nworked 5\n" {
+	if got := p.outputOf("sh", "-c", orphan); got != "ready\nworked 5\n" {
 		t.Errorf("unconfined: %q", got)
 	}
 }
@@ -116,7 +113,7 @@ func TestWhatACommandHasAmongTheHostsThingsGoesWithIt(t *testing.T) {
 			left := func() []string {
 				inTmp, _ := filepath.Glob("/tmp/" + name + "*")
 				inShm, _ := filepath.Glob("/dev/shm/" + name)
-				id, _ := strconv.Atoi(strings.TrimSpace(p.output("cat", "id")))
+				id, _ := strconv.Atoi(strings.TrimSpace(p.outputOf("cat", "id")))
 				if _, err := unix.SysvShmCtl(id, unix.IPC_STAT, &unix.SysvShmDesc{}); err == nil {
 					inShm = append(inShm, "a segment")
 				}
@@ -148,7 +145,7 @@ func TestAWriterThatRetriesNeverGetsIntoGitsConfig(t *testing.T) {
 		p.host(`for i in $(seq 30); do
 			until git config alias.a$i '!true' 2>/dev/null; do :; done; echo mine >new; mv new .envrc; done; touch stop`)
 		r.finish(report.Exited, 0)
-		if got := p.output("cat", ".git/config", ".envrc"); strings.Contains(got, "planted") || strings.Count(got, "!true") != 30 {
+		if got := p.outputOf("cat", ".git/config", ".envrc"); strings.Contains(got, "planted") || strings.Count(got, "!true") != 30 {
 			t.Errorf("got %s", got)
 		}
 	})

@@ -34,7 +34,16 @@ var metadata = append(
 )
 
 // reads leaves out directories, whose opening shows no file's content.
-var reads = append(opensWith(oDirectory, 0), rule{names: []string{"execve", "execveat"}})
+var reads = append(opensWith(oDirectory, 0),
+	rule{names: []string{"execve", "execveat"}},
+	rule{names: []string{"fstat", "newfstatat", "statx"}, when: isMasked(0, 0xffffffff&^(TextFDs-1), FirstTextFD)},
+)
+
+// A filter that traps Reads also traps the fstat of the TextFDs descriptors from FirstTextFD on.
+const (
+	FirstTextFD = 864
+	TextFDs     = 32
+)
 
 // opensWith matches each open that has one of flags, and neither O_PATH nor without.
 func opensWith(without uint64, flags ...uint64) (rules []rule) {

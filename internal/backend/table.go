@@ -123,7 +123,7 @@ var Table = []Row{
 	},
 	{
 		Feature: plan.FeatureRedaction, ID: "redaction", Title: "settings shown without their secrets",
-		Container: always, Landlock: copiesOnly, Seatbelt: copiesOnly, MXC: copiesOnly,
+		Container: always, Landlock: byListener(copiesOnly.Without), Seatbelt: copiesOnly, MXC: copiesOnly,
 	},
 	{
 		Feature: plan.FeatureNames, ID: "hidden_names", Title: "hidden file names",

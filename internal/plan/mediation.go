@@ -25,9 +25,15 @@ func (p *Plan) HasGuards() bool {
 	return p.Named && len(p.Watch.Roots) > 0 || len(p.Watch.SetAside) > 0 || slices.ContainsFunc(p.Rules, p.Restricts)
 }
 
-// HidesInWritable reports whether the content of something in a writable directory must not be read.
-func (p *Plan) HidesInWritable() bool {
-	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return (rule.Hides() || rule.HasText()) && p.Restricts(rule) })
+// NeedsEveryRead reports whether a backend without mounts must perform each read of a file: to hide one in a
+// writable directory, or to show a Text of which it has no copy.
+func (p *Plan) NeedsEveryRead() bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool {
+		if p.Restricts(rule) {
+			return rule.Hides() || rule.HasText()
+		}
+		return rule.Kind == KindRedactedConfig || rule.Kind == KindRedacted && !p.HasCopy(rule)
+	})
 }
 
 func isConfigName(name string) bool { return name == "config" || name == "config.worktree" }

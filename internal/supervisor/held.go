@@ -37,7 +37,10 @@ func (in *Instance) unwritable() func(path string) bool {
 	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) != "" {
 		return nil
 	}
-	return func(path string) bool { return p.Rules.At(path).Access != plan.Write }
+	// A named sandbox drops the guards whose files have gone.
+	return func(path string) bool {
+		return p.Rules.At(path).Access != plan.Write && in.plan.Load().Rules.At(path).Access != plan.Write
+	}
 }
 
 // markEndOnDeath lets a later cordon tell a killed run's changes from those that the user makes afterwards.

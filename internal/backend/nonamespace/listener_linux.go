@@ -20,7 +20,7 @@ func trapsOf(p *plan.Plan) seccomp.Traps {
 		traps.Signals = p.LandlockABI < landlock.ABIScopes
 		// A command reads its drafts of settings, and a named sandbox may come to have either kind of rule.
 		isSettings := func(rule plan.Rule) bool { return rule.Kind == plan.KindSettings }
-		traps.Reads = p.HidesInWritable() || p.Named && p.HasGuards() || slices.ContainsFunc(p.Rules, isSettings)
+		traps.Reads = p.NeedsEveryRead() || p.Named && p.HasGuards() || slices.ContainsFunc(p.Rules, isSettings)
 	}
 	return traps
 }

@@ -269,7 +269,7 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Statu
 		status.Gaps = append(status.Gaps, gap)
 	}
 	for _, rule := range t.Add {
-		if !rule.Hides() || s.traps.Reads && p.HidesInWritable() {
+		if !rule.Hides() || s.traps.Reads && p.NeedsEveryRead() {
 			continue
 		}
 		gap := backend.Gap{

@@ -16,11 +16,14 @@ var calls = map[string]func(*request) notify.Answer{
 	"creat": func(r *request) notify.Answer {
 		return r.openFile(plain(0), unix.O_WRONLY|unix.O_CREAT|unix.O_TRUNC, r.arg(1))
 	},
-	"truncate": func(r *request) notify.Answer { return r.truncate(plain(0), int64(r.arg(1))) },
-	"execve":   func(r *request) notify.Answer { return r.execute(plain(0), follow) },
-	"execveat": func(r *request) notify.Answer { return r.execute(at(0), lookupOf(r.arg(4))) },
-	"ioctl":    (*request).openPeer,
-	"bind":     (*request).bind,
+	"truncate":   func(r *request) notify.Answer { return r.truncate(plain(0), int64(r.arg(1))) },
+	"execve":     func(r *request) notify.Answer { return r.execute(plain(0), follow) },
+	"execveat":   func(r *request) notify.Answer { return r.execute(at(0), lookupOf(r.arg(4))) },
+	"ioctl":      (*request).openPeer,
+	"fstat":      func(r *request) notify.Answer { return r.statText(1) },
+	"newfstatat": func(r *request) notify.Answer { return r.statText(2) },
+	"statx":      (*request).statxText,
+	"bind":       (*request).bind,
 
 	"mkdir":     func(r *request) notify.Answer { return r.mkdir(plain(0), uint32(r.arg(1))) },
 	"mkdirat":   func(r *request) notify.Answer { return r.mkdir(at(0), uint32(r.arg(2))) },

@@ -154,7 +154,7 @@ func (r *request) remove(arg pathArg, flags int) notify.Answer {
 	case r.rules.pinned[p.path] && z.isWritable():
 		return r.removePinned(p, isDir)
 	case z == performed:
-		return r.perform(func() error { return unix.Unlinkat(p.dir, p.name, flags) })
+		return r.perform(func() error { return unix.Unlinkat(p.dir, p.spelling(), flags) })
 	default:
 		return notify.Continue()
 	}
@@ -191,7 +191,7 @@ func (r *request) refuseRemoval(p *place) notify.Answer {
 
 func (r *request) rename(fromArg, toArg pathArg, flags uint) notify.Answer {
 	from, to := r.locateEntry(fromArg), r.locateEntry(toArg)
-	if from == nil || to == nil || !from.exists || to.wantsDir && !from.is(unix.S_IFDIR) {
+	if from == nil || to == nil || !from.exists {
 		return notify.Continue()
 	}
 	fromZone, toZone := r.entryZone(from.path), r.entryZone(to.path)
@@ -232,6 +232,6 @@ func (r *request) move(from, to *place, flags uint) notify.Answer {
 	case isToShared || r.Landlock.isOwnShared(from):
 		return r.perform(func() error { return r.Landlock.Temp.rename(from, to, isToShared, flags) })
 	default:
-		return r.perform(func() error { return unix.Renameat2(from.dir, from.name, to.dir, to.name, flags) })
+		return r.perform(func() error { return unix.Renameat2(from.dir, from.spelling(), to.dir, to.spelling(), flags) })
 	}
 }

@@ -46,6 +46,14 @@ type place struct {
 
 func (p *place) is(fileType uint32) bool { return p.exists && p.stat.Mode&unix.S_IFMT == fileType }
 
+// spelling returns the name as the caller wrote it, for a call that follows no link even before a slash.
+func (p *place) spelling() string {
+	if p.wantsDir {
+		return p.name + "/"
+	}
+	return p.name
+}
+
 // lookup says how to treat the end of a path.
 type lookup uint64
 
@@ -55,8 +63,10 @@ const (
 	noFollow lookup = unix.AT_SYMLINK_NOFOLLOW
 	// orDescriptor takes the empty path for the descriptor itself.
 	orDescriptor lookup = unix.AT_EMPTY_PATH
-	// entry is for a call that acts on a name, and follows no link even before a slash.
-	entry = noFollow | 1
+	// anySlash leaves a slash at the path's end for the caller to judge.
+	anySlash lookup = 1
+	// entry is for a call that acts on a name.
+	entry = noFollow | anySlash
 )
 
 func lookupOf(flags uint64) lookup { return lookup(flags) & (noFollow | orDescriptor) }
@@ -80,12 +90,12 @@ func (r *request) locate(arg pathArg, how lookup) (*place, error) {
 			return nil, err
 		}
 	}
-	follows := how&noFollow == 0 || how != entry && strings.HasSuffix(path, "/")
+	follows := how&noFollow == 0 || how&anySlash == 0 && strings.HasSuffix(path, "/")
 	p, err := r.walk(start, path, follows)
 	if err != nil {
 		return nil, err
 	}
-	if p.wantsDir && p.exists && !p.is(unix.S_IFDIR) {
+	if p.wantsDir && p.exists && !p.is(unix.S_IFDIR) && how&anySlash == 0 {
 		return nil, unix.ENOTDIR
 	}
 	if err := r.findPath(p); err != nil {

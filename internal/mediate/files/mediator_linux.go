@@ -42,13 +42,15 @@ type mediator struct {
 	proc, ownFDs, root *os.File
 	rules              *rules
 	// configs holds, for each git config that the command has written, the host's text from before.
-	configs    map[string]string
+	configs map[string]string
+	// texts holds the host's path for that of each file in memory which stands for one.
+	texts      map[string]string
 	takeThread func() error
 }
 
 // Handler returns the handler for a sandbox's calls on files. It comes before any that only observes.
 func Handler(sandbox Sandbox) (notify.Handler, error) {
-	m := &mediator{Sandbox: sandbox, configs: map[string]string{}}
+	m := &mediator{Sandbox: sandbox, configs: map[string]string{}, texts: map[string]string{}}
 	var procErr, ownErr error
 	m.proc, procErr = os.OpenFile("/proc", unix.O_PATH|unix.O_DIRECTORY, 0)
 	m.ownFDs, ownErr = os.OpenFile("/proc/self/fd", unix.O_PATH|unix.O_DIRECTORY, 0)
@@ -77,7 +79,7 @@ type rules struct {
 	pinned map[string]bool
 	// spellings holds both, by their names without case.
 	spellings map[string]string
-	// hides says that the content of something in a writable directory must not be read.
+	// hides says that every read must be performed.
 	hides bool
 }
 
@@ -89,7 +91,7 @@ func newRules(p *plan.Plan) *rules {
 			r.spellings[foldCase(path)] = path
 		}
 	}
-	r.hides = p.HidesInWritable()
+	r.hides = p.NeedsEveryRead()
 	restricted := slices.Clone(p.Watch.SetAside)
 	for _, rule := range p.Restrictions() {
 		restricted = append(restricted, rule.Path)

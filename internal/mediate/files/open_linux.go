@@ -18,6 +18,9 @@ func (r *request) openFile(arg pathArg, flags int, mode uint64) notify.Answer {
 	if flags&unix.O_NOFOLLOW != 0 || isExclusive(flags) {
 		how = noFollow
 	}
+	if flags&unix.O_CREAT != 0 {
+		how |= anySlash
+	}
 	switch {
 	case flags&unix.O_PATH != 0:
 		return notify.Continue()
@@ -38,6 +41,8 @@ func (r *request) openFile(arg pathArg, flags int, mode uint64) notify.Answer {
 		return notify.Result(unix.EISDIR)
 	case p.exists && isExclusive(flags):
 		return notify.Result(unix.EEXIST)
+	case p.is(unix.S_IFDIR) && flags&unix.O_CREAT != 0:
+		return notify.Result(unix.EISDIR)
 	case p.exists && flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY && z != settings:
 		return r.read(p, flags&^unix.O_CREAT)
 	case z == settings:

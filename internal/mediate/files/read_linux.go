@@ -1,9 +1,6 @@
 package files
 
 import (
-	"errors"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,8 +9,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
-	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
 
@@ -53,8 +48,12 @@ func (r *request) read(p *place, flags int) notify.Answer {
 		return notify.Continue()
 	}
 	if r.Landlock.TrapsReads && p.is(unix.S_IFREG) {
-		if file, err := r.otherContent(p); file != nil || err != nil {
-			return answerWithFile(file, err, flags)
+		text, isOther, err := r.otherContent(p)
+		if err != nil {
+			return notify.Result(err)
+		}
+		if isOther {
+			return r.answerWithText(p, text, flags)
 		}
 	}
 	switch {
@@ -69,49 +68,6 @@ func (r *request) read(p *place, flags int) notify.Answer {
 	default:
 		return r.answerOpen(p, flags, 0)
 	}
-}
-
-// otherContent opens what the command is to read in place of the regular file at p. It returns nil if that is the file.
-func (r *request) otherContent(p *place) (*os.File, error) {
-	if r.Layer != nil {
-		if draft := r.Layer.Draft(p.path); draft != "" {
-			return tree.Open(draft)
-		}
-	}
-	if r.rules.plan.IsGitConfig(p.path) {
-		text, isHosts, err := r.configToShow(p.path)
-		if isHosts || err != nil {
-			return nil, err
-		}
-		return fileWith(text)
-	}
-	if rule := r.rules.plan.Rules.At(p.path); rule.HasText() && r.hides() {
-		return fileWith(rule.Text)
-	}
-	if excluded := r.Landlock.Excluded(p.path); len(excluded) > 0 {
-		text, err := r.readText(p)
-		if err != nil {
-			return nil, err
-		}
-		return fileWith(gitrepo.Excluding(text, excluded))
-	}
-	return nil, nil
-}
-
-// fileWith returns a file that has no name, and that cannot be changed.
-func fileWith(text string) (*os.File, error) {
-	file, err := fileOf(unix.MemfdCreate("cordon", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING))
-	if err != nil {
-		return nil, err
-	}
-	_, writeErr := file.WriteString(text)
-	_, seekErr := file.Seek(0, io.SeekStart)
-	_, sealErr := unix.FcntlInt(file.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK)
-	if err := errors.Join(writeErr, seekErr, sealErr); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
 }
 
 // isAnonymous reports whether a process of the sandbox has a file open that lies in no directory.

@@ -24,6 +24,8 @@ type HeldFile struct {
 	Root string
 	// Config is set for a config of git's.
 	Config *ConfigEdit
+	// Stale says that the host has changed its own file since the run wrote this one.
+	Stale bool
 }
 
 // Hold makes a set of files, and calls takeOff once they are safe in it. The id is "" if that was not called.
@@ -108,6 +110,7 @@ func (s *Set) listHeld(files []HeldFile) {
 	all := entryIndex{}
 	for _, f := range files {
 		e := &Entry{Path: rawtext.String(f.Path), Kind: Deleted, Base: heldBase(f.Path), Config: f.Config}
+		e.Stale = f.Stale
 		if f.Node != nil {
 			upper, _ := lstat(s.content(f.Path)) // If it is lost, an apply says so.
 			e.Now = node{Type: f.Node.Type, Mode: f.Node.Mode, Size: nodeOf(upper).Size, UID: f.Node.UID, GID: f.Node.GID}

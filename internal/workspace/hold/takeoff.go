@@ -47,7 +47,8 @@ func (in *inspection) carryOut(d decision) {
 		if root == "" {
 			root = paths.Parent(h.Path)
 		}
-		files = append(files, changes.HeldFile{Step: h.afterStep(), Root: root, Config: h.config})
+		isStale := !h.OnHost && h.config == nil && !h.isBeforeOnHost()
+		files = append(files, changes.HeldFile{Step: h.afterStep(), Root: root, Config: h.config, Stale: isStale})
 		held = append(held, h)
 	}
 	if len(held) > 0 {
