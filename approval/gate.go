@@ -175,7 +175,7 @@ func (g *Gate) try(ctx context.Context, c *call) (Result, error) {
 }
 
 // Close ends the shared sandbox, with all that runs in it. Its notices name what
-// background processes changed that the host may execute.
+// background processes left for the host to run, which is held.
 func (g *Gate) Close() (notices []string, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -160,4 +160,3 @@ func pointerTarget(dotGit string) string {
 	}
 	return filepath.Clean(paths.Anchor(target, paths.Parent(dotGit)))
 }
-
