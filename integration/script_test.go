@@ -32,6 +32,8 @@ func TestHome(t *testing.T) { runScriptsInEachBackend(t, "testdata/home") }
 
 func TestUndo(t *testing.T) { runScriptsInEachBackend(t, "testdata/undo") }
 
+func TestGuards(t *testing.T) { runScriptsInEachBackend(t, "testdata/guards") }
+
 func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
 
 // runScriptsInEachBackend names the backend in $BACKEND.
@@ -84,6 +86,8 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 			switch name {
 			case "root":
 				return os.Geteuid() == 0, nil
+			case "guest":
+				return os.Getenv(guestVariable) != "", nil
 			case "cgroups":
 				return hasCgroups(), nil
 			case "userns":
