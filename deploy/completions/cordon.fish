@@ -104,7 +104,7 @@ complete -c cordon -n '__cordon_at cache; and __fish_is_nth_token 2' -f -a list 
 complete -c cordon -n '__cordon_at cache list' -l json -d 'print JSON'
 complete -c cordon -n '__cordon_at cache; and __fish_is_nth_token 2' -f -a clear -d 'free this workspace\'s caches, or those of each WORKSPACE'
 complete -c cordon -n '__cordon_at cache clear' -l all -d 'free those of every workspace'
-complete -c cordon -n 'test (count (commandline -opc)) = 1' -f -a changes -d 'show, apply or discard what a --review run wrote; by itself, list the pending sets'
+complete -c cordon -n 'test (count (commandline -opc)) = 1' -f -a changes -d 'show, apply or discard what was held back from a run; by itself, list the pending sets'
 complete -c cordon -n '__cordon_at changes' -l json -d 'print JSON'
 complete -c cordon -n '__cordon_at changes; and __fish_is_nth_token 2' -f -a list -d 'show the paths that changed'
 complete -c cordon -n '__cordon_at changes list' -l json -d 'print JSON'

@@ -110,7 +110,8 @@ func (s *Set) listHeld(files []HeldFile) {
 		e := &Entry{Path: rawtext.String(f.Path), Kind: Deleted, Base: heldBase(f.Path), Config: f.Config}
 		if f.Node != nil {
 			upper, _ := lstat(s.content(f.Path)) // If it is lost, an apply says so.
-			e.Now = node{Type: f.Node.Type, Mode: f.Node.Mode, Size: nodeOf(upper).Size, UID: f.Node.UID, GID: f.Node.GID}
+			e.Now = node{Type: f.Node.Type, Mode: f.Node.Mode, UID: f.Node.UID, GID: f.Node.GID}
+			e.Now.Size = nodeOf(upper).Size
 			e.Kind = addedOrChanged(e.Base)
 		}
 		all[f.Path] = e
@@ -200,9 +201,10 @@ func (s *Set) dropRepeated(newer *Set) {
 		if e.Config != nil && twin.Config != nil {
 			return e.Config.appliedTo(string(twin.Config.Base)) != twin.Config.appliedTo(string(twin.Config.Base))
 		}
-		a, _ := lstat(s.content(e.path())) // A deletion has no content.
-		b, _ := lstat(newer.content(e.path()))
-		return e.Now.Type != "" && (a == nil || b == nil || !sameContent(s.content(e.path()), newer.content(e.path()), a, b))
+		own, theirs := s.content(e.path()), newer.content(e.path())
+		a, _ := lstat(own) // A deletion has no content.
+		b, _ := lstat(theirs)
+		return e.Now.Type != "" && (a == nil || b == nil || !sameContent(own, theirs, a, b))
 	})
 	if len(repeated) == 0 || s.Applying != nil {
 		return

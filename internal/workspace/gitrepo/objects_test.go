@@ -25,7 +25,8 @@ func TestObjectsAreFoundLooseAndPacked(t *testing.T) {
 		}
 		commit := read(strings.TrimSpace(readLine(top + "/head")))
 		entries := slices.Collect(read(commit.Header("tree")[0]).Entries(isSHA256))
-		if len(entries) != 300 || entries[0] != (TreeEntry{Name: "xaa", ID: BlobID([]byte("1\n"), isSHA256), Mode: 0o100644}) {
+		first := TreeEntry{Name: "xaa", ID: BlobID([]byte("1\n"), isSHA256), Mode: 0o100644}
+		if len(entries) != 300 || entries[0] != first {
 			t.Fatalf("got %d entries, and first %v", len(entries), entries[0])
 		}
 		packs, _ := filepath.Glob(top + "/.git/objects/pack/*.idx")

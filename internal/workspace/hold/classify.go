@@ -50,6 +50,9 @@ type class struct {
 	anchor, owner string
 }
 
+// gitShapeNames are those that hasGitShape asks for, folded.
+var gitShapeNames = []string{"head", "objects", "refs", "commondir", "worktrees"}
+
 // hasGitShape reports whether a directory with these entries is one of git's. One that only serves its
 // worktrees needs no HEAD.
 func hasGitShape(has func(name string) bool) bool {

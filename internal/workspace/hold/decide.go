@@ -200,7 +200,7 @@ func (in *inspection) isInProgress(c Change, class class) bool {
 
 // noteMovedWorkspace tells of a new checkout around the working directory, which the next run takes for its workspace.
 func (in *inspection) noteMovedWorkspace() {
-	dir := string(in.Dir)
+	dir := string(in.rules.Dir)
 	for ; in.IsOwn && dir != in.workspace() && paths.Within(dir, in.workspace()); dir = paths.Parent(dir) {
 		dotGit := tree.Join(dir, ".git")
 		before, isKnown := in.Before.Find(dotGit)

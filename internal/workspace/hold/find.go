@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
@@ -84,7 +83,7 @@ func (in *inspection) compare(path string, before, after *tree.Node) {
 	}
 	if !tree.Same(leaf(before), leaf(after)) {
 		in.add(path, before, after)
-	} else if isDir && !wasDir && strings.Contains(" objects refs worktrees ", " "+fold(after.Name)+" ") {
+	} else if isDir && !wasDir && slices.Contains(gitShapeNames, fold(after.Name)) {
 		in.add(path, nil, nil) // It may complete a git directory.
 	}
 	if isDir && after.LeftOut && isSameDir && before.LeftOut {
@@ -210,16 +209,16 @@ func (in *inspection) reach(path string, isNew bool) {
 // follow finds the files that a change makes git read, although they have not changed themselves.
 func (in *inspection) follow(c Change) {
 	dir := paths.Parent(c.Path)
-	switch fold(filepath.Base(c.Path)) {
-	case ".git":
+	switch name := fold(filepath.Base(c.Path)); {
+	case name == ".git":
 		if target := pointerTarget(c.Path); c.After != nil && target != "" {
 			in.reachRepository(target, in.isLeftOut(target))
 		}
-	case "index":
+	case name == "index":
 		if c.After != nil && in.isGitDir(dir) {
 			in.followGitlinks(dir, c)
 		}
-	case "head", "objects", "refs", "commondir", "worktrees":
+	case slices.Contains(gitShapeNames, name):
 		if _, isKnown := in.Before.Find(c.Path); isKnown && in.isGitDir(dir) && !in.wasGitDir(dir) {
 			for file := range gitFiles {
 				path := filepath.Join(dir, file)

@@ -29,8 +29,8 @@ func TestWhichPathsCount(t *testing.T) {
 	s := newSurvey(r, nil)
 	s.explore()
 	for want, list := range map[kind]string{
-		ordinary: "CLAUDE.md .github/workflows/ci.yml .claude/worktrees/w/a .codex/worktrees/w/a src/config src/hooks/a " +
-			"named/.vscode/tasks.json .git/HEAD mise/README x.code-workspace/a tools/other",
+		ordinary: "CLAUDE.md .github/workflows/ci.yml .claude/worktrees/w/a .codex/worktrees/w/a src/config " +
+			"src/hooks/a named/.vscode/tasks.json .git/HEAD mise/README x.code-workspace/a tools/other",
 		harmless: "vendor/x/.envrc a/node_modules/b/.vscode/c free/.envrc .git/hooks/a.sample",
 		setting: ".envrc a/b/.vscode/c/d .claude/worktrees/w/.envrc .config/lefthook-local.toml mise.ci.toml " +
 			"a/b.code-workspace granted/.claude/settings.json .vscode/node_modules/a",

@@ -54,7 +54,7 @@ func (in *inspection) layered() (changes []Change) {
 			OpenAfter:  func() (*os.File, error) { return tree.Open(written.AfterFile) },
 			OnHost:     written.OnHost, IsGitConfig: written.IsGitConfig, isLayered: true,
 		}
-		if (c.Before != nil || c.After != nil) && !(c.OnHost && in.isUsers(c)) {
+		if (c.Before != nil || c.After != nil) && (!c.OnHost || !in.isUsers(c)) {
 			changes = append(changes, c)
 		}
 	}

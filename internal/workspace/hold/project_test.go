@@ -29,7 +29,8 @@ type project struct {
 func newProject(t *testing.T) *project {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	p := &project{T: t, top: filepath.Join(dir, "project"), holder: &Holder{State: state.Dir(filepath.Join(dir, "state"))}}
+	holder := &Holder{State: state.Dir(filepath.Join(dir, "state"))}
+	p := &project{T: t, top: filepath.Join(dir, "project"), holder: holder}
 	p.must(err)
 	p.must(os.Mkdir(p.top, 0o755))
 	p.store = undo.StoreIn(p.holder.State)
@@ -63,7 +64,8 @@ func (p *project) run(isUnlogged bool, command func()) (id string) {
 	p.must(err)
 	covered := plan.UndoWithin(policy.Undo{})
 	covered.Roots, covered.Disabled = []string{p.top}, isUnlogged
-	point, _, err := p.store.Begin(p.Context(), undo.ScopeOf(p.top, covered), undo.Options{Inspector: p.holder, Note: note})
+	options := undo.Options{Inspector: p.holder, Note: note}
+	point, _, err := p.store.Begin(p.Context(), undo.ScopeOf(p.top, covered), options)
 	p.must(err)
 	command()
 	_, err = point.End(p.Context(), undo.Ending{Status: new(0)})
