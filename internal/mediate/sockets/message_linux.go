@@ -95,19 +95,15 @@ func (n *Network) sendMessage(r request, m message) (size int, err error) {
 	return len(data), n.send(r.socket, to, data)
 }
 
-// readWords reads values that have the size of a pointer.
+// readWords reads values of 64 bits, since only such a system has a listener.
 func readWords(call notify.Call, pointer uint64, count int) ([]uint64, error) {
-	raw, err := call.ReadFull(pointer, count*unix.SizeofPtr)
+	raw, err := call.ReadFull(pointer, 8*count)
 	if err != nil {
 		return nil, err
 	}
 	words := make([]uint64, count)
 	for i := range words {
-		if unix.SizeofPtr == 8 {
-			words[i] = binary.NativeEndian.Uint64(raw[8*i:])
-		} else {
-			words[i] = uint64(binary.NativeEndian.Uint32(raw[4*i:]))
-		}
+		words[i] = binary.NativeEndian.Uint64(raw[8*i:])
 	}
 	return words, nil
 }
