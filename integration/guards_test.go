@@ -43,10 +43,10 @@ func TestAGuardIsRenewedWhenTheHostReplacesItsFile(t *testing.T) {
 	p.host("mkdir -p .git/hooks; touch .git/config .envrc secret ../.netrc")
 	r := p.start(obey, "--deny", "secret", "--deny", "../later")
 	for _, c := range []struct{ replace, try string }{
-		{"echo new >new; mv new .git/config", ": >>.git/config"},
-		{"mv .envrc .envrc~; touch .envrc", ": >>.envrc"},
+		{"echo new >new; mv new .git/config", "test -w .git/config"},
+		{"mv .envrc .envrc~; touch .envrc", "test -w .envrc"},
 		{"rmdir .git/hooks; mkdir .git/hooks", "test -w .git/hooks"},
-		{"mv .git old; mkdir .git; touch .git/config", ": >>.git/config"},
+		{"mv .git old; mkdir .git; touch .git/config", "test -w .git/config"},
 		{"rm secret; mkdir secret", "ls secret"},
 		{"touch ../new; mv ../new ../.netrc", "cat ../.netrc"},
 		{"mkdir ../.aws; touch ../.aws/credentials", "cat ../.aws/credentials"},
@@ -69,7 +69,7 @@ func TestAGuardIsRenewedAgainAndAgain(t *testing.T) {
 	r := p.start(obey)
 	for i := range 50 {
 		p.host("touch new; mv new .envrc")
-		eventually(t, fmt.Sprint("renewal ", i), func() bool { return !r.can(": >>.envrc") })
+		eventually(t, fmt.Sprint("renewal ", i), func() bool { return !r.can("test -w .envrc") })
 	}
 	r.end()
 }

@@ -9,8 +9,16 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/mediate/denials"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
+
+// Listen serves the listener of a sandbox that no Instance has opened, and whose command writes to no guarded setting.
+func Listen(sandbox backend.Sandbox, name plan.Backend, p *plan.Plan) error {
+	in := &Instance{sandbox: sandbox, backend: name, layer: layer.New(p.State, p.RunID)}
+	in.plan.Store(p)
+	return in.listen()
+}
 
 // listen serves the sandbox's seccomp listener, if it has one. Linux allows only one, so all handlers share it.
 func (in *Instance) listen() error {

@@ -27,7 +27,7 @@ const (
 	workspace   = "project"
 	key         = ".ssh/key"
 	note        = "note"
-	guarded     = "project/.envrc"
+	guarded     = "project/.git/config"
 	cached      = ".cache/file"
 	movable     = "project/dir/file"
 	earlySocket = "early"

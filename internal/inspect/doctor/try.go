@@ -15,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -55,7 +56,10 @@ func try(ctx context.Context, b backend.Backend) (t trial, err error) {
 	}
 	closeLate := listen(f.path(lateSocket))
 	defer closeLate()
-	inside, err := runProbe(sb, p, host.Executable, f)
+	var inside map[plan.Feature]bool
+	if err = supervisor.Listen(sb, b.Name(), p); err == nil {
+		inside, err = runProbe(sb, p, host.Executable, f)
+	}
 	sb.Close()
 	if err != nil {
 		return t, fmt.Errorf("the probe did not run: %w", err)
