@@ -203,7 +203,8 @@ func keyTable(t *testing.T) string {
 
 // flagsByKey sets each flag, and sees which key changes.
 func flagsByKey(t *testing.T) map[string]string {
-	samples := []string{"1", "1s", "1m", "1GiB", "strict", "codex", "host", "auto", "never", "A=b", "example.com"}
+	samples := []string{"1", "1s", "1m", "1GiB", "strict", "codex", "host", "auto", "never", "A=b", "example.com",
+		"A@example.com", "GET example.com/", "example.com/a:b"}
 	found := map[string]string{}
 	for _, flag := range describeFlags(new(gateOptions).flags()) {
 		name, parsed := flag.names[0], false

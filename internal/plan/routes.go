@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,6 +33,9 @@ type Routes struct {
 	Trust []trust.File
 	// ProxyPort is where the proxy listens inside, or 0 if there is none.
 	ProxyPort uint16
+	// ProxyLogin, as USER:PASSWORD, is what a client needs in order to use a secret. It is set only where
+	// the host's other users can reach the proxy.
+	ProxyLogin string
 	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there.
 	ProxyEnv []string
 	// Publish maps ports of the host's loopback to the sandbox's.
@@ -55,7 +59,7 @@ func (r *resolver) addRoutes() error {
 		return err
 	}
 	// A named sandbox can be allowed a host later, to which a denial of requests then applies.
-	if !hosts.Requests.IsZero() && (r.plan.Routes.LeadsToHosts() || r.options.Named) {
+	if !hosts.Requests.IsZero() && (r.plan.Routes.LeadsToHosts() || r.options.Named) || r.inheritsTrust() {
 		if err := r.addTrust(); err != nil {
 			return err
 		}
@@ -83,13 +87,16 @@ func (r *resolver) addProxy() (err error) {
 		if port, err = r.host.FreePort(); err != nil {
 			return fmt.Errorf("find a port for the proxy: %w", err)
 		}
+		if len(routes.Hosts.Requests.Secrets) > 0 {
+			routes.ProxyLogin = "cordon:" + rand.Text()
+		}
 	}
 	published := slices.Collect(maps.Values(routes.Publish))
 	for slices.Contains(published, port) || routes.Forward[port] != nil {
 		port++
 	}
 	routes.ProxyPort = port
-	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, !routes.LeadsToHosts())
+	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, routes.ProxyLogin, !routes.LeadsToHosts())
 	r.routeSSHThroughProxy()
 	return nil
 }

@@ -33,6 +33,11 @@ func (r *resolver) addTrust() (err error) {
 	return nil
 }
 
+// inheritsTrust reports whether an enclosing sandbox's proxy opens TLS. Its files would be out of sight.
+func (r *resolver) inheritsTrust() bool {
+	return r.host.Variable(env.SandboxVariable) != "" && filepath.Base(r.host.Variable("SSL_CERT_FILE")) == trust.Bundle
+}
+
 // certificateFiles lists the files of authorities that the user has told some program to trust.
 func (r *resolver) certificateFiles() (files []string) {
 	add := func(path string) {

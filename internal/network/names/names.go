@@ -110,7 +110,9 @@ func (t *Table) ListenAhead(hostsFile string, isTaken func(netip.AddrPort) bool)
 			if tries++; tries > maxAhead {
 				return
 			}
-			if at := netip.AddrPortFrom(e.addr, port); !isTaken(at) {
+			at := netip.AddrPortFrom(e.addr, port)
+			verdict := rules.Decide(hostrule.Target{Host: hostrule.Host{Addr: e.addr}, Port: port})
+			if !isTaken(at) && verdict != hostrule.Denied {
 				t.add(e.addr, e.host)
 				t.listen(at)
 			}

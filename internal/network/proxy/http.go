@@ -105,6 +105,9 @@ func (p *Proxy) serveHTTP(w http.ResponseWriter, r *http.Request) {
 			http.StatusBadRequest)
 	case err != nil:
 		http.Error(w, bodyPrefix+err.Error(), http.StatusBadRequest)
+	case !p.admitsLogin(target, r.Header.Get("Proxy-Authorization")):
+		w.Header().Set("Proxy-Authenticate", `Basic realm="cordon"`)
+		http.Error(w, bodyPrefix+"this host needs the login in $HTTPS_PROXY", http.StatusProxyAuthRequired)
 	case isTunnel:
 		p.serveConnect(w, c, target)
 	default:

@@ -274,3 +274,22 @@ func TestAnOpenedHostTakesNothingButHTTP(t *testing.T) {
 		t.Errorf("got %v, after %q", err, r.history())
 	}
 }
+
+func TestASharedProxyTakesALoginForAHostWithASecret(t *testing.T) {
+	r := newOpenedRig(t, false, answerOK, "KEY@inner.example.com:81", "GET a.example.com/**")
+	r.proxy.Login = "me:pass"
+	const keyedHost, login = "inner.example.com:81", "Proxy-Authorization: Basic bWU6cGFzcw==\r\n"
+	for request, want := range map[string]int{
+		"CONNECT " + keyedHost + " HTTP/1.1\r\n":         407,
+		"GET http://" + keyedHost + " HTTP/1.1\r\n":      407,
+		"CONNECT " + keyedHost + " HTTP/1.1\r\n" + login: 200,
+		"GET http://a.example.com HTTP/1.1\r\n":          200,
+	} {
+		if _, _, response := r.send(request + "Host: x\r\n\r\n"); response.StatusCode != want {
+			t.Errorf("%q got %d", request, response.StatusCode)
+		}
+	}
+	if status, _ := r.get("socks5", "http://"+keyedHost); status != 0 {
+		t.Errorf("SOCKS got %d", status)
+	}
+}

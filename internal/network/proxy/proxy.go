@@ -12,6 +12,9 @@ import (
 // A Proxy takes a sandbox's connections to the hosts that its Gate allows.
 type Proxy struct {
 	*Server
+	// Login, if set, is the USER:PASSWORD without which no client reaches a host that has a secret.
+	Login string
+
 	gate *Gate
 	// toHTTP takes the clients that speak HTTP to the proxy, and toOpened those that speak it to an opened host.
 	toHTTP, toOpened func() chan<- net.Conn

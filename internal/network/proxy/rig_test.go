@@ -50,6 +50,7 @@ type rig struct {
 	t       *testing.T
 	server  *Server
 	gate    *Gate
+	proxy   *Proxy
 	address string
 
 	mu   sync.Mutex
@@ -90,7 +91,8 @@ func newRig(t *testing.T, limits Limits, rules, origin string, env map[string]st
 		r.note(to.String())
 		return dialHost(ctx, netip.MustParseAddrPort(origin))
 	}
-	r.server.NewProxy(gate).Serve(listener)
+	r.proxy = r.server.NewProxy(gate)
+	r.proxy.Serve(listener)
 	t.Cleanup(func() { r.server.Close() })
 	return r
 }

@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"compress/gzip"
+	"crypto/subtle"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +33,16 @@ func (g *Gate) secretsOf(t hostrule.Target) (set secret.Set, inClear []string) {
 	}
 	isOthers := func(s secret.Secret) bool { return !slices.Contains(names, s.Name) }
 	return slices.DeleteFunc(slices.Clone(g.Secrets.All()), isOthers), inClear
+}
+
+// admitsLogin reports whether a client with this Proxy-Authorization may reach t.
+func (p *Proxy) admitsLogin(t hostrule.Target, authorization string) bool {
+	if p.Login == "" {
+		return true
+	}
+	set, _ := p.gate.secretsOf(t)
+	want := "Basic " + base64.StdEncoding.EncodeToString([]byte(p.Login))
+	return len(set) == 0 || subtle.ConstantTimeCompare([]byte(authorization), []byte(want)) == 1
 }
 
 // reveal gives r the secrets whose stand-ins it has, and returns their names. It sets what the route needs for that.

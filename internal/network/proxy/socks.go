@@ -43,6 +43,9 @@ func (r socksReply) bytes() []byte {
 
 func (p *Proxy) serveSOCKS(c *client) {
 	target, err := readSOCKS(c)
+	if err == nil && !p.admitsLogin(target, "") {
+		err = replyNotAllowed
+	}
 	if reply, answerable := errors.AsType[socksReply](err); answerable {
 		_, _ = c.Write(reply.bytes()) // It is closed either way.
 	}

@@ -120,6 +120,7 @@ func (r *Router) listenProxy(routes plan.Routes, opened *ports) error {
 	if routes.ProxyPort == r.served.ProxyPort {
 		return nil
 	}
+	r.proxy.Login = routes.ProxyLogin
 	listener, err := r.inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
 	if err != nil {
 		return fmt.Errorf("open the proxy's port: %w", err)

@@ -9,12 +9,16 @@ import (
 )
 
 // ProxyEntries returns the entries that lead programs to a proxy on the sandbox's loopback.
+// login may be empty.
 // observeOnly says that the proxy allows no host, and is there to record what is asked of it.
-func (r Rules) ProxyEntries(port uint16, observeOnly bool) []string {
+func (r Rules) ProxyEntries(port uint16, login string, observeOnly bool) []string {
 	direct := "localhost,127.0.0.1,::1"
 	if observeOnly {
 		// The command must still reach every address that it could without the proxy.
 		direct += ",0.0.0.0,127.0.0.0/8"
+	}
+	if login != "" {
+		login += "@"
 	}
 	var entries []string
 	add := func(name, value string) {
@@ -24,7 +28,7 @@ func (r Rules) ProxyEntries(port uint16, observeOnly bool) []string {
 		}
 	}
 	for _, name := range defaults.ProxyVariables {
-		add(name, fmt.Sprintf("http://127.0.0.1:%d", port))
+		add(name, fmt.Sprintf("http://%s127.0.0.1:%d", login, port))
 	}
 	for _, name := range defaults.NoProxyVariables {
 		add(name, direct)
