@@ -98,6 +98,8 @@ type contender struct {
 	command func() (*exec.Cmd, error)
 	// call, if set, is timed in its place.
 	call func() error
+	// measure, if set, returns the time itself.
+	measure func() (time.Duration, error)
 }
 
 func (b *bench) plain(name string, args ...string) contender {
@@ -138,6 +140,9 @@ func (b *bench) medians(title string, rounds int, contenders ...contender) (medi
 }
 
 func (c contender) time() (time.Duration, error) {
+	if c.measure != nil {
+		return c.measure()
+	}
 	if c.call != nil {
 		began := time.Now()
 		err := c.call()
