@@ -5,6 +5,7 @@ import "slices"
 const (
 	oWriteOnly = 0o1
 	oReadWrite = 0o2
+	oCloexec   = 0o2000000
 	// O_DIRECTORY and O_NOFOLLOW differ between architectures, so a rule names them by these, and profileOf
 	// puts in the right bits. They lie in the high half, which no flag uses.
 	oDirectory = 1 << 32
@@ -15,20 +16,20 @@ const (
 	fSetOwnEx   = 15
 )
 
-// writes lists the calls that make, change or remove a file by its path.
+// writes lists the calls that make, change or remove a file by its path, and the one that sets new files' modes.
 var writes = slices.Concat(
 	opensWith(0, oWriteOnly, oReadWrite, oCreat, oTrunc),
 	[]rule{{names: []string{
 		"openat2", "creat", "truncate", "mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat",
 		"link", "linkat", "unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2",
 		"chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "utime", "utimes", "futimesat",
-		"setxattr", "lsetxattr", "removexattr", "lremovexattr",
+		"setxattr", "lsetxattr", "removexattr", "lremovexattr", "umask",
 	}}, {names: []string{"utimensat"}, when: isNot(1, 0)}},
 )
 
 var metadata = append(
 	// The entry in /dev/shm that shm_open meets may be a link.
-	opensWith(oDirectory, oNoFollow),
+	opensWith(oDirectory, oNoFollow|oCloexec),
 	rule{names: []string{"fchmod", "fchown", "utimensat", "fsetxattr", "fremovexattr", "bind"}},
 	rule{names: []string{"ioctl"}, when: isInt(1, tiocgptpeer)},
 )
@@ -45,7 +46,7 @@ const (
 	TextFDs     = 32
 )
 
-// opensWith matches each open that has one of flags, and neither O_PATH nor without.
+// opensWith matches each open that has all the bits of one of flags, and neither O_PATH nor without.
 func opensWith(without uint64, flags ...uint64) (rules []rule) {
 	for _, flag := range flags {
 		rules = append(rules,

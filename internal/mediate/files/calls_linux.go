@@ -23,6 +23,7 @@ var calls = map[string]func(*request) notify.Answer{
 	"fstat":      func(r *request) notify.Answer { return r.statText(1) },
 	"newfstatat": func(r *request) notify.Answer { return r.statText(2) },
 	"statx":      (*request).statxText,
+	"umask":      (*request).changeUmask,
 	"bind":       (*request).bind,
 
 	"mkdir":     func(r *request) notify.Answer { return r.mkdir(plain(0), uint32(r.arg(1))) },

@@ -2,6 +2,7 @@ package files
 
 import (
 	"errors"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -98,7 +99,9 @@ func (r *request) locate(arg pathArg, how lookup) (*place, error) {
 	if p.wantsDir && p.exists && !p.is(unix.S_IFDIR) && how&anySlash == 0 {
 		return nil, unix.ENOTDIR
 	}
-	if err := r.findPath(p); err != nil {
+	if path[0] == '/' && r.rootFD < 0 && r.links == 0 && !strings.Contains(path, "..") {
+		p.path = r.rules.respell(filepath.Clean(path)) // That is the real one, since it led through no link.
+	} else if err := r.findPath(p); err != nil {
 		return nil, err
 	}
 	return r.Landlock.behindAlias(r, p)

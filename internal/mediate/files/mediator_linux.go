@@ -45,6 +45,7 @@ type mediator struct {
 	configs map[string]string
 	// texts holds the host's path for that of each file in memory which stands for one.
 	texts      map[string]string
+	umasks     umasks
 	takeThread func() error
 }
 

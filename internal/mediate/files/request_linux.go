@@ -77,18 +77,6 @@ func (r *request) ofStatus(name string, base int) int {
 // processID returns that of the calling thread's process.
 func (r *request) processID() int { return r.ofStatus("Tgid", 10) }
 
-// newMode applies the caller's umask. If that is not known, only the owner gets any right.
-func (r *request) newMode(mode uint32) uint32 {
-	if mode&0o077 == 0 && mode&0o700 != 0 {
-		return mode & 0o7777 // No sane umask takes a right from the owner, and reading it is slow.
-	}
-	umask := r.ofStatus("Umask", 8)
-	if umask < 0 {
-		umask = 0o077
-	}
-	return mode & 0o7777 &^ uint32(umask)
-}
-
 // creation describes a new file at path for the Layer.
 func (r *request) creation(path string, mode uint32) layer.Creation {
 	created := layer.Creation{Mode: r.newMode(mode) & 0o777, UID: -1, GID: -1}
