@@ -74,10 +74,20 @@ func (s *survey) isIndex(path string) bool {
 	return strings.EqualFold(filepath.Base(path), "index") && s.isGitDir(paths.Parent(path))
 }
 
-// isTelling reports whether a file may count for its own name.
-func (s *survey) isTelling(name string) bool {
-	folded := fold(name)
-	return names().spellings[folded] != "" || s.spellings[folded] != "" || names().patterns[filepath.Ext(folded)] != nil
+// kindOfFile is classify for a caller that asks about every file of a tree. Most have a name that says nothing,
+// so their directory decides.
+func (s *survey) kindOfFile(path string) kind {
+	name := fold(filepath.Base(path))
+	if names().spellings[name] != "" || s.spellings[name] != "" || names().patterns[filepath.Ext(name)] != nil {
+		return s.classify(path).kind
+	}
+	dir := paths.Parent(path)
+	k, isKnown := s.kindsIn[dir]
+	if !isKnown {
+		k = s.classify(tree.Join(dir, "*")).kind
+		s.kindsIn[dir] = k
+	}
+	return k
 }
 
 // classify says whether, and why, a file or link at path would count.

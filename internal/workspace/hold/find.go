@@ -262,8 +262,11 @@ func (in *inspection) followGitlinks(gitDir string, index Change) {
 	}
 	var earlier map[string][]gitrepo.Entry
 	for path, entries := range c.staged() {
+		if entries[0].Mode() != gitrepo.ModeGitlink {
+			continue
+		}
 		dotGit := tree.Join(path, ".git")
-		if _, isShown := in.scans.Find(dotGit); isShown || entries[0].Mode() != gitrepo.ModeGitlink {
+		if _, isShown := in.scans.Find(dotGit); isShown {
 			continue
 		}
 		if earlier == nil {

@@ -12,10 +12,8 @@ package hold
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
@@ -146,18 +144,7 @@ func (h *Holder) Needs(note json.RawMessage, scans tree.Forest) func(path string
 	}
 	s := newSurvey(r, scans)
 	s.explore()
-	// Most files have a name that says nothing, so their directory decides.
-	counts := map[string]bool{}
-	return func(path string) bool {
-		if s.isTelling(filepath.Base(path)) {
-			return s.classify(path).kind > harmless || s.isIndex(path)
-		}
-		dir := paths.Parent(path)
-		if _, isKnown := counts[dir]; !isKnown {
-			counts[dir] = s.classify(tree.Join(dir, "*")).kind > harmless
-		}
-		return counts[dir]
-	}
+	return func(path string) bool { return s.kindOfFile(path) > harmless || s.isIndex(path) }
 }
 
 // isUsers reports whether a change is known not to be the run's.

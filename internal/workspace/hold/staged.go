@@ -56,7 +56,7 @@ func (in *inspection) markStaged() {
 
 // markIfNew marks a blob at a path that counts, unless git had it before, or the host had or has it there.
 func (in *inspection) markIfNew(c *checkout, path, id string) {
-	if k := in.classify(path).kind; k != setting && k != watched || in.hadObject(c, id) {
+	if k := in.kindOfFile(path); k != setting && k != watched || in.hadObject(c, id) {
 		return
 	}
 	had, wasRead := read(in.earlier(path))

@@ -24,12 +24,14 @@ type survey struct {
 	// spellings holds the names in those, by their folded form.
 	spellings map[string]string
 	gitDirs   map[string]bool
+	// kindsIn holds, by directory, the kind of a file with a name that says nothing.
+	kindsIn map[string]kind
 }
 
 func newSurvey(r *rules, scans tree.Forest) *survey {
 	return &survey{
 		rules: r, scans: scans, watched: map[string]bool{}, ways: map[string]bool{},
-		spellings: map[string]string{}, gitDirs: map[string]bool{},
+		spellings: map[string]string{}, gitDirs: map[string]bool{}, kindsIn: map[string]kind{},
 	}
 }
 
