@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/filewatch"
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
@@ -39,8 +41,8 @@ type guards struct {
 	// plan is the Instance's. It changes only under mu.
 	plan *atomic.Pointer[plan.Plan]
 
-	// inspect holds what the commands have left. It is nil if nothing is held.
-	inspect func()
+	// points holds what the commands leave. It is nil if nothing is held.
+	points *restorePoints
 
 	mu     sync.Mutex
 	inputs input.Input
@@ -125,6 +127,7 @@ func (g *guards) enter(dir string) (entry, error) {
 	}
 	p := g.plan.Load()
 	g.commands++
+	g.withHolder(func(h *hold.Holder) { h.EndPause(fileClock()) })
 	g.mayHaveWritten = len(p.Reviewed) == 0
 	return entry{plan: p, dir: realDir, gaps: g.gaps, notices: g.takeNotices(), oomKills: g.oomKills}, nil
 }
@@ -138,9 +141,26 @@ func (g *guards) leave(e entry) backend.Status {
 	g.commands--
 	if g.commands == 0 && empty && err == nil {
 		g.mayHaveWritten = false
+		g.withHolder((*hold.Holder).BeginPause)
 	}
 	// A count that cannot be read is zero, and the difference must not wrap.
 	return backend.Status{Notices: g.takeNotices(), OOMKills: max(g.oomKills, e.oomKills) - e.oomKills}
+}
+
+func (g *guards) withHolder(use func(*hold.Holder)) {
+	if g.points == nil {
+		return
+	}
+	g.points.mu.Lock()
+	defer g.points.mu.Unlock()
+	use(g.points.holder)
+}
+
+// fileClock returns the earliest time that the kernel can give a file from now on.
+func fileClock() time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // Every kernel has this clock.
+	return time.Unix(now.Unix())
 }
 
 func (g *guards) takeNotices() []report.Notice {
@@ -207,15 +227,13 @@ func (g *guards) resolveAndHold() (fresh *plan.Plan, complete bool, err error) {
 			return fresh, complete, nil
 		}
 	}
-	// What changed while nothing ran is the user's own doing.
-	if !g.mayHaveWritten || g.inspect == nil {
+	// Even a change from a pause is looked at, so that it is known for the user's before a command starts.
+	if g.points == nil {
 		return fresh, complete, err
 	}
-	g.inspect()
-	if fresh, complete, err = g.resolve(g.inputs.Policy); err == nil {
-		g.glance = hold.TakeGlance(fresh, g.glance)
-	}
-	return fresh, complete, err
+	g.points.inspect()
+	// The glance stays the one from before, so that it hides nothing that was written since.
+	return g.resolve(g.inputs.Policy)
 }
 
 func (g *guards) countKills() error {

@@ -34,7 +34,7 @@ func (in *Instance) startGuards(inputs input.Input) error {
 	}
 	in.guards = guards
 	if in.restore != nil {
-		guards.inspect, in.restore.holder.GitRuns = in.restore.inspect, gitRuns
+		guards.points, in.restore.holder.GitRuns = in.restore, gitRuns
 	}
 	in.prepare = in.prepareShared(inputs.Host.Dir, inputs.Options.Environ)
 	in.onClose(func(rec *Recorder) { rec.Notice(guards.close()...) })

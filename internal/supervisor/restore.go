@@ -225,6 +225,7 @@ func (r *restorePoints) noteStart(isNew bool, err error) {
 	if err != nil {
 		r.notices = append(r.notices, notice.NoRestorePoint(err))
 	} else if isNew {
+		r.holder.ForgetPauses()
 		r.holder.Unwritable = r.unwritable()
 		if r.holder.Layer != nil {
 			r.holder.Layer.StartAnew()

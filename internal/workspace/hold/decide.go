@@ -49,6 +49,10 @@ func (in *inspection) decide(layered []Change) (d decision) {
 			continue
 		}
 		c = in.withTrueBefore(c, class)
+		if in.isFromPause(c) {
+			d.accepted = append(d.accepted, c)
+			continue
+		}
 		h, isHeld := in.judge(c, class)
 		switch {
 		case isHeld && c.OnHost && in.isInProgress(c, class):

@@ -12,6 +12,7 @@ package hold
 import (
 	"encoding/json"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -55,6 +56,7 @@ type Holder struct {
 
 	id      string
 	notices []report.Notice
+	pauses  []pause
 	// asides lists the new names of the files that were renamed.
 	asides []string
 	// toldOfMove says that the user knows of a new checkout around the working directory.
@@ -83,6 +85,8 @@ type inspection struct {
 	gone map[uint64]string
 	// opened lists the directories whose modes are changed for the time, outermost first.
 	opened []openedDir
+	// usual returns the usual places.
+	usual func() []string
 	// hidden lists the paths that matter, and that the scans leave out.
 	hidden []string
 	// checkouts holds, by directory, the one around it, or nil.
@@ -113,6 +117,7 @@ func (h *Holder) inspect(span undo.Span, r *rules, writes layer.Writes) (verdict
 		found: map[string]Change{}, gone: map[uint64]string{}, checkouts: map[string]*checkout{},
 		packIndexes: map[string]*os.File{},
 	}
+	in.usual = sync.OnceValue(func() []string { return r.usualPlaces(func(string) bool { return false }) })
 	defer in.close()
 	in.findChanges()
 	layered := in.layered()

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -79,6 +78,8 @@ func (h *Holder) Places(note json.RawMessage, roots tree.Forest) []string {
 type Glance struct {
 	trees   tree.Forest
 	gitDirs []rawtext.String
+	// isPartial says that a place could not be scanned.
+	isPartial bool
 }
 
 // TakeGlance looks at the usual places of p. It uses again what still holds of an earlier Glance, which may be zero.
@@ -95,8 +96,8 @@ func TakeGlance(p *plan.Plan, earlier Glance) Glance {
 		if !listings[dir][fold(name)] {
 			continue
 		}
-		// A place that cannot be scanned is left to the next restore point.
-		n, _ := tree.Scanner{MaxNodes: maxGlanced}.Scan(context.Background(), path, earlier.trees[path])
+		n, err := tree.Scanner{MaxNodes: maxGlanced}.Scan(context.Background(), path, earlier.trees[path])
+		g.isPartial = g.isPartial || err != nil
 		if n != nil {
 			g.trees[path] = n
 		}
@@ -107,9 +108,10 @@ func TakeGlance(p *plan.Plan, earlier Glance) Glance {
 // maxGlanced bounds the files of one place in a Glance.
 const maxGlanced = 2000
 
-// Differs reports whether anything has changed since an earlier Glance.
+// Differs reports whether anything may have changed since an earlier Glance.
 func (g Glance) Differs(earlier Glance) bool {
-	return !slices.Equal(g.gitDirs, earlier.gitDirs) || !maps.EqualFunc(g.trees, earlier.trees, isUntouched)
+	return g.isPartial || !slices.Equal(g.gitDirs, earlier.gitDirs) ||
+		!maps.EqualFunc(g.trees, earlier.trees, isUntouched)
 }
 
 func isUntouched(a, b *tree.Node) bool {
@@ -117,12 +119,11 @@ func isUntouched(a, b *tree.Node) bool {
 }
 
 // Sources lists what to watch in order to know that a Glance may differ: the places that exist, with all
-// beneath them, and the entries of git directories that may come to hold one.
+// beneath them, and the places in git directories, which may be missing.
 func (g Glance) Sources() (trees, entries []string) {
 	for _, gitDir := range g.gitDirs {
 		for file := range gitFiles {
-			first, _, _ := strings.Cut(file, "/")
-			entries = append(entries, filepath.Join(string(gitDir), first))
+			entries = append(entries, filepath.Join(string(gitDir), file))
 		}
 	}
 	return slices.Collect(maps.Keys(g.trees)), entries

@@ -78,7 +78,9 @@ func (in *inspection) holdInSet(files []changes.HeldFile, held []heldChange) {
 // takeOff puts back the earlier files. The held ones must be safe elsewhere.
 func (in *inspection) takeOff(held []heldChange) (err error) {
 	var steps []apply.Step
+	guards := map[string]bool{}
 	for _, h := range held {
+		guards[h.anchor] = guards[h.anchor] || h.isLayered
 		// A file that has changed again is left to the next inspection, which follows at once.
 		now := leaf(onHost(h.Path))
 		if h.OnHost && (now == nil) == (h.After == nil) && (now == nil || isSameVersion(now, h.After)) {
@@ -93,7 +95,7 @@ func (in *inspection) takeOff(held []heldChange) (err error) {
 	}
 	for _, step := range steps {
 		in.memory.settle(step, in.Began)
-		in.removeNewDirs(step.Path)
+		in.removeNewDirs(step.Path, guards)
 	}
 	return err
 }
@@ -153,12 +155,13 @@ func (in *inspection) write(steps []apply.Step) error {
 	return job.Run()
 }
 
-// removeNewDirs removes the empty directories above path that the run has made.
-func (in *inspection) removeNewDirs(path string) {
+// removeNewDirs removes the empty directories above path that the run has made. Those in guards are the
+// user's, even if they are newer than the scan.
+func (in *inspection) removeNewDirs(path string, guards map[string]bool) {
 	for dir := range above(path) {
 		was, isKnown := in.Before.Find(dir)
 		isNew := isKnown && !was.Is(tree.Directory) || !isKnown && in.classify(dir).kind > harmless
-		if !isNew || dir == in.rootOf(path) || !onHost(dir).Is(tree.Directory) {
+		if !isNew || guards[dir] || dir == in.rootOf(path) || !onHost(dir).Is(tree.Directory) {
 			return
 		}
 		if atParent(dir, (*os.Root).Remove) != nil {
