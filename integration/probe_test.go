@@ -34,6 +34,7 @@ func probe(args []string) int {
 		"guest": probeGuest, "visit": probeVisit,
 		"fileops": probeFileOps, "filerace": probeFileRace, "filestorm": probeFileStorm, "fileorphan": probeFileOrphan,
 		"sysv": probeSysV,
+		"api":  probeAPI,
 		// Unlike mv, this does not fall back to copying.
 		"rename": func(args []string) error { return os.Rename(args[0], args[1]) },
 	}

@@ -65,6 +65,8 @@ const (
 	CodeHostsRefused Code = "hosts_refused"
 	// CodeHostUnreachable means that an allowed host or port did not answer.
 	CodeHostUnreachable Code = "host_unreachable"
+	// CodeNotWritten means that events, or an answer that was to last, could not be written.
+	CodeNotWritten Code = "not_written"
 	// CodeConnectionsReset means that connections were cut before all their data was taken.
 	CodeConnectionsReset Code = "connections_reset"
 	// CodeExecutableChanged means that a file which the host may execute was made or changed, and could not be held.

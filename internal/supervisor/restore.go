@@ -41,6 +41,9 @@ type restorePoints struct {
 	// scratch, if set, is a temporary store, which serves for holding where the usual one cannot.
 	scratch string
 
+	// network returns what has gone through the proxy since its last call.
+	network func() *report.Network
+
 	// mu is held while a scan goes on, so that no command starts meanwhile.
 	mu sync.Mutex
 	// point is nil if none could be kept. began is when that was tried.
@@ -67,6 +70,7 @@ func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command
 	if r == nil {
 		return
 	}
+	r.network = in.journal.takeUnlogged
 	in.restore = r
 	options := r.options(command)
 	options.Idle, options.Progress = in.name != "", rec.Progress
@@ -287,6 +291,7 @@ func (r *restorePoints) ending() undo.Ending {
 	if unwritable, l := end.Unwritable, r.holder.Layer; unwritable != nil && l != nil {
 		end.Unwritable = func(path string) bool { return unwritable(path) && !l.HasReached(path) }
 	}
+	end.Network = r.network()
 	r.unsaved = 0
 	return end
 }

@@ -243,7 +243,7 @@ func (p *Point) Forget() { p.before, p.latest, p.places = nil, nil, nil }
 
 // An Outcome is what a Run has changed so far.
 type Outcome struct {
-	// Run is nil if it has changed nothing.
+	// Run is nil if it has changed nothing, and has not used the proxy.
 	Run *report.Run
 	// Lost is a path at which it has removed work that git could not bring back, or "".
 	Lost string
@@ -259,6 +259,8 @@ type Ending struct {
 	MoreCommands int
 	// Idle says that no process is left, so that what changes from now on is not the Run's doing.
 	Idle bool
+	// Network is what has gone through the proxy since the last Ending.
+	Network *report.Network
 	// Unwritable, if set, reports the paths that no command could change.
 	Unwritable func(path string) bool
 }
@@ -284,6 +286,9 @@ func (p *Point) conclude(ctx context.Context, end Ending) (outcome Outcome, now 
 	}
 	p.run.Status = end.Status
 	p.run.MoreCommands += end.MoreCommands
+	if !p.run.Unlogged {
+		p.run.Network = p.run.Network.With(end.Network)
+	}
 	if now, err = p.inspect(ctx, !end.Idle); err != nil {
 		return outcome, now, err
 	}
@@ -326,7 +331,7 @@ func (p *Point) record(now look, unwritable func(string) bool) (outcome Outcome,
 		all = p.before.diff(after)
 	}
 	changes := p.log.worthRecording(all, unwritable)
-	if len(changes) == 0 {
+	if len(changes) == 0 && p.run.Network == nil {
 		os.RemoveAll(p.log.runPath(p.run.ID)) // An earlier Record may have found changes that have been reverted.
 		p.log.addGarbage(c.replaced)
 		return outcome, p.log.saveLatest(after, c.changed)
