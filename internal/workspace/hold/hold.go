@@ -12,10 +12,9 @@ package hold
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
+	"sync"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
@@ -57,6 +56,7 @@ type Holder struct {
 
 	id      string
 	notices []report.Notice
+	pauses  []pause
 	// asides lists the new names of the files that were renamed.
 	asides []string
 	// toldOfMove says that the user knows of a new checkout around the working directory.
@@ -85,6 +85,8 @@ type inspection struct {
 	gone map[uint64]string
 	// opened lists the directories whose modes are changed for the time, outermost first.
 	opened []openedDir
+	// usual returns the usual places.
+	usual func() []string
 	// hidden lists the paths that matter, and that the scans leave out.
 	hidden []string
 	// checkouts holds, by directory, the one around it, or nil.
@@ -115,6 +117,7 @@ func (h *Holder) inspect(span undo.Span, r *rules, writes layer.Writes) (verdict
 		found: map[string]Change{}, gone: map[uint64]string{}, checkouts: map[string]*checkout{},
 		packIndexes: map[string]*os.File{},
 	}
+	in.usual = sync.OnceValue(func() []string { return r.usualPlaces(func(string) bool { return false }) })
 	defer in.close()
 	in.findChanges()
 	layered := in.layered()
@@ -146,18 +149,7 @@ func (h *Holder) Needs(note json.RawMessage, scans tree.Forest) func(path string
 	}
 	s := newSurvey(r, scans)
 	s.explore()
-	// Most files have a name that says nothing, so their directory decides.
-	counts := map[string]bool{}
-	return func(path string) bool {
-		if s.isTelling(filepath.Base(path)) {
-			return s.classify(path).kind > harmless || s.isIndex(path)
-		}
-		dir := paths.Parent(path)
-		if _, isKnown := counts[dir]; !isKnown {
-			counts[dir] = s.classify(tree.Join(dir, "*")).kind > harmless
-		}
-		return counts[dir]
-	}
+	return func(path string) bool { return s.kindOfFile(path) > harmless || s.isIndex(path) }
 }
 
 // isUsers reports whether a change is known not to be the run's.
