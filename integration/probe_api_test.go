@@ -37,7 +37,8 @@ func probeAPI(args []string) error {
 	handle := func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		hasKey := strings.HasSuffix(r.Header.Get("Authorization")+password, strings.TrimSpace(string(key)))
-		fmt.Fprintln(requests, r.Proto, r.Method, r.URL.EscapedPath(), map[bool]string{true: "key", false: "none"}[hasKey])
+		login := map[bool]string{true: "key", false: "none"}[hasKey]
+		fmt.Fprintln(requests, r.Proto, r.Method, r.URL.EscapedPath(), login)
 		isGit := strings.HasPrefix(r.URL.Path, "/git/")
 		isPrivate := isGit && !strings.Contains(r.URL.Path, "public") || strings.Contains(r.URL.Path, "private")
 		switch {
@@ -61,7 +62,8 @@ func probeAPI(args []string) error {
 	defer server.Close()
 	ca := filepath.Join(dir, "ca.pem")
 	block := &pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}
-	if err := errors.Join(os.WriteFile(ca, pem.EncodeToMemory(block), 0o644), os.Setenv("SSL_CERT_FILE", ca)); err != nil {
+	err = errors.Join(os.WriteFile(ca, pem.EncodeToMemory(block), 0o644), os.Setenv("SSL_CERT_FILE", ca))
+	if err != nil {
 		return err
 	}
 	return runWith("ADDRESS="+listener.Addr().String(), args[2:])

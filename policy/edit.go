@@ -31,7 +31,8 @@ func AddHost(text []byte, workspace string, host Host) ([]byte, error) {
 	want.Workspaces = sections
 
 	// What may follow a line depends on how its tables were written, so the parser has the last word.
-	for _, edited := range insertions(plain, []string{keyWorkspace, workspace, "net", "allow_hosts"}, quote(string(host))) {
+	keys := []string{keyWorkspace, workspace, "net", "allow_hosts"}
+	for _, edited := range insertions(plain, keys, quote(string(host))) {
 		if got, err := parse([]byte(edited), userFile); err != nil || !reflect.DeepEqual(got, want) {
 			continue
 		}

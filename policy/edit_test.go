@@ -31,7 +31,9 @@ func TestAHostIsAddedToAFileOfAnyLayout(t *testing.T) {
 		file, err := LoadUser(write(t, string(edited)))
 		equal(t, err, nil)
 		again, _ := AddHost(edited, "/w", "a.test:443")
-		isKept := func(part string) bool { return strings.Contains(text, part) == strings.Contains(string(edited), part) }
+		isKept := func(part string) bool {
+			return strings.Contains(text, part) == strings.Contains(string(edited), part)
+		}
 		if !slices.Contains(file.Workspaces["/w"].Net.AllowHosts, "a.test:443") || string(again) != string(edited) ||
 			!isKept("mine") || !isKept("b.test") || !isKept("\r\n") {
 			t.Errorf("%q became %q", text, edited)

@@ -72,7 +72,8 @@ func compareField(t *testing.T, s schema, field reflect.StructField) {
 	want, known := map[string]string{
 		"*bool": "boolean", "string": "path", "[]string": "paths", "map[string]string": "object",
 		"[]policy.Host": "hosts", "[]policy.Publication": "publications", "[]policy.Port": "ports",
-		"[]policy.Prefix": "prefixes", "[]policy.Request": "rules", "[]policy.Push": "rules", "[]policy.Secret": "rules",
+		"[]policy.Prefix": "prefixes", "[]policy.Request": "rules", "[]policy.Push": "rules",
+		"[]policy.Secret": "rules",
 		"policy.Duration": "time", "policy.Size": "size", "policy.Count": "count", "policy.CPUs": "cpus",
 	}[field.Type.String()]
 	switch {

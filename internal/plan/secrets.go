@@ -75,7 +75,7 @@ func shownName(name string) string {
 
 func (r *resolver) loadSecret(name string) (secret.Secret, error) {
 	if _, isSet := r.policy.Env.Set[name]; isSet {
-		return secret.Secret{}, errors.New("--env sets that variable too, and a secret never comes from a flag; drop it")
+		return secret.Secret{}, errors.New("--env sets it too, and a secret never comes from a flag; drop that")
 	}
 	file, err := r.hideSecretFile(name)
 	if err != nil {
@@ -96,7 +96,7 @@ func (r *resolver) loadSecret(name string) (secret.Secret, error) {
 	case len(value) < minSecret || len(value) > maxSecret:
 		return secret.Secret{}, fmt.Errorf("its value must have from %d to %d bytes", minSecret, maxSecret)
 	case strings.ContainsFunc(value, unicode.IsControl):
-		return secret.Secret{}, errors.New("its value holds a line break or another control character, as no header can")
+		return secret.Secret{}, errors.New("its value holds a line break or a control character, as no header can")
 	}
 	s := secret.New(name, value, credential.StandIn(name, value))
 	store.Put(s)

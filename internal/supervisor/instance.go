@@ -141,7 +141,9 @@ func (in *Instance) openSandbox(
 	// Several backends may be tried, and these steps are not to be repeated.
 	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
 	beginReview := sync.OnceValue(in.beginReview)
-	beginRestorePoint := sync.OnceFunc(func() { in.beginRestorePoint(ctx, in.plan.Load(), in.hideSecrets(command), rec) })
+	beginRestorePoint := sync.OnceFunc(func() {
+		in.beginRestorePoint(ctx, in.plan.Load(), in.hideSecrets(command), rec)
+	})
 
 	choice, err = candidates.Open(ctx, func(name plan.Backend) (*plan.Plan, error) {
 		p, err := resolve()

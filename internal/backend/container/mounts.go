@@ -34,7 +34,8 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		specs.Fresh("mqueue", "/dev/mqueue", "nodev", "noexec"),
 	}
 	for _, file := range p.Routes.Trust {
-		at, content := plan.Rule{Path: trustDir + "/" + file.Name}, base64.StdEncoding.EncodeToString([]byte(file.Content))
+		at := plan.Rule{Path: trustDir + "/" + file.Name}
+		content := base64.StdEncoding.EncodeToString([]byte(file.Content))
 		list = append(list, newMount(at, specs.TypeText, content, "ro", specs.OptionBase64))
 	}
 	for _, rule := range p.Rules.Boundaries() {

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -64,7 +65,7 @@ func (c packetConn) WriteTo(data []byte, to net.Addr) (int, error) {
 		return 0, unix.EINVAL
 	}
 	at := netip.AddrPortFrom(peer.AddrPort().Addr().Unmap(), peer.AddrPort().Port())
-	if err := c.network.send(c.socket, at, data[:len(data):len(data)]); err != nil {
+	if err := c.network.send(c.socket, at, slices.Clip(data)); err != nil {
 		return 0, err
 	}
 	return len(data), nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
@@ -69,6 +70,8 @@ type Broker struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	asking    sync.WaitGroup
+	// shown counts the open questions that the terminal has taken.
+	shown atomic.Int32
 
 	mu             sync.Mutex
 	cases          map[hostrule.Target]*outcome
@@ -164,7 +167,12 @@ func (b *Broker) await(t hostrule.Target, isOver <-chan struct{}) Answer {
 		select {
 		case terminal <- q:
 			terminal = nil
+			b.shown.Add(1)
+			defer b.shown.Add(-1)
 		case <-poll.C:
+			if terminal != nil && b.isPersonBusy() {
+				q.MarkSeen()
+			}
 			posting.check(q)
 		case answer := <-answers:
 			return answer
@@ -175,6 +183,9 @@ func (b *Broker) await(t hostrule.Target, isOver <-chan struct{}) Answer {
 		}
 	}
 }
+
+// isPersonBusy reports whether the terminal shows a question, behind which the others wait their turn.
+func (b *Broker) isPersonBusy() bool { return b.shown.Load() > 0 }
 
 // Close gives up the open questions.
 func (b *Broker) Close() {

@@ -42,7 +42,8 @@ var Groups = []Group{
 		Name: "pypi", IsRegistry: true,
 		Hosts: []string{"pypi.org", "files.pythonhosted.org"},
 		Variables: []string{
-			"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL",
+			"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL",
+			"UV_EXTRA_INDEX_URL",
 		},
 		Files: []string{
 			"$XDG_CONFIG_HOME/pip/pip.conf", "~/.pip/pip.conf", "$PIP_CONFIG_FILE", "/etc/pip.conf",
@@ -111,11 +112,12 @@ func ParseGroups(pattern string) ([]Group, error) {
 	if len(found) > 0 {
 		return found, nil
 	}
-	names := ""
+	var names []string
 	for _, g := range Groups {
-		names += "@" + g.Name + ", "
+		names = append(names, "@"+g.Name)
 	}
-	return nil, fmt.Errorf("%.40q is no group of hosts; there are %sand @%s", pattern, names, allRegistries)
+	return nil, fmt.Errorf("%.40q is no group of hosts; there are %s and @%s",
+		pattern, strings.Join(names, ", "), allRegistries)
 }
 
 // Downloads returns the requests that one of a registry's hosts or mirrors takes.

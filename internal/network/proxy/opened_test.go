@@ -154,10 +154,12 @@ func TestEveryEchoComesBackAsTheStandIn(t *testing.T) {
 		response := r.do(withHTTP2, request.WithContext(httptrace.WithClientTrace(t.Context(), trace)))
 		_, body := readResponse(t, response)
 		got := []string{hint, response.Header.Get("Link"), response.Trailer.Get("X-Last"), body}
-		if want := strings.Repeat(standIn+" ", 4) + request.Header.Get("Authorization"); strings.Join(got, " ") != want {
+		want := strings.Repeat(standIn+" ", 4) + request.Header.Get("Authorization")
+		if strings.Join(got, " ") != want {
 			t.Errorf("got %q", got)
 		}
-		if status, body := readResponse(t, r.do(withHTTP2, keyed(t, "GET", "https://a.example.com/br", ""))); status != 502 {
+		response = r.do(withHTTP2, keyed(t, "GET", "https://a.example.com/br", ""))
+		if status, body := readResponse(t, response); status != 502 {
 			t.Errorf("an answer that cannot be searched came as %d %q", status, body)
 		}
 	})

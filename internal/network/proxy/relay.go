@@ -30,6 +30,7 @@ func (p *Proxy) newRelays() relays {
 		return sync.OnceValue(func() *httputil.ReverseProxy { return p.newRelay(newTransport()) })
 	}
 	plain := func() *http.Transport { return &http.Transport{DialContext: p.dialRoute} }
+	upstream := func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).upstream, nil }
 	return relays{
 		direct:  lazily(plain),
 		private: lazily(plain),
@@ -37,7 +38,7 @@ func (p *Proxy) newRelays() relays {
 			return &http.Transport{
 				DialContext:         (&net.Dialer{Timeout: p.limits.Dial}).DialContext,
 				TLSHandshakeTimeout: p.limits.Dial,
-				Proxy:               func(r *http.Request) (*url.URL, error) { return routeOf(r.Context()).upstream, nil },
+				Proxy:               upstream,
 			}
 		}),
 		http1: lazily(func() *http.Transport { return p.newTLSTransport(false) }),

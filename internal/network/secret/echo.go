@@ -2,7 +2,9 @@ package secret
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -94,7 +96,7 @@ func (r *echoReader) readAfterTail() {
 		r.sent = len(r.tail)
 	case next := <-r.pending:
 		r.pending = nil
-		data, sent := append(r.tail, next.data...), r.sent
+		data, sent := slices.Concat(r.tail, next.data), r.sent
 		end := r.scan(data, next.err)
 		r.ready = data[sent:max(sent, end)]
 		r.sent = max(sent-end, 0)
@@ -115,7 +117,7 @@ func (r *echoReader) scan(data []byte, err error) (end int) {
 			r.mayYield = false
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		held = 0
 	}
 	r.tail = bytes.Clone(data[len(data)-held:])

@@ -43,8 +43,8 @@ type Store struct {
 func (s *Store) Put(secret Secret) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	others := slices.DeleteFunc(slices.Clone(s.secrets), func(old Secret) bool { return old.Name == secret.Name })
-	s.secrets = append(others, secret)
+	s.secrets = slices.DeleteFunc(slices.Clone(s.secrets), func(old Secret) bool { return old.Name == secret.Name })
+	s.secrets = append(s.secrets, secret)
 	// One key may hold another, and must be replaced first.
 	slices.SortStableFunc(s.secrets, func(a, b Secret) int { return len(b.StandIn) - len(a.StandIn) })
 }

@@ -74,7 +74,7 @@ func TestAPauseHoldsBackOnlyALongStart(t *testing.T) {
 				t.Errorf("of %q, a pause let %q through", start, got)
 			}
 			fmt.Fprint(to, value[min(len(start)-2, len(value)):])
-			to.Close()
+			_ = to.Close()
 			for more := range seen {
 				got += more
 			}

@@ -35,13 +35,14 @@ func prefixLength(value string) (length int) {
 	if strings.HasPrefix(value, "eyJ") && isJWTRest(value[3:]) {
 		return 3
 	}
-	if keys := issuedKeys(value); len(keys) > 0 && keys[0].start <= longest && len(value)-keys[0].start >= shortestRest {
+	keys := issuedKeys(value)
+	if len(keys) > 0 && keys[0].start <= longest && len(value)-keys[0].start >= shortestRest {
 		length = keys[0].start
 	}
 	for {
 		rest := value[length:]
 		word := countWordChars(rest, "", longest)
-		isLabel := word > 0 && word < len(rest) && strings.Contains("-_", rest[word:word+1]) &&
+		isLabel := word > 0 && word < len(rest) && (rest[word] == '-' || rest[word] == '_') &&
 			isLowerWord(strings.TrimRight(rest[:word], "0123456789"))
 		if !isLabel || length+word >= longest || !looksRandom(rest[word:]) {
 			return length
