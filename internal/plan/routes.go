@@ -10,6 +10,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/network/trust"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -36,7 +37,7 @@ type Routes struct {
 	// ProxyLogin, as USER:PASSWORD, is what a client needs in order to use a secret. It is set only where
 	// the host's other users can reach the proxy.
 	ProxyLogin string
-	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there.
+	// ProxyEnv holds the variables, as NAME=VALUE, that lead programs there, or that spare them waiting for a network.
 	ProxyEnv []string
 	// Publish maps ports of the host's loopback to the sandbox's.
 	Publish map[uint16]uint16
@@ -70,6 +71,8 @@ func (r *resolver) addRoutes() error {
 		if err := r.addProxy(); err != nil {
 			return err
 		}
+	} else if r.plan.offline && !r.isPlain() {
+		r.plan.Routes.ProxyEnv = defaults.OfflineVariables
 	}
 	// A named sandbox can be allowed a host later, but cannot then be shown the binary that ssh needs.
 	if r.options.Named || r.options.RunsCordon {
