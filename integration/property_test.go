@@ -91,6 +91,9 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 			if backend == "landlock" && (rule.Access == "cow" || rule.Access == "cache") {
 				want = "r-"
 			}
+			if strings.HasPrefix(explained.Paths[i].Caveat, "a write succeeds") {
+				want = "rw"
+			}
 			if isAnnounced(explained, i) {
 				continue
 			}

@@ -85,12 +85,6 @@ type Network interface {
 	ListenPacket(netip.AddrPort) (net.PacketConn, error)
 }
 
-// PartlyGuarded is a Sandbox that cannot enforce every guard.
-type PartlyGuarded interface {
-	// Unguarded lists the guarded paths of p that a command can change all the same.
-	Unguarded(p *plan.Plan) []string
-}
-
 // A TerminalRestorer is a Sandbox with a process that outlives a killed supervisor.
 type TerminalRestorer interface {
 	// RestoreOnDeath has the user's terminal get these modes back if the supervisor is killed.

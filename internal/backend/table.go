@@ -57,7 +57,7 @@ func (s Support) orByListener() Support {
 	return s
 }
 
-// unannounced marks a lack that is the backend's nature, and that puts no file or key at risk.
+// unannounced marks a lack that is the backend's nature, and that no user could mend.
 func (s Support) unannounced() Support {
 	s.Unannounced = true
 	return s
@@ -203,7 +203,7 @@ var Table = []Row{
 	{
 		Feature: plan.FeatureActAsOwner, ID: "root_stand_in", Title: "a powerless root in another user's workspace",
 		Container: always,
-		Landlock:  never("root can read every file that is not denied, and change its mode"),
+		Landlock:  never("root can read every file that is not denied, and its new files are root's").unannounced(),
 		Seatbelt:  never("root keeps its powers over the files that the rules grant"),
 		MXC:       moot,
 	},

@@ -63,7 +63,6 @@ var _ interface {
 	backend.Shareable
 	backend.Notifier
 	backend.Networked
-	backend.PartlyGuarded
 	backend.TerminalRestorer
 } = (*sandbox)(nil)
 
@@ -238,18 +237,8 @@ func (s *sandbox) Access(p *plan.Plan, path string) plan.Access {
 	}
 }
 
-// Unguarded lists what the container backend would keep read-only, or set aside.
-func (s *sandbox) Unguarded(p *plan.Plan) []string {
-	if s.unconfined || s.landlock != nil {
-		return nil
-	}
-	return append(pathsOf(p.Rules, func(rule plan.Rule) bool {
-		return rule.Access == plan.Read && rule.Kind != plan.KindSocket && p.Rules.InWritable(rule.Path)
-	}), p.Watch.SetAside...)
-}
-
-// Tighten can add nothing to a Landlock domain, and so reports each new secret that the command can read,
-// and the new settings that it cannot.
+// Tighten can add nothing to a Landlock domain. The mediator enforces what is new in the writable directories.
+// Of the rest, Tighten reports each new secret that the command can read, and the new settings that it cannot.
 func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (status backend.Status, err error) {
 	if s.unconfined {
 		return status, nil

@@ -151,6 +151,12 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
 		return e.gaps[i].Why
 	}
+	if rule.Kind == plan.KindSettings {
+		return "a write succeeds, and is held until you accept it, unless git had that content"
+	}
+	if e.plan.IsGitConfig(rule.Path) {
+		return "git can change its settings, and one that runs a program is held until you accept it"
+	}
 	lack := func(feature plan.Feature) string {
 		return backend.RowOf(feature).Lack(plan.Backend(e.Backend), e.plan.Kernel())
 	}
