@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -148,18 +149,18 @@ var goldenCases = []goldenCase{
 	{
 		name: "macos", script: `mkdir -p ../Library/Keychains ../Library/Caches/go-build ../Library/pnpm/store`,
 		policy: policy.Policy{Net: policy.Net{AllowHosts: []policy.Host{"example.com"}}},
-		adjust: func(w *world) { w.System = hostfs.MacOS },
+		adjust: func(w *world) { w.System, w.HasListener = hostfs.MacOS, false },
 	},
 	{
 		name: "windows", script: `mkdir -p ../roaming/gcloud ../local/go-build ../local/Temp; touch ../_netrc`,
 		environ: []string{"APPDATA=$TOP/home/roaming", "LOCALAPPDATA=$TOP/home/local", "TEMP=$TOP/home/local/Temp"},
 		options: Options{Denials: true},
 		policy:  policy.Policy{Env: policy.Env{Pass: []string{"api_token"}}},
-		adjust:  func(w *world) { w.System = hostfs.Windows },
+		adjust:  func(w *world) { w.System, w.HasListener = hostfs.Windows, false },
 	},
 	{
 		name: "windows-strict", environ: []string{"SYSTEMROOT=C:"}, policy: policy.Policy{Preset: policy.PresetStrict},
-		adjust: func(w *world) { w.System = hostfs.Windows },
+		adjust: func(w *world) { w.System, w.HasListener = hostfs.Windows, false },
 	},
 }
 
@@ -386,6 +387,7 @@ func traits(p *Plan, rule Rule) []string {
 		"dir":         rule.IsDir,
 		"may-vanish":  rule.MayVanish,
 		"required":    rule.Required,
+		"settings":    rule.Kind == KindSettings,
 		"absent":      rule.Kind == KindAbsent,
 		"state":       rule.Kind == KindState,
 		"socket":      rule.Kind == KindSocket,
@@ -403,7 +405,12 @@ func (out *printer) watch(w Watch) {
 	out.paths("unguarded", w.Unguarded)
 	out.paths("checkouts", w.Tops)
 	out.paths("git dirs", w.GitDirs)
-	out.paths("watched, absent", w.Absent)
+	// The first of a project's many settings stands for them all.
+	out.paths("watched, absent", slices.DeleteFunc(slices.Clone(w.Absent), func(path string) bool {
+		return slices.ContainsFunc(defaults.ProjectGuards[1:], func(guard defaults.Entry) bool {
+			return strings.HasSuffix(path, "/"+guard.Path)
+		})
+	}))
 	out.paths("watched, present", w.Present)
 	out.paths("set aside", w.SetAside)
 }

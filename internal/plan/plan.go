@@ -97,6 +97,8 @@ type Plan struct {
 	envRules  env.Rules
 	redirects []string
 	hasGlobs  bool
+	// executable is cordon's own binary.
+	executable string
 	// homes holds the real paths of the caller's home directories.
 	homes []string
 	// mavenRepository and cargoConfig are the host's, if it has them.

@@ -189,6 +189,7 @@ func (r *resolver) finish() error {
 	p.Workspace = r.workspace.Path
 	p.Dir = r.dir.Path
 	p.homes = r.homes
+	p.executable = r.host.Executable
 	p.Rules = r.rules.sorted()
 	p.Links = r.hiddenLinks()
 	p.Siblings = p.siblings()

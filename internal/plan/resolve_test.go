@@ -35,7 +35,8 @@ func newWorld(t *testing.T, entries ...string) *world {
 	w := &world{t: t, top: top}
 	w.Host = hostfs.Host{
 		Caller: Owner{UID: uint32(os.Geteuid()), GID: uint32(os.Getegid())}, LandlockABI: landlock.ABIUnixPaths,
-		Home: w.path("home"), AccountHome: w.path("home"), Dir: w.path("home/project"),
+		HasListener: true,
+		Home:        w.path("home"), AccountHome: w.path("home"), Dir: w.path("home/project"),
 	}
 	for _, entry := range append([]string{"home/project/"}, entries...) {
 		name, content, _ := strings.Cut(strings.ReplaceAll(entry, "$TOP", top), "=")

@@ -271,14 +271,13 @@ func TestServicesCloseInReverse(t *testing.T) {
 	}
 }
 
-func TestAFallbackIsAnnounced(t *testing.T) {
+func TestAFallbackThatLosesNoWallIsOnlyReported(t *testing.T) {
 	r := newRig(t)
 	r.refusing = choose.Candidates{
 		fake.Backend{Refusal: &backend.Unavailable{Refused: "namespaces", Err: syscall.EPERM}},
 	}
 	got := r.run(t.Context(), r.runOnce, r.request("x"), exit(0))
-	if !slices.Equal(codes(got), []report.Code{report.CodeUnenforced}) ||
-		!strings.HasPrefix(got.Notices[0], "this host refuses namespaces, so ") {
+	if len(got.Notices) > 0 || !strings.HasPrefix(strings.Join(got.Unenforced, ""), "this host refuses namespaces") {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -17,8 +17,8 @@ func TestTheProbeOverrulesTheTable(t *testing.T) {
 	if open := judge(plan.Container, 9, trial{held: held{plan.FeatureNetwork: false}}); open.Usable {
 		t.Errorf("with an open network: %+v", open)
 	}
-	lucky := judge(plan.Landlock, 9, trial{held: held{plan.FeatureGuards: true}})
-	if lucky.Features[plan.FeatureGuards].Holds {
+	lucky := judge(plan.Landlock, 9, trial{held: held{plan.FeatureNames: true}})
+	if lucky.Features[plan.FeatureNames].Holds {
 		t.Errorf("a feature that the backend lacks: %+v", lucky)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -80,6 +81,8 @@ type rules struct {
 	pinned map[string]bool
 	// spellings holds both, by their names without case.
 	spellings map[string]string
+	// shownNames holds the last names of the paths that lead to a file which the Plan shows by itself.
+	shownNames map[string]bool
 	// hides says that every read must be performed.
 	hides bool
 }
@@ -90,6 +93,17 @@ func newRules(p *plan.Plan) *rules {
 		for ; !r.pinned[path] && !paths.IsRoot(path) && p.Rules.At(path).Access == plan.Write; path = paths.Parent(path) {
 			r.pinned[path] = true
 			r.spellings[foldCase(path)] = path
+		}
+	}
+	r.shownNames = map[string]bool{}
+	for _, rule := range p.Rules {
+		if p.ShowsFile(rule) {
+			r.shownNames[filepath.Base(rule.Path)] = true
+		}
+	}
+	for _, link := range p.Links {
+		if p.ShowsFile(p.Rules.At(link.Target)) {
+			r.shownNames[filepath.Base(link.Path)] = true
 		}
 	}
 	r.hides = p.NeedsEveryRead()

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,8 +29,7 @@ func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
 	if r.Landlock == nil || flags&unix.O_DIRECTORY != 0 {
 		return notify.Continue()
 	}
-	mayBeLayered := r.Landlock.TrapsReads && r.Layer != nil && !r.Layer.IsEmpty()
-	if !r.hides() && !mayBeLayered && (how == follow || !r.Landlock.Temp.hasAliases()) {
+	if !r.hides() && !r.mayNeedHelp(arg, how) {
 		return notify.Continue()
 	}
 	p, err := r.locate(arg, how)
@@ -41,6 +41,23 @@ func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
 	default:
 		return notify.Continue()
 	}
+}
+
+// mayNeedHelp reports whether an open for reading may lead to a draft, to an alias, or to a file that the host has
+// replaced. It spares most calls the search for their file.
+func (r *request) mayNeedHelp(arg pathArg, how lookup) bool {
+	switch {
+	case how == noFollow && r.Landlock.Temp.hasAliases():
+		return true
+	case !r.Landlock.TrapsReads:
+		return false
+	case r.Layer != nil && !r.Layer.IsEmpty():
+		return true
+	case len(r.rules.shownNames) == 0:
+		return false
+	}
+	path, err := r.call.ReadString(r.arg(arg.path))
+	return err == nil && r.rules.shownNames[filepath.Base(path)]
 }
 
 func (r *request) read(p *place, flags int) notify.Answer {
@@ -57,7 +74,7 @@ func (r *request) read(p *place, flags int) notify.Answer {
 		}
 	}
 	switch {
-	case !r.hides() && p.alias == "":
+	case !r.hides() && p.alias == "" && !r.rules.plan.ShowsFile(r.rules.plan.Rules.At(p.path)):
 		return notify.Continue()
 	case !p.exists:
 		return notify.Result(unix.ENOENT)
