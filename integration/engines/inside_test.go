@@ -18,9 +18,9 @@ func testCordonInside(t *testing.T) {
 	must(t, os.WriteFile(profile, []byte(encode(t, docker.DefaultProfile())), 0o644))
 	const script = `mkdir -p /root/.ssh && echo hush >/root/.ssh/key && cat /root/.ssh/key &&
 		touch /etc/outside && mkdir -p /tmp /work/.git/hooks && chmod 1777 /tmp && cd /work &&
-		echo API_TOKEN=hushhushhushhush1234 >.env && chown -R $1 /work &&
+		echo NPM_TOKEN=hushhushhushhush1234 >.env && chown -R $1 /work &&
 		HOME=/root cordon -- sh -c 'touch yes ${TMPDIR:-/tmp}/t /tmp/own /dev/shm/own && ! touch /etc/no &&
-			! touch .git/hooks/pre-commit && ! chmod 777 /etc/outside && grep -q API_TOKEN .env && ! grep hush .env &&
+			! touch .git/hooks/pre-commit && ! chmod 777 /etc/outside && grep -q NPM_TOKEN .env && ! grep hush .env &&
 			{ echo served | nc -l -p 3000 & until nc 127.0.0.1 3000 </dev/null | grep -q served; do sleep 0.1; done; } &&
 			! cat ~/.ssh/key && echo in-$CORDON_SANDBOX' && test ! -e /tmp/own &&
 		cordon doctor | grep -v -e has -e lacks`

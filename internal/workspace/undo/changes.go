@@ -148,8 +148,9 @@ type workFinder struct {
 type checkout struct {
 	gitrepo.Checkout
 	isSHA256 bool
-	// staged holds, by name, the blobs that the index had before the run.
+	// staged holds, by name, the blobs that the index had before the run, and blobs just their ids.
 	staged map[string]string
+	blobs  map[string]bool
 }
 
 func (w *workFinder) checkoutAround(dir string) *checkout {
@@ -168,6 +169,7 @@ func (w *workFinder) checkoutAround(dir string) *checkout {
 
 func (w *workFinder) readCheckout(repository gitrepo.Checkout) *checkout {
 	c := &checkout{Checkout: repository, isSHA256: repository.UsesSHA256(), staged: map[string]string{}}
+	c.blobs = map[string]bool{}
 	read := func(name string) ([]byte, error) {
 		return w.log.read(w.before.find(w.run.Scope, filepath.Join(c.GitDir, name)))
 	}
@@ -175,6 +177,7 @@ func (w *workFinder) readCheckout(repository gitrepo.Checkout) *checkout {
 	if index, err := gitrepo.ParseIndex(data, c.isSHA256, read); err == nil {
 		for _, entry := range index.Entries {
 			c.staged[filepath.Join(c.Top, entry.Name)] = entry.ID()
+			c.blobs[entry.ID()] = true
 		}
 	}
 	return c
@@ -199,11 +202,12 @@ func (w *workFinder) isWork(path string, n *tree.Node) bool {
 	if c == nil {
 		return true
 	}
-	if n.MadeInside && c.PlainlyIgnores(path) {
+	if n.MadeInside && c.PlainlyIgnores(path) || filepath.Base(path) == ".git" {
 		return false
 	}
 	id := w.blobID(c, n)
 	// `git stash` has written a loose object.
 	loose := filepath.Join(c.CommonDir, "objects", id[:2], id[2:])
-	return c.staged[path] != id && w.latest.find(w.run.Scope, loose) == nil
+	// The files of a worktree that was removed are staged under other paths.
+	return !c.blobs[id] && w.latest.find(w.run.Scope, loose) == nil
 }
