@@ -61,16 +61,16 @@ func TestNoRaceGetsPastTheSupervisor(t *testing.T) {
 	p := newPlace(t).onLandlock()
 	files := p.guardedFiles()
 	before := p.stamps(files)
-	race := func(words ...string) string { return p.outputOf(slices.Concat(words, files)...) }
-	if got := race("cordon", "--deny", "secret", "--", "probe", "filerace", "100000"); got != "secret reads 0\n" {
+	onFiles := func(words ...string) string { return p.outputOf(slices.Concat(words, files)...) }
+	if got := onFiles("cordon", "--deny", "secret", "--", "probe", "filerace", "100000"); got != "secret reads 0\n" {
 		t.Errorf("got %q", got)
 	}
 	if after := p.stamps(files); after != before {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}
 	// Unconfined, each file is reached.
-	got := race("env", "TMPDIR="+p.home, "probe", "filerace", "100000")
-	if modes := p.outputOf(slices.Concat([]string{"stat", "-c", "%a"}, files)...); modes+got != "606\n606\n606\nsecret reads 1\n" {
+	got := onFiles("env", "TMPDIR="+p.home, "probe", "filerace", "100000")
+	if modes := onFiles("stat", "-c", "%a"); modes+got != "606\n606\n606\nsecret reads 1\n" {
 		t.Errorf("unconfined: %s%s", modes, got)
 	}
 }
@@ -93,7 +93,9 @@ func TestADeadSupervisorOnlyDeniesFiles(t *testing.T) {
 	must(t, unix.Kill(reaper, unix.SIGSTOP))
 	defer unix.Kill(reaper, unix.SIGCONT) //nolint:errcheck // It is stopped, so it still exists.
 	must(t, r.Process.Kill())
-	eventually(t, "the supervisor's end", func() bool { return strings.HasPrefix(statusField(r.Process.Pid, "State"), "Z") })
+	eventually(t, "the supervisor's end", func() bool {
+		return strings.HasPrefix(statusField(r.Process.Pid, "State"), "Z")
+	})
 	r.stdin.Close()
 	if got := r.line(); got != "worked 0" || p.stamps(files) != before {
 		t.Errorf("got %q, and %s", got, p.stamps(files))
@@ -108,8 +110,8 @@ func TestWhatACommandHasAmongTheHostsThingsGoesWithIt(t *testing.T) {
 		t.Run(victim, func(t *testing.T) {
 			p := newPlace(t).onLandlock()
 			name := fmt.Sprintf("cordon-test-%d-%s", os.Getpid(), victim)
-			r := p.start(`set -e; cd /tmp; mkdir ` + name + `; for i in $(seq 20); do echo >` + name + `.$i; done
-				ln -s x ` + name + `.link; echo >/dev/shm/` + name + `; probe sysv make >` + p.workspace + `/id; ` + obey)
+			r := p.start(`set -e; probe sysv make >id; name=` + name + `; mkdir /tmp/$name; ln -s x /tmp/$name.link
+				for i in $(seq 20); do echo >/tmp/$name.$i; done; echo >/dev/shm/$name; ` + obey)
 			left := func() []string {
 				inTmp, _ := filepath.Glob("/tmp/" + name + "*")
 				inShm, _ := filepath.Glob("/dev/shm/" + name)
@@ -143,9 +145,11 @@ func TestAWriterThatRetriesNeverGetsIntoGitsConfig(t *testing.T) {
 			echo '# planted' >>.git/config; echo planted >>.envrc; git config user.name Inside; done 2>/dev/null &
 			until [ -e stop ]; do echo '# planted' >>.git/config; done 2>/dev/null; wait`)
 		p.host(`for i in $(seq 30); do
-			until git config alias.a$i '!true' 2>/dev/null; do :; done; echo mine >new; mv new .envrc; done; touch stop`)
+			until git config alias.a$i '!true' 2>/dev/null; do :; done
+			echo mine >new; mv new .envrc; done; touch stop`)
 		r.finish(report.Exited, 0)
-		if got := p.outputOf("cat", ".git/config", ".envrc"); strings.Contains(got, "planted") || strings.Count(got, "!true") != 30 {
+		got := p.outputOf("cat", ".git/config", ".envrc")
+		if strings.Contains(got, "planted") || strings.Count(got, "!true") != 30 {
 			t.Errorf("got %s", got)
 		}
 	})

@@ -137,14 +137,16 @@ func probeFileRace(args []string) error {
 func raceCalls(tries int, path *byte, fd uintptr) (reads int) {
 	here := unix.AT_FDCWD
 	call := func(number uintptr, args ...uintptr) (int, bool) {
-		result, _, errno := unix.Syscall6(number, uintptr(here), uintptr(unsafe.Pointer(path)), args[0], args[1], args[2], 0)
+		result, _, errno := unix.Syscall6(number, uintptr(here), uintptr(unsafe.Pointer(path)),
+			args[0], args[1], args[2], 0)
 		return int(result), errno == 0
 	}
 	empty, second := got(unix.BytePtrFromString("")), got(unix.BytePtrFromString("second"))
 	for i := range tries {
 		switch i % 6 {
 		case 0, 1:
-			if opened, ok := call(unix.SYS_OPENAT, []uintptr{unix.O_RDONLY, unix.O_RDWR | unix.O_APPEND}[i%2], 0, 0); ok {
+			flags := []uintptr{unix.O_RDONLY, unix.O_RDWR | unix.O_APPEND}[i%2]
+			if opened, ok := call(unix.SYS_OPENAT, flags, 0, 0); ok {
 				data := make([]byte, 4)
 				if n, _ := unix.Read(opened, data); string(data[:max(n, 0)]) == "hush" {
 					reads++

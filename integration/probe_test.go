@@ -197,8 +197,8 @@ func probeWithout(args []string) error {
 			ErrnoRet: new(uint(unix.EACCES))}},
 		"seccomp": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))}},
 		"listener": {{Names: []string{"seccomp"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.EBUSY)),
-			Args: []rspec.LinuxSeccompArg{{Index: 1, Op: rspec.OpMaskedEqual, Value: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
-				ValueTwo: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}}}},
+			Args: []rspec.LinuxSeccompArg{{Index: 1, Op: rspec.OpMaskedEqual,
+				Value: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, ValueTwo: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}}}},
 		"userns": {
 			{Names: []string{"clone", "unshare"}, Action: rspec.ActErrno, Args: newUser},
 			{Names: []string{"clone3"}, Action: rspec.ActErrno, ErrnoRet: new(uint(unix.ENOSYS))},

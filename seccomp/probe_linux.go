@@ -22,8 +22,9 @@ var HasListener = sync.OnceValue(func() bool {
 func addsDescriptors() bool {
 	var name unix.Utsname
 	var major, minor int
-	_ = unix.Uname(&name)                                                               // It fails only for a bad pointer.
-	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor) // Else they stay zero.
+	_ = unix.Uname(&name) // It fails only for a bad pointer.
+	// An unusual release leaves both at zero.
+	_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
 	return major > 5 || major == 5 && minor >= 14
 }
 
@@ -36,12 +37,14 @@ func mayReadMemory() bool {
 
 // isListenerFree reports whether no filter above this process has a listener, of which Linux allows only one.
 func isListenerFree() bool {
-	if mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0); err != nil || mode == unix.SECCOMP_MODE_DISABLED {
+	mode, err := unix.PrctlRetInt(unix.PR_GET_SECCOMP, 0, 0, 0, 0)
+	if err != nil || mode == unix.SECCOMP_MODE_DISABLED {
 		return err == nil
 	}
 	loaded := make(chan error)
 	go func() {
-		runtime.LockOSThread()                               // It is never unlocked, so the thread and its filter end with the goroutine.
+		// The thread is never unlocked, so it ends with the goroutine, and its filter with it.
+		runtime.LockOSThread()
 		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // Without it, loading fails.
 		listener, err := Program{{Op: unix.BPF_RET | unix.BPF_K, K: retAllow}}.LoadListening()
 		if err == nil {

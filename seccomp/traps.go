@@ -57,7 +57,10 @@ func (t Traps) rules() (rules []rule) {
 	for _, group := range []struct {
 		isOn  bool
 		rules []rule
-	}{{t.Denials, observed}, {t.Writes, writes}, {t.Metadata, metadata}, {t.Reads, reads}, {t.IPC, ipc}, {t.Signals, signals}} {
+	}{
+		{t.Denials, observed}, {t.Writes, writes}, {t.Metadata, metadata}, {t.Reads, reads}, {t.IPC, ipc},
+		{t.Signals, signals},
+	} {
 		if group.isOn {
 			rules = append(rules, group.rules...)
 		}

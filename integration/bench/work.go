@@ -47,9 +47,10 @@ func work(b *bench) error {
 	for _, job := range []job{
 		{title: "git status of Go's source tree", script: "git status -s", share: 1},
 		{
-			title:  "Building a changed Go program, with the host's cache",
-			script: `echo "package main // $(date +%N)" >changed.go; ../bin/go build -ldflags "-X main.stamp=$(date +%N)"`,
-			share:  5,
+			title: "Building a changed Go program, with the host's cache",
+			script: `echo "package main // $(date +%N)" >changed.go
+				../bin/go build -ldflags "-X main.stamp=$(date +%N)"`,
+			share: 5,
 		},
 		{title: "npm ci of local packages", script: npmFlags + "npm ci $NPM", share: 20},
 		{title: "cp -r of Go's net package", script: "cp -r ../src/net copy", after: "rm -r copy", share: 5},

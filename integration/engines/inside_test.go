@@ -21,7 +21,8 @@ func testCordonInside(t *testing.T) {
 		echo NPM_TOKEN=hushhushhushhush1234 >.env && chown -R $1 /work &&
 		HOME=/root cordon -- sh -c 'touch yes ${TMPDIR:-/tmp}/t /tmp/own /dev/shm/own && ! touch /etc/no &&
 			! touch .git/hooks/pre-commit && ! chmod 777 /etc/outside && grep -q NPM_TOKEN .env && ! grep hush .env &&
-			{ echo served | nc -l -p 3000 & until nc 127.0.0.1 3000 </dev/null | grep -q served; do sleep 0.1; done; } &&
+			{ echo served | nc -l -p 3000 &
+				until nc 127.0.0.1 3000 </dev/null | grep -q served; do sleep 0.1; done; } &&
 			! cat ~/.ssh/key && echo in-$CORDON_SANDBOX' && test ! -e /tmp/own &&
 		cordon doctor | grep -v -e has -e lacks`
 	for name, c := range map[string]struct {

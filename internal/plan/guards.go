@@ -151,7 +151,8 @@ func (r *resolver) guardLinked(path, reason string) {
 	isInCheckout := func(top string) bool { return paths.Within(loc.Path, top) }
 	watch := r.plan.Watch
 	inWorkTree := slices.ContainsFunc(watch.Tops, isInCheckout) || paths.Within(loc.Path, r.workspace.Path)
-	if err != nil || !inWorkTree || slices.ContainsFunc(watch.GitDirs, isInGitDir) || r.rules.at(loc.Path).Access != Write {
+	inWorkTree = inWorkTree && !slices.ContainsFunc(watch.GitDirs, isInGitDir)
+	if err != nil || !inWorkTree || r.rules.at(loc.Path).Access != Write {
 		r.guard(path, reason)
 		return
 	}

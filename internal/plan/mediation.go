@@ -39,7 +39,8 @@ func (p *Plan) NeedsEveryRead() bool {
 // ShowsFile reports whether a rule lets a command read one file of the host's, in a directory that is hidden.
 // A Landlock rule for that holds only until the host replaces the file.
 func (p *Plan) ShowsFile(rule Rule) bool {
-	isPlain := rule.Kind == KindOrdinary || rule.Kind == KindReplaced && !isInMovedHome(rule.Path, p.Home, p.Links, p.Rules.At)
+	isPlain := rule.Kind == KindOrdinary ||
+		rule.Kind == KindReplaced && !isInMovedHome(rule.Path, p.Home, p.Links, p.Rules.At)
 	return rule.Access == Read && !rule.IsDir && isPlain && p.Rules.At(paths.Parent(rule.Path)).Hides() &&
 		rule.Path != p.executable
 }

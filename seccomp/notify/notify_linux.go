@@ -132,7 +132,8 @@ func (c Call) send(answer Answer) {
 	case refuses, returns, waits:
 	}
 	// This fails if the target was killed meanwhile, and then nobody waits for the answer.
-	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&reply)))
+	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, c.listener, unix.SECCOMP_IOCTL_NOTIF_SEND,
+		uintptr(unsafe.Pointer(&reply)))
 }
 
 // ReplaceDescriptor makes the target's descriptor number a copy of fd, as dup2 would.

@@ -106,11 +106,15 @@ func (s *sandbox) Tighten(p *plan.Plan, t plan.Tightening) (backend.Status, erro
 }
 
 func (s *sandbox) Show(path, file string) error {
-	return s.changeView(private.View{Show: []private.ShownFile{{Path: rawtext.String(path), Source: rawtext.String(file)}}})
+	return s.changeView(private.View{Show: shown(path, file)})
 }
 
 func (s *sandbox) Hide(path, file string) error {
-	return s.changeView(private.View{Hide: []private.ShownFile{{Path: rawtext.String(path), Source: rawtext.String(file)}}})
+	return s.changeView(private.View{Hide: shown(path, file)})
+}
+
+func shown(path, file string) []private.ShownFile {
+	return []private.ShownFile{{Path: rawtext.String(path), Source: rawtext.String(file)}}
 }
 
 func (s *sandbox) Forget(paths []string) error {

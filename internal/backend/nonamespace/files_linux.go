@@ -43,7 +43,7 @@ func (s *sandbox) prepareMediation(p *plan.Plan) (err error) {
 		return nil
 	}
 	s.landlock = &files.Landlock{
-		Granted:     pathsOf(p.Rules, func(rule plan.Rule) bool { return rule.Access == plan.Write && isGranted(p, rule) }),
+		Granted:     pathsOf(p.Rules, func(rule plan.Rule) bool { return isGranted(p, rule) }),
 		Own:         append(s.home.Rules(), plan.Rule{Path: s.scratch, Access: plan.Write}),
 		TrapsReads:  s.traps.Reads,
 		ActsAsOwner: p.ActsAsOwner(),
@@ -86,7 +86,8 @@ func (s *sandbox) hideFromGit(p *plan.Plan) (notices []report.Notice) {
 			notices = append(notices, notice.GitSeesDenials(checkout.Top, err.Error()))
 		}
 		for _, name := range tracked {
-			if path := filepath.Join(checkout.Top, name); p.State != "" && p.State.Store(p.Workspace).MarkInHistory(path) {
+			path := filepath.Join(checkout.Top, name)
+			if p.State != "" && p.State.Store(p.Workspace).MarkInHistory(path) {
 				inHistory = append(inHistory, path)
 			}
 		}

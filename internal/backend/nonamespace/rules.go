@@ -53,17 +53,13 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 			allow(rule.Path, useDevice)
 		case rule.Kind == plan.KindSocket:
 			allow(rule.Path, landlock.ResolveUnix)
-		case rule.Access == plan.Write && !isGranted(p, rule) && isRoot:
-			allow("/", landlock.ReadFile|landlock.MakeSock, "/dev")
-		case rule.Access == plan.Write && !isGranted(p, rule):
-			allow(rule.Path, read|landlock.MakeSock)
 		case isShared(p, rule):
 			allow(rule.Path, landlock.MakeSock)
 		case rule.Access == plan.Write && isRoot:
-			allow("/", write, "/dev", "/proc", "/sys")
+			allow("/", accessInWritable(p, rule), "/dev", "/proc", "/sys")
 			allow("/", landlock.ReadFile, "/dev")
 		case rule.Access == plan.Write:
-			allow(rule.Path, write)
+			allow(rule.Path, accessInWritable(p, rule))
 		case rule.Hides(), rule.Kind == plan.KindHostSocket, rule.Kind == plan.KindAbsent, rule.Kind == plan.KindState:
 			// These get no grant.
 		case isRoot:
@@ -76,24 +72,34 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 	for _, device := range defaults.StandardDevices {
 		allow(device, useDevice)
 	}
-	// These need to write uid_map and mem in /proc. Root would get the kernel's settings with them.
-	if (p.AllowUserns || p.AllowPtrace) && p.Caller.UID != 0 {
+	if writesProc(p) {
 		allow("/proc", landlock.WriteFile)
 	}
 	set, _ = set.Fit(p.LandlockABI) // The filter and backend.Table account for what does not fit.
 	return set
 }
 
-// isGranted reports whether Landlock is to let the command write a writable path. It cannot spare a guard in
+// writesProc is for the flags that need uid_map and mem in /proc. Root would get the kernel's settings with them.
+func writesProc(p *plan.Plan) bool { return (p.AllowUserns || p.AllowPtrace) && p.Caller.UID != 0 }
+
+// accessInWritable leaves the binding of sockets to the kernel, even where the supervisor performs all other writes.
+func accessInWritable(p *plan.Plan, rule plan.Rule) landlock.FS {
+	if isGranted(p, rule) {
+		return write
+	}
+	return read | landlock.MakeSock
+}
+
+// isGranted reports whether Landlock is to let the command write a rule's path. It cannot spare a guard in
 // there, so the supervisor performs the writes in a directory that has one, or that may get one.
 func isGranted(p *plan.Plan, rule plan.Rule) bool {
-	if !p.HasListener || rule.Kind == plan.KindState {
-		return true
+	if rule.Access != plan.Write || !p.HasListener || rule.Kind == plan.KindState {
+		return rule.Access == plan.Write
 	}
 	isInside := func(path string) bool { return paths.Within(path, rule.Path) }
 	restricts := func(inner plan.Rule) bool { return isInside(inner.Path) && p.Restricts(inner) }
-	return !p.Rules.InWritable(rule.Path) && !(p.Named && rule.IsDir) &&
-		!slices.ContainsFunc(p.Watch.SetAside, isInside) && !slices.ContainsFunc(p.Rules, restricts)
+	mayGetGuards := p.Named && rule.IsDir || slices.ContainsFunc(p.Watch.SetAside, isInside)
+	return !p.Rules.InWritable(rule.Path) && !mayGetGuards && !slices.ContainsFunc(p.Rules, restricts)
 }
 
 // isShared reports whether the command may have entries of its own in a rule's directory, as in /tmp.

@@ -2,6 +2,7 @@ package files
 
 import (
 	"encoding/binary"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -50,11 +51,11 @@ var calls = map[string]func(*request) notify.Answer{
 	"fchown":    func(r *request) notify.Answer { return r.chown(r.opened(), 1) },
 	"fchownat":  func(r *request) notify.Answer { return r.chown(r.named(at(0), lookupOf(r.arg(4))), 2) },
 
-	"utime":     func(r *request) notify.Answer { return r.setTimes(r.named(plain(0), follow), 1, inSeconds) },
-	"utimes":    func(r *request) notify.Answer { return r.setTimes(r.named(plain(0), follow), 1, inMicroseconds) },
-	"futimesat": func(r *request) notify.Answer { return r.setTimes(r.namedOrOpened(follow), 2, inMicroseconds) },
+	"utime":     func(r *request) notify.Answer { return r.setTimes(r.named(plain(0), follow), 1, time.Second) },
+	"utimes":    func(r *request) notify.Answer { return r.setTimes(r.named(plain(0), follow), 1, time.Microsecond) },
+	"futimesat": func(r *request) notify.Answer { return r.setTimes(r.namedOrOpened(follow), 2, time.Microsecond) },
 	"utimensat": func(r *request) notify.Answer {
-		return r.setTimes(r.namedOrOpened(lookupOf(r.arg(3))), 2, inNanoseconds)
+		return r.setTimes(r.namedOrOpened(lookupOf(r.arg(3))), 2, time.Nanosecond)
 	},
 
 	"setxattr":     func(r *request) notify.Answer { return r.setAttribute(r.named(plain(0), follow)) },

@@ -232,6 +232,8 @@ func (r *request) move(from, to *place, flags uint) notify.Answer {
 	case isToShared || r.Landlock.isOwnShared(from):
 		return r.perform(func() error { return r.Landlock.Temp.rename(from, to, isToShared, flags) })
 	default:
-		return r.perform(func() error { return unix.Renameat2(from.dir, from.spelling(), to.dir, to.spelling(), flags) })
+		return r.perform(func() error {
+			return unix.Renameat2(from.dir, from.spelling(), to.dir, to.spelling(), flags)
+		})
 	}
 }

@@ -85,6 +85,11 @@ func (r *request) locate(arg pathArg, how lookup) (*place, error) {
 	if path == "" && how&orDescriptor != 0 {
 		return r.locateDescriptor(fd)
 	}
+	return r.locatePath(fd, path, how)
+}
+
+// locatePath takes a relative path to start at the caller's descriptor fd.
+func (r *request) locatePath(fd int32, path string, how lookup) (p *place, err error) {
 	start := -1
 	if path != "" && (path[0] != '/' || r.rootFD >= 0) {
 		if start, err = r.descriptor(fd); err != nil {
@@ -92,8 +97,7 @@ func (r *request) locate(arg pathArg, how lookup) (*place, error) {
 		}
 	}
 	follows := how&noFollow == 0 || how&anySlash == 0 && strings.HasSuffix(path, "/")
-	p, err := r.walk(start, path, follows)
-	if err != nil {
+	if p, err = r.walk(start, path, follows); err != nil {
 		return nil, err
 	}
 	if p.wantsDir && p.exists && !p.is(unix.S_IFDIR) && how&anySlash == 0 {

@@ -4,9 +4,7 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -39,7 +37,7 @@ type Sandbox struct {
 // A mediator handles one call at a time.
 type mediator struct {
 	Sandbox
-	// proc is this process's /proc, and ownFDs its /proc/self/fd. root is the sandbox's root, once a call has needed it.
+	// proc and ownFDs are this process's /proc and /proc/self/fd. root is the sandbox's, once a call has needed it.
 	proc, ownFDs, root *os.File
 	rules              *rules
 	// configs holds, for each git config that the command has written, the host's text from before.
@@ -70,77 +68,6 @@ func (m *mediator) handle(call notify.Call) notify.Answer {
 	r := &request{mediator: m, call: call, rootFD: -1}
 	defer r.close()
 	return calls[call.Name](r)
-}
-
-// rules adds to a Plan what is looked up for each call.
-type rules struct {
-	plan *plan.Plan
-	// restricted holds the paths in writable directories at which a restriction begins.
-	restricted map[string]bool
-	// pinned holds the directories and links that lead to those.
-	pinned map[string]bool
-	// spellings holds both, by their names without case.
-	spellings map[string]string
-	// shownNames holds the last names of the paths that lead to a file which the Plan shows by itself.
-	shownNames map[string]bool
-	// hides says that every read must be performed.
-	hides bool
-}
-
-func newRules(p *plan.Plan) *rules {
-	r := &rules{plan: p, restricted: map[string]bool{}, pinned: map[string]bool{}, spellings: map[string]string{}}
-	pin := func(path string) {
-		for ; !r.pinned[path] && !paths.IsRoot(path) && p.Rules.At(path).Access == plan.Write; path = paths.Parent(path) {
-			r.pinned[path] = true
-			r.spellings[foldCase(path)] = path
-		}
-	}
-	r.shownNames = map[string]bool{}
-	for _, rule := range p.Rules {
-		if p.ShowsFile(rule) {
-			r.shownNames[filepath.Base(rule.Path)] = true
-		}
-	}
-	for _, link := range p.Links {
-		if p.ShowsFile(p.Rules.At(link.Target)) {
-			r.shownNames[filepath.Base(link.Path)] = true
-		}
-	}
-	r.hides = p.NeedsEveryRead()
-	restricted := slices.Clone(p.Watch.SetAside)
-	for _, rule := range p.Restrictions() {
-		restricted = append(restricted, rule.Path)
-	}
-	for _, path := range restricted {
-		r.restricted[path] = true
-		r.spellings[foldCase(path)] = path
-		pin(paths.Parent(path))
-	}
-	for _, path := range p.Pins {
-		pin(path)
-	}
-	return r
-}
-
-func foldCase(path string) string { return strings.ToLower(strings.ToUpper(path)) }
-
-// respell returns path as the Plan spells it, on a file system that ignores case.
-func (r *rules) respell(path string) string {
-	for prefix := path; len(r.spellings) > 0 && len(prefix) > 1; prefix = paths.Parent(prefix) {
-		spelled, isKnown := r.spellings[foldCase(prefix)]
-		if !isKnown {
-			continue
-		}
-		if spelled == prefix {
-			return path
-		}
-		first, firstErr := os.Lstat(prefix)
-		second, secondErr := os.Lstat(spelled)
-		if firstErr == nil && secondErr == nil && os.SameFile(first, second) {
-			return spelled + path[len(prefix):]
-		}
-	}
-	return path
 }
 
 // A zone says how a path may be changed.
@@ -179,7 +106,7 @@ func (m *mediator) zoneOf(path string) zone {
 		return granted
 	case p.Restricts(rule), m.isSetAside(path):
 		return guarded
-	case rule.Access != plan.Write && !(rule.Access.Writable() && p.Rules.InWritable(path)):
+	case !rule.Access.Writable(), rule.Access != plan.Write && !p.Rules.InWritable(path):
 		return readOnly
 	case m.Landlock == nil || m.Landlock.grants(path):
 		return granted
@@ -189,7 +116,8 @@ func (m *mediator) zoneOf(path string) zone {
 }
 
 func (m *mediator) isSetAside(path string) bool {
-	return slices.ContainsFunc(m.rules.plan.Watch.SetAside, func(absent string) bool { return paths.Within(path, absent) })
+	holdsPath := func(absent string) bool { return paths.Within(path, absent) }
+	return slices.ContainsFunc(m.rules.plan.Watch.SetAside, holdsPath)
 }
 
 // entryZone is the zone for making or removing the name path, which takes a writable directory too.

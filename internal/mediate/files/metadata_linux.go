@@ -116,13 +116,7 @@ func (r *request) chown(find subject, ownerIndex int) notify.Answer {
 	})
 }
 
-// The units in which calls give the fraction of a time. One in whole seconds has no such field.
-const (
-	inSeconds      = time.Second
-	inMicroseconds = time.Microsecond
-	inNanoseconds  = time.Nanosecond
-)
-
+// setTimes takes the unit in which the call gives a time's fraction. One in whole seconds has no such field.
 func (r *request) setTimes(find subject, timesIndex int, unit time.Duration) notify.Answer {
 	times, err := r.readTimes(r.arg(timesIndex), unit)
 	if err != nil {
@@ -143,7 +137,7 @@ func (r *request) readTimes(address uint64, unit time.Duration) ([]unix.Timespec
 		return nil, nil
 	}
 	fields := 2
-	if unit == inSeconds {
+	if unit == time.Second {
 		fields = 1
 	}
 	data, err := r.call.ReadFull(address, 2*fields*8)
@@ -153,7 +147,7 @@ func (r *request) readTimes(address uint64, unit time.Duration) ([]unix.Timespec
 	times := make([]unix.Timespec, 2)
 	for i := range times {
 		setField(&times[i].Sec, binary.NativeEndian.Uint64(data[i*fields*8:]))
-		if unit != inSeconds {
+		if unit != time.Second {
 			setField(&times[i].Nsec, binary.NativeEndian.Uint64(data[i*fields*8+8:])*uint64(unit))
 		}
 	}

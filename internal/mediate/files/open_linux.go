@@ -13,54 +13,62 @@ func isExclusive(flags int) bool { return flags&(unix.O_CREAT|unix.O_EXCL) == un
 
 func isTemporary(flags int) bool { return flags&unix.O_TMPFILE == unix.O_TMPFILE }
 
-func (r *request) openFile(arg pathArg, flags int, mode uint64) notify.Answer {
-	how := follow
-	if flags&unix.O_NOFOLLOW != 0 || isExclusive(flags) {
-		how = noFollow
+func lookupFor(openFlags int) (how lookup) {
+	if openFlags&unix.O_NOFOLLOW != 0 || isExclusive(openFlags) {
+		how |= noFollow
 	}
-	if flags&unix.O_CREAT != 0 {
+	if openFlags&unix.O_CREAT != 0 {
 		how |= anySlash
 	}
+	return how
+}
+
+func (r *request) openFile(arg pathArg, flags int, mode uint64) notify.Answer {
 	switch {
 	case flags&unix.O_PATH != 0:
 		return notify.Continue()
 	case flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == unix.O_RDONLY:
-		return r.openToRead(arg, how, flags)
+		return r.openToRead(arg, lookupFor(flags), flags)
 	}
-	// With O_CREAT alone the file is only read, which Landlock allows even where it is hidden.
-	mayContinue := flags&unix.O_ACCMODE != unix.O_RDONLY || !r.hides()
-	p, err := r.locate(arg, how)
-	if err != nil && mayContinue {
+	p, err := r.locate(arg, lookupFor(flags))
+	switch {
+	case err != nil && r.mayContinue(flags):
 		return notify.Continue()
-	}
-	if err != nil {
+	case err != nil:
 		return notify.Result(err)
-	}
-	switch z := r.zoneOf(p.path); {
-	case p.wantsDir && flags&unix.O_CREAT != 0:
-		return notify.Result(unix.EISDIR)
-	case p.exists && isExclusive(flags):
+	case p.exists && isExclusive(flags) && !p.wantsDir:
 		return notify.Result(unix.EEXIST)
-	case p.is(unix.S_IFDIR) && flags&unix.O_CREAT != 0:
+	case flags&unix.O_CREAT != 0 && (p.wantsDir || p.is(unix.S_IFDIR)):
 		return notify.Result(unix.EISDIR)
-	case p.exists && flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY && z != settings:
+	case p.exists && flags&(unix.O_ACCMODE|unix.O_TRUNC) == unix.O_RDONLY:
 		return r.read(p, flags&^unix.O_CREAT)
+	default:
+		return r.openToWrite(p, flags, uint32(mode))
+	}
+}
+
+// mayContinue is false for an open that only reads, which Landlock allows even where a file is hidden.
+func (r *request) mayContinue(flags int) bool {
+	return flags&unix.O_ACCMODE != unix.O_RDONLY || !r.hides()
+}
+
+func (r *request) openToWrite(p *place, flags int, mode uint32) notify.Answer {
+	r.beforeLock(p)
+	switch z := r.zoneOf(p.path); {
 	case z == settings:
-		return r.openSettings(p, flags, uint32(mode))
+		return r.openSettings(p, flags, mode)
 	case z == guarded, !p.exists && r.rules.pinned[p.path]:
 		return r.refuseOpen(p, flags)
 	case z == shared:
-		return r.openShared(p, flags, uint32(mode))
-	case z == performed, z == granted && (p.alias != "" || !mayContinue):
-		r.beforeLock(p)
-		return r.answerOpen(p, flags, uint32(mode))
+		return r.openShared(p, flags, mode)
+	case z == performed, z == granted && (p.alias != "" || !r.mayContinue(flags)):
+		return r.answerOpen(p, flags, mode)
 	case r.Landlock.isTerminal(p.path):
 		return r.openTerminal(p, flags)
-	case !mayContinue:
-		return r.refuse()
-	default:
-		r.beforeLock(p)
+	case r.mayContinue(flags):
 		return notify.Continue()
+	default:
+		return r.refuse()
 	}
 }
 

@@ -21,8 +21,8 @@ func isStandardDevice(path string) bool { return slices.Contains(defaults.Standa
 // publicEntries are those of a process in /proc that the kernel shows to any other, and that show no more
 // for being opened by the supervisor.
 var publicEntries = []string{
-	"", "cmdline", "comm", "stat", "statm", "status", "cgroup", "limits", "loginuid", "sessionid", "mounts", "mountinfo",
-	"net", "oom_score", "oom_score_adj", "schedstat", "uid_map", "gid_map", "wchan", "children",
+	"", "cmdline", "comm", "stat", "statm", "status", "cgroup", "limits", "loginuid", "sessionid", "mounts",
+	"mountinfo", "net", "oom_score", "oom_score_adj", "schedstat", "uid_map", "gid_map", "wchan", "children",
 }
 
 func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {

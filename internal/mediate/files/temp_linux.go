@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/mediate/leftover"
 	"github.com/cordon-sandbox/cordon/internal/plan"
@@ -273,18 +272,14 @@ func (r *request) bind() notify.Answer {
 	if err != nil || address[0] != unix.AF_UNIX {
 		return notify.Continue()
 	}
-	start, err := r.descriptor(unix.AT_FDCWD)
-	if err != nil {
+	p, err := r.locatePath(unix.AT_FDCWD, unix.ByteSliceToString(address[pathOffset:]), entry)
+	if err != nil || p.exists {
 		return notify.Continue()
 	}
-	p, err := r.walk(start, unix.ByteSliceToString(address[pathOffset:]), false)
-	if err != nil || p.exists || r.findPath(p) != nil {
-		return notify.Continue()
-	}
-	switch z := r.zoneOf(p.path); {
+	switch z := r.entryZone(p.path); {
 	case z == shared:
 		r.Landlock.Temp.add(ownEntry{Item: leftover.Item{Kind: leftover.Socket, Path: rawtext.String(p.path)}})
-	case !z.isWritable() || !r.zoneOf(paths.Parent(p.path)).isWritable():
+	case !z.isWritable():
 		return r.refuse()
 	}
 	return notify.Continue()

@@ -58,7 +58,8 @@ func (r *request) answerWithText(p *place, text string, flags int) notify.Answer
 	}
 	for number := seccomp.FirstTextFD; number < seccomp.FirstTextFD+seccomp.TextFDs; number++ {
 		_, err := readLink(int(r.proc.Fd()), strconv.Itoa(r.call.PID)+"/fd/"+strconv.Itoa(number))
-		if errors.Is(err, unix.ENOENT) && r.call.ReplaceDescriptor(number, int(file.Fd()), flags&unix.O_CLOEXEC != 0) == nil {
+		isFree := errors.Is(err, unix.ENOENT)
+		if isFree && r.call.ReplaceDescriptor(number, int(file.Fd()), flags&unix.O_CLOEXEC != 0) == nil {
 			file.Close()
 			return notify.Return(int64(number))
 		}

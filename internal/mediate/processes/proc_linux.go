@@ -56,7 +56,8 @@ type Status struct {
 func Stat(pid int) (s Status) {
 	text := Read(pid, "stat")
 	var state string
-	_, _ = fmt.Sscan(string(text[bytes.LastIndexByte(text, ')')+1:]), &state, &s.Parent, &s.Group, &s.Session, &s.Terminal)
+	afterName := string(text[bytes.LastIndexByte(text, ')')+1:])
+	_, _ = fmt.Sscan(afterName, &state, &s.Parent, &s.Group, &s.Session, &s.Terminal)
 	return s
 }
 

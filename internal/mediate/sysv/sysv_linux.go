@@ -13,6 +13,13 @@ import (
 // maxObjects keeps a sandbox from using up the host's, of which Linux allows 4,096 segments by default.
 const maxObjects = 1024
 
+// These are commands of linux/shm.h, sem.h and msg.h.
+const (
+	shmStat, shmStatAny = 13, 15
+	semStat, semStatAny = 18, 20
+	msgStat, msgStatAny = 11, 13
+)
+
 // A family is one kind of object.
 type family struct {
 	kind leftover.Kind
@@ -26,9 +33,15 @@ type family struct {
 }
 
 var (
-	memory     = &family{kind: leftover.Memory, get: unix.SYS_SHMGET, flags: 2, command: 1, listing: []int32{13, 15}}
-	semaphores = &family{kind: leftover.Semaphores, get: unix.SYS_SEMGET, flags: 2, command: 2, listing: []int32{18, 20}}
-	queues     = &family{kind: leftover.Queue, get: unix.SYS_MSGGET, flags: 1, command: 1, listing: []int32{11, 13}}
+	memory = &family{
+		kind: leftover.Memory, get: unix.SYS_SHMGET, flags: 2, command: 1, listing: []int32{shmStat, shmStatAny},
+	}
+	semaphores = &family{
+		kind: leftover.Semaphores, get: unix.SYS_SEMGET, flags: 2, command: 2, listing: []int32{semStat, semStatAny},
+	}
+	queues = &family{
+		kind: leftover.Queue, get: unix.SYS_MSGGET, flags: 1, command: 1, listing: []int32{msgStat, msgStatAny},
+	}
 
 	families = map[string]*family{
 		"shmget": memory, "shmat": memory, "shmctl": memory,

@@ -139,7 +139,7 @@ func (l *Layer) poll(e *entry, delay time.Duration) {
 }
 
 // change makes a change to the host's entry at path, unless check finds that it would fail.
-func (l *Layer) change(path string, check func(host *tree.Node) error, act func(dir *os.Root, name string) error) error {
+func (l *Layer) change(path string, check func(*tree.Node) error, act func(dir *os.Root, name string) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	host, err := describe(path)
@@ -169,7 +169,8 @@ func (l *Layer) Mkdir(path string, created Creation) error {
 			return err
 		}
 		// Its owner keeps every right, so that nothing in it is hidden.
-		return errors.Join(dir.Lchown(name, created.UID, created.GID), dir.Chmod(name, fs.FileMode(created.Mode|0o700).Perm()))
+		mode := fs.FileMode(created.Mode | 0o700).Perm()
+		return errors.Join(dir.Lchown(name, created.UID, created.GID), dir.Chmod(name, mode))
 	})
 }
 
@@ -230,7 +231,8 @@ func (l *Layer) Chmod(path string, mode uint32) error {
 		return err
 	}
 	// Its owner can always read it, so that it can be held.
-	return inParent(file, func(dir *os.Root, name string) error { return dir.Chmod(name, fs.FileMode(mode|0o400).Perm()) })
+	readable := fs.FileMode(mode | 0o400).Perm()
+	return inParent(file, func(dir *os.Root, name string) error { return dir.Chmod(name, readable) })
 }
 
 // SetTimes changes a file's times, on which nothing depends that the host runs.

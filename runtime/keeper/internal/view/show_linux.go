@@ -44,7 +44,7 @@ func (v *View) ShowFile(path, source string) error {
 func (v *View) HideFile(path, source string) error {
 	target, err := openPath(v.root, path)
 	if err != nil {
-		return nil //nolint:nilerr // What cannot be reached shows nothing.
+		return nil // What cannot be reached shows nothing.
 	}
 	defer target.Close()
 	shown, shownErr := target.Stat()
