@@ -63,7 +63,7 @@ func TestToolsInTheExamples(t *testing.T) {
 				"probe ask 127.0.0.1:3000 kept >/dev/stdout", "echo refused >&2; touch /x 2>/dev/null || exit 125",
 				"touch .envrc"))
 			const want = "[exited: 0]\nKEPT\n[exited: 0]\nrefused\n[exited: 125]\n[exited: 0]\n"
-			if !strings.HasPrefix(got, want) || !strings.HasSuffix(got, "trust: .envrc") || len(p.status()) > 0 {
+			if !strings.HasPrefix(got, want) || !strings.Contains(got, "would run it: .envrc") || len(p.status()) > 0 {
 				t.Errorf("got %q; still up: %v", got, p.status())
 			}
 		})

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,16 +21,15 @@ func isStandardDevice(path string) bool { return slices.Contains(defaults.Standa
 // publicEntries are those of a process in /proc that the kernel shows to any other, and that show no more
 // for being opened by the supervisor.
 var publicEntries = []string{
-	"", "cmdline", "comm", "stat", "statm", "status", "cgroup", "limits", "loginuid", "sessionid", "mounts", "mountinfo",
-	"net", "oom_score", "oom_score_adj", "schedstat", "uid_map", "gid_map", "wchan", "children",
+	"", "cmdline", "comm", "stat", "statm", "status", "cgroup", "limits", "loginuid", "sessionid", "mounts",
+	"mountinfo", "net", "oom_score", "oom_score_adj", "schedstat", "uid_map", "gid_map", "wchan", "children",
 }
 
 func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
 	if r.Landlock == nil || flags&unix.O_DIRECTORY != 0 {
 		return notify.Continue()
 	}
-	mayBeLayered := r.Landlock.TrapsReads && r.Layer != nil && !r.Layer.IsEmpty()
-	if !r.hides() && !mayBeLayered && (how == follow || !r.Landlock.Temp.hasAliases()) {
+	if !r.hides() && !r.mayNeedHelp(arg, how) {
 		return notify.Continue()
 	}
 	p, err := r.locate(arg, how)
@@ -41,6 +41,23 @@ func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
 	default:
 		return notify.Continue()
 	}
+}
+
+// mayNeedHelp reports whether an open for reading may lead to a draft, to an alias, or to a file that the host has
+// replaced. It spares most calls the search for their file.
+func (r *request) mayNeedHelp(arg pathArg, how lookup) bool {
+	switch {
+	case how == noFollow && r.Landlock.Temp.hasAliases():
+		return true
+	case !r.Landlock.TrapsReads:
+		return false
+	case r.Layer != nil && !r.Layer.IsEmpty():
+		return true
+	case len(r.rules.shownNames) == 0:
+		return false
+	}
+	path, err := r.call.ReadString(r.arg(arg.path))
+	return err == nil && r.rules.shownNames[filepath.Base(path)]
 }
 
 func (r *request) read(p *place, flags int) notify.Answer {
@@ -57,7 +74,7 @@ func (r *request) read(p *place, flags int) notify.Answer {
 		}
 	}
 	switch {
-	case !r.hides() && p.alias == "":
+	case !r.hides() && p.alias == "" && !r.rules.plan.ShowsFile(r.rules.plan.Rules.At(p.path)):
 		return notify.Continue()
 	case !p.exists:
 		return notify.Result(unix.ENOENT)
