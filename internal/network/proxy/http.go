@@ -66,7 +66,7 @@ func (p *Proxy) startServer(server *http.Server) chan<- net.Conn {
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	server.ConnContext = func(_ context.Context, conn net.Conn) context.Context {
 		if secure, ok := conn.(*tls.Conn); ok {
-			conn = secure.NetConn()
+			conn = secure.NetConn().(*batchingConn).client
 		}
 		// Only under a server does ReverseProxy break off an answer whose source broke off.
 		ctx := context.WithValue(conn.(*client).ctx, http.ServerContextKey, server)

@@ -52,7 +52,7 @@ func (p *Proxy) greet(c *client) (net.Conn, error) {
 	case first != tlsHandshake:
 		return nil, errNotHTTP
 	}
-	conn := tls.Server(c, &tls.Config{
+	conn := tls.Server(&batchingConn{client: c}, &tls.Config{
 		NextProtos:             []string{"h2", "http/1.1"},
 		SessionTicketsDisabled: true,
 		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -107,7 +107,13 @@ func (p *Proxy) serveOpened(w http.ResponseWriter, r *http.Request) {
 // newTLSTransport verifies each server by the name that the client asked for, before it sends anything.
 func (p *Proxy) newTLSTransport(withHTTP2 bool) *http.Transport {
 	return &http.Transport{
-		DialContext:         p.dialRoute,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := p.dialRoute(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return newReadingConn(conn), nil
+		},
 		TLSClientConfig:     &tls.Config{RootCAs: p.gate.Authority.Roots()},
 		TLSHandshakeTimeout: p.limits.Dial,
 		ForceAttemptHTTP2:   withHTTP2,

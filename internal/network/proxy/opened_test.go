@@ -295,3 +295,24 @@ func TestASharedProxyTakesALoginForAHostWithASecret(t *testing.T) {
 		t.Errorf("SOCKS got %d", status)
 	}
 }
+
+func TestALargeAnswerArrivesWholeBeforeAPauseAndAClose(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, withHTTP2 bool) {
+		part, read := strings.Repeat("0123456789abcdef", 17<<10), make(chan struct{})
+		r := newOpenedRig(t, true, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, part)
+			w.(http.Flusher).Flush()
+			<-read
+			fmt.Fprint(w, part)
+		}, "KEY@a.example.com")
+		request := keyed(t, "GET", "https://a.example.com/", "")
+		request.Close = true
+		response := r.do(withHTTP2, request)
+		first := make([]byte, len(part))
+		_, err := io.ReadFull(response.Body, first)
+		close(read)
+		if _, rest := readResponse(t, response); err != nil || string(first) != part || rest != part {
+			t.Errorf("got %v, and then %d bytes", err, len(rest))
+		}
+	})
+}
