@@ -24,6 +24,8 @@ type HeldFile struct {
 	Root string
 	// Config is set for a config of git's.
 	Config *ConfigEdit
+	// Stale says that the host has changed its own file since the run wrote this one.
+	Stale bool
 }
 
 // Hold makes a set of files, and calls takeOff once they are safe in it. The id is "" if that was not called.
@@ -108,9 +110,11 @@ func (s *Set) listHeld(files []HeldFile) {
 	all := entryIndex{}
 	for _, f := range files {
 		e := &Entry{Path: rawtext.String(f.Path), Kind: Deleted, Base: heldBase(f.Path), Config: f.Config}
+		e.Stale = f.Stale
 		if f.Node != nil {
 			upper, _ := lstat(s.content(f.Path)) // If it is lost, an apply says so.
-			e.Now = node{Type: f.Node.Type, Mode: f.Node.Mode, Size: nodeOf(upper).Size, UID: f.Node.UID, GID: f.Node.GID}
+			e.Now = node{Type: f.Node.Type, Mode: f.Node.Mode, UID: f.Node.UID, GID: f.Node.GID}
+			e.Now.Size = nodeOf(upper).Size
 			e.Kind = addedOrChanged(e.Base)
 		}
 		all[f.Path] = e
@@ -200,9 +204,10 @@ func (s *Set) dropRepeated(newer *Set) {
 		if e.Config != nil && twin.Config != nil {
 			return e.Config.appliedTo(string(twin.Config.Base)) != twin.Config.appliedTo(string(twin.Config.Base))
 		}
-		a, _ := lstat(s.content(e.path())) // A deletion has no content.
-		b, _ := lstat(newer.content(e.path()))
-		return e.Now.Type != "" && (a == nil || b == nil || !sameContent(s.content(e.path()), newer.content(e.path()), a, b))
+		own, theirs := s.content(e.path()), newer.content(e.path())
+		a, _ := lstat(own) // A deletion has no content.
+		b, _ := lstat(theirs)
+		return e.Now.Type != "" && (a == nil || b == nil || !sameContent(own, theirs, a, b))
 	})
 	if len(repeated) == 0 || s.Applying != nil {
 		return
