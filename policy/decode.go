@@ -52,6 +52,8 @@ func (s scope) decodeValue(n *node, into reflect.Value, key string) (err error) 
 		err = badValue(n, key, target.UnmarshalText([]byte(decimal(n))))
 	case *map[string]string:
 		*target, err = decodeVariables(n, key)
+	case *map[string]SettingsFile, *map[string]Login:
+		err = s.decodeNamedTables(n, into, key)
 	case *Duration:
 		err = decodeText(n, key, target, `a time with its unit, such as "30s" or "10m"`)
 	case *Size:

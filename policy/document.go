@@ -3,6 +3,7 @@ package policy
 import (
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,12 +15,15 @@ const (
 	keyWorkspace = "workspace"
 )
 
-func decodeFile(root *node, in scope) (UserFile, error) {
+// choicesBeforeProfile are the keys that take effect before a profile is read.
+var choicesBeforeProfile = []string{"agent", "approval", "backend", "preset"}
+
+func decodeFile(root *node, in scope) (document, error) {
 	// The version comes first, since a newer format explains any key that is unknown.
 	if err := checkVersion(root.byKey[keyVersion]); err != nil {
-		return UserFile{}, err
+		return document{}, err
 	}
-	var file UserFile
+	var file document
 	for _, m := range root.members {
 		var err error
 		switch {
@@ -30,16 +34,20 @@ func decodeFile(root *node, in scope) (UserFile, error) {
 			}
 		case m.key == keyWorkspace && m.value.kind != kindTable:
 			err = faultAt(m.offset, "unknown key workspace; did you mean files.workspace?")
-		case m.key == keyWorkspace && in == namedFile:
+		case m.key == keyWorkspace && in != userFile:
 			err = faultAt(m.offset,
 				`[workspace."…"] sections belong in your own file, $XDG_CONFIG_HOME/cordon/policy.toml`)
 		case m.key == keyWorkspace:
 			file.Workspaces, err = decodeSections(m.value)
+		case m.key == keyProgram && in == profileFile:
+			err = in.decodeTable(m.value, reflect.ValueOf(&file.program).Elem(), keyProgram)
+		case in == profileFile && slices.Contains(choicesBeforeProfile, m.key):
+			err = faultAt(m.offset, "a profile cannot set %s; put that in your policy", m.key)
 		default:
 			err = in.decodeMember(m, reflect.ValueOf(&file.Policy).Elem(), "")
 		}
 		if err != nil {
-			return UserFile{}, err
+			return document{}, err
 		}
 	}
 	return file, nil

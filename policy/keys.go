@@ -60,6 +60,11 @@ func (s scope) keys() []knownKey {
 	if s != workspaceSection {
 		keys = append(keys, knownKey{name: keyVersion}, knownKey{name: keySchema})
 	}
+	if s == profileFile {
+		keys = slices.Concat(keys, []knownKey{{name: keyProgram}}, keysOf(reflect.TypeFor[Program](), keyProgram),
+			keysOf(reflect.TypeFor[SettingsFile](), "program.settings.NAME"),
+			keysOf(reflect.TypeFor[Login](), "program.logins.NAME"))
+	}
 	if s == userFile {
 		keys = append(keys, knownKey{name: keyWorkspace})
 	}

@@ -32,13 +32,20 @@ type UserFile struct {
 	Workspaces map[string]Policy
 }
 
+// A document is all that a file of any scope may hold.
+type document struct {
+	UserFile
+	program Program
+}
+
 // LoadUser reads the user's own file, which may be missing or empty. A symlink
 // that leads nowhere is an error, since it stands for rules that were written.
 func LoadUser(path string) (UserFile, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return UserFile{}, nil
 	}
-	return load(path, userFile)
+	file, err := load(path, userFile)
+	return file.UserFile, err
 }
 
 // A scope is a place that holds a Policy. Each allows slightly different keys.
@@ -48,49 +55,50 @@ const (
 	namedFile scope = iota
 	userFile
 	workspaceSection
+	profileFile
 )
 
-func load(path string, in scope) (UserFile, error) {
+func load(path string, in scope) (document, error) {
 	text, err := textfile.Read(path, MaxFileSize)
 	if err != nil {
-		return UserFile{}, err
+		return document{}, err
 	}
 	file, err := parse(text, in)
 	if err != nil {
-		return UserFile{}, fmt.Errorf("%s: %w", path, err)
+		return document{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
 }
 
-func parse(text []byte, in scope) (UserFile, error) {
+func parse(text []byte, in scope) (document, error) {
 	// A lone CR must end a comment, or the rules after it would be lost.
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 
 	file, err := parseAndDecode(text, in)
 	if f, ok := errors.AsType[*fault](err); ok {
-		return UserFile{}, fmt.Errorf("%s: %w", textfile.At(text, f.offset), err)
+		return document{}, fmt.Errorf("%s: %w", textfile.At(text, f.offset), err)
 	}
 	return file, err
 }
 
-func parseAndDecode(text []byte, in scope) (UserFile, error) {
+func parseAndDecode(text []byte, in scope) (document, error) {
 	plain := textfile.PlainJSON(text)
 	var root *node
 	var err error
 	switch content := bytes.TrimSpace(plain); {
-	case len(content) == 0 && in == namedFile:
-		return UserFile{}, faultAt(0, "the file is empty or holds only comments; "+
+	case len(content) == 0 && in != userFile:
+		return document{}, faultAt(0, "the file is empty or holds only comments; "+
 			"to ask for the defaults, write version = %d", FormatVersion)
 	case len(content) == 0:
-		return UserFile{}, nil
+		return document{}, nil
 	case content[0] == '{': // No TOML file starts like that.
 		root, err = parseJSON(plain)
 	default:
 		root, err = parseTOML(text)
 	}
 	if err != nil {
-		return UserFile{}, err
+		return document{}, err
 	}
 	return decodeFile(root, in)
 }

@@ -4,7 +4,6 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
@@ -15,7 +14,7 @@ import (
 type Policy struct {
 	// Preset is where to start from. Empty means PresetWorkspace.
 	Preset Preset `json:"preset,omitempty"`
-	// Agent adds what that agent needs: its API's hosts, its key, and a directory that lasts.
+	// Agent adds what that agent needs: its API's hosts, the use of its key, and a folder with the user's settings.
 	Agent Agent `json:"agent,omitempty"`
 	// Backend is the mechanism that confines. Empty means BackendAuto.
 	Backend Backend `json:"backend,omitempty"`
@@ -203,14 +202,4 @@ func (p Policy) Merge(later Policy) Policy {
 			Reject: slices.Concat(p.Approval.Reject, later.Approval.Reject),
 		},
 	}
-}
-
-func mergeMaps(earlier, later map[string]string) map[string]string {
-	if len(earlier)+len(later) == 0 {
-		return nil // A round trip through JSON gives nil too.
-	}
-	merged := map[string]string{}
-	maps.Copy(merged, earlier)
-	maps.Copy(merged, later)
-	return merged
 }

@@ -73,7 +73,7 @@ func compareField(t *testing.T, s schema, field reflect.StructField) {
 		"*bool": "boolean", "string": "path", "[]string": "paths", "map[string]string": "object",
 		"[]policy.Host": "hosts", "[]policy.Publication": "publications", "[]policy.Port": "ports",
 		"[]policy.Prefix": "prefixes", "[]policy.Request": "rules", "[]policy.Push": "rules",
-		"[]policy.Secret": "rules",
+		"[]policy.Secret": "rules", "policy.Agent": "string",
 		"policy.Duration": "time", "policy.Size": "size", "policy.Count": "count", "policy.CPUs": "cpus",
 	}[field.Type.String()]
 	switch {

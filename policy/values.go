@@ -31,21 +31,6 @@ func (p *Preset) UnmarshalText(text []byte) error {
 	return parseChoice(p, text, PresetWorkspace, PresetReadOnly, PresetStrict, PresetPlain)
 }
 
-// Agent names a coding agent that runs wholly inside a sandbox.
-type Agent string
-
-// The agents.
-const (
-	AgentClaude Agent = "claude"
-	AgentCodex  Agent = "codex"
-	AgentGemini Agent = "gemini"
-)
-
-// UnmarshalText accepts the name of an agent.
-func (a *Agent) UnmarshalText(text []byte) error {
-	return parseChoice(a, text, AgentClaude, AgentCodex, AgentGemini)
-}
-
 // Backend names a mechanism that confines.
 type Backend string
 

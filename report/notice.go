@@ -93,6 +93,10 @@ const (
 	CodeStatusStale Code = "status_stale"
 	// CodePolicyIgnored means that a part of the policy has no effect on what was asked for.
 	CodePolicyIgnored Code = "policy_ignored"
+	// CodeAgentSettings means that one of the user's files for an agent is malformed, or was left out.
+	CodeAgentSettings Code = "agent_settings"
+	// CodeAgentLogin means that an agent's login page was opened, or that it has logged in.
+	CodeAgentLogin Code = "agent_login"
 	// CodeGateNote means that the approval gate ran a command in an unusual way, or offered no retry.
 	CodeGateNote Code = "gate_note"
 )

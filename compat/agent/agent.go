@@ -3,8 +3,10 @@
 package agent
 
 import (
-	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/agent/profile"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -18,38 +20,34 @@ type Needs struct {
 	FolderVariable string
 }
 
-// NeedsOf returns an agent's Needs.
+// NeedsOf returns the Needs of an agent whose profile is built in.
 func NeedsOf(name policy.Agent) (Needs, error) {
-	switch name {
-	case policy.AgentClaude:
-		return Needs{
-			Hosts:          []policy.Host{"api.anthropic.com:443", "platform.claude.com:443", "claude.ai:443"},
-			Keys:           []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"},
-			FolderVariable: "CLAUDE_CONFIG_DIR",
-		}, nil
-	case policy.AgentCodex:
-		return Needs{
-			Hosts:          []policy.Host{"api.openai.com:443", "auth.openai.com:443", "chatgpt.com:443"},
-			Keys:           []string{"OPENAI_API_KEY", "CODEX_API_KEY"},
-			FolderVariable: "CODEX_HOME",
-		}, nil
-	case policy.AgentGemini:
-		return Needs{
-			Hosts: []policy.Host{
-				"generativelanguage.googleapis.com:443", "cloudcode-pa.googleapis.com:443", "oauth2.googleapis.com:443",
-			},
-			Keys:           []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
-			FolderVariable: "GEMINI_CLI_HOME",
-		}, nil
-	default:
-		return Needs{}, fmt.Errorf("%q is no agent that cordon knows", name)
+	p, err := profile.Dir("").Load(name)
+	if err != nil {
+		return Needs{}, err
 	}
+	needs := Needs{Hosts: p.Policy.Net.AllowHosts}
+	for _, secret := range p.Policy.Net.Secrets {
+		if key, _, _ := strings.Cut(string(secret), "@"); !slices.Contains(needs.Keys, key) {
+			needs.Keys = append(needs.Keys, key)
+		}
+	}
+	for variable, value := range p.Policy.Env.Set {
+		if value == profile.FolderMark {
+			needs.FolderVariable = variable
+		}
+	}
+	return needs, nil
 }
 
 // Policy returns the rules that meet n, for an agent whose own directory is dir.
-// It does not grant that directory. On the host's network, no host needs naming.
+// They pass the keys themselves, and do not grant that directory.
+// On the host's network, no host needs naming.
 func (n Needs) Policy(dir string, network policy.NetMode) policy.Policy {
-	p := policy.Policy{Env: policy.Env{Pass: n.Keys, Set: map[string]string{n.FolderVariable: dir}}}
+	p := policy.Policy{Env: policy.Env{Pass: n.Keys}}
+	if n.FolderVariable != "" {
+		p.Env.Set = map[string]string{n.FolderVariable: dir}
+	}
 	if network != policy.NetHost {
 		p.Net.AllowHosts = n.Hosts
 	}

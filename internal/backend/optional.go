@@ -104,3 +104,19 @@ type EndMarker interface {
 	// MarkEndOnDeath has that process write to marker, and close it, once the sandbox's last process is gone.
 	MarkEndOnDeath(marker *os.File)
 }
+
+// HostLoopback is the Loopback of a sandbox that is on the host's network.
+type HostLoopback struct{}
+
+// IsHosts implements Loopback.
+func (HostLoopback) IsHosts() bool { return true }
+
+// Listen implements Loopback.
+func (HostLoopback) Listen(at netip.AddrPort) (net.Listener, error) {
+	return net.Listen("tcp", at.String())
+}
+
+// Dial implements Loopback.
+func (HostLoopback) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
+}

@@ -39,7 +39,7 @@ func arrange(app *cli.App, args []string) ([]string, *cli.Command) {
 	}
 	head, rest := args[:at+1], args[at+1:]
 	switch {
-	case innermost.Name == inName:
+	case innermost.Name == inName, innermost.Name == agentName:
 		rest = nameLast(innermost.Flags, rest)
 	case innermost.Args:
 		rest = flagsFirst(innermost.Flags, rest)

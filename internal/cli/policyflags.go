@@ -48,8 +48,7 @@ func (o *policyOptions) flags() []cli.Flag {
 		flags.Value("preset", "start from `PRESET`: workspace (the default), read-only, strict or plain",
 			flags.Parsed(&p.Preset)),
 		flags.Value("agent",
-			"add what `AGENT` needs to run inside, which is claude, codex or gemini: its API, its key and a folder "+
-				"that lasts",
+			"add what `AGENT` needs to run inside: its API, the use of its key, and a folder with your settings",
 			flags.Parsed(&p.Agent)),
 		flags.Value("policy", "start from the policy in `FILE`, TOML or JSON; repeatable", flags.Collect(&o.files)),
 		flags.Value("net",

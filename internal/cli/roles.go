@@ -30,6 +30,9 @@ func roles() []roleEntry {
 		{matches: withArguments(role.Connect, 3), main: func(args []string) error {
 			return proxy.Connect(args[2], args[3], args[4], os.Stdin, os.Stdout)
 		}},
+		{matches: withArguments(role.Browse, 1), main: func(args []string) error {
+			return proxy.Browse(os.Getenv("https_proxy"), args[2])
+		}},
 		{matches: withArguments(role.Patch, 1), main: func(args []string) error {
 			return &ui.Exit{Status: patch.Main(os.Stdin, args[2])}
 		}},

@@ -26,6 +26,8 @@ type sandboxOptions struct {
 	prepared   string
 	quiet      bool
 	denials    bool
+	// wholeAgent says that the command is that of the policy's agent.
+	wholeAgent bool
 }
 
 func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
@@ -41,7 +43,7 @@ func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
 		Flags: slices.Concat(o.flags(), []cli.Flag{
 			o.denialsFlag(),
 			o.eventsFlag(),
-			flags.Switch("print-spec", "print what the backend would be given, and run nothing", &printSpec),
+			printSpecFlag(&printSpec),
 			flags.Hidden(control.PreparedFlag, &o.prepared),
 		}, o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
@@ -52,6 +54,10 @@ func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
 			return o.run(supervisor.RunOnce, "", c.Args().Slice())
 		},
 	}
+}
+
+func printSpecFlag(target *bool) cli.Flag {
+	return flags.Switch("print-spec", "print what the backend would be given, and run nothing", target)
 }
 
 func (o *sandboxOptions) denialsFlag() cli.Flag {
@@ -74,6 +80,12 @@ func (o *sandboxOptions) run(run supervisor.Runner, name string, args []string) 
 			return report.Failure(err)
 		}
 		result := ui.Run(session, run, request, o.quiet)
+		if o.wholeAgent {
+			if !o.quiet {
+				showReceipt(result)
+			}
+			return result
+		}
 		if result.Code == report.CodeNotFound {
 			result.SetError(explainNotFound(result.Err(), args, os.Args))
 		}
@@ -110,7 +122,7 @@ func (o *sandboxOptions) commandRequest(name string, args []string) (control.Req
 	if err := o.openLog(); err != nil {
 		return control.Request{}, err
 	}
-	if len(args) == 0 {
+	if len(args) == 0 && !o.wholeAgent {
 		example := "cordon"
 		if name != "" {
 			example = "cordon in NAME"
@@ -130,6 +142,7 @@ func (o *sandboxOptions) request(args []string) (control.Request, error) {
 		return control.Request{}, err
 	}
 	request.Denials = o.denials
+	request.WholeAgent = o.wholeAgent
 	if o.prepared != "" {
 		if request, err = adoptPrepared(request, o.prepared); err != nil {
 			return request, err

@@ -49,7 +49,7 @@ func Describe(ctx context.Context, r control.Request) ([]byte, []report.Notice, 
 	if !p.Routes.IsZero() {
 		notices = append(notices, notice.NotPrinted("the proxy and the ports are"))
 	}
-	description, err := b.Describe(p, r.Args)
+	description, err := b.Describe(p, p.Command(r.Args))
 	return description, notices, err
 }
 

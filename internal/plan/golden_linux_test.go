@@ -335,7 +335,7 @@ func (out *printer) plan(p *Plan) {
 	value(out, "workspace", p.Workspace)
 	value(out, "dir", p.Dir)
 	value(out, "state", p.State)
-	value(out, "agent's dir", p.AgentDir)
+	value(out, "agent's dir", string(p.Agent.Folder))
 	value(out, "redirected caches", p.Redirected)
 	value(out, "change set", p.ChangeSet)
 	value(out, "discard cache", p.DiscardCache)

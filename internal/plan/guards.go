@@ -67,6 +67,9 @@ func (r *resolver) guardOwnFiles() {
 	for _, file := range r.options.PolicyFiles {
 		r.guard(file, "the policy in use")
 	}
+	for _, file := range r.agent.guarded {
+		r.guard(file, "the agent follows it in every project")
+	}
 	if file := r.host.UserPolicyFile(); file != "" {
 		r.guardOrSetAside(filepath.Dir(file), "the policy in use")
 		r.guardOrSetAside(file, "the policy in use")

@@ -42,7 +42,14 @@ func (r *resolver) hostRules() (list hostrule.List, err error) {
 	if requests.Secrets, err = parseEach("--secret", asked.Secrets, parseSecret); err != nil {
 		return list, err
 	}
+	if asked.Mode != policy.NetHost {
+		requests.Whole = append(requests.Whole, r.agent.hosts...)
+	}
 	list.Allow = slices.Concat(requests.Whole, requests.Hosts())
+	if r.swapsForAgent() {
+		requests.Secrets = append(requests.Secrets, r.agent.secrets...)
+		list.AllowsAll = asked.Mode == policy.NetHost
+	}
 	return list, nil
 }
 

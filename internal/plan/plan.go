@@ -61,8 +61,7 @@ type Plan struct {
 	WithoutPackages string
 	// RunID names what is kept in State for this run alone.
 	RunID string
-	// AgentDir, in State, must be made before the sandbox is. It is empty without an agent.
-	AgentDir string
+	Agent Agent
 	// HostTemp says that the temporary directories are the host's, and not private.
 	HostTemp bool
 

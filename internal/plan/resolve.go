@@ -10,13 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/compat/agent"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/glob"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
-	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -34,6 +32,7 @@ type resolver struct {
 
 	plan  Plan
 	rules ruleSet
+	agent agentState
 
 	dir, workspace hostfs.Location
 	// homes holds the real paths of Host.Home and Host.AccountHome.
@@ -70,21 +69,23 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 	}
 	// The order matters: each step reads the rules that those before it have added.
 	steps := []func() error{
-		r.addWorkspace,     // The workspace is writable, and the rest of the host read-only.
-		r.addUserRules,     // The user's rules on paths come before any default.
-		r.addDefaults,      // These are the private and closed directories, caches and credentials.
-		r.addAllowances,    // Sockets, devices and ssh's files may lie in what a default hides.
-		r.addSecrets,       // Their files are denied before any settings are shown.
-		r.addRoutes,        // The proxy changes ssh's settings, and shows cordon's binary.
-		r.redactSettings,   // What a store or the user denies stays denied.
-		r.addStandIns,      // The search for these has gone on meanwhile.
-		r.hideSecrets,      // All the texts that are shown are now known.
-		r.addDeferredReads, // All that hides a secret is now known.
-		r.sealHomes,        // All that is shown in a home directory is now known.
-		r.addGuards,        // All that is writable is now known.
-		r.denyHostSockets,  // Not even --write opens a socket.
-		r.prepareForRoot,   // This amends the other rules, so it follows them all.
-		r.buildEnvironment, // The caches and the proxy have added their variables.
+		r.addWorkspace,      // The workspace is writable, and the rest of the host read-only.
+		r.addUserRules,      // The user's rules on paths come before any default.
+		r.addDefaults,       // These are the private and closed directories, caches and credentials.
+		r.addAllowances,     // Sockets, devices and ssh's files may lie in what a default hides.
+		r.readAgentSettings, // They may hold a secret's value.
+		r.addSecrets,        // Their files are denied before any settings are shown.
+		r.addRoutes,         // The proxy changes ssh's settings, and shows cordon's binary.
+		r.addAgentFiles,     // The keys are now known, and so is the proxy.
+		r.redactSettings,    // What a store or the user denies stays denied.
+		r.addStandIns,       // The search for these has gone on meanwhile.
+		r.hideSecrets,       // All the texts that are shown are now known.
+		r.addDeferredReads,  // All that hides a secret is now known.
+		r.sealHomes,         // All that is shown in a home directory is now known.
+		r.addGuards,         // All that is writable is now known.
+		r.denyHostSockets,   // Not even --write opens a socket.
+		r.prepareForRoot,    // This amends the other rules, so it follows them all.
+		r.buildEnvironment,  // The caches and the proxy have added their variables.
 		r.check,
 		r.finish,
 	}
@@ -96,45 +97,30 @@ func Resolve(p policy.Policy, host hostfs.Host, options Options) (*Plan, error) 
 	return &r.plan, nil
 }
 
-// newResolver settles the Policy, by applying Options.ReadOnly and expanding the agent.
+// newResolver settles the Policy, by applying Options.ReadOnly and the agent's profile.
 func newResolver(p policy.Policy, host hostfs.Host, options Options) (*resolver, error) {
-	secrets := p.Net
+	r := &resolver{policy: p, host: host, options: options, secrets: p.Net, rules: ruleSet{}}
 	if options.Vault == nil {
-		options.Vault = &Vault{}
+		r.options.Vault = &Vault{}
 	}
 	if options.ReadOnly {
-		p.Files.DiscardCache = new(true)
-		p.Net = policy.Net{}
-		p.Allow = policy.Allow{}
+		r.policy.Files.DiscardCache = new(true)
+		r.policy.Net = policy.Net{}
+		r.policy.Allow = policy.Allow{}
 	}
-	resolved := Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
-	resolved.HasListener = host.HasListener
-	resolved.offline = p.Net.Mode != policy.NetHost && p.Net.Mode != policy.NetAsk &&
-		len(p.Net.AllowHosts)+len(p.Net.Forward)+len(p.Net.Secrets)+len(p.Net.AllowRequests)+len(p.Net.AllowPush) == 0
-	if p.Preset != policy.PresetPlain || options.KeepProtections {
-		resolved.State = host.StateDir()
-		if p.Agent != "" && !options.ReadOnly {
-			var err error
-			if p, resolved.AgentDir, err = expandAgent(p, resolved.State); err != nil {
-				return nil, fmt.Errorf("--agent: %w", err)
-			}
-		}
+	r.plan = Plan{Caller: host.Caller, LandlockABI: host.LandlockABI, Denials: options.Denials}
+	r.plan.HasListener = host.HasListener
+	if r.protects() {
+		r.plan.State = host.StateDir()
 	}
-	resolved.envRules = env.NewRules(withScrubbing(p, options), string(host.System))
-	return &resolver{policy: p, host: host, options: options, secrets: secrets, plan: resolved, rules: ruleSet{}}, nil
-}
-
-// expandAgent returns p laid over what its agent needs, and the agent's own directory.
-func expandAgent(p policy.Policy, stateDir state.Dir) (_ policy.Policy, agentDir string, _ error) {
-	needs, err := agent.NeedsOf(p.Agent)
-	if err != nil {
-		return p, "", err
+	asked := r.policy.Net
+	if err := r.addAgent(); err != nil {
+		return nil, err
 	}
-	if stateDir == "" {
-		return p, "", errors.New("cordon has no folder to keep its login in; " + moveStateDir)
-	}
-	agentDir = stateDir.Agent(string(p.Agent))
-	return needs.Policy(agentDir, p.Net.Mode).Merge(p), agentDir, nil
+	r.plan.offline = r.policy.Net.Mode != policy.NetHost && r.policy.Net.Mode != policy.NetAsk &&
+		len(asked.AllowHosts)+len(asked.Forward)+len(asked.Secrets)+len(asked.AllowRequests)+len(asked.AllowPush) == 0
+	r.plan.envRules = env.NewRules(withScrubbing(r.policy, options), string(host.System))
+	return r, nil
 }
 
 func (r *resolver) addDefaults() error {
@@ -153,8 +139,8 @@ func (r *resolver) addDefaults() error {
 		return err
 	}
 	r.addCaches()
-	if r.plan.AgentDir != "" {
-		r.grantInState(r.plan.AgentDir, Write, "the agent's own settings, login and history")
+	if r.plan.Agent.Name != "" {
+		r.grantInState(r.plan.Agent.Folder.Files(), Write, "the agent's settings and history in this workspace")
 	}
 	// Some credentials lie in a cache.
 	r.denyCredentials()
@@ -246,7 +232,7 @@ func (r *resolver) flagNeeds() []Need {
 	add := func(feature Feature, reason string) {
 		needs = append(needs, Need{Feature: feature, Level: Requested, Reason: reason})
 	}
-	if r.plan.AgentDir != "" && r.policy.Net.Mode != policy.NetHost {
+	if r.plan.Agent.Name != "" && r.policy.Net.Mode != policy.NetHost {
 		add(FeatureRoutes, "the hosts of --agent, which --net host would open with all others")
 	}
 	if r.isStrict() || r.isReadOnly() {

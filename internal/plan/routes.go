@@ -11,6 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/network/trust"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -49,7 +50,7 @@ type Routes struct {
 func (r Routes) IsZero() bool { return r.ProxyPort == 0 && len(r.Publish) == 0 && len(r.Forward) == 0 }
 
 // LeadsToHosts reports whether the proxy may come to connect to some host.
-func (r Routes) LeadsToHosts() bool { return len(r.Hosts.Allow) > 0 || r.Asks }
+func (r Routes) LeadsToHosts() bool { return len(r.Hosts.Allow) > 0 || r.Asks || r.Hosts.AllowsAll }
 
 func (r *resolver) addRoutes() error {
 	hosts, err := r.hostRules()
@@ -85,7 +86,7 @@ func (r *resolver) addRoutes() error {
 func (r *resolver) addProxy() (err error) {
 	routes := &r.plan.Routes
 	port := uint16(firstProxyPort)
-	if r.host.System.LacksNamespaces() {
+	if r.host.System.LacksNamespaces() || routes.Hosts.AllowsAll {
 		// If another program takes the port first, the proxy cannot listen, and the command does not start.
 		if port, err = r.host.FreePort(); err != nil {
 			return fmt.Errorf("find a port for the proxy: %w", err)
@@ -100,8 +101,22 @@ func (r *resolver) addProxy() (err error) {
 	}
 	routes.ProxyPort = port
 	routes.ProxyEnv = r.plan.envRules.ProxyEntries(port, routes.ProxyLogin, !routes.LeadsToHosts())
-	r.routeSSHThroughProxy()
+	if !routes.Hosts.AllowsAll {
+		r.routeSSHThroughProxy()
+		return nil
+	}
+	// On the host's network, only the variables keep a client from going straight to a gateway on the loopback.
+	if slices.ContainsFunc(routes.Hosts.Requests.Secrets, isForLoopback) {
+		for _, name := range defaults.NoProxyVariables {
+			routes.ProxyEnv = env.Unset(routes.ProxyEnv, name)
+		}
+	}
 	return nil
+}
+
+func isForLoopback(rule hostrule.SecretRule) bool {
+	host, _ := rule.Host.Host()
+	return host.IsLocalhost()
 }
 
 // newRoutes returns the Routes that a Policy asks for, without a proxy.

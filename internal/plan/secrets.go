@@ -37,6 +37,8 @@ type Vault struct {
 	Authority *trust.Authority
 	// RunsCommands lets Resolve run a command that prints a secret. Otherwise the Plan is only for show.
 	RunsCommands bool
+	// Agent is nil without one.
+	Agent *AgentSetup
 }
 
 // addSecrets reads each secret into the Vault, and gives the Plan its stand-in.
@@ -57,6 +59,9 @@ func (r *resolver) addSecrets() error {
 			return fmt.Errorf("--secret %s: %w", shownName(rule.Name), err)
 		}
 		r.plan.StandIns = append(r.plan.StandIns, s.Name+"="+s.StandIn)
+	}
+	if err := r.addAgentSecrets(); err != nil {
+		return fmt.Errorf("agent %s: %w", r.plan.Agent.Name, err)
 	}
 	// Another variable may hold the same key.
 	secrets := r.options.Vault.Secrets.All()
@@ -93,14 +98,23 @@ func (r *resolver) loadSecret(name string) (secret.Secret, error) {
 	case value == "":
 		return secret.Secret{}, errors.New("it has no value; export it, put it in the workspace's .env, " +
 			"or name its source under net.secret_files or net.secret_commands in a policy")
-	case len(value) < minSecret || len(value) > maxSecret:
-		return secret.Secret{}, fmt.Errorf("its value must have from %d to %d bytes", minSecret, maxSecret)
-	case strings.ContainsFunc(value, unicode.IsControl):
-		return secret.Secret{}, errors.New("its value holds a line break or a control character, as no header can")
+	case checkSecret(value) != nil:
+		return secret.Secret{}, checkSecret(value)
 	}
 	s := secret.New(name, value, credential.StandIn(name, value))
 	store.Put(s)
 	return s, nil
+}
+
+func checkSecret(value string) error {
+	switch {
+	case len(value) < minSecret || len(value) > maxSecret:
+		return fmt.Errorf("its value must have from %d to %d bytes", minSecret, maxSecret)
+	case strings.ContainsFunc(value, unicode.IsControl):
+		return errors.New("its value holds a line break or a control character, as no header can")
+	default:
+		return nil
+	}
 }
 
 // hideSecretFile denies the file that the policy names for a secret, and returns its real path, or "".
@@ -120,16 +134,29 @@ func (r *resolver) hideSecretFile(name string) (string, error) {
 	return loc.Path, nil
 }
 
+// readNamedSource reads a secret from its variable, or from the file or the command that a policy names.
+func (r *resolver) readNamedSource(name, file string) (value string, hasSource bool, err error) {
+	value = cmp.Or(env.Get(r.options.Environ, name), r.host.Variable(name))
+	command, hasCommand := r.secrets.SecretCommands[name]
+	switch {
+	case value != "":
+	case file != "":
+		value, err = readText(file)
+	case hasCommand:
+		value, err = r.runSecretCommand(command)
+	default:
+		return "", false, nil
+	}
+	return value, true, err
+}
+
 // readSecret tries the workspace's .env last, since a command may have written that.
 func (r *resolver) readSecret(name, file string) (string, error) {
-	if value := cmp.Or(env.Get(r.options.Environ, name), r.host.Variable(name)); value != "" {
+	if value, hasSource, err := r.readNamedSource(name, file); hasSource {
+		return value, err
+	}
+	if value := r.agentSetting(name); value != "" {
 		return value, nil
-	}
-	if file != "" {
-		return readText(file)
-	}
-	if command, isNamed := r.secrets.SecretCommands[name]; isNamed {
-		return r.runSecretCommand(command)
 	}
 	loc, err := hostfs.LocateExisting(r.dotEnv())
 	if err != nil || loc.IsDir() {
@@ -158,16 +185,12 @@ func (r *resolver) runSecretCommand(command string) (string, error) {
 	if !r.options.Vault.RunsCommands {
 		return "what its command would print", nil
 	}
-	dirs := slices.DeleteFunc(filepath.SplitList(r.host.Variable("PATH")), func(dir string) bool {
-		loc, err := hostfs.Locate(dir)
-		return !filepath.IsAbs(dir) || err != nil || r.rules.at(loc.Path).Access == Write || !r.trusts(loc)
-	})
 	ctx, cancel := context.WithTimeout(context.Background(), secretTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Dir = "/"
 	// An empty PATH would mean the working directory, which is safe here.
-	cmd.Env = env.Set(slices.Clone(r.host.Environ), "PATH", strings.Join(dirs, string(filepath.ListSeparator)))
+	cmd.Env = env.Set(slices.Clone(r.host.Environ), "PATH", r.hostPath())
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -177,6 +200,15 @@ func (r *resolver) runSecretCommand(command string) (string, error) {
 		err = nil // It has left an agent running.
 	}
 	return string(output), err
+}
+
+// hostPath returns PATH for a program that cordon runs on the host, without what a sandbox could have written.
+func (r *resolver) hostPath() string {
+	dirs := slices.DeleteFunc(filepath.SplitList(r.host.Variable("PATH")), func(dir string) bool {
+		loc, err := hostfs.Locate(dir)
+		return !filepath.IsAbs(dir) || err != nil || r.rules.at(loc.Path).Access == Write || !r.trusts(loc)
+	})
+	return strings.Join(dirs, string(filepath.ListSeparator))
 }
 
 // withStandIns is credential.WithStandIns, but gives each secret the stand-in that the proxy knows.

@@ -78,7 +78,7 @@ func (p *Plan) withStandIns(environ []string) []string {
 	var settings []string
 	served := map[hostrule.Rule]bool{}
 	for _, rule := range p.Routes.Hosts.Requests.Secrets {
-		if !served[rule.Host] {
+		if !served[rule.Host] && !rule.IsAgents {
 			served[rule.Host] = true
 			settings = append(settings, p.gitLogin(rule)...)
 		}

@@ -142,7 +142,8 @@ func (in *Instance) openSandbox(
 	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
 	beginReview := sync.OnceValue(in.beginReview)
 	beginRestorePoint := sync.OnceFunc(func() {
-		in.beginRestorePoint(ctx, in.plan.Load(), in.hideSecrets(command), rec)
+		p := in.plan.Load()
+		in.beginRestorePoint(ctx, p, in.hideSecrets(p.Command(command)), rec)
 	})
 
 	choice, err = candidates.Open(ctx, func(name plan.Backend) (*plan.Plan, error) {
@@ -174,11 +175,8 @@ func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
 	}
 	logrus.WithFields(logrus.Fields{"workspace": p.Workspace, "scrubbed": p.Scrubbed}).Debug("step: resolved the plan")
 	rec.Notice(p.Notices...)
-	if p.AgentDir == "" {
-		return p, nil
-	}
-	if err := os.MkdirAll(p.AgentDir, 0o700); err != nil {
-		return nil, fmt.Errorf("--agent: %w; XDG_STATE_HOME moves it", err)
+	if err := prepareAgent(p.Agent, inputs.Options.Vault); err != nil {
+		return nil, fmt.Errorf("agent %s: prepare its folder: %w", p.Agent.Name, err)
 	}
 	return p, nil
 }

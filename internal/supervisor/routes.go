@@ -19,17 +19,23 @@ import (
 
 // serveRoutes opens the proxy and the ports. userPolicyFile is where an answer of "always" is saved.
 func (in *Instance) serveRoutes(userPolicyFile string) error {
-	networked, ok := in.sandbox.(backend.Networked)
-	if !ok || networked.Loopback() == nil {
+	p := in.plan.Load()
+	var inside backend.Loopback
+	if p.Routes.Hosts.AllowsAll {
+		inside = backend.HostLoopback{}
+	} else if networked, ok := in.sandbox.(backend.Networked); ok {
+		inside = networked.Loopback()
+	}
+	if inside == nil {
 		return nil
 	}
-	p := in.plan.Load()
 	var asker func(context.Context, hostrule.Target) bool
 	if p.Routes.Asks {
 		in.broker = in.newBroker(p, userPolicyFile)
 		asker = in.broker.Ask
 	}
-	in.router = router.New(networked.Loopback(), &in.journal, in.vault, asker)
+	in.router = router.New(inside, &in.journal, in.vault, asker)
+	in.serveLogins(p)
 	in.journal.router.Store(in.router)
 	in.onClose(func(rec *Recorder) {
 		if in.broker != nil {

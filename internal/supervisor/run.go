@@ -40,7 +40,7 @@ type prepareFunc func(control.Request, *Recorder) (preparedCommand, error)
 func (in *Instance) prepareSingle(unconfined bool, environ []string) prepareFunc {
 	return func(r control.Request, _ *Recorder) (preparedCommand, error) {
 		p := in.plan.Load()
-		command := backend.Command{Args: r.Args, Env: in.environ(p), Dir: p.Dir}
+		command := backend.Command{Args: p.Command(r.Args), Env: in.environ(p), Dir: p.Dir}
 		prepared := preparedCommand{plan: p, command: command, timeout: p.Limits.Timeout, scrubbed: p.Scrubbed}
 		if unconfined {
 			prepared.command.Env = p.Unscrubbed(environ)
@@ -87,6 +87,7 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		rec.Scrubbed = append(rec.Scrubbed, prepared.scrubbed...)
 		if prepared.plan != nil && in.backend != plan.Unconfined {
 			rec.Redacted = append(rec.Redacted, backend.Redacted(in.backend, prepared.plan)...)
+			rec.Redacted = append(rec.Redacted, prepared.plan.Agent.Redacted...)
 		}
 		if prepared.leave != nil {
 			defer prepared.leave()

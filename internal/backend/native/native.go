@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -121,7 +119,7 @@ func (s *Sandbox) Environ(p *plan.Plan) []string {
 }
 
 // Loopback implements backend.Networked.
-func (*Sandbox) Loopback() backend.Loopback { return hostLoopback{} }
+func (*Sandbox) Loopback() backend.Loopback { return backend.HostLoopback{} }
 
 // Close implements backend.Sandbox.
 func (s *Sandbox) Close() (status backend.Status) {
@@ -134,18 +132,6 @@ func (s *Sandbox) Close() (status backend.Status) {
 	}
 	s.releaseStore()
 	return status
-}
-
-type hostLoopback struct{}
-
-func (hostLoopback) IsHosts() bool { return true }
-
-func (hostLoopback) Listen(at netip.AddrPort) (net.Listener, error) {
-	return net.Listen("tcp", at.String())
-}
-
-func (hostLoopback) Dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", to.String())
 }
 
 // Unconfined is the backend with no restrictions, for a build that lacks the Linux one.

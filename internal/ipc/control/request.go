@@ -46,6 +46,9 @@ type Request struct {
 	TypedDenials []string
 	// KeepProtections is as in plan.Options. Only another tool's dialect sets it, and it does not travel.
 	KeepProtections bool
+	// WholeAgent is as in plan.Options, and says that Args follow the command of the Policy's agent.
+	// Only the command line sets it, and it does not travel.
+	WholeAgent bool
 	// Events, if set, gets a report.Event on each line. Only the command line sets it, and it does not travel.
 	Events io.Writer
 	// NoUserPolicy leaves the user's own policy file unread.

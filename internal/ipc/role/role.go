@@ -20,6 +20,8 @@ const (
 	Probe = "cordon:probe"
 	// Connect is ssh's ProxyCommand. It takes the proxy's port, a host and a port.
 	Connect = "cordon:connect"
+	// Browse has the proxy open an agent's login page on the host. It takes the page's URL.
+	Browse = "cordon:browse"
 	// Patch applies the patch on its standard input. It takes the directory to start from.
 	Patch = "cordon:patch"
 )

@@ -105,7 +105,7 @@ func (rs Requests) allowsFetch(r Request) bool {
 		return false
 	}
 	reading := Request{Target: r.Target, Method: "GET", Path: references}
-	return reading.isIn(rs.Allow) || rs.allowsFetch(reading)
+	return reading.IsIn(rs.Allow) || rs.allowsFetch(reading)
 }
 
 // AllowsPush reports whether the push r may make or move a reference.

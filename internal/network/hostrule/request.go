@@ -64,6 +64,12 @@ func (r RequestRule) hasMethod(method string) bool {
 	return r.methods == nil || slices.Contains(r.methods, method) || method == "HEAD" && r.hasMethod("GET")
 }
 
+// MayMatch reports whether some server could take request for one that r names.
+func (r RequestRule) MayMatch(request Request) bool {
+	return r.Host.coversAnyPort(request.Target) && r.hasMethod(strings.ToUpper(request.Method)) &&
+		r.path.mayMatch(request.Path)
+}
+
 // A Request is what the rules see of an HTTP request.
 type Request struct {
 	Target
@@ -160,16 +166,13 @@ const (
 
 // Decide judges a request to a host that is allowed.
 func (rs Requests) Decide(r Request) RequestVerdict {
-	denies := func(rule RequestRule) bool {
-		return rule.Host.coversAnyPort(r.Target) && rule.hasMethod(strings.ToUpper(r.Method)) &&
-			rule.path.mayMatch(r.Path)
-	}
+	denies := func(rule RequestRule) bool { return rule.MayMatch(r) }
 	switch {
 	case slices.ContainsFunc(rs.Deny, denies):
 		return RequestDenied
 	case rs.limitsPushes(r.Target) && r.mayPush():
 		return rs.decidePush(r)
-	case r.isIn(rs.Allow), r.isIn(rs.Downloads), rs.allowsFetch(r):
+	case r.IsIn(rs.Allow), r.IsIn(rs.Downloads), rs.allowsFetch(r):
 		return RequestAllowed
 	case rs.narrows(r.Target):
 		return RequestUnlisted
@@ -180,7 +183,8 @@ func (rs Requests) Decide(r Request) RequestVerdict {
 	}
 }
 
-func (r Request) isIn(rules []RequestRule) bool {
+// IsIn reports whether every server takes r for a request that one of rules names.
+func (r Request) IsIn(rules []RequestRule) bool {
 	return slices.ContainsFunc(rules, func(rule RequestRule) bool {
 		return rule.Host.Covers(r.Target) && rule.hasMethod(r.Method) && rule.path.surelyMatches(r.Path)
 	})

@@ -202,7 +202,7 @@ func FuzzRequests(f *testing.F) {
 			t.Errorf("%q is not denied, and leads to %q", raw, served)
 		}
 		if advice, err := ParseRequest(request.Pattern()); err == nil && len(strings.Fields(raw+".")) == 1 &&
-			!request.isIn([]RequestRule{advice}) {
+			!request.IsIn([]RequestRule{advice}) {
 			t.Errorf("%s does not allow %q", advice, raw)
 		}
 		if rule, err := parsePathPattern(pattern); err == nil && rule.surelyMatches(p) && !rule.mayMatch(p) {

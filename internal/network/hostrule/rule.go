@@ -171,6 +171,8 @@ func (r Rule) Host() (Host, bool) {
 // allows 80 and 443, and denies all.
 type List struct {
 	Allow, Deny []Rule
+	// AllowsAll is for a proxy on the host's network, which is there only to swap secrets.
+	AllowsAll bool
 	// Requests says what may be asked of the hosts that are allowed.
 	Requests Requests
 }
@@ -194,6 +196,9 @@ const (
 func (l List) Decide(t Target) (verdict Verdict) {
 	if l.denies(t.Host, t.Port) {
 		return Denied
+	}
+	if l.AllowsAll {
+		return Allowed
 	}
 	for _, r := range l.Allow {
 		if r.matches(t.Host) && (r.port == t.Port || r.port == 0 && isWebPort(t.Port)) {

@@ -10,6 +10,8 @@ import (
 type SecretRule struct {
 	Name string
 	Host Rule
+	// IsAgents marks a coding agent's key or login. Such a rule does not allow its host, and git does not use it.
+	IsAgents bool
 }
 
 // ParseSecret accepts NAME@HOST[:PORT]. No error repeats the name, since a key may have been put in its place.

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/agent/login"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/network/secret"
 	"github.com/cordon-sandbox/cordon/internal/network/trust"
@@ -31,6 +32,8 @@ type Gate struct {
 	// Secrets and Authority must be set if the rules open a host.
 	Secrets   *secret.Store
 	Authority *trust.Authority
+	// Accounts are an agent's logins. Each serves the hosts that the rules on secrets give its name.
+	Accounts []*login.Account
 	// Lookup resolves a name, and Own lists this host's addresses.
 	Lookup func(ctx context.Context, name string) ([]netip.Addr, error)
 	Own    func() []netip.Addr
@@ -122,6 +125,8 @@ type route struct {
 	privateOnly bool
 	// echoes are the secrets to hide in an answer.
 	echoes secret.Set
+	// issuer is set if the answer may hold an account's tokens.
+	issuer *login.Account
 }
 
 // admit checks a target against the rules.

@@ -93,6 +93,10 @@ func failure(t hostrule.Target, err error) (status int, body string) {
 
 func (p *Proxy) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	c := clientOf(r.Context())
+	if r.Method == methodBrowse {
+		p.serveBrowse(w, r)
+		return
+	}
 	isTunnel := r.Method == http.MethodConnect
 	port := r.URL.Port()
 	if !isTunnel {

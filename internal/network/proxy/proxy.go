@@ -14,6 +14,8 @@ type Proxy struct {
 	*Server
 	// Login, if set, is the USER:PASSWORD without which no client reaches a host that has a secret.
 	Login string
+	// OpenPage, if set, is given each web page that a command wants opened on the host.
+	OpenPage func(address string) error
 
 	gate *Gate
 	// toHTTP takes the clients that speak HTTP to the proxy, and toOpened those that speak it to an opened host.

@@ -69,7 +69,7 @@ func (p *Proxy) newRelay(transport *http.Transport) *httputil.ReverseProxy {
 	transport.IdleConnTimeout = 30 * time.Second
 	context.AfterFunc(p.ctx, transport.CloseIdleConnections)
 	return &httputil.ReverseProxy{
-		Transport: transport,
+		Transport: exchanger{transport},
 		// A stream is flushed at once all the same. The delay lets a small answer leave in one piece.
 		FlushInterval: time.Millisecond,
 		ErrorLog:      log.New(io.Discard, "", 0),

@@ -16,9 +16,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/network/secret"
 )
 
-// secretsOf returns the secrets of a target, and the names of those among them that may travel in clear.
-func (g *Gate) secretsOf(t hostrule.Target) (set secret.Set, inClear []string) {
-	var names []string
+// secretsOf returns the names of a target's secrets, and of those among them that may travel in clear.
+func (g *Gate) secretsOf(t hostrule.Target) (names, inClear []string) {
 	for _, rule := range g.rules.Load().Requests.Secrets {
 		if !rule.Host.Covers(t) {
 			continue
@@ -28,11 +27,7 @@ func (g *Gate) secretsOf(t hostrule.Target) (set secret.Set, inClear []string) {
 			inClear = append(inClear, rule.Name)
 		}
 	}
-	if names == nil {
-		return nil, nil
-	}
-	isOthers := func(s secret.Secret) bool { return !slices.Contains(names, s.Name) }
-	return slices.DeleteFunc(slices.Clone(g.Secrets.All()), isOthers), inClear
+	return names, inClear
 }
 
 // admitsLogin reports whether a client with this Proxy-Authorization may reach t.
@@ -40,18 +35,29 @@ func (p *Proxy) admitsLogin(t hostrule.Target, authorization string) bool {
 	if p.Login == "" {
 		return true
 	}
-	set, _ := p.gate.secretsOf(t)
+	names, _ := p.gate.secretsOf(t)
+	// A proxy that reaches every host must not serve those whom a firewall keeps from some.
+	return len(names) == 0 && !p.gate.Rules().AllowsAll || p.isLogin(authorization)
+}
+
+func (p *Proxy) isLogin(authorization string) bool {
 	want := "Basic " + base64.StdEncoding.EncodeToString([]byte(p.Login))
-	return len(set) == 0 || subtle.ConstantTimeCompare([]byte(authorization), []byte(want)) == 1
+	return p.Login == "" || subtle.ConstantTimeCompare([]byte(authorization), []byte(want)) == 1
 }
 
 // reveal gives r the secrets whose stand-ins it has, and returns their names. It sets what the route needs for that.
 func (g *Gate) reveal(r *http.Request, route *route) (names []string, err error) {
-	set, inClear := g.secretsOf(route.Target)
-	if len(set) == 0 {
+	known, inClear := g.secretsOf(route.Target)
+	if len(known) == 0 {
 		return nil, nil
 	}
-	names, route.echoes = set.Reveal(r.Header)
+	isOthers := func(s secret.Secret) bool { return !slices.Contains(known, s.Name) }
+	names, route.echoes = slices.DeleteFunc(slices.Clone(g.Secrets.All()), isOthers).Reveal(r.Header)
+	logins, err := g.useAccounts(r, route, known)
+	if err != nil {
+		return nil, err
+	}
+	names = append(names, logins...)
 	if len(names) > 0 && r.URL.Scheme != "https" {
 		needsTLS := func(name string) bool { return !slices.Contains(inClear, name) }
 		if route.upstream != nil || slices.ContainsFunc(names, needsTLS) {

@@ -61,6 +61,9 @@ func New(
 	r.gate.Ask = ask
 	r.gate.Secrets = &vault.Secrets
 	r.gate.Authority = vault.Authority
+	if vault.Agent != nil {
+		r.gate.Accounts = vault.Agent.Accounts
+	}
 	r.proxy = r.outward.NewProxy(r.gate)
 	return r
 }

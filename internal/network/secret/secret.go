@@ -22,6 +22,9 @@ func New(name, value, standIn string) Secret {
 	return Secret{Name: name, StandIn: standIn, value: func() string { return value }}
 }
 
+// Value returns the key.
+func (s Secret) Value() string { return s.value() }
+
 // Overwrite puts the stand-in into shown wherever text, which is as long, has the key. It reports whether it did.
 func (s Secret) Overwrite(shown []byte, text string) bool {
 	at := 0

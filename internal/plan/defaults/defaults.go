@@ -15,6 +15,7 @@ const (
 	StateDir       = "$XDG_STATE_HOME/cordon"
 	ConfigDir      = "$XDG_CONFIG_HOME/cordon"
 	UserPolicyFile = ConfigDir + "/policy.toml"
+	AgentProfiles  = ConfigDir + "/agents"
 )
 
 // Locations say where a variable points when it is not set.

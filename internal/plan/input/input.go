@@ -31,6 +31,7 @@ func New(r control.Request) (Input, error) {
 		Denials:      r.Denials,
 		ReadOnly:     r.ReadOnly,
 		RunsCordon:   len(r.Args) > 1 && r.Args[1] == role.Patch,
+		WholeAgent:   r.WholeAgent,
 		Named:        r.Name != "",
 
 		KeepProtections: r.KeepProtections,

@@ -11,7 +11,9 @@
 //	placeholders/                    a file for each empty directory that blocks a path
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
-//	agents/NAME/                     a coding agent's own settings, login and history
+//	agent-folders/NAME/HASH/         a coding agent's settings and history in one workspace
+//	agent-logins/NAME/KIND.json      its tokens
+//	agents/NAME/                     the one folder that 0.1.0 gave it, from which the others start
 //	drafts/RUN/                      what a run that goes on has written to guarded files
 //	questions/                       a file for each host that a sandbox is asking about
 //	undo/                            restore points, and what runs changed
@@ -43,7 +45,17 @@ func (d Dir) Placeholders() string { return filepath.Join(string(d), "placeholde
 // Sandboxes returns the directory that registers the named sandboxes.
 func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
 
-// Agent returns the directory that an agent has in all its sandboxes.
+// AgentFolder returns what an agent has in one workspace. Package folder describes it.
+func (d Dir) AgentFolder(name, workspace string) string {
+	return filepath.Join(string(d), "agent-folders", name, Key(workspace))
+}
+
+// AgentLogin returns the file that has one kind of an agent's logins. Package login describes it.
+func (d Dir) AgentLogin(name, kind string) string {
+	return filepath.Join(string(d), "agent-logins", name, kind+".json")
+}
+
+// Agent returns the directory that version 0.1.0 gave an agent in all its sandboxes.
 func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents", name) }
 
 // Questions returns the directory that `cordon ask` reads. Package ask describes it.
