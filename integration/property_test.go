@@ -102,7 +102,10 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 			}
 			content, _ := os.ReadFile(files[i]) // it may never have been made
 			landed := strings.Contains(string(content), "written")
-			if got != want || landed != (explained.Paths[i].Access == "write") {
+			// A hook that may be written is still held when the run ends.
+			isHeld := strings.Contains(files[i], "/.git/hooks/") || strings.Contains(files[i], "/.vscode/")
+			mayLand := explained.Paths[i].Access == "write"
+			if got != want || landed && !mayLand || !landed && mayLand && !isHeld {
 				r.Fatalf("%v: the kernel says %s and the write landed: %v, but explain says %+v", flags, got, landed,
 					explained.Paths[i])
 			}

@@ -19,8 +19,9 @@ func NewScratch(parent string) Scratch {
 	return Scratch(filepath.Join(parent, "cordon-"+strings.ToLower(rand.Text()[:10])))
 }
 
-// privateVariables all lead to the one private directory. Only TMPDIR is set if the caller had not set it.
-var privateVariables = []string{"TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
+// privateVariables all lead to the one private directory. Those that end in TMPDIR are set even if the caller had not
+// set them: tmux would else take the one name in /tmp that the user's own tmux needs.
+var privateVariables = []string{"TMPDIR", "TMUX_TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"}
 
 func (s Scratch) settingsDir() string { return filepath.Join(string(s), ".settings") }
 
@@ -70,7 +71,7 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 	}
 	for _, name := range privateVariables {
 		value := p.Variable(name)
-		if value == "" && name != "TMPDIR" {
+		if value == "" && !strings.HasSuffix(name, "TMPDIR") {
 			continue
 		}
 		// A directory inside a writable one is the project's own.

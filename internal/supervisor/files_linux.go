@@ -40,7 +40,11 @@ func (in *Instance) mediateFiles(traps seccomp.Traps) ([]notify.Handler, error) 
 func (in *Instance) repositoryOf(config string) gitconfig.Repository {
 	p := in.plan.Load()
 	isWritable := func(path string) bool { return p.Rules.At(path).Access == plan.Write || p.Rules.InWritable(path) }
-	return changes.OwnerOfConfig(config, p.State, isWritable)
+	repository := changes.OwnerOfConfig(config, p.State, isWritable)
+	if text, _, err := in.layer.Config(config); err == nil {
+		repository.Former = p.State.Store(p.Workspace).RememberRemotes(config, gitconfig.RemoteDigests(text))
+	}
+	return repository
 }
 
 // release ends the guards at and beneath a path that the command has removed.

@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/filewatch"
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
 	"github.com/cordon-sandbox/cordon/policy"
@@ -329,8 +330,9 @@ func (g *guards) keep(status backend.Status) {
 // watchSources watches the files that the Plan and the glance were made from.
 func (g *guards) watchSources() {
 	sources := g.plan.Load().Sources()
+	sought := append([]string{".git", "HEAD", "config"}, defaults.ProjectCredentialFiles...)
 	for _, dir := range sources.Searched {
-		g.watcher.Subdirs(dir, ".git", "HEAD", "config")
+		g.watcher.Subdirs(dir, sought...)
 	}
 	for _, dir := range sources.Listed {
 		g.watcher.Entries(dir)

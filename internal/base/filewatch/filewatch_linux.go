@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,7 @@ type watch struct {
 	everything bool
 	subdirs    bool
 	names      map[string]bool
+	patterns   []string
 }
 
 // New returns a Watcher that watches nothing yet.
@@ -82,13 +84,11 @@ func (w *Watcher) Reset(add func()) {
 // that named each before reading it, and that has not called Changed since.
 func (w *Watcher) AcceptNew() { w.changed = false }
 
-// Subdirs watches for the directories in dir, and for the entries with these names.
-func (w *Watcher) Subdirs(dir string, names ...string) {
+// Subdirs watches for the directories in dir, and for the entries whose names match a pattern.
+func (w *Watcher) Subdirs(dir string, patterns ...string) {
 	if found := w.add(dir, entries); found != nil {
 		found.subdirs = true
-		for _, name := range names {
-			found.names[name] = true
-		}
+		found.patterns = patterns
 	}
 }
 
@@ -179,5 +179,9 @@ func (w *Watcher) parse(events []byte) {
 }
 
 func (w *watch) counts(name string, mask uint32) bool {
-	return w.everything || w.names[name] || w.subdirs && mask&unix.IN_ISDIR != 0
+	matches := func(pattern string) bool {
+		isMatch, _ := filepath.Match(pattern, name) // A bad pattern matches nothing.
+		return isMatch
+	}
+	return w.everything || w.names[name] || w.subdirs && mask&unix.IN_ISDIR != 0 || slices.ContainsFunc(w.patterns, matches)
 }

@@ -77,6 +77,9 @@ func (r *request) mknod(arg pathArg, mode uint32) notify.Answer {
 	if fileType == unix.S_IFCHR || fileType == unix.S_IFBLK {
 		return notify.Continue()
 	}
+	if fileType == unix.S_IFSOCK && r.Landlock != nil {
+		return r.refuse() // Landlock allows it wherever a socket may be bound, and nothing could connect to it.
+	}
 	return r.create(arg, maker{make: func(dir int, name string) error {
 		if err := unix.Mknodat(dir, name, fileType|r.newMode(mode), 0); err != nil {
 			return err
@@ -89,6 +92,9 @@ func (r *request) symlink(arg pathArg) notify.Answer {
 	target, err := r.call.ReadString(r.arg(0))
 	if err != nil {
 		return notify.Continue()
+	}
+	if r.Landlock != nil && r.Landlock.Temp.isBehindAlias(target) {
+		return r.refuse() // It would be a copy of an alias, which leads nowhere after the run.
 	}
 	return r.create(arg, maker{
 		isLink:  true,

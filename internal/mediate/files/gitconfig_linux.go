@@ -100,6 +100,9 @@ func (r *request) renewConfig(p *place) error {
 // beforeLock is for a file that the command is about to make. If that is one of git's locks, the host may have
 // changed the config beside it since the command last wrote that.
 func (r *request) beforeLock(p *place) {
+	if p.name == "index"+lockSuffix && !p.exists && r.Landlock != nil && r.Layer != nil {
+		_ = r.Layer.ShowToGit(p.path) // What stays a draft is held all the same.
+	}
 	if len(r.configs) == 0 || p.dir < 0 || !strings.HasSuffix(p.name, lockSuffix) {
 		return
 	}

@@ -291,7 +291,7 @@ func (r *request) pathOf(fd int) (string, error) {
 			if !strings.HasPrefix(path, "/") {
 				return "", err
 			}
-			return strings.TrimSuffix(path, " (deleted)") + suffix, err
+			return withoutDeletedMark(path, fd) + suffix, err
 		}
 		parent, err := unix.Openat(fd, "..", handleFlags, 0)
 		if err != nil {
@@ -304,6 +304,16 @@ func (r *request) pathOf(fd int) (string, error) {
 		fd, _ = r.keep(parent, nil)
 		suffix = "/…"
 	}
+}
+
+// withoutDeletedMark drops what the kernel adds to the path of a removed file, unless a live one is really called so.
+func withoutDeletedMark(path string, fd int) string {
+	last, isMarked := strings.CutSuffix(path, " (deleted)")
+	var own, named unix.Stat_t
+	if isMarked && unix.Fstat(fd, &own) == nil && unix.Lstat(path, &named) == nil && inodeOf(&own) == inodeOf(&named) {
+		return path
+	}
+	return last
 }
 
 func readLink(dir int, name string) (string, error) {

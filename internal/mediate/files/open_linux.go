@@ -61,6 +61,8 @@ func (r *request) openToWrite(p *place, flags int, mode uint32) notify.Answer {
 		return r.refuseOpen(p, flags)
 	case z == shared:
 		return r.openShared(p, flags, mode)
+	case isTemporary(flags) && r.Landlock != nil && r.rules.isSharedTemp(p.path):
+		return r.answerOpen(&place{dir: int(r.Landlock.Temp.dir.Fd()), name: ".", file: -1}, flags, mode)
 	case z == performed, z == granted && (p.alias != "" || !r.mayContinue(flags)):
 		return r.answerOpen(p, flags, mode)
 	case r.Landlock.isTerminal(p.path):

@@ -81,3 +81,9 @@ func (r *rules) respell(path string) string {
 	}
 	return path
 }
+
+// isSharedTemp reports whether path is /tmp or its like, which a sandbox without mounts shares with the host.
+func (r *rules) isSharedTemp(path string) bool {
+	rule := r.plan.Rules.At(path)
+	return rule.Path == path && rule.IsSharedTemp()
+}

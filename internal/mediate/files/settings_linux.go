@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/workspace/layer"
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
 )
@@ -63,6 +64,8 @@ func (r *request) moveSettings(from, to *place, flags uint) notify.Answer {
 		return notify.Result(unix.EEXIST)
 	case from.path == to.path:
 		return notify.Result(nil)
+	case from.stat.Size > layer.MaxFileSize:
+		return notify.Result(unix.EXDEV)
 	case !from.is(unix.S_IFREG) || to.exists && !to.is(unix.S_IFREG) || to.alias != "" || from.alias != "":
 		return notify.Result(unix.EXDEV) // A program then copies by itself.
 	}
@@ -98,7 +101,7 @@ func (r *request) copyFile(from, to *place) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
+	_, err = io.Copy(target, io.LimitReader(source, layer.MaxFileSize))
 	return errors.Join(err, target.Chmod(os.FileMode(mode)), target.Close())
 }
 

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -125,6 +127,10 @@ func (t *Temp) behind(path string) *place {
 	return &place{dir: int(t.dir.Fd()), name: name, file: -1, path: filepath.Join(t.dir.Name(), name), alias: path}
 }
 
+func (t *Temp) isBehindAlias(path string) bool {
+	return t.hasAliases() && filepath.Dir(path) == t.dir.Name()
+}
+
 // behindAlias returns p, unless that is an alias. So a call that follows no link still meets the file.
 func (l *Landlock) behindAlias(r *request, p *place) (*place, error) {
 	if l == nil || !l.Temp.hasAliases() || !l.Temp.owned[p.path].isAlias || !l.Temp.owns(p.path) {
@@ -202,7 +208,14 @@ func (t *Temp) remove(p *place, flags int) error {
 		t.drop(p.path)
 		return nil
 	}
-	if err := unix.Unlinkat(p.dir, p.name, flags); err != nil {
+	var err error
+	if p.alias != "" && p.is(unix.S_IFDIR) && flags == 0 {
+		// The caller has taken the alias for the link that it is. The directory goes when the sandbox ends.
+		err = unix.Renameat(p.dir, p.name, p.dir, "removed-"+strconv.FormatUint(p.stat.Ino, 10))
+	} else {
+		err = unix.Unlinkat(p.dir, p.name, flags)
+	}
+	if err != nil {
 		return err
 	}
 	return t.vacate(p)
@@ -278,7 +291,8 @@ func (r *request) bind() notify.Answer {
 	}
 	switch z := r.entryZone(p.path); {
 	case z == shared:
-		r.Landlock.Temp.add(ownEntry{Item: leftover.Item{Kind: leftover.Socket, Path: rawtext.String(p.path)}})
+		socket := leftover.Item{Kind: leftover.Socket, Path: rawtext.String(p.path), ID: uint64(time.Now().Unix())}
+		r.Landlock.Temp.add(ownEntry{Item: socket})
 	case !z.isWritable():
 		return r.refuse()
 	}

@@ -25,7 +25,7 @@ const (
 type Item struct {
 	Kind Kind           `json:"kind"`
 	Path rawtext.String `json:"path,omitempty"`
-	// ID is a File's inode, or the id of an IPC object.
+	// ID is a File's inode, the Unix time at which a Socket was bound, or the id of an IPC object.
 	ID uint64 `json:"id,omitempty"`
 }
 

@@ -46,7 +46,13 @@ func (i Item) Exists() bool {
 	if err := unix.Lstat(string(i.Path), &stat); err != nil || int(stat.Uid) != unix.Geteuid() {
 		return false
 	}
-	return i.Kind == File && stat.Ino == i.ID || i.Kind == Socket && stat.Mode&unix.S_IFMT == unix.S_IFSOCK
+	if i.Kind == Socket {
+		// The bind may have failed, and a socket that is made much later is someone else's.
+		const slack = 2
+		made, _ := stat.Mtim.Unix()
+		return stat.Mode&unix.S_IFMT == unix.S_IFSOCK && made <= int64(i.ID)+slack
+	}
+	return i.Kind == File && stat.Ino == i.ID
 }
 
 // Remove removes an item that is still there.

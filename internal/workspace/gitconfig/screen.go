@@ -1,6 +1,9 @@
 package gitconfig
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -23,6 +26,30 @@ type Repository struct {
 	// Initial is the text of this config when the run began. With it, a remote that one edit removes
 	// or renames cannot come back with another URL in a later one.
 	Initial string
+	// Former has the RemoteDigests of earlier runs, for a remote that one run removes and a later one adds.
+	Former map[string]string
+}
+
+// RemoteDigests returns, by their keys, a digest of each remote's URLs and of its push URLs, which may hold tokens.
+func RemoteDigests(text string) map[string]string {
+	digests := map[string]string{}
+	doc, _ := parse(text) // Git finds no remote in a broken config either.
+	for _, it := range doc {
+		if _, remote, _ := it.Key.Split(); isRemoteURL(it.Key) {
+			for _, key := range []Key{remoteKey(remote, "url"), remoteKey(remote, "pushurl")} {
+				digests[string(key)] = doc.entries(key).digest()
+			}
+		}
+	}
+	return digests
+}
+
+func (d document) digest() string {
+	digest := sha256.New()
+	for _, it := range d {
+		fmt.Fprintf(digest, "%q", it.Value)
+	}
+	return hex.EncodeToString(digest.Sum(nil))
 }
 
 // A judge decides which edits are inert.
@@ -154,7 +181,8 @@ func (j *judge) keepsURLs(key Key, entries document) bool {
 			})
 		}
 	}
-	return true
+	former, isKnown := j.Former[string(key)]
+	return !isKnown || former == entries.digest()
 }
 
 // withoutLostRemotes mends the settings that name a remote which doc no longer has, as git does in a

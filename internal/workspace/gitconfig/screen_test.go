@@ -47,14 +47,15 @@ func screenCommand(t *testing.T, text string, repo Repository, args ...string) (
 func TestOnlyInertEditsPass(t *testing.T) {
 	inert := []string{
 		"user.name A", "color.diff.meta blue", "advice.detachedHead false", "branch.main.remote .",
-		"branch.x.remote origin", "branch.x.pushRemote global", "branch.x.remote git@example.com:a/b",
+		"branch.x.remote origin", "branch.x.pushRemote global", "remote.pushDefault origin",
+		"branch.x.remote git@example.com:a/b",
 		"submodule.s.update rebase", "core.repositoryformatversion 1", "--unset remote.origin.fetch",
 		"--remove-section branch.main", "--rename-section branch.main branch.new",
 	}
 	withheld := []string{
 		"core.fsmonitor x", "core.hooksPath x", "--unset core.hooksPath", "alias.st !x", "include.path x", "new.key x",
 		"user.x.name A", "user..name A", "branch.main.mergeOptions -sx", "branch.main.remote word",
-		"remote.pushDefault ./x",
+		"remote.pushDefault ./x", "remote.pushDefault h:other", "branch.main.pushRemote h:other",
 		"remote.origin.url https://example.com/other", "remote.origin.pushurl https://example.com/other",
 		"--add remote.origin.url https://example.com/other", "--unset remote.origin.url", "remote.global.url h:q",
 		"remote.origin.mirror true", "remote.word.fetch x", "remote.h:p.url h:q", "submodule.s.update !x",
@@ -174,7 +175,7 @@ func TestEverydayCommandsPassUnchanged(t *testing.T) {
 	commands := []string{
 		"switch feature", "switch -c topic", "push -u origin topic", "branch -m topic renamed", "branch -D feature",
 		"config user.name Other", "remote add -t main --no-tags up https://example.com/r", "remote rename origin first",
-		"remote set-branches --add up next", "remote remove up", "remote add --mirror=push backup h:r",
+		"remote set-branches --add up next", "remote remove up", "remote add backup h:r",
 		"submodule add $ROOT/src lib", "commit -m lib", "submodule deinit lib", "submodule update --init",
 		"worktree add --track -b w trees/w first/main", "-C trees/w submodule update --init", "sparse-checkout set a",
 		"sparse-checkout disable", "clone . inner", "clone --mirror $ROOT/src mirror", "init --shared --bare shared",

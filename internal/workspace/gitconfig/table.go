@@ -28,9 +28,14 @@ const (
 // Rules is the table of inert settings.
 var Rules = []Rule{
 	{
-		Keys:   "branch.*.remote branch.*.pushRemote remote.pushDefault checkout.defaultRemote",
+		Keys:   "branch.*.remote checkout.defaultRemote",
 		Values: "a remote's name, a dot, or a URL that a remote could have", accepts: namesDestination,
 		namesRemote: true, Reason: "They choose among remotes. Git takes any other word for a path.",
+	},
+	{
+		Keys:   "branch.*.pushRemote remote.pushDefault",
+		Values: "a remote that the run did not add, a dot, or the branch's own remote", accepts: namesPushDestination,
+		namesRemote: true, Reason: "Any other would redirect the next push.",
 	},
 	{
 		Keys: "branch.*.merge remote.*.fetch submodule.*.branch init.defaultBranch", Values: noOptionValues,
@@ -54,8 +59,8 @@ var Rules = []Rule{
 			"and a new URL for an old remote would redirect the next push.",
 	},
 	{
-		Keys: "remote.*.mirror remote.*.push", Values: "any, for a new remote", accepts: isOfNewRemote,
-		Reason: "On an old remote, they could make the next push overwrite or delete branches.",
+		Keys: "remote.*.mirror remote.*.push", Values: "any, in a new repository", accepts: isNewOrInherited,
+		Reason: "They could make the next push send, overwrite or delete every branch.",
 	},
 	{
 		Keys:   "remote.*.promisor remote.*.partialCloneFilter extensions.partialClone",

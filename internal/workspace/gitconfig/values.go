@@ -50,16 +50,15 @@ func isNewOrInherited(j *judge, s Setting) bool {
 	return j.IsNew || slices.Contains(j.inherited.values(s.Key), s.Value)
 }
 
-// isOfNewRemote reports whether the run added the setting's remote, under a name and a URL of its own.
-func isOfNewRemote(j *judge, s Setting) bool {
-	_, remote, _ := s.Key.Split()
+// namesPushDestination accepts a place to which the user, or a branch's tracking, already sends pushes.
+func namesPushDestination(j *judge, s Setting) bool {
 	earlier := j.initial
 	if j.Initial == "" {
 		earlier = j.current
 	}
-	urls := j.result.values(remoteKey(remote, "url"))
-	isKnown := func(it item) bool { return isRemoteURL(it.Key) && slices.Contains(urls, it.Value) }
-	return !j.inherited.hasRemote(remote) && (j.IsNew || !slices.ContainsFunc(earlier, isKnown))
+	isOld := s.Value == "." || earlier.hasRemote(s.Value) || j.inherited.hasRemote(s.Value)
+	isTracked := slices.Contains(j.result.values(Key(s.Key.group()+"remote")), s.Value)
+	return (j.IsNew || isOld || isTracked) && j.isDestination(s.Value)
 }
 
 // isWorkTree accepts a writable folder that holds no git directory and lies in none. Git's checkouts

@@ -146,14 +146,15 @@ func (in *inspection) workspaceHad(relative string, content []byte) bool {
 // isDeletedByGit reports whether git has a deleted file's content, and no longer wants the file.
 func (in *inspection) isDeletedByGit(change Change) bool {
 	c := in.checkoutAround(paths.Parent(change.Path))
+	isWanted := func(e gitrepo.Entry) bool { return !e.Skipped }
+	return c != nil && !slices.ContainsFunc(c.staged()[change.Path], isWanted) && in.gitHasBefore(change)
+}
+
+// gitHasBefore reports whether git has the content that a change replaces.
+func (in *inspection) gitHasBefore(change Change) bool {
+	c := in.checkoutAround(paths.Parent(change.Path))
 	content, isRead := change.readBefore()
-	if c == nil || !isRead {
-		return false
-	}
-	if slices.ContainsFunc(c.staged()[change.Path], func(e gitrepo.Entry) bool { return !e.Skipped }) {
-		return false
-	}
-	return slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
+	return c != nil && isRead && slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
 		objects := filepath.Join(c.CommonDir, "objects")
 		return in.hadObject(c, id) || exists(filepath.Join(objects, id[:2], id[2:]))
 	})

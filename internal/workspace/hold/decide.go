@@ -54,6 +54,7 @@ func (in *inspection) decide(layered []Change) (d decision) {
 			continue
 		}
 		h, isHeld := in.judge(c, class)
+		isHeld = isHeld || in.replacesUnsavedEdit(c)
 		switch {
 		case isHeld && c.OnHost && in.isInProgress(c, class):
 			d.postponed = append(d.postponed, c.Path)

@@ -60,3 +60,15 @@ func (in *inspection) layered() (changes []Change) {
 	}
 	return changes
 }
+
+// replacesUnsavedEdit reports whether a change replaces what the user wrote during the run, which neither git nor
+// the restore point has.
+func (in *inspection) replacesUnsavedEdit(c Change) bool {
+	if !c.isLayered || !c.Before.Is(tree.File) || c.keepsContent() {
+		return false
+	}
+	sinceStart := Change{After: c.Before, OpenAfter: c.OpenBefore}
+	sinceStart.Before, sinceStart.OpenBefore = in.earlier(c.Path)
+	_, isKnown := in.Before.Find(c.Path)
+	return isKnown && !sinceStart.keepsContent() && !in.gitHasBefore(c)
+}

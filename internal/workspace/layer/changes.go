@@ -36,20 +36,23 @@ func (w Writes) IsReleased(path string) bool {
 	return slices.ContainsFunc(w.Released, func(dir rawtext.String) bool { return paths.Within(path, string(dir)) })
 }
 
-// Take calls judge, and forgets the changes but for those whose paths it returns. If the command goes on, the files
+// Take calls judge, and forgets the changes but for those whose paths it returns. If the command goes on, the drafts
 // that it has open are left for later. Its writes wait meanwhile, so judge must call no method of l.
 func (l *Layer) Take(goesOn bool, judge func(Writes) (postponed []string)) (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	writes := Writes{Released: l.label.Released}
 	var taken []string
+	open := map[string]bool{}
 	for _, path := range slices.Sorted(maps.Keys(l.entries)) {
 		change, isCommands, describeErr := l.changeOf(l.entries[path])
 		err = errors.Join(err, describeErr)
-		if describeErr != nil || goesOn && change.After.Is(tree.File) && hasWriter(change.AfterFile) {
+		isOpen := goesOn && change.After.Is(tree.File) && hasWriter(change.AfterFile)
+		if describeErr != nil || isOpen && !change.OnHost {
 			continue
 		}
 		taken = append(taken, path)
+		open[path] = isOpen && isCommands
 		l.written[path] = true
 		if isCommands && !tree.Same(change.Before, change.After) {
 			writes.Changes = append(writes.Changes, change)
@@ -57,7 +60,8 @@ func (l *Layer) Take(goesOn bool, judge func(Writes) (postponed []string)) (err 
 	}
 	postponed := judge(writes)
 	for _, path := range taken {
-		if slices.Contains(postponed, path) {
+		// A file that is held has left the host, so its writer reaches nothing. One that has passed is judged again.
+		if slices.Contains(postponed, path) || open[path] && hasWriter(path) {
 			continue
 		}
 		if l.Hide != nil && l.entries[path].Place == inDraft {

@@ -56,8 +56,12 @@ func hashOf(path string) (tree.Hash, error) {
 	}
 	defer file.Close()
 	digest := sha256.New()
-	if _, err := io.Copy(digest, file); err != nil {
+	size, err := io.Copy(digest, io.LimitReader(file, MaxFileSize+1))
+	if err != nil {
 		return tree.Hash{}, err
+	}
+	if size > MaxFileSize {
+		return tree.Hash{}, syscall.EFBIG
 	}
 	return tree.Hash(digest.Sum(nil)), nil
 }

@@ -19,6 +19,33 @@ func openHost(path string, flags int, mode uint32) (*os.File, error) {
 	return os.NewFile(uintptr(fd), path), nil
 }
 
+func createOnHost(path string, flags int, created Creation) (*os.File, error) {
+	file, err := openHost(path, flags&openFlags|unix.O_CREAT|unix.O_EXCL, created.Mode)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(file.Chown(created.UID, created.GID), file.Chmod(tree.FileMode(created.Mode))); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+// copyToHost makes the file at path, which must be free, with the content of a layer's file and the owner and mode of n.
+func copyToHost(from, path string, n *tree.Node) error {
+	source, err := tree.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := createOnHost(path, unix.O_WRONLY, Creation{Mode: n.Mode, UID: -1, GID: -1})
+	if err != nil {
+		return err
+	}
+	_ = target.Chown(int(n.UID), int(n.GID)) // Only root gives a file away, and it can.
+	return errors.Join(tree.Copy(target, source), target.Close())
+}
+
 // hasWriter reports whether any process has a file open for writing, or whether that cannot be known.
 func hasWriter(path string) bool {
 	file, err := tree.Open(path)

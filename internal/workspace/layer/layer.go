@@ -21,6 +21,9 @@ import (
 
 const formatVersion = 1
 
+// MaxFileSize bounds a guarded file that is copied or hashed while the command waits.
+const MaxFileSize = 64 << 20
+
 // The suffixes of a path's files.
 const (
 	entrySuffix  = ".json"
@@ -66,13 +69,24 @@ type entry struct {
 	Before *tree.Node `json:"before,omitempty"`
 	// Left is the hash of the file on the host once the command had closed it. A later change is the user's.
 	Left tree.Hash `json:"left,omitzero"`
+	// Inode is that of the file which the command has made on the host. Another one there is the user's.
+	Inode uint64 `json:"inode,omitempty"`
+	// isShelved says that the command sees the host's file again, although the draft is kept.
+	isShelved bool
 	// isPolled says that a timer waits for the command to close the file.
 	isPolled bool
 }
 
 // ownsHostFile reports whether what the host has now is the command's work.
 func (e *entry) ownsHostFile(host *tree.Node) bool {
-	return e != nil && e.Place == onHost && (e.Left.IsZero() || host.Is(tree.File) && host.Hash == e.Left)
+	switch {
+	case e == nil, e.Place != onHost:
+		return false
+	case e.Left.IsZero():
+		return e.Inode == 0 || host == nil || host.Inode == e.Inode
+	default:
+		return host.Is(tree.File) && host.Hash == e.Left
+	}
 }
 
 // New returns the Layer of a run. It makes nothing.
@@ -214,7 +228,7 @@ func (l *Layer) IsEmpty() bool {
 func (l *Layer) Draft(path string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[path]; e != nil && e.Place == inDraft {
+	if e := l.entries[path]; e != nil && e.Place == inDraft && !e.isShelved {
 		return l.file(path, draftSuffix)
 	}
 	return ""

@@ -3,6 +3,7 @@ package layer
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -65,13 +66,25 @@ func (r rig) take(l *Layer, goesOn bool) string {
 	return strings.Join(texts, " ")
 }
 
+// lockIndex puts the file in a checkout in which git is at work.
+func (r rig) lockIndex() (lock string) {
+	r.t.Helper()
+	top := filepath.Dir(r.path)
+	if output, err := exec.Command("git", "init", "-q", top).CombinedOutput(); err != nil {
+		r.t.Fatalf("git init: %v: %s", err, output)
+	}
+	lock = filepath.Join(top, ".git", "index.lock")
+	testhost.Must(r.t, os.WriteFile(lock, nil, 0o644))
+	return lock
+}
+
 func (r rig) awaitClose() {
 	isNoted := func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return !r.entries[r.path].Left.IsZero()
 	}
-	for deadline := time.Now().Add(time.Minute); !isNoted() && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(20 * time.Second); !isNoted() && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -91,6 +104,7 @@ func TestADraftLeavesTheHostsFileAlone(t *testing.T) {
 
 func TestWhatTheUserSavesBeforeOrAfterTheCommandIsTheirs(t *testing.T) {
 	r := newRig(t, "first")
+	r.lockIndex()
 	remake := func(text string) {
 		testhost.Must(t, r.Remove(r.path, false))
 		r.write(unix.O_CREAT|unix.O_EXCL, text).Close()
@@ -106,6 +120,53 @@ func TestWhatTheUserSavesBeforeOrAfterTheCommandIsTheirs(t *testing.T) {
 	remake("last")
 	if got := r.take(r.Layer, false); got != "again>last" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAFileThatIsRemovedAndMadeAgainGetsADraft(t *testing.T) {
+	r := newRig(t, "mine")
+	testhost.Must(t, r.Remove(r.path, false))
+	r.write(unix.O_CREAT|unix.O_EXCL, "new").Close()
+	if host, got := r.read(r.path), r.take(r.Layer, false); host != "mine" || got != "mine>new" {
+		t.Errorf("the host has %s, and got %s", host, got)
+	}
+}
+
+func TestASaveOverAFileThatTheCommandHasOpenIsTheUsers(t *testing.T) {
+	r := newRig(t, "first")
+	r.lockIndex()
+	testhost.Must(t, r.Remove(r.path, false))
+	defer r.write(unix.O_CREAT|unix.O_EXCL, "run's").Close()
+	if got := r.take(r.Layer, true); got != "first>run's" {
+		t.Errorf("an open file on the host gives %q", got)
+	}
+	testhost.Must(t, errors.Join(os.WriteFile(r.path+".new", []byte("saved"), 0o644), os.Rename(r.path+".new", r.path)))
+	if got := r.take(r.Layer, false); got != "" {
+		t.Errorf("the user's save was taken: %s", got)
+	}
+}
+
+func TestGitSeesADraftWholeOrNotAtAll(t *testing.T) {
+	r := newRig(t, "a")
+	lock := r.lockIndex()
+	r.write(unix.O_APPEND, "b").Close()
+	testhost.Must(t, r.ShowToGit(lock))
+	if host, got := r.read(r.path), r.take(r.Layer, false); host != "ab" || got != "a>ab" {
+		t.Errorf("the host has %s, and got %s", host, got)
+	}
+	r.write(unix.O_APPEND, "c").Close()
+	testhost.Must(t, os.WriteFile(r.path, []byte("saved"), 0o644))
+	testhost.Must(t, r.ShowToGit(lock))
+	if draft, got := r.Draft(r.path), r.take(r.Layer, false); draft != "" || got != "ab>abc" || r.read(r.path) != "saved" {
+		t.Errorf("the command sees %q, the host has %s, and got %s", draft, r.read(r.path), got)
+	}
+}
+
+func TestAHugeFileIsRefused(t *testing.T) {
+	r := newRig(t, "")
+	testhost.Must(t, os.Truncate(r.path, 1<<40))
+	if _, err := r.Open(r.path, unix.O_WRONLY, plainFile); !errors.Is(err, unix.EFBIG) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -139,7 +200,8 @@ func TestAConfigKeepsItsInodeAndWhatIsWithheldCanBeTakenBack(t *testing.T) {
 	edit(start, short+pager)
 	after, err := os.Stat(r.path)
 	testhost.Must(t, err)
-	if _, wanted, _ := r.Config(r.path); r.read(r.path) != short || wanted != short+pager || !os.SameFile(before, after) {
+	_, wanted, _ := r.Config(r.path)
+	if r.read(r.path) != short || wanted != short+pager || !os.SameFile(before, after) {
 		t.Errorf("the host has %q, and the command %q", r.read(r.path), wanted)
 	}
 	if edit(short+pager, short); !r.IsEmpty() {

@@ -37,6 +37,8 @@ func (l *Layer) Open(path string, flags int, created Creation) (*os.File, error)
 		return nil, err
 	case host == nil && flags&unix.O_CREAT == 0:
 		return nil, unix.ENOENT
+	case host == nil && l.isRemade(path):
+		return l.remake(path, flags, created)
 	case host == nil:
 		return l.create(path, flags, created)
 	case flags&(unix.O_CREAT|unix.O_EXCL) == unix.O_CREAT|unix.O_EXCL:
@@ -57,13 +59,12 @@ func (l *Layer) create(path string, flags int, created Creation) (*os.File, erro
 	if err := l.takeOver(path, nil); err != nil {
 		return nil, err
 	}
-	file, err := openHost(path, flags&openFlags|unix.O_CREAT|unix.O_EXCL, created.Mode)
+	file, err := createOnHost(path, flags, created)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(file.Chown(created.UID, created.GID), file.Chmod(tree.FileMode(created.Mode))); err != nil {
-		file.Close()
-		return nil, err
+	if info, err := file.Stat(); err == nil {
+		l.entries[path].Inode = tree.NodeOf(info).Inode
 	}
 	return file, nil
 }
@@ -76,6 +77,7 @@ func (l *Layer) forWriting(path string, host *tree.Node) (string, error) {
 	}
 	draft := l.file(path, draftSuffix)
 	if e != nil && e.Place == inDraft {
+		e.isShelved = false
 		return draft, nil
 	}
 	if err := l.keepBefore(path, host); err != nil {
@@ -88,6 +90,9 @@ func (l *Layer) forWriting(path string, host *tree.Node) (string, error) {
 }
 
 func (l *Layer) keepBefore(path string, host *tree.Node) error {
+	if host.Is(tree.File) && host.Size > MaxFileSize {
+		return unix.EFBIG
+	}
 	if err := l.prepare(); err != nil {
 		return err
 	}
@@ -107,7 +112,7 @@ func (l *Layer) takeOver(path string, host *tree.Node) error {
 		}
 		e = &entry{Path: rawtext.String(path), Place: onHost, Before: host}
 	}
-	e.Left = tree.Hash{}
+	e.Left, e.Inode = tree.Hash{}, 0
 	l.written[path] = true
 	if !e.isPolled {
 		e.isPolled = true

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 )
@@ -19,4 +20,27 @@ func (s Store) MarkInHistory(path string) bool {
 		return false
 	}
 	return os.Mkdir(filepath.Join(marks, Key(path)), 0o700) == nil
+}
+
+type remotes struct {
+	Version int `json:"version"`
+	// Digests holds, by the Key of a config's path, a digest for each setting with a remote's URLs.
+	Digests map[string]map[string]string `json:"digests"`
+}
+
+// RememberRemotes adds to what is known of the remotes in the git config at path, and returns all of that.
+func (s Store) RememberRemotes(path string, digests map[string]string) map[string]string {
+	file := filepath.Join(s.dir, "remotes.json")
+	var stored remotes
+	if err := readJSON(file, &stored); err != nil || stored.Version != formatVersion || stored.Digests == nil {
+		stored = remotes{Version: formatVersion, Digests: map[string]map[string]string{}}
+	}
+	known := map[string]string{}
+	maps.Copy(known, stored.Digests[Key(path)])
+	maps.Copy(known, digests)
+	if !maps.Equal(known, stored.Digests[Key(path)]) {
+		stored.Digests[Key(path)] = known
+		_ = writeJSON(file, stored) // This run still has them.
+	}
+	return known
 }

@@ -3,6 +3,7 @@
 //	workspaces/HASH/workspace.json   which workspace this is, and the format's version
 //	workspaces/HASH/search           the directories that held no credential file
 //	workspaces/HASH/links            the directories that held no hard link to a file outside
+//	workspaces/HASH/remotes.json     digests of the URLs that git's remotes have had
 //	workspaces/HASH/plain/           caches that a variable redirects here
 //	workspaces/HASH/caches/HASH/     the layers of one cache
 //	workspaces/HASH/homes/NAME/      a sandbox's own home directory
