@@ -16,6 +16,7 @@ RUNC := bin/tools/runc-$(RUNC_VERSION)/runc
 NFPM_VERSION := v2.45.2
 NFPM := bin/tools/nfpm-$(NFPM_VERSION)/nfpm
 AGENTS := bin/tools/agents
+NODE_SDK := sdk/node/lib/index.js
 TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # `SHORT=1` gives the longest targets the form that CI has time for. integration/kernels/guests reads it too.
@@ -28,7 +29,7 @@ SEQUENTIAL_TESTS := AgreesWithExplain|TestABuild|TestAQuick|TestBwrap|TestDelete
 RACE_SKIP := -skip 'TestUnprivileged|TestScripts/^($(SEQUENTIAL_SCRIPTS))|$(SEQUENTIAL_TESTS)'
 endif
 
-.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install
+.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install test-sdk
 .PHONY: cover stress fuzz lint cross docs bench dist install clean
 
 build: ## a static bin/cordon
@@ -83,8 +84,19 @@ test-race: ## the tests, and cordon itself, under the race detector
 	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 20m $(RACE_SKIP) $(TESTFLAGS) ./...
 
 test-install: build dist ## the package, the archives, go install, and a program in another module; needs root
-	@scripts/need install
+	@scripts/need install sdk
 	scripts/test-install
+
+test-sdk: build $(NODE_SDK) ## the Python and TypeScript packages: their checkers, and their tests once installed
+	@scripts/need test sdk
+	scripts/test-sdk
+
+sdk/node/node_modules/.package-lock.json: sdk/node/package-lock.json
+	@scripts/need npm
+	cd sdk/node && npm ci --silent --no-audit --no-fund --ignore-scripts
+
+$(NODE_SDK): sdk/node/node_modules/.package-lock.json sdk/node/tsconfig.json $(wildcard sdk/node/src/*)
+	cd sdk/node && rm -rf lib && node_modules/.bin/tsc --noEmitOnError
 
 STRESS_RUNS ?= 5000
 stress: build ## many runs at once, killed runs, and a host that is short of everything
@@ -96,8 +108,8 @@ FUZZ_TIME ?= 1m
 fuzz: build ## each parser in turn
 	CORDON_BIN='$(CURDIR)/bin/cordon' scripts/fuzz $(FUZZ_TIME)
 
-docs: ## the reference, the man page, the completions and the tables of walls, from the code
-	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./internal/cli ./internal/backend
+docs: ## the reference, the man page, the completions, the tables of walls and the packages' options, from the code
+	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./internal/cli ./internal/backend ./sdk
 
 # With -trimpath, checkouts share cgo's cached output, which names the files of the first.
 # The linter opens those. -D changes nothing here but the cache's key.
@@ -118,15 +130,15 @@ $(RUNC):
 	@scripts/need build seccomp
 	GOBIN='$(CURDIR)/$(@D)' $(GO) install -tags seccomp github.com/opencontainers/runc@$(RUNC_VERSION)
 
-bench: build $(RUNC) ## start-up time and memory, beside peers
-	@scripts/need bench npm
+bench: build $(RUNC) $(NODE_SDK) ## start-up time and memory, beside peers
+	@scripts/need bench sdk
 	@scripts/fetch-agents $(AGENTS)
 	$(GO) run ./integration/bench -cordon bin/cordon -runc $(RUNC) -peers $(AGENTS) $(BENCHFLAGS)
 
 $(NFPM):
 	GOBIN='$(CURDIR)/$(@D)' $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
-dist: $(NFPM) ## archives, Debian packages, licences and checksums, in dist/
+dist: $(NFPM) $(NODE_SDK) ## archives, Debian packages, wheels, npm packages, licences and checksums, in dist/
 	@scripts/need build seccomp dist
 	scripts/dist '$(TAGS)' '$(STAMP)' $(NFPM)
 
@@ -141,4 +153,4 @@ install: ## run `make build` first, so that root need not compile
 	for name in $(LINKS); do ln -sf ../../bin/cordon '$(DESTDIR)$(PREFIX)/libexec/cordon/'$$name || exit; done
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist sdk/node/build sdk/node/lib sdk/node/node_modules

@@ -2,6 +2,9 @@ module github.com/cordon-sandbox/cordon
 
 go 1.26.8
 
+// Some npm packages carry Go files.
+ignore node_modules
+
 require (
 	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/containerd/console v1.0.5

@@ -278,16 +278,12 @@ func TestTheEndOfInputEndsASandboxWhoseOutputIsUnread(t *testing.T) {
 	eventually(t, "it ends", func() bool { return len(s.status()) == 0 })
 }
 
-func TestOnlyTheSocketGivesACommandATerminal(t *testing.T) {
+func TestEachTransportGivesACommandATerminal(t *testing.T) {
 	onEachTransport(t, func(_ *testing.T, s *speaker) {
 		// This client takes no descriptors, so the terminal may be hung up before the command looks at it.
 		s.send("run", 1, `{"args":["test","-c","/dev/stdout"],"ignored_signals":[1],`+
 			`"terminal":{"streams":[true,true,true]}}`)
-		if s.named {
-			s.done(1, 0, "")
-		} else {
-			s.done(1, 125, report.CodeBadRequest)
-		}
+		s.done(1, 0, "")
 	})
 }
 

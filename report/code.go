@@ -44,6 +44,10 @@ const (
 	CodeUnreachable Code = "unreachable"
 	// CodeVersionMismatch means that the two sides are releases of cordon that cannot talk to each other.
 	CodeVersionMismatch Code = "version_mismatch"
+	// CodeNothingToUndo means that no run is left which an undo could take back.
+	CodeNothingToUndo Code = "nothing_to_undo"
+	// CodeUndoConflict means that nothing was undone, since files have changed after the run.
+	CodeUndoConflict Code = "undo_conflict"
 )
 
 // An Error is an error with a Code.

@@ -67,7 +67,9 @@ type Cmd struct {
 	ctx context.Context
 	// sandbox is nil for a command that gets a fresh one.
 	sandbox *Sandbox
-	run     execution
+	// file is set for one of a Sandbox's file calls.
+	file control.FileOp
+	run  execution
 	// The ends of the pipes that were asked for: the command's, and the caller's.
 	farEnds, nearEnds []*os.File
 }

@@ -14,6 +14,7 @@ func (c *Cmd) request() (control.Request, error) {
 	}
 	r := control.Request{
 		Args:       c.Args,
+		File:       c.file,
 		Env:        os.Environ(),
 		Policy:     c.Policy,
 		ReadOnly:   c.ReadOnly,

@@ -28,6 +28,7 @@ var benchmarks = []benchmark{
 	{"undo", undo},
 	{"memory", memory},
 	{"named", named},
+	{"sdk", sdk},
 	{"denials", denials},
 	{"bundle", bundle},
 	{"network", network},

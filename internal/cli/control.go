@@ -147,6 +147,9 @@ func answerResolve(m control.Message, reply server.Reply) error {
 	if err := m.DecodeStrictly(&request); err != nil {
 		return err
 	}
+	if request.File != "" {
+		return control.BadRequest("resolve takes no file")
+	}
 	rec := supervisor.NewRecorder(nil)
 	resolution, err := inspect.Resolve(request)
 	if err == nil {
@@ -163,8 +166,8 @@ func (s *controlProcess) open(m control.Message, _ server.Reply) error {
 		return err
 	}
 	if request.Args != nil || request.Umask != nil || request.IgnoredSignals != nil || request.Terminal != nil ||
-		request.Stdin || request.Unconfined || request.OwnEnv != nil {
-		return control.BadRequest("open takes no args, umask, ignored_signals, terminal, stdin, unconfined or own")
+		request.Stdin || request.File != "" || request.Unconfined || request.OwnEnv != nil {
+		return control.BadRequest("open takes no args, file, umask, ignored_signals, terminal, stdin, unconfined or own")
 	}
 	if _, err := s.admit(); err != nil {
 		return err

@@ -20,6 +20,7 @@ func (s *namedSandbox) serveClient(conn *control.Conn) {
 		Admit: s.admit,
 		Handlers: map[control.Kind]server.Handler{
 			control.KindAllow: s.allow,
+			control.KindUndo:  s.undo,
 			control.KindDown:  s.down,
 		},
 	}.Serve(conn)
@@ -100,6 +101,28 @@ func (s *namedSandbox) allow(m control.Message, reply server.Reply) error {
 	go func() {
 		<-sent
 		release()
+	}()
+	return nil
+}
+
+func (s *namedSandbox) undo(m control.Message, reply server.Reply) error {
+	var request control.Undo
+	if err := m.DecodeStrictly(&request); err != nil {
+		return err
+	}
+	release, err := s.admit()
+	if err != nil {
+		return err
+	}
+	// An undo can take long, and the connection's commands must stay within reach.
+	go func() {
+		defer release()
+		rec := supervisor.NewRecorder(nil)
+		undone, err := s.instance.Undo(request, rec)
+		if err == nil {
+			reply(control.KindUndone, undone)
+		}
+		<-reply(control.KindDone, rec.Finish(err))
 	}()
 	return nil
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
+// guardVariable lists the absolute paths of the code that has started cordon, such as a package in node_modules.
+const guardVariable = "CORDON_GUARD"
+
 // addGuards makes read-only, in the writable directories, what the host would execute.
 func (r *resolver) addGuards() error {
 	if !r.protects() {
@@ -64,6 +67,11 @@ func (r *resolver) homeGuards() (guards []defaults.Entry) {
 // guardOwnFiles keeps a run from changing the restrictions of the next.
 func (r *resolver) guardOwnFiles() {
 	r.guard(r.host.Executable, "cordon's binary")
+	for _, path := range filepath.SplitList(r.host.Variable(guardVariable)) {
+		if filepath.IsAbs(path) {
+			r.guard(path, "it starts cordon")
+		}
+	}
 	for _, file := range r.options.PolicyFiles {
 		r.guard(file, "the policy in use")
 	}

@@ -9,7 +9,7 @@ const Version = "0.2.0"
 // APILevel counts the changes to the flags, policy keys and report fields that
 // package sandbox relies on. They only grow, so a binary serves every caller
 // whose level is at most its own.
-const APILevel = 4
+const APILevel = 5
 
 // APILabel starts the line of `cordon --version` that holds APILevel.
 const APILabel = "api: "

@@ -32,6 +32,8 @@ const (
 	KindResolve Kind = "resolve"
 	// KindAllow adds the hosts and ports in a policy.Net to an open sandbox.
 	KindAllow Kind = "allow"
+	// KindUndo takes back runs in an open sandbox's workspace, as an Undo says.
+	KindUndo Kind = "undo"
 	// KindDown ends an open sandbox. It has no body.
 	KindDown Kind = "down"
 )
@@ -42,6 +44,12 @@ const (
 	KindSignal Kind = "signal"
 	// KindStdin has Data for the command's standard input. Empty data ends the input.
 	KindStdin Kind = "stdin"
+	// KindResize has the new Size of a terminal whose data travels in messages.
+	KindResize Kind = "resize"
+	// KindPause holds back the command's output until a KindResume, or the command's end.
+	KindPause Kind = "pause"
+	// KindResume ends a KindPause.
+	KindResume Kind = "resume"
 	// KindForeground gives the keyboard to a command that started in the background.
 	KindForeground Kind = "foreground"
 	// KindRestoreTerminal has terminal.Settings, and the user's terminal as its file. If the
@@ -68,6 +76,8 @@ const (
 	KindOpened Kind = "opened"
 	// KindResolved has a Resolution.
 	KindResolved Kind = "resolved"
+	// KindUndone has an Undone.
+	KindUndone Kind = "undone"
 	// KindDone ends a request, and has its report.Report.
 	KindDone Kind = "done"
 	// KindError has an ErrorBody, about a line that cordon could not act on and that began no request.
@@ -132,6 +142,33 @@ func checkSignal(number syscall.Signal) error {
 // Data is a piece of one of a command's streams. In JSON it is base64.
 type Data struct {
 	Bytes []byte `json:"data"`
+}
+
+// Size is the body of KindResize.
+type Size struct {
+	Rows    uint16 `json:"rows"`
+	Columns uint16 `json:"columns"`
+}
+
+// Undo is the body of KindUndo. Its fields are the flags and arguments of `cordon undo`.
+type Undo struct {
+	To string `json:"to"`
+	// Paths start at the workspace if they are relative.
+	Paths  []Text `json:"paths"`
+	DryRun bool   `json:"dry_run"`
+	Force  bool   `json:"force"`
+}
+
+// Undone says what a KindUndo did, or would do.
+type Undone struct {
+	// ID is the undo's own in the log, by which it can be taken back. It is empty if nothing was written.
+	ID string `json:"id"`
+	// Runs are the ids of those taken back, newest first.
+	Runs []string `json:"runs"`
+	// Paths are those that were written or removed.
+	Paths []Text `json:"paths"`
+	// NotRestored are those whose content no restore point has.
+	NotRestored []Text `json:"not_restored"`
 }
 
 // ErrorBody is the body of KindError.

@@ -24,6 +24,8 @@ const PreparedFlag = "prepared"
 type Request struct {
 	// Args holds the program and its arguments. For KindResolve, it holds the paths to ask about.
 	Args []string
+	// File, if set, is done inside the sandbox in place of a command. Args then holds its one path.
+	File FileOp
 	// Dir is the command's working directory, from which a new sandbox's workspace is found.
 	// If it is empty or relative, it starts at cordon's own, or at that of the open sandbox.
 	Dir string
@@ -119,6 +121,7 @@ func Join(dir, path string) string {
 func (r *Request) fields(setEnv *map[string]Text) []field {
 	return []field{
 		{"args", (*textList)(&r.Args)},
+		{"file", &r.File},
 		{"dir", (*Text)(&r.Dir)},
 		{"env", (*textList)(&r.Env)},
 		{"set_env", setEnv},

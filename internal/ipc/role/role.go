@@ -22,4 +22,6 @@ const (
 	Connect = "cordon:connect"
 	// Patch applies the patch on its standard input. It takes the directory to start from.
 	Patch = "cordon:patch"
+	// File reads, writes or lists a path from inside a sandbox. It takes the operation and the path.
+	File = "cordon:file"
 )

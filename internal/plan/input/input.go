@@ -30,7 +30,7 @@ func New(r control.Request) (Input, error) {
 		TypedDenials: r.TypedDenials,
 		Denials:      r.Denials,
 		ReadOnly:     r.ReadOnly,
-		RunsCordon:   len(r.Args) > 1 && r.Args[1] == role.Patch,
+		RunsCordon:   len(r.Args) > 1 && (r.Args[1] == role.Patch || r.Args[1] == role.File),
 		Named:        r.Name != "",
 
 		KeepProtections: r.KeepProtections,

@@ -38,6 +38,10 @@ type command struct {
 	// job is nil until the command has started. Until then, pending holds what the client has asked of it.
 	job     supervisor.Job
 	pending []func(supervisor.Job)
+	// terminal is nil unless the command has started on one whose data travels in messages.
+	terminal *relayedTerminal
+	// resumed is nil unless the output is paused, and is closed when the pause ends.
+	resumed chan struct{}
 }
 
 func newCommand(conn *control.Conn, id control.ID, request control.Request, kill context.CancelCauseFunc) *command {
@@ -61,6 +65,11 @@ func (c *command) handle(m control.Message) error {
 	case control.KindForeground:
 		c.control(supervisor.Job.Foreground)
 		return nil
+	case control.KindResize:
+		return c.resize(m)
+	case control.KindPause, control.KindResume:
+		c.setPaused(m.Kind == control.KindPause)
+		return nil
 	default:
 		var signal control.Signal
 		if err := m.DecodeStrictly(&signal); err != nil {
@@ -72,6 +81,48 @@ func (c *command) handle(m control.Message) error {
 			c.control(func(job supervisor.Job) { job.Signal(signal.Number) })
 		}
 		return nil
+	}
+}
+
+func (c *command) resize(m control.Message) error {
+	var size control.Size
+	if err := m.DecodeStrictly(&size); err != nil {
+		return err
+	}
+	if c.request.Terminal == nil || c.conn.CarriesFiles() {
+		return control.BadRequest("resize needs a run with a terminal, on stdio")
+	}
+	c.control(func(supervisor.Job) {
+		if c.terminal != nil {
+			c.terminal.resize(size)
+		}
+	})
+	return nil
+}
+
+func (c *command) setPaused(paused bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case paused && c.resumed == nil:
+		c.resumed = make(chan struct{})
+	case !paused && c.resumed != nil:
+		close(c.resumed)
+		c.resumed = nil
+	}
+}
+
+// awaitResume blocks while the output is paused. What is left at the command's end is bounded, and goes out.
+func (c *command) awaitResume() {
+	c.mu.Lock()
+	resumed := c.resumed
+	c.mu.Unlock()
+	if resumed == nil {
+		return
+	}
+	select {
+	case <-resumed:
+	case <-c.ended:
 	}
 }
 
@@ -87,10 +138,11 @@ func (c *command) control(act func(supervisor.Job)) {
 	}
 }
 
-func (c *command) setJob(job supervisor.Job) {
+func (c *command) setJob(job supervisor.Job, terminal *relayedTerminal) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.job = job
+	c.terminal = terminal
 	for _, act := range c.pending {
 		act(job)
 	}
@@ -122,12 +174,16 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 	rec := supervisor.NewRecorder(nil)
 	streams := &streams{command: c, ends: files}
 	err := streams.open(s.OwnStreams)
+	var relayErr error
 	if err == nil {
 		err = s.Run(ctx, supervisor.Command{
 			Request: c.request,
 			Streams: streams.standard,
 			Started: func(job supervisor.Job) {
-				c.setJob(job)
+				if relayErr = streams.relayTerminal(job); relayErr != nil {
+					c.kill(nil)
+				}
+				c.setJob(job, streams.terminal)
 				streams.closeEnds()
 				c.senders.Go(func() { c.sendEvents(job) })
 			},
@@ -140,6 +196,9 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 	ended()
 	streams.finish()
 	c.senders.Wait()
+	if relayErr != nil {
+		rec.SetError(report.WithCode(report.CodeNoTerminal, relayErr))
+	}
 	return rec.Finish(err)
 }
 
@@ -147,8 +206,10 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 // A failed send means that the client is gone, which the connection's reader finds out too.
 func (c *command) sendEvents(job supervisor.Job) {
 	var files []*os.File
-	if master := job.Terminal(); master != nil {
-		files = append(files, master)
+	if c.conn.CarriesFiles() {
+		if master := job.Terminal(); master != nil {
+			files = append(files, master)
+		}
 	}
 	_ = c.conn.Send(control.KindStarted, c.id, nil, files...)
 	wire.CloseAll(files)

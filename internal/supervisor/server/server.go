@@ -11,6 +11,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/ipc/pump"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
@@ -138,7 +139,8 @@ func (c *connection) handleNext() bool {
 // handle takes over m's files, unless it fails.
 func (c *connection) handle(m control.Message) error {
 	switch m.Kind {
-	case control.KindRun, control.KindOpen, control.KindResolve, control.KindAllow, control.KindDown:
+	case control.KindRun, control.KindOpen, control.KindResolve, control.KindAllow, control.KindUndo,
+		control.KindDown:
 		if c.find(m.ID) != nil {
 			return control.BadRequest("the id %d is that of a command which is still running", m.ID)
 		}
@@ -149,7 +151,8 @@ func (c *connection) handle(m control.Message) error {
 			c.replier(m.ID)(control.KindDone, report.Failure(err))
 		}
 		return nil
-	case control.KindSignal, control.KindStdin, control.KindForeground:
+	case control.KindSignal, control.KindStdin, control.KindForeground, control.KindResize, control.KindPause,
+		control.KindResume:
 		wire.CloseAll(m.Files)
 		// A message may cross with its command's report, so an unknown id is no error.
 		if cmd := c.find(m.ID); cmd != nil {
@@ -193,8 +196,9 @@ func (c *connection) beginRun(m control.Message) error {
 	if request.IdleTimeout != 0 || request.OwnerPID != 0 || request.Detach || request.OwnEnv != nil {
 		return control.BadRequest("run takes no idle_timeout, owner_pid, detach or own")
 	}
-	if request.Terminal != nil && !c.conn.CarriesFiles() {
-		return control.BadRequest("terminal needs the sandbox's socket, which can carry the terminal's descriptor")
+	request, err := filecall.AsCommand(request)
+	if err != nil {
+		return err
 	}
 	release, err := c.Admit()
 	if err != nil {

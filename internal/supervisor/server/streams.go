@@ -8,10 +8,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/ipc/pump"
 	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
+	"github.com/cordon-sandbox/cordon/internal/supervisor"
 )
 
 // streams are a command's standard streams. Either the client has passed them as files,
-// or they are pipes whose data travels in messages.
+// or they are pipes or a pseudo-terminal whose data travels in messages.
 type streams struct {
 	command  *command
 	standard [3]*os.File
@@ -20,6 +21,9 @@ type streams struct {
 	// feed is the other end of the command's input, if that comes in messages.
 	feed  *os.File
 	pumps []*pump.Pump
+	// screen takes the output of a terminal whose data travels in messages. terminal is set once that is relayed.
+	screen   *os.File
+	terminal *relayedTerminal
 }
 
 // open fills in standard, unless the Runner provides its own.
@@ -31,6 +35,8 @@ func (s *streams) open(runnerHasOwn bool) error {
 		return control.BadRequest("this command has cordon's own streams, so run takes no stdin or terminal")
 	case runnerHasOwn:
 		return nil
+	case r.Terminal != nil && !s.command.conn.CarriesFiles():
+		return s.openScreen(r.Terminal)
 	case passed && r.Stdin:
 		return control.BadRequest("a command takes either files or stdin messages, not both")
 	case passed:
@@ -53,6 +59,31 @@ func (s *streams) arrangeFiles(settings *terminal.Settings) error {
 		}
 		s.standard[i], files = files[0], files[1:]
 	}
+	return nil
+}
+
+func (s *streams) openScreen(settings *terminal.Settings) error {
+	if settings.Streams != [3]bool{true, true, true} {
+		return control.BadRequest("on stdio, a terminal takes the place of all three streams")
+	}
+	p, screen, err := pump.Start(output{command: s.command, kind: control.KindStdout})
+	if err != nil {
+		return err
+	}
+	s.pumps = append(s.pumps, p)
+	s.screen = screen
+	return nil
+}
+
+// relayTerminal starts to carry the data of the job's terminal, if that is to travel in messages.
+func (s *streams) relayTerminal(job supervisor.Job) (err error) {
+	if s.screen == nil {
+		return nil
+	}
+	if s.terminal, err = newRelayedTerminal(job.Terminal(), s.screen); err != nil {
+		return err
+	}
+	s.command.senders.Go(func() { s.copyInput(s.terminal) })
 	return nil
 }
 
@@ -85,21 +116,21 @@ func (s *streams) openInput() error {
 	end.Fd() // This makes the command's end blocking, as programs expect.
 	s.ends = append(s.ends, end)
 	s.feed = feed
-	s.command.senders.Go(s.copyInput)
+	s.command.senders.Go(func() { s.copyInput(feed) })
 	return nil
 }
 
 // copyInput drops what the command does not read.
-func (s *streams) copyInput() {
+func (s *streams) copyInput(to io.WriteCloser) {
 	c := s.command
 	<-c.announced
 	for {
 		select {
 		case data := <-c.input:
 			if len(data) == 0 {
-				s.feed.Close()
+				to.Close()
 			} else {
-				_, _ = s.feed.Write(data)
+				_, _ = to.Write(data)
 			}
 			_ = c.conn.Send(control.KindStdinTaken, c.id, nil)
 		case <-c.ended:
@@ -120,6 +151,12 @@ func (s *streams) finish() {
 	if s.feed != nil {
 		s.feed.Close()
 	}
+	if s.terminal != nil {
+		s.terminal.finish()
+	}
+	if s.screen != nil {
+		s.screen.Close()
+	}
 	for _, p := range s.pumps {
 		// An error means that the client is gone.
 		if rest, _ := p.Finish(); rest != nil {
@@ -136,6 +173,7 @@ type output struct {
 
 func (o output) Write(data []byte) (int, error) {
 	<-o.command.announced
+	o.command.awaitResume()
 	if err := o.command.conn.Send(o.kind, o.command.id, control.Data{Bytes: data}); err != nil {
 		return 0, err
 	}
