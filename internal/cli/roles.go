@@ -6,7 +6,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 	"github.com/cordon-sandbox/cordon/internal/inspect/doctor"
-	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/network/proxy"
@@ -32,8 +31,8 @@ func roles() []roleEntry {
 		{matches: withArguments(role.Connect, 3), main: func(args []string) error {
 			return proxy.Connect(args[2], args[3], args[4], os.Stdin, os.Stdout)
 		}},
-		{matches: withArguments(role.File, 2), main: func(args []string) error {
-			return &ui.Exit{Status: filecall.Main(control.FileOp(args[2]), args[3])}
+		{matches: withArguments(role.File, oneOrMore), main: func(args []string) error {
+			return &ui.Exit{Status: filecall.Main(args[2:])}
 		}},
 		{matches: withArguments(role.Patch, 1), main: func(args []string) error {
 			return &ui.Exit{Status: patch.Main(os.Stdin, args[2])}

@@ -15,7 +15,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -30,6 +32,15 @@ type preparedCommand struct {
 	scrubbed []string
 	// leave, if set, must be called once the command has ended, or has failed to start.
 	leave func()
+}
+
+// closes reports whether a path leads among the people's files that the sandbox hides, whether or not it exists.
+func (c preparedCommand) closes(path string) bool {
+	if c.plan == nil {
+		return false
+	}
+	loc, err := hostfs.Locate(control.Join(c.plan.Dir, path))
+	return err == nil && c.plan.Rules.At(loc.Path).Closes()
 }
 
 // A prepareFunc checks a request, and works out its command.
@@ -159,6 +170,7 @@ func (in *Instance) execute(
 
 func (in *Instance) start(ctx context.Context, c Command, prepared preparedCommand) (backend.Process, error) {
 	command := prepared.command
+	command.Args = filecall.MarkClosed(command.Args, prepared.closes)
 	command.Streams = c.Streams
 	command.Terminal = c.Request.Terminal
 	command.Ignored = c.Request.IgnoredSignals

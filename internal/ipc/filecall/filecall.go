@@ -36,8 +36,24 @@ func AsCommand(r control.Request) (control.Request, error) {
 	return r, nil
 }
 
-// Main makes a call on this process's standard streams, and returns the exit status.
-func Main(op control.FileOp, path string) int {
+// closedArgument follows a path that the sandbox keeps closed.
+const closedArgument = "closed"
+
+// MarkClosed tells a file call's command if its path is closed, since one backend shows that as missing. It
+// returns the arguments of any other command as they are. The mark changes the error, and grants nothing.
+func MarkClosed(args []string, isClosed func(path string) bool) []string {
+	if len(args) == 4 && args[1] == role.File && isClosed(args[3]) {
+		return append(slices.Clone(args), closedArgument)
+	}
+	return args
+}
+
+// Main makes a call on this process's standard streams, and returns the exit status. args follow the role's name.
+func Main(args []string) int {
+	if len(args) < 2 {
+		return fail(syscall.EINVAL)
+	}
+	op, path, isClosed := control.FileOp(args[0]), args[1], slices.Contains(args[2:], closedArgument)
 	var err error = syscall.EINVAL
 	switch op {
 	case control.FileRead:
@@ -54,9 +70,13 @@ func Main(op control.FileOp, path string) int {
 	switch {
 	case !known:
 		errno = syscall.EIO
-	case errno == syscall.EROFS, errno == syscall.EPERM:
+	case errno == syscall.EROFS, errno == syscall.EPERM, errno == syscall.ENOENT && isClosed:
 		errno = syscall.EACCES // The backends refuse in different words.
 	}
+	return fail(errno)
+}
+
+func fail(errno syscall.Errno) (status int) {
 	// With no reader, the status still tells of the failure.
 	_ = json.NewEncoder(os.Stderr).Encode(control.FileError{Errno: int(errno), Error: errno.Error()})
 	return 1

@@ -1,5 +1,5 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
-import type { Socket } from "node:net";
+import { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 
 import { environment } from "./binary.js";
@@ -78,7 +78,9 @@ export class Connection {
   #holdEventLoop(): void {
     const method = this.#closing || this.#calls.size > 0 ? "ref" : "unref";
     this.#process[method]();
-    (this.#process.stdout as Socket)[method]();
+    if (this.#process.stdout instanceof Socket) {
+      this.#process.stdout[method]();
+    }
   }
 
   #read(text: string): void {
