@@ -34,13 +34,17 @@ type preparedCommand struct {
 	leave func()
 }
 
-// closes reports whether a path leads among the people's files that the sandbox hides, whether or not it exists.
+// closes reports whether a path leads to what is denied, or among people's hidden files. It need not exist.
 func (c preparedCommand) closes(path string) bool {
 	if c.plan == nil {
 		return false
 	}
 	loc, err := hostfs.Locate(control.Join(c.plan.Dir, path))
-	return err == nil && c.plan.Rules.At(loc.Path).Closes()
+	if err != nil {
+		return false
+	}
+	rule := c.plan.Rules.At(loc.Path)
+	return rule.Closes() || rule.Access == plan.Deny
 }
 
 // A prepareFunc checks a request, and works out its command.

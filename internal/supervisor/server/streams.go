@@ -3,6 +3,7 @@ package server
 import (
 	"io"
 	"os"
+	"runtime"
 
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
@@ -63,8 +64,8 @@ func (s *streams) arrangeFiles(settings *terminal.Settings) error {
 }
 
 func (s *streams) openScreen(settings *terminal.Settings) error {
-	if settings.Streams != [3]bool{true, true, true} {
-		return control.BadRequest("on stdio, a terminal takes the place of all three streams")
+	if runtime.GOOS != "linux" || settings.Streams != [3]bool{true, true, true} {
+		return control.BadRequest("on stdio, a terminal needs Linux, and takes the place of all three streams")
 	}
 	p, screen, err := pump.Start(output{command: s.command, kind: control.KindStdout})
 	if err != nil {

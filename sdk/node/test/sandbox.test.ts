@@ -157,7 +157,8 @@ test("the packages are guarded in the workspace", async (t) => {
     fs.accessSync(path, fs.constants.W_OK);
     await assert.rejects(box.writeFile(path, ""), { code: "EACCES" });
   }
-  const script = `mv node_modules moved || rm ${platform}/bin/cordon || touch node_modules/cordon-sandbox/x || exit 7`;
+  const script = `mv node_modules moved || rm ${platform}/bin/cordon || ln -sf /bin/true ${command} ||
+    touch node_modules/cordon-sandbox/new || exit 7`;
   assert.equal((await box.run(script)).exitCode, 7);
   await assert.rejects(node([command, "--backend", backend, "--", "sh", "-c", script]), { code: 7 });
 });
