@@ -20,22 +20,23 @@ _cordon() {
 		'changes diff') offered='--help --cwd' ;;
 		'changes apply') offered='--help --force --cwd' ;;
 		'changes discard') offered='--help --force --cwd' ;;
-		'sandbox '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --denials --print-spec --report --quiet --debug --log --log-format' ;;
+		'sandbox '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --denials --events --print-spec --report --quiet --debug --log --log-format' ;;
 		'undo '*) offered='--help --to --dry-run --force --cwd' ;;
 		'log '*) offered='--help --json --diff --cwd' ;;
-		'explain '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --json' ;;
+		'ask '*) offered='--help' ;;
+		'explain '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --json' ;;
 		'doctor '*) offered='--help --json --apparmor-profile' ;;
 		'cache '*) offered='--help' ;;
 		'changes '*) offered='--help --json' ;;
-		'up '*) offered='--help --idle-timeout --denials --owner-pid --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --report --quiet --debug --log --log-format' ;;
+		'up '*) offered='--help --idle-timeout --denials --events --owner-pid --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --report --quiet --debug --log --log-format' ;;
 		'in '*) offered='--help --cwd --env --pass-env --timeout --report --quiet --debug --log --log-format' ;;
 		'allow '*) offered='--help --allow-host --publish --forward' ;;
 		'down '*) offered='--help' ;;
 		'status '*) offered='--help --json' ;;
-		'gate '*) offered='--help --check --json --quiet --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
-		'serve '*) offered='--help --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
+		'gate '*) offered='--help --check --json --quiet --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
+		'serve '*) offered='--help --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
 		'control '*) offered='--help --fds --debug --log --log-format' ;;
-		'prepare '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
+		'prepare '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
 		'codex-config '*) offered='--help --file --os --codex-version --fixed-version --wrapped' ;;
 		'run '*) offered='--help --bundle --no-pivot --no-new-keyring --console-socket --pidfd-socket --pid-file --preserve-fds --detach --keep --no-subreaper' ;;
 		'create '*) offered='--help --bundle --no-pivot --no-new-keyring --console-socket --pidfd-socket --pid-file --preserve-fds' ;;
@@ -54,7 +55,7 @@ _cordon() {
 		'features '*) offered='--help' ;;
 		esac
 	elif ((COMP_CWORD == 1)); then
-		offered='sandbox undo log explain doctor cache changes up in allow down status gate serve control prepare codex-config run create start state exec kill delete list ps pause resume update events spec features'
+		offered='sandbox undo log ask explain doctor cache changes up in allow down status gate serve control prepare codex-config run create start state exec kill delete list ps pause resume update events spec features'
 	elif ((COMP_CWORD == 2)); then
 		case $verb in
 		cache) offered='list clear' ;;

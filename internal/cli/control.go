@@ -167,7 +167,8 @@ func (s *controlProcess) open(m control.Message, _ server.Reply) error {
 	}
 	if request.Args != nil || request.Umask != nil || request.IgnoredSignals != nil || request.Terminal != nil ||
 		request.Stdin || request.File != "" || request.Unconfined || request.OwnEnv != nil {
-		return control.BadRequest("open takes no args, file, umask, ignored_signals, terminal, stdin, unconfined or own")
+		return control.BadRequest(
+			"open takes no args, file, umask, ignored_signals, terminal, stdin, unconfined or own")
 	}
 	if _, err := s.admit(); err != nil {
 		return err
