@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 )
@@ -41,20 +42,16 @@ await box.close();`
 )
 
 // sdk takes the packages from the checkout that it is run in.
-func sdk(b *bench) (err error) {
+func sdk(b *bench) error {
 	dir := filepath.Join(b.top, "sdk")
-	err = errors.Join(
+	err := errors.Join(
 		os.CopyFS(filepath.Join(dir, "python/cordon"), os.DirFS("sdk/python/cordon")),
 		os.CopyFS(filepath.Join(dir, "node/lib"), os.DirFS("sdk/node/lib")),
 		os.WriteFile(filepath.Join(dir, "node/package.json"), []byte(`{"type": "module"}`), 0o644))
 	if err != nil {
 		return err
 	}
-	peer, err := b.bubblewrap("true")
-	if err != nil {
-		return err
-	}
-	contenders := []contender{peer}
+	// One at a time, since sandboxes that share a workspace wait for each other's restore points.
 	for _, client := range [][]string{
 		{"Python", "/usr/bin/python3", "-c", pythonClient},
 		{"Python, asyncio", "/usr/bin/python3", "-c", asyncioClient},
@@ -62,18 +59,28 @@ func sdk(b *bench) (err error) {
 	} {
 		cmd := b.command(client[1:]...)
 		cmd.Env = append(cmd.Env, "CORDON_BIN="+b.cordon, "SDK="+dir, "PYTHONPATH="+filepath.Join(dir, "python"))
-		in, inErr := cmd.StdinPipe()
-		out, outErr := cmd.StdoutPipe()
-		if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		if err := b.raceClient(client[0], cmd); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, in.Close(), cmd.Wait()) }()
-		measure := func() (elapsed time.Duration, err error) {
-			fmt.Fprintln(in)
-			_, err = fmt.Fscanln(out, &elapsed)
-			return elapsed, err
-		}
-		contenders = append(contenders, contender{name: client[0], measure: measure})
 	}
-	return b.race("`true` in an open sandbox", b.rounds, contenders...)
+	return nil
+}
+
+func (b *bench) raceClient(name string, cmd *exec.Cmd) error {
+	peer, err := b.bubblewrap("true")
+	if err != nil {
+		return err
+	}
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	measure := func() (elapsed time.Duration, err error) {
+		fmt.Fprintln(in)
+		_, err = fmt.Fscanln(out, &elapsed)
+		return elapsed, err
+	}
+	err = b.race("`true` in an open sandbox", b.rounds, peer, contender{name: name, measure: measure})
+	return errors.Join(err, in.Close(), cmd.Wait())
 }
