@@ -154,10 +154,12 @@ func TestEveryEchoComesBackAsTheStandIn(t *testing.T) {
 		response := r.do(withHTTP2, request.WithContext(httptrace.WithClientTrace(t.Context(), trace)))
 		_, body := readResponse(t, response)
 		got := []string{hint, response.Header.Get("Link"), response.Trailer.Get("X-Last"), body}
-		if want := strings.Repeat(standIn+" ", 4) + request.Header.Get("Authorization"); strings.Join(got, " ") != want {
+		want := strings.Repeat(standIn+" ", 4) + request.Header.Get("Authorization")
+		if strings.Join(got, " ") != want {
 			t.Errorf("got %q", got)
 		}
-		if status, body := readResponse(t, r.do(withHTTP2, keyed(t, "GET", "https://a.example.com/br", ""))); status != 502 {
+		response = r.do(withHTTP2, keyed(t, "GET", "https://a.example.com/br", ""))
+		if status, body := readResponse(t, response); status != 502 {
 			t.Errorf("an answer that cannot be searched came as %d %q", status, body)
 		}
 	})
@@ -292,4 +294,25 @@ func TestASharedProxyTakesALoginForAHostWithASecret(t *testing.T) {
 	if status, _ := r.get("socks5", "http://"+keyedHost); status != 0 {
 		t.Errorf("SOCKS got %d", status)
 	}
+}
+
+func TestALargeAnswerArrivesWholeBeforeAPauseAndAClose(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, withHTTP2 bool) {
+		part, read := strings.Repeat("0123456789abcdef", 17<<10), make(chan struct{})
+		r := newOpenedRig(t, true, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, part)
+			w.(http.Flusher).Flush()
+			<-read
+			fmt.Fprint(w, part)
+		}, "KEY@a.example.com")
+		request := keyed(t, "GET", "https://a.example.com/", "")
+		request.Close = true
+		response := r.do(withHTTP2, request)
+		first := make([]byte, len(part))
+		_, err := io.ReadFull(response.Body, first)
+		close(read)
+		if _, rest := readResponse(t, response); err != nil || string(first) != part || rest != part {
+			t.Errorf("got %v, and then %d bytes", err, len(rest))
+		}
+	})
 }
