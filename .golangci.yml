@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [agents, engines, stress, toolchains]
+  build-tags: [agents, engines, projects, stress, toolchains]
 
 linters:
   default: standard

@@ -26,10 +26,12 @@ BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|undo|memory|bundle'
 # In these, cordon does one thing after another.
 SEQUENTIAL_SCRIPTS := allowances|bare|caches|compat|credentials|env|exit|files|git|guards|hosts|oci|review|root|rules|slips|sockets|spec|ssh|syscalls
 SEQUENTIAL_TESTS := AgreesWithExplain|TestABuild|TestAQuick|TestBwrap|TestDelete|TestReviewAndApply|TestGitApplies|TestAnApply
+PROJECTS ?= TestUnprivileged/TestProjects
 RACE_SKIP := -skip 'TestUnprivileged|TestScripts/^($(SEQUENTIAL_SCRIPTS))|$(SEQUENTIAL_TESTS)'
 endif
+PROJECTS ?= TestProjects|TestUnprivileged/TestProjects
 
-.PHONY: build demo test test-engines test-tools test-agents test-kernels test-vagrant test-windows test-race test-install test-sdk
+.PHONY: build demo test test-engines test-tools test-projects test-agents test-kernels test-vagrant test-windows test-race test-install test-sdk
 .PHONY: cover stress fuzz lint cross docs bench dist install clean
 
 build: ## a static bin/cordon
@@ -56,6 +58,13 @@ test-tools: build ## real compilers, package managers and terminal programs
 	@scripts/fetch-tools bin/tools/toolchains
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
 		$(GO) test -count=1 -trimpath -tags '$(TAGS) toolchains' -run 'TestTools|TestUnprivileged/TestTools' $(TESTFLAGS) ./integration
+
+test-projects: build ## small real projects, built and tested in both Linux backends
+	@scripts/need test tools projects
+	@scripts/fetch-tools bin/tools/toolchains
+	@scripts/fetch-registry bin/tools/toolchains/registry
+	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
+		$(GO) test -count=1 -trimpath -tags '$(TAGS) projects' -run '$(PROJECTS)' $(TESTFLAGS) ./integration
 
 test-agents: build ## Claude Code, Codex and Gemini CLI, against an API on loopback
 	@scripts/need test npm

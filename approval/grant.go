@@ -46,6 +46,8 @@ func grantOf(flag string) (g grant, known bool) {
 		g = pathGrant(func(p *policy.Policy) *[]string { return &p.Allow.Devices })
 	case "--allow-ssh-agent":
 		g = switchGrant(func(p *policy.Policy) **bool { return &p.Allow.SSHAgent })
+	case "--allow-gpg-agent":
+		g = switchGrant(func(p *policy.Policy) **bool { return &p.Allow.GPGAgent })
 	case "--allow-ptrace":
 		g = switchGrant(func(p *policy.Policy) **bool { return &p.Allow.Ptrace })
 	case "--allow-userns":

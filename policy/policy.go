@@ -96,6 +96,8 @@ type Allow struct {
 	Sockets []string `json:"sockets,omitempty"`
 	// SSHAgent lets it sign and log in through the agent, without seeing a key.
 	SSHAgent *bool `json:"ssh_agent,omitempty"`
+	// GPGAgent lets it sign and decrypt through gpg-agent, without seeing a key.
+	GPGAgent *bool `json:"gpg_agent,omitempty"`
 	// Devices lists device files, or directories of them, that it may open.
 	Devices []string `json:"devices,omitempty"`
 	// Ptrace lets it debug its own processes.
@@ -179,6 +181,7 @@ func (p Policy) Merge(later Policy) Policy {
 		Allow: Allow{
 			Sockets:  slices.Concat(p.Allow.Sockets, later.Allow.Sockets),
 			SSHAgent: cmp.Or(later.Allow.SSHAgent, p.Allow.SSHAgent),
+			GPGAgent: cmp.Or(later.Allow.GPGAgent, p.Allow.GPGAgent),
 			Devices:  slices.Concat(p.Allow.Devices, later.Allow.Devices),
 			Ptrace:   cmp.Or(later.Allow.Ptrace, p.Allow.Ptrace),
 			Userns:   cmp.Or(later.Allow.Userns, p.Allow.Userns),

@@ -25,7 +25,7 @@ func full() Policy {
 			SecretFiles: map[string]string{"B": "~/b"}, SecretCommands: map[string]string{"B": "gh auth token"},
 		},
 		Allow: Allow{
-			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), Devices: []string{"/dev/dri"},
+			Sockets: []string{"/run/db.sock"}, SSHAgent: new(true), GPGAgent: new(true), Devices: []string{"/dev/dri"},
 			Ptrace: new(true), Userns: new(false),
 		},
 		Env: Env{Set: map[string]string{"CI": "true"}, Pass: []string{"NPM_TOKEN"}},

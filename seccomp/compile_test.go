@@ -166,6 +166,12 @@ func TestKnownCalls(t *testing.T) {
 			want uint32
 		}{
 			"ptrace":                 {host.ptrace, nil, refused},
+			"PTRACE_POKEDATA":        {host.ptrace, []uint64{5}, refused},
+			"PTRACE_SETREGS":         {host.ptrace, []uint64{13}, refused},
+			"PTRACE_SYSCALL":         {host.ptrace, []uint64{24}, refused},
+			"PTRACE_SETREGSET":       {host.ptrace, []uint64{0x4205}, refused},
+			"PTRACE_ATTACH":          {host.ptrace, []uint64{16}, retAllow},
+			"PTRACE_GETREGSET":       {host.ptrace, []uint64{0x4204}, retAllow},
 			"fork":                   {host.clone, []uint64{0x01200011}, retAllow},
 			"new user namespace":     {host.clone, []uint64{0x10000011}, refused},
 			"clone3":                 {435, nil, retErrno | enosys},

@@ -47,9 +47,33 @@ func notRoot(o Options) bool  { return o.NotRoot }
 func mayTrace(o Options) bool { return o.Ptrace }
 func mayNest(o Options) bool  { return o.Userns }
 
-var denied = []rule{
+// leakCheckRequests are those of ptrace with which LeakSanitizer stops its own threads and reads their registers,
+// in ascending order: CONT, GETREGS, ATTACH, DETACH and GETREGSET. None of them touches memory.
+var leakCheckRequests = []uint64{7, 12, 16, 17, 0x4204}
+
+// ptraceRules refuse each range of requests that lies before, between and after the leakCheckRequests.
+func ptraceRules() (rules []rule) {
+	add := func(when ...rspec.LinuxSeccompArg) {
+		const why = "a tracer reaches into another process's memory, and changes its system calls"
+		rules = append(rules, rule{names: []string{"ptrace"}, when: when, errno: eperm, why: why, unless: mayTrace})
+	}
+	first := uint64(0)
+	for _, allowed := range leakCheckRequests {
+		if first < allowed {
+			add(rspec.LinuxSeccompArg{Op: rspec.OpGreaterEqual, Value: first},
+				rspec.LinuxSeccompArg{Op: rspec.OpLessThan, Value: allowed})
+		}
+		first = allowed + 1
+	}
+	add(rspec.LinuxSeccompArg{Op: rspec.OpGreaterEqual, Value: first})
+	return rules
+}
+
+var denied = append(ptraceRules(), deniedCalls...)
+
+var deniedCalls = []rule{
 	{
-		names:  []string{"ptrace", "process_vm_readv", "process_vm_writev", "process_madvise", "pidfd_getfd"},
+		names:  []string{"process_vm_readv", "process_vm_writev", "process_madvise", "pidfd_getfd"},
 		errno:  eperm,
 		why:    "they reach into another process's memory and descriptors",
 		unless: mayTrace,

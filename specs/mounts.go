@@ -21,6 +21,8 @@ const (
 	OptionCache = "x-cordon.cache"
 	// OptionKeep adds to OptionCache what this run writes.
 	OptionKeep = "x-cordon.keep"
+	// OptionRedirected is followed by a path among the redirected caches. OptionCache also shows what that holds.
+	OptionRedirected = "x-cordon.redirected="
 	// OptionReview is for --review. It overlays the destination, with the upper and work directories in the source.
 	OptionReview = "x-cordon.hold"
 	// OptionHome marks the bind mount of a sandbox's own home directory. That is made if it is missing,

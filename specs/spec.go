@@ -64,6 +64,8 @@ type Extension struct {
 type State struct {
 	Dir       string `json:"folder"`
 	Workspace string `json:"workspace"`
+	// CacheOwner, if set, names another workspace, whose caches are used.
+	CacheOwner string `json:"cacheOwner,omitempty"`
 }
 
 // A Symlink is a symbolic link at Path.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
 // A Scratch is the private directory of a sandbox that has no mounts of its own.
@@ -27,7 +28,7 @@ func (s Scratch) settingsDir() string { return filepath.Join(string(s), ".settin
 
 func (s Scratch) copyPath(c plan.Copy) string { return filepath.Join(s.settingsDir(), c.Name) }
 
-// WriteCopies writes the Plan's copies, and its files of certificates, to the private directory.
+// WriteCopies writes the Plan's copies, its files of certificates and gpg's home to the private directory.
 func (s Scratch) WriteCopies(p *plan.Plan) error {
 	for _, c := range p.Copies {
 		if err := s.writeCopy(c); err != nil {
@@ -37,6 +38,12 @@ func (s Scratch) WriteCopies(p *plan.Plan) error {
 	for _, file := range p.Routes.Trust {
 		if err := s.writeCopy(plan.Copy{Name: file.Name, Text: file.Content}); err != nil {
 			return fmt.Errorf("write the proxy's certificate: %w", err)
+		}
+	}
+	for _, c := range p.GPGHome {
+		c.Name = filepath.Join(plan.GPGHomeName, c.Name)
+		if err := s.writeCopy(c); err != nil {
+			return fmt.Errorf("make gpg's home folder: %w", err)
 		}
 	}
 	return nil
@@ -58,7 +65,7 @@ func (s Scratch) Environ(p *plan.Plan, env []string) []string {
 			env = p.Override(env, c.Variable+"="+s.copyPath(c))
 		}
 	}
-	env = p.TrustEnviron(env, s.settingsDir())
+	env = p.ProvidedEnviron(env, s.settingsDir())
 	if p.HostTemp {
 		return env
 	}
@@ -89,11 +96,7 @@ func UseStore(p *plan.Plan) (release func(), err error) {
 	if p.State == "" {
 		return func() {}, nil
 	}
-	lock, err := p.State.Store(p.Workspace).Use()
-	if err != nil {
-		return nil, err
-	}
-	return func() { lock.Close() }, nil
+	return state.UseAll(p.State.Store(p.Workspace), p.State.Store(p.CacheOwner))
 }
 
 // DefaultCaches lists the default caches. A backend without overlays must move each by its variables.

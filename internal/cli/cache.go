@@ -124,7 +124,8 @@ func chooseStores(host hostfs.Host, stores []state.Store, workspaces []string) (
 		if err != nil {
 			return nil, errors.New("this folder is no workspace; name one, or pass --all")
 		}
-		return slices.DeleteFunc(stores, func(s state.Store) bool { return s.Workspace != here }), nil
+		owner := plan.CacheOwner(host.StateDir(), here)
+		return slices.DeleteFunc(stores, func(s state.Store) bool { return s.Workspace != here && s.Workspace != owner }), nil
 	}
 	for _, name := range workspaces {
 		path, err := host.RealPath(name, host.Dir)

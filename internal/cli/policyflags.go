@@ -83,6 +83,8 @@ func (o *policyOptions) flags() []cli.Flag {
 			flags.Collect(&p.Allow.Sockets)),
 		flags.Option("allow-ssh-agent", "let it sign and log in through ssh-agent, without seeing a key",
 			&p.Allow.SSHAgent),
+		flags.Option("allow-gpg-agent", "let it sign and decrypt through gpg-agent, without seeing a key",
+			&p.Allow.GPGAgent),
 		flags.Value("device", "let it open the device, or the folder of devices, at `PATH`; repeatable",
 			flags.Collect(&p.Allow.Devices)),
 		flags.Option("allow-ptrace", "let it debug its own processes", &p.Allow.Ptrace),

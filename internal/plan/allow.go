@@ -34,6 +34,11 @@ func (r *resolver) addAllowances() error {
 			return fmt.Errorf("--allow-ssh-agent: %w", err)
 		}
 	}
+	if policy.On(r.policy.Allow.GPGAgent) {
+		if err := r.allowGPGAgent(); err != nil {
+			return fmt.Errorf("--allow-gpg-agent: %w", err)
+		}
+	}
 	return nil
 }
 

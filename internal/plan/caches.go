@@ -12,6 +12,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/policy"
 )
 
@@ -33,6 +35,7 @@ func (r *resolver) addCaches() {
 			// Even a store that stays in place must be named. Left to itself, pnpm finds that
 			// it cannot link from there, and makes a new one in the workspace.
 			for _, variable := range r.pnpmVariables(path) {
+				r.plan.PnpmStore = path
 				r.plan.redirects = append(r.plan.redirects, variable+"="+path)
 				redirects = append(redirects, variable+"="+target)
 			}
@@ -47,11 +50,12 @@ func (r *resolver) addCaches() {
 		if len(redirects) == 0 && r.isMissing(path) {
 			continue
 		}
-		r.addCache(path, cache.Reason, redirects)
+		r.addCache(path, cache.Reason, cache.Redirected(), redirects)
 		if cache.Path == defaults.MavenRepository {
 			r.plan.mavenRepository = path
 		}
 	}
+	r.addLFSCache()
 	for _, entry := range defaults.NotCached {
 		loc, err := hostfs.LocateExisting(tools.Path(entry.Path))
 		if err == nil && r.rules.at(loc.Path).Access == Cache {
@@ -73,12 +77,40 @@ func (r *resolver) addRedirectDir() {
 	if policy.On(r.policy.Files.DiscardCache) {
 		access = Cow
 	}
-	r.plan.Redirected = r.plan.State.Store(r.workspace.Path).Plain()
+	r.plan.CacheOwner = CacheOwner(r.plan.State, r.workspace.Path)
+	r.plan.Redirected = r.plan.State.Store(r.plan.CacheOwner).Plain()
 	r.grantInState(r.plan.Redirected, access, "caches that the host lacks, kept for this workspace")
 }
 
-// addCache overlays the cache at path if it can, and else applies redirects, the entries that move it.
-func (r *resolver) addCache(path, reason string, redirects []string) {
+// CacheOwner returns the workspace whose store has the caches of another. A linked worktree uses those of its
+// repository, unless it has kept some of its own.
+func CacheOwner(stateDir state.Dir, workspace string) string {
+	checkout := gitrepo.Open(workspace)
+	if checkout.GitDir == checkout.CommonDir || !checkout.PointsBack() || stateDir.Store(workspace).HasCaches() {
+		return workspace
+	}
+	if filepath.Base(checkout.CommonDir) == ".git" {
+		return filepath.Dir(checkout.CommonDir)
+	}
+	return checkout.CommonDir
+}
+
+// addLFSCache lets git read a checkout that it cannot write, since LFS stores each file that git compares.
+func (r *resolver) addLFSCache() {
+	if r.rules.at(r.workspace.Path).Access != Read {
+		return
+	}
+	gitDir := gitrepo.Open(r.workspace.Path).CommonDir
+	if store := filepath.Join(gitDir, "lfs"); gitDir != "" && exists(store) && r.rules.at(store).Access == Read {
+		setting := singleQuote("lfs.storage=" + filepath.Join(r.plan.Redirected, "lfs"))
+		settings := strings.TrimSpace(r.plan.envRules.Value(r.options.Environ, "GIT_CONFIG_PARAMETERS") + " " + setting)
+		r.addCache(store, "the files of Git LFS", "", []string{"GIT_CONFIG_PARAMETERS=" + settings})
+	}
+}
+
+// addCache overlays the cache at path if it can, and else applies redirects, the entries that move it to the
+// directory called redirected.
+func (r *resolver) addCache(path, reason, redirected string, redirects []string) {
 	loc, err := hostfs.Locate(path)
 	outer := r.rules.at(loc.Path)
 	switch {
@@ -97,6 +129,9 @@ func (r *resolver) addCache(path, reason string, redirects []string) {
 	case (outer.Access != Deny || outer.Closes()) && r.canOverlay(loc):
 		rule := newRule(loc, Cache, Default, reason)
 		rule.Redirects = redirects
+		if redirected != "" && exists(filepath.Join(r.plan.Redirected, redirected)) {
+			rule.Redirected = redirected
+		}
 		rule.MayVanish = true
 		r.grant(loc, rule)
 	default:

@@ -53,6 +53,12 @@ type Plan struct {
 	// Redirected is the directory that variables move tools' caches to.
 	Redirected string
 	Copies     []Copy
+	// CacheOwner is the workspace whose store has the caches. The worktrees of a repository share those of its first.
+	CacheOwner string
+	// PnpmStore is where pnpm has its store on the host, if it is in use.
+	PnpmStore string
+	// GPGHome holds the files with which gpg's home directory starts, if the command may use the agent.
+	GPGHome []Copy
 	// Home is the real path of the directory that HOME names, if the sandbox has its own in that place.
 	Home string
 	// SearchMemo, if set, makes the next Resolve quicker once it is saved in the workspace's store.

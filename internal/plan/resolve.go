@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -187,6 +188,7 @@ func deniedDirError(dir string, rule Rule) error {
 func (r *resolver) finish() error {
 	p := &r.plan
 	p.Workspace = r.workspace.Path
+	p.CacheOwner = cmp.Or(p.CacheOwner, p.Workspace)
 	p.Dir = r.dir.Path
 	p.homes = r.homes
 	p.executable = r.host.Executable

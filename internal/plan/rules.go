@@ -99,6 +99,8 @@ type Rule struct {
 	Secrets []string
 	// Redirects are the variables, as NAME=VALUE, that move a default cache if it cannot be overlaid.
 	Redirects []string
+	// Redirected is the path, in the Plan's Redirected, of what runs have kept of this cache while it was moved.
+	Redirected string
 	// ActAs is the owner of the files, where root works in another user's. Root has no
 	// capabilities inside, so it must act as that user. Otherwise ActAs is zero.
 	ActAs Owner

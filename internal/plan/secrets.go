@@ -37,6 +37,7 @@ type Vault struct {
 	Authority *trust.Authority
 	// RunsCommands lets Resolve run a command that prints a secret. Otherwise the Plan is only for show.
 	RunsCommands bool
+	gpg          *gpgAgent
 }
 
 // addSecrets reads each secret into the Vault, and gives the Plan its stand-in.
@@ -153,11 +154,15 @@ func readText(path string) (string, error) {
 	return string(decoded), nil
 }
 
-// runSecretCommand runs on the host, and so takes neither its directory nor a program from where a sandbox can write.
 func (r *resolver) runSecretCommand(command string) (string, error) {
 	if !r.options.Vault.RunsCommands {
 		return "what its command would print", nil
 	}
+	return r.runOnHost(command)
+}
+
+// runOnHost takes neither its directory nor a program from where a sandbox can write.
+func (r *resolver) runOnHost(command string) (string, error) {
 	dirs := slices.DeleteFunc(filepath.SplitList(r.host.Variable("PATH")), func(dir string) bool {
 		loc, err := hostfs.Locate(dir)
 		return !filepath.IsAbs(dir) || err != nil || r.rules.at(loc.Path).Access == Write || !r.trusts(loc)

@@ -53,6 +53,7 @@ type Instance struct {
 	// guards is nil unless the sandbox is named.
 	guards *guards
 	links  links
+	pnpm   pnpmStore
 	// layer has the commands' writes to guarded files. It is nil unless the Plan is Mediated.
 	layer *layer.Layer
 	// services holds the function that closes each service, in the order of their opening.

@@ -109,12 +109,16 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if err := in.separateAgain(ctx, rec); err != nil {
 			return err
 		}
-		if in.restore == nil {
+		execute := func() error {
+			defer in.pnpm.enter(prepared)()
 			return in.execute(ctx, c, prepared, denials, rec)
+		}
+		if in.restore == nil {
+			return execute()
 		}
 		in.restore.enter(ctx, prepared.command.Args, in.name != "", rec)
 		var status *int
-		if err = in.execute(ctx, c, prepared, denials, rec); err == nil {
+		if err = execute(); err == nil {
 			status = new(rec.ExitCode)
 		}
 		in.restore.leave(status, in.emptiness())

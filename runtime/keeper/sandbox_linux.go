@@ -3,6 +3,7 @@
 package keeper
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -24,12 +25,12 @@ import (
 type sandbox struct {
 	spec      *specs.Spec
 	extension specs.Extension
-	// storeLock marks the workspace's part of the state directory as in use.
-	storeLock    *os.File
-	placeholders placeholder.Set
-	view         *view.View
-	checkouts    *checkouts
-	limits       *limits.Limits
+	// releaseStores ends the use of the workspace's parts of the state directory.
+	releaseStores func()
+	placeholders  placeholder.Set
+	view          *view.View
+	checkouts     *checkouts
+	limits        *limits.Limits
 	// init is PID 1, once it has started.
 	init       *libcontainer.Process
 	initReaped bool
@@ -142,12 +143,13 @@ func (s *sandbox) buildView(layout view.Layout) error {
 		stateDir := state.Dir(where.Dir)
 		store := stateDir.Store(where.Workspace)
 		s.placeholders.Registry = stateDir.Placeholders()
-		lock, err := store.Use()
+		caches := stateDir.Store(cmp.Or(where.CacheOwner, where.Workspace))
+		release, err := state.UseAll(store, caches)
 		if err != nil {
 			return err
 		}
-		s.storeLock = lock
-		s.view.Store = &store
+		s.releaseStores = release
+		s.view.Store, s.view.Caches = &store, &caches
 	}
 	if err := s.placeholders.Hold(layout.Placeholders()); err != nil {
 		return err
@@ -203,7 +205,7 @@ func (s *sandbox) tearDown() {
 		note(s.checkouts.edits.Release())
 	}
 	note(s.placeholders.Release(unmountRootfs))
-	if s.storeLock != nil {
-		s.storeLock.Close()
+	if s.releaseStores != nil {
+		s.releaseStores()
 	}
 }

@@ -18,6 +18,8 @@ import (
 // trustDir has the files that make programs trust the proxy. It lies in the one directory that every sandbox makes.
 const trustDir = "/dev/cordon"
 
+const gpgHome = trustDir + "/" + plan.GPGHomeName
+
 // mounts lists a sandbox's mounts: the kernel's file systems, and then one for
 // each rule at which something changes, outer ones first.
 func mounts(p *plan.Plan) []rspec.Mount {
@@ -34,9 +36,13 @@ func mounts(p *plan.Plan) []rspec.Mount {
 		specs.Fresh("mqueue", "/dev/mqueue", "nodev", "noexec"),
 	}
 	for _, file := range p.Routes.Trust {
-		at := plan.Rule{Path: trustDir + "/" + file.Name}
-		content := base64.StdEncoding.EncodeToString([]byte(file.Content))
-		list = append(list, newMount(at, specs.TypeText, content, "ro", specs.OptionBase64))
+		list = append(list, binaryFile(trustDir+"/"+file.Name, file.Content))
+	}
+	if len(p.GPGHome) > 0 {
+		list = append(list, specs.Fresh("tmpfs", gpgHome, "nodev", "noexec", "mode=700", "size=16m"))
+	}
+	for _, file := range p.GPGHome {
+		list = append(list, binaryFile(gpgHome+"/"+file.Name, file.Text))
 	}
 	for _, rule := range p.Rules.Boundaries() {
 		if rule.Path == plan.Terminals {
@@ -74,6 +80,11 @@ func mountsAsDir(rule plan.Rule) bool { return rule.IsDir || rule.Kind == plan.K
 func newMount(rule plan.Rule, fsType, source string, options ...string) rspec.Mount {
 	options = append([]string{"nosuid", "nodev"}, options...)
 	return rspec.Mount{Destination: rule.Path, Type: fsType, Source: source, Options: options}
+}
+
+func binaryFile(path, content string) rspec.Mount {
+	encoded := base64.StdEncoding.EncodeToString([]byte(content))
+	return newMount(plan.Rule{Path: path}, specs.TypeText, encoded, "ro", specs.OptionBase64)
 }
 
 func ruleMount(rule plan.Rule, p *plan.Plan) rspec.Mount {
@@ -128,15 +139,19 @@ func privateSize(p *plan.Plan) string {
 }
 
 func overlay(rule plan.Rule, p *plan.Plan) rspec.Mount {
-	switch {
-	case rule.Access != plan.Cache || p.State == "":
+	if rule.Access != plan.Cache || p.State == "" {
 		return newMount(rule, "overlay", rule.Path, specs.OptionCow, privateSize(p), specs.OptionShared)
-	case p.DiscardCache:
-		return newMount(rule, "overlay", rule.Path,
-			specs.OptionCow, specs.OptionCache, privateSize(p), specs.OptionShared)
-	default:
-		return newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache, specs.OptionKeep)
 	}
+	mount := newMount(rule, "overlay", rule.Path, specs.OptionCow, specs.OptionCache)
+	if p.DiscardCache {
+		mount.Options = append(mount.Options, privateSize(p), specs.OptionShared)
+	} else {
+		mount.Options = append(mount.Options, specs.OptionKeep)
+	}
+	if rule.Redirected != "" {
+		mount.Options = append(mount.Options, specs.OptionRedirected+rule.Redirected)
+	}
+	return mount
 }
 
 func bind(rule plan.Rule, p *plan.Plan) rspec.Mount {

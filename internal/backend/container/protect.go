@@ -54,7 +54,7 @@ func Protect(spec *specs.Spec, p *plan.Plan) {
 		return !slices.ContainsFunc(t.placesOf(name), func(shown place) bool { return t.layers[shown.layer].writable })
 	})
 	if p.State != "" {
-		spec.Cordon.State = &specs.State{Dir: string(p.State), Workspace: p.Workspace}
+		spec.Cordon.State = stateSection(p)
 	}
 }
 

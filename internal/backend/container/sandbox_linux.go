@@ -52,7 +52,7 @@ var _ interface {
 func (s *sandbox) Info() backend.Info { return s.info }
 
 func (s *sandbox) Environ(p *plan.Plan) []string {
-	return p.TrustEnviron(p.Environ(plan.Container, s.skippedCaches...), trustDir)
+	return p.ProvidedEnviron(p.Environ(plan.Container, s.skippedCaches...), trustDir)
 }
 
 func (s *sandbox) Traps() seccomp.Traps { return s.traps }

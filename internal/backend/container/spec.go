@@ -30,7 +30,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 		Userns:  p.AllowUserns,
 	})
 	spec.Process.Args = args
-	spec.Process.Env = p.TrustEnviron(p.Environ(plan.Container), trustDir)
+	spec.Process.Env = p.ProvidedEnviron(p.Environ(plan.Container), trustDir)
 	spec.Process.Cwd = p.Dir
 	spec.Process.OOMScoreAdj = new(backend.CommandOOMScore)
 	spec.Process.Landlock = landlockSection(p)
@@ -39,7 +39,7 @@ func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	spec.Cordon.SetAside = p.Watch.SetAside
 	spec.Cordon.BestEffort = p.BestEffort
 	if p.State != "" {
-		spec.Cordon.State = &specs.State{Dir: string(p.State), Workspace: p.Workspace}
+		spec.Cordon.State = stateSection(p)
 	}
 	for _, link := range p.Links {
 		spec.Cordon.Symlinks = append(spec.Cordon.Symlinks, specs.Symlink(link))
@@ -73,6 +73,9 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 		return nil
 	}
 	writable := []string{"/dev/mqueue"}
+	if len(p.GPGHome) > 0 {
+		writable = append(writable, gpgHome)
+	}
 	devices := []string{"/dev", "/proc"}
 	for _, rule := range slices.Concat(p.Rules[:1], p.Rules.Boundaries()) {
 		if rule.Access.Writable() {
@@ -99,6 +102,14 @@ func landlockSection(p *plan.Plan) *specs.Landlock {
 				Paths:         []string{rule.Path},
 			})
 		}
+	}
+	return section
+}
+
+func stateSection(p *plan.Plan) *specs.State {
+	section := &specs.State{Dir: string(p.State), Workspace: p.Workspace}
+	if p.CacheOwner != p.Workspace {
+		section.CacheOwner = p.CacheOwner
 	}
 	return section
 }

@@ -1,10 +1,20 @@
 package defaults
 
+import "strings"
+
 // A Cache is a tool's cache. A sandbox starts with the host's copy, which it never changes.
 type Cache struct {
 	Path, Reason string
 	// Variable, if set, moves the cache when it is absent or cannot be overlaid.
 	Variable string
+}
+
+// Redirected returns the cache's path among the redirected ones, or "" if no variable moves it.
+func (c Cache) Redirected() string {
+	if c.Variable == "" {
+		return ""
+	}
+	return strings.ToLower(c.Variable) + strings.TrimPrefix(c.Path, "$"+c.Variable)
 }
 
 // Pnpm reads one of these variables, depending on its version.

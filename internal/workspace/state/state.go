@@ -27,6 +27,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
@@ -109,6 +110,32 @@ func (s Store) Use() (*os.File, error) {
 		return nil, fmt.Errorf(failed, err)
 	}
 	return lock, nil
+}
+
+// UseAll is Use for several stores, which may be the same.
+func UseAll(stores ...Store) (release func(), err error) {
+	var locks []*os.File
+	release = func() {
+		for _, lock := range locks {
+			lock.Close()
+		}
+	}
+	for _, store := range slices.Compact(stores) {
+		lock, err := store.Use()
+		if err != nil {
+			release()
+			return nil, err
+		}
+		locks = append(locks, lock)
+	}
+	return release, nil
+}
+
+// HasCaches reports whether a run has kept a cache in the store.
+func (s Store) HasCaches() bool {
+	redirected, _ := os.ReadDir(s.Plain()) // A missing directory holds nothing.
+	_, err := os.Lstat(filepath.Join(s.dir, "caches"))
+	return len(redirected) > 0 || err == nil
 }
 
 // prepare makes what is missing in the store, and replaces a label that cannot be read.

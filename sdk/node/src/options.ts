@@ -6,6 +6,8 @@ export interface PolicyOptions {
   agent?: "claude" | "codex" | "gemini" | undefined;
   /** Device files, or folders of them, that the command may open. */
   allowDevices?: readonly string[] | undefined;
+  /** Sign and decrypt through gpg-agent, without seeing a key. */
+  allowGpgAgent?: boolean | undefined;
   /** Hosts that can be reached through cordon's proxy: example.com, *.example.com, an address or a range, with :PORT unless 80 and 443 are meant; or a group such as @npm. */
   allowHosts?: readonly string[] | undefined;
   /** Let the command debug its own processes. */
@@ -90,6 +92,7 @@ export interface PolicyOptions {
 export const keys = new Map<string, readonly [string, string, string]>([
   ["agent", ["", "agent", "string"]],
   ["allowDevices", ["allow", "devices", "paths"]],
+  ["allowGpgAgent", ["allow", "gpg_agent", "boolean"]],
   ["allowHosts", ["net", "allow_hosts", "hosts"]],
   ["allowPtrace", ["allow", "ptrace", "boolean"]],
   ["allowPush", ["net", "allow_push", "rules"]],

@@ -14,6 +14,8 @@ class PolicyOptions(TypedDict, total=False):
     """Add what this coding agent needs: its API's hosts, its key, and a folder that lasts."""
     allow_devices: Sequence[Path]
     """Device files, or folders of them, that the command may open."""
+    allow_gpg_agent: bool
+    """Sign and decrypt through gpg-agent, without seeing a key."""
     allow_hosts: Sequence[str]
     """Hosts that can be reached through cordon's proxy: example.com, *.example.com, an address or a range, with :PORT unless 80 and 443 are meant; or a group such as @npm."""
     allow_ptrace: bool
@@ -98,6 +100,7 @@ class PolicyOptions(TypedDict, total=False):
 KEYS = {
     "agent": ("", "agent", "string"),
     "allow_devices": ("allow", "devices", "paths"),
+    "allow_gpg_agent": ("allow", "gpg_agent", "boolean"),
     "allow_hosts": ("net", "allow_hosts", "hosts"),
     "allow_ptrace": ("allow", "ptrace", "boolean"),
     "allow_push": ("net", "allow_push", "rules"),

@@ -19,6 +19,8 @@ type mount struct {
 	*configs.Mount
 	// cordonOptions are those of package specs, and fsOptions go to the file system.
 	cordonOptions, fsOptions []string
+	// redirected is the value of specs.OptionRedirected.
+	redirected string
 	// inPlace marks a bind mount that is cloned from the sandbox's tree, and not from the host's.
 	inPlace bool
 }
@@ -26,6 +28,10 @@ type mount struct {
 func parse(m *configs.Mount) mount {
 	parsed := mount{Mount: m}
 	for option := range strings.FieldsFuncSeq(m.Data, func(r rune) bool { return r == ',' }) {
+		if name, isRedirected := strings.CutPrefix(option, specs.OptionRedirected); isRedirected {
+			parsed.redirected = name
+			continue
+		}
 		switch option {
 		case specs.OptionNoFail, specs.OptionPlaceholder, specs.OptionMask, specs.OptionCow,
 			specs.OptionCache, specs.OptionKeep, specs.OptionReview, specs.OptionLayered, specs.OptionHome,

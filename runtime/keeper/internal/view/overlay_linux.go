@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -83,7 +84,12 @@ func (v *View) mountCopyOnWrite(m mount) error {
 		defer layer.Close()
 		lower = slices.Concat(lower, []*os.File{layer})
 	}
-	if err := v.attachOverlay(m, overlayData(slices.Concat(lower, []*os.File{source}), dir)); err != nil {
+	lower = slices.Concat(lower, []*os.File{source})
+	if earlier := v.openRedirected(m); earlier != nil {
+		defer earlier.Close()
+		lower = append(lower, earlier)
+	}
+	if err := v.attachOverlay(m, overlayData(lower, dir)); err != nil {
 		return fmt.Errorf("overlay it: %w; a folder with mounts inside it cannot be overlaid, "+
 			"nor can every file system, so name narrower folders", err)
 	}
@@ -91,6 +97,16 @@ func (v *View) mountCopyOnWrite(m mount) error {
 		v.whiteouts[name] = true
 	}
 	return nil
+}
+
+// openRedirected returns what runs kept of a cache while the host lacked it, or nil. A command could write that
+// directory, so no link to it is followed.
+func (v *View) openRedirected(m mount) *os.File {
+	if v.Caches == nil || !filepath.IsLocal(m.redirected) {
+		return nil
+	}
+	dir, _ := openHandle(nil, filepath.Join(v.Caches.Plain(), m.redirected), unix.O_DIRECTORY) // It may be gone.
+	return dir
 }
 
 func (v *View) whiteoutsIn(dir string) (found []string) {
@@ -141,8 +157,8 @@ func (v *View) mountForReview(m mount) error {
 
 // overlayLayers returns what earlier runs kept, and the directory for this run's writes.
 func (v *View) overlayLayers(m mount) (lower []*os.File, scratch string, err error) {
-	if m.has(specs.OptionCache) && v.Store != nil {
-		lease, err := layers.Acquire(v.Store.Layers(m.Destination), m.has(specs.OptionKeep))
+	if m.has(specs.OptionCache) && v.Caches != nil {
+		lease, err := layers.Acquire(v.Caches.Layers(m.Destination), m.has(specs.OptionKeep))
 		if err != nil {
 			return nil, "", err
 		}

@@ -21,8 +21,8 @@ import (
 
 // A View is a sandbox's file tree.
 type View struct {
-	// Store holds the layers of caches. Without one, their writes are dropped.
-	Store *state.Store
+	// Store is the workspace's, and Caches holds the layers of caches. Without one, their writes are dropped.
+	Store, Caches *state.Store
 	// Skipped lists the optional overlays that could not be mounted.
 	Skipped []string
 
