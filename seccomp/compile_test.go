@@ -135,7 +135,8 @@ func TestAllOtherCallsAreAllowed(t *testing.T) {
 		filter := interpret(t, Profile(arch, Options{}), arch)
 		for _, row := range syscalls {
 			isDenied := slices.ContainsFunc(rulesFor(Options{}), func(r rule) bool {
-				return r.when == nil && slices.Contains(r.names, row.name)
+				// The call has zeros for arguments, and that request of ptrace is refused.
+				return (r.when == nil || row.name == "ptrace") && slices.Contains(r.names, row.name)
 			})
 			if isDenied || row.numbers[arch] == absent {
 				continue

@@ -57,7 +57,7 @@ func act(action string, args []string) error {
 	case "write":
 		return os.WriteFile(os.ExpandEnv(args[0]), nil, 0o600)
 	case "read":
-		_, err := os.ReadFile(args[0])
+		_, err := os.ReadFile(os.ExpandEnv(args[0]))
 		return err
 	case "sleep":
 		time.Sleep(time.Hour)
@@ -141,6 +141,19 @@ func TestASettingIsHeldUntilItIsApplied(t *testing.T) {
 	if err := os.Remove(".envrc"); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestTheHostsNetworkCanBeShared(t *testing.T) {
+	run(t, 0, []string{"--net", "host"}, "echo")
+}
+
+func TestKeptCachesCanBeCleared(t *testing.T) {
+	run(t, 0, nil, "write", "$npm_config_cache")
+	run(t, 0, nil, "read", "$npm_config_cache")
+	if output, err := exec.Command(os.Getenv(testhost.BinaryVariable), "cache", "clear").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	run(t, 1, nil, "read", "$npm_config_cache")
 }
 
 func TestRestrictions(t *testing.T) {

@@ -131,7 +131,7 @@ var Table = []Row{
 		Landlock:  never("the home folder and the host's /tmp can be listed, though not read").unannounced(),
 		Seatbelt:  always,
 		MXC: never("a denied folder that leads to a granted one can be listed, " +
-			"and what is added to it later can be read"),
+			"and on older builds what is added to it later can be read"),
 	},
 	{
 		Feature: plan.FeatureModes, ID: "file_modes", Title: "protected file modes",

@@ -2,6 +2,7 @@ package mxc
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -21,6 +22,14 @@ type host struct {
 	// preview lets the paths of another system pass.
 	preview  bool
 	children func(dir string) ([]string, error)
+	features
+}
+
+// features are those that only some builds of Windows have, by the names in the launcher's answer.
+type features struct {
+	DeniesPaths     bool `json:"baseContainerSupportsDenyPaths"`
+	EnumeratesPaths bool `json:"baseContainerSupportsEnumeratePaths"`
+	OpensLoopback   bool `json:"baseContainerSupportsIngressHostLoopbackAllow"`
 }
 
 // config follows MXC's contract 1.0.0, which takes no null.
@@ -47,6 +56,9 @@ type config struct {
 		UI           struct {
 			Isolation string `json:"isolation"`
 		} `json:"ui"`
+		Files struct {
+			Enumerate []string `json:"enumeratePaths"`
+		} `json:"filesystem,omitzero"`
 	} `json:"processContainer"`
 }
 
@@ -105,7 +117,8 @@ func (h host) encode(p *plan.Plan, command backend.Command) (_ []byte, err error
 	if c.Files, err = h.files(p.Rules, temp, tmp); err != nil {
 		return nil, err
 	}
-	if c.Network, err = networkOf(p); err != nil {
+	c.Container.Files.Enumerate = c.Files.enumerate
+	if c.Network, err = h.networkOf(p); err != nil {
 		return nil, err
 	}
 	text, err := json.MarshalIndent(c, "", "  ")
@@ -143,9 +156,12 @@ func (h host) environment(p *plan.Plan, env []string) (map[string]string, error)
 	return variables, nil
 }
 
-func networkOf(p *plan.Plan) (n network, err error) {
+func (h host) networkOf(p *plan.Plan) (n network, err error) {
 	if p.HostNetwork {
-		n.Egress.Default, n.Ingress.Default, n.Ingress.HostLoopback = allow, allow, allow
+		n.Egress.Default, n.Ingress.Default, n.Ingress.HostLoopback = allow, allow, deny
+		if h.OpensLoopback {
+			n.Ingress.HostLoopback = allow
+		}
 		return n, nil
 	}
 	n.Egress.Default, n.Ingress.Default, n.Ingress.HostLoopback = deny, deny, deny
@@ -169,8 +185,13 @@ func networkOf(p *plan.Plan) (n network, err error) {
 	if len(numbers) > 0 {
 		n.Egress.Allow = []route{outward}
 	}
-	if len(numbers)+len(p.Routes.Publish) > 0 {
-		n.Ingress.HostLoopback = allow
+	if len(numbers)+len(p.Routes.Publish) == 0 {
+		return n, nil
 	}
+	if !h.OpensLoopback {
+		return n, errors.New("named hosts and ports need the host's loopback, which this build of Windows cannot open " +
+			"to a sandbox; update it, or use --net host")
+	}
+	n.Ingress.HostLoopback = allow
 	return n, nil
 }

@@ -15,12 +15,16 @@ type files struct {
 	Write []string `json:"readwritePaths,omitempty"`
 	Read  []string `json:"readonlyPaths,omitempty"`
 	Deny  []string `json:"deniedPaths,omitempty"`
+	// enumerate lists the directories that may only be listed. The config has them in another section.
+	enumerate []string
 }
 
 // A grant's access is Deny, Read or Write.
 type grant struct {
 	path   string
 	access plan.Access
+	// isWay marks a denied directory that is open only because it leads to a grant.
+	isWay bool
 }
 
 // grants is keyed by fold(path).
@@ -102,12 +106,15 @@ func (h host) files(rules plan.Rules, temporary ...string) (f files, err error) 
 		}
 		queue = append(queue, inner...)
 		if split {
-			all[fold(g.path)] = grant{path: g.path, access: plan.Read}
+			all[fold(g.path)] = grant{path: g.path, access: plan.Read, isWay: true}
 		}
 	}
 	lists := map[plan.Access]*[]string{plan.Deny: &f.Deny, plan.Read: &f.Read, plan.Write: &f.Write}
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		list := lists[all[key].access]
+		if all[key].isWay && h.EnumeratesPaths {
+			list = &f.enumerate
+		}
 		*list = append(*list, all[key].path)
 	}
 	return f, nil

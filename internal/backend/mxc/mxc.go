@@ -17,6 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/native"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // LauncherVariable names wxc-exec.exe, if that does not lie beside cordon.
@@ -28,8 +29,9 @@ type Backend struct{}
 // Name implements backend.Backend.
 func (Backend) Name() plan.Backend { return plan.MXC }
 
-func thisHost(scratch backend.Scratch) host {
+func thisHost(scratch backend.Scratch, has features) host {
 	return host{
+		features:   has,
 		id:         filepath.Base(string(scratch)),
 		scratch:    string(scratch),
 		systemRoot: cmp.Or(os.Getenv("SystemRoot"), `C:\Windows`),
@@ -46,11 +48,12 @@ func readDirNames(dir string) (names []string, err error) {
 	return names, err
 }
 
-// Describe returns the config that wxc-exec would read.
+// Describe returns the config that wxc-exec would read on the newest Windows.
 func (Backend) Describe(p *plan.Plan, args []string) ([]byte, error) {
 	scratch := backend.Scratch(filepath.Join(cmp.Or(string(p.State), os.TempDir()), "tmp", "cordon-private"))
 	env := p.Override(scratch.Environ(p, p.Environ(plan.MXC, backend.DefaultCaches(p)...)), p.Routes.ProxyEnv...)
-	return thisHost(scratch).encode(p, backend.Command{Args: args, Env: env, Dir: p.Dir})
+	newest := features{DeniesPaths: true, EnumeratesPaths: true, OpensLoopback: true}
+	return thisHost(scratch, newest).encode(p, backend.Command{Args: args, Env: env, Dir: p.Dir})
 }
 
 // Open implements backend.Backend.
@@ -62,17 +65,18 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 	if err != nil {
 		return nil, err
 	}
-	if err := probe(ctx, launcher); err != nil {
+	has, err := probe(ctx, launcher)
+	if err != nil {
 		return nil, err
 	}
 	p, err := resolve()
 	if err != nil {
 		return nil, err
 	}
-	return open(p, launcher)
+	return open(p, launcher, has)
 }
 
-func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
+func open(p *plan.Plan, launcher string, has features) (backend.Sandbox, error) {
 	// Its directory matters too, since it loads libraries from there.
 	for _, path := range []string{launcher, filepath.Dir(launcher)} {
 		if rule := p.Rules.At(path); rule.Access == plan.Write {
@@ -90,9 +94,12 @@ func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 		return nil, err
 	}
 	scratch := backend.NewScratch(temporary)
-	h := thisHost(scratch)
+	h := thisHost(scratch, has)
 	file := filepath.Join(configs, h.id, "config.json")
 	sb, err := native.New(plan.MXC, p, scratch, func(c backend.Command, program string) (*exec.Cmd, error) {
+		if err := checkProgram(program); err != nil {
+			return nil, err
+		}
 		c.Args = append([]string{program}, c.Args[1:]...)
 		text, err := h.encode(p, c)
 		if err != nil {
@@ -102,7 +109,7 @@ func open(p *plan.Plan, launcher string) (backend.Sandbox, error) {
 			return nil, err
 		}
 		// Open asked about the host, before there was a Plan. This asks about the config.
-		if err := probe(context.Background(), launcher, "--config", file); err != nil {
+		if _, err := probe(context.Background(), launcher, "--config", file); err != nil {
 			return nil, err
 		}
 		return exec.Command(launcher, "--config", file), nil
@@ -135,16 +142,26 @@ func findLauncher() (string, error) {
 	return path, nil
 }
 
+// checkProgram refuses a program from the Microsoft Store, since the launcher's own refusal would pass for its status.
+func checkProgram(path string) error {
+	if !strings.Contains(fold(path), fold(`\WindowsApps\`)) {
+		return nil
+	}
+	return report.WithCode(report.CodeNotExecutable,
+		fmt.Errorf("%s is from the Microsoft Store, and cannot start in a sandbox; use its own installer", path))
+}
+
 // probe asks the launcher whether it can confine a command on this host.
-func probe(ctx context.Context, launcher string, args ...string) error {
+func probe(ctx context.Context, launcher string, args ...string) (features, error) {
 	answer, err := exec.CommandContext(ctx, launcher, append([]string{"--probe"}, args...)...).Output()
 	if err != nil {
-		return unavailable(err)
+		return features{}, unavailable(err)
 	}
-	if err := checkTier(answer); err != nil {
-		return unavailable(err)
+	has, err := checkTier(answer)
+	if err != nil {
+		return has, unavailable(err)
 	}
-	return nil
+	return has, nil
 }
 
 func unavailable(err error) error {
@@ -156,22 +173,22 @@ func unavailable(err error) error {
 }
 
 // checkTier accepts only the tier that edits no ACL, and only if that can deny a path.
-func checkTier(answer []byte) error {
+func checkTier(answer []byte) (has features, _ error) {
 	var found struct {
 		Tier, Error           string
 		NeedsDaclAugmentation *bool
-		Probes                struct{ BaseContainerSupportsDenyPaths bool }
+		Probes                features
 	}
 	switch err := json.Unmarshal(answer, &found); {
 	case err != nil:
-		return fmt.Errorf("wxc-exec answered %.200q", strings.TrimSpace(string(answer)))
+		return has, fmt.Errorf("wxc-exec answered %.200q", strings.TrimSpace(string(answer)))
 	case found.Error != "":
-		return errors.New(found.Error)
+		return has, errors.New(found.Error)
 	case found.Tier != "base-container", found.NeedsDaclAugmentation == nil, *found.NeedsDaclAugmentation:
-		return fmt.Errorf("the tier on offer, %q, may edit the ACLs of your files", found.Tier)
-	case !found.Probes.BaseContainerSupportsDenyPaths:
-		return errors.New("it cannot deny paths here")
+		return has, fmt.Errorf("the tier on offer, %q, may edit the ACLs of your files", found.Tier)
+	case !found.Probes.DeniesPaths:
+		return has, errors.New("it cannot deny paths here")
 	default:
-		return nil
+		return found.Probes, nil
 	}
 }

@@ -23,6 +23,7 @@ var laptop = host{
 	scratch:    `C:\State\tmp\own`,
 	systemRoot: `C:\Windows`,
 	children:   func(dir string) ([]string, error) { return laptopDirs[dir], nil },
+	features:   features{DeniesPaths: true, EnumeratesPaths: true, OpensLoopback: true},
 }
 
 func example() (*plan.Plan, backend.Command) {
@@ -82,6 +83,29 @@ func TestWhatNoConfigCanSayIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnOlderWindowsIsAskedOnlyForWhatItHas(t *testing.T) {
+	older := laptop
+	older.features = features{DeniesPaths: true}
+	p, command := example()
+	p.HostNetwork = true
+	text, err := older.encode(p, command)
+	testhost.Must(t, err)
+	testhost.Golden(t, "older.json", text)
+
+	p, command = example()
+	p.Routes = plan.Routes{ProxyPort: 50000, Hosts: hostrule.List{Allow: make([]hostrule.Rule, 1)}}
+	if _, err := older.encode(p, command); err == nil || !strings.Contains(err.Error(), "use --net host") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStoreProgramIsRefused(t *testing.T) {
+	if checkProgram(`C:\Users\a\AppData\Local\Microsoft\windowsapps\python.exe`) == nil {
+		t.Error("it is taken")
+	}
+	testhost.Must(t, checkProgram(`C:\Python\python.exe`))
+}
+
 func TestPaths(t *testing.T) {
 	for path, want := range map[string]string{
 		`c:/a//b\`: `C:\a\b`, `\\?\c:\`: `C:\`, `\\?\unc\s\h\a`: `\\s\h\a`, `//s/h`: `\\s\h\`,
@@ -111,14 +135,15 @@ func TestQuoting(t *testing.T) {
 func TestOnlyTheTierThatEditsNoACLIsTaken(t *testing.T) {
 	const good = `{"tier":"base-container","needsDaclAugmentation":false,` +
 		`"probes":{"baseContainerSupportsDenyPaths":true}}`
-	if err := checkTier([]byte(good)); err != nil {
-		t.Error(err)
+	if has, err := checkTier([]byte(good)); err != nil || has != (features{DeniesPaths: true}) {
+		t.Error(has, err)
 	}
 	for from, to := range map[string]string{
 		"base-container": "appcontainer-dacl", "false": "true", "true": "false", "needsDacl": "other",
 		`"tier"`: `"error":"off","tier"`, "{": "",
 	} {
-		if answer := strings.Replace(good, from, to, 1); checkTier([]byte(answer)) == nil {
+		answer := strings.Replace(good, from, to, 1)
+		if _, err := checkTier([]byte(answer)); err == nil {
 			t.Errorf("%s is taken", answer)
 		}
 	}

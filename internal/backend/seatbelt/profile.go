@@ -28,8 +28,8 @@ var (
 	lastRules string
 )
 
-// A profile has no path in its text, so that no name can become code. Of the
-// rules that match an operation, the last decides.
+// A profile has no path in its text, so that no name can become code. Of the rules that match an
+// operation, the last decides, but one that names the operation outweighs those that name its family.
 type profile struct {
 	strings.Builder
 	parameters []string

@@ -4,9 +4,7 @@ package seatbelt
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strings"
 
@@ -42,10 +40,10 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 	if runtime.GOOS != "darwin" {
 		return nil, backend.NeedsSystem(plan.Seatbelt, "macOS")
 	}
-	return open(ctx, sandboxExec, resolve)
+	return open(ctx, sandboxExec, scratchParent, resolve)
 }
 
-func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+func open(ctx context.Context, launcher, parent string, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	if _, err := exec.LookPath(launcher); err != nil {
 		return nil, &backend.Unavailable{
 			Refused: "Seatbelt",
@@ -57,10 +55,6 @@ func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	parent, err := filepath.EvalSymlinks(os.TempDir())
-	if err != nil {
-		return nil, fmt.Errorf("make a private folder: %w; point TMPDIR at a folder that you can write", err)
-	}
 	scratch := backend.NewScratch(parent)
 	prof, err := newProfile(p, string(scratch))
 	if err != nil {
@@ -71,10 +65,14 @@ func open(ctx context.Context, launcher string, resolve func() (*plan.Plan, erro
 	}
 	sb, err := native.New(plan.Seatbelt, p, scratch, func(c backend.Command, _ string) (*exec.Cmd, error) {
 		cmd := exec.Command(launcher, prof.arguments(c.Args)...)
-		cmd.Env = append([]string{}, c.Env...) // A nil Env would mean cordon's own.
+		cmd.Env = environ(p, string(scratch), c.Env)
 		return cmd, nil
 	})
 	if err != nil {
+		return nil, err
+	}
+	if err := writePrograms(string(scratch)); err != nil {
+		sb.Close()
 		return nil, err
 	}
 	return sb, nil

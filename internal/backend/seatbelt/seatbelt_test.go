@@ -112,14 +112,14 @@ func TestTheProcessGroupEndsWithTheCommand(t *testing.T) {
 	p := example()
 	launcher := filepath.Join(dir, "launcher")
 	resolve := func() (*plan.Plan, error) { return p, nil }
-	if _, err := open(t.Context(), launcher, resolve); !errors.As(err, new(*backend.Unavailable)) {
+	if _, err := open(t.Context(), launcher, t.TempDir(), resolve); !errors.As(err, new(*backend.Unavailable)) {
 		t.Fatalf("with no launcher: %v", err)
 	}
 	reader, writer, err := os.Pipe()
 	testhost.Must(t, err)
 	const fakeLauncher = "#!/bin/sh\nuntil [ \"$1\" = -- ]; do shift; done; shift; exec \"$@\""
 	testhost.Must(t, os.WriteFile(launcher, []byte(fakeLauncher), 0o755))
-	sb, err := open(t.Context(), launcher, resolve)
+	sb, err := open(t.Context(), launcher, t.TempDir(), resolve)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -46,7 +47,7 @@ func execTool() *mcp.Tool {
 			"a failure with no denials is not the sandbox's doing.",
 		InputSchema: json.RawMessage(`{"type": "object", "required": ["command"], "additionalProperties": false,
 			"properties": {
-			"command": {"description": "A shell script, or a program and its arguments.",
+			"command": {"description": "A shell script (on Windows, for PowerShell), or a program and its arguments.",
 				"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
 			"timeout_ms": {"type": "integer", "minimum": 1,
 				"description": "When to end the command and all that it started."},` + sharedProperties + `}}`),
@@ -100,7 +101,7 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	var text string
 	var args []string
 	if json.Unmarshal(asked.Command, &text) == nil && strings.TrimSpace(text) != "" {
-		args = []string{shell(), "-c", text}
+		args = shellCommand(text)
 	} else if json.Unmarshal(asked.Command, &args) != nil || len(args) == 0 {
 		return approval.Request{}, errors.New("command takes a shell script, or a list of a program and its arguments")
 	}
@@ -112,12 +113,15 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	return request, nil
 }
 
-// shell prefers bash, since models write their scripts for it.
-func shell() string {
-	if _, err := exec.LookPath("bash"); err == nil {
-		return "bash"
+// shellCommand prefers bash, since models write their scripts for it. Git's bash cannot start in a sandbox on Windows.
+func shellCommand(script string) []string {
+	if runtime.GOOS == "windows" {
+		return []string{"powershell", "-NoProfile", "-NonInteractive", "-Command", script}
 	}
-	return "sh"
+	if _, err := exec.LookPath("bash"); err == nil {
+		return []string{"bash", "-c", script}
+	}
+	return []string{"sh", "-c", script}
 }
 
 func patchRequest(arguments []byte) (approval.Request, error) {

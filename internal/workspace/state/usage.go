@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -57,11 +58,23 @@ func (s Store) Clear() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	if errors.Is(err, errors.ErrUnsupported) {
+		return s.clearByRenaming()
+	}
 	if err != nil {
 		return fmt.Errorf("the cache of %s: %w", s.Workspace, err)
 	}
 	defer lock.Close()
 	return RemoveAll(s.dir)
+}
+
+// clearByRenaming is for Windows, which locks no directory, but renames none that a sandbox has open.
+func (s Store) clearByRenaming() error {
+	removed := filepath.Join(filepath.Dir(s.dir), "removed-"+rand.Text())
+	if err := os.Rename(s.dir, removed); err != nil {
+		return fmt.Errorf("the cache of %s: %w (%w)", s.Workspace, ErrBusy, err)
+	}
+	return RemoveAll(removed)
 }
 
 // RemoveAll is os.RemoveAll that also removes read-only directories, such as Go's modules.
