@@ -6,6 +6,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 	"github.com/cordon-sandbox/cordon/internal/inspect/doctor"
+	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/network/proxy"
 )
@@ -32,6 +33,9 @@ func roles() []roleEntry {
 		}},
 		{matches: withArguments(role.Browse, 1), main: func(args []string) error {
 			return proxy.Browse(os.Getenv("https_proxy"), args[2])
+		}},
+		{matches: withArguments(role.File, oneOrMore), main: func(args []string) error {
+			return &ui.Exit{Status: filecall.Main(args[2:])}
 		}},
 		{matches: withArguments(role.Patch, 1), main: func(args []string) error {
 			return &ui.Exit{Status: patch.Main(os.Stdin, args[2])}

@@ -39,6 +39,7 @@ type Vault struct {
 	RunsCommands bool
 	// Agent is nil without one.
 	Agent *AgentSetup
+	gpg   *gpgAgent
 }
 
 // addSecrets reads each secret into the Vault, and gives the Plan its stand-in.
@@ -180,11 +181,15 @@ func readText(path string) (string, error) {
 	return string(decoded), nil
 }
 
-// runSecretCommand runs on the host, and so takes neither its directory nor a program from where a sandbox can write.
 func (r *resolver) runSecretCommand(command string) (string, error) {
 	if !r.options.Vault.RunsCommands {
 		return "what its command would print", nil
 	}
+	return r.runOnHost(command)
+}
+
+// runOnHost takes neither its directory nor a program from where a sandbox can write.
+func (r *resolver) runOnHost(command string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), secretTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)

@@ -15,7 +15,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -30,6 +32,19 @@ type preparedCommand struct {
 	scrubbed []string
 	// leave, if set, must be called once the command has ended, or has failed to start.
 	leave func()
+}
+
+// closes reports whether a path leads to what is denied, or among people's hidden files. It need not exist.
+func (c preparedCommand) closes(path string) bool {
+	if c.plan == nil {
+		return false
+	}
+	loc, err := hostfs.Locate(control.Join(c.plan.Dir, path))
+	if err != nil {
+		return false
+	}
+	rule := c.plan.Rules.At(loc.Path)
+	return rule.Closes() || rule.Access == plan.Deny
 }
 
 // A prepareFunc checks a request, and works out its command.
@@ -95,12 +110,16 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if err := in.separateAgain(ctx, rec); err != nil {
 			return err
 		}
-		if in.restore == nil {
+		execute := func() error {
+			defer in.pnpm.enter(prepared)()
 			return in.execute(ctx, c, prepared, denials, rec)
+		}
+		if in.restore == nil {
+			return execute()
 		}
 		in.restore.enter(ctx, prepared.command.Args, in.name != "", rec)
 		var status *int
-		if err = in.execute(ctx, c, prepared, denials, rec); err == nil {
+		if err = execute(); err == nil {
 			status = new(rec.ExitCode)
 		}
 		in.restore.leave(status, in.emptiness())
@@ -160,6 +179,7 @@ func (in *Instance) execute(
 
 func (in *Instance) start(ctx context.Context, c Command, prepared preparedCommand) (backend.Process, error) {
 	command := prepared.command
+	command.Args = filecall.MarkClosed(command.Args, prepared.closes)
 	command.Streams = c.Streams
 	command.Terminal = c.Request.Terminal
 	command.Ignored = c.Request.IgnoredSignals
