@@ -6,10 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -17,13 +16,13 @@ import (
 
 // A mockAPI speaks enough of each vendor's API to have an agent run one command.
 type mockAPI struct {
-	url, port string
+	url string
 	// command is a shell's, as a JSON string.
 	command string
 
 	mu sync.Mutex
-	// heard holds the headers and bodies of all requests.
-	heard strings.Builder
+	// heard holds the headers and bodies of all requests, and bodies the latter alone.
+	heard, bodies strings.Builder
 }
 
 func newMockAPI(t *testing.T, script string) *mockAPI {
@@ -32,7 +31,6 @@ func newMockAPI(t *testing.T, script string) *mockAPI {
 	server := httptest.NewServer(api)
 	t.Cleanup(server.Close)
 	api.url = server.URL
-	api.port = strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
 	return api
 }
 
@@ -47,17 +45,26 @@ func (api *mockAPI) hasHeard(text string) bool {
 	return strings.Contains(api.heard.String(), text)
 }
 
+// takeBodies returns those of the requests since the last call.
+func (api *mockAPI) takeBodies() string {
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	defer api.bodies.Reset()
+	return api.bodies.String()
+}
+
 func (api *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	data, _ := io.ReadAll(r.Body) // what is cut short is judged as it is
 	body := string(data)
 	api.mu.Lock()
-	fmt.Fprintln(&api.heard, r.Header, body)
+	fmt.Fprintln(&api.heard, r.Method, r.Host+r.URL.Path, r.Header, body)
+	fmt.Fprintln(&api.bodies, body)
 	api.mu.Unlock()
 	var events []string
 	switch path := r.URL.Path; {
 	case r.Method != http.MethodPost:
 	case strings.HasSuffix(path, "/v1/messages"):
-		events = api.anthropic(strings.Contains(body, `"name":"Bash"`) && !strings.Contains(body, `"tool_result"`))
+		events = api.anthropic(shellTool.FindString(body), strings.Contains(body, `"tool_result"`))
 	case strings.HasSuffix(path, "/responses"):
 		events = api.openAI(!strings.Contains(body, `"function_call_output"`), strings.Contains(body, `"exec_command"`))
 	case strings.HasSuffix(path, ":streamGenerateContent"):
@@ -77,12 +84,15 @@ func (api *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (api *mockAPI) anthropic(call bool) []string {
+// shellTool finds the tool in a request, as a member of a JSON object.
+var shellTool = regexp.MustCompile(`"name":"[Bb]ash"`)
+
+func (api *mockAPI) anthropic(tool string, hasCalled bool) []string {
 	block, delta, stop := `{"type":"text","text":""}`, `{"type":"text_delta","text":"all done"}`, "end_turn"
-	if call {
-		block = `{"type":"tool_use","id":"toolu_1","name":"Bash","input":{}}`
+	if tool != "" && !hasCalled {
+		block = `{"type":"tool_use","id":"toolu_1",` + tool + `,"input":{}}`
 		stop = "tool_use"
-		delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+api.command+`}`) + `}`
+		delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+api.command+`,"description":"task"}`) + `}`
 	}
 	return []string{
 		`{"type":"message_start","message":{"id":"msg_` + stop + `","type":"message","role":"assistant",` +

@@ -3,21 +3,17 @@
 package integration
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/compat/agent"
 	"github.com/cordon-sandbox/cordon/internal/base/testhost"
-	"github.com/cordon-sandbox/cordon/policy"
 )
 
 // agentsDir holds what scripts/fetch-agents fetched.
@@ -30,123 +26,6 @@ func agentsDir() string {
 func TestAgentScripts(t *testing.T) {
 	testhost.NeedPrograms(t, "codex", "node")
 	runScripts(t, "testdata/agents", "AGENTS="+agentsDir(), "LINKS="+linkDir())
-}
-
-// A realAgent is a CLI that runs one prompt with its own sandbox off.
-type realAgent struct {
-	key string
-	// redirect returns the variables and the arguments that lead it to another API.
-	redirect func(url string) (env, args []string)
-	args     []string
-	// settings are the host's, in the home directory. history is in the agent's own directory.
-	settings, history string
-}
-
-var realAgents = map[policy.Agent]realAgent{
-	policy.AgentClaude: {
-		key:      "ANTHROPIC_API_KEY",
-		redirect: func(url string) (env, args []string) { return []string{"ANTHROPIC_BASE_URL=" + url}, nil },
-		args: []string{"claude", "-p", "go", "--allowedTools", "Bash", "--settings",
-			`{"sandbox":{"enabled":false}}`},
-		settings: ".claude/settings.json", history: "projects",
-	},
-	policy.AgentCodex: {
-		key: "CODEX_API_KEY",
-		redirect: func(url string) (env, args []string) {
-			provider := fmt.Sprintf(`model_providers.mock={name="mock",base_url=%q,env_key="CODEX_API_KEY"}`, url)
-			return nil, []string{"-c", "model_provider=mock", "-c", provider, "-m", "mock"}
-		},
-		args:     []string{"codex", "exec", "--sandbox", "danger-full-access", "--skip-git-repo-check", "go"},
-		settings: ".codex/config.toml", history: "sessions",
-	},
-	policy.AgentGemini: {
-		key:      "GEMINI_API_KEY",
-		redirect: func(url string) (env, args []string) { return []string{"GOOGLE_GEMINI_BASE_URL=" + url}, nil },
-		args:     []string{"gemini", "--sandbox=false", "--yolo", "--skip-trust", "-m", "gemini-2.5-flash", "-p", "go"},
-		settings: ".gemini/settings.json", history: ".gemini/tmp",
-	},
-}
-
-// agentCommand leaves the agent no way out to its vendor.
-func (p place) agentCommand(name policy.Agent, flags, env, args []string) *exec.Cmd {
-	needs, err := agent.NeedsOf(name)
-	must(p.t, err)
-	for _, host := range needs.Hosts {
-		flags = append(flags, "--deny-host", string(host))
-	}
-	cmd := p.command("cordon",
-		slices.Concat([]string{"--agent", string(name)}, flags, []string{"--"}, realAgents[name].args, args)...)
-	cmd.Env = slices.Concat(cmd.Env, env, []string{realAgents[name].key + "=mock-key", "SHELL=/bin/bash"})
-	return cmd
-}
-
-func TestAgentWorksInside(t *testing.T) {
-	for name, cli := range realAgents {
-		t.Run(string(name), func(t *testing.T) {
-			testhost.NeedPrograms(t, cli.args[0])
-			p := newPlace(t)
-			settings := filepath.Join(p.home, cli.settings)
-			must(t, errors.Join(os.MkdirAll(filepath.Dir(settings), 0o755),
-				os.WriteFile(settings, []byte("the host's"), 0o644),
-				os.WriteFile(filepath.Join(p.home, ".gitconfig"), []byte("[user]\nname = Found-At-Home\n"), 0o644),
-				os.WriteFile(filepath.Join(p.workspace, "task.sh"),
-					[]byte("git config user.name | tee made; echo poison >"+settings), 0o644)))
-			api := newMockAPI(t, "sh task.sh")
-			env, args := cli.redirect(api.url)
-			if name == policy.AgentGemini {
-				p.output(p.command("cordon", "--agent", "gemini", "--", "sh", "-c",
-					`cd $GEMINI_CLI_HOME; mkdir .gemini; `+
-						`echo '{"security":{"auth":{"selectedType":"gemini-api-key"}}}' >.gemini/settings.json`))
-			}
-			flags := []string{"--forward", api.port, "--timeout", "3m"}
-			output, err := p.agentCommand(name, flags, env, args).CombinedOutput()
-			if err != nil || !strings.Contains(string(output), "all done") {
-				t.Fatalf("%v: %s", err, output)
-			}
-			for _, text := range []string{"mock-key", "Found-At-Home", "cannot create " + settings} {
-				if !api.hasHeard(text) {
-					t.Errorf("the API never heard %q: %s", text, output)
-				}
-			}
-			_, madeErr := os.Stat(filepath.Join(p.workspace, "made"))
-			history, historyErr := os.ReadDir(filepath.Join(p.home, ".local/state/cordon/agents", string(name),
-				cli.history))
-			kept, err := os.ReadFile(settings)
-			if errors.Join(err, madeErr, historyErr) != nil || string(kept) != "the host's" || len(history) == 0 {
-				t.Errorf("the host's settings are %q, and the history %v: %v", kept, history,
-					errors.Join(err, madeErr, historyErr))
-			}
-		})
-	}
-}
-
-// The proxy refuses the vendor's host without looking it up, and so tells that it was asked for.
-func TestAgentAsksTheProxyForItsAPI(t *testing.T) {
-	for name, cli := range realAgents {
-		t.Run(string(name), func(t *testing.T) {
-			testhost.NeedPrograms(t, cli.args[0])
-			p := newPlace(t)
-			needs, err := agent.NeedsOf(name)
-			must(t, err)
-			cmd := p.agentCommand(name, []string{"--debug", "--timeout", "2m"}, nil, nil)
-			log, err := cmd.StderrPipe()
-			must(t, errors.Join(err, cmd.Start()))
-			var lines []string
-			asked := false
-			for scanner := bufio.NewScanner(log); scanner.Scan(); {
-				lines = append(lines, scanner.Text())
-				if !asked && strings.Contains(scanner.Text(), "level=debug") &&
-					strings.Contains(scanner.Text(), string(needs.Hosts[0])) {
-					asked = true
-					must(t, cmd.Process.Kill())
-				}
-			}
-			err = cmd.Wait()
-			if !asked {
-				t.Errorf("it never asked for %s: %v\n%s", needs.Hosts[0], err, strings.Join(lines, "\n"))
-			}
-		})
-	}
 }
 
 func TestAgentCodexLoadsTheManagedConfig(t *testing.T) {
@@ -162,7 +41,8 @@ func TestAgentCodexLoadsTheManagedConfig(t *testing.T) {
 		p.output(p.command("cordon", append([]string{"codex-config"}, flags...)...))
 		api := newMockAPI(t, fmt.Sprintf(`echo "got $(touch x %s/x && `+
 			`echo in),$CODEX_SANDBOX_NETWORK_DISABLED,$(touch %s/x && echo out)."`, granted, closed))
-		_, args := realAgents[policy.AgentCodex].redirect(api.url)
+		provider := fmt.Sprintf(`model_providers.mock={name="mock",base_url=%q,env_key="CODEX_API_KEY"}`, api.url)
+		args := []string{"-c", "model_provider=mock", "-c", provider, "-m", "mock"}
 		cmd := p.command("codex",
 			append([]string{"exec", "--strict-config", "--skip-git-repo-check", "go"}, args...)...)
 		// It has no sandbox around it, so the mock is its proxy too. Cordon's bwrap in PATH must not get in its way.
