@@ -84,7 +84,7 @@ func forEachAgent(t *testing.T, names []string, test func(p place, name string))
 }
 
 func (p place) agentCommand(name string, env []string, args ...string) *exec.Cmd {
-	cmd := p.command("cordon", append([]string{"agent", name, "--timeout", "3m", "--"}, args...)...)
+	cmd := p.command("cordon", append([]string{"agent", name, "--timeout", "2m", "--"}, args...)...)
 	cmd.Env = slices.Concat(cmd.Env, env, []string{"SHELL=/bin/bash"})
 	return cmd
 }
@@ -96,7 +96,6 @@ func (p place) runAgent(name string, env []string, args ...string) string {
 	if err != nil || strings.Contains(string(output), "cordon ask") {
 		p.t.Fatalf("%v: %v: %s", args, err, output)
 	}
-	p.t.Logf("%s", output)
 	return string(output)
 }
 
@@ -134,7 +133,10 @@ func TestAgentWorksInside(t *testing.T) {
 // browser follows a login page's redirect, as if the user had agreed.
 const browser = `#!/usr/bin/env node
 const query = new URL(process.argv[2]).searchParams;
-fetch(query.get("redirect_uri") + "?code=the-code&state=" + query.get("state"), {redirect: "manual"});
+fetch(query.get("redirect_uri") + "?code=the-code&state=" + query.get("state"), {redirect: "manual"}).then(answer => {
+	const next = answer.headers.get("location");
+	if (/^http:..(localhost|127.0.0.1):/.test(next)) fetch(next, {redirect: "manual"});
+});
 `
 
 // lockCodexPort lets one login go on at a time, in both passes, since those of Codex all come back to one port.

@@ -38,7 +38,11 @@ func (s scope) decodeValue(n *node, into reflect.Value, key string) (err error) 
 		}
 		*target = new(n.text == "true")
 	case *string:
-		*target, err = decodeString(n, key, checkPath)
+		check := checkPath
+		if strings.HasPrefix(key, keyProgram+".") {
+			check = checkVariable
+		}
+		*target, err = decodeString(n, key, check)
 	case *[]string:
 		*target, err = decodeList(n, key)
 	case *[]Prefix:

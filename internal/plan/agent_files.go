@@ -97,14 +97,9 @@ func (r *resolver) readAgentFile(name string) (agentFile, error) {
 		}
 		file.KeepOnly(kept)
 	}
-	if described.Override == "" || file.Tree == nil {
-		return file, nil
-	}
-	override, err := settings.Parse(name, described.Override)
-	if err != nil {
+	if err := file.Override(described.Override); err != nil {
 		return file, fmt.Errorf("the override of %s: %w", name, err)
 	}
-	file.Tree.Override(override)
 	return file, nil
 }
 

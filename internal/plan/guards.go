@@ -75,8 +75,12 @@ func (r *resolver) guardOwnFiles() {
 	for _, file := range r.options.PolicyFiles {
 		r.guard(file, "the policy in use")
 	}
-	for _, file := range r.agent.guarded {
-		r.guard(file, "the agent follows it in every project")
+	agentFiles := r.agent.guarded
+	for _, listed := range defaults.AgentSettings {
+		agentFiles = append(agentFiles, r.existingPaths(r.host, listed)...)
+	}
+	for _, file := range agentFiles {
+		r.guardExisting(file, "the agent follows it in every project", KindOrdinary)
 	}
 	if file := r.host.UserPolicyFile(); file != "" {
 		r.guardOrSetAside(filepath.Dir(file), "the policy in use")

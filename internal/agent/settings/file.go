@@ -84,6 +84,22 @@ func Read(name, content string) *File {
 	return f
 }
 
+// Override gives a well-formed file the settings in text. In TOML they follow the user's lines, if they can.
+func (f *File) Override(text string) error {
+	if text == "" || f.Tree == nil {
+		return nil
+	}
+	override, err := Parse(f.name, text)
+	if err != nil {
+		return err
+	}
+	f.Tree.Override(override)
+	if joined, err := Parse(f.name, f.text+"\n"+text); err == nil && Equal(joined, f.Tree) {
+		f.text, f.formatted = f.text+"\n"+text, f.Tree.Format(f.name)
+	}
+	return nil
+}
+
 // KeepOnly drops all but the settings at paths. Of a file that is not well-formed, that is everything.
 func (f *File) KeepOnly(paths [][]string) {
 	f.Tree, f.text = cmp.Or(f.Tree, &Table{}).Only(paths...), ""

@@ -114,5 +114,12 @@ var HomeGuards = []Entry{
 // GlobalGitConfigs apply to every repository.
 var GlobalGitConfigs = []string{"~/.gitconfig", "$XDG_CONFIG_HOME/git/config", "$GIT_CONFIG_GLOBAL", "/etc/gitconfig"}
 
+// AgentSettings name the hosts that an agent's keys go to, and the programs that it runs. They are read-only
+// also where a link puts them in a workspace.
+var AgentSettings = []string{
+	"$CLAUDE_CONFIG_DIR/settings.json", "$CODEX_HOME/config.toml", "~/.gemini/settings.json", "~/.gemini/.env",
+	"$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc", "~/.aider.conf.yml",
+}
+
 // AgentDirs hold the settings and hooks of the host's agents. Their "worktrees" subdirectories hold checkouts.
 var AgentDirs = []string{"$CLAUDE_CONFIG_DIR", "$CODEX_HOME", "~/.gemini"}
