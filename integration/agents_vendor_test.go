@@ -105,6 +105,9 @@ func (v *mockVendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := r.URL.Path; {
 	case strings.HasSuffix(path, "/token"):
 		v.issue(w, r)
+	case strings.HasSuffix(path, "/accounts/check"):
+		fmt.Fprint(w, `{"accounts":[{"id":"mine","workspace_backend_origin":"https://chatgpt.com",`+
+			`"account_routing_override":"NO_CONSTRAINT"}]}`)
 	case r.Header.Get("Upgrade") != "":
 		w.WriteHeader(http.StatusUpgradeRequired) // Codex then posts at once.
 	case isRefused && r.Method == http.MethodPost:

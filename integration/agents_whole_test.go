@@ -34,7 +34,8 @@ var realAgents = map[string]realAgent{
 	"codex": {
 		key: "OPENAI_API_KEY", start: []string{"exec"}, resume: []string{"exec", "resume", "--last"},
 		logIn:        []string{"login"},
-		instructions: ".codex/AGENTS.md", settings: ".codex/config.toml", settingsText: `model = "of-my-choice"`,
+		instructions: ".codex/AGENTS.md", settings: ".codex/config.toml",
+		settingsText: "model = 'of-my-choice'\n[features]\nenable_request_compression = false\n",
 	},
 	"gemini": {
 		key: "GEMINI_API_KEY", start: []string{"--yolo", "--skip-trust", "-p"},
@@ -84,7 +85,7 @@ func forEachAgent(t *testing.T, names []string, test func(p place, name string))
 }
 
 func (p place) agentCommand(name string, env []string, args ...string) *exec.Cmd {
-	cmd := p.command("cordon", append([]string{"agent", name, "--timeout", "2m", "--"}, args...)...)
+	cmd := p.command("cordon", append([]string{"agent", name, "--timeout", "90s", "--"}, args...)...)
 	cmd.Env = slices.Concat(cmd.Env, env, []string{"SHELL=/bin/bash"})
 	return cmd
 }

@@ -36,6 +36,8 @@ func TestGuards(t *testing.T) { runScriptsInEachBackend(t, "testdata/guards") }
 
 func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
 
+func TestProfiles(t *testing.T) { runScriptsInEachBackend(t, "testdata/profiles") }
+
 func TestNetwork(t *testing.T) { runScriptsInEachBackend(t, "testdata/network") }
 
 // runScriptsInEachBackend names the backend in $BACKEND.

@@ -3,10 +3,12 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/agent/folder"
 	"github.com/cordon-sandbox/cordon/internal/agent/login"
 	"github.com/cordon-sandbox/cordon/internal/agent/settings"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
@@ -123,7 +125,8 @@ func (r *resolver) addAgentKeys(accounts []*login.Account) error {
 	for _, key := range r.agent.keys {
 		value, err := r.readAgentKey(key.Name)
 		// A key outranks a login, and is billed apart from it.
-		if other := r.agent.program.KeyFallbacks[key.Name]; value == "" && err == nil && other != "" && !hasLogin {
+		other := r.agent.program.KeyFallbacks[key.Name]
+		if value == "" && err == nil && other != "" && !hasLogin && !r.isPassed(other) {
 			value, err = r.readAgentKey(other)
 		}
 		if err == nil {
@@ -164,15 +167,26 @@ func (r *resolver) readAgentKey(name string) (string, error) {
 	return strings.TrimSpace(cmp.Or(r.policy.Env.Set[name], value)), err
 }
 
+// keepSeededKeys keeps the profile's keys that are in the settings of the seed, so that its copies have
+// stand-ins that work.
+func (r *resolver) keepSeededKeys() {
+	for _, name := range slices.Sorted(maps.Keys(r.agent.program.Settings)) {
+		text, _ := folder.Read(r.plan.State.Agent(r.plan.Agent.Name), name) // Most users have no seed.
+		settings.Read(name, text).Rewrite(func(leaf settings.Leaf) string {
+			leaf.Server = "" // A command may have written that.
+			return r.replaceKeys("0.1.0/"+name, leaf)
+		})
+	}
+}
+
 // addVariableKey gives a variable its key's stand-in. The key itself passes if the user asked for that, if it is a
 // placeholder that is too short to be one, or if no proxy can swap it.
 func (r *resolver) addVariableKey(name, value string, hosts []hostrule.Rule) error {
-	_, isSet := r.policy.Env.Set[name]
 	switch {
 	case value == "":
 	case env.Get(r.plan.StandIns, name) != "":
 		r.sendSecret(name, hosts)
-	case isSet, slices.Contains(r.policy.Env.Pass, name):
+	case r.isPassed(name):
 	case len(value) < minSecret, r.host.System == hostfs.Windows:
 		r.plan.envRules = r.plan.envRules.With(policy.Env{Set: map[string]string{name: value}})
 	default:
@@ -183,6 +197,11 @@ func (r *resolver) addVariableKey(name, value string, hosts []hostrule.Rule) err
 		r.sendSecret(name, hosts)
 	}
 	return nil
+}
+
+func (r *resolver) isPassed(name string) bool {
+	_, isSet := r.policy.Env.Set[name]
+	return isSet || slices.Contains(r.policy.Env.Pass, name)
 }
 
 // keep puts a key in the Vault. One that is there under another name has the same stand-in, since

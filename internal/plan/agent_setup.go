@@ -56,6 +56,7 @@ func (r *resolver) addAgentSecrets() (err error) {
 	if err := r.addAgentKeys(setup.Accounts); err != nil {
 		return err
 	}
+	r.keepSeededKeys()
 	r.visitSettings(r.addReferencedKeys)
 	for _, file := range r.agent.files {
 		file.Rewrite(func(leaf settings.Leaf) string {

@@ -64,7 +64,7 @@ func (a *Account) adopt(file *settings.Table, known secret.Set, into func() *log
 	members := file.Members(a.Members)
 	members.Rewrite(func(leaf settings.Leaf) string {
 		isKnown := slices.ContainsFunc(known, func(s secret.Secret) bool { return s.StandIn == leaf.Value })
-		if !isToken(leaf) || isKnown || strings.Contains(leaf.Value, "STANDIN") {
+		if !isToken(leaf) || isKnown || credential.IsStandIn(leaf.Value) {
 			return leaf.Value
 		}
 		if l == nil {

@@ -162,10 +162,15 @@ func WithoutKeys(name, content string) string {
 	if f.Tree == nil {
 		return credential.HideInFile(name, f.text)
 	}
-	f.Rewrite(func(leaf Leaf) string {
-		return credential.ReplaceInSetting(leaf.Place, leaf.Value, func(key string) string {
-			return credential.StandIn(leaf.VariableName(), key)
-		})
-	})
+	f.Rewrite(withStandIns)
 	return f.Text()
+}
+
+func withStandIns(leaf Leaf) string {
+	return credential.ReplaceInSetting(leaf.Place, leaf.Value, func(key string) string {
+		if credential.IsStandIn(key) {
+			return key
+		}
+		return credential.StandIn(leaf.VariableName(), key)
+	})
 }

@@ -60,7 +60,8 @@ func ruleset(p *plan.Plan) landlock.Ruleset {
 			allow("/", landlock.ReadFile, "/dev")
 		case rule.Access == plan.Write:
 			allow(rule.Path, accessInWritable(p, rule))
-		case rule.Hides(), rule.Kind == plan.KindHostSocket, rule.Kind == plan.KindAbsent, rule.Kind == plan.KindState:
+		case rule.Hides(), rule.Kind == plan.KindHostSocket, rule.Kind == plan.KindAbsent,
+			rule.Kind == plan.KindState && rule.Access != plan.Read:
 			// These get no grant.
 		case isRoot:
 			allow("/", landlock.ReadFile, hidden...)

@@ -157,7 +157,7 @@ func (n *Network) onBind(r request) notify.Answer {
 	if r.socket != nil && r.socket.kind != local {
 		at, err := r.socket.readAddress(r.Call, r.Args[1], r.Args[2])
 		if err == nil {
-			err = n.bind(r.socket, at)
+			err = n.bind(r.socket, n.withServerPort(r.socket, at))
 		}
 		return notify.Result(err)
 	}

@@ -49,6 +49,16 @@ func (n *Network) bind(s *socket, at netip.AddrPort) error {
 	return nil
 }
 
+// withServerPort chooses for a TCP socket that asks for any port. The number is not that of its real port,
+// so that the host can still publish it, as for the callback of a login.
+func (n *Network) withServerPort(s *socket, at netip.AddrPort) netip.AddrPort {
+	if s.kind != tcp || !at.IsValid() || at.Port() != 0 {
+		return at
+	}
+	number, _ := n.freePort(tcp, realAddr(at.Addr())) // With an error it is 0, and bind reports the cause.
+	return netip.AddrPortFrom(at.Addr(), number)
+}
+
 // claimPort does the host's part of a bind, and returns the number that the sandbox sees.
 func (n *Network) claimPort(s *socket, at netip.AddrPort) (number uint16, err error) {
 	if s.kind == tcp {

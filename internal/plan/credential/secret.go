@@ -5,10 +5,16 @@ import (
 	"strings"
 )
 
+// mark is in each stand-in that has room for it.
+const mark = "STANDIN"
+
+// IsStandIn reports whether a value is plainly one.
+func IsStandIn(value string) bool { return strings.Contains(value, mark) }
+
 // StandIn returns what a sandbox has in the place of a named secret. It has the value's length and
 // prefix, and stays the same when the value is replaced by another of its kind.
 func StandIn(name, value string) string {
-	const mark, hex, alphanumeric = "STANDIN", "0123456789abcdef", "0123456789abcdefghijklmnopqrstuv"
+	const hex, alphanumeric = "0123456789abcdef", "0123456789abcdefghijklmnopqrstuv"
 	kept := prefixLength(value)
 	rest := []byte(value[kept:])
 	letters, separators := alphanumeric, ""

@@ -62,6 +62,9 @@ func settingKeys(place Place, value string) []span {
 	if place.isIn(variableTables) || slices.Contains(commandKeys, place.VariableName()) {
 		found = append(found, argumentKeys(value)...)
 	}
+	if strings.HasSuffix(place.VariableName(), "KEY_HELPER") {
+		found = append(found, generatedWords(value)...)
+	}
 	return append(found, urlKeys(place, value)...)
 }
 
@@ -80,8 +83,11 @@ func isWholeSecret(place Place, value string) bool {
 	case place.isIn(variableTables):
 		isNamed := inName(name, value) && name != "MAX_THINKING_TOKENS" && !strings.HasSuffix(name, "_MS")
 		return isNamed || isWord && isGenerated(value) && !isIdentifierName(name)
-	case strings.HasPrefix(place.Previous, "-"):
-		return endsInSecretNoun(place.Previous) && value[0] != '-'
+	case strings.HasPrefix(place.Previous, "-") && endsInSecretNoun(place.Previous):
+		return value[0] != '-'
+	case slices.Contains(commandKeys, name):
+		return isWord && !strings.Contains(value, "=") && isGenerated(value) &&
+			!isIdentifierName(variableName(place.Previous))
 	case name == "KEY", name == "AUTH":
 		return isGenerated(value)
 	default:
@@ -92,7 +98,8 @@ func isWholeSecret(place Place, value string) bool {
 // isIdentifierName reports whether a variable's name says that its generated value only names something.
 func isIdentifierName(name string) bool {
 	words := nameWords(name)
-	return len(words) > 0 && slices.Contains([]string{"ID", "MODEL", "PROJECT", "ORG", "VERSION"}, words[len(words)-1])
+	nouns := []string{"ID", "MODEL", "PROJECT", "ORG", "TENANT", "VERSION", "REF", "REV", "COMMIT"}
+	return len(words) > 0 && slices.Contains(nouns, words[len(words)-1])
 }
 
 // argumentKeys finds the values of NAME=VALUE, --name VALUE and Name: VALUE with a secret's name, in a command line.
@@ -163,13 +170,13 @@ func References(place Place, value string) (names []string) {
 	return names
 }
 
-// MarkedStandIn returns a stand-in for a token that holds mark, and is at least as long as the token. It keeps
+// MarkedStandIn returns a stand-in for a token that holds tag, and is at least as long as the token. It keeps
 // a signed JWT's claims, which clients read, and which are of no use without the signature.
-func MarkedStandIn(mark, token string) string {
+func MarkedStandIn(tag, token string) string {
 	kept := prefixLength(token)
 	if dot := strings.LastIndexByte(token, '.'); strings.HasPrefix(token, "eyJ") && strings.Count(token, ".") == 2 &&
 		dot < len(token)-1 {
 		kept = dot + 1
 	}
-	return token[:kept] + mark + strings.Repeat("0", max(0, len(token)-kept-len(mark)))
+	return token[:kept] + tag + strings.Repeat("0", max(0, len(token)-kept-len(tag)))
 }
