@@ -192,10 +192,18 @@ func (r *Routes) leaveOpenedPorts(asked []policy.Port) {
 			continue
 		}
 		delete(r.Forward, port)
-		if slices.Contains(asked, policy.Port(port)) {
-			r.Hosts.Allow = append(r.Hosts.Allow, target.Rule())
-			r.Hosts.Requests.Whole = append(r.Hosts.Requests.Whole, target.Rule())
+		if !slices.Contains(asked, policy.Port(port)) {
+			continue
 		}
+		rules := []hostrule.Rule{target.Rule()}
+		// A server's certificate may have only the address that an agent's settings name.
+		for _, secret := range r.Hosts.Requests.Secrets {
+			if secret.IsAgents && secret.Host.Port() == port && isForLoopback(secret) {
+				rules = append(rules, secret.Host)
+			}
+		}
+		r.Hosts.Allow = append(r.Hosts.Allow, rules...)
+		r.Hosts.Requests.Whole = append(r.Hosts.Requests.Whole, rules...)
 	}
 }
 
