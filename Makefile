@@ -133,6 +133,7 @@ dist: $(NFPM) ## archives, Debian packages, licences and checksums, in dist/
 install: ## run `make build` first, so that root need not compile
 	@test -x bin/cordon || $(MAKE) build
 	install -D -m 755 bin/cordon '$(DESTDIR)$(PREFIX)/bin/cordon'
+	ln -sf cordon '$(DESTDIR)$(PREFIX)/bin/cordon-shell'
 	install -D -m 644 deploy/man/cordon.1 '$(DESTDIR)$(PREFIX)/share/man/man1/cordon.1'
 	install -D -m 644 deploy/completions/cordon.bash '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/cordon'
 	install -D -m 644 deploy/completions/_cordon '$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_cordon'

@@ -75,6 +75,8 @@ type Command struct {
 	Streams [3]*os.File
 	// Terminal asks for a new pseudo-terminal in place of the streams that it names.
 	Terminal *terminal.Settings
+	// Extra, if set, becomes descriptor 3. Only a Shareable sandbox takes one.
+	Extra *os.File
 	// Inherited files, sorted by descriptor, keep their numbers. Only a sandbox made from a spec takes them.
 	Inherited []*os.File
 	// Filter binds the command from its exec on. Only a sandbox made from a spec takes one.

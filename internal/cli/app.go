@@ -45,6 +45,7 @@ func (a app) allSubcommands(args []string) []*cli.Command {
 		doctorCommand(), cacheCommand(), changesCommand(),
 		upCommand(a.logs, args), inCommand(a.logs, args), allowCommand(), downCommand(), statusCommand(),
 		gateCommand(), serveCommand(), controlCommand(a.logs), prepareCommand(), codexConfigCommand(),
+		setupCommand(),
 	}, a.oci.Commands()...)
 }
 

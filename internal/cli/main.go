@@ -11,6 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/dialect"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/gate/script"
+	"github.com/cordon-sandbox/cordon/internal/shell"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -34,6 +35,8 @@ func Main(args []string) int {
 	switch {
 	case dialect.Knows(program):
 		return dialect.Main(program, args[1:])
+	case program == shell.Program:
+		return ui.Status(runShell(args))
 	case slices.Contains(script.PatchPrograms, program):
 		return ui.Status(applyPatch(args[1:]))
 	default:

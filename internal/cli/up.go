@@ -24,6 +24,7 @@ type upOptions struct {
 	sandboxOptions
 	idleTimeout policy.Duration
 	ownerPID    int
+	tag         string
 }
 
 func upCommand(logs *ui.LogOptions, args []string) *cli.Command {
@@ -43,6 +44,7 @@ func upCommand(logs *ui.LogOptions, args []string) *cli.Command {
 			o.denialsFlag(),
 			o.eventsFlag(),
 			flags.Value("owner-pid", "end it when process `PID` ends", o.setOwner),
+			flags.Hidden("tag", &o.tag),
 		}, o.flags(), o.outputFlags()),
 		OnUsageError: o.onUsageError(args),
 		Action: func(c *cli.Context) error {
@@ -105,6 +107,7 @@ func (o *upOptions) supervise(name string, parent named.Opener) {
 	request.Name = name
 	request.IdleTimeout = o.idleTimeout
 	request.OwnerPID = o.ownerPID
+	request.Tag = o.tag
 	request.Detach = true
 	serveNamed(request, parent)
 }

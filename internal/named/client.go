@@ -89,13 +89,17 @@ func explainMissing(r registry, name string, dialErr error) error {
 	}
 }
 
+func isCurrent(info control.SandboxInfo) bool {
+	return info.Version == buildinfo.Version && info.Address.Protocol == control.Version
+}
+
 // findCurrent refuses a sandbox of another release, whose restrictions are that release's.
 func findCurrent(name string) (*control.Dialer, error) {
 	dialer, info, err := find(name)
 	if err != nil {
 		return nil, err
 	}
-	if info.Version != buildinfo.Version || info.Address.Protocol != control.Version {
+	if !isCurrent(info) {
 		dialer.Close()
 		return nil, report.WithCode(report.CodeVersionMismatch, fmt.Errorf(
 			"the sandbox %s was made by another version of cordon (%.40s, and this is %s); "+
@@ -129,6 +133,11 @@ func Down(name string) ([]report.Notice, error) {
 		return nil, err
 	}
 	defer dialer.Close()
+	return end(dialer, info)
+}
+
+// end ends the very sandbox that dialer leads to, whichever has its name by now.
+func end(dialer *control.Dialer, info control.SandboxInfo) ([]report.Notice, error) {
 	result, err := dialer.Down()
 	if errors.Is(err, control.ErrEnded) {
 		return awaitRelease(info)

@@ -15,9 +15,23 @@ import (
 // Enter is the supervisor.Runner for the sandbox that the request names. That sandbox's own
 // supervisor keeps the time and writes the report.
 func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) error {
-	conn, err := connect(c.Request.Name)
+	dialer, err := findCurrent(c.Request.Name)
 	if err != nil {
 		return err
+	}
+	defer dialer.Close()
+	result, err := runIn(ctx, dialer, c)
+	if err == nil {
+		rec.Adopt(result)
+	}
+	return err
+}
+
+// runIn returns the report of the sandbox's supervisor, or an error if that was never asked.
+func runIn(ctx context.Context, dialer *control.Dialer, c supervisor.Command) (*report.Report, error) {
+	conn, err := dialer.Dial()
+	if err != nil {
+		return nil, err
 	}
 	defer conn.Close()
 	// The command is to have this process's environment and directory, not the supervisor's.
@@ -27,17 +41,21 @@ func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) 
 		request.Env = env.Exact()
 	}
 	if request.Dir, err = control.Absolute(request.Dir); err != nil {
-		return err
+		return nil, err
 	}
 	if c.Starting != nil {
 		c.Starting()
 	}
 	if ctx.Err() != nil {
-		return supervisor.Interruption(ctx)
+		return nil, supervisor.Interruption(ctx)
 	}
-	call := control.Start(ctx, conn, request, request.Terminal.OtherStreams(c.Streams))
+	files := request.Terminal.OtherStreams(c.Streams)
+	if request.ExtraFile = c.Extra != nil; request.ExtraFile {
+		files = append(files, c.Extra)
+	}
+	call := control.Start(ctx, conn, request, files)
 	if !call.Started() && ctx.Err() != nil {
-		return supervisor.Interruption(ctx)
+		return nil, supervisor.Interruption(ctx)
 	}
 	defer context.AfterFunc(ctx, func() { _ = call.Signal(syscall.SIGKILL) })()
 
@@ -50,17 +68,7 @@ func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) 
 	if call.Started() && c.Started != nil {
 		c.Started(job)
 	}
-	rec.Adopt(<-result)
-	return nil
-}
-
-func connect(name string) (*control.Conn, error) {
-	dialer, err := findCurrent(name)
-	if err != nil {
-		return nil, err
-	}
-	defer dialer.Close()
-	return dialer.Dial()
+	return <-result, nil
 }
 
 // A remoteJob implements supervisor.Job by messages. If one cannot be sent, the sandbox is

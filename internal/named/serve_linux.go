@@ -123,6 +123,7 @@ func (s *namedSandbox) register(r control.Request) error {
 		Version:            buildinfo.Version,
 		OwnerPID:           r.OwnerPID,
 		IdleTimeoutSeconds: s.idleTimeout.Seconds(),
+		Tag:                r.Tag,
 	}
 	var err error
 	s.claim, err = registry.claim(info, func(dir *os.File) (control.Address, error) {

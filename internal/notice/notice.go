@@ -107,6 +107,12 @@ func SandboxReplaced(ended report.Notice) report.Notice {
 	return info(report.CodeEarlierSandboxEnded, "%s; this is a new one", ended.Text)
 }
 
+// SandboxRestarted says why a standing sandbox was ended, to make way for a new one.
+func SandboxRestarted(name, reason string) report.Notice {
+	return info(report.CodeEarlierSandboxEnded,
+		"the sandbox %s starts anew, with an empty /tmp and no background processes, since %s", name, reason)
+}
+
 // EndedBeforeDown says why a named sandbox was gone by the time that it was asked to end.
 func EndedBeforeDown(name, reason string) report.Notice {
 	return info(report.CodeEarlierSandboxEnded, "the sandbox %s had ended: %s", name, reason)

@@ -22,6 +22,8 @@ type Command struct {
 	// Streams are the standard input, output and error. They stay the caller's to close. One that
 	// Request.Terminal replaces may be nil.
 	Streams [3]*os.File
+	// Extra is the file that Request.ExtraFile announces. It too stays the caller's to close.
+	Extra *os.File
 	// Starting, if set, is called when the sandbox is ready, just before the command is started.
 	Starting func()
 	// Asked, if set, is given the sandbox's questions before Started is called. The channel may be nil.

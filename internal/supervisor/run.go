@@ -97,7 +97,11 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if in.restore == nil {
 			return in.execute(ctx, c, prepared, denials, rec)
 		}
-		in.restore.enter(ctx, prepared.command.Args, in.name != "", rec)
+		logged := prepared.command.Args
+		if c.Request.LoggedArgs != nil {
+			logged = in.hideSecrets(c.Request.LoggedArgs)
+		}
+		in.restore.enter(ctx, logged, in.name != "", rec)
 		var status *int
 		if err = in.execute(ctx, c, prepared, denials, rec); err == nil {
 			status = new(rec.ExitCode)
@@ -160,6 +164,7 @@ func (in *Instance) execute(
 func (in *Instance) start(ctx context.Context, c Command, prepared preparedCommand) (backend.Process, error) {
 	command := prepared.command
 	command.Streams = c.Streams
+	command.Extra = c.Extra
 	command.Terminal = c.Request.Terminal
 	command.Ignored = c.Request.IgnoredSignals
 	command.Umask = *cmp.Or(c.Request.Umask, &startUmask)

@@ -89,6 +89,10 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		Filter:   command.Filter,
 		Only:     command.Only,
 	}, Files: append(command.Terminal.OtherStreams(command.Streams), command.Inherited...)}
+	if command.Extra != nil {
+		request.Files = append(request.Files, command.Extra)
+		request.Start.Inherited = []int{len(command.Streams)}
+	}
 	for _, file := range command.Inherited {
 		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -100,7 +99,7 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	var text string
 	var args []string
 	if json.Unmarshal(asked.Command, &text) == nil && strings.TrimSpace(text) != "" {
-		args = []string{shell(), "-c", text}
+		args = []string{script.Shell(), "-c", text}
 	} else if json.Unmarshal(asked.Command, &args) != nil || len(args) == 0 {
 		return approval.Request{}, errors.New("command takes a shell script, or a list of a program and its arguments")
 	}
@@ -110,14 +109,6 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	request := asked.request(args...)
 	request.Timeout = time.Duration(min(math.Ceil(asked.Timeout), math.MaxInt32)) * time.Millisecond
 	return request, nil
-}
-
-// shell prefers bash, since models write their scripts for it.
-func shell() string {
-	if _, err := exec.LookPath("bash"); err == nil {
-		return "bash"
-	}
-	return "sh"
 }
 
 func patchRequest(arguments []byte) (approval.Request, error) {

@@ -2,6 +2,7 @@
 package script
 
 import (
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -25,6 +26,14 @@ var shells = []string{"sh", "bash", "dash", "zsh"}
 var wrappers = []string{
 	"sudo", "doas", "env", "command", "builtin", "exec",
 	"nice", "nohup", "setsid", "stdbuf", "time", "timeout", "xargs", "find",
+}
+
+// Shell returns the program that runs a model's script. It prefers bash, since models write for that.
+func Shell() string {
+	if _, err := exec.LookPath("bash"); err == nil {
+		return "bash"
+	}
+	return "sh"
 }
 
 // scriptOf returns the script of a command that is just a shell with one.

@@ -157,6 +157,7 @@ type SandboxInfo struct {
 	Version            string     `json:"version"`
 	OwnerPID           int        `json:"owner_pid,omitempty"`
 	IdleTimeoutSeconds float64    `json:"idle_timeout_seconds,omitempty"`
+	Tag                string     `json:"tag,omitempty"`
 	Net                policy.Net `json:"net"`
 	Address            Address    `json:"address"`
 }

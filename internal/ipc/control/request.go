@@ -37,6 +37,10 @@ type Request struct {
 	Terminal *terminal.Settings
 	// Stdin says that the client will send KindStdin. Otherwise the input is a file, or else empty.
 	Stdin bool
+	// ExtraFile says that a regular file follows the streams. The command has it as descriptor 3.
+	ExtraFile bool
+	// LoggedArgs, if set, stand for Args in the log of an open sandbox's runs.
+	LoggedArgs []string
 
 	// Policy is laid over the user's own policy file.
 	Policy policy.Policy
@@ -63,6 +67,8 @@ type Request struct {
 	IdleTimeout policy.Duration
 	// OwnerPID ends an open sandbox when that process ends.
 	OwnerPID int
+	// Tag is any text by which a client wants to recognise the sandbox that it opens.
+	Tag string
 	// Detach lets an open sandbox outlive the connection that opened it.
 	Detach bool
 
@@ -126,6 +132,8 @@ func (r *Request) fields(setEnv *map[string]Text) []field {
 		{"ignored_signals", &r.IgnoredSignals},
 		{"terminal", &r.Terminal},
 		{"stdin", &r.Stdin},
+		{"extra_file", &r.ExtraFile},
+		{"logged_args", (*textList)(&r.LoggedArgs)},
 		{"policy", (*strictPolicy)(&r.Policy)},
 		{"policy_files", (*textList)(&r.PolicyFiles)},
 		{"no_user_policy", &r.NoUserPolicy},
@@ -135,6 +143,7 @@ func (r *Request) fields(setEnv *map[string]Text) []field {
 		{"name", &r.Name},
 		{"idle_timeout", &r.IdleTimeout},
 		{"owner_pid", &r.OwnerPID},
+		{"tag", &r.Tag},
 		{"detach", &r.Detach},
 		{"own", (*textList)(&r.OwnEnv)},
 	}

@@ -126,6 +126,7 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 		err = s.Run(ctx, supervisor.Command{
 			Request: c.request,
 			Streams: streams.standard,
+			Extra:   streams.extra,
 			Started: func(job supervisor.Job) {
 				c.setJob(job)
 				streams.closeEnds()

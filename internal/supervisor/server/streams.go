@@ -15,6 +15,7 @@ import (
 type streams struct {
 	command  *command
 	standard [3]*os.File
+	extra    *os.File
 	// ends are the files that the command gets copies of.
 	ends []*os.File
 	// feed is the other end of the command's input, if that comes in messages.
@@ -25,7 +26,7 @@ type streams struct {
 // open fills in standard, unless the Runner provides its own.
 func (s *streams) open(runnerHasOwn bool) error {
 	r := s.command.request
-	passed := len(s.ends) > 0 || r.Terminal != nil
+	passed := len(s.ends) > 0 || r.Terminal != nil || r.ExtraFile
 	switch {
 	case runnerHasOwn && (passed || r.Stdin):
 		return control.BadRequest("this command has cordon's own streams, so run takes no stdin or terminal")
@@ -34,7 +35,7 @@ func (s *streams) open(runnerHasOwn bool) error {
 	case passed && r.Stdin:
 		return control.BadRequest("a command takes either files or stdin messages, not both")
 	case passed:
-		return s.arrangeFiles(r.Terminal)
+		return s.arrangeFiles(r.Terminal, r.ExtraFile)
 	default:
 		return s.openPipes()
 	}
@@ -42,7 +43,7 @@ func (s *streams) open(runnerHasOwn bool) error {
 
 // arrangeFiles expects a file for each stream that the command's pseudo-terminal does not replace.
 // The user's own terminal never gets in, since a command could type into it.
-func (s *streams) arrangeFiles(settings *terminal.Settings) error {
+func (s *streams) arrangeFiles(settings *terminal.Settings, hasExtra bool) error {
 	files := s.ends
 	for i := range s.standard {
 		if settings != nil && settings.Streams[i] {
@@ -53,7 +54,19 @@ func (s *streams) arrangeFiles(settings *terminal.Settings) error {
 		}
 		s.standard[i], files = files[0], files[1:]
 	}
+	if !hasExtra {
+		return nil
+	}
+	if len(files) == 0 || !isRegular(files[0]) {
+		return control.BadRequest("extra_file needs a regular file after the streams")
+	}
+	s.extra = files[0]
 	return nil
+}
+
+func isRegular(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (s *streams) openPipes() error {

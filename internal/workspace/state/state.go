@@ -11,6 +11,7 @@
 //	placeholders/                    a file for each empty directory that blocks a path
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
+//	shells/PID-START                 the folder that a caller of cordon-shell has changed to
 //	agents/NAME/                     a coding agent's own settings, login and history
 //	drafts/RUN/                      what a run that goes on has written to guarded files
 //	questions/                       a file for each host that a sandbox is asking about
@@ -42,6 +43,9 @@ func (d Dir) Placeholders() string { return filepath.Join(string(d), "placeholde
 
 // Sandboxes returns the directory that registers the named sandboxes.
 func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
+
+// Shells returns the directory that package shell describes.
+func (d Dir) Shells() string { return filepath.Join(string(d), "shells") }
 
 // Agent returns the directory that an agent has in all its sandboxes.
 func (d Dir) Agent(name string) string { return filepath.Join(string(d), "agents", name) }
