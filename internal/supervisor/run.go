@@ -15,7 +15,9 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/filecall"
 	"github.com/cordon-sandbox/cordon/internal/plan"
+	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -30,6 +32,19 @@ type preparedCommand struct {
 	scrubbed []string
 	// leave, if set, must be called once the command has ended, or has failed to start.
 	leave func()
+}
+
+// closes reports whether a path leads to what is denied, or among people's hidden files. It need not exist.
+func (c preparedCommand) closes(path string) bool {
+	if c.plan == nil {
+		return false
+	}
+	loc, err := hostfs.Locate(control.Join(c.plan.Dir, path))
+	if err != nil {
+		return false
+	}
+	rule := c.plan.Rules.At(loc.Path)
+	return rule.Closes() || rule.Access == plan.Deny
 }
 
 // A prepareFunc checks a request, and works out its command.
@@ -163,6 +178,7 @@ func (in *Instance) execute(
 
 func (in *Instance) start(ctx context.Context, c Command, prepared preparedCommand) (backend.Process, error) {
 	command := prepared.command
+	command.Args = filecall.MarkClosed(command.Args, prepared.closes)
 	command.Streams = c.Streams
 	command.Extra = c.Extra
 	command.Terminal = c.Request.Terminal
