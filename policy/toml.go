@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/cordon-sandbox/cordon/internal/base/textfile"
 )
 
 // An origin is how a table came to be, which decides how TOML lets it grow.
@@ -149,9 +151,7 @@ func (r tomlReader) value(from *unstable.Node, keyOffset, depth int) (*node, err
 }
 
 func tomlFault(text []byte, offset int, message string) error {
-	// The character that the message quotes may be part of a secret.
-	message, _, _ = strings.Cut(message, " U+")
-	message = strings.TrimSuffix(strings.TrimSuffix(message, ":"), " but got")
+	message = textfile.WithoutCharacter(message)
 	has := func(part string) bool { return strings.Contains(message, part) }
 	rest := string(text[offset:min(offset+2, len(text))])
 	switch {

@@ -2,6 +2,7 @@ package codexconfig
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,13 @@ const (
 	profileKey = "default_permissions"
 )
 
+var networkPath = []string{tableKey, networkKey}
+
+// isManaged reports whether a whole key is one that the block sets.
+func isManaged(key []string) bool {
+	return slices.Equal(key, []string{modeKey}) || slices.Equal(key, networkPath)
+}
+
 // These bound the TOML decoder, which follows a dotted key by recursion, and compares
 // each key with all those before it.
 const maxKeyDepth, maxKeys = 100, 20000
@@ -34,6 +42,8 @@ const maxKeyDepth, maxKeys = 100, 20000
 type statement struct {
 	kind unstable.Kind
 	key  []string
+	// value is that of a string or a boolean.
+	value string
 	// gap holds the blank lines before the statement, and indent the blanks on its own line.
 	gap, indent string
 	// text runs from the statement to the end of its last line.
@@ -49,7 +59,7 @@ type statement struct {
 func split(text []byte) (statements []statement, rest string, err error) {
 	parser := unstable.Parser{KeepComments: true}
 	parser.Reset(text)
-	done, keys := 0, 0
+	done, keys, isTopLevel := 0, 0, true
 	for parser.NextExpression() {
 		node := parser.Expression()
 		s := describe(&parser, node)
@@ -57,8 +67,12 @@ func split(text []byte) (statements []statement, rest string, err error) {
 		if isHeader(node.Kind) {
 			start = done + bytes.IndexByte(text[done:], '[')
 			end = start
+			isTopLevel = false
 		}
 		keys += countKeys(node)
+		if isTopLevel && isManaged(s.key) {
+			keys-- // The block must not take a file past the limit.
+		}
 		if keys > maxKeys {
 			return nil, "", fmt.Errorf("it has more than %d keys and tables", maxKeys)
 		}
@@ -78,8 +92,9 @@ func split(text []byte) (statements []statement, rest string, err error) {
 		statements = append(statements, s)
 	}
 	if syntax, ok := errors.AsType[*unstable.ParserError](parser.Error()); ok {
-		position := textfile.At(text, int(parser.Range(syntax.Highlight).Offset))
-		return nil, "", fmt.Errorf("%s: not valid TOML: %s", position, syntax.Message)
+		offset := int(parser.Range(syntax.Highlight).Offset)
+		why := cmp.Or(textfile.ExplainLookalike(text, offset), textfile.WithoutCharacter(syntax.Message))
+		return nil, "", fmt.Errorf("%s: not valid TOML: %s", textfile.At(text, offset), why)
 	}
 	return statements, string(text[done:]), parser.Error()
 }
@@ -96,13 +111,16 @@ func countKeys(node *unstable.Node) (count int) {
 	return count
 }
 
-// newStatement fills in only the kind, the key and the node's own text.
+// newStatement fills in only the kind, the key, the value and the node's own text.
 func newStatement(parser *unstable.Parser, node *unstable.Node) statement {
 	s := statement{kind: node.Kind, text: string(parser.Raw(node.Raw))}
 	if node.Kind != unstable.Comment {
 		for keys := node.Key(); keys.Next(); {
 			s.key = append(s.key, string(keys.Node().Data))
 		}
+	}
+	if node.Kind == unstable.KeyValue {
+		s.value = string(node.Value().Data)
 	}
 	return s
 }
@@ -154,7 +172,7 @@ func (e *edit) line(text string) string {
 func (e *edit) topLevel(s statement) {
 	e.kept.WriteString(s.gap)
 	switch {
-	case slices.Equal(s.key, []string{modeKey}), slices.Equal(s.key, []string{tableKey, networkKey}):
+	case isManaged(s.key):
 		e.kept.WriteString(e.line(s.comment))
 	case s.isInline && slices.Equal(s.key, []string{tableKey}):
 		e.kept.WriteString(e.line(s.comment))
@@ -267,6 +285,13 @@ func Rewrite(text []byte, mode Mode) ([]byte, error) {
 	}
 	block = append(block, endMarker, "")
 	result := []byte(strings.Join(block, e.newline) + e.moved.String() + e.kept.String() + rest)
+	// What is written must be taken the next time.
+	if len(result)+len(byteOrderMark) > MaxFileSize {
+		return nil, fmt.Errorf("with the managed block it would be larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	if _, _, err := split(result); err != nil {
+		return nil, fmt.Errorf("with the managed block: %w", err)
+	}
 	if err := toml.Unmarshal(result, new(table)); err != nil {
 		// If the original is at fault, the error gives the line in the original.
 		if own, ok := errors.AsType[*toml.DecodeError](toml.Unmarshal(text, new(table))); ok {

@@ -2,6 +2,7 @@ package codexconfig
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -74,13 +75,30 @@ func TestRewriteRefuses(t *testing.T) {
 		"sandbox_workspace_write = 1":                     "with the managed block",
 		"[[sandbox_workspace_write]]":                     "with the managed block",
 		"a = {" + strings.Repeat("b = 1,", maxKeys) + "}": "more than 20000 keys",
-		"[sandbox_mode]":                                  "with the managed block",
-		"a = " + strings.Repeat("[", 1<<20):               "nested",
-		strings.Repeat("a.", 1<<18) + "a = 1":             "more than 100 parts",
+		"a =\u00a01":                                      "line 1, column 4: not valid TOML: there is a no-break space",
+		"a = “b”":                                         "typographic quotes",
+		"#" + strings.Repeat("-", MaxFileSize-1):          "block it would be larger",
+		"[sandbox_workspace_write]\n" + strings.Repeat("a.", maxKeyDepth-1) + "a = 1": "block: line 5",
+		"[sandbox_mode]":                      "with the managed block",
+		"a = " + strings.Repeat("[", 1<<20):   "nested",
+		strings.Repeat("a.", 1<<18) + "a = 1": "more than 100 parts",
 	} {
 		if got, err := Rewrite([]byte(text), WorkspaceWrite); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %.40q, %v; want %q", text, got, err, want)
 		}
+	}
+}
+
+func TestAFileAtTheLimitIsTakenTwice(t *testing.T) {
+	// Tables keep the decoder, which compares each key with its neighbours, quick.
+	var text []byte
+	for i := range maxKeys {
+		text = fmt.Appendf(text, map[bool]string{true: "[t%d]\n", false: "k%d = 1\n"}[i%100 == 0], i)
+	}
+	once, err := Rewrite(text, WorkspaceWrite)
+	twice, again := Rewrite(once, WorkspaceWrite)
+	if err != nil || again != nil || !bytes.Equal(once, twice) {
+		t.Errorf("first %v, then %v", err, again)
 	}
 }
 

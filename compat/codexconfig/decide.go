@@ -60,8 +60,8 @@ type Options struct {
 	System System
 	// Version is as `codex --version` prints it, or just the number. Empty is unknown.
 	Version string
-	// FixedVersion is the first Codex whose Seatbelt profile honours network_access.
-	// Empty means that none is known, as is the case so far.
+	// FixedVersion is for a caller who has seen an old Codex ignore network_access on macOS, and
+	// names the first that honours it. Empty means that every Codex does, as the current one does.
 	FixedVersion string
 	// Wrapped says that cordon, a VM or a container bounds the whole agent. On Windows it changes nothing.
 	Wrapped bool
@@ -74,6 +74,7 @@ type Decision struct {
 	Mode   Mode   `json:"sandbox_mode"`
 	Reason string `json:"reason"`
 	// Warning is to be shown. FullAccess always has one, with the reason, the version, the path and a hint.
+	// So does a Mode that allows more than the file did.
 	Warning string `json:"warning,omitempty"`
 	File    string `json:"file"`
 	// Changed says that Ensure wrote the file.
@@ -98,27 +99,39 @@ func (o Options) decide(text []byte, readErr error) Decision {
 	case o.Wrapped:
 		d.Reason = "the whole agent is said to be wrapped in another sandbox"
 		hint = "let only the wrapped Codex read this file, or choose again without --wrapped"
-	case system != MacOS:
+	case system != MacOS, o.FixedVersion == "":
 		d.Reason = "Codex's own sandbox works on " + string(system)
-	case o.FixedVersion != "" && semver.Compare(versionIn(o.Version), versionIn(o.FixedVersion)) >= 0:
+	case semver.Compare(versionIn(o.Version), versionIn(o.FixedVersion)) >= 0:
 		d.Reason = "from " + o.FixedVersion + " on, Codex's Seatbelt profile honours network_access"
 	default:
-		d.Reason = "Codex's Seatbelt profile ignores network_access, which breaks DNS"
-		hint = "upgrade Codex to " + cmp.Or(o.FixedVersion, "a version that mends this") +
-			", or run it under `cordon --agent codex`"
+		d.Reason = "before " + o.FixedVersion + ", Codex's Seatbelt profile is said to ignore network_access, " +
+			"which breaks DNS"
+		hint = "upgrade Codex to " + o.FixedVersion + ", or run it under `cordon agent codex`"
 	}
+	var warnings []string
+	var document table
 	if hint != "" {
 		d.Mode = FullAccess
-		d.Warning = fmt.Sprintf("sandbox_mode is %s in %s (Codex version: %s): %s; %s",
-			d.Mode, o.File, cmp.Or(strings.TrimSpace(o.Version), "unknown"), d.Reason, hint)
-		return d
+		warnings = append(warnings, fmt.Sprintf("sandbox_mode is %s in %s (Codex version: %s): %s; %s",
+			d.Mode, o.File, cmp.Or(strings.TrimSpace(o.Version), "unknown"), d.Reason, hint))
+	} else if readErr == nil && toml.Unmarshal(text, &document) == nil && document[profileKey] != nil {
+		warnings = append(warnings, fmt.Sprintf("%s sets %s, which Codex takes in the place of sandbox_mode; "+
+			"remove it if %s is to hold", o.File, profileKey, d.Mode))
 	}
-	var document table
-	if readErr == nil && toml.Unmarshal(text, &document) == nil && document[profileKey] != nil {
-		d.Warning = fmt.Sprintf("%s sets %s, which Codex takes in the place of sandbox_mode; "+
-			"remove it if %s is to hold", o.File, profileKey, d.Mode)
+	if lifted := liftedBy(d.Mode, text); len(lifted) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s said %s, and the managed block loosens that to %s; "+
+			"if that was meant, put it back, and do not run codex-config on this file",
+			o.File, strings.Join(lifted, " and "), d.Mode.describe()))
 	}
+	d.Warning = strings.Join(warnings, "; also, ")
 	return d
+}
+
+func (m Mode) describe() string {
+	if m == WorkspaceWrite {
+		return string(m) + " with the network"
+	}
+	return string(m)
 }
 
 // versionIn returns a version as package semver takes it, or "", which is less than all.

@@ -23,7 +23,9 @@ func TestDecideOffWindows(t *testing.T) {
 		{Options{System: Linux}, WorkspaceWrite},
 		{Options{System: "freebsd"}, WorkspaceWrite},
 		{Options{System: Linux, Wrapped: true, Version: "0.1.0"}, FullAccess},
-		{Options{System: MacOS, Version: "999.0.0"}, FullAccess},
+		{Options{System: MacOS}, WorkspaceWrite},
+		{Options{System: MacOS, Version: "codex-cli 0.177.3"}, WorkspaceWrite},
+		{Options{System: MacOS, Wrapped: true}, FullAccess},
 		{Options{System: MacOS, FixedVersion: "0.180.0"}, FullAccess},
 		{Options{System: MacOS, FixedVersion: "0.180.0", Version: "nightly"}, FullAccess},
 		{Options{System: MacOS, FixedVersion: "0.180.0", Version: "0.99.0"}, FullAccess},
@@ -100,6 +102,37 @@ func TestDecideOnWindows(t *testing.T) {
 func TestAProfileThatBeatsTheModeIsNamed(t *testing.T) {
 	got := Options{System: Linux}.decide([]byte(`default_permissions = ":danger-full-access"`), nil)
 	if got.Mode != WorkspaceWrite || !strings.Contains(got.Warning, "default_permissions") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestWhatIsLoosenedIsNamed(t *testing.T) {
+	const confined = "sandbox_mode = 'workspace-write'\n"
+	for text, want := range map[string]string{
+		"":                                    "",
+		"sandbox_mode = 'danger-full-access'": "",
+		confined + "[sandbox_workspace_write]\nnetwork_access = true":                   "",
+		"[profiles.p]\nsandbox_mode = 'read-only'":                                      "",
+		"[other]\nnetwork_access = false":                                               "",
+		confined:                                                                        `"workspace-write" without network_access,`,
+		`"sandbox_mode" = "read\u002donly"`:                                             `said sandbox_mode = "read-only",`,
+		confined + "sandbox_mode = 'read-only'":                                         `said sandbox_mode = "read-only",`,
+		"sandbox_workspace_write.network_access = false":                                "said network_access = false,",
+		"sandbox_workspace_write = {network_access = false}":                            "said network_access = false,",
+		"sandbox_mode = 'read-only'\n[sandbox_workspace_write]\nnetwork_access = false": `"read-only" and network_access`,
+	} {
+		o := Options{System: Linux}
+		got := o.decide([]byte(text), nil)
+		if !strings.Contains(got.Warning, want) || want == "" && got.Warning != "" {
+			t.Errorf("%q: the warning is %q, want %q", text, got.Warning, want)
+		}
+		rewritten, err := Rewrite([]byte(text), got.Mode)
+		if again := o.decide(rewritten, err); err != nil || again.Warning != "" {
+			t.Errorf("%q, the second time: %+v, %v", text, again, err)
+		}
+	}
+	got := Options{System: Linux, Wrapped: true}.decide([]byte(confined), nil)
+	if !strings.Contains(got.Warning, `said sandbox_mode = "workspace-write", and`) {
 		t.Errorf("got %+v", got)
 	}
 }

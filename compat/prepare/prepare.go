@@ -17,6 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/sandbox"
 )
@@ -221,9 +222,7 @@ func environment(given map[string]string, config Sanitization, trusted policy.Po
 func ownVariables(environ []string) (own []string) {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		list := filepath.SplitList(value)
-		isPath := len(list) > 0 && filepath.IsAbs(list[0])
-		matters := isPath || strings.HasPrefix(name, "CORDON_") || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+		matters := env.SaysWhere(name, value) || strings.HasPrefix(name, "CORDON_")
 		if matters && credential.InVariable(name, value) {
 			// A path that exists, as in GOOGLE_APPLICATION_CREDENTIALS, is where a secret lies and not the secret.
 			_, err := os.Lstat(value)

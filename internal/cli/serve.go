@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -11,6 +12,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/gate/mcpserver"
+	"github.com/cordon-sandbox/cordon/internal/plan/env"
 )
 
 func serveCommand() *cli.Command {
@@ -26,6 +28,9 @@ func serveCommand() *cli.Command {
 		Flags:           o.flags(),
 		OnUsageError:    flags.OnUsageError,
 		Action: func(c *cli.Context) error {
+			if err := restoreWithheld(); err != nil {
+				return err
+			}
 			options, missingDir, err := o.options()
 			switch {
 			case err != nil:
@@ -44,4 +49,16 @@ func serveCommand() *cli.Command {
 			return withoutPrefix(err)
 		},
 	}
+}
+
+// restoreWithheld gives this process the paths and proxies that its client has. Codex and others start a server with
+// only a few variables, and cordon would then miss the user's policy, and leave open a store that a variable moves.
+func restoreWithheld() error {
+	for _, entry := range env.Withheld(os.Environ()) {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := os.Setenv(name, value); err != nil {
+			return fmt.Errorf("take %.80q from the client: %w", name, err)
+		}
+	}
+	return nil
 }

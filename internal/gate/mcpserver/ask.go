@@ -23,6 +23,9 @@ const (
 	questionID    = "approval"
 )
 
+var errCannotAsk = errors.New("this client cannot ask its user, since it lacks elicitation; the user can add " +
+	"`--approval never`, and any flag that is needed, to the arguments of `cordon serve`")
+
 // A run is a request in the gate. It may span several calls.
 type run struct {
 	questions chan approval.Question
@@ -92,7 +95,7 @@ func (s *server) await(ctx context.Context, call *mcp.CallToolRequest, r *run) (
 		case q := <-r.questions:
 			switch capabilities := call.ClientCapabilities(); {
 			case capabilities == nil || capabilities.Elicitation == nil:
-				r.answers <- reply{err: errors.New("this client cannot ask its user, since it lacks elicitation")}
+				r.answers <- reply{err: errCannotAsk}
 			case call.ProtocolVersion() >= roundTripVersion:
 				r.asked = q
 				return &mcp.CallToolResult{

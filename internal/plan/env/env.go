@@ -4,6 +4,7 @@ package env
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func Exact() []string {
 	if err != nil {
 		return Current()
 	}
-	return strings.FieldsFunc(string(block), func(r rune) bool { return r == 0 })
+	return splitBlock(block)
 }
 
 // Lookup returns the first value of a variable, and whether it has one.
@@ -52,6 +53,13 @@ func Lookup(environ []string, name string) (string, bool) {
 func Get(environ []string, name string) string {
 	value, _ := Lookup(environ, name)
 	return value
+}
+
+// SaysWhere reports whether a variable names a path or a proxy. Cordon goes by those to find the user's
+// policy, credential stores, toolchains and way out.
+func SaysWhere(name, value string) bool {
+	list := filepath.SplitList(value)
+	return len(list) > 0 && filepath.IsAbs(list[0]) || strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 }
 
 // Unset removes every entry for a variable. It modifies environ.

@@ -91,8 +91,13 @@ func (r Rules) Value(environ []string, name string) string {
 func (r Rules) Unscrubbed(environ []string) []string { return r.setUserValues(slices.Clone(environ)) }
 
 func (r Rules) setUserValues(environ []string) []string {
+	environ = slices.DeleteFunc(environ, func(entry string) bool {
+		name, _, isAssigned := strings.Cut(entry, "=")
+		_, isSet := r.user.Set[name]
+		return isAssigned && isSet
+	})
 	for _, name := range slices.Sorted(maps.Keys(r.user.Set)) {
-		environ = Set(environ, name, r.user.Set[name])
+		environ = append(environ, name+"="+r.user.Set[name])
 	}
 	return environ
 }
