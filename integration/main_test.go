@@ -70,6 +70,7 @@ func install() error {
 		os.Mkdir(linkDir(), 0o755),
 		os.Symlink("../cordon", filepath.Join(linkDir(), "bwrap")),
 		os.Symlink("cordon", filepath.Join(binDir, "codex-linux-sandbox-x64")),
+		os.Symlink("cordon", filepath.Join(binDir, "cordon-shell")),
 		os.Symlink("probe", filepath.Join(binDir, "integration.test")),
 		os.Setenv("PATH", binDir+":"+os.Getenv("PATH")),
 	)

@@ -153,3 +153,14 @@ func FuzzScript(f *testing.F) {
 		}
 	})
 }
+
+func TestLast(t *testing.T) {
+	for text, want := range map[string]string{
+		"cd a": "cd", "ls; mkdir a && cd \"$x\" # note\n": "cd", "ls || cd a": "cd", "cd a && make": "make",
+		"ls | cd a": "", "cd a &": "", "(cd a)": "", "a=b": "", "": "", "cd 'a": "",
+	} {
+		if got, found := Last(text); found != (want != "") || found && got.Args[0] != want {
+			t.Errorf("%q: got %q, want %q", text, got.Args, want)
+		}
+	}
+}
