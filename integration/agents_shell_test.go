@@ -201,7 +201,7 @@ func TestAgentCodexHidesNoPolicyFromTheServer(t *testing.T) {
 		required = true
 		default_tools_approval_mode = "approve"`, m.URL)})
 	m.drive(p, []string{"codex", "exec", "--skip-git-repo-check", "go"},
-		[]string{"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved")}, "policy-found", "/usr/made")
+		[]string{"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved")}, "policy-found", "--write /usr")
 }
 
 func TestAgentGeminiNeedsToAskNothingOfTheServer(t *testing.T) {

@@ -40,7 +40,7 @@ func runShell(args []string) error {
 	switch {
 	case err != nil:
 		return err
-	case call.Bare && claudecode.IsUsersOwn(args[0], call.Script, os.Getenv):
+	case call.Bare && claudecode.IsUsersOwn(shell.Program, call.Script, os.Getenv):
 		// Without the variable, a cordon-shell that this program starts confines its script.
 		return shell.Exec(call.Args("/bin/sh"), env.Unset(env.Exact(), claudecode.RoleVariable))
 	case shell.IsConfined():

@@ -109,8 +109,12 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if err := in.separateAgain(ctx, rec); err != nil {
 			return err
 		}
-		if in.restore == nil {
+		execute := func() error {
+			defer in.pnpm.enter(prepared)()
 			return in.execute(ctx, c, prepared, denials, rec)
+		}
+		if in.restore == nil {
+			return execute()
 		}
 		logged := prepared.command.Args
 		if c.Request.LoggedArgs != nil {
@@ -118,7 +122,7 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		}
 		in.restore.enter(ctx, logged, in.name != "", rec)
 		var status *int
-		if err = in.execute(ctx, c, prepared, denials, rec); err == nil {
+		if err = execute(); err == nil {
 			status = new(rec.ExitCode)
 		}
 		in.restore.leave(status, in.emptiness())

@@ -96,10 +96,10 @@ func ProjectDir(getenv func(string) string) (string, error) {
 const RoleVariable = "AI_AGENT"
 
 // IsUsersOwn reports whether text is a hook, a status line or an MCP server that Claude Code starts through
-// program. Only the environment can say yes, and the model has no say in that. Any doubt is a no.
+// a prefix named program. Only the environment can say yes, and the model has no say in that. Any doubt is a no.
 func IsUsersOwn(program, text string, getenv func(string) string) bool {
 	role := getenv(RoleVariable)
-	return getenv(PrefixVariable) == program && getenv("CLAUDE_PROJECT_DIR") != "" &&
+	return filepath.Base(getenv(PrefixVariable)) == program && getenv("CLAUDE_PROJECT_DIR") != "" &&
 		strings.HasPrefix(role, "claude-code") && strings.HasSuffix(role, "_harness") &&
 		!strings.Contains(text, beforeDirFile)
 }
