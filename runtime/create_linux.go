@@ -18,6 +18,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/base/orphans"
+	"github.com/cordon-sandbox/cordon/runtime/internal/convert"
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
@@ -134,14 +135,15 @@ func (r Runtime) create(id string, bundle *specs.Bundle, options CreateOptions, 
 		RootlessCgroups:  r.rootlessCgroups(),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", bundle.Path, err)
+		return nil, fmt.Errorf("%s: %w", bundle.Path, convert.MountError(err))
 	}
+	convert.AnchorMounts(config.Mounts)
 	l.startsAtOnce = startsAtOnce
 	if len(l.layers) > 0 && !startsAtOnce {
 		addLookupHook(config, bundle.Process, l.layers)
 	}
 	if l.container, err = libcontainer.Create(r.root(), id, config); err != nil {
-		return nil, aboutID(id, err)
+		return nil, aboutID(id, convert.MountError(err))
 	}
 	l.stateDir = r.stateDir(id)
 	rec := record{Spec: bundle.Path, Landlock: bundle.Process.Landlock, Cgroup: config.Cgroups}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 
 	"github.com/opencontainers/runc/libcontainer"
@@ -96,14 +97,31 @@ func (l *launch) start(begin func(*libcontainer.Process) error) error {
 	}
 	awaitExec, err := l.startProcess(begin)
 	if err != nil {
-		return err
+		return markNotExecutable(err)
 	}
 	if err := l.attach(awaitExec); err != nil {
 		_ = l.process.Signal(unix.SIGKILL) // It may have ended by itself.
 		_, _ = l.process.Wait()
-		return err
+		return markNotExecutable(err)
 	}
 	return nil
+}
+
+// ErrNotExecutable matches the error for a program that is there, and cannot be executed.
+var ErrNotExecutable = errors.New("permission denied")
+
+// markNotExecutable goes by the text, which is all that comes from inside the container. Engines choose the
+// status 126 by the words of ErrNotExecutable, which the kernel has for a directory too, and Go does not.
+func markNotExecutable(err error) error {
+	const notRunnable = `(?s)^(.*\bexec:? ["/].*: )(is a directory|permission denied)$`
+	switch match := regexp.MustCompile(notRunnable).FindStringSubmatch(err.Error()); {
+	case match == nil:
+		return err
+	case match[2] == ErrNotExecutable.Error():
+		return fmt.Errorf("%s%w", match[1], ErrNotExecutable)
+	default:
+		return fmt.Errorf("%w: %w", err, ErrNotExecutable)
+	}
 }
 
 func (l *launch) startProcess(begin func(*libcontainer.Process) error) (awaitExec func() error, err error) {
@@ -149,7 +167,7 @@ func (l *launch) connect() (err error) {
 		return nil
 	case l.Detach:
 		l.process.Stdin, l.process.Stdout, l.process.Stderr = os.Stdin, os.Stdout, os.Stderr
-		return nil
+		return l.handOverPipes()
 	case l.terminal:
 		return l.useTerminal()
 	default:

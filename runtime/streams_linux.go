@@ -11,6 +11,7 @@ import (
 
 	"github.com/containerd/console"
 	"github.com/opencontainers/runc/libcontainer"
+	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
@@ -41,11 +42,33 @@ type pipes struct {
 	copying sync.WaitGroup
 }
 
-func (l *launch) usePipes() error {
+// hostRoot returns the ids that the container's root has on the host.
+func (l *launch) hostRoot() (uid, gid int, err error) {
 	config := l.container.Config()
 	uid, uidErr := config.HostRootUID()
 	gid, gidErr := config.HostRootGID()
-	if err := errors.Join(uidErr, gidErr); err != nil {
+	return uid, gid, errors.Join(uidErr, gidErr)
+}
+
+// handOverPipes lets a detached process in a user namespace open its streams again, as /dev/stderr does. It gives
+// the caller's pipes to the container's root, from whom libcontainer passes them on. A file with a name keeps its owner.
+func (l *launch) handOverPipes() error {
+	uid, gid, err := l.hostRoot()
+	if err != nil || uid == os.Geteuid() {
+		return err
+	}
+	for fd := range unix.Stderr + 1 {
+		var fs unix.Statfs_t
+		if unix.Fstatfs(fd, &fs) == nil && fs.Type == unix.PIPEFS_MAGIC {
+			_ = unix.Fchown(fd, uid, gid) // Only root may, and the stream still works as it is.
+		}
+	}
+	return nil
+}
+
+func (l *launch) usePipes() error {
+	uid, gid, err := l.hostRoot()
+	if err != nil {
 		return err
 	}
 	ends, err := l.process.InitializeIO(uid, gid)

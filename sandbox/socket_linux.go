@@ -40,7 +40,9 @@ func (s *Sandbox) launch(c *Cmd, r control.Request) (execution, error) {
 		conn.Close()
 		return nil, err
 	}
+	stop := s.dialer.KeepRunning()
 	run.call = control.Start(c.context(), conn, r, run.streams.standard[:])
+	stop()
 	run.streams.handOver(run.call.Started())
 	run.unwatch = context.AfterFunc(c.context(), func() { _ = run.signal(os.Kill) }) // It may have ended.
 	return run, nil
@@ -64,6 +66,7 @@ func (r *socketRun) signal(signal os.Signal) error {
 
 func (r *socketRun) finish() (*report.Report, error) {
 	defer r.dialer.Reuse(r.conn)
+	defer r.dialer.KeepRunning()()
 	result := r.call.Wait(nil)
 	r.unwatch()
 	r.done.Store(true)

@@ -29,7 +29,13 @@ func TestPodman(t *testing.T) {
 		}
 	})
 	t.Run("not executable", func(t *testing.T) {
-		try(t, e.runArgs(newContainer(t), "/etc/passwd")...).want(t, 126, "permission denied")
+		c := newContainer(t)
+		startIdle(t, e, c)
+		defer e.destroy(t, c.id)
+		for _, name := range []string{"/etc/passwd", "/etc"} {
+			try(t, e.runArgs(newContainer(t), name)...).want(t, 126, "permission denied")
+			try(t, podmanArgs("exec", c.id, name)...).want(t, 126, "permission denied")
+		}
 	})
 	t.Run("update", func(t *testing.T) {
 		c := newContainer(t)

@@ -34,6 +34,7 @@ func runIn(ctx context.Context, dialer *control.Dialer, c supervisor.Command) (*
 		return nil, err
 	}
 	defer conn.Close()
+	defer dialer.KeepRunning()()
 	// The command is to have this process's environment and directory, not the supervisor's.
 	request := c.Request
 	request.Stdin = false

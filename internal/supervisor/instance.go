@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/choose"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/network/ask"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -242,6 +243,7 @@ type Ending struct {
 // Close ends every process, waits for each Run to return, and closes the services in reverse
 // order. A named sandbox's processes first get SIGTERM and a grace period. Close is called once.
 func (in *Instance) Close(rec *Recorder) Ending {
+	defer role.KeepRunning()()
 	if in.guards != nil {
 		in.terminateAll()
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -137,6 +138,7 @@ func (j *job) killTree() {
 }
 
 func (j *job) awaitDrained(deadline <-chan time.Time) {
+	defer role.KeepRunning()()
 	for open := true; open; {
 		select {
 		case _, open = <-j.process.Events():

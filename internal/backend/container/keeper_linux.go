@@ -77,6 +77,7 @@ func (k *keeper) await() (*private.Ready, error) {
 }
 
 func (k *keeper) ask(request private.Message) (*private.Checked, error) {
+	defer role.KeepRunning()()
 	k.requestMu.Lock()
 	defer k.requestMu.Unlock()
 	_ = k.conn.Send(request) // If the keeper is gone, Await says so.

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
-	"github.com/cordon-sandbox/cordon/internal/base/orphans"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -97,8 +95,8 @@ func (s *Session) Start(command backend.Command) (backend.Process, error) {
 		request.Start.Inherited = append(request.Start.Inherited, int(file.Fd()))
 	}
 	if !command.Only {
-		stop := continueStoppedHelpers()
-		defer stop()
+		// Nsinit waits for a new process to execute its program, and before that another command can stop it.
+		defer role.KeepRunning()()
 	}
 	if err := s.start(p, request); err != nil {
 		s.remove(p.id)
@@ -140,37 +138,6 @@ var startCodes = map[private.Cause]report.Code{
 	private.CauseTerminal:      report.CodeNoTerminal,
 	private.CauseDir:           report.CodeNoDirectory,
 	private.CauseNoResources:   report.CodeLimitReached,
-}
-
-// continueStoppedHelpers continues any of cordon's own processes that is stopped, until stop is called.
-// Nsinit waits for a new process to execute its program, and before that another command can stop it.
-// A process that is stopped again and again is killed.
-func continueStoppedHelpers() (stop func()) {
-	const interval, maxContinues = 100 * time.Millisecond, 5
-	isStoppedHelper := func(name string, stopped bool) bool { return stopped && strings.HasPrefix(name, "cordon:") }
-	done := make(chan struct{})
-	timer := time.AfterFunc(interval, func() {
-		continues := map[int]int{}
-		for {
-			for _, pid := range orphans.Find(isStoppedHelper) {
-				continues[pid]++
-				signal := syscall.SIGCONT
-				if continues[pid] > maxContinues {
-					signal = syscall.SIGKILL
-				}
-				_ = syscall.Kill(pid, signal) // It may have ended.
-			}
-			select {
-			case <-done:
-				return
-			case <-time.After(interval):
-			}
-		}
-	})
-	return func() {
-		timer.Stop()
-		close(done)
-	}
 }
 
 // answer waits for nsinit's next answer. Unless there is an error, that is a Ready.

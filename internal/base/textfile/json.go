@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // PlainJSON replaces trailing commas, and comments that start with //, /* or #, by
@@ -94,7 +96,7 @@ func UnmarshalJSON[T any](text []byte, into *T) error {
 	}
 	err := json.Unmarshal(plain, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%s: %w", At(text, int(syntax.Offset)-1), err)
+		return ExplainJSON(text, syntax)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// A capitalised part of the path is the Go name of an embedded struct, not a key.
@@ -106,6 +108,19 @@ func UnmarshalJSON[T any](text []byte, into *T) error {
 		return fmt.Errorf("%s: %s must be %s, not %s", position, field, describe(mismatch.Type), mismatch.Value)
 	}
 	return err
+}
+
+// ExplainJSON says where a syntax error lies in text, and names its cause.
+func ExplainJSON(text []byte, syntax *json.SyntaxError) error {
+	offset, why := max(0, int(syntax.Offset)-1), syntax.Error()
+	// The decoder takes a character's first byte for all of it.
+	if r, size := utf8.DecodeRune(text[offset:]); size > 1 {
+		why = strings.Replace(why, strconv.QuoteRune(rune(text[offset])), strconv.QuoteRune(r), 1)
+	}
+	if strings.HasSuffix(why, "exceeded max depth") {
+		why = "nested deeper than the limit of 10,000 levels"
+	}
+	return fmt.Errorf("%s: %s", At(text, offset), cmp.Or(ExplainLookalike(text, offset), why))
 }
 
 func describe(t reflect.Type) string {

@@ -80,3 +80,16 @@ func TestHandWrittenJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestAJSONErrorNamesItsCause(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Repeat("[", 10001): "line 1, column 10001: nested deeper than the limit of 10,000 levels",
+		"{\"a\":\u00a01}":          "line 1, column 6: there is a no-break space",
+		"{“a”: 1}":                 "typographic quotes",
+		"[é]":                      "invalid character 'é'",
+	} {
+		if err := UnmarshalJSON([]byte(text), new(any)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %q", text, err, want)
+		}
+	}
+}

@@ -58,7 +58,11 @@ func (s subcommand) command(o *Options) *cli.Command {
 				err := fmt.Errorf("%s got %d %w; its form is `%s`", s.name, c.NArg(), errArgumentCount, usage)
 				return explainMixUp(err, s.name, o)
 			}
-			r := ociruntime.Runtime{Root: o.root, SystemdCgroup: o.systemdCgroup, Rootless: o.rootless}
+			if o.systemdCgroup && o.cgroupManager == "cgroupfs" {
+				return errors.New("--systemd-cgroup conflicts with --cgroup-manager cgroupfs")
+			}
+			useSystemd := o.systemdCgroup || o.cgroupManager == "systemd"
+			r := ociruntime.Runtime{Root: o.root, SystemdCgroup: useSystemd, Rootless: o.rootless}
 			return explainMixUp(s.do(r, c.Args()), s.name, o)
 		},
 	}

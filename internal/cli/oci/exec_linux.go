@@ -13,6 +13,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
+	"github.com/cordon-sandbox/cordon/report"
 	ociruntime "github.com/cordon-sandbox/cordon/runtime"
 	"github.com/cordon-sandbox/cordon/specs"
 )
@@ -45,7 +46,9 @@ func execCommand() subcommand {
 				return &ui.Exit{Status: statusExecFailed, Err: err}
 			}
 			status, err := r.Exec(args.First(), process, o.ExecOptions)
-			if err != nil {
+			if errors.Is(err, ociruntime.ErrNotExecutable) {
+				status = report.StatusNotExecutable
+			} else if err != nil {
 				status = statusExecFailed
 			}
 			return &ui.Exit{Status: status, Err: err}

@@ -28,6 +28,7 @@ type Options struct {
 	logs          *ui.LogOptions
 	root          string
 	systemdCgroup bool
+	cgroupManager string
 	// rootless is nil for auto.
 	rootless *bool
 }
@@ -42,6 +43,8 @@ func (o *Options) Flags() []cli.Flag {
 			o.setRoot),
 		flags.Switch("systemd-cgroup", "have systemd make the cgroups; cgroupsPath is then SLICE:PREFIX:NAME",
 			&o.systemdCgroup),
+		flags.Value("cgroup-manager", "have `MANAGER` make the cgroups: cgroupfs (the default) or systemd",
+			o.setCgroupManager),
 		flags.Value("rootless", "`WHETHER` to do without a cgroup that may not be made: true, false or auto",
 			o.setRootless),
 	}
@@ -56,6 +59,14 @@ func (o *Options) setRoot(dir string) error {
 		return errors.New("`delete` removes folders in it, so it cannot be /")
 	}
 	o.root = root
+	return nil
+}
+
+func (o *Options) setCgroupManager(value string) error {
+	if value != "cgroupfs" && value != "systemd" {
+		return errors.New("it is cgroupfs or systemd")
+	}
+	o.cgroupManager = value
 	return nil
 }
 

@@ -2,16 +2,15 @@
 package mcpserver
 
 import (
+	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cordon-sandbox/cordon/approval"
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
-	"github.com/cordon-sandbox/cordon/internal/gate/patch"
 )
 
 type server struct {
@@ -38,33 +37,18 @@ func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out 
 	})
 	mcpServer.AddTool(execTool(), s.handler(execRequest))
 	mcpServer.AddTool(patchTool(), s.handler(patchRequest))
+	replies := &lockedWriter{WriteCloser: out}
 	err = mcpServer.Run(ctx, &mcp.IOTransport{
-		Reader:        &cancelingReader{ReadCloser: in, cancel: cancel},
-		Writer:        out,
-		MaxLineLength: 4 * patch.MaxSize, // In JSON, a patch may take several times its own size.
+		Reader:        &messageReader{Closer: in, lines: bufio.NewReader(in), limit: maxLine, replies: replies, ended: cancel},
+		Writer:        replies,
+		MaxLineLength: 2 * maxLine, // The reader keeps to the limit.
 	})
 	if ctx.Err() != nil {
 		err = nil
-	} else if err != nil {
-		err = fmt.Errorf("serve takes MCP messages, a line of JSON each: %w", err)
 	}
 	cancel()
 	notices, closeErr := s.gate.Close()
 	return notices, errors.Join(err, closeErr)
-}
-
-// A cancelingReader cancels the running calls when the client has gone.
-type cancelingReader struct {
-	io.ReadCloser
-	cancel context.CancelFunc
-}
-
-func (r *cancelingReader) Read(buffer []byte) (int, error) {
-	n, err := r.ReadCloser.Read(buffer)
-	if err != nil {
-		r.cancel()
-	}
-	return n, err
 }
 
 func (s *server) handler(parse func(arguments []byte) (approval.Request, error)) mcp.ToolHandler {

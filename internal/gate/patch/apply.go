@@ -260,11 +260,12 @@ func (d *draft) load(f *file) (*body, error) {
 	if f.onDisk.Size() > maxFileSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	content, err := io.ReadAll(opened)
-	if err != nil {
+	var content strings.Builder
+	content.Grow(int(f.onDisk.Size()))
+	if _, err := io.Copy(&content, opened); err != nil {
 		return nil, err
 	}
-	text := string(content)
+	text := content.String()
 	b := &body{content: text, original: text, source: f.onDisk, mode: f.onDisk.Mode()}
 	d.bodies = append(d.bodies, b)
 	return b, nil

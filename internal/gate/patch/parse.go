@@ -116,6 +116,9 @@ func Parse(text string) (Patch, error) {
 		lines[i] = strings.TrimRight(line, "\r")
 	}
 	lines = stripHeredoc(lines)
+	if strings.HasPrefix(strings.TrimSpace(lines[0]), beginMarker+"\r") {
+		lines = strings.Split(strings.Join(lines, "\r"), "\r")
+	}
 	if strings.TrimSpace(lines[0]) != beginMarker {
 		return nil, invalid("The first line of the patch must be '" + beginMarker + "'")
 	}
@@ -142,7 +145,7 @@ func Parse(text string) (Patch, error) {
 func stripHeredoc(lines []string) []string {
 	last := len(lines) - 1
 	delimiter := strings.Trim(lines[0], `<'" `)
-	if last >= 3 && strings.HasPrefix(lines[0], "<<") && delimiter == strings.TrimSpace(lines[last]) {
+	if last >= 2 && strings.HasPrefix(lines[0], "<<") && delimiter == strings.TrimSpace(lines[last]) {
 		return lines[1:last]
 	}
 	return lines

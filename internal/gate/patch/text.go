@@ -12,8 +12,12 @@ const byteOrderMark = "\ufeff"
 
 // A document is a file's lines, and all that it takes to write them back the same.
 type document struct {
-	lines, endings []string
-	// ending is the most common of endings, which new lines get.
+	// content is not split, since a list of short lines would take many times its size.
+	content string
+	// separator ends a line, and count is the number of those.
+	separator byte
+	count     int
+	// ending is the most common one, which new lines get.
 	ending string
 	// bom is the byte order mark, if the file has one.
 	bom string
@@ -44,84 +48,38 @@ func readDocument(content string) (*document, error) {
 		content = rest
 		d.bom = byteOrderMark
 	}
-	separator := "\n"
+	d.content, d.separator = content, '\n'
 	if !strings.Contains(content, "\n") {
-		separator = "\r"
+		d.separator = '\r'
 	}
 	counts := map[string]int{}
-	for whole := range strings.SplitAfterSeq(content, separator) {
-		if whole == "" {
-			break
-		}
-		line := strings.TrimSuffix(strings.TrimSuffix(whole, "\n"), "\r")
-		ending := whole[len(line):]
-		d.lines = append(d.lines, line)
-		d.endings = append(d.endings, ending)
+	for rest := content; rest != ""; d.count++ {
+		line, ending := d.cutLine(rest)
 		counts[ending]++
+		rest = rest[len(line)+len(ending):]
 	}
 	d.ending = slices.MaxFunc([]string{"\n", "\r\n", "\r"}, func(a, b string) int { return counts[a] - counts[b] })
 	return d, nil
 }
 
-// foldings are ever more forgiving ways to compare two lines.
-var foldings = [...]func(string) string{
-	func(line string) string { return line },
-	func(line string) string { return strings.TrimRightFunc(line, isSpace) },
-	strings.TrimSpace,
-	func(line string) string { return strings.Map(plainPunctuation, strings.TrimSpace(line)) },
-}
-
-func isSpace(r rune) bool { return strings.TrimSpace(string(r)) == "" }
-
-func plainPunctuation(r rune) rune {
-	switch {
-	case r >= 0x2010 && r <= 0x2015, r == 0x2212:
-		return '-'
-	case r >= 0x2018 && r <= 0x201b:
-		return '\''
-	case r >= 0x201c && r <= 0x201f:
-		return '"'
-	case r == 0xa0, r >= 0x2002 && r <= 0x200a, r == 0x202f, r == 0x205f, r == 0x3000:
-		return ' '
-	default:
-		return r
+// cutLine returns the first line of text, and its ending.
+func (d *document) cutLine(text string) (line, ending string) {
+	if end := strings.IndexByte(text, d.separator); end >= 0 {
+		text = text[:end+1]
 	}
+	line = strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
+	return line, text[len(line):]
 }
 
-// An index is folded lines as one text, so that a search takes linear time.
-type index struct {
-	text string
-	// starts holds the offset of the line break before each line, and of the last.
-	starts []int
-}
-
-func newIndex(lines []string, fold func(string) string) *index {
-	var text strings.Builder
-	starts := make([]int, 0, len(lines)+1)
-	for _, line := range lines {
-		starts = append(starts, text.Len())
-		text.WriteByte('\n')
-		text.WriteString(fold(line))
-	}
-	return &index{starts: append(starts, text.Len()), text: text.String() + "\n"}
-}
-
-// find returns where the wanted lines first stand, at from or later, or else -1.
-func (d *document) find(wanted []string, from int, atEnd bool) int {
-	if atEnd {
-		from = max(from, len(d.lines)-len(wanted))
-	}
-	for pass, fold := range foldings {
-		if d.indexes[pass] == nil {
-			d.indexes[pass] = newIndex(d.lines, fold)
+// lines yields each without its ending.
+func (d *document) lines(yield func(string) bool) {
+	for rest := d.content; rest != ""; {
+		line, ending := d.cutLine(rest)
+		if !yield(line) {
+			return
 		}
-		in := d.indexes[pass]
-		if offset := strings.Index(in.text[in.starts[from]:], newIndex(wanted, fold).text); offset >= 0 {
-			line, _ := slices.BinarySearch(in.starts, in.starts[from]+offset)
-			return line
-		}
+		rest = rest[len(line)+len(ending):]
 	}
-	return -1
 }
 
 // locate returns where a chunk's old lines start, and the chunk's lines that apply there.
@@ -133,7 +91,7 @@ func (d *document) locate(chunk Chunk, from int, path string) (at int, lines []s
 		}
 	}
 	if len(old) == 0 {
-		return len(d.lines), chunk.Lines, nil
+		return d.count, chunk.Lines, nil
 	}
 	if at = d.find(old, from, chunk.AtEnd); at >= 0 {
 		return at, chunk.Lines, nil
@@ -147,7 +105,7 @@ func (d *document) locate(chunk Chunk, from int, path string) (at int, lines []s
 		}
 		lines = slices.Delete(lines, i, i+1)
 		if last == 0 {
-			return len(d.lines), lines, nil
+			return d.count, lines, nil
 		}
 		if at = d.find(old[:last], from, chunk.AtEnd); at >= 0 {
 			return at, lines, nil
@@ -162,6 +120,8 @@ type editor struct {
 	out strings.Builder
 	// consumed counts the old lines that have been kept or dropped.
 	consumed int
+	// rest is the content after them.
+	rest string
 	// unended says that the last line written has no line break.
 	unended bool
 }
@@ -176,9 +136,16 @@ func (e *editor) write(line, ending string) {
 }
 
 func (e *editor) keepUntil(line int) {
-	for ; e.consumed < line; e.consumed++ {
-		e.write(e.lines[e.consumed], e.endings[e.consumed])
+	for e.consumed < line {
+		e.write(e.consume())
 	}
+}
+
+func (e *editor) consume() (line, ending string) {
+	line, ending = e.cutLine(e.rest)
+	e.rest = e.rest[len(line)+len(ending):]
+	e.consumed++
+	return line, ending
 }
 
 // edit returns content with the chunks applied. The lines that stay keep their bytes.
@@ -187,7 +154,12 @@ func edit(content string, chunks []Chunk, path string) (string, error) {
 	if err != nil {
 		return "", failuref("Failed to read file to update %s: %v", path, err)
 	}
-	e := &editor{document: d}
+	return d.edit(chunks, path)
+}
+
+func (d *document) edit(chunks []Chunk, path string) (string, error) {
+	e := &editor{document: d, rest: d.content}
+	e.out.Grow(len(d.bom) + len(d.content) + len(d.content)/8)
 	e.out.WriteString(d.bom)
 	var appended []string
 	cursor := 0
@@ -203,7 +175,7 @@ func edit(content string, chunks []Chunk, path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if at == len(d.lines) {
+		if at == d.count {
 			appended = append(appended, lines...)
 			continue
 		}
@@ -213,14 +185,14 @@ func edit(content string, chunks []Chunk, path string) (string, error) {
 			case ' ':
 				e.keepUntil(e.consumed + 1)
 			case '-':
-				e.consumed++
+				e.consume()
 			default:
 				e.write(line[1:], d.ending)
 			}
 		}
 		cursor = e.consumed
 	}
-	e.keepUntil(len(d.lines))
+	e.keepUntil(d.count)
 	for _, line := range appended {
 		e.write(line[1:], d.ending)
 	}

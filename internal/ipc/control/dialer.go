@@ -70,6 +70,31 @@ func (d *Dialer) Reuse(conn *Conn) {
 	d.idle = append(d.idle, conn)
 }
 
+// KeepRunning is for a wait on the supervisor, which keeps every time limit. Until stop is called, it
+// continues that process now and then, in case it is stopped.
+func (d *Dialer) KeepRunning() (stop func()) {
+	const interval = 500 * time.Millisecond
+	done := make(chan struct{})
+	timer := time.AfterFunc(interval, func() {
+		supervisor := d.findSupervisor()
+		if supervisor == nil {
+			return
+		}
+		defer supervisor.Release() //nolint:errcheck // It only closes a handle.
+		for resume(supervisor) == nil {
+			select {
+			case <-done:
+				return
+			case <-time.After(interval):
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		timer.Stop()
+		close(done)
+	})
+}
+
 // Allow adds hosts and ports to the sandbox.
 func (d *Dialer) Allow(more policy.Net) (*report.Report, error) {
 	conn, err := connect(d.socket)
@@ -77,6 +102,7 @@ func (d *Dialer) Allow(more policy.Net) (*report.Report, error) {
 		return nil, err
 	}
 	defer conn.Close()
+	defer d.KeepRunning()()
 	return Ask(conn, KindAllow, more, nil)
 }
 

@@ -41,7 +41,7 @@ static char guess(int argc, char **argv)
 		return 0;
 	// With these, an engine's subcommand follows.
 	if (starts(argv[1], "--root") || starts(argv[1], "--log") || starts(argv[1], "--systemd-cgroup") ||
-	    strcmp(argv[1], "--debug") == 0)
+	    starts(argv[1], "--cgroup-manager") || strcmp(argv[1], "--debug") == 0)
 		return 0;
 	for (int i = 1; i < argc; i++) {
 		if (strcmp(argv[i], "--") == 0)

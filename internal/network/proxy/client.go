@@ -29,6 +29,8 @@ type client struct {
 	arrived time.Time
 	// admitted says that it has asked for something allowed.
 	admitted atomic.Bool
+	// mayBeGone says that it has ended its side while a plain request was under way.
+	mayBeGone atomic.Bool
 	// unread holds bytes that were read from Conn ahead of their use.
 	unread []byte
 	// target is where an opened connection leads.
@@ -51,8 +53,12 @@ func newClient(s *Server, conn net.Conn) *client {
 
 // touch restarts the idle timer.
 func (c *client) touch() {
+	limit := c.server.limits.Idle
+	if c.mayBeGone.Load() {
+		limit = min(limit, c.server.limits.HalfClosed)
+	}
 	if c.ctx.Err() == nil {
-		c.idle.Reset(c.server.limits.Idle)
+		c.idle.Reset(limit)
 	}
 }
 

@@ -115,6 +115,10 @@ func (p *Proxy) serveHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 		defer cancel()
 		defer context.AfterFunc(c.ctx, cancel)()
+		defer context.AfterFunc(r.Context(), func() {
+			c.mayBeGone.Store(true)
+			c.touch()
+		})()
 		p.relay(ctx, w, r, target)
 	}
 }

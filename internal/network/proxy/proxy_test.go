@@ -276,6 +276,67 @@ func TestSilenceEndsAConnection(t *testing.T) {
 	}
 }
 
+const plainGet = "GET http://a.example.com/ HTTP/1.1\r\nHost: a.example.com\r\n\r\n"
+
+func TestAPlainAnswerThatBreaksOffIsAnError(t *testing.T) {
+	for _, rest := range []string{"Transfer-Encoding: chunked\r\n\r\n4\r\npart\r\n", "Content-Length: 9\r\n\r\npart"} {
+		r := newRig(t, DefaultLimits, "a.example.com", serveEach(t, func(conn net.Conn) {
+			_, _ = http.ReadRequest(bufio.NewReader(conn))
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n"+rest)
+		}), nil)
+		conn := dial(t, r.address)
+		fmt.Fprint(conn, plainGet)
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err == nil {
+			_, err = io.ReadAll(response.Body)
+			response.Body.Close()
+		}
+		if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("%q: got %v", rest, err)
+		}
+	}
+}
+
+func TestAClientThatGivesUpReleasesItsServer(t *testing.T) {
+	limits := DefaultLimits
+	limits.HalfClosed = 20 * time.Millisecond
+	for _, sent := range []string{"", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"} {
+		asked, ended := make(chan struct{}), make(chan error)
+		r := newRig(t, limits, "a.example.com", serveEach(t, func(conn net.Conn) {
+			_ = conn.SetDeadline(time.Now().Add(patience))
+			_, _ = http.ReadRequest(bufio.NewReader(conn))
+			fmt.Fprint(conn, sent)
+			close(asked)
+			_, err := io.ReadAll(conn)
+			ended <- err
+		}), nil)
+		conn := dial(t, r.address)
+		fmt.Fprint(conn, plainGet)
+		<-asked
+		conn.Close()
+		if err := <-ended; errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("after %q the server's connection stays open", sent)
+		}
+	}
+}
+
+func TestAPlainClientThatHalfClosesGetsItsAnswer(t *testing.T) {
+	limits := DefaultLimits
+	limits.HalfClosed = patience
+	closed := make(chan struct{})
+	conn := dial(t, newRig(t, limits, "a.example.com", serveEach(t, func(conn net.Conn) {
+		_, _ = http.ReadRequest(bufio.NewReader(conn))
+		<-closed
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\nbody")
+	}), nil).address)
+	fmt.Fprint(conn, plainGet)
+	testhost.Must(t, conn.CloseWrite())
+	close(closed)
+	if got, err := io.ReadAll(conn); !strings.HasSuffix(string(got), "body") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 // A request is read to its end and no further, and gives a target in its one form.
 func FuzzSOCKS(f *testing.F) {
 	for _, address := range []string{"\x01\x7f\x00\x00\x01", "\x03\x0bExample.com", "\x03\x00",

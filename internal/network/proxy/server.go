@@ -26,6 +26,9 @@ type Limits struct {
 	// Handshake is the time for a request's header, Dial that for reaching its
 	// host, and Idle how long a connection may carry nothing.
 	Handshake, Dial, Idle time.Duration
+	// HalfClosed takes the place of Idle once a plain HTTP client has ended its side. One that waits for
+	// its answer cannot be told from one that has given up.
+	HalfClosed time.Duration
 	// Drain is how long Close waits for what the sandbox has sent to leave.
 	Drain time.Duration
 }
@@ -34,6 +37,7 @@ type Limits struct {
 var DefaultLimits = Limits{
 	Connections: 4096, HeaderBytes: 32 << 10,
 	Handshake: 10 * time.Second, Dial: 30 * time.Second, Idle: time.Hour, Drain: 10 * time.Second,
+	HalfClosed: 2 * time.Second,
 }
 
 // A DialFunc connects to one address.

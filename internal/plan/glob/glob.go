@@ -2,14 +2,17 @@
 package glob
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -42,6 +45,9 @@ type Pattern struct {
 
 type segment struct {
 	text string
+	// literals are text with its brackets, and then its braces too, taken as they are written.
+	// Frameworks have folders called [id] or {{name}}, and a denial that missed those would deny nothing.
+	literals []string
 	// A match starts with prefix and ends with suffix, which is far cheaper to test.
 	prefix, suffix string
 }
@@ -65,12 +71,7 @@ func Parse(base, text string) (Pattern, error) {
 		case spellings(name) > maxSpellings:
 			return p, fmt.Errorf("its braces stand for more than %d names; write several globs", maxSpellings)
 		default:
-			s := segment{text: name, prefix: name}
-			if first := strings.IndexAny(name, special+`\`); first >= 0 {
-				s.prefix = name[:first]
-				s.suffix = name[strings.LastIndexAny(name, special+`]}\`)+1:]
-			}
-			p.segments = append(p.segments, s)
+			p.segments = append(p.segments, newSegment(name))
 		}
 	}
 	if p.endsIn("*") {
@@ -80,6 +81,25 @@ func Parse(base, text string) (Pattern, error) {
 		p.segments = p.segments[:len(p.segments)-1]
 	}
 	return p, nil
+}
+
+func newSegment(text string) segment {
+	s := segment{text: text, prefix: text}
+	if first := strings.IndexAny(text, special+`\`); first >= 0 {
+		s.prefix = text[:first]
+		s.suffix = text[strings.LastIndexAny(text, special+`]}\`)+1:]
+	}
+	// One who has written a backslash has said what is literal.
+	if strings.Contains(text, `\`) {
+		return s
+	}
+	for _, pair := range []string{"[]", "{}"} {
+		if strings.Contains(text, pair[:1]) {
+			text = strings.NewReplacer(pair[:1], `\`+pair[:1], pair[1:], `\`+pair[1:]).Replace(text)
+			s.literals = append(s.literals, text)
+		}
+	}
+	return s
 }
 
 // spellings estimates how many names the braces in name stand for, each of which a match may try.
@@ -100,8 +120,9 @@ func (p *Pattern) endsIn(text string) bool {
 }
 
 func (s *segment) matches(name string) bool {
+	isMatch := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, name) }
 	return strings.HasPrefix(name, s.prefix) && strings.HasSuffix(name, s.suffix) &&
-		doublestar.MatchUnvalidated(s.text, name)
+		(isMatch(s.text) || slices.ContainsFunc(s.literals, isMatch))
 }
 
 // A Match is a path that a pattern matched. Nothing beneath it is listed for
@@ -110,7 +131,8 @@ type Match struct {
 	Path string
 	// Pattern indexes the patterns that Walk was given.
 	Pattern int
-	// Closed marks a directory that might hold a match, but could not be listed.
+	// Closed marks a directory that might hold a match, but could not be listed, or lies too deep for a rule
+	// to name what is in it.
 	Closed bool
 }
 
@@ -174,7 +196,7 @@ func (w *walker) visit(dir string, cursors []cursor) {
 	}
 	cursors = w.expand(cursors)
 	entries, err := list(dir)
-	if errors.Is(err, fs.ErrPermission) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		for _, c := range cursors {
 			w.matches = append(w.matches, Match{Path: dir, Pattern: c.pattern, Closed: true})
 		}
@@ -238,8 +260,14 @@ func (w *walker) step(dir string, entry fs.DirEntry, cursors []cursor, tests []*
 	}
 }
 
+// maxDirLength leaves room, below the system's limit on a path, for one more name, and on Linux for a sandbox's root.
+var maxDirLength = cmp.Or(map[string]int{"darwin": 1024 - 257, "windows": 32767 - 257}[runtime.GOOS], 4096-1024)
+
 // list also fails for a directory that can be read but not entered.
 func list(dir string) ([]fs.DirEntry, error) {
+	if len(dir) > maxDirLength {
+		return nil, syscall.ENAMETOOLONG
+	}
 	file, err := os.Open(dir + string(filepath.Separator) + ".")
 	if err != nil {
 		return nil, err

@@ -15,7 +15,8 @@ import (
 
 func newTree(t testing.TB) (top string) {
 	top = t.TempDir()
-	const files = ".env a/.env.local a/b/.env a/b/key.pem a/env .envs/x/.env keys/1 keys/2/3 c/a/b/z [x]"
+	const files = ".env a/.env.local a/b/.env a/b/key.pem a/env .envs/x/.env keys/1 keys/2/3 c/a/b/z [x] " +
+		"app/[id]/page app/i/page app/[[...all]]/page app/{{name}}/[id].ts"
 	for name := range strings.FieldsSeq(files) {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(top, name)), 0o755); err != nil {
 			t.Fatal(err)
@@ -42,6 +43,9 @@ func TestWalk(t *testing.T) {
 		{"keys/*", "keys"},
 		{"k?ys/**/*", "keys"},
 		{`\[x\]`, "[x]"},
+		{"app/[id]/**", "app/[id] app/i"},
+		{"**/[[...all]]/p*", "app/[[...all]]/page"},
+		{"app/{{name}}/[id].{ts,tsx}", "app/{{name}}/[id].ts"},
 		{"absent/*.x", ""},
 	}
 	var patterns []Pattern

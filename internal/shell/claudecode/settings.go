@@ -53,7 +53,7 @@ func parseSettings(text []byte) (Settings, error) {
 	}
 	// Claude Code passes over a file that is not strict JSON, and would then run its commands unconfined.
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(content, new(json.RawMessage))); ok {
-		return Settings{}, fmt.Errorf("%s: not valid JSON: %w", textfile.At(content, int(syntax.Offset)-1), syntax)
+		return Settings{}, fmt.Errorf("it is not valid JSON: %w", textfile.ExplainJSON(content, syntax))
 	}
 	s := Settings{text: text}
 	var err error
