@@ -11,7 +11,7 @@ description: |-
   nothing else. It is also an OCI runtime.
 contents:
   - {src: cordon, dst: /usr/bin/cordon, file_info: {mode: 0755}}
-  - {src: cordon, dst: /usr/bin/cordon-shell, type: symlink}
+  - {src: /usr/bin/cordon, dst: /usr/bin/cordon-shell, type: symlink}
   - {src: /usr/bin/cordon, dst: /usr/libexec/cordon/bwrap, type: symlink}
   - {src: /usr/bin/cordon, dst: /usr/libexec/cordon/codex-linux-sandbox, type: symlink}
   - {src: /usr/bin/cordon, dst: /usr/libexec/cordon/codex-linux-sandbox-x64, type: symlink}

@@ -96,6 +96,10 @@ func runScripts(t *testing.T, dir string, variables ...string) {
 				return hasCgroups(), nil
 			case "userns":
 				return hasUserns(), nil
+			case "watches":
+				text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // without inotify there are none
+				allowance, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+				return allowance >= 20000, nil
 			case "libseccomp":
 				version, err := exec.Command("cordon", "--version").Output()
 				return strings.Contains(string(version), "libseccomp"), err

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
@@ -200,6 +201,7 @@ func (g *guards) refresh() error {
 	if !g.stale && g.watcher != nil && !g.watcher.Changed() {
 		return g.countKills()
 	}
+	logrus.Debug("checking the guards")
 	if g.watcher == nil {
 		g.watcher = filewatch.New()
 	}

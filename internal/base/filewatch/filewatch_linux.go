@@ -15,8 +15,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 )
 
-// maxWatches leaves the rest of the user's allowance to editors and build tools.
-const maxWatches = 4096
+// leastLimit is the number of watches that a Watcher may have on any host.
+const leastLimit = 4096
 
 const (
 	entries = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_ATTRIB
@@ -44,22 +44,17 @@ type watch struct {
 	patterns   []string
 }
 
-// New returns a Watcher that watches nothing yet.
+// New returns a Watcher that watches nothing yet. It may take a quarter of the user's allowance of watches,
+// which leaves the rest to editors and build tools.
 func New() *Watcher {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		fd = -1
 	}
-	return &Watcher{fd: fd, limit: maxWatches, watches: map[int]*watch{}, known: map[string]*watch{}}
-}
-
-// NewLarge is New for a large tree. It may take a quarter of the user's allowance.
-func NewLarge() *Watcher {
-	w := New()
-	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // Without it, the usual limit stays.
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches") // Without it, the least limit holds.
 	allowance, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	w.limit = max(w.limit, allowance/4)
-	return w
+	limit := max(leastLimit, allowance/4)
+	return &Watcher{fd: fd, limit: limit, watches: map[int]*watch{}, known: map[string]*watch{}}
 }
 
 // Close stops the watching. It takes the kernel some milliseconds.

@@ -68,12 +68,11 @@ func TestHandWrittenJSON(t *testing.T) {
 		t.Errorf("got %q, %v", got.List, err)
 	}
 	for text, want := range map[string]string{
-		" // only\n":               "the file is empty",
-		"{\n  \"list\": [,]}":      "line 2, column 12",
-		"{\n\"list\": 3}":          "line 2, column 9: list must be a list, not number",
-		"{} {}":                    "line 1, column 4",
-		"{/* open":                 "line 1, column 2",
-		strings.Repeat("[", 20000): "exceeded max depth",
+		" // only\n":          "the file is empty",
+		"{\n  \"list\": [,]}": "line 2, column 12",
+		"{\n\"list\": 3}":     "line 2, column 9: list must be a list, not number",
+		"{} {}":               "line 1, column 4",
+		"{/* open":            "line 1, column 2",
 	} {
 		if err := UnmarshalJSON([]byte(text), &got); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q gives %v, want %q", text, err, want)

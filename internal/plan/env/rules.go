@@ -23,11 +23,13 @@ type Rules struct {
 	user   policy.Env
 	preset policy.Preset
 	goos   string
+	// passed holds the key of each name in user.Pass.
+	passed map[string]bool
 }
 
 // NewRules returns the Rules that p has on the operating system goos.
 func NewRules(p policy.Policy, goos string) Rules {
-	rules := Rules{user: p.Env, preset: p.Preset, goos: goos}
+	rules := Rules{preset: p.Preset, goos: goos}.With(p.Env)
 	if policy.On(p.Allow.SSHAgent) {
 		return rules.With(policy.Env{Pass: []string{SSHAgentVariable}})
 	}
@@ -37,7 +39,19 @@ func NewRules(p policy.Policy, goos string) Rules {
 // With returns r with more variables to set and to pass. Its values take precedence.
 func (r Rules) With(more policy.Env) Rules {
 	r.user = policy.Policy{Env: r.user}.Merge(policy.Policy{Env: more}).Env
+	r.passed = map[string]bool{}
+	for _, name := range r.user.Pass {
+		r.passed[r.key(name)] = true
+	}
 	return r
+}
+
+// key is the same for all the spellings of one variable.
+func (r Rules) key(name string) string {
+	if r.goos == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
 }
 
 // MapValues returns r with each value that the user set passed through change.
@@ -52,9 +66,7 @@ func (r Rules) MapValues(change func(string) string) Rules {
 // names reports whether the user set or passed a variable.
 func (r Rules) names(name string) bool {
 	_, isSet := r.user.Set[name]
-	return isSet || slices.ContainsFunc(r.user.Pass, func(passed string) bool {
-		return passed == name || r.goos == "windows" && strings.EqualFold(passed, name)
-	})
+	return isSet || r.passed[r.key(name)]
 }
 
 // passes reports whether a variable of the caller's reaches the command.

@@ -33,7 +33,7 @@ func (w *watcher) start() {
 	case w.files != nil:
 		w.files.Reset(func() {})
 	case !w.isNeedless:
-		w.files = filewatch.NewLarge()
+		w.files = filewatch.New()
 		w.isNew = true
 		w.expiry = time.AfterFunc(idleTime, w.close)
 	}
