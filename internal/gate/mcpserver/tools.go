@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"strings"
 	"time"
 
@@ -45,7 +46,7 @@ func execTool() *mcp.Tool {
 			"a failure with no denials is not the sandbox's doing.",
 		InputSchema: json.RawMessage(`{"type": "object", "required": ["command"], "additionalProperties": false,
 			"properties": {
-			"command": {"description": "A shell script, or a program and its arguments.",
+			"command": {"description": "A shell script (on Windows, for PowerShell), or a program and its arguments.",
 				"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
 			"timeout_ms": {"type": "integer", "minimum": 1,
 				"description": "When to end the command and all that it started."},` + sharedProperties + `}}`),
@@ -99,7 +100,7 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	var text string
 	var args []string
 	if json.Unmarshal(asked.Command, &text) == nil && strings.TrimSpace(text) != "" {
-		args = []string{script.Shell(), "-c", text}
+		args = shellCommand(text)
 	} else if json.Unmarshal(asked.Command, &args) != nil || len(args) == 0 {
 		return approval.Request{}, errors.New("command takes a shell script, or a list of a program and its arguments")
 	}
@@ -109,6 +110,14 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	request := asked.request(args...)
 	request.Timeout = time.Duration(min(math.Ceil(asked.Timeout), math.MaxInt32)) * time.Millisecond
 	return request, nil
+}
+
+// shellCommand takes PowerShell on Windows, where Git's bash cannot start in a sandbox.
+func shellCommand(text string) []string {
+	if runtime.GOOS == "windows" {
+		return []string{"powershell", "-NoProfile", "-NonInteractive", "-Command", text}
+	}
+	return []string{script.Shell(), "-c", text}
 }
 
 func patchRequest(arguments []byte) (approval.Request, error) {
