@@ -36,7 +36,8 @@ func newScriptedModel(t *testing.T, scripts ...string) *scriptedModel {
 	return m
 }
 
-// A modelDialect is one vendor's API. Its call takes a number and the tool's arguments, as JSON and as a string of that.
+// A modelDialect is one vendor's API. In its events, NUMBER counts the calls, ARGUMENTS
+// are the tool's as JSON, and QUOTED is a string of that.
 type modelDialect struct {
 	path, tool, result string
 	call, end          []string
@@ -104,7 +105,8 @@ func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 		quoted, _ := json.Marshal(string(arguments))
-		fill := strings.NewReplacer("NUMBER", fmt.Sprint(done), "ARGUMENTS", string(arguments), "QUOTED", string(quoted))
+		fill := strings.NewReplacer(
+			"NUMBER", fmt.Sprint(done), "ARGUMENTS", string(arguments), "QUOTED", string(quoted))
 		w.Header().Set("Content-Type", "text/event-stream")
 		for _, event := range events {
 			if rest, isTyped := strings.CutPrefix(event, `{"type":"`); isTyped {
@@ -214,6 +216,7 @@ func TestAgentGeminiNeedsToAskNothingOfTheServer(t *testing.T) {
 		"privacy": {"usageStatisticsEnabled": false},
 		"mcpServers": {"cordon": {"command": "cordon", "args": ["serve", "--approval", "never"]}}}`})
 	m.drive(p, []string{"gemini", "--yolo", "-m", "gemini-2.5-flash", "-p", "go"}, []string{
-		"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved"), "GEMINI_API_KEY=mock-key", "GOOGLE_GEMINI_BASE_URL=" + m.URL,
+		"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved"), "GEMINI_API_KEY=mock-key",
+		"GOOGLE_GEMINI_BASE_URL=" + m.URL,
 	}, "policy-found", "--write /usr")
 }

@@ -51,7 +51,8 @@ func (l *launch) hostRoot() (uid, gid int, err error) {
 }
 
 // handOverPipes lets a detached process in a user namespace open its streams again, as /dev/stderr does. It gives
-// the caller's pipes to the container's root, from whom libcontainer passes them on. A file with a name keeps its owner.
+// the caller's pipes to the container's root, from whom libcontainer passes them on.
+// A file with a name keeps its owner.
 func (l *launch) handOverPipes() error {
 	uid, gid, err := l.hostRoot()
 	if err != nil || uid == os.Geteuid() {

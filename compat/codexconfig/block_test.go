@@ -75,7 +75,7 @@ func TestRewriteRefuses(t *testing.T) {
 		"sandbox_workspace_write = 1":                     "with the managed block",
 		"[[sandbox_workspace_write]]":                     "with the managed block",
 		"a = {" + strings.Repeat("b = 1,", maxKeys) + "}": "more than 20000 keys",
-		"a =\u00a01":                                      "line 1, column 4: not valid TOML: there is a no-break space",
+		"a =\u00a01":                                      "not valid TOML: there is a no-break space",
 		"a = “b”":                                         "typographic quotes",
 		"#" + strings.Repeat("-", MaxFileSize-1):          "block it would be larger",
 		"[sandbox_workspace_write]\n" + strings.Repeat("a.", maxKeyDepth-1) + "a = 1": "block: line 5",

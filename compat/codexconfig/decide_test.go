@@ -108,19 +108,21 @@ func TestAProfileThatBeatsTheModeIsNamed(t *testing.T) {
 
 func TestWhatIsLoosenedIsNamed(t *testing.T) {
 	const confined = "sandbox_mode = 'workspace-write'\n"
-	for text, want := range map[string]string{
-		"":                                    "",
-		"sandbox_mode = 'danger-full-access'": "",
-		confined + "[sandbox_workspace_write]\nnetwork_access = true":                   "",
-		"[profiles.p]\nsandbox_mode = 'read-only'":                                      "",
-		"[other]\nnetwork_access = false":                                               "",
-		confined:                                                                        `"workspace-write" without network_access,`,
-		`"sandbox_mode" = "read\u002donly"`:                                             `said sandbox_mode = "read-only",`,
-		confined + "sandbox_mode = 'read-only'":                                         `said sandbox_mode = "read-only",`,
-		"sandbox_workspace_write.network_access = false":                                "said network_access = false,",
-		"sandbox_workspace_write = {network_access = false}":                            "said network_access = false,",
-		"sandbox_mode = 'read-only'\n[sandbox_workspace_write]\nnetwork_access = false": `"read-only" and network_access`,
+	const readOnly, header = "sandbox_mode = 'read-only'\n", "[sandbox_workspace_write]\n"
+	for _, test := range [][2]string{
+		{"", ""},
+		{"sandbox_mode = 'danger-full-access'", ""},
+		{confined + header + "network_access = true", ""},
+		{"[profiles.p]\n" + readOnly, ""},
+		{"[other]\nnetwork_access = false", ""},
+		{confined, `"workspace-write" without network_access,`},
+		{`"sandbox_mode" = "read\u002donly"`, `said sandbox_mode = "read-only",`},
+		{confined + readOnly, `said sandbox_mode = "read-only",`},
+		{"sandbox_workspace_write.network_access = false", "said network_access = false,"},
+		{"sandbox_workspace_write = {network_access = false}", "said network_access = false,"},
+		{readOnly + header + "network_access = false", `"read-only" and network_access`},
 	} {
+		text, want := test[0], test[1]
 		o := Options{System: Linux}
 		got := o.decide([]byte(text), nil)
 		if !strings.Contains(got.Warning, want) || want == "" && got.Warning != "" {

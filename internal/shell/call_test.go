@@ -42,7 +42,8 @@ func TestTheFolderOfACallerThatHasEndedIsForgotten(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if _, err := os.Stat(string(earlier)); err == nil || parent.dirFor("/a") != "/a/\xff" || parent.dirFor("/b") != "/b" {
+	_, err := os.Stat(string(earlier))
+	if err == nil || parent.dirFor("/a") != "/a/\xff" || parent.dirFor("/b") != "/b" {
 		t.Errorf("got %v, %q and %q", err, parent.dirFor("/a"), parent.dirFor("/b"))
 	}
 }

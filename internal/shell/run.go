@@ -51,7 +51,8 @@ func (call Call) Run(ctx context.Context, c supervisor.Command, rec *supervisor.
 	} else {
 		err = sandbox.Run(ctx, c, rec)
 	}
-	if code := report.CodeOf(err); c.Request.Dir != from && (code == report.CodeNoDirectory || code == report.CodeBadPolicy) {
+	code := report.CodeOf(err)
+	if c.Request.Dir != from && (code == report.CodeNoDirectory || code == report.CodeBadPolicy) {
 		return errors.Join(fmt.Errorf("%w; the next script starts in %s again", err, from), parent.remember(from, from))
 	}
 	if next != "" && next != c.Request.Dir {
@@ -98,7 +99,7 @@ func (call Call) runForClaude(
 		return err
 	}
 	// The user's hooks run there, and an older Claude Code would get that folder's workspace.
-	if real, err := filepath.EvalSymlinks(next); err != nil || !paths.Within(real, workspace) {
+	if resolved, err := filepath.EvalSymlinks(next); err != nil || !paths.Within(resolved, workspace) {
 		if next != c.Request.Dir {
 			rec.Notice(notice.DirNotKept(next, "it is outside the workspace"))
 		}
@@ -123,7 +124,8 @@ func runForDir(
 	if err := sandbox.Run(ctx, c, rec); err != nil {
 		return "", err
 	}
-	written, _ := io.ReadAll(io.NewSectionReader(c.Extra, int64(len(input)), maxPath)) // What is cut short has no newline.
+	// What is cut short has no newline.
+	written, _ := io.ReadAll(io.NewSectionReader(c.Extra, int64(len(input)), maxPath))
 	if dir, isWhole := strings.CutSuffix(string(written), "\n"); isWhole && filepath.IsAbs(dir) {
 		return dir, nil
 	}

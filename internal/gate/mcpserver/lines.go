@@ -62,7 +62,8 @@ func (r *messageReader) next() error {
 		return err
 	}
 	if len(line) > r.limit {
-		return r.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("it is longer than the limit of %d MiB", r.limit>>20))
+		why := fmt.Sprintf("it is longer than the limit of %d MiB", r.limit>>20)
+		return r.refuse(nil, jsonrpc.CodeInvalidRequest, why)
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if len(line) == 0 {
@@ -77,7 +78,8 @@ func (r *messageReader) next() error {
 	if _, err := jsonrpc.DecodeMessage(line); err != nil {
 		return r.refuse(idIn(line), jsonrpc.CodeInvalidRequest, err.Error())
 	}
-	r.unread = append(line, '\n')
+	line = append(line, '\n')
+	r.unread = line
 	return nil
 }
 

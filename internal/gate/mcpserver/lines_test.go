@@ -19,7 +19,7 @@ func TestABadLineIsAnsweredAndPassedOver(t *testing.T) {
 		`{"id":7,"method":"ping"}`:       `"code":-32600,.*"id":7`,
 		`{"jsonrpc":"2.0","id":{}}`:      `"code":-32600,.*"id":null`,
 		strings.Repeat(" ", 3<<20) + "1": `"code":-32600,.*limit of 1 MiB`,
-		" \r":                            `^$`,
+		"\t\r":                           `^$`,
 	} {
 		var replies strings.Builder
 		input := bufio.NewReader(strings.NewReader(line + "\n\ufeff" + ping + " \r\n" + ping))

@@ -38,8 +38,9 @@ func Serve(ctx context.Context, options approval.Options, in io.ReadCloser, out 
 	mcpServer.AddTool(execTool(), s.handler(execRequest))
 	mcpServer.AddTool(patchTool(), s.handler(patchRequest))
 	replies := &lockedWriter{WriteCloser: out}
+	messages := &messageReader{Closer: in, lines: bufio.NewReader(in), limit: maxLine, replies: replies, ended: cancel}
 	err = mcpServer.Run(ctx, &mcp.IOTransport{
-		Reader:        &messageReader{Closer: in, lines: bufio.NewReader(in), limit: maxLine, replies: replies, ended: cancel},
+		Reader:        messages,
 		Writer:        replies,
 		MaxLineLength: 2 * maxLine, // The reader keeps to the limit.
 	})

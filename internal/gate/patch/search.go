@@ -33,7 +33,7 @@ func plainPunctuation(r rune) rune {
 	}
 }
 
-// maxScans is how often an index is read from end to end before it gets a suffix array. Building one costs about as much.
+// maxScans is how often an index is read from end to end before it gets a suffix array, which is costly to build.
 const maxScans = 32
 
 // An index is a document's folded lines as one text, each between two line breaks. A search that succeeds

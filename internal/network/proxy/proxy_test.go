@@ -313,7 +313,7 @@ func TestAClientThatGivesUpReleasesItsServer(t *testing.T) {
 		conn := dial(t, r.address)
 		fmt.Fprint(conn, plainGet)
 		<-asked
-		conn.Close()
+		testhost.Must(t, conn.Close())
 		if err := <-ended; errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("after %q the server's connection stays open", sent)
 		}

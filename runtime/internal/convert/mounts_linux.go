@@ -26,7 +26,8 @@ func MountError(err error) error {
 func AnchorMounts(mounts []*configs.Mount) {
 	for _, mount := range mounts {
 		if !filepath.IsAbs(mount.Destination) {
-			logrus.Warnf("the mount at %q has a relative destination, which is deprecated; it starts at /", mount.Destination)
+			logrus.Warnf("the mount at %q has a relative destination, which is deprecated; it starts at /",
+				mount.Destination)
 			mount.Destination = "/" + mount.Destination
 		}
 	}
