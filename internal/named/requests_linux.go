@@ -62,6 +62,9 @@ func (s *namedSandbox) run(ctx context.Context, c supervisor.Command, rec *super
 		return control.BadRequest("this is the sandbox %s, and the command is for %.80q", s.name, name)
 	}
 	if err := s.instance.Run(ctx, c, rec); err != nil {
+		if s.life.Err() != nil {
+			return s.endedError(context.Cause(s.life)) // The end came before the command could start.
+		}
 		return err
 	}
 	switch {

@@ -70,10 +70,10 @@ func TestAnEditTakesASmallMultipleOfItsFile(t *testing.T) {
 }
 
 func TestAPatchWithCarriageReturnsAloneIsRead(t *testing.T) {
-	plain := wrap("*** Update File: f\n@@\n-a\n+b")
+	plain := beginMarker + "\n*** Update File: f\n@@\n-a\n+b\n" + endMarker
 	old := strings.ReplaceAll(plain, "\n", "\r")
 	for _, text := range []string{old, "<<EOF\n" + old + "\nEOF\n"} {
-		if got, err := Parse(text); err != nil || got.String() != strings.TrimSpace(plain) {
+		if got, err := Parse(text); err != nil || got.String() != plain {
 			t.Errorf("%q: got %q, %v", text, got, err)
 		}
 	}
