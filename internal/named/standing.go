@@ -3,6 +3,7 @@ package named
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -67,7 +68,7 @@ func (s Standing) try(ctx context.Context, c supervisor.Command, rec *supervisor
 		return explainMissing(userRegistry(), s.Name, err)
 	}
 	if err != nil {
-		return report.WithCode(report.CodeNoSandbox, err)
+		return report.WithCode(report.CodeNoSandbox, fmt.Errorf("the sandbox %s does not stay up: %w", s.Name, err))
 	}
 	defer dialer.Close()
 	replace := func(reason string) error {
