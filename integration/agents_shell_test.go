@@ -184,15 +184,16 @@ func TestAgentClaudeUsesCordonShell(t *testing.T) {
 	})
 }
 
-// servedScript shows that the policy in $XDG_CONFIG_HOME holds, and that a denial comes back as a result.
-const servedScript = `echo "policy-$FROM_POLICY"; touch /usr/made`
+// servedScript shows that the policy in $XDG_CONFIG_HOME holds. It is to end with a path that is denied.
+const servedScript = `echo "policy-$FROM_POLICY"; touch `
 
 var servedPolicy = map[string]string{"moved/cordon/policy.toml": "env.set.FROM_POLICY = 'found'\n"}
 
 func TestAgentCodexHidesNoPolicyFromTheServer(t *testing.T) {
 	testhost.NeedPrograms(t, "codex")
 	p := newPlace(t)
-	m := newScriptedModel(t, servedScript)
+	out := newDir(t)
+	m := newScriptedModel(t, servedScript+out+"/made")
 	p.writeInHome(servedPolicy)
 	p.writeInHome(map[string]string{".codex/config.toml": fmt.Sprintf(`model = "mock"
 		model_provider = "mock"
@@ -203,13 +204,14 @@ func TestAgentCodexHidesNoPolicyFromTheServer(t *testing.T) {
 		required = true
 		default_tools_approval_mode = "approve"`, m.URL)})
 	m.drive(p, []string{"codex", "exec", "--skip-git-repo-check", "go"},
-		[]string{"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved")}, "policy-found", "--write /usr")
+		[]string{"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved")}, "policy-found", "--write "+out)
 }
 
 func TestAgentGeminiNeedsToAskNothingOfTheServer(t *testing.T) {
 	testhost.NeedPrograms(t, "gemini")
 	p := newPlace(t)
-	m := newScriptedModel(t, servedScript)
+	out := newDir(t)
+	m := newScriptedModel(t, servedScript+out+"/made")
 	p.writeInHome(servedPolicy)
 	p.writeInHome(map[string]string{".gemini/settings.json": `{
 		"security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
@@ -218,5 +220,5 @@ func TestAgentGeminiNeedsToAskNothingOfTheServer(t *testing.T) {
 	m.drive(p, []string{"gemini", "--yolo", "-m", "gemini-2.5-flash", "-p", "go"}, []string{
 		"XDG_CONFIG_HOME=" + filepath.Join(p.home, "moved"), "GEMINI_API_KEY=mock-key",
 		"GOOGLE_GEMINI_BASE_URL=" + m.URL,
-	}, "policy-found", "--write /usr")
+	}, "policy-found", "--write "+out)
 }
