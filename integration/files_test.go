@@ -82,16 +82,31 @@ func TestAStormOfSignalsMakesNoCallOnAFileFailOrHappenTwice(t *testing.T) {
 	})
 }
 
+// awaitStop returns once a signal has stopped every thread of a process.
+func awaitStop(t *testing.T, pid int) {
+	t.Helper()
+	eventually(t, "the process's stop", func() bool {
+		threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+		return err == nil && !slices.ContainsFunc(threads, func(thread os.DirEntry) bool {
+			id, _ := strconv.Atoi(thread.Name())
+			return !strings.HasPrefix(statusField(id, "State"), "T")
+		})
+	})
+}
+
 func TestADeadSupervisorOnlyDeniesFiles(t *testing.T) {
 	p := newPlace(t).onLandlock()
 	files := p.guardedFiles()
 	before := p.stamps(files)
 	orphan := "exec probe fileorphan " + strings.Join(files, " ")
 	r := p.start(orphan, "--deny", "secret")
-	// The reaper would end the command, so it is stopped first.
+	// The reaper would end the command, so it is stopped. The supervisor, which would continue it, is stopped first.
 	reaper := tree(t, r.Process.Pid)[1]
+	must(t, r.Process.Signal(unix.SIGSTOP))
+	awaitStop(t, r.Process.Pid)
 	must(t, unix.Kill(reaper, unix.SIGSTOP))
 	defer unix.Kill(reaper, unix.SIGCONT) //nolint:errcheck // It is stopped, so it still exists.
+	awaitStop(t, reaper)
 	must(t, r.Process.Kill())
 	eventually(t, "the supervisor's end", func() bool {
 		return strings.HasPrefix(statusField(r.Process.Pid, "State"), "Z")

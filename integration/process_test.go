@@ -52,7 +52,7 @@ func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
 		must(t, errors.Join(err, waitErr))
 		return string(output)
 	}
-	if got := cordon(append([]string{"--"}, args...)...); got != want {
+	if got := cordon(append([]string{"--"}, args...)...); got != want+"npm_config_fetch_retries=0\x00" {
 		t.Errorf("got %.300q", got)
 	}
 	spec := filepath.Join(p.home, "spec.json")

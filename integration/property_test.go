@@ -102,10 +102,7 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 			}
 			content, _ := os.ReadFile(files[i]) // it may never have been made
 			landed := strings.Contains(string(content), "written")
-			// A hook that may be written is still held when the run ends.
-			isHeld := strings.Contains(files[i], "/.git/hooks/") || strings.Contains(files[i], "/.vscode/")
-			mayLand := explained.Paths[i].Access == "write"
-			if got != want || landed && !mayLand || !landed && mayLand && !isHeld {
+			if got != want || !landsAsExplained(files[i], landed, explained.Paths[i].Access == "write") {
 				r.Fatalf("%v: the kernel says %s and the write landed: %v, but explain says %+v", flags, got, landed,
 					explained.Paths[i])
 			}
@@ -114,6 +111,12 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 			r.Fatalf("%v: got %q", flags, output)
 		}
 	})
+}
+
+// landsAsExplained allows for a hook that may be written, and is still held when the run ends.
+func landsAsExplained(path string, landed, isWritable bool) bool {
+	isHeld := strings.Contains(path, "/.git/hooks/") || strings.Contains(path, "/.vscode/")
+	return landed == isWritable || isWritable && isHeld
 }
 
 // isAnnounced reports whether the rule for an answer is among the unenforced, or

@@ -183,5 +183,6 @@ func (w *watch) counts(name string, mask uint32) bool {
 		isMatch, _ := filepath.Match(pattern, name) // A bad pattern matches nothing.
 		return isMatch
 	}
-	return w.everything || w.names[name] || w.subdirs && mask&unix.IN_ISDIR != 0 || slices.ContainsFunc(w.patterns, matches)
+	return w.everything || w.names[name] || w.subdirs && mask&unix.IN_ISDIR != 0 ||
+		slices.ContainsFunc(w.patterns, matches)
 }

@@ -2,6 +2,7 @@ package hold
 
 import (
 	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -61,6 +62,13 @@ func (in *inspection) holdInSet(files []changes.HeldFile, held []heldChange) {
 	if in.holder.State != "" {
 		id, err = changes.Hold(in.holder.State, in.workspace(), files, func() error { return in.takeOff(held) })
 	}
+	// The keeper or the user may have moved a file since the scan.
+	if gone := slices.IndexFunc(held, heldChange.hasVanished); id == "" && gone >= 0 {
+		if len(held) > 1 {
+			in.holdInSet(slices.Delete(files, gone, gone+1), slices.Delete(held, gone, gone+1))
+		}
+		return
+	}
 	if id != "" {
 		in.tell(id, held)
 	}
@@ -73,6 +81,11 @@ func (in *inspection) holdInSet(files []changes.HeldFile, held []heldChange) {
 			in.setAside(h)
 		}
 	}
+}
+
+func (h heldChange) hasVanished() bool {
+	_, err := os.Lstat(h.Path)
+	return h.OnHost && h.After != nil && errors.Is(err, fs.ErrNotExist)
 }
 
 // takeOff puts back the earlier files. The held ones must be safe elsewhere.

@@ -31,7 +31,7 @@ func createOnHost(path string, flags int, created Creation) (*os.File, error) {
 	return file, nil
 }
 
-// copyToHost makes the file at path, which must be free, with the content of a layer's file and the owner and mode of n.
+// copyToHost makes the file at path, which must be free, from a layer's file. It gets the owner and the mode of n.
 func copyToHost(from, path string, n *tree.Node) error {
 	source, err := tree.Open(from)
 	if err != nil {

@@ -157,7 +157,8 @@ func TestGitSeesADraftWholeOrNotAtAll(t *testing.T) {
 	r.write(unix.O_APPEND, "c").Close()
 	testhost.Must(t, os.WriteFile(r.path, []byte("saved"), 0o644))
 	testhost.Must(t, r.ShowToGit(lock))
-	if draft, got := r.Draft(r.path), r.take(r.Layer, false); draft != "" || got != "ab>abc" || r.read(r.path) != "saved" {
+	draft, got := r.Draft(r.path), r.take(r.Layer, false)
+	if draft != "" || got != "ab>abc" || r.read(r.path) != "saved" {
 		t.Errorf("the command sees %q, the host has %s, and got %s", draft, r.read(r.path), got)
 	}
 }
