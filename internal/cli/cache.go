@@ -125,7 +125,8 @@ func chooseStores(host hostfs.Host, stores []state.Store, workspaces []string) (
 			return nil, errors.New("this folder is no workspace; name one, or pass --all")
 		}
 		owner := plan.CacheOwner(host.StateDir(), here)
-		return slices.DeleteFunc(stores, func(s state.Store) bool { return s.Workspace != here && s.Workspace != owner }), nil
+		isOther := func(s state.Store) bool { return s.Workspace != here && s.Workspace != owner }
+		return slices.DeleteFunc(stores, isOther), nil
 	}
 	for _, name := range workspaces {
 		path, err := host.RealPath(name, host.Dir)

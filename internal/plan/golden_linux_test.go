@@ -290,6 +290,7 @@ func (out *printer) shows(path string) bool {
 
 func (out *printer) compare(name string, p *Plan) {
 	pairs := []string{out.Home, "~", out.top, "$TOP", state.Key(p.Workspace), "$KEY"}
+	pairs = append(pairs, state.Key(p.CacheOwner), "$OWNER")
 	if p.ChangeSet != "" {
 		pairs = append(pairs, "changes/"+p.ChangeSet.ID(), "changes/$ID")
 	}
