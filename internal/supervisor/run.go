@@ -117,7 +117,11 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if in.restore == nil {
 			return execute()
 		}
-		in.restore.enter(ctx, prepared.command.Args, in.name != "", rec)
+		logged := prepared.command.Args
+		if c.Request.LoggedArgs != nil {
+			logged = in.hideSecrets(c.Request.LoggedArgs)
+		}
+		in.restore.enter(ctx, logged, in.name != "", rec)
 		var status *int
 		if err = execute(); err == nil {
 			status = new(rec.ExitCode)
@@ -181,6 +185,7 @@ func (in *Instance) start(ctx context.Context, c Command, prepared preparedComma
 	command := prepared.command
 	command.Args = filecall.MarkClosed(command.Args, prepared.closes)
 	command.Streams = c.Streams
+	command.Extra = c.Extra
 	command.Terminal = c.Request.Terminal
 	command.Ignored = c.Request.IgnoredSignals
 	command.Umask = *cmp.Or(c.Request.Umask, &startUmask)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/exec"
 	"runtime"
 	"strings"
 	"time"
@@ -113,15 +112,12 @@ func execRequest(arguments []byte) (approval.Request, error) {
 	return request, nil
 }
 
-// shellCommand prefers bash, since models write their scripts for it. Git's bash cannot start in a sandbox on Windows.
-func shellCommand(script string) []string {
+// shellCommand takes PowerShell on Windows, where Git's bash cannot start in a sandbox.
+func shellCommand(text string) []string {
 	if runtime.GOOS == "windows" {
-		return []string{"powershell", "-NoProfile", "-NonInteractive", "-Command", script}
+		return []string{"powershell", "-NoProfile", "-NonInteractive", "-Command", text}
 	}
-	if _, err := exec.LookPath("bash"); err == nil {
-		return []string{"bash", "-c", script}
-	}
-	return []string{"sh", "-c", script}
+	return []string{script.Shell(), "-c", text}
 }
 
 func patchRequest(arguments []byte) (approval.Request, error) {

@@ -179,6 +179,7 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 		err = s.Run(ctx, supervisor.Command{
 			Request: c.request,
 			Streams: streams.standard,
+			Extra:   streams.extra,
 			Started: func(job supervisor.Job) {
 				if relayErr = streams.relayTerminal(job); relayErr != nil {
 					c.kill(nil)

@@ -12,6 +12,7 @@
 //	placeholders/                    a file for each empty directory that blocks a path
 //	git/*.json                       what runs have changed in git directories, and must take back
 //	sandboxes/NAME/sandbox.json      a named sandbox, whose supervisor locks the directory
+//	shells/PID-START                 the folder that a caller of cordon-shell has changed to
 //	agent-folders/NAME/HASH/         a coding agent's settings and history in one workspace
 //	agent-logins/NAME/KIND.json      its tokens
 //	agents/NAME/                     the one folder that 0.1.0 gave it, from which the others start
@@ -46,6 +47,9 @@ func (d Dir) Placeholders() string { return filepath.Join(string(d), "placeholde
 
 // Sandboxes returns the directory that registers the named sandboxes.
 func (d Dir) Sandboxes() string { return filepath.Join(string(d), "sandboxes") }
+
+// Shells returns the directory that package shell describes.
+func (d Dir) Shells() string { return filepath.Join(string(d), "shells") }
 
 // AgentFolder returns what an agent has in one workspace. Package folder describes it.
 func (d Dir) AgentFolder(name, workspace string) string {
