@@ -66,7 +66,7 @@ test-projects: build ## small real projects, built and tested in both Linux back
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_TOOLS='$(CURDIR)/bin/tools/toolchains' \
 		$(GO) test -count=1 -trimpath -tags '$(TAGS) projects' -run '$(PROJECTS)' $(TESTFLAGS) ./integration
 
-test-agents: build ## Claude Code, Codex and Gemini CLI, against an API on loopback
+test-agents: build ## Claude Code, Codex, Gemini CLI and opencode, against an API on loopback
 	@scripts/need test npm
 	@scripts/fetch-tools bin/tools/toolchains
 	@scripts/fetch-agents $(AGENTS)

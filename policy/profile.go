@@ -90,6 +90,9 @@ type Login struct {
 	// File is the JSON file in which the agent keeps the login, under the top-level keys in Members.
 	File    string   `json:"file"`
 	Members []string `json:"members"`
+	// From lists places for the host's File, as in SettingsFile. An API key in the first that exists serves as the
+	// login. Tokens that are refreshed do not, since they can have only one owner.
+	From []string `json:"from"`
 }
 
 // keyProgram is the table that only a profile has.

@@ -21,6 +21,7 @@ _cordon() {
 		'changes apply') offered='--help --force --cwd' ;;
 		'changes discard') offered='--help --force --cwd' ;;
 		'sandbox '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --allow-gpg-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --denials --events --print-spec --report --quiet --debug --log --log-format' ;;
+		'agent '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --allow-gpg-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --list --logout --denials --events --print-spec --report --quiet --debug --log --log-format' ;;
 		'undo '*) offered='--help --to --dry-run --force --cwd' ;;
 		'log '*) offered='--help --json --diff --cwd' ;;
 		'ask '*) offered='--help' ;;
@@ -56,7 +57,7 @@ _cordon() {
 		'features '*) offered='--help' ;;
 		esac
 	elif ((COMP_CWORD == 1)); then
-		offered='sandbox undo log ask explain doctor cache changes up in allow down status gate serve control prepare codex-config setup run create start state exec kill delete list ps pause resume update events spec features'
+		offered='sandbox agent undo log ask explain doctor cache changes up in allow down status gate serve control prepare codex-config setup run create start state exec kill delete list ps pause resume update events spec features'
 	elif ((COMP_CWORD == 2)); then
 		case $verb in
 		cache) offered='list clear' ;;

@@ -252,6 +252,9 @@ const manFiles = `.SH FILES
 .I $XDG_CONFIG_HOME/cordon/policy.toml
 Your own policy, which every run starts from.
 .TP
+.I $XDG_CONFIG_HOME/cordon/agents/NAME.toml
+The profile of an agent that you add or amend.
+.TP
 .I $XDG_STATE_HOME/cordon
 Caches, changes that are held back, and agents' logins.
 .SH SEE ALSO

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/cordon-sandbox/cordon/internal/agent/folder"
 	"github.com/cordon-sandbox/cordon/internal/agent/login"
@@ -152,6 +153,7 @@ func (r *resolver) addAccounts() (accounts []*login.Account, err error) {
 		if err := errors.Join(hostsErr, pagesErr, err); err != nil {
 			return nil, fmt.Errorf("program.logins.%s.%w", name, err)
 		}
+		account.UsersFile = r.usersLogin(written.From)
 		for _, endpoint := range account.Endpoints {
 			hosts = append(hosts, endpoint.Host)
 		}
@@ -160,6 +162,26 @@ func (r *resolver) addAccounts() (accounts []*login.Account, err error) {
 		accounts = append(accounts, account)
 	}
 	return accounts, nil
+}
+
+// usersLogin returns a function that reads the first of places that exists. It is nil if the user has denied that
+// file, which must not end the login for other sandboxes.
+func (r *resolver) usersLogin(places []string) func() string {
+	for _, place := range places {
+		path := r.host.Path(place)
+		loc, err := hostfs.LocateExisting(path)
+		if err != nil || path == "" {
+			continue
+		}
+		if !r.mayComeAlong(path, loc) {
+			return nil
+		}
+		return sync.OnceValue(func() string {
+			text, _ := readLarge(loc.Path) // What cannot be read has no key.
+			return text
+		})
+	}
+	return func() string { return "" }
 }
 
 // offerBrowser returns the text of a program that takes the browser's place inside, and leads agents to it.

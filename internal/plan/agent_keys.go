@@ -117,7 +117,7 @@ func (r *resolver) hostsOfKey(name string) (hosts []hostrule.Rule) {
 func (r *resolver) addAgentKeys(accounts []*login.Account) error {
 	hasLogin := false
 	for _, account := range accounts {
-		if account.Store.Serves(account.Folder) {
+		if account.IsLoggedIn() {
 			hasLogin = true
 			r.allowHostsOf(account.Name)
 		}

@@ -82,7 +82,7 @@ func (r *resolver) swapsForAgent() bool {
 	}
 	isKey := func(rule hostrule.SecretRule) bool { return !strings.HasPrefix(rule.Name, loginPrefix) }
 	isLoggedIn := func(account *login.Account) bool {
-		return account.Store.Serves(account.Folder) || exists(r.plan.State.Agent(r.plan.Agent.Name))
+		return account.IsLoggedIn() || exists(r.plan.State.Agent(r.plan.Agent.Name))
 	}
 	return slices.ContainsFunc(r.agent.secrets, isKey) || slices.ContainsFunc(r.agent.setup.Accounts, isLoggedIn)
 }

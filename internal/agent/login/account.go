@@ -22,6 +22,8 @@ type Account struct {
 	// Folder is the agent's, in this sandbox. File and Members say where the agent keeps the login in there.
 	Folder, File string
 	Members      []string
+	// UsersFile returns the text of that file on the host. It may be nil.
+	UsersFile func() string
 	// Endpoints issue tokens.
 	Endpoints []hostrule.RequestRule
 	// LoggedIn, if set, is told of each new login.
@@ -29,6 +31,16 @@ type Account struct {
 
 	// exchanging is held for reading by each exchange.
 	exchanging sync.RWMutex
+}
+
+// IsLoggedIn reports whether there is a login for the Folder.
+func (a *Account) IsLoggedIn() bool {
+	r, err := a.Store.read()
+	if err != nil {
+		return false
+	}
+	a.followUsersKey(r)
+	return r.first(func(l *login) bool { return l.IsShared || l.Folder == a.Folder }) != nil
 }
 
 // Reveal puts tokens in the place of their stand-ins in a request's header, and returns what to hide in the answer.

@@ -2,6 +2,7 @@ package login
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -77,6 +78,25 @@ func (a *Account) adopt(file *settings.Table, known secret.Set, into func() *log
 	return l != nil
 }
 
+// followUsersKey shares the API key that the user's own agent has stored, unless a sandbox has logged in.
+func (a *Account) followUsersKey(r *record) {
+	l := r.shared()
+	if a.UsersFile == nil || l != nil && !l.IsUsers {
+		return
+	}
+	fresh := &login{ID: newID(), IsShared: true, IsUsers: true, Tokens: map[string]string{}}
+	file, err := settings.Parse(".json", a.UsersFile())
+	hasKey := err == nil && a.adopt(file, nil, func() *login { return fresh }) && fresh.Tokens[refreshToken] == ""
+	if l != nil && hasKey && maps.Equal(l.Tokens, fresh.Tokens) {
+		return
+	}
+	r.Logins = slices.DeleteFunc(r.Logins, func(other *login) bool { return other == l })
+	if hasKey {
+		fresh.Members = a.membersOf(file)
+		r.Logins = append(r.Logins, fresh)
+	}
+}
+
 // Import takes over the login in a folder that all workspaces have shared, and leaves stand-ins there.
 func (a *Account) Import(dir string) error {
 	file := a.readFile(dir)
@@ -108,6 +128,7 @@ func (a *Account) Sync(known secret.Set) error {
 	var file *settings.Table
 	isChanged := false
 	err := a.Store.update(func(r *record) error {
+		a.followUsersKey(r)
 		shared := r.shared()
 		hasShared := shared != nil && a.collect(shared)
 		file = a.readFile(a.Folder)

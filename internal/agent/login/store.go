@@ -44,6 +44,8 @@ type login struct {
 	// Answer is the last refresh's, with stand-ins, and Refreshes counts them.
 	Answer    string `json:"answer,omitempty"`
 	Refreshes int    `json:"refreshes,omitempty"`
+	// IsUsers says that it is a key from the agent's file on the host, and follows that.
+	IsUsers bool `json:"users,omitempty"`
 	// IsRefused says that the vendor has refused to refresh it, so that the next login takes its place.
 	IsRefused bool `json:"refused,omitempty"`
 }
@@ -53,6 +55,8 @@ const (
 	markStart = "STANDINlogin"
 	idLength  = 16
 )
+
+func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 func (l *login) mark(name string) string {
 	sum := sha256.Sum256([]byte(name))
@@ -91,7 +95,7 @@ func (r *record) add(folder string, isShared bool) *login {
 	r.Logins = slices.DeleteFunc(r.Logins, func(l *login) bool {
 		return l.IsShared && isShared || !l.IsShared && l.Folder == folder
 	})
-	l := &login{ID: strings.ToLower(rand.Text()[:idLength]), Folder: folder, IsShared: isShared}
+	l := &login{ID: newID(), Folder: folder, IsShared: isShared}
 	l.Tokens = map[string]string{}
 	r.Logins = append(r.Logins, l)
 	return l
@@ -136,12 +140,6 @@ func (s Store) update(change func(*record) error) error {
 		return outfile.Replace(string(s), after)
 	}
 	return nil
-}
-
-// Serves reports whether the Store has a login for an agent's folder.
-func (s Store) Serves(folder string) bool {
-	r, err := s.read()
-	return err == nil && r.first(func(l *login) bool { return l.IsShared || l.Folder == folder }) != nil
 }
 
 // Forget drops every login, and reports whether there was one.

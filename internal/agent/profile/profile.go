@@ -109,6 +109,7 @@ func check(p policy.Program) error {
 			return errors.New("program.logins: each needs a file and its members")
 		}
 		names = append(names, login.File)
+		places = slices.Concat(places, login.From)
 	}
 	for _, name := range names {
 		if !fs.ValidPath(name) || name == "." || strings.HasPrefix(name, "~") || strings.Contains(name, `\`) {

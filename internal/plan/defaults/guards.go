@@ -119,6 +119,7 @@ var GlobalGitConfigs = []string{"~/.gitconfig", "$XDG_CONFIG_HOME/git/config", "
 var AgentSettings = []string{
 	"$CLAUDE_CONFIG_DIR/settings.json", "$CODEX_HOME/config.toml", "~/.gemini/settings.json", "~/.gemini/.env",
 	"$XDG_CONFIG_HOME/opencode/opencode.json", "$XDG_CONFIG_HOME/opencode/opencode.jsonc", "~/.aider.conf.yml",
+	AgentProfiles, AgentProfiles + "/*",
 }
 
 // AgentDirs hold the settings and hooks of the host's agents. Their "worktrees" subdirectories hold checkouts.
