@@ -92,7 +92,8 @@ func (api *mockAPI) anthropic(tool string, hasCalled bool) []string {
 	if tool != "" && !hasCalled {
 		block = `{"type":"tool_use","id":"toolu_1",` + tool + `,"input":{}}`
 		stop = "tool_use"
-		delta = `{"type":"input_json_delta","partial_json":` + quote(`{"command":`+api.command+`,"description":"task"}`) + `}`
+		input := `{"command":` + api.command + `,"description":"task"}`
+		delta = `{"type":"input_json_delta","partial_json":` + quote(input) + `}`
 	}
 	return []string{
 		`{"type":"message_start","message":{"id":"msg_` + stop + `","type":"message","role":"assistant",` +

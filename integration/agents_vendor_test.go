@@ -27,8 +27,7 @@ import (
 // it answers each tunnel itself, over TLS.
 type mockVendor struct {
 	*mockAPI
-	// env leads cordon to it.
-	env []string
+	proxyURL, bundle string
 
 	issuing sync.Mutex
 	// issued counts the sets of tokens, of which only the last is valid.
@@ -55,8 +54,13 @@ func newMockVendor(t *testing.T, script string) *mockVendor {
 	t.Cleanup(origin.Close)
 	proxy := httptest.NewServer(tunnelTo(origin.Listener.Addr().String()))
 	t.Cleanup(proxy.Close)
-	v.env = []string{"https_proxy=" + proxy.URL, "http_proxy=" + proxy.URL, "SSL_CERT_FILE=" + bundle}
+	v.proxyURL, v.bundle = proxy.URL, bundle
 	return v
+}
+
+// env returns the variables that lead cordon to v, and more.
+func (v *mockVendor) env(more ...string) []string {
+	return append(more, "https_proxy="+v.proxyURL, "http_proxy="+v.proxyURL, "SSL_CERT_FILE="+v.bundle)
 }
 
 func tunnelTo(address string) http.HandlerFunc {

@@ -113,7 +113,7 @@ func TestAgentWorksInside(t *testing.T) {
 	forEachAgent(t, []string{"claude", "codex", "gemini", "opencode"}, func(p place, name string) {
 		t, cli := p.t, realAgents[name]
 		vendor := newMockVendor(t, "sh task.sh")
-		env := append(vendor.env, cli.key+"="+realKey)
+		env := vendor.env(cli.key + "=" + realKey)
 		output := p.runAgent(name, env, append(cli.start, "first prompt")...)
 		wantAll(t, "the output", output, "all done", "cordon: files: 1 added", "cordon: reached: ")
 		wantAll(t, "the history", p.outputOf("git", "log", "--format=%s", "--name-only"), "by the agent", "made")
@@ -153,7 +153,7 @@ func TestAgentLogsInOnce(t *testing.T) {
 		t, cli := p.t, realAgents[name]
 		vendor := newMockVendor(t, "sh task.sh")
 		must(t, os.WriteFile(filepath.Join(p.home, "browser"), []byte(browser), 0o755))
-		env := append(vendor.env, "BROWSER="+filepath.Join(p.home, "browser"))
+		env := vendor.env("BROWSER=" + filepath.Join(p.home, "browser"))
 		func() {
 			defer lockCodexPort(t)()
 			wantAll(t, "the output", p.runAgent(name, env, cli.logIn...), "for all your projects")

@@ -149,7 +149,7 @@ func (s scope) decodeNamedTables(n *node, into reflect.Value, key string) error 
 	}
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, m := range n.members {
-		if _, isLogins := into.Interface().(map[string]Login); isLogins && !isProfileName(m.key) {
+		if into.Type() == reflect.TypeFor[map[string]Login]() && !isProfileName(m.key) {
 			return faultAt(m.offset, "%s: a name has small letters, digits, - and _", joinKey(key, showKey(m.key)))
 		}
 		value := reflect.New(into.Type().Elem()).Elem()

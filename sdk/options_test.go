@@ -32,6 +32,7 @@ type form struct{ python, typescript string }
 var forms = map[string]form{
 	"boolean":      {"bool", "boolean"},
 	"object":       {"Mapping[str, str]", "Readonly<Record<string, string>>"},
+	"string":       {"str", "string"},
 	"path":         {"Path", "string"},
 	"paths":        {"Sequence[Path]", "readonly string[]"},
 	"names":        {"Sequence[str]", "readonly string[]"},

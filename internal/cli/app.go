@@ -41,7 +41,8 @@ func newApp() app {
 
 func (a app) allSubcommands(args []string) []*cli.Command {
 	return append([]*cli.Command{
-		sandboxCommand(a.logs, args), agentCommand(a.logs, args), undoCommand(args), logCommand(), askCommand(), explainCommand(),
+		sandboxCommand(a.logs, args), agentCommand(a.logs, args), undoCommand(args), logCommand(),
+		askCommand(), explainCommand(),
 		doctorCommand(), cacheCommand(), changesCommand(),
 		upCommand(a.logs, args), inCommand(a.logs, args), allowCommand(), downCommand(), statusCommand(),
 		gateCommand(), serveCommand(), controlCommand(a.logs), prepareCommand(), codexConfigCommand(),

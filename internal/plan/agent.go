@@ -15,7 +15,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
-	"github.com/cordon-sandbox/cordon/internal/plan/env"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/policy"
 )
@@ -196,14 +195,11 @@ func (r *resolver) offerBrowser() string {
 	}
 	dir := filepath.Dir(agent.Folder.Browser())
 	r.grantInState(dir, Read, "it opens the agent's login page on the host")
-	set := map[string]string{"BROWSER": agent.Folder.Browser()}
-	// Some agents run xdg-open whatever BROWSER says.
+	routes := &r.plan.Routes
+	routes.ProxyEnv = append(routes.ProxyEnv, "BROWSER="+agent.Folder.Browser())
+	// Some agents run xdg-open whatever BROWSER says. In a named sandbox, each command brings its own PATH.
 	if path := r.plan.envRules.Value(r.options.Environ, "PATH"); path != "" && !r.options.Named {
-		set["PATH"] = dir + string(filepath.ListSeparator) + path
+		routes.ProxyEnv = append(routes.ProxyEnv, "PATH="+dir+string(filepath.ListSeparator)+path)
 	}
-	for name, value := range set {
-		r.plan.Routes.ProxyEnv = env.Set(r.plan.Routes.ProxyEnv, name, value)
-	}
-	slices.Sort(r.plan.Routes.ProxyEnv)
 	return fmt.Sprintf("#!/bin/sh\nexec %s %s \"$1\"\n", singleQuote(binary), role.Browse)
 }

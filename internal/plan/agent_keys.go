@@ -39,7 +39,8 @@ func hostOfURL(address string) (rule hostrule.Rule, ok bool) {
 	return target.Rule(), isWeb && err == nil
 }
 
-// findBaseURLs looks in the user's variables and settings. A project's settings add none, since a command can write them.
+// findBaseURLs looks in the user's variables and settings. A project's settings add none,
+// since a command can write them.
 func (r *resolver) findBaseURLs() {
 	for _, entry := range r.agent.program.BaseURLs {
 		name, replaces, _ := strings.Cut(entry, "@")
@@ -224,7 +225,8 @@ func (r *resolver) replaceKeys(source string, leaf settings.Leaf) string {
 	isForModel := len(hosts) > 0
 	if server, ok := hostOfURL(leaf.Server); ok {
 		hosts = append(hosts, server)
-		isForModel = isForModel || slices.ContainsFunc(r.agent.baseURLs, func(b baseURL) bool { return b.host == server })
+		isServer := func(base baseURL) bool { return base.host == server }
+		isForModel = isForModel || slices.ContainsFunc(r.agent.baseURLs, isServer)
 	}
 	name := source + ":" + strings.Join(leaf.Path, ".")
 	return credential.ReplaceInSetting(leaf.Place, leaf.Value, func(key string) string {

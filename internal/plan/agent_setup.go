@@ -25,9 +25,9 @@ const agentNote = `
 ## You run inside cordon
 
 Your commands run in a sandbox. You can write in this project and in temporary folders. Most of the home folder is
-closed, and so are hosts that the user has not allowed. Keys and tokens that you see are stand-ins, which work as they are.
-If the sandbox refuses something, do not work around it. Say what you need: the user can answer a waiting connection with
-` + "`cordon ask`" + `, or start you again with --allow-host HOST, --forward PORT, --read PATH or --write PATH.
+closed, and so are hosts that the user has not allowed. The keys that you see are stand-ins, which work as they are.
+If the sandbox refuses something, do not work around it. Say what you need. The user can allow a waiting connection
+with ` + "`cordon ask`" + `, or start you again with --allow-host HOST, --forward PORT, --read PATH or --write PATH.
 Changes to hooks and to agents' settings are held until the user accepts them with ` + "`cordon changes`" + `.
 `
 
@@ -147,8 +147,8 @@ func (r *resolver) movedPaths(list *copyList) *strings.Replacer {
 	for _, name := range list.roots {
 		for _, dir := range spellings {
 			// In a permission rule such as Read(PATH), an absolute path has another syntax.
-			pairs = append(pairs, "Read("+dir+"/"+name, "Read("+dir+"/"+name, "Edit("+dir+"/"+name, "Edit("+dir+"/"+name,
-				dir+"/"+name, files+"/"+name)
+			old := dir + "/" + name
+			pairs = append(pairs, "Read("+old, "Read("+old, "Edit("+old, "Edit("+old, old, files+"/"+name)
 		}
 	}
 	return strings.NewReplacer(pairs...)

@@ -42,8 +42,10 @@ func (r *resolver) hostRules() (list hostrule.List, err error) {
 	if requests.Secrets, err = parseEach("--secret", asked.Secrets, parseSecret); err != nil {
 		return list, err
 	}
-	if asked.Mode != policy.NetHost {
-		requests.Whole = append(requests.Whole, r.agent.hosts...)
+	for _, host := range r.agent.hosts {
+		if asked.Mode != policy.NetHost && !slices.Contains(requests.Whole, host) {
+			requests.Whole = append(requests.Whole, host)
+		}
 	}
 	list.Allow = slices.Concat(requests.Whole, requests.Hosts())
 	if r.swapsForAgent() {

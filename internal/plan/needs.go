@@ -102,7 +102,8 @@ func (p *Plan) Needs() []Need {
 	request(p.Limits.Pids > 0, FeatureLimits, "--pids")
 	request(p.Limits.CPUs > 0, FeatureLimits, "--cpus")
 	request(p.Limits.TmpSize > 0, FeatureTmpSize, "--tmp-size")
-	request(p.Routes.LeadsToHosts() && !p.HostNetwork || len(p.Routes.Forward)+len(p.Routes.Publish) > 0, FeatureOneWay, "")
+	hasPorts := len(p.Routes.Forward)+len(p.Routes.Publish) > 0
+	request(p.Routes.LeadsToHosts() && !p.HostNetwork || hasPorts, FeatureOneWay, "")
 	needs = append(needs, p.pinNeeds()...)
 	for _, feature := range p.optionalFeatures() {
 		needs = append(needs, Need{Feature: feature})

@@ -18,7 +18,8 @@ type Options struct {
 	// KeepProtections has the plain preset hide credentials, scrub the environment and guard what
 	// the host would execute, as the other presets do. It grants nothing.
 	KeepProtections bool
-	// WholeAgent gives the Policy's agent the registries and the user's base URLs, and has a person asked about other hosts.
+	// WholeAgent gives the Policy's agent the registries and the user's base URLs,
+	// and has a person asked about other hosts.
 	WholeAgent bool
 	// RunsCordon makes cordon's own binary visible inside.
 	RunsCordon bool

@@ -33,7 +33,7 @@ var leftOut = []string{"shell_snapshots", "shell-snapshots", "backups", "package
 func copySeed(c Contents, dir string) error {
 	seed, err := os.OpenRoot(c.Seed)
 	if err != nil {
-		return nil //nolint:nilerr // Most users have none.
+		return nil // Most users have none.
 	}
 	defer seed.Close()
 	root, err := os.OpenRoot(dir)

@@ -25,7 +25,8 @@ func (a *Account) membersOf(file *settings.Table) string {
 	return file.Members(a.Members).Format(".json")
 }
 
-// collect takes the Members of a shared login from the folder in which it was made, once. It reports whether l has them.
+// collect takes the Members of a shared login from the folder in which it was made, once.
+// It reports whether l has them.
 func (a *Account) collect(l *login) bool {
 	if l.Members != "" {
 		return true

@@ -50,7 +50,8 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) newAccount() *Account {
-	return &Account{Store: r.store, Folder: r.TempDir(), File: "auth", Members: []string{"access_token", "refresh_token"}}
+	members := []string{"access_token", refreshToken}
+	return &Account{Store: r.store, Folder: r.TempDir(), File: "auth", Members: members}
 }
 
 func (r *rig) post(a *Account, body string) (int, message) {
@@ -152,7 +153,7 @@ func TestATokenThatWasPastedStaysInItsWorkspace(t *testing.T) {
 }
 
 func TestAnAnswerThatCannotBeReadIsWithheld(t *testing.T) {
-	for _, answer := range []string{`{"access_token":"real-cut`, `["real-token"]`, "<token>real</token>", "real-token"} {
+	for _, answer := range []string{`{"access_token":"real-cut`, `["real-token"]`, "<a>real</a>", "real-token"} {
 		response, err := newRig(t).newAccount().Exchange(httptest.NewRequest(http.MethodPost, "/", nil),
 			func(*http.Request) (*http.Response, error) {
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(answer))}, nil

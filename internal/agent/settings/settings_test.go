@@ -36,7 +36,8 @@ func TestKeysAreTakenOut(t *testing.T) {
 		{"a.json", "\ufeff{\r\n// \"pin\": \"hush\"\r\n\"kept\": 1,}"},
 		{"a.json", utf16(`{"kept": 1, "token": "hush"}`)},
 		{"a.toml", "kept = 1\n# password = 'hush'\n"},
-		{"a.toml", "[kept.s]\nbearer_token = '''hush'''\nenv = {A_KEY = 'hush'}\n[kept.s.http_headers]\nX = '" + key + "'"},
+		{"a.toml", "[kept.s]\nbearer_token = '''hush'''\nenv = {A_KEY = 'hush'}"},
+		{"a.toml", "[kept.s.http_headers]\nX = '" + key + "'"},
 		{"a.toml", "kept = [\ntoken = 'hush'\nother = '" + key + "'"},
 		{".env", "export API_KEY='hush'\nOTHER=" + key + "\n# OLD_TOKEN=hush\nkept=1"},
 		{"a.yml", "openai-api-key: hush\napi-key:\n  - gemini=" + key + "\nkept: 1"},
@@ -52,7 +53,8 @@ func TestKeysAreTakenOut(t *testing.T) {
 func TestOtherSettingsStay(t *testing.T) {
 	for _, c := range []struct{ name, text string }{
 		{"a.json", `{"permission": {"bash": {"cat *.key": "deny", "*": "ask", "secret": "deny"}}}`},
-		{"a.json", `{"permissions": {"deny": ["Read(./secrets/**)", "Bash(gh auth token:*)"]}, "apiKeyHelper": "my-key"}`},
+		{"a.json", `{"permissions": {"deny": ["Read(./secrets/**)", "Bash(gh auth token:*)"]}}`},
+		{"a.json", `{"apiKeyHelper": "my-key"}`},
 		{"a.json", `{"env": {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000", "MAX_THINKING_TOKENS": "1", "A_TOKEN": "${A}"}}`},
 		{"a.json", `{"env": {"ANTHROPIC_BASE_URL": "https://localhost/v1/0123456789abcdef0123456789abcdef/a"}}`},
 		{"a.json", `{"env": {"ANTHROPIC_MODEL": "claude-sonnet-4-5-20250929", "KEY_FILE": "/a/b"}, "key": "ctrl+x"}`},
@@ -62,7 +64,8 @@ func TestOtherSettingsStay(t *testing.T) {
 	} {
 		want, err := Parse(c.name, c.text)
 		testhost.Must(t, err)
-		if got, err := Parse(c.name, WithoutKeys(c.name, c.text)); err != nil || got.Format(c.name) != want.Format(c.name) {
+		got, err := Parse(c.name, WithoutKeys(c.name, c.text))
+		if err != nil || got.Format(c.name) != want.Format(c.name) {
 			t.Errorf("%s became %s", c.text, WithoutKeys(c.name, c.text))
 		}
 	}

@@ -75,8 +75,8 @@ func Browse(proxyURL, page string) error {
 	if err != nil || proxy.Host == "" {
 		return errors.New("no page can be opened, since https_proxy does not name cordon's proxy")
 	}
-	// Only the proxy sees this host.
-	request, _ := http.NewRequest(methodBrowse, "http://localhost/", strings.NewReader(page)) //nolint:noctx // It is brief.
+	// The URL is well-formed, and only the proxy sees it.
+	request, _ := http.NewRequest(methodBrowse, "http://localhost/", strings.NewReader(page))
 	response, err := (&http.Transport{Proxy: http.ProxyURL(proxy)}).RoundTrip(request)
 	if err != nil {
 		return err

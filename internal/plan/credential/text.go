@@ -22,7 +22,8 @@ var lineFormats = []string{"", ".env", ".sh", ".bash", ".zsh", ".yml", ".yaml", 
 // only where that cannot be a program's identifier, so that source still runs.
 func HideInFile(name, text string) string {
 	keys := textKeys(text)
-	if base := filepath.Base(name); slices.Contains(lineFormats, filepath.Ext(base)) || strings.HasPrefix(base, ".env") {
+	base := filepath.Base(name)
+	if slices.Contains(lineFormats, filepath.Ext(base)) || strings.HasPrefix(base, ".env") {
 		keys = append(keys, assignedKeys(text)...)
 	}
 	return hide(text, keys)

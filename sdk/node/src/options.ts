@@ -2,8 +2,8 @@
 
 /** The keys of a policy. A time is a number of milliseconds, or text such as "1h30m". */
 export interface PolicyOptions {
-  /** Add what this coding agent needs: its API's hosts, its key, and a folder that lasts. */
-  agent?: "claude" | "codex" | "gemini" | undefined;
+  /** Add what this coding agent needs: its API's hosts, the use of its key, and a folder with your settings. */
+  agent?: string | undefined;
   /** Device files, or folders of them, that the command may open. */
   allowDevices?: readonly string[] | undefined;
   /** Sign and decrypt through gpg-agent, without seeing a key. */

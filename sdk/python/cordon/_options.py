@@ -10,8 +10,8 @@ Path = str | os.PathLike[str]
 class PolicyOptions(TypedDict, total=False):
     """The keys of a policy. A time is a number of seconds, or text such as "1h30m"."""
 
-    agent: Literal["claude", "codex", "gemini"]
-    """Add what this coding agent needs: its API's hosts, its key, and a folder that lasts."""
+    agent: str
+    """Add what this coding agent needs: its API's hosts, the use of its key, and a folder with your settings."""
     allow_devices: Sequence[Path]
     """Device files, or folders of them, that the command may open."""
     allow_gpg_agent: bool
