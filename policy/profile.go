@@ -63,6 +63,8 @@ type Program struct {
 	// BaseURLs lists the variables and settings that name another API, as "NAME" or "NAME@HOST". The
 	// keys and logins for HOST then go to that API too. A setting's NAME has dots, and "*" for any one key.
 	BaseURLs []string `json:"base_urls"`
+	// Fetches are requests that it makes at each start. They need no question, while others to their hosts do.
+	Fetches []Request `json:"fetches"`
 	// KeyFallbacks maps a secret's name to another, which it stands for if there is no value and no login.
 	KeyFallbacks map[string]string `json:"key_fallbacks"`
 	// Logins are the accounts that the agent can log in to, by a name of the profile's choice.
@@ -127,6 +129,7 @@ func (p Profile) Merge(later Profile) Profile {
 		Copy:         slices.Concat(a.Copy, b.Copy),
 		Instructions: replace(a.Instructions, b.Instructions),
 		BaseURLs:     slices.Concat(a.BaseURLs, b.BaseURLs),
+		Fetches:      slices.Concat(a.Fetches, b.Fetches),
 		KeyFallbacks: mergeMaps(a.KeyFallbacks, b.KeyFallbacks),
 		Logins:       mergeMaps(a.Logins, b.Logins),
 	}}

@@ -209,9 +209,9 @@ func (r *resolver) isPassed(name string) bool {
 // hiding it in a text cannot tell the two apart.
 func (r *resolver) keep(name, value string) secret.Secret {
 	store := &r.options.Vault.Secrets
-	standIn := store.All().Hide(value)
-	if standIn == value {
-		standIn = credential.StandIn(name, value)
+	standIn := credential.StandIn(name, value)
+	if i := slices.IndexFunc(store.All(), func(s secret.Secret) bool { return s.Value() == value }); i >= 0 {
+		standIn = store.All()[i].StandIn
 	}
 	s := secret.New(name, value, standIn)
 	store.Put(s)

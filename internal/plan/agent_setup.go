@@ -74,6 +74,23 @@ func (r *resolver) addAgentSecrets() (err error) {
 	return nil
 }
 
+// allowAgentsHosts adds those that depend on what the user has set up.
+func (r *resolver) allowAgentsHosts(requests *hostrule.Requests) (err error) {
+	if r.policy.Net.Mode == policy.NetHost {
+		return nil
+	}
+	for _, host := range r.agent.hosts {
+		if !slices.Contains(requests.Whole, host) {
+			requests.Whole = append(requests.Whole, host)
+		}
+	}
+	if r.options.WholeAgent && r.policy.Net.Mode == policy.NetAsk {
+		requests.Unasked, err = parseEach("program.fetches", r.agent.program.Fetches, parseRequest)
+		requests.Downloads = append(requests.Downloads, requests.Unasked...)
+	}
+	return err
+}
+
 // swapsForAgent reports whether the proxy has work to do for the agent. On the host's network, another
 // command's sandbox goes without one until there is a key or a login to keep outside.
 func (r *resolver) swapsForAgent() bool {
@@ -103,8 +120,12 @@ func (r *resolver) addAgentFiles() error {
 		return len(s.StandIn) < shortestUnlikeAWord
 	})
 	clean := func(name, content string) string {
-		if strings.ContainsRune(content, 0) && !settings.IsTree(name) {
-			return keys.Hide(content)
+		if strings.ContainsRune(content, 0) {
+			decoded, err := textfile.Decode([]byte(content))
+			if err != nil {
+				return keys.Hide(content) // In a program, what looks like a key may be anything.
+			}
+			content = string(decoded)
 		}
 		return moved.Replace(settings.WithoutKeys(name, keys.Hide(content)))
 	}

@@ -118,8 +118,9 @@ var goldenCases = []goldenCase{
 		policy: policy.Policy{Files: policy.Files{DiscardCache: new(true)}, Net: policy.Net{Mode: policy.NetHost}},
 	},
 	{
-		name: "agent", script: withCaches, environ: []string{"ANTHROPIC_API_KEY=hush-hush", "GOPROXY=https://proxy.example"},
-		policy: policy.Policy{Agent: policy.AgentClaude},
+		name: "agent", script: withCaches,
+		environ: []string{"ANTHROPIC_API_KEY=hush-hush", "GOPROXY=https://proxy.example"},
+		policy:  policy.Policy{Agent: policy.AgentClaude},
 	},
 	{name: "agent-host-network", policy: policy.Policy{Agent: policy.AgentCodex,
 		Net: policy.Net{Mode: policy.NetHost}}},

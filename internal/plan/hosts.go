@@ -42,12 +42,11 @@ func (r *resolver) hostRules() (list hostrule.List, err error) {
 	if requests.Secrets, err = parseEach("--secret", asked.Secrets, parseSecret); err != nil {
 		return list, err
 	}
-	for _, host := range r.agent.hosts {
-		if asked.Mode != policy.NetHost && !slices.Contains(requests.Whole, host) {
-			requests.Whole = append(requests.Whole, host)
-		}
+	if err := r.allowAgentsHosts(requests); err != nil {
+		return list, err
 	}
 	list.Allow = slices.Concat(requests.Whole, requests.Hosts())
+	// These allow no host, and so come last.
 	if r.swapsForAgent() {
 		requests.Secrets = append(requests.Secrets, r.agent.secrets...)
 		list.AllowsAll = asked.Mode == policy.NetHost

@@ -93,6 +93,8 @@ type Requests struct {
 	Deny  []RequestRule
 	// Downloads are those of groups. They narrow a host that is not among Whole.
 	Downloads []RequestRule
+	// Unasked are among Downloads. A person may be asked about any other request to their hosts.
+	Unasked []RequestRule
 	// Push narrows the pushes to its hosts. It allows the fetching of its repositories too.
 	Push    []PushRule
 	Secrets []SecretRule
@@ -116,6 +118,12 @@ func (rs Requests) Binds(t Target) bool {
 func (rs Requests) narrows(t Target) bool {
 	names := func(r RequestRule) bool { return r.Host.Covers(t) }
 	return slices.ContainsFunc(rs.Allow, names) || slices.ContainsFunc(rs.Downloads, names) && !anyCovers(rs.Whole, t)
+}
+
+// MayAskAbout reports whether t is narrowed for the sake of Unasked alone.
+func (rs Requests) MayAskAbout(t Target) bool {
+	names := func(r RequestRule) bool { return r.Host.Covers(t) }
+	return slices.ContainsFunc(rs.Unasked, names) && !slices.ContainsFunc(rs.Allow, names)
 }
 
 func (rs Requests) limitsPushes(t Target) bool {

@@ -81,8 +81,16 @@ func (g *Gate) MayAskAbout(h hostrule.Host) bool {
 // decide is the rules' verdict, after any question.
 func (g *Gate) decide(ctx context.Context, t hostrule.Target) hostrule.Verdict {
 	verdict := g.rules.Load().Decide(t)
-	if verdict != hostrule.Unlisted || !g.MayAskAbout(t.Host) || !g.Ask(ctx, t) {
-		return verdict
+	if verdict == hostrule.Unlisted && g.askToAllow(ctx, t) {
+		return g.rules.Load().Decide(t)
+	}
+	return verdict
+}
+
+// askToAllow allows all of t if a person agrees, and reports whether one did.
+func (g *Gate) askToAllow(ctx context.Context, t hostrule.Target) bool {
+	if !g.MayAskAbout(t.Host) || !g.Ask(ctx, t) {
+		return false
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -90,7 +98,7 @@ func (g *Gate) decide(ctx context.Context, t hostrule.Target) hostrule.Verdict {
 		g.granted = append(g.granted, t.Rule())
 		g.store(*g.rules.Load(), t.Rule())
 	}
-	return g.rules.Load().Decide(t)
+	return true
 }
 
 func (g *Gate) opens(t hostrule.Target) bool { return g.rules.Load().Requests.Opens(t) }

@@ -44,6 +44,9 @@ func (p *Proxy) judge(w http.ResponseWriter, r *http.Request, t hostrule.Target)
 		p.refuseRequest(w, r, t, fmt.Sprintf("cannot be checked against %s, since %v", requestFlag, err))
 		return false
 	}
+	if rules.Decide(request) == hostrule.RequestUnlisted && rules.MayAskAbout(t) && p.gate.askToAllow(r.Context(), t) {
+		rules = p.gate.rules.Load().Requests
+	}
 	switch rules.Decide(request) {
 	case hostrule.RequestAllowed:
 		return true
