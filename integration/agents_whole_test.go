@@ -20,32 +20,36 @@ type realAgent struct {
 	key string
 	// start, resume and logIn are its arguments. The prompt follows the first two.
 	start, resume, logIn []string
-	// instructions and settings are the user's files, in the home directory.
-	instructions, settings, settingsText string
+	// instructions, skills and settings are the user's files, in the home directory.
+	instructions, skills, settings, settingsText string
 }
 
 var realAgents = map[string]realAgent{
 	"claude": {
 		key: "ANTHROPIC_API_KEY", start: []string{"-p"}, resume: []string{"--continue", "-p"},
 		logIn:        []string{"auth", "login"},
-		instructions: ".claude/CLAUDE.md", settings: ".claude/settings.json",
+		instructions: ".claude/CLAUDE.md", skills: ".claude/skills",
+		settings:     ".claude/settings.json",
 		settingsText: `{"model": "claude-of-my-choice", "permissions": {"allow": ["Bash"]}}`,
 	},
 	"codex": {
 		key: "OPENAI_API_KEY", start: []string{"exec"}, resume: []string{"exec", "resume", "--last"},
 		logIn:        []string{"login"},
-		instructions: ".codex/AGENTS.md", settings: ".codex/config.toml",
+		instructions: ".codex/AGENTS.md", skills: ".agents/skills",
+		settings:     ".codex/config.toml",
 		settingsText: "model = 'of-my-choice'\n[features]\nenable_request_compression = false\n",
 	},
 	"gemini": {
 		key: "GEMINI_API_KEY", start: []string{"--yolo", "--skip-trust", "-p"},
 		resume:       []string{"--skip-trust", "--resume", "latest", "-p"},
-		instructions: ".gemini/GEMINI.md", settings: ".gemini/settings.json",
+		instructions: ".gemini/GEMINI.md", skills: ".gemini/skills",
+		settings:     ".gemini/settings.json",
 		settingsText: `{"model": {"name": "gemini-of-my-choice"}, "security": {"toolSandboxing": true}}`,
 	},
 	"opencode": {
 		key: "ANTHROPIC_API_KEY", start: []string{"run"}, resume: []string{"run", "--continue"},
-		instructions: ".config/opencode/AGENTS.md", settings: ".config/opencode/opencode.jsonc",
+		instructions: ".config/opencode/AGENTS.md", skills: ".claude/skills",
+		settings: ".config/opencode/opencode.jsonc",
 		settingsText: `{"model": "anthropic/of-my-choice", // a comment
 			"provider": {"anthropic": {"models": {"of-my-choice": {}}}}}`,
 	},
@@ -71,11 +75,12 @@ func forEachAgent(t *testing.T, names []string, test func(p place, name string))
 				p := newPlace(t)
 				cli := realAgents[name]
 				must(t, os.CopyFS(p.home, fstest.MapFS{
-					cli.instructions:             {Data: []byte("Keep to my habits.\n")},
-					cli.settings:                 {Data: []byte(cli.settingsText)},
-					".gitconfig":                 {Data: []byte("[user]\nname = Me\nemail = me@localhost\n")},
-					".config/cordon/policy.toml": {Data: []byte("backend = '" + backend + "'\n")},
-					"project/task.sh":            {Data: []byte(task)},
+					cli.instructions:              {Data: []byte("Keep to my habits.\n")},
+					cli.settings:                  {Data: []byte(cli.settingsText)},
+					cli.skills + "/mine/SKILL.md": {Data: []byte("---\nname: mine\ndescription: My own skill\n---\n")},
+					".gitconfig":                  {Data: []byte("[user]\nname = Me\nemail = me@localhost\n")},
+					".config/cordon/policy.toml":  {Data: []byte("backend = '" + backend + "'\n")},
+					"project/task.sh":             {Data: []byte(task)},
 				}))
 				p.outputOf("git", "init", "-q")
 				test(p, name)
@@ -113,12 +118,12 @@ func TestAgentWorksInside(t *testing.T) {
 	forEachAgent(t, []string{"claude", "codex", "gemini", "opencode"}, func(p place, name string) {
 		t, cli := p.t, realAgents[name]
 		vendor := newMockVendor(t, "sh task.sh")
-		env := vendor.env(cli.key + "=" + realKey)
+		env := vendor.env(cli.key+"="+realKey, "npm_config_fetch_retries=0")
 		output := p.runAgent(name, env, append(cli.start, "first prompt")...)
 		wantAll(t, "the output", output, "all done", "cordon: files: 1 added", "cordon: reached: ")
 		wantAll(t, "the history", p.outputOf("git", "log", "--format=%s", "--name-only"), "by the agent", "made")
 		first := vendor.takeBodies()
-		wantAll(t, "what the model was sent", first, "my habits", "inside cordon", "task 42")
+		wantAll(t, "what the model was sent", first, "my habits", "My own skill", "inside cordon", "task 42")
 		if !vendor.hasHeard(realKey) || !vendor.hasHeard("of-my-choice") || strings.Contains(first, "real-key") {
 			t.Errorf("the API must get the user's model, and the key in a header alone: %s", output)
 		}

@@ -55,7 +55,8 @@ type Program struct {
 	// Settings are the files that may hold keys and base URLs, by name. One whose name starts
 	// with "~" is shown at that place, read-only.
 	Settings map[string]SettingsFile `json:"settings"`
-	// Copy lists the globs of the other files and directories that come along.
+	// Copy lists the globs of the other files and directories that come along. One that starts with "~"
+	// comes under its last name.
 	Copy []string `json:"copy"`
 	// Instructions lists files that the model reads. The first that the user has, or else the last,
 	// gets a note about the sandbox.

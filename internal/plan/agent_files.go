@@ -152,31 +152,37 @@ type copyList struct {
 	// dir is the agent's directory on the host, as it is spelled.
 	dir, realDir string
 	files        []folder.File
-	// roots are the names that the globs match.
-	roots []string
+	names        map[string]bool
+	// roots maps the paths that the globs match to the names of their copies.
+	roots map[string]string
 	bytes int64
 }
 
 func (r *resolver) listAgentFiles() (*copyList, error) {
-	list := &copyList{resolver: r, dir: r.hostFolder()}
-	if list.dir == "" {
-		return list, nil
-	}
+	list := &copyList{resolver: r, dir: r.hostFolder(), names: map[string]bool{}, roots: map[string]string{}}
 	list.realDir, _ = r.host.RealPath(list.dir, "/") // With an error, no glob matches.
 	for _, pattern := range slices.Concat(r.agent.program.Copy, r.agent.program.Instructions) {
-		names, err := fs.Glob(os.DirFS(list.dir), pattern)
+		dir := list.dir
+		if paths.StartsAtHome(pattern) {
+			dir, pattern = r.host.Path(path.Dir(pattern)), path.Base(pattern)
+		}
+		if dir == "" {
+			continue
+		}
+		names, err := fs.Glob(os.DirFS(dir), pattern)
 		if err != nil {
 			return nil, fmt.Errorf("program.copy: %q: %w", pattern, err)
 		}
 		for _, name := range names {
-			if slices.Contains(list.roots, name) {
+			source := filepath.Join(dir, name)
+			if _, isListed := list.roots[source]; isListed {
 				continue
 			}
-			list.roots = append(list.roots, name)
-			if err := list.add(name, filepath.Join(list.dir, name), nil); err != nil {
+			list.roots[source] = name
+			r.agent.guarded = append(r.agent.guarded, source)
+			if err := list.add(name, source, nil); err != nil {
 				return nil, err
 			}
-			r.agent.guarded = append(r.agent.guarded, filepath.Join(list.dir, name))
 		}
 	}
 	return list, nil
@@ -198,9 +204,10 @@ func (l *copyList) add(name, source string, outer []string) error {
 		return nil //nolint:nilerr // It has just been removed.
 	case info.IsDir():
 		return l.addDir(name, source, outer)
-	case !info.Mode().IsRegular():
+	case !info.Mode().IsRegular(), l.names[name]:
 		return nil
 	}
+	l.names[name] = true
 	l.bytes += info.Size()
 	if len(l.files) >= maxAgentFiles || l.bytes > maxAgentBytes || info.Size() > folder.MaxFileSize {
 		return fmt.Errorf("your files for it pass the limits at %s: %d files, %d MiB in all and %d MiB each; "+

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -159,17 +160,17 @@ func (r *resolver) movedPaths(list *copyList) *strings.Replacer {
 	if strings.ContainsAny(files, " \t\n\"'\\$`") {
 		return strings.NewReplacer()
 	}
-	spellings := []string{list.dir}
-	if paths.Within(list.dir, r.host.Home) {
-		rest := list.dir[len(r.host.Home):]
-		spellings = append(spellings, "~"+rest, "$HOME"+rest, "${HOME}"+rest, `"$HOME"`+rest, `\"$HOME\"`+rest)
-	}
 	var pairs []string
-	for _, name := range list.roots {
-		for _, dir := range spellings {
+	for _, source := range slices.Sorted(maps.Keys(list.roots)) {
+		spellings := []string{source}
+		if rest, isInHome := strings.CutPrefix(source, r.host.Home+"/"); isInHome {
+			for _, home := range []string{"~", "$HOME", "${HOME}", `"$HOME"`, `\"$HOME\"`} {
+				spellings = append(spellings, home+"/"+rest)
+			}
+		}
+		for _, old := range spellings {
 			// In a permission rule such as Read(PATH), an absolute path has another syntax.
-			old := dir + "/" + name
-			pairs = append(pairs, "Read("+old, "Read("+old, "Edit("+old, "Edit("+old, old, files+"/"+name)
+			pairs = append(pairs, "Read("+old, "Read("+old, "Edit("+old, "Edit("+old, old, files+"/"+list.roots[source])
 		}
 	}
 	return strings.NewReplacer(pairs...)

@@ -13,7 +13,7 @@ import (
 )
 
 // A command may have put anything in an agent's folder, and may be changing it now. So every access
-// stays beneath an os.Root, and what is in the way of a write is removed.
+// stays beneath an os.Root, and what is in the way of a write is moved or removed.
 
 // MaxFileSize bounds a file that is read.
 const MaxFileSize = 64 << 20
@@ -86,7 +86,7 @@ func write(root *os.Root, name, content string, isExecutable bool) error {
 	}
 	_, err = file.WriteString(content)
 	if info, statErr := root.Lstat(name); statErr == nil && info.IsDir() {
-		err = errors.Join(err, root.RemoveAll(name))
+		err = errors.Join(err, root.Rename(name, name+"-"+rand.Text()[:8])) // Its modes may forbid removing it.
 	}
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = root.Rename(draft, name)

@@ -138,10 +138,14 @@ func (f Folder) writeBrowser(text string) error {
 
 func update(root *os.Root, file File, last copied, clean func(name, content string) string) (copied, error) {
 	own, ownErr := read(root, file.Name)
+	// A hook that has lost its mode would silently stop running.
+	info, statErr := root.Lstat(file.Name)
+	isUsable := errors.Join(ownErr, statErr) == nil && info.Mode().IsRegular() &&
+		(!file.IsExecutable || info.Mode()&0o100 != 0)
 	added, isIntact := last.appended(own)
 	content := file.Text
 	if file.Source != "" {
-		if isIntact && ownErr == nil && file.Stamp == last.Stamp && (added == "" || isProse(file.Name)) {
+		if isIntact && isUsable && file.Stamp == last.Stamp && (added == "" || isProse(file.Name)) {
 			return last, nil
 		}
 		original, err := readOriginal(file.Source)
@@ -158,7 +162,7 @@ func update(root *os.Root, file File, last copied, clean func(name, content stri
 	case isProse(file.Name) && added != "":
 		content = strings.TrimSuffix(content, "\n") + "\n" + added
 	}
-	if content == own && ownErr == nil && next.Stamp == last.Stamp {
+	if content == own && isUsable && next.Stamp == last.Stamp {
 		return next, nil
 	}
 	return next, write(root, file.Name, content, file.IsExecutable)

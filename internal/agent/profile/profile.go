@@ -98,7 +98,10 @@ func (d Dir) unknown(name policy.Agent) error {
 
 // check refuses the names that lead out of the agent's folder, and the places that depend on the working directory.
 func check(p policy.Program) error {
-	names := slices.Concat(p.Copy, p.Instructions)
+	names := slices.Clone(p.Instructions)
+	for _, pattern := range p.Copy {
+		names = append(names, strings.TrimPrefix(pattern, "~/"))
+	}
 	places := p.Folder
 	for _, name := range slices.Sorted(maps.Keys(p.Settings)) {
 		names = append(names, strings.TrimPrefix(name, "~/"))
