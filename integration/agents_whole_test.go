@@ -75,12 +75,12 @@ func forEachAgent(t *testing.T, names []string, test func(p place, name string))
 				p := newPlace(t)
 				cli := realAgents[name]
 				must(t, os.CopyFS(p.home, fstest.MapFS{
-					cli.instructions:              {Data: []byte("Keep to my habits.\n")},
-					cli.settings:                  {Data: []byte(cli.settingsText)},
-					cli.skills + "/mine/SKILL.md": {Data: []byte("---\nname: mine\ndescription: My own skill\n---\n")},
-					".gitconfig":                  {Data: []byte("[user]\nname = Me\nemail = me@localhost\n")},
-					".config/cordon/policy.toml":  {Data: []byte("backend = '" + backend + "'\n")},
-					"project/task.sh":             {Data: []byte(task)},
+					cli.instructions:                  {Data: []byte("Keep to my habits.\n")},
+					cli.settings:                      {Data: []byte(cli.settingsText)},
+					cli.skills + "/my-skill/SKILL.md": {Data: []byte("---\nname: my-skill\ndescription: Mine\n---\n")},
+					".gitconfig":                      {Data: []byte("[user]\nname = Me\nemail = me@localhost\n")},
+					".config/cordon/policy.toml":      {Data: []byte("backend = '" + backend + "'\n")},
+					"project/task.sh":                 {Data: []byte(task)},
 				}))
 				p.outputOf("git", "init", "-q")
 				test(p, name)
@@ -118,12 +118,12 @@ func TestAgentWorksInside(t *testing.T) {
 	forEachAgent(t, []string{"claude", "codex", "gemini", "opencode"}, func(p place, name string) {
 		t, cli := p.t, realAgents[name]
 		vendor := newMockVendor(t, "sh task.sh")
-		env := vendor.env(cli.key+"="+realKey, "npm_config_fetch_retries=0")
+		env := vendor.env(cli.key + "=" + realKey)
 		output := p.runAgent(name, env, append(cli.start, "first prompt")...)
 		wantAll(t, "the output", output, "all done", "cordon: files: 1 added", "cordon: reached: ")
 		wantAll(t, "the history", p.outputOf("git", "log", "--format=%s", "--name-only"), "by the agent", "made")
 		first := vendor.takeBodies()
-		wantAll(t, "what the model was sent", first, "my habits", "My own skill", "inside cordon", "task 42")
+		wantAll(t, "what the model was sent", first, "my habits", "my-skill", "inside cordon", "task 42")
 		if !vendor.hasHeard(realKey) || !vendor.hasHeard("of-my-choice") || strings.Contains(first, "real-key") {
 			t.Errorf("the API must get the user's model, and the key in a header alone: %s", output)
 		}
@@ -133,6 +133,24 @@ func TestAgentWorksInside(t *testing.T) {
 		if kept, err := os.ReadFile(filepath.Join(p.home, cli.settings)); string(kept) != cli.settingsText {
 			t.Errorf("the user's settings are now %q: %v", kept, err)
 		}
+	})
+}
+
+// Version 0.1.0 kept the same files as now, in one folder for all workspaces.
+func TestAgentResumesFromTheSharedFolder(t *testing.T) {
+	names := []string{"claude", "codex"}
+	if os.Getenv("SHORT") != "1" {
+		names = append(names, "gemini")
+	}
+	forEachAgent(t, names, func(p place, name string) {
+		cli, vendor := realAgents[name], newMockVendor(p.t, "true")
+		key := cli.key + "=" + realKey
+		p.runAgent(name, vendor.env(key, "XDG_STATE_HOME="+p.home+"/.old"), append(cli.start, "first prompt")...)
+		p.outputOf("sh", "-ec", `cd; mkdir -p .local/state/cordon/agents
+			mv .old/cordon/agent-folders/$0/*/files .local/state/cordon/agents/$0`, name)
+		vendor.takeBodies()
+		p.runAgent(name, vendor.env(key), append(cli.resume, "second prompt")...)
+		wantAll(p.t, "the resumed session", vendor.takeBodies(), "first prompt", "second prompt")
 	})
 }
 

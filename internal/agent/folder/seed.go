@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
@@ -27,8 +28,16 @@ func (f Folder) make(c Contents) error {
 	return os.Rename(draft, f.Files())
 }
 
-// leftOut are the directories in which agents keep copies of their environment, their login or themselves.
-var leftOut = []string{"shell_snapshots", "shell-snapshots", "backups", "packages"}
+// leftOut are the patterns of the names under which agents keep copies of their environment, their login or
+// themselves. Codex's databases lead to the transcripts at their old paths, and it builds them anew.
+var leftOut = []string{"shell[_-]snapshots", "backups", "packages", "state_*.sqlite*", "logs_*.sqlite*"}
+
+func isLeftOut(name string) bool {
+	return slices.ContainsFunc(leftOut, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // The patterns are well-formed.
+		return matched
+	})
+}
 
 func copySeed(c Contents, dir string) error {
 	seed, err := os.OpenRoot(c.Seed)
@@ -45,9 +54,12 @@ func copySeed(c Contents, dir string) error {
 		if err != nil || entry.IsDir() {
 			return skipDir(seed, name, c.Workspace)
 		}
+		if isLeftOut(name) || !entry.Type().IsRegular() {
+			return nil
+		}
 		info, infoErr := entry.Info()
 		content, readErr := read(seed, name)
-		if errors.Join(infoErr, readErr) != nil || !entry.Type().IsRegular() || isOthersSession(content, c.Workspace) {
+		if errors.Join(infoErr, readErr) != nil || isOthersSession(content, c.Workspace) {
 			return nil //nolint:nilerr // What cannot be read stays in the seed.
 		}
 		if err := write(root, name, c.Clean(name, content), info.Mode()&0o100 != 0); err != nil {
@@ -61,11 +73,7 @@ func copySeed(c Contents, dir string) error {
 func skipDir(seed *os.Root, name, workspace string) error {
 	// Gemini CLI names the project in each directory of history.
 	project, err := read(seed, path.Join(name, ".project_root"))
-	isOthers := err == nil && !paths.Within(strings.TrimSpace(project), workspace)
-	for _, dir := range leftOut {
-		isOthers = isOthers || name == dir
-	}
-	if isOthers {
+	if isLeftOut(name) || err == nil && !paths.Within(strings.TrimSpace(project), workspace) {
 		return fs.SkipDir
 	}
 	return nil
