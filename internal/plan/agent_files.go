@@ -18,6 +18,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
@@ -97,6 +98,8 @@ func (r *resolver) readAgentFile(name string) (agentFile, error) {
 		}
 		file.KeepOnly(kept)
 	}
+	// An agent prefers these to the sandbox's own, and could then neither reach nor trust the proxy.
+	file.Unset(slices.Concat(defaults.ProxyVariables, defaults.NoProxyVariables, defaults.TrustVariables))
 	if err := file.Override(described.Override); err != nil {
 		return file, fmt.Errorf("the override of %s: %w", name, err)
 	}

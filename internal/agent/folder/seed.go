@@ -30,7 +30,7 @@ func (f Folder) make(c Contents) error {
 
 // leftOut are the patterns of the names under which agents keep copies of their environment, their login or
 // themselves. Codex's databases lead to the transcripts at their old paths, and it builds them anew.
-var leftOut = []string{"shell[_-]snapshots", "backups", "packages", "state_*.sqlite*", "logs_*.sqlite*"}
+var leftOut = []string{"shell?snapshots", "backups", "packages", "state_*.sqlite*", "logs_*.sqlite*"}
 
 func isLeftOut(name string) bool {
 	return slices.ContainsFunc(leftOut, func(pattern string) bool {

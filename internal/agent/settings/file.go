@@ -100,6 +100,16 @@ func (f *File) Override(text string) error {
 	return nil
 }
 
+// Unset removes variables from the table "env" at the top.
+func (f *File) Unset(names []string) {
+	if f.Tree == nil {
+		return
+	}
+	for _, name := range names {
+		asTable(f.Tree.values["env"]).Delete(name)
+	}
+}
+
 // KeepOnly drops all but the settings at paths. Of a file that is not well-formed, that is everything.
 func (f *File) KeepOnly(paths [][]string) {
 	f.Tree, f.text = cmp.Or(f.Tree, &Table{}).Only(paths...), ""

@@ -27,12 +27,6 @@ type Table struct {
 	values map[string]any
 }
 
-// Get returns the value of a key, and whether it has one.
-func (t *Table) Get(key string) (value any, found bool) {
-	value, found = t.values[key]
-	return value, found
-}
-
 // Set gives a key its value. A new key comes last.
 func (t *Table) Set(key string, value any) {
 	if _, found := t.values[key]; !found {

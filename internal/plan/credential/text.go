@@ -129,7 +129,10 @@ func assignedKeys(text string) (found []span) {
 // SplitLine reads NAME=VALUE or NAME: VALUE, also in a comment or a list. before is the text up to
 // the value, which has no quotes. The name is empty for any other line.
 func SplitLine(line string) (name, before, value string) {
-	rest := strings.TrimPrefix(strings.TrimLeft(line, "#-/ \t"), "export ")
+	rest := strings.TrimLeft(line, "#-/ \t")
+	for _, keyword := range []string{"export ", "declare -x ", "local ", "readonly "} {
+		rest = strings.TrimPrefix(rest, keyword)
+	}
 	name = rest[:countWordChars(rest, "_-", len(rest))]
 	rest = strings.TrimLeft(rest[len(name):], " ")
 	if name == "" || !strings.HasPrefix(rest, "=") && !strings.HasPrefix(rest, ": ") {
