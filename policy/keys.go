@@ -67,7 +67,7 @@ func (s scope) keys() []knownKey {
 }
 
 // keylessFlags have no key, but people look for them in a file.
-var keylessFlags = []string{"cwd", "debug", "denials", "events", "log", "quiet", "report"}
+var keylessFlags = []string{"cwd", "debug", "events", "log", "report"}
 
 func (s scope) unknownKey(m member, table string) error {
 	unknown := joinKey(table, showKey(m.key))

@@ -65,7 +65,7 @@ func (p *Port) Parse(text string) error {
 func (p *Port) UnmarshalJSON(data []byte) error { return parseJSONNumber(data, p.Parse) }
 
 // A Publication shows a port of the sandbox on the host's loopback. It is
-// written "PORT" or "HOSTPORT:PORT".
+// written "PORT" or "HOSTPORT:PORT". A Host of 0 asks for any free port.
 type Publication struct {
 	Host, Inside Port
 }
@@ -81,8 +81,9 @@ func (p *Publication) UnmarshalText(text []byte) error {
 	if !both {
 		inside = host
 	}
-	if p.Host.Parse(host) != nil || p.Inside.Parse(inside) != nil {
-		return fmt.Errorf("%.80q is not PORT or HOSTPORT:PORT, such as 3000 or 8080:3000; "+
+	picksFree := both && host == "0"
+	if p.Host.Parse(host) != nil && !picksFree || p.Inside.Parse(inside) != nil {
+		return fmt.Errorf("%.80q is not PORT or HOSTPORT:PORT, such as 3000, 8080:3000 or 0:3000; "+
 			"the address is always the host's loopback", text)
 	}
 	return nil

@@ -21,14 +21,18 @@ type Policy struct {
 	Backend Backend `json:"backend,omitempty"`
 	// BestEffort turns a rule that the host cannot enforce into a notice. It never
 	// gives up confining writes, the network or the host's services.
-	BestEffort *bool    `json:"best_effort,omitempty"`
-	Files      Files    `json:"files,omitzero"`
-	Net        Net      `json:"net,omitzero"`
-	Allow      Allow    `json:"allow,omitzero"`
-	Env        Env      `json:"env,omitzero"`
-	Limits     Limits   `json:"limits,omitzero"`
-	Undo       Undo     `json:"undo,omitzero"`
-	Approval   Approval `json:"approval,omitzero"`
+	BestEffort *bool `json:"best_effort,omitempty"`
+	// Denials has the report list all that the sandbox refuses.
+	Denials *bool `json:"denials,omitempty"`
+	// Quiet has the command line keep all notices but warnings off stderr.
+	Quiet    *bool    `json:"quiet,omitempty"`
+	Files    Files    `json:"files,omitzero"`
+	Net      Net      `json:"net,omitzero"`
+	Allow    Allow    `json:"allow,omitzero"`
+	Env      Env      `json:"env,omitzero"`
+	Limits   Limits   `json:"limits,omitzero"`
+	Undo     Undo     `json:"undo,omitzero"`
+	Approval Approval `json:"approval,omitzero"`
 }
 
 // Files holds the rules on paths. A path may start with "~", and a relative one
@@ -151,6 +155,8 @@ func (p Policy) Merge(later Policy) Policy {
 		Agent:      cmp.Or(later.Agent, p.Agent),
 		Backend:    cmp.Or(later.Backend, p.Backend),
 		BestEffort: cmp.Or(later.BestEffort, p.BestEffort),
+		Denials:    cmp.Or(later.Denials, p.Denials),
+		Quiet:      cmp.Or(later.Quiet, p.Quiet),
 		Files: Files{
 			Workspace:     cmp.Or(later.Files.Workspace, p.Files.Workspace),
 			Write:         slices.Concat(p.Files.Write, later.Files.Write),

@@ -6,6 +6,8 @@ type Notice struct {
 	Level Level `json:"level"`
 	// Text is for people, and its wording may change.
 	Text string `json:"text"`
+	// Live says that the notice was already given while the command ran.
+	Live bool `json:"live,omitempty"`
 	// Denial is set on a notice whose Code is CodeDenied.
 	Denial *Denial `json:"denial,omitempty"`
 }
@@ -65,6 +67,12 @@ const (
 	CodeHostsRefused Code = "hosts_refused"
 	// CodeHostUnreachable means that an allowed host or port did not answer.
 	CodeHostUnreachable Code = "host_unreachable"
+	// CodeServerUnpublished means that a server listens where the host cannot reach it.
+	CodeServerUnpublished Code = "server_unpublished"
+	// CodePortChosen means that a free port of the host's was picked for a published one.
+	CodePortChosen Code = "port_chosen"
+	// CodeInstalledInside means that the run installed programs which did not reach the user's folder for them.
+	CodeInstalledInside Code = "installed_inside"
 	// CodeNotWritten means that events, or an answer that was to last, could not be written.
 	CodeNotWritten Code = "not_written"
 	// CodeConnectionsReset means that connections were cut before all their data was taken.

@@ -157,7 +157,7 @@ func (s *Sandbox) CommandContext(ctx context.Context, name string, args ...strin
 
 // Allow adds hosts and ports: all of more, or none. It takes no Mode or DenyHosts.
 func (s *Sandbox) Allow(more policy.Net) error {
-	_, err := s.dialer.Allow(more)
+	_, err := s.dialer.Allow(control.Allowance{Net: more})
 	return err
 }
 

@@ -39,6 +39,9 @@ type Traps struct {
 	// Denials traps the calls that name a file or an address. The listener then also gets the
 	// RefusedCalls, and must fail those.
 	Denials bool
+	// Connects and Liftable are the parts of Denials that are rare enough for any sandbox with a listener: connect,
+	// and those of the RefusedCalls that an option allows.
+	Connects, Liftable bool
 	// Writes traps the calls that make, change or remove a file.
 	Writes bool
 	// Metadata adds the calls that change an open file's mode, owner, times or attributes, and the other calls on
@@ -59,7 +62,7 @@ func (t Traps) rules() (rules []rule) {
 		rules []rule
 	}{
 		{t.Denials, observed}, {t.Writes, writes}, {t.Metadata, metadata}, {t.Reads, reads}, {t.IPC, ipc},
-		{t.Signals, signals},
+		{t.Signals, signals}, {t.Connects, []rule{{names: []string{"connect"}}}},
 	} {
 		if group.isOn {
 			rules = append(rules, group.rules...)
@@ -109,7 +112,8 @@ func Listening(arch Arch, profile *rspec.LinuxSeccomp, traps Traps) (Program, er
 	for _, r := range profile.Syscalls {
 		// ENOSYS is no denial: it asks a program to try another way. A rule for a trapped call stays in
 		// the kernel, since the listener tells calls apart by number alone and would let this one continue.
-		if traps.Denials && *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, isTrapped) {
+		isWanted := traps.Denials || traps.Liftable && slices.ContainsFunc(r.Names, isLiftable)
+		if isWanted && *r.ErrnoRet == eperm && !slices.ContainsFunc(r.Names, isTrapped) {
 			r = trapped(r)
 		}
 		listening.Syscalls = append(listening.Syscalls, r)
@@ -123,6 +127,11 @@ func Listening(arch Arch, profile *rspec.LinuxSeccomp, traps Traps) (Program, er
 
 func trapped(r rspec.LinuxSyscall) rspec.LinuxSyscall {
 	return rspec.LinuxSyscall{Names: r.Names, Args: r.Args, Action: rspec.ActNotify}
+}
+
+func isLiftable(name string) bool {
+	lifted := LiftedBy(name)
+	return lifted.Ptrace || lifted.Userns
 }
 
 // LiftedBy returns the options, of Ptrace and Userns, that allow a refused call.

@@ -126,6 +126,16 @@ func (m *MovedHome) Renew(p *plan.Plan, opened []*home.Home) error {
 	return nil
 }
 
+// Link adds to opened, which Open returned, the link that a later Plan has for path, if any.
+func (m *MovedHome) Link(p *plan.Plan, path string, opened []*home.Home) error {
+	for _, entry := range NewMovedHome(p).entries {
+		if entry.Kind == home.Link && entry.Text == path {
+			return opened[0].Add(entry)
+		}
+	}
+	return nil
+}
+
 // Environ returns environ with the variables that lead to the moved home.
 func (m *MovedHome) Environ(p *plan.Plan, environ []string) []string {
 	if m.original == "" {

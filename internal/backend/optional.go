@@ -59,6 +59,14 @@ type Mounter interface {
 	Forget(paths []string) error
 }
 
+// A Granter is a Sandbox that can be given more paths while it runs.
+type Granter interface {
+	// CheckGrant says why a sandbox that has p cannot take g.
+	CheckGrant(p *plan.Plan, g plan.Grant) error
+	// Grant opens g's path, and its restrictions hold from the first moment. p is the Plan with g in it.
+	Grant(p *plan.Plan, g plan.Grant) error
+}
+
 // Networked is a Sandbox on whose loopback the host can listen and connect.
 type Networked interface {
 	// Loopback returns nil if this sandbox has none after all.

@@ -14,6 +14,7 @@ import (
 	"github.com/cordon-sandbox/cordon/approval"
 	"github.com/cordon-sandbox/cordon/internal/cli/flags"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
+	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
@@ -27,6 +28,8 @@ type gateOptions struct {
 	policyOptions
 	askOnFailure bool
 	maxOutput    policy.Size
+	// asked is the request of the flags, once options has made it.
+	asked control.Request
 	// These two are gate's alone.
 	asJSON, quiet bool
 }
@@ -53,6 +56,7 @@ func (o *gateOptions) options() (options approval.Options, missingDir string, er
 		missingDir = request.Dir
 		request.Dir = ""
 	}
+	o.asked = request
 	binary, err := os.Executable()
 	return approval.Options{
 		Policy: request.Policy, PolicyFiles: request.PolicyFiles, Dir: request.Dir, Binary: binary,
@@ -73,7 +77,7 @@ func gateCommand() *cli.Command {
 		Flags: slices.Concat([]cli.Flag{
 			flags.Switch("check", "print the decision as JSON, and run nothing", &check),
 			flags.Switch("json", "print the result as JSON, in place of the command's output", &o.asJSON),
-			flags.Switch("quiet", "keep notices off stderr", &o.quiet),
+			flags.Switch("quiet", "keep all notices but warnings off stderr", &o.quiet),
 		}, o.flags()),
 		OnUsageError: flags.OnUsageError,
 		Action: func(c *cli.Context) error {
@@ -129,7 +133,7 @@ func (o *gateOptions) run(request approval.Request) error {
 	} else if err != nil {
 		result = approval.Failure(err)
 	}
-	ui.Show(o.asJSON || o.quiet, result.NoticeDetails...)
+	ui.Show(o.asJSON || ui.Quietness(o.asked, o.quiet)(), result.NoticeDetails...)
 	exit := &ui.Exit{Status: result.Metadata.ExitCode}
 	if result.Metadata.Error != "" {
 		exit.Err = fmt.Errorf("%s: %s", result.Metadata.Error, result.Metadata.Reason)

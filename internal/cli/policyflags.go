@@ -32,7 +32,8 @@ func (o *policyOptions) flags() []cli.Flag {
 		flags.Value("workspace", "make `DIR` the writable folder, in place of the git checkout or the current folder",
 			flags.Store(&p.Files.Workspace), "w"),
 		flags.Value("cwd", "act as if started in `DIR`", flags.Store(&o.dir), "C"),
-		flags.Value("write", "also let the command write `PATH`, a file or a folder; repeatable",
+		flags.Value("write",
+			"also let the command write `PATH`, a file or a folder, which is made if it ends in /; repeatable",
 			flags.Collect(&p.Files.Write)),
 		flags.Value("read", "show `PATH` or a glob, read-only; repeatable", flags.Collect(&p.Files.Read)),
 		flags.Value("deny", "make `PATH` or a glob unreadable; repeatable", flags.Collect(&p.Files.Deny)),
@@ -75,7 +76,7 @@ func (o *policyOptions) flags() []cli.Flag {
 			"let git fetch a repository and push only to its `BRANCHES`, as in 'example.com/owner/repo:agent/*'; "+
 				"repeatable",
 			flags.CollectParsed(&p.Net.AllowPush, (*policy.Push).UnmarshalText)),
-		flags.Value("publish", "show its `[HOSTPORT:]PORT` on the host's loopback; repeatable",
+		flags.Value("publish", "show its `[HOSTPORT:]PORT` on the host's loopback, where 0 picks a free one; repeatable",
 			flags.CollectParsed(&p.Net.Publish, (*policy.Publication).UnmarshalText)),
 		flags.Value("forward", "let it reach `PORT` of the host's loopback; repeatable",
 			flags.CollectParsed(&p.Net.Forward, (*policy.Port).Parse)),
@@ -116,7 +117,7 @@ func (o *policyOptions) explainFixed(err error) error {
 	switch {
 	case !unknown || flags.Width(o.flags(), name) == 0 && name != "denials" && name != "events":
 		return err
-	case slices.Contains(routeFlags, name):
+	case slices.Contains(lateFlags, name):
 		return fmt.Errorf("%s is for `cordon up` and `cordon allow`", flags.Dashed(name))
 	default:
 		return fmt.Errorf("%s is fixed when a sandbox comes up, so only `cordon up` takes it", flags.Dashed(name))

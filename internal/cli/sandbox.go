@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/inspect"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/named"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -24,8 +27,8 @@ type sandboxOptions struct {
 	reportFile string
 	eventsFile string
 	prepared   string
-	quiet      bool
-	denials    bool
+	// quiet is nil unless the flag is given.
+	quiet *bool
 }
 
 func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
@@ -55,13 +58,13 @@ func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
 }
 
 func (o *sandboxOptions) denialsFlag() cli.Flag {
-	return flags.Switch("denials", "list what the sandbox refuses, with the flags that would allow it", &o.denials)
+	return flags.Option("denials", "list all that the sandbox refuses, with the flags that would allow it", &o.policy.Denials)
 }
 
 func (o *sandboxOptions) outputFlags() []cli.Flag {
 	return append([]cli.Flag{
 		flags.Value("report", "write how the run ended to `FILE`, as JSON", flags.Store(&o.reportFile)),
-		flags.Switch("quiet", "keep notices off stderr", &o.quiet),
+		flags.Option("quiet", "keep all notices but warnings off stderr", &o.quiet),
 	}, o.logs.Flags()...)
 }
 
@@ -73,14 +76,17 @@ func (o *sandboxOptions) run(run supervisor.Runner, name string, args []string) 
 		if err != nil {
 			return report.Failure(err)
 		}
-		result := ui.Run(session, run, request, o.quiet)
+		if name == "" && o.prepared == "" {
+			run = named.Reachable(run)
+		}
+		result := ui.Run(session, run, request, false)
 		if result.Code == report.CodeNotFound {
 			result.SetError(explainNotFound(result.Err(), args, os.Args))
 		}
-		if o.wantsDenialsHint(session, result) {
+		if o.wantsDenialsHint(session, result) && !ui.Quietness(request, false)() {
 			hint := denialsHint(name, os.Args, args, len(o.policy.Env.Set)+len(o.policy.Net.Secrets) > 0)
 			result.AddNotices(hint)
-			ui.Show(o.quiet, hint)
+			ui.Show(false, hint)
 		}
 		return result
 	})
@@ -100,7 +106,7 @@ func (o *sandboxOptions) printSpec(args []string) error {
 	if err != nil {
 		return err
 	}
-	ui.Show(o.quiet, notices...)
+	ui.Show(input.IsQuiet(request), notices...)
 	_, err = os.Stdout.Write(description)
 	return err
 }
@@ -120,6 +126,7 @@ func (o *sandboxOptions) commandRequest(name string, args []string) (control.Req
 	}
 	request, err := o.request(args)
 	request.Name = name
+	request.Policy.Quiet = cmp.Or(o.quiet, request.Policy.Quiet)
 	return request, err
 }
 
@@ -129,7 +136,6 @@ func (o *sandboxOptions) request(args []string) (control.Request, error) {
 	if err != nil {
 		return control.Request{}, err
 	}
-	request.Denials = o.denials
 	if o.prepared != "" {
 		if request, err = adoptPrepared(request, o.prepared); err != nil {
 			return request, err

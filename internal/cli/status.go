@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -25,7 +27,7 @@ func statusCommand() *cli.Command {
 	return &cli.Command{
 		Name:            "status",
 		Category:        namedCategory,
-		Usage:           "list the sandboxes that are up",
+		Usage:           "list the sandboxes that run, with their ports and processes",
 		UsageText:       "cordon status [--json]",
 		HideHelpCommand: true,
 		Args:            true,
@@ -35,7 +37,7 @@ func statusCommand() *cli.Command {
 			if c.Args().Present() {
 				return errors.New("status takes no name; it lists every sandbox")
 			}
-			up, ended, err := named.List()
+			up, ended, err := named.Status()
 			ui.Show(false, ended...)
 			if err != nil {
 				return err
@@ -50,13 +52,14 @@ func statusCommand() *cli.Command {
 
 func printStatus(up []control.SandboxInfo) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "NAME\tUP\tBACKEND\tWORKSPACE\tNETWORK")
+	fmt.Fprintln(table, "NAME\tUP\tBACKEND\tWORKSPACE\tNETWORK\tLISTENING\tPROCESSES")
 	for _, info := range up {
 		age := time.Since(info.Started).Truncate(time.Second).String()
 		if info.Started.IsZero() {
 			age = "?"
 		}
-		printRow(table, info.Name, age, cmp.Or(info.Backend, "?"), info.Workspace, describeNet(info.Net))
+		printRow(table, info.Name, age, cmp.Or(info.Backend, "?"), info.Workspace, describeNet(info.Net),
+			describePorts(info.Ports), describeProcesses(info.Processes))
 	}
 	return table.Flush()
 }
@@ -69,14 +72,36 @@ func describeNet(net policy.Net) string {
 	for _, port := range net.Forward {
 		parts = append(parts, fmt.Sprintf("forward %d", port))
 	}
-	const most = 5
 	parts = append(parts, rawtext.Convert[string](net.AllowHosts)...)
 	parts = slices.Concat(parts, rawtext.Convert[string](net.Secrets), rawtext.Convert[string](net.AllowRequests),
 		rawtext.Convert[string](net.AllowPush))
+	return cmp.Or(joinFew(parts), string(net.Mode), string(policy.NetNone))
+}
+
+func describePorts(ports []control.Port) string {
+	var parts []string
+	for _, port := range ports {
+		if port.Listening {
+			parts = append(parts, strconv.Itoa(int(port.Port)))
+		}
+	}
+	return cmp.Or(joinFew(slices.Compact(parts)), "-")
+}
+
+func describeProcesses(processes []control.Process) string {
+	var parts []string
+	for _, p := range processes {
+		parts = append(parts, fmt.Sprintf("%.20s[%d]", filepath.Base(p.Args[0]), p.PID))
+	}
+	return cmp.Or(joinFew(parts), "-")
+}
+
+func joinFew(parts []string) string {
+	const most = 5
 	if extra := len(parts) - most; extra > 0 {
 		parts = append(parts[:most], fmt.Sprintf("and %d more", extra))
 	}
-	return cmp.Or(strings.Join(parts, ", "), string(net.Mode), string(policy.NetNone))
+	return strings.Join(parts, ", ")
 }
 
 // printRow writes one row of a table, with nothing in it that acts on a terminal.

@@ -8,6 +8,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/credential"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
+	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -25,7 +26,7 @@ var outsideSignals = []syscall.Signal{
 // wantsDenialsHint reports whether a person is left to wonder if the sandbox made their command fail.
 func (o *sandboxOptions) wantsDenialsHint(session *foreground.Session, result *report.Report) bool {
 	switch {
-	case o.quiet, o.denials, result.Watched:
+	case policy.On(o.policy.Denials), result.Watched:
 		return false
 	case o.prepared != "":
 		return false // A program wrote this command line.

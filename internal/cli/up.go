@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,7 +55,7 @@ func upCommand(logs *ui.LogOptions, args []string) *cli.Command {
 				o.supervise(name, named.Opener{Conn: control.NewPipeConn(nil, parent)})
 				return nil
 			}
-			return o.finish(o.startSupervisor)
+			return o.finish(func() *report.Report { return o.startSupervisor(name) })
 		},
 	}
 }
@@ -77,7 +78,7 @@ func oneName(c *cli.Context) (string, error) {
 }
 
 // startSupervisor runs this command line again as a daemon, and returns the report of its set-up.
-func (o *upOptions) startSupervisor() *report.Report {
+func (o *upOptions) startSupervisor(name string) *report.Report {
 	answers, err := daemon.Start()
 	if err != nil {
 		return report.Failure(err)
@@ -87,7 +88,7 @@ func (o *upOptions) startSupervisor() *report.Report {
 	if errors.Is(err, control.ErrEnded) {
 		return report.Failure(errors.New("the sandbox's supervisor ended during set-up; --debug shows how far it got"))
 	}
-	ui.Show(o.quiet, result.NoticeDetails...)
+	ui.Show(policy.On(cmp.Or(o.quiet, new(named.IsQuiet(name)))), result.NoticeDetails...)
 	return result
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/buildinfo"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -105,13 +104,26 @@ func findCurrent(name string) (*control.Dialer, error) {
 	return dialer, nil
 }
 
-// Allow adds hosts and ports to a sandbox.
-func Allow(name string, more policy.Net) ([]report.Notice, error) {
+// IsQuiet reports whether a sandbox is up, and its policy asks for no notices.
+func IsQuiet(name string) bool {
+	if checkName(name) != nil {
+		return false
+	}
+	found, _ := userRegistry().read(name)
+	return found.Sandbox.Quiet
+}
+
+// Allow adds hosts, ports and paths to a sandbox.
+func Allow(name string, more control.Allowance) ([]report.Notice, error) {
 	dialer, err := findCurrent(name)
 	if err != nil {
 		return nil, err
 	}
 	defer dialer.Close()
+	if dialer.IsStopped() {
+		return nil, report.WithCode(report.CodeUnreachable,
+			fmt.Errorf("the sandbox %s is stopped; continue it first, as with the shell's fg", name))
+	}
 	result, err := dialer.Allow(more)
 	if err != nil {
 		return nil, err

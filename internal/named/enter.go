@@ -23,6 +23,7 @@ func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) 
 	// The command is to have this process's environment and directory, not the supervisor's.
 	request := c.Request
 	request.Stdin = false
+	request.Notices = c.Notices != nil
 	if request.Env == nil {
 		request.Env = env.Exact()
 	}
@@ -41,6 +42,7 @@ func Enter(ctx context.Context, c supervisor.Command, rec *supervisor.Recorder) 
 	}
 	defer context.AfterFunc(ctx, func() { _ = call.Signal(syscall.SIGKILL) })()
 
+	call.Notices = c.Notices
 	job := &remoteJob{call: call, stops: make(chan syscall.Signal, 1)}
 	result := make(chan *report.Report, 1)
 	go func() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
@@ -22,6 +23,9 @@ import (
 const recordVersion = 1
 
 const maxName = 64
+
+// singlePrefix starts the name that a single run is given.
+const singlePrefix = "run-"
 
 // A record is the content of a sandbox's sandbox.json.
 type record struct {
@@ -88,10 +92,11 @@ func (r registry) list(only string) (up []control.SandboxInfo, ended []report.No
 		return nil, nil, err
 	}
 	defer lock.Close()
+	r.sweepSingles()
 	entries, err := os.ReadDir(r.state.Sandboxes())
 	for _, entry := range entries {
 		name := entry.Name()
-		if !entry.IsDir() || checkName(name) != nil {
+		if !entry.IsDir() || checkName(name) != nil || r.isUnrecordedSingle(name) {
 			continue
 		}
 		switch own, lockErr := state.Lock(r.dir(name), state.IfFree); {
@@ -101,6 +106,8 @@ func (r registry) list(only string) (up []control.SandboxInfo, ended []report.No
 				return nil, nil, readErr
 			}
 			up = append(up, found.Sandbox)
+		case errors.Is(lockErr, fs.ErrNotExist):
+			// A single run has just ended.
 		case lockErr != nil:
 			err = errors.Join(err, lockErr)
 		case only == "" || only == name:
@@ -112,6 +119,35 @@ func (r registry) list(only string) (up []control.SandboxInfo, ended []report.No
 		}
 	}
 	return up, ended, err
+}
+
+// isUnrecordedSingle reports whether a name is that of a single run which is just starting or ending.
+func (r registry) isUnrecordedSingle(name string) bool {
+	if !strings.HasPrefix(name, singlePrefix) {
+		return false
+	}
+	_, err := r.read(name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// sweepSingles removes what killed single runs have left. Whoever started those knows of their end.
+func (r registry) sweepSingles() {
+	entries, _ := os.ReadDir(r.state.Sandboxes()) // What is missed now, a later call finds.
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), singlePrefix) {
+			continue
+		}
+		found, _ := r.read(entry.Name())
+		info, err := entry.Info()
+		isAbandoned := err == nil && time.Since(info.ModTime()) > time.Minute && r.isUnrecordedSingle(entry.Name())
+		if !found.Sandbox.Single && !isAbandoned {
+			continue
+		}
+		if own, err := state.Lock(r.dir(entry.Name()), state.IfFree); err == nil {
+			os.RemoveAll(own.Name())
+			own.Close()
+		}
+	}
 }
 
 // A claim is a supervisor's hold on its name.

@@ -6,10 +6,8 @@ import (
 	"fmt"
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
-	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/internal/supervisor/server"
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -19,9 +17,10 @@ func (s *namedSandbox) serveClient(conn *control.Conn) {
 		Run:   s.run,
 		Admit: s.admit,
 		Handlers: map[control.Kind]server.Handler{
-			control.KindAllow: s.allow,
-			control.KindUndo:  s.undo,
-			control.KindDown:  s.down,
+			control.KindAllow:  s.allow,
+			control.KindStatus: s.service.status,
+			control.KindUndo:   s.undo,
+			control.KindDown:   s.down,
 		},
 	}.Serve(conn)
 }
@@ -82,22 +81,11 @@ func (s *namedSandbox) endedError(reason error) error {
 }
 
 func (s *namedSandbox) allow(m control.Message, reply server.Reply) error {
-	var more policy.Net
-	if err := m.DecodeStrictly(&more); err != nil {
-		return err
-	}
 	release, err := s.admit()
 	if err != nil {
 		return err
 	}
-	rec := supervisor.NewRecorder(nil)
-	err = s.instance.Allow(more, func(all policy.Net) {
-		s.claim.info.Net = all
-		if err := s.claim.save(); err != nil {
-			rec.Notice(notice.StatusStale(err))
-		}
-	})
-	sent := reply(control.KindDone, rec.Finish(err))
+	sent := reply(control.KindDone, s.service.allow(m))
 	go func() {
 		<-sent
 		release()

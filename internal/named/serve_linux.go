@@ -35,6 +35,7 @@ type namedSandbox struct {
 	idleTimeout time.Duration
 	instance    *supervisor.Instance
 	claim       *claim
+	service     *service
 	listener    *control.Listener
 
 	// life ends when the sandbox is to end. Its cause, the first that end was given, is the reason.
@@ -138,10 +139,8 @@ func (s *namedSandbox) openInstance(ctx context.Context, r control.Request, rec 
 	if s.instance, err = supervisor.Open(ctx, r, rec); err != nil {
 		return err
 	}
-	s.claim.info.Workspace = s.instance.Workspace()
-	s.claim.info.Backend = rec.Backend
-	s.claim.info.Net = s.instance.Net()
-	err = s.claim.save()
+	s.service = &service{instance: s.instance, claim: s.claim}
+	err = s.service.save()
 	if ctx.Err() != nil {
 		err = supervisor.Interruption(ctx)
 	}

@@ -14,8 +14,32 @@ import (
 const maxNamed = 20
 
 // Denied describes one denial and the flags that lift it, in a line that is safe on a terminal.
-func Denied(d report.Denial) report.Notice {
+func Denied(d report.Denial) report.Notice { return DeniedNow(d, Reach{}) }
+
+// A Reach has the name by which `cordon allow` reaches a named sandbox or a single run, if it does.
+type Reach struct{ Sandbox, Run string }
+
+// advice ends a line that offers flags. They come last, so that they can be copied up to the end of the line.
+func (r Reach) advice(flags ...string) string {
+	quoted := shellword.Join(flags)
+	switch {
+	case !slices.Contains([]string{"--allow-host", "--forward", "--publish"}, flags[0]):
+		return ": " + quoted
+	case r.Sandbox != "":
+		return ": cordon allow " + r.Sandbox + " " + quoted
+	case r.Run != "":
+		return ", in the next run or after `cordon allow " + r.Run + "`: " + quoted
+	default:
+		return ": " + quoted
+	}
+}
+
+// DeniedNow is Denied for a command that still runs.
+func DeniedNow(d report.Denial, reach Reach) report.Notice {
 	text := fmt.Sprintf("denied: %s %s", d.Op, shellword.Quote(d.Target))
+	if slices.Equal(d.Allow, []string{"--allow-userns"}) {
+		text += " for a user namespace, as a program's own sandbox needs"
+	}
 	if d.Count > 1 {
 		text += fmt.Sprintf(" (%d times)", d.Count)
 	}
@@ -26,8 +50,7 @@ func Denied(d report.Denial) report.Notice {
 	if len(d.Allow) == 0 {
 		text += "; no flag allows it"
 	} else {
-		// The flags come last, so that they can be copied up to the end of the line.
-		text += "; to allow it" + caution + ": " + shellword.Join(d.Allow)
+		text += "; to allow it" + caution + reach.advice(d.Allow...)
 	}
 	return report.Notice{Code: report.CodeDenied, Level: report.Info, Text: text, Denial: &d}
 }

@@ -17,20 +17,16 @@ func GitSettingsClosed(path string) report.Notice {
 
 // HomeWritesHeld names what the run wrote at the top of the home directory, and the change set that has it.
 func HomeWritesHeld(home string, names []string, id string) report.Notice {
-	n := info(report.CodeHomeWrites,
+	return warning(report.CodeHomeWrites,
 		"not written to your home folder, but held back: %s; "+
 			"`cordon changes apply %s` writes that, and `discard` drops it",
 		listIn(home, names), id)
-	n.Level = report.Warning
-	return n
 }
 
 // HomeWritesKept is HomeWritesHeld for files that stay in dir, the sandbox's own home directory.
 func HomeWritesKept(home string, names []string, dir string) report.Notice {
-	n := info(report.CodeHomeWrites,
+	return warning(report.CodeHomeWrites,
 		"not written to your home folder, but to the sandbox's own, %s: %s", dir, listIn(home, names))
-	n.Level = report.Warning
-	return n
 }
 
 // HomeRemovalsIgnored names the user's files that the run removed from a moved home directory.
@@ -48,4 +44,14 @@ func listIn(dir string, names []string) string {
 		return fmt.Sprintf("%s and %d more", shellword.Join(shown), rest)
 	}
 	return shellword.Join(shown)
+}
+
+// InstalledInside names programs that a run has put in dir, where the user will not find them. flags, if any,
+// would have them reach the host.
+func InstalledInside(dir string, names, flags []string) report.Notice {
+	text := fmt.Sprintf("installed for this workspace's sandboxes, and not on the host: %s", listIn(dir, names))
+	if len(flags) > 0 {
+		text += "; to install on the host: " + shellword.Join(flags)
+	}
+	return info(report.CodeInstalledInside, "%s", text)
 }

@@ -15,12 +15,15 @@ func info(code report.Code, format string, args ...any) report.Notice {
 	return report.Notice{Code: code, Level: report.Info, Text: fmt.Sprintf(format, args...)}
 }
 
+// warning is for what the user must learn even under --quiet: where work has gone, or that a protection is lacking.
+func warning(code report.Code, format string, args ...any) report.Notice {
+	return report.Notice{Code: code, Level: report.Warning, Text: fmt.Sprintf(format, args...)}
+}
+
 // Unconfined warns that the command has no sandbox, because the variable optOut allows that.
 func Unconfined(optOut string) report.Notice {
-	n := info(report.CodeUnconfined,
+	return warning(report.CodeUnconfined,
 		"WARNING: the command runs with no sandbox, since this host has none and %s is set", optOut)
-	n.Level = report.Warning
-	return n
 }
 
 // Unenforced tells of what a sandbox lacks, in the words of Report.Unenforced or a summary of them.
@@ -71,6 +74,11 @@ func GitDirReadOnly(gitDir string) report.Notice {
 // NotPrinted names a part of the policy that --print-spec leaves out. subject ends in its verb.
 func NotPrinted(subject string) report.Notice {
 	return info(report.CodePolicyIgnored, "%s not part of what is printed", subject)
+}
+
+// WouldBeMade names a writable folder that is missing, and so has no rule yet.
+func WouldBeMade(dir string) report.Notice {
+	return info(report.CodePolicyIgnored, "%s is missing; a run makes it, and can write it", shellword.Quote(dir))
 }
 
 // TimedOut tells a command that ran out of time from one that chose to exit with 124.

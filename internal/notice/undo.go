@@ -9,7 +9,7 @@ import (
 
 // WorkRemoved names one path at which a run has removed work that git does not have.
 func WorkRemoved(path string) report.Notice {
-	return info(report.CodeWorkRemoved,
+	return warning(report.CodeWorkRemoved,
 		"the run removed work that git cannot bring back, such as %s; `cordon undo` does", shellword.Quote(path))
 }
 

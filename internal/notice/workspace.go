@@ -23,13 +23,13 @@ func ExecutablesHeld(id string, names []string, wasKilled bool) report.Notice {
 	if wasKilled {
 		from = " from a run that was killed"
 	}
-	return info(report.CodeChangesHeld, "held back%s, since the host would run it: %s; "+
+	return warning(report.CodeChangesHeld, "held back%s, since the host would run it: %s; "+
 		"`cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides", from, list, id)
 }
 
 // NotHeld tells why what the host would run could not be put into a change set, or taken off the host.
 func NotHeld(err error) report.Notice {
-	return info(report.CodeExecutableChanged,
+	return warning(report.CodeExecutableChanged,
 		"what the run left for the host to run could not all be held, so look before you trust: %v", err)
 }
 
@@ -41,19 +41,19 @@ func WorkspaceMoved(checkout string) report.Notice {
 
 // SetAside says that path appeared, and was renamed to newName.
 func SetAside(path, newName string) report.Notice {
-	return info(report.CodeSetAside, "%s appeared, which would change what the host runs; it is now %s", path, newName)
+	return warning(report.CodeSetAside, "%s appeared, which would change what the host runs; it is now %s", path, newName)
 }
 
 // ChangesHeld sums up the change set that a run under review left.
 func ChangesHeld(id, summary string) report.Notice {
-	return info(report.CodeChangesHeld,
+	return warning(report.CodeChangesHeld,
 		"held back: %s; `cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides",
 		summary, id)
 }
 
 // ChangesUnlisted is ChangesHeld for a change set that cannot be read.
 func ChangesUnlisted(id string, err error) report.Notice {
-	return info(report.CodeChangesHeld, "the changes are kept as %s, but cannot be listed: %v", id, err)
+	return warning(report.CodeChangesHeld, "the changes are kept as %s, but cannot be listed: %v", id, err)
 }
 
 // ApplyResumed says that an apply also completes an earlier one.

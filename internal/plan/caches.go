@@ -21,6 +21,7 @@ import (
 func (r *resolver) addCaches() {
 	r.addRedirectDir()
 	tools := withCacheSettings(r.host)
+	r.plan.GoBin = tools.Path("$GOPATH/bin")
 	goModules := cmp.Or(tools.Path("$GOMODCACHE"), tools.Path("$GOPATH/pkg/mod"))
 	for _, cache := range defaults.Caches {
 		path := tools.Path(cache.Path)

@@ -3,8 +3,10 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
@@ -16,6 +18,11 @@ type grantList struct {
 	flag   string
 	// optional paths may be missing.
 	optional bool
+}
+
+// makes reports whether a path that is missing asks to be made, as a directory.
+func (l grantList) makes(written string) bool {
+	return l.access == Write && !l.optional && written != "" && os.IsPathSeparator(written[len(written)-1])
 }
 
 func (r *resolver) addUserRules() error {
@@ -41,6 +48,10 @@ func (r *resolver) addUserRules() error {
 			if loc.Exists() {
 				r.grant(loc, newRule(loc, access, User, list.flag))
 				granted = append(granted, loc)
+			} else if list.makes(written) && access == Write {
+				r.plan.NewDirs = append(r.plan.NewDirs, loc.Path)
+				r.plan.Notices = append(r.plan.Notices, notice.WouldBeMade(loc.Path))
+				granted = append(granted, loc)
 			}
 		}
 	}
@@ -53,8 +64,10 @@ func (r *resolver) addUserRules() error {
 func (r *resolver) locateGrant(list grantList, written string) (hostfs.Location, error) {
 	loc, err := r.locateWritten(written)
 	switch {
-	case err != nil, !loc.Exists() && list.optional:
+	case err != nil, !loc.Exists() && (list.optional || list.makes(written)):
 		return loc, err
+	case !loc.Exists() && list.access == Write:
+		return loc, errors.New("no such file or directory; with a / at its end, cordon makes it as a folder")
 	case !loc.Exists():
 		return loc, errors.New("no such file or directory; create it first, or name its folder")
 	case list.access == Cache && !loc.IsDir():

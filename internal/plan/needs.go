@@ -102,7 +102,7 @@ func (p *Plan) Needs() []Need {
 	request(p.Limits.Pids > 0, FeatureLimits, "--pids")
 	request(p.Limits.CPUs > 0, FeatureLimits, "--cpus")
 	request(p.Limits.TmpSize > 0, FeatureTmpSize, "--tmp-size")
-	request(p.Routes.LeadsToHosts() || len(p.Routes.Forward)+len(p.Routes.Publish) > 0, FeatureOneWay, "")
+	request(p.Routes.LeadsToHosts() || len(p.Routes.Forward)+len(p.Routes.Published()) > 0, FeatureOneWay, "")
 	needs = append(needs, p.pinNeeds()...)
 	for _, feature := range p.optionalFeatures() {
 		needs = append(needs, Need{Feature: feature})

@@ -25,6 +25,8 @@ type Plan struct {
 	// Dir is where the command starts.
 	Dir   string
 	Rules Rules
+	// NewDirs are to be writable, and are missing. They get their rules once they are made, from the next Resolve.
+	NewDirs []string
 	// Links are the symbolic links that lead to a granted path, and that a rule
 	// would otherwise hide.
 	Links []Link
@@ -53,6 +55,8 @@ type Plan struct {
 	// Redirected is the directory that variables move tools' caches to.
 	Redirected string
 	Copies     []Copy
+	// GoBin is where `go install` puts a program on the host.
+	GoBin string
 	// CacheOwner is the workspace whose store has the caches. The worktrees of a repository share those of its first.
 	CacheOwner string
 	// PnpmStore is where pnpm has its store on the host, if it is in use.

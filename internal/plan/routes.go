@@ -41,12 +41,21 @@ type Routes struct {
 	ProxyEnv []string
 	// Publish maps ports of the host's loopback to the sandbox's.
 	Publish map[uint16]uint16
+	// PublishAnywhere lists the sandbox's ports that each get a free one of the host's.
+	PublishAnywhere []uint16
 	// Forward maps ports inside to the addresses of the host's loopback that they lead to.
 	Forward map[uint16][]netip.Addr
 }
 
 // IsZero reports whether there is no route.
-func (r Routes) IsZero() bool { return r.ProxyPort == 0 && len(r.Publish) == 0 && len(r.Forward) == 0 }
+func (r Routes) IsZero() bool {
+	return r.ProxyPort == 0 && len(r.Published()) == 0 && len(r.Forward) == 0
+}
+
+// Published lists the sandbox's ports that the host can reach.
+func (r Routes) Published() []uint16 {
+	return slices.AppendSeq(slices.Clone(r.PublishAnywhere), maps.Values(r.Publish))
+}
 
 // LeadsToHosts reports whether the proxy may come to connect to some host.
 func (r Routes) LeadsToHosts() bool { return len(r.Hosts.Allow) > 0 || r.Asks }
@@ -58,6 +67,9 @@ func (r *resolver) addRoutes() error {
 	}
 	if r.plan.Routes, err = newRoutes(r.policy.Net, hosts); err != nil {
 		return err
+	}
+	if anywhere := r.plan.Routes.PublishAnywhere; len(anywhere) > 0 && r.host.System.LacksNamespaces() {
+		return fmt.Errorf("--publish 0:%d: here the loopback is the host's, so a port keeps its number", anywhere[0])
 	}
 	// A named sandbox can be allowed a host later, to which a denial of requests then applies.
 	if !hosts.Requests.IsZero() && (r.plan.Routes.LeadsToHosts() || r.options.Named) || r.inheritsTrust() {
@@ -94,7 +106,7 @@ func (r *resolver) addProxy() (err error) {
 			routes.ProxyLogin = "cordon:" + rand.Text()
 		}
 	}
-	published := slices.Collect(maps.Values(routes.Publish))
+	published := routes.Published()
 	for slices.Contains(published, port) || routes.Forward[port] != nil {
 		port++
 	}
@@ -136,7 +148,7 @@ func newRoutes(asked policy.Net, hosts hostrule.List) (routes Routes, err error)
 }
 
 func checkRoutes(asked policy.Net) error {
-	hasZero := func(p policy.Publication) bool { return p.Host == 0 || p.Inside == 0 }
+	hasZero := func(p policy.Publication) bool { return p.Inside == 0 }
 	if slices.Contains(asked.Forward, 0) || slices.ContainsFunc(asked.Publish, hasZero) {
 		return errors.New("a port to forward or publish is 0; ports start at 1")
 	}
@@ -195,7 +207,7 @@ func (r Routes) forward(port uint16) error {
 	return nil
 }
 
-func (r Routes) publish(host, inside uint16) error {
+func (r *Routes) publish(host, inside uint16) error {
 	switch other, taken := r.Publish[host]; {
 	case taken && other != inside:
 		return fmt.Errorf("the host's port %d already leads to %d", host, other)
@@ -204,7 +216,10 @@ func (r Routes) publish(host, inside uint16) error {
 			"no server inside could listen on it", inside)
 	case r.Forward[host] != nil:
 		return fmt.Errorf("the host's port %d cannot be both published and forwarded: it would lead back in", host)
+	case host != 0:
+		r.Publish[host] = inside
+	case !slices.Contains(r.PublishAnywhere, inside):
+		r.PublishAnywhere = append(r.PublishAnywhere, inside)
 	}
-	r.Publish[host] = inside
 	return nil
 }

@@ -92,6 +92,8 @@ type Rule struct {
 	// Required marks a default that hides secrets, or that a preset stands for. Inside a writable
 	// directory it must be enforced, as a user's rule must.
 	Required bool
+	// Late marks a rule that came with a grant to a running sandbox.
+	Late bool
 
 	// Text is shown in place of the file's content, if HasText says so.
 	Text string

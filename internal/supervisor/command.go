@@ -8,6 +8,7 @@ import (
 
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/network/ask"
+	"github.com/cordon-sandbox/cordon/report"
 )
 
 // A Runner runs one command to its end, and records how that went. An error means that the
@@ -22,6 +23,12 @@ type Command struct {
 	// Streams are the standard input, output and error. They stay the caller's to close. One that
 	// Request.Terminal replaces may be nil.
 	Streams [3]*os.File
+	// Opened, if set, is given a fresh sandbox before its command starts. It returns the name by which
+	// `cordon allow` reaches that, or "".
+	Opened func(*Instance) (name string)
+	// Notices, if set, gets those that cannot wait for the command's end, until the Runner returns. It must have
+	// room for MaxLiveNotices. The report has them too, marked as Live.
+	Notices chan<- report.Notice
 	// Starting, if set, is called when the sandbox is ready, just before the command is started.
 	Starting func()
 	// Asked, if set, is given the sandbox's questions before Started is called. The channel may be nil.

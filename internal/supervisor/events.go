@@ -3,7 +3,7 @@ package supervisor
 import (
 	"encoding/json"
 	"io"
-	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +43,9 @@ func (s *eventStream) close(rec *Recorder) {
 
 // Record implements proxy.Recorder.
 func (j *journal) Record(e report.Event) {
+	if !e.Allowed && len(e.Allow) > 0 {
+		e.Allow = j.completeAdvice(e)
+	}
 	j.events.write(e)
 	denial := report.Denial{Op: e.Op, Target: e.Target, Allow: e.Allow}
 	summary := summarise(e)
@@ -59,6 +62,9 @@ func (j *journal) Record(e report.Event) {
 			log.hosts.add(denial)
 		default:
 			log.requests.add(denial)
+		}
+		if !e.Allowed {
+			j.tellDenial(log, denial)
 		}
 	}
 }
@@ -87,26 +93,13 @@ func (j *journal) takeUnlogged() (network *report.Network) {
 	return network
 }
 
-// isServed reports whether the listener has taken for a denial a connection that the router serves.
-func (j *journal) isServed(d report.Denial) bool {
-	routes := j.router.Load()
-	at, err := netip.ParseAddrPort(d.Target)
-	return routes != nil && d.Op == report.Connect && err == nil && routes.Serves(at)
-}
-
-// reportNetwork records what the proxy has refused. Many programs look up names that they do not
-// need, so those are told only after a failure, or if denials were asked for.
+// reportNetwork records what the proxy has refused, and sums up what has not been told yet.
 func (log *denialLog) reportNetwork(sandboxName string, rec *Recorder) {
 	rec.Network = log.network
-	hosts, truncated := log.hosts.denials, log.hosts.truncated
-	if rec.ExitCode != 0 || rec.Watched {
-		hosts = append(hosts, log.lookups.denials...)
-		truncated = truncated || log.lookups.truncated
+	hosts := slices.Concat(log.hosts.denials, log.lookups.denials)
+	rec.Denials = append(append(rec.Denials, hosts...), log.requests.denials...)
+	if untold := log.live.untold(hosts); len(untold) > 0 {
+		rec.Notice(notice.HostsRefused(untold, log.hosts.truncated || log.lookups.truncated, sandboxName))
 	}
-	if len(hosts) > 0 {
-		rec.Denials = append(rec.Denials, hosts...)
-		rec.Notice(notice.HostsRefused(hosts, truncated, sandboxName))
-	}
-	rec.Denials = append(rec.Denials, log.requests.denials...)
-	rec.Notice(notice.Denials(log.requests.denials, log.requests.truncated)...)
+	rec.Notice(notice.Denials(log.live.untold(log.requests.denials), log.requests.truncated)...)
 }

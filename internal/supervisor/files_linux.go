@@ -22,6 +22,7 @@ func (in *Instance) mediateFiles(traps seccomp.Traps) ([]notify.Handler, error) 
 	}
 	sandbox := files.Sandbox{
 		Plan: in.plan.Load, Layer: in.layer, Repository: in.repositoryOf, Release: in.release, Umask: uint32(Umask()),
+		ClaimDir: in.newDirs.claim,
 	}
 	if mounter, ok := in.sandbox.(backend.Mounter); ok {
 		sandbox.Show = mounter.Show

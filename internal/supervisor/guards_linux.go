@@ -349,41 +349,19 @@ func (g *guards) watchSources() {
 	}
 }
 
-func (g *guards) net() policy.Net {
+func (g *guards) policy() policy.Policy {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.inputs.Policy.Net
+	return g.inputs.Policy
 }
 
-// widen adds hosts and ports to the Policy, if serve accepts the routes that follow from that.
-func (g *guards) widen(more policy.Net, serve func(plan.Routes, policy.Net) error) error {
+// widen lets change replace the Policy, while no command enters or leaves.
+func (g *guards) widen(change func(*policy.Policy, resolveFunc) error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	wider := g.inputs.Policy
-	wider.Net.AllowHosts = union(wider.Net.AllowHosts, more.AllowHosts)
-	wider.Net.Publish = union(wider.Net.Publish, more.Publish)
-	wider.Net.Forward = union(wider.Net.Forward, more.Forward)
-	fresh, _, err := g.resolve(wider)
-	if err != nil {
-		return err
-	}
-	if err := serve(fresh.Routes, wider.Net); err != nil {
-		return err
-	}
-	g.inputs.Policy = wider
 	g.stale = true
-	return nil
-}
-
-// union keeps the order in which each item first appears.
-func union[T comparable](list, more []T) []T {
-	var all []T
-	seen := map[T]bool{}
-	for _, item := range slices.Concat(list, more) {
-		if !seen[item] {
-			seen[item] = true
-			all = append(all, item)
-		}
-	}
-	return all
+	return change(&g.inputs.Policy, func(asked policy.Policy) (*plan.Plan, error) {
+		fresh, _, err := g.resolve(asked)
+		return fresh, err
+	})
 }

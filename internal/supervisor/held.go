@@ -32,8 +32,9 @@ func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
 
 // unwritable returns a test for the paths that no command can change by itself under the Plan in force.
 // It is nil if the backend enforces no guard.
-func (in *Instance) unwritable() func(path string) bool {
-	p := in.plan.Load()
+func (in *Instance) unwritable() func(path string) bool { return in.unwritableUnder(in.plan.Load()) }
+
+func (in *Instance) unwritableUnder(p *plan.Plan) func(path string) bool {
 	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) != "" {
 		return nil
 	}

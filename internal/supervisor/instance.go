@@ -51,9 +51,11 @@ type Instance struct {
 	// vault has the secrets. It is nil for a sandbox that was made from a spec alone.
 	vault *plan.Vault
 	// guards is nil unless the sandbox is named.
-	guards *guards
-	links  links
-	pnpm   pnpmStore
+	guards  *guards
+	links   links
+	newDirs newDirs
+	late    lateRoots
+	pnpm    pnpmStore
 	// layer has the commands' writes to guarded files. It is nil unless the Plan is Mediated.
 	layer *layer.Layer
 	// services holds the function that closes each service, in the order of their opening.
@@ -64,6 +66,9 @@ type Instance struct {
 	// single is the state of a sandbox that runs one command.
 	single struct {
 		denials *denialLog
+		// inputs are those of its Plan, with what has been allowed since. mu protects them.
+		mu     sync.Mutex
+		inputs input.Input
 		// ran says that the command started, and that none of its processes is left.
 		ran bool
 	}
@@ -77,6 +82,9 @@ func RunOnce(ctx context.Context, c Command, rec *Recorder) error {
 	in, err := Open(ctx, c.Request, rec)
 	if err != nil {
 		return err
+	}
+	if c.Opened != nil {
+		in.journal.runName = c.Opened(in)
 	}
 	return in.runAndClose(ctx, c, rec)
 }
@@ -109,6 +117,8 @@ func open(
 ) (*Instance, error) {
 	inputs.Options.Vault = &plan.Vault{RunsCommands: true}
 	in := &Instance{name: r.Name, vault: inputs.Options.Vault}
+	in.journal.sandboxName = r.Name
+	in.onClose(in.newDirs.removeUnused)
 	choice, gaps, err := in.openSandbox(ctx, r.Args, inputs, candidates, rec)
 	if err != nil {
 		in.closeServices(rec)
@@ -125,7 +135,7 @@ func open(
 		in.Close(rec)
 		return nil, orInterruption(ctx, err)
 	}
-	if err := in.startServices(r, inputs); err != nil {
+	if err := in.startServices(r, inputs, rec); err != nil {
 		in.Close(rec)
 		return nil, err
 	}
@@ -140,7 +150,7 @@ func (in *Instance) openSandbox(
 	ctx context.Context, command []string, inputs input.Input, candidates choose.Candidates, rec *Recorder,
 ) (choice choose.Choice, gaps []backend.Gap, err error) {
 	// Several backends may be tried, and these steps are not to be repeated.
-	resolve := sync.OnceValues(func() (*plan.Plan, error) { return resolvePlan(inputs, rec) })
+	resolve := sync.OnceValues(func() (*plan.Plan, error) { return in.resolvePlan(inputs, rec) })
 	beginReview := sync.OnceValue(in.beginReview)
 	beginRestorePoint := sync.OnceFunc(func() {
 		in.beginRestorePoint(ctx, in.plan.Load(), in.hideSecrets(command), rec)
@@ -164,8 +174,8 @@ func (in *Instance) openSandbox(
 	return choice, gaps, err
 }
 
-func resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
-	p, err := inputs.Resolve()
+func (in *Instance) resolvePlan(inputs input.Input, rec *Recorder) (*plan.Plan, error) {
+	p, err := in.newDirs.resolve(inputs.Resolve)
 	// What a killed run has left must not get a guard, as if it were the user's.
 	if err == nil && holdKilledRuns(p, rec) {
 		p, err = inputs.Resolve()

@@ -3,9 +3,8 @@ package supervisor
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
-	"github.com/cordon-sandbox/cordon/internal/network/router"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -23,8 +22,8 @@ type journal struct {
 	// watching says that the listener was asked for. It is set before any command.
 	watching bool
 	events   eventStream
-	// router is nil until the routes are served.
-	router atomic.Pointer[router.Router]
+	// At most one of these is set, to the name by which `cordon allow` reaches the sandbox.
+	sandboxName, runName string
 
 	mu   sync.Mutex
 	logs []*denialLog
@@ -32,6 +31,10 @@ type journal struct {
 	unavailable error
 	// unlogged is what `cordon log` has not been given yet.
 	unlogged *report.Network
+	// visited holds the ports of its own loopback that a command has connected to.
+	visited map[uint16]bool
+	// guessed holds the flags for some of the names that were looked up in vain.
+	guessed map[string][]string
 }
 
 // A denialLog holds what was refused while one command ran.
@@ -48,6 +51,7 @@ type denialLog struct {
 	byMark  map[uint64]*tally
 	mark    uint64
 	claimed bool
+	live    liveNotices
 }
 
 // A tally counts denials, and keeps them in the order in which each first came.
@@ -100,9 +104,6 @@ func (j *journal) claim(log *denialLog, mark uint64) {
 }
 
 func (j *journal) Denied(mark uint64, d report.Denial) {
-	if j.isServed(d) {
-		return
-	}
 	j.events.write(report.Event{Op: d.Op, Target: d.Target, Allow: d.Allow})
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -114,7 +115,43 @@ func (j *journal) Denied(mark uint64, d report.Denial) {
 			log.byMark[mark] = &tally{}
 		}
 		log.byMark[mark].add(d)
+		// Files and Unix sockets wait for the end, since a program may try many in vain.
+		if isNetwork(d) || d.Op == report.Syscall && len(d.Allow) > 0 {
+			j.tellDenial(log, d)
+		}
 	}
+}
+
+func (j *journal) Retract(mark uint64, op report.Op, target string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, log := range j.logs {
+		if t := log.byMark[mark]; t != nil {
+			if i, known := t.index[tallyKey{op: op, target: target}]; known {
+				t.denials[i].Count = 0
+			}
+		}
+	}
+}
+
+// settled returns the denials that stand, with flags that can all be passed together. On one path the
+// stricter rule wins, so a --read gives way to a --write that covers it.
+func (t *tally) settled() []report.Denial {
+	denials := slices.DeleteFunc(slices.Clone(t.denials), func(d report.Denial) bool { return d.Count == 0 })
+	var writers []report.Denial
+	for _, d := range denials {
+		if len(d.Allow) == 2 && d.Allow[0] == "--write" {
+			writers = append(writers, d)
+		}
+	}
+	for i, d := range denials {
+		for _, writer := range writers {
+			if len(d.Allow) == 2 && d.Allow[0] == "--read" && paths.Within(d.Allow[1], writer.Allow[1]) && d.Caution == "" {
+				denials[i].Allow, denials[i].Caution = writer.Allow, writer.Caution
+			}
+		}
+	}
+	return denials
 }
 
 func (j *journal) SetUnavailable(why error) {
@@ -134,17 +171,19 @@ func (j *journal) Unreachable(target string, err error) {
 	}
 }
 
-// report closes a command's log, and records what it holds. sandboxName is empty unless the sandbox is named.
-func (j *journal) report(log *denialLog, sandboxName string, rec *Recorder) {
+// report closes a command's log, and records what it holds.
+func (j *journal) report(log *denialLog, rec *Recorder) {
 	j.mu.Lock()
 	j.logs = slices.DeleteFunc(j.logs, func(other *denialLog) bool { return other == log })
 	unavailable := j.unavailable
 	j.mu.Unlock()
 
 	rec.Watched = j.watching && unavailable == nil
+	rec.Notice(log.live.sent...)
 	if own := log.byMark[log.mark]; own != nil {
-		rec.Denials = append(rec.Denials, own.denials...)
-		rec.Notice(notice.Denials(own.denials, own.truncated)...)
+		denials := own.settled()
+		rec.Denials = append(rec.Denials, denials...)
+		rec.Notice(notice.Denials(log.live.untold(denials), own.truncated)...)
 	}
 	if unavailable != nil {
 		lack := "denials could not be watched for: " + unavailable.Error()
@@ -155,5 +194,5 @@ func (j *journal) report(log *denialLog, sandboxName string, rec *Recorder) {
 		rec.Notice(log.unreachable...)
 	}
 	rec.Notice(log.notices...)
-	log.reportNetwork(sandboxName, rec)
+	log.reportNetwork(j.sandboxName, rec)
 }

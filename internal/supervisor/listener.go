@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"errors"
+	"net/netip"
 	"os"
 
 	"github.com/sirupsen/logrus"
@@ -49,36 +50,43 @@ func (in *Instance) listen() error {
 	return nil
 }
 
-// watchDenials returns the handlers that feed the journal, if the Plan asks for that.
+// watchDenials returns the handlers that feed the journal.
 func (in *Instance) watchDenials() []notify.Handler {
 	if in.name == "" {
 		// The only command's denials are read once the proxy has drained, so that none is missed.
 		in.single.denials = in.journal.open()
-		in.onClose(func(rec *Recorder) { in.journal.report(in.single.denials, in.name, rec) })
+		in.onClose(func(rec *Recorder) { in.journal.report(in.single.denials, rec) })
 	}
-	if !in.plan.Load().Denials {
-		return nil
-	}
-	in.journal.watching = true
+	in.journal.watching = in.plan.Load().Denials
 	notifier, canListen := in.sandbox.(backend.Notifier)
 	switch {
+	case canListen && in.backend != plan.Unconfined:
+		return denials.Handlers(in.watched(notifier), notifier.Traps(), &in.journal)
+	case !in.journal.watching:
 	case !canListen:
 		in.journal.SetUnavailable(errors.New("that needs Linux"))
-		return nil
-	case in.backend == plan.Unconfined:
+	default:
 		in.journal.SetUnavailable(errors.New("nothing confines the command"))
-		return nil
 	}
+	return nil
+}
+
+// watched describes the sandbox to the handlers.
+func (in *Instance) watched(notifier backend.Notifier) denials.Sandbox {
 	watched := denials.Sandbox{
 		Plan:          in.plan.Load,
 		Access:        notifier.Access,
 		HasNamespaces: in.backend == plan.Container,
 		Named:         in.name != "",
+		Serves:        func(at netip.AddrPort) bool { return in.router != nil && in.router.Serves(at) },
+	}
+	if in.router != nil {
+		watched.Target = in.router.Target
 	}
 	if networked, ok := in.sandbox.(backend.Networked); ok {
 		if table, ok := networked.Loopback().(backend.PortTable); ok {
 			watched.Listens = table.Listens
 		}
 	}
-	return denials.Handlers(watched, notifier.Traps(), &in.journal)
+	return watched
 }

@@ -84,6 +84,7 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 				if in.layer != nil && !in.layer.IsEmpty() {
 					in.restore.inspect() // A draft changes nothing that the guards watch.
 				}
+				in.late.inspect(rec)
 				rec.recordStatus(in.guards.leave(entry))
 				if in.restore != nil {
 					in.restore.report(rec)
@@ -125,32 +126,6 @@ func explainOutsideWorkspace(p *plan.Plan, rec *Recorder) {
 		rec.Notice(notice.OutsideWorkspace(p.Dir, p.Workspace))
 	}
 }
-
-// Allow adds hosts and ports to a named sandbox: all of more, or none. Calls are serialized, and
-// each that works passes the network rules that are now in force to record.
-func (in *Instance) Allow(more policy.Net, record func(policy.Net)) error {
-	fixed := more
-	fixed.AllowHosts, fixed.Publish, fixed.Forward = nil, nil, nil
-	if !reflect.ValueOf(fixed).IsZero() {
-		return control.BadRequest("a running sandbox takes hosts to allow, and ports; its other rules are fixed")
-	}
-	if in.router == nil {
-		return report.WithCode(report.CodeUnenforceable,
-			fmt.Errorf("the sandbox %s runs in the %s backend, whose network is all or nothing", in.name, in.backend))
-	}
-	return in.whileOpen(func() error {
-		return in.guards.widen(more, func(routes plan.Routes, all policy.Net) error {
-			if err := in.router.Serve(routes); err != nil {
-				return err
-			}
-			record(all)
-			return nil
-		})
-	})
-}
-
-// Net returns the network rules of a named sandbox's policy, with the user's own file included.
-func (in *Instance) Net() policy.Net { return in.guards.net() }
 
 // Done is closed once a named sandbox can run no more commands, as when its first process is killed.
 func (in *Instance) Done() <-chan struct{} { return in.guards.shared.Done() }

@@ -24,3 +24,6 @@ type outputRelays struct{}
 func (*outputRelays) replace(*[3]*os.File, *plan.Plan) error { return control.ErrNeedsLinux }
 func (*outputRelays) closeEnds()                             {}
 func (*outputRelays) finish(*Recorder)                       {}
+
+// Only Linux has a name server of cordon's, which needs these.
+func commandWords() [][]string { return nil }

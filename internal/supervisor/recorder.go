@@ -24,14 +24,16 @@ func NewRecorder(show func(report.Notice)) *Recorder {
 	return &Recorder{Report: report.New(), show: show, began: time.Now()}
 }
 
-// Notice records notices, and shows them.
+// Notice records notices, and shows those that have not been shown.
 func (rec *Recorder) Notice(notices ...report.Notice) {
 	rec.AddNotices(notices...)
 	if rec.show == nil {
 		return
 	}
 	for _, n := range notices {
-		rec.show(n)
+		if !n.Live {
+			rec.show(n)
+		}
 	}
 }
 

@@ -17,11 +17,11 @@ import (
 	"github.com/cordon-sandbox/cordon/report"
 )
 
-// serveRoutes opens the proxy and the ports. userPolicyFile is where an answer of "always" is saved.
-func (in *Instance) serveRoutes(userPolicyFile string) error {
+// makeRouter does nothing if the backend has no loopback. userPolicyFile is where an answer of "always" is saved.
+func (in *Instance) makeRouter(userPolicyFile string) {
 	networked, ok := in.sandbox.(backend.Networked)
 	if !ok || networked.Loopback() == nil {
-		return nil
+		return
 	}
 	p := in.plan.Load()
 	var asker func(context.Context, hostrule.Target) bool
@@ -30,14 +30,27 @@ func (in *Instance) serveRoutes(userPolicyFile string) error {
 		asker = in.broker.Ask
 	}
 	in.router = router.New(networked.Loopback(), &in.journal, in.vault, asker)
-	in.journal.router.Store(in.router)
+}
+
+// serveRoutes opens the proxy and the ports.
+func (in *Instance) serveRoutes(rec *Recorder) error {
+	if in.router == nil {
+		return nil
+	}
 	in.onClose(func(rec *Recorder) {
 		if in.broker != nil {
 			in.broker.Close() // Otherwise the router would wait for the connections that a question holds.
 		}
 		rec.Notice(in.router.Close()...)
 	})
-	return in.router.Serve(p.Routes)
+	routes := in.plan.Load().Routes
+	if err := in.router.Serve(routes); err != nil {
+		return err
+	}
+	for _, port := range routes.PublishAnywhere {
+		rec.Notice(notice.PortChosen(port, in.router.Chosen(port)))
+	}
+	return nil
 }
 
 func (in *Instance) newBroker(p *plan.Plan, userPolicyFile string) *ask.Broker {

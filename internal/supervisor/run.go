@@ -91,8 +91,9 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		denials := in.single.denials
 		if in.name != "" {
 			denials = in.journal.open()
-			defer in.journal.report(denials, in.name, rec)
+			defer in.journal.report(denials, rec)
 		}
+		in.journal.sendLive(denials, c.Notices)
 		c.Request.Args = in.hideSecrets(c.Request.Args)
 		c.Request.Env = in.hideSecrets(c.Request.Env)
 		prepared, err := in.prepare(c.Request, rec)
@@ -145,6 +146,8 @@ func (in *Instance) execute(
 			return err
 		}
 	}
+	began := time.Now()
+	defer in.watchServers(c, denials)()
 	process, err := in.start(ctx, c, prepared)
 	relays.closeEnds()
 	if err != nil {
@@ -173,6 +176,7 @@ func (in *Instance) execute(
 		in.single.ran = true
 	}
 	end.record(rec, prepared.timeout)
+	in.reportInstalled(prepared.plan, began, rec)
 	return nil
 }
 

@@ -49,15 +49,17 @@ func (in *Instance) beginReview() error {
 }
 
 // startServices starts those that need the sandbox.
-func (in *Instance) startServices(r control.Request, inputs input.Input) error {
+func (in *Instance) startServices(r control.Request, inputs input.Input, rec *Recorder) error {
 	in.journal.events.out = r.Events
 	in.onClose(in.journal.events.close)
+	in.makeRouter(inputs.Host.UserPolicyFile())
 	if err := in.listen(); err != nil {
 		return err
 	}
-	if err := in.serveRoutes(inputs.Host.UserPolicyFile()); err != nil {
+	if err := in.serveRoutes(rec); err != nil {
 		return err
 	}
+	in.onClose(in.late.end)
 	in.onClose(in.recordLastStatus)
 	if p := in.plan.Load(); len(p.Reviewed) == 0 {
 		if err := p.State.MarkWritable(p.Watch.Roots...); err != nil {
@@ -67,6 +69,7 @@ func (in *Instance) startServices(r control.Request, inputs input.Input) error {
 	if in.name != "" {
 		return in.startGuards(inputs)
 	}
+	in.single.inputs = inputs
 	in.prepare = in.prepareSingle(r.Unconfined, inputs.Options.Environ)
 	return nil
 }

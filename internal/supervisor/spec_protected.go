@@ -48,7 +48,7 @@ func resolveProtections(spec *specs.Spec, rec *Recorder) (*plan.Plan, error) {
 	}
 	// For an older kernel the Plan would count on a private /run, and leave the stores in it undenied.
 	inputs.Host.LandlockABI = landlock.ABIUnixPaths
-	return resolvePlan(inputs, rec)
+	return new(Instance).resolvePlan(inputs, rec)
 }
 
 // hostDirOrRoot returns the real path of dir, or the root if only the sandbox has such a directory.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
@@ -84,6 +85,9 @@ func (s *sandbox) answer(request private.Message) private.Message {
 }
 
 func (s *sandbox) changeView(request *private.View) error {
+	if request.Grant != nil {
+		return s.grant(request.Grant)
+	}
 	forgotten := rawtext.Convert[string](request.Forget)
 	for _, path := range forgotten {
 		s.view.Forget(path)
@@ -138,17 +142,39 @@ func (s *sandbox) addGuards(request *private.Guard) error {
 	if len(added.Mounts) == 0 {
 		return nil
 	}
-	// libcontainer parses mount options only as part of a whole spec.
-	spec := *s.spec
-	spec.Mounts = added.Mounts
-	config, err := containerConfig(&spec)
+	mounts, err := s.parseMounts(added)
 	if err != nil {
 		return err
 	}
-	for _, mount := range config.Mounts {
+	for _, mount := range mounts {
 		if err := s.view.Restrict(mount); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *sandbox) grant(encoded []byte) error {
+	added, err := specs.Decode(encoded)
+	if err != nil {
+		return err
+	}
+	mounts, err := s.parseMounts(added)
+	if err != nil {
+		return err
+	}
+	extension := extensionOf(added)
+	s.extension.SetAside = append(s.extension.SetAside, extension.SetAside...)
+	return s.view.Grant(mounts, extension.Pins)
+}
+
+// parseMounts puts them in the sandbox's own spec, since libcontainer parses options only as part of a whole one.
+func (s *sandbox) parseMounts(added *specs.Spec) ([]*configs.Mount, error) {
+	spec := *s.spec
+	spec.Mounts = added.Mounts
+	config, err := containerConfig(&spec)
+	if err != nil {
+		return nil, err
+	}
+	return config.Mounts, nil
 }

@@ -85,6 +85,7 @@ func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Re
 		return nil, err
 	}
 	return &private.Ready{
+		InitPID:      pid,
 		Skipped:      rawtext.Convert[rawtext.String](s.view.Skipped),
 		Unenforced:   s.limits.Unenforced,
 		Cgroups:      s.limits.Cgroup(),

@@ -46,7 +46,9 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 			spec.BindHostDir(dir)
 		}
 		leaveToMediator(spec, p)
-		return spec, seccomp.Traps{Denials: p.Denials, Writes: p.Mediated && p.HasGuards()}, nil
+		traps = seccomp.Traps{Denials: p.Denials, Writes: p.Mediated && p.HasGuards()}
+		traps.Connects, traps.Liftable = traps.Writes && !p.HostNetwork, traps.Writes
+		return spec, traps, nil
 	}
 	for {
 		s, err := open(ctx, getSpec)
@@ -142,6 +144,7 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	if !ready.InScope {
 		s.cgroup = ready.Cgroups
 	}
+	s.InitPID = ready.InitPID
 	s.info.Notices = gitNotices(ready.Git)
 	s.skippedCaches = rawtext.Convert[string](ready.Skipped)
 	s.info.Gaps = append(s.info.Gaps, session.LimitGaps(ready.Unenforced)...)

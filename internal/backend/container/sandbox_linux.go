@@ -45,6 +45,7 @@ var _ interface {
 	backend.Shareable
 	backend.Notifier
 	backend.Mounter
+	backend.Granter
 	backend.Networked
 	backend.TerminalRestorer
 } = (*sandbox)(nil)

@@ -17,6 +17,7 @@ func trapsOf(p *plan.Plan) seccomp.Traps {
 	traps := seccomp.Traps{Denials: p.Denials, Sockets: socketTraps(p)}
 	if p.HasListener {
 		traps.Writes, traps.Metadata, traps.IPC = true, true, true
+		traps.Connects, traps.Liftable = !p.HostNetwork, true
 		traps.Signals = p.LandlockABI < landlock.ABIScopes
 		// A command reads its drafts, and files that the host replaces. A named sandbox may come to have any rule.
 		needsReads := func(rule plan.Rule) bool { return rule.Kind == plan.KindSettings || p.ShowsFile(rule) }

@@ -62,6 +62,7 @@ var _ interface {
 	backend.Sandbox
 	backend.Shareable
 	backend.Notifier
+	backend.Granter
 	backend.Networked
 	backend.TerminalRestorer
 } = (*sandbox)(nil)

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/base/tcptable"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 )
 
@@ -45,6 +47,11 @@ func (s *Session) socket(kind private.Socket, at netip.AddrPort) (*os.File, unix
 
 // IsHosts implements backend.Loopback, for a sandbox with a network namespace of its own.
 func (*Session) IsHosts() bool { return false }
+
+// Listening returns the addresses of all TCP listeners in the sandbox.
+func (s *Session) Listening() []netip.AddrPort {
+	return tcptable.Listening(fmt.Sprintf("/proc/%d/net", s.InitPID))
+}
 
 // Listen implements backend.Loopback.
 func (s *Session) Listen(at netip.AddrPort) (net.Listener, error) {

@@ -27,6 +27,8 @@ type Session struct {
 	Confined *private.Ready
 	// Ended is the reaper's last message, if it sent one. It may be read once Done is closed.
 	Ended *private.Ended
+	// InitPID is nsinit's id on the host, if it has a network namespace.
+	InitPID int
 
 	conn *private.Conn
 	// answers carries nsinit's answer to each request, and is closed when nsinit is gone.

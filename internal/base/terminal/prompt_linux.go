@@ -23,7 +23,12 @@ func (r *Relay) CanPrompt() bool {
 }
 
 // Tell rings the bell, and writes a line amid the command's output.
-func (r *Relay) Tell(line string) { _, _ = io.WriteString(r.Out, "\a\r\n"+line+"\r\n") } // The user may be gone.
+func (r *Relay) Tell(line string) { r.Interject("\a" + line) }
+
+// Interject is Tell without the bell.
+func (r *Relay) Interject(line string) {
+	_, _ = io.WriteString(r.Out, "\r\n"+line+"\r\n") // The user may be gone.
+}
 
 // Prompt asks the user for a line, which the command neither sees nor can write over. Keys that were typed
 // before do not count. The caller must call end before it uses the Relay again.

@@ -12,6 +12,8 @@ import (
 // A Progress shows on a terminal how far a job has come, once that has taken a while.
 type Progress struct {
 	job string
+	// Hidden, if set, is asked once there is something to show.
+	Hidden func() bool
 
 	mu sync.Mutex
 	// next is when to show it again.
@@ -34,7 +36,7 @@ func (p *Progress) Show(done, total int64) {
 		p.isShown = false
 	case total > 0 && now.After(p.next):
 		p.next = now.Add(100 * time.Millisecond)
-		if p.isShown = terminal.Is(os.Stderr); p.isShown {
+		if p.isShown = terminal.Is(os.Stderr) && (p.Hidden == nil || !p.Hidden()); p.isShown {
 			fmt.Fprintf(os.Stderr, "\rcordon: %s, %d%%", p.job, 100*done/total)
 		}
 	}

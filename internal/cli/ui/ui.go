@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/named"
+	"github.com/cordon-sandbox/cordon/internal/plan/input"
 	"github.com/cordon-sandbox/cordon/internal/supervisor"
 	"github.com/cordon-sandbox/cordon/internal/supervisor/foreground"
 	"github.com/cordon-sandbox/cordon/report"
@@ -85,12 +88,29 @@ func NewSession() *foreground.Session {
 	return &foreground.Session{Ignored: IgnoredSignals(), Say: Say}
 }
 
+// Quietness returns what reports whether a run is quiet: by its flag, or else by its policies. Those are
+// read only once there is something to say.
+func Quietness(request control.Request, flag bool) func() bool {
+	return sync.OnceValue(func() bool {
+		switch {
+		case flag, request.Policy.Quiet != nil:
+			return flag || *request.Policy.Quiet
+		case request.Name != "":
+			return named.IsQuiet(request.Name)
+		default:
+			return input.IsQuiet(request)
+		}
+	})
+}
+
 // Run runs a request in a session, shows its notices as they come, and returns its report.
 func Run(session *foreground.Session, run supervisor.Runner, request control.Request, quiet bool) *report.Report {
-	rec := supervisor.NewRecorder(func(n report.Notice) { Show(quiet, n) })
-	if !quiet {
-		rec.Progress = NewProgress("keeping a restore point (--no-undo keeps none)", time.Second).Show
-	}
+	isQuiet := Quietness(request, quiet)
+	session.Shows = func(n report.Notice) bool { return n.Level == report.Warning || !isQuiet() }
+	rec := supervisor.NewRecorder(func(n report.Notice) { Show(isQuiet(), n) })
+	progress := NewProgress("keeping a restore point (--no-undo keeps none)", time.Second)
+	progress.Hidden = isQuiet
+	rec.Progress = progress.Show
 	err := session.Wrap(run)(context.Background(), supervisor.Command{Request: request}, rec)
 	return rec.Finish(err)
 }

@@ -108,6 +108,9 @@ func New(p *plan.Plan, name plan.Backend, gaps []backend.Gap) *Explanation {
 	e.DenyRequests = patterns(hosts.Requests.Deny)
 	e.AllowPush = patterns(hosts.Requests.Push)
 	e.Secrets = patterns(hosts.Requests.Secrets)
+	for _, port := range p.Routes.PublishAnywhere {
+		e.Publish = append(e.Publish, fmt.Sprintf("0:%d", port))
+	}
 	for _, port := range slices.Sorted(maps.Keys(p.Routes.Publish)) {
 		e.Publish = append(e.Publish, fmt.Sprintf("%d:%d", port, p.Routes.Publish[port]))
 	}

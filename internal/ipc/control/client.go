@@ -26,6 +26,8 @@ type Call struct {
 	delivered bool
 	started   bool
 	terminal  *os.File
+	// Notices, if it is set before Wait, gets each KindNotice for which it has room.
+	Notices chan<- report.Notice
 	// result is set once the request is over, and lost says that it did not come from cordon.
 	result *report.Report
 	lost   bool
@@ -146,6 +148,13 @@ func (c *Call) Send(kind Kind, body any, files ...*os.File) error {
 // Wait returns the command's report. stopped, if set, is called each time a signal stops the command.
 func (c *Call) Wait(stopped func(syscall.Signal)) *report.Report {
 	for m, more := c.next(); more; m, more = c.next() {
+		var n report.Notice
+		if m.Kind == KindNotice && m.Decode(&n) == nil {
+			select {
+			case c.Notices <- n:
+			default:
+			}
+		}
 		var signal Signal
 		if m.Kind == KindStopped && stopped != nil && m.Decode(&signal) == nil {
 			stopped(signal.Number)

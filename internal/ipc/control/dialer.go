@@ -8,7 +8,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -70,14 +69,33 @@ func (d *Dialer) Reuse(conn *Conn) {
 	d.idle = append(d.idle, conn)
 }
 
-// Allow adds hosts and ports to the sandbox.
-func (d *Dialer) Allow(more policy.Net) (*report.Report, error) {
+// Allow adds hosts, ports and paths to the sandbox.
+func (d *Dialer) Allow(more Allowance) (*report.Report, error) {
 	conn, err := connect(d.socket)
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
 	return Ask(conn, KindAllow, more, nil)
+}
+
+// IsStopped reports whether a signal has stopped the supervisor, which then answers nothing.
+func (d *Dialer) IsStopped() bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.info.PID)) // One that has ended is not stopped.
+	return strings.Contains(string(status), "\nState:\tT")
+}
+
+// Status returns the sandbox's SandboxInfo as it is now. It gives up after a while.
+func (d *Dialer) Status() (info SandboxInfo, err error) {
+	const patience = 5 * time.Second
+	conn, err := connect(d.socket)
+	if err != nil {
+		return info, err
+	}
+	defer conn.Close()
+	defer time.AfterFunc(patience, conn.Hangup).Stop()
+	_, err = Ask(conn, KindStatus, nil, &info)
+	return info, err
 }
 
 // Down ends the sandbox, even if its supervisor is stopped, and returns once that has exited.

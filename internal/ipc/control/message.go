@@ -30,10 +30,12 @@ const (
 	KindOpen Kind = "open"
 	// KindResolve works out the sandbox in a Request, and runs nothing.
 	KindResolve Kind = "resolve"
-	// KindAllow adds the hosts and ports in a policy.Net to an open sandbox.
+	// KindAllow adds the hosts, ports and paths in an Allowance to an open sandbox.
 	KindAllow Kind = "allow"
 	// KindUndo takes back runs in an open sandbox's workspace, as an Undo says.
 	KindUndo Kind = "undo"
+	// KindStatus asks for the SandboxInfo of an open sandbox, with its ports and processes. It has no body.
+	KindStatus Kind = "status"
 	// KindDown ends an open sandbox. It has no body.
 	KindDown Kind = "down"
 )
@@ -72,7 +74,9 @@ const (
 	KindStdinTaken Kind = "stdin_taken"
 	// KindStopped has the Signal that stopped the command.
 	KindStopped Kind = "stopped"
-	// KindOpened has the SandboxInfo of a sandbox that is now open.
+	// KindNotice has a report.Notice about the command, if its Request asked for those.
+	KindNotice Kind = "notice"
+	// KindOpened has the SandboxInfo of a sandbox that is open.
 	KindOpened Kind = "opened"
 	// KindResolved has a Resolution.
 	KindResolved Kind = "resolved"
@@ -150,6 +154,14 @@ type Size struct {
 	Columns uint16 `json:"columns"`
 }
 
+// An Allowance is the body of KindAllow. Of its Net, only AllowHosts, Publish and Forward may be set.
+type Allowance struct {
+	policy.Net
+	// Read and Write are as in policy.Files, but hold no globs.
+	Read  []Text `json:"read,omitempty"`
+	Write []Text `json:"write,omitempty"`
+}
+
 // Undo is the body of KindUndo. Its fields are the flags and arguments of `cordon undo`.
 type Undo struct {
 	To string `json:"to"`
@@ -196,6 +208,28 @@ type SandboxInfo struct {
 	IdleTimeoutSeconds float64    `json:"idle_timeout_seconds,omitempty"`
 	Net                policy.Net `json:"net"`
 	Address            Address    `json:"address"`
+	// Single marks the sandbox of one command, which takes no other.
+	Single bool `json:"single,omitempty"`
+	// Quiet is that of its Policy.
+	Quiet bool `json:"quiet,omitempty"`
+	// These are only in the answer to a KindStatus.
+	Ports     []Port    `json:"ports,omitempty"`
+	Processes []Process `json:"processes,omitempty"`
+}
+
+// A Port is one of a sandbox's that is listened on, or published.
+type Port struct {
+	Port uint16 `json:"port"`
+	// HostPort is 0 unless it is published.
+	HostPort  uint16 `json:"host_port,omitempty"`
+	Listening bool   `json:"listening"`
+}
+
+// A Process is one that runs in a sandbox.
+type Process struct {
+	// PID is its id on the host.
+	PID  int      `json:"pid"`
+	Args []string `json:"args"`
 }
 
 // An Address leads to a supervisor's socket.

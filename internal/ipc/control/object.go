@@ -72,12 +72,18 @@ func (s *strictStruct) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
-	var fields []field
-	for member, value := range s.target.Fields() {
-		key, _, _ := strings.Cut(member.Tag.Get("json"), ",")
-		fields = append(fields, field{key, strictly(value.Addr().Interface())})
+	return decodeObject(data, fieldsOf(s.target))
+}
+
+func fieldsOf(target reflect.Value) (fields []field) {
+	for member, value := range target.Fields() {
+		if key, _, _ := strings.Cut(member.Tag.Get("json"), ","); member.Anonymous && key == "" {
+			fields = append(fields, fieldsOf(value)...)
+		} else {
+			fields = append(fields, field{key, strictly(value.Addr().Interface())})
+		}
 	}
-	return decodeObject(data, fields)
+	return fields
 }
 
 // fieldError leaves out the names of Go types, which mean nothing to a client.

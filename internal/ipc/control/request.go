@@ -39,6 +39,8 @@ type Request struct {
 	Terminal *terminal.Settings
 	// Stdin says that the client will send KindStdin. Otherwise the input is a file, or else empty.
 	Stdin bool
+	// Notices asks for a KindNotice for each that cannot wait for the command's end.
+	Notices bool
 
 	// Policy is laid over the user's own policy file.
 	Policy policy.Policy
@@ -78,6 +80,7 @@ func (r Request) ShapesSandbox() bool {
 	fixed := r.Policy
 	fixed.Env = policy.Env{}
 	fixed.Limits.Timeout = 0
+	fixed.Quiet = nil
 	return !reflect.ValueOf(fixed).IsZero() || len(r.PolicyFiles) > 0 ||
 		r.NoUserPolicy || r.ReadOnly || r.Denials || r.Unconfined
 }
@@ -129,6 +132,7 @@ func (r *Request) fields(setEnv *map[string]Text) []field {
 		{"ignored_signals", &r.IgnoredSignals},
 		{"terminal", &r.Terminal},
 		{"stdin", &r.Stdin},
+		{"notices", &r.Notices},
 		{"policy", (*strictPolicy)(&r.Policy)},
 		{"policy_files", (*textList)(&r.PolicyFiles)},
 		{"no_user_policy", &r.NoUserPolicy},

@@ -101,6 +101,8 @@ type Limits struct {
 // command's terminal, if it has one. Every field but Mark belongs to the answer to Up.
 // The answer to ConfineReaper has Unenforced, Cgroups and InScope.
 type Ready struct {
+	// InitPID is nsinit's id on the host, if it has a network namespace.
+	InitPID int `json:"init_pid,omitempty"`
 	// Skipped lists the optional overlays that failed.
 	Skipped []rawtext.String `json:"skipped,omitempty"`
 	// Unenforced names the limits that best effort left out.
@@ -144,6 +146,8 @@ type Guard struct {
 
 // View asks the keeper to change what the sandbox sees of guarded files. The answer is Checked or Failed.
 type View struct {
+	// Grant is a spec whose first mount opens a path. Its others, its pins and its paths to set aside lie beneath.
+	Grant json.RawMessage `json:"grant,omitempty"`
 	// Show are files to mount, read-only, and Hide those to unmount if they still are mounted.
 	Show []ShownFile `json:"show,omitempty"`
 	Hide []ShownFile `json:"hide,omitempty"`

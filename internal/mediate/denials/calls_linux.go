@@ -39,8 +39,10 @@ func (w *watcher) checks() map[string]func() {
 	on(func() { w.checkLookup(w.locate(plain(0), true)) }, "stat", "stat64")
 	on(func() { w.checkLookup(w.locate(at(0), true)) }, "newfstatat", "fstatat64", "statx")
 
-	on(func() { w.checkCreate(entry(plain(0))) }, "mkdir", "mknod")
-	on(func() { w.checkCreate(entry(at(0))) }, "mkdirat", "mknodat")
+	on(func() { w.checkMkdir(entry(plain(0)), arg(1)) }, "mkdir")
+	on(func() { w.checkMkdir(entry(at(0)), arg(2)) }, "mkdirat")
+	on(func() { w.checkCreate(entry(plain(0))) }, "mknod")
+	on(func() { w.checkCreate(entry(at(0))) }, "mknodat")
 	on(func() { w.checkCreate(entry(plain(1))) }, "symlink", "link")
 	on(func() { w.checkCreate(entry(at(1))) }, "symlinkat")
 	on(func() { w.checkCreate(entry(at(2))) }, "linkat")

@@ -4,11 +4,14 @@
 // For a call that names a file or an address, it predicts from the Plan whether the mounts, Landlock or
 // the network namespace will refuse it. The call continues either way, so a wrong prediction costs only
 // a wrong report. A call that the seccomp profile forbids is recorded and fails.
+//
+// Without --denials it looks only at connections by TCP, and at the forbidden calls that a flag allows.
 package denials
 
 import (
 	"net/netip"
 
+	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -18,6 +21,10 @@ type Recorder interface {
 	// Denied records one refused operation. mark is the soft RLIMIT_LOCKS of the process, which tells
 	// the commands of a named sandbox apart. It is zero in any other sandbox.
 	Denied(mark uint64, denial report.Denial)
+	// Retract takes back a denial that has turned out not to matter.
+	Retract(mark uint64, op report.Op, target string)
+	// Connected records that a command has connected to a port of its own loopback.
+	Connected(port uint16)
 	// SetUnavailable records why denials cannot be seen, or with nil that they can be again.
 	SetUnavailable(why error)
 }
@@ -32,6 +39,10 @@ type Sandbox struct {
 	HasNamespaces bool
 	// Listens, if set, knows the sandbox's servers in place of /proc.
 	Listens func(netip.AddrPort) bool
+	// Serves reports whether the supervisor stands in for an address.
+	Serves func(netip.AddrPort) bool
+	// Target, which may be nil, returns what a connection to an address is meant for, and whether a rule denies that.
+	Target func(netip.AddrPort) (target hostrule.Target, denied bool)
 	// Named says that it has several commands, which are told apart by their marks.
 	Named bool
 }

@@ -64,11 +64,12 @@ func (w *watcher) checkOpen(arg pathArg, flags uint64) {
 			w.record(report.Write, f.path, w.grantFlag("--write", f.path)...)
 		}
 	case access != plan.Read:
-		w.checkHiddenRead(f)
+		w.checkHiddenRead(f, false)
 	}
 }
 
-func (w *watcher) checkHiddenRead(f file) {
+// checkHiddenRead takes, with isProbe, a directory in which the program looks for a name that the host lacks too.
+func (w *watcher) checkHiddenRead(f file, isProbe bool) {
 	info := hostInfo(f.path)
 	if info == nil || !hostAllows(f.path, unix.R_OK) {
 		return
@@ -81,6 +82,12 @@ func (w *watcher) checkHiddenRead(f file) {
 	if info.IsDir() && f.exists && w.plan.Rules.At(f.path).Closes() && w.plan.LeadsFurther(f.path) {
 		return
 	}
+	if info.IsDir() && w.checkWayDown(f.path) {
+		return
+	}
+	if onlyProbed, isKnown := w.probed[f.path]; info.IsDir() && len(w.probed) < maxBound {
+		w.probed[f.path] = isProbe && (onlyProbed || !isKnown)
+	}
 	w.record(report.Read, f.path, w.grantFlag("--read", f.path)...)
 }
 
@@ -90,10 +97,11 @@ func (w *watcher) checkLookup(f file) {
 		return
 	}
 	// A new file's directory is what the program would need.
-	if hostInfo(f.path) == nil {
+	isProbe := hostInfo(f.path) == nil
+	if isProbe {
 		f = w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true)
 	}
-	w.checkHiddenRead(f)
+	w.checkHiddenRead(f, isProbe)
 }
 
 func (w *watcher) checkDevice(f file, writes bool) {

@@ -1,11 +1,14 @@
 package denials
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -19,11 +22,17 @@ import (
 type watcher struct {
 	Sandbox
 	recorder Recorder
+	// seesAll says that denials were asked for.
+	seesAll bool
 	// root is the sandbox's root, or nil until a call needs it.
 	root *os.File
 	// hasReadMemory says that the memory of some process could be read.
 	hasReadMemory bool
 	sockets
+	// lastMkdir is the last directory that was asked for.
+	lastMkdir step
+	// probed says, for each closed directory that has a denial, whether all of those were looks for missing names.
+	probed map[string]bool
 
 	// These describe the current call. plan is set only for an observed one.
 	call notify.Call
@@ -32,8 +41,11 @@ type watcher struct {
 
 // Handlers returns those that report the denials of a filter with these traps. They come before any other.
 func Handlers(sandbox Sandbox, traps seccomp.Traps, recorder Recorder) []notify.Handler {
-	w := &watcher{Sandbox: sandbox, recorder: recorder}
-	checks := w.checks()
+	w := &watcher{Sandbox: sandbox, recorder: recorder, seesAll: traps.Denials, probed: map[string]bool{}}
+	checks := map[string]func(){"connect": w.checkConnectByTCP}
+	if traps.Denials {
+		checks = w.checks()
+	}
 	observe := func(call notify.Call) notify.Answer {
 		w.call = call
 		w.plan = w.Plan()
@@ -52,6 +64,7 @@ func (w *watcher) refuse(call notify.Call) notify.Answer {
 	lifted := seccomp.LiftedBy(call.Name)
 	family := int32(call.Args[0])
 	switch {
+	case !w.seesAll && !w.isNeeded():
 	case call.Name == "socket" && (family == unix.AF_INET || family == unix.AF_INET6):
 		w.record(report.Connect, "network", "--net", "host")
 	case call.Name == "socket" && (family == unix.AF_UNIX || family == unix.AF_NETLINK):
@@ -66,28 +79,45 @@ func (w *watcher) refuse(call notify.Call) notify.Answer {
 	return notify.Result(unix.EPERM)
 }
 
+// isNeeded reports whether a program that makes the current, forbidden call will hardly do without it.
+// Cordon itself has another backend to fall back on.
+func (w *watcher) isNeeded() bool {
+	return slices.Contains([]string{"ptrace", "clone", "unshare"}, w.call.Name) && w.program() != "cordon" &&
+		!strings.HasPrefix(w.program(), "cordon:")
+}
+
 // record reports a denial of the current call. allow is the flag that would lift it, with its value.
 func (w *watcher) record(op report.Op, target string, allow ...string) {
 	readsOwnHome := op == report.Read && w.plan.Rules.At(target).Access == plan.OwnHome
 	if (op == report.Write || readsOwnHome) && w.isKnownNoise(target) {
 		return
 	}
+	if op == report.Write {
+		w.retractProbes(target)
+	}
+	allow = w.complete(target, allow)
+	var caution string
+	for flag := range slices.Chunk(allow, 2) {
+		caution = cmp.Or(caution, w.caution(flag))
+	}
+	w.recorder.Denied(w.mark(), report.Denial{Op: op, Target: target, Allow: allow, Caution: caution})
+}
+
+// mark returns that of the calling process.
+func (w *watcher) mark() uint64 {
 	var mark unix.Rlimit
 	if w.Named {
 		// If the process is gone, the mark stays zero, which is no command's.
 		_ = unix.Prlimit(w.call.PID, unix.RLIMIT_LOCKS, nil, &mark)
 	}
-	w.recorder.Denied(mark.Cur, report.Denial{Op: op, Target: target, Allow: allow, Caution: w.caution(allow)})
+	return mark.Cur
 }
 
 // caution says what a user would give up with the flags in allow, if that is a key or a guard.
 func (w *watcher) caution(allow []string) string {
-	if len(allow) == 0 {
-		return ""
-	}
 	switch allow[0] {
 	case "--read", "--write":
-		return w.plan.Caution(allow[1], allow[0] == "--write")
+		return w.plan.Caution(filepath.Clean(allow[1]), allow[0] == "--write")
 	case "--unguard":
 		return "that lifts the guards on what the host runs from there"
 	case "--allow-ssh-agent":
@@ -118,7 +148,7 @@ func (w *watcher) readString(address uint64) string {
 // later refusals come from processes that have made themselves undumpable, as ssh-agent does.
 func (w *watcher) noteRead(err error) {
 	switch {
-	case w.hasReadMemory:
+	case w.hasReadMemory, !w.seesAll:
 	case err == nil:
 		w.hasReadMemory = true
 		w.recorder.SetUnavailable(nil)

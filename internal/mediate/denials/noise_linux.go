@@ -18,9 +18,18 @@ func (w *watcher) isKnownNoise(path string) bool {
 	if !strings.HasSuffix(path, "/.config") && !strings.HasSuffix(path, "/.config/go") {
 		return false
 	}
-	// The process is waiting for its answer, so these fail only if it was killed.
+	savesSettings := strings.Contains(strings.Join(w.args(), " "), " env -w ")
+	return slices.Contains(goTools, w.program()) && !savesSettings
+}
+
+// program returns the name of the calling process. That waits for its answer, so this fails only if it was killed.
+func (w *watcher) program() string {
 	name, _ := os.ReadFile(w.call.ProcPath("comm"))
-	args, _ := os.ReadFile(w.call.ProcPath("cmdline"))
-	savesSettings := strings.Contains(string(args), "\x00env\x00-w\x00")
-	return slices.Contains(goTools, strings.TrimSpace(string(name))) && !savesSettings
+	return strings.TrimSpace(string(name))
+}
+
+// args returns its command line, which has at least one word.
+func (w *watcher) args() []string {
+	line, _ := os.ReadFile(w.call.ProcPath("cmdline"))
+	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 }

@@ -1,19 +1,20 @@
 package denials
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io/fs"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cordon-sandbox/cordon/internal/base/tcptable"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/landlock"
@@ -27,9 +28,9 @@ const maxBound = 10000
 type sockets struct {
 	// bound has the names of the Unix sockets that the sandbox has bound.
 	bound map[string]bool
-	// hostPorts are those that the host listened on at hostPortsRead.
-	hostPorts     map[uint16]bool
-	hostPortsRead time.Time
+	// hostPorts are those that the host listened on at portsRead, and ownPorts some that the sandbox has since.
+	hostPorts, ownPorts map[uint16]bool
+	portsRead           time.Time
 }
 
 // An address is a socket address. At most one field is set.
@@ -110,23 +111,53 @@ func (w *watcher) checkSocketPath(path string) {
 	}
 }
 
-// checkPort is for a direct connection. The program ignores the proxy, so --allow-host would not help it.
+// checkConnectByTCP is all of checkConnect that is done unasked. Programs try Unix sockets, and ask for routes
+// by UDP, that they do not need.
+func (w *watcher) checkConnectByTCP() {
+	if a := w.readAddress(w.call.Args[1], w.call.Args[2]); a.port.IsValid() && !w.plan.HostNetwork {
+		w.checkPort(a.port)
+	}
+}
+
+// isTCP reports whether the current call's first argument is such a socket.
+func (w *watcher) isTCP() bool {
+	var name [16]byte
+	n, err := unix.Getxattr(w.call.ProcPath(fmt.Sprintf("fd/%d", int32(w.call.Args[0]))), "system.sockprotoname", name[:])
+	return err == nil && bytes.Contains(name[:n], []byte("TCP"))
+}
+
+// checkPort is for a connection that goes past the proxy.
 func (w *watcher) checkPort(to netip.AddrPort) {
 	const dns = 53
+	isLocal := to.Addr().IsLoopback() || to.Addr().IsUnspecified()
+	switch {
+	case to.Port() == 0:
+		// The C library asks for the route to each address that it sorts.
+	case w.Listens != nil && w.Listens(to):
+		w.recorder.Connected(to.Port())
+	case isLocal && to.Port() != dns:
+		w.checkLoopback(to)
+	case !isLocal && w.Target != nil && w.isTCP():
+		if target, denied := w.Target(to); denied {
+			w.record(report.Connect, target.String())
+		} else if !w.Serves(to) {
+			w.record(report.Connect, target.String(), "--allow-host", target.Pattern())
+		}
+	case w.seesAll && !w.Serves(to):
+		w.record(report.Connect, to.String(), "--net", "host")
+	}
+}
+
+func (w *watcher) checkLoopback(to netip.AddrPort) {
 	routes := w.plan.Routes
 	port := to.Port()
 	switch {
-	case port == 0:
-		// The C library asks for the route to each address that it sorts.
-	case w.Listens != nil && w.Listens(to):
-		// It reaches a server in the sandbox.
-	case !to.Addr().IsLoopback() && !to.Addr().IsUnspecified():
-		w.record(report.Connect, to.String(), "--net", "host")
-	case port == routes.ProxyPort, routes.Forward[port] != nil:
-	case port == dns:
-		w.record(report.Connect, to.String(), "--net", "host")
-	case !w.hostListens(port), w.HasNamespaces && listeningPorts(w.call.ProcPath("net"))[port]:
+	case port == routes.ProxyPort, routes.Forward[port] != nil, w.Serves(to), !w.isTCP():
+	case !w.hostListens(port), w.sandboxListens(port):
 		// It would fail on the host too, or it reaches a server in the sandbox.
+		w.recorder.Connected(port)
+	case slices.Contains(routes.Published(), port):
+		// What listens on the host may be cordon, for a server that is yet to start.
 	case routes.Hosts.Decide(hostrule.Target{Host: hostrule.Host{Addr: to.Addr()}, Port: port}) == hostrule.Denied:
 		w.record(report.Connect, to.String())
 	default:
@@ -136,34 +167,24 @@ func (w *watcher) checkPort(to netip.AddrPort) {
 
 func (w *watcher) hostListens(port uint16) bool {
 	// The kernel takes milliseconds to print its table, and a test suite connects often.
-	if time.Since(w.hostPortsRead) > 500*time.Millisecond {
-		w.hostPorts = listeningPorts("/proc/self/net")
-		w.hostPortsRead = time.Now()
+	if time.Since(w.portsRead) > 500*time.Millisecond {
+		w.hostPorts, w.ownPorts = listeningPorts("/proc/self/net"), nil
+		w.portsRead = time.Now()
 	}
 	return w.hostPorts[port]
 }
 
-// listeningPorts returns the TCP ports that are listened on, according to a directory such as /proc/self/net.
+func (w *watcher) sandboxListens(port uint16) bool {
+	if w.HasNamespaces && !w.ownPorts[port] {
+		w.ownPorts = listeningPorts(w.call.ProcPath("net"))
+	}
+	return w.ownPorts[port]
+}
+
 func listeningPorts(dir string) map[uint16]bool {
-	const listening = "0A"
 	ports := map[uint16]bool{}
-	for _, name := range []string{"/tcp", "/tcp6"} {
-		table, err := os.Open(dir + name)
-		if err != nil {
-			continue // A host may lack IPv6.
-		}
-		lines := bufio.NewScanner(table)
-		lines.Scan() // The first line is the heading.
-		for lines.Scan() {
-			var slot, local, remote, state string
-			if _, err := fmt.Sscan(lines.Text(), &slot, &local, &remote, &state); err != nil || state != listening {
-				break // Listening sockets come first.
-			}
-			_, digits, _ := strings.Cut(local, ":")
-			port, _ := strconv.ParseUint(digits, 16, 16)
-			ports[uint16(port)] = true
-		}
-		table.Close()
+	for _, at := range tcptable.Listening(dir) {
+		ports[at.Port()] = true
 	}
 	return ports
 }

@@ -29,6 +29,9 @@ type maker struct {
 
 func (r *request) create(arg pathArg, m maker) notify.Answer {
 	p := r.locateEntry(arg)
+	if p != nil && p.exists && m.isDir && r.ClaimDir != nil && r.ClaimDir(p.path) {
+		return notify.Return(0)
+	}
 	if p == nil || p.exists || p.wantsDir && !m.isDir {
 		return notify.Continue()
 	}

@@ -26,6 +26,8 @@ type Sandbox struct {
 	Repository func(config string) gitconfig.Repository
 	// Release takes the guards at and beneath a path, which the command has removed, out of the Plan.
 	Release func(path string) error
+	// ClaimDir, if set, reports whether a directory was made ahead for the command, whose mkdir is then to succeed.
+	ClaimDir func(path string) bool
 	// Show mounts a file of the host's on a path, read-only. It is nil in a sandbox without mounts.
 	Show func(path, file string) error
 	// Landlock describes a sandbox without mounts, and is nil for any other.

@@ -43,15 +43,15 @@ func (r *request) openToRead(arg pathArg, how lookup, flags int) notify.Answer {
 	}
 }
 
-// mayNeedHelp reports whether an open for reading may lead to a draft, to an alias, or to a file that the host has
-// replaced. It spares most calls the search for their file.
+// mayNeedHelp reports whether an open for reading may lead to a draft, to an alias, to a late grant, or to a file
+// that the host has replaced. It spares most calls the search for their file.
 func (r *request) mayNeedHelp(arg pathArg, how lookup) bool {
 	switch {
 	case how == noFollow && r.Landlock.Temp.hasAliases():
 		return true
 	case !r.Landlock.TrapsReads:
 		return false
-	case r.Layer != nil && !r.Layer.IsEmpty():
+	case r.Layer != nil && !r.Layer.IsEmpty(), r.rules.hasLate:
 		return true
 	case len(r.rules.shownNames) == 0:
 		return false
@@ -73,8 +73,8 @@ func (r *request) read(p *place, flags int) notify.Answer {
 			return r.answerWithText(p, text, flags)
 		}
 	}
-	switch {
-	case !r.hides() && p.alias == "" && !r.rules.plan.ShowsFile(r.rules.plan.Rules.At(p.path)):
+	switch rule := r.rules.plan.Rules.At(p.path); {
+	case !r.hides() && p.alias == "" && !rule.Late && !r.rules.plan.ShowsFile(rule):
 		return notify.Continue()
 	case !p.exists:
 		return notify.Result(unix.ENOENT)

@@ -23,6 +23,8 @@ type rules struct {
 	shownNames map[string]bool
 	// hides says that every read must be performed.
 	hides bool
+	// hasLate says that some rule came after Landlock's.
+	hasLate bool
 }
 
 func newRules(p *plan.Plan) *rules {
@@ -36,6 +38,7 @@ func newRules(p *plan.Plan) *rules {
 	}
 	r.shownNames = map[string]bool{}
 	for _, rule := range p.Rules {
+		r.hasLate = r.hasLate || rule.Late
 		if p.ShowsFile(rule) {
 			r.shownNames[filepath.Base(rule.Path)] = true
 		}

@@ -20,6 +20,18 @@ func (n *Network) Listens(at netip.AddrPort) bool {
 	return err == nil && n.receiver(tcp, at, (*socket).accepts) != nil
 }
 
+// Listening returns the addresses of all TCP listeners in the sandbox.
+func (n *Network) Listening() (addresses []netip.AddrPort) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, s := range n.held {
+		if s.kind == tcp && s.accepts() && (s.isSupervisors || n.isOpen(s)) {
+			addresses = append(addresses, s.address)
+		}
+	}
+	return addresses
+}
+
 // openOwn makes a TCP socket for the supervisor, and returns a second descriptor of it.
 func (n *Network) openOwn(at netip.AddrPort) (*socket, *os.File, error) {
 	s, err := n.open(familyOf(at.Addr()), unix.SOCK_STREAM|unix.SOCK_NONBLOCK, 0)

@@ -132,3 +132,11 @@ func (g Group) Downloads(host Rule) []RequestRule {
 	}
 	return rules
 }
+
+// NextHosts maps the host that a registry's clients ask first to one that they need next.
+var NextHosts = map[string]string{
+	"pypi.org":         "files.pythonhosted.org",
+	"proxy.golang.org": "sum.golang.org",
+	"index.crates.io":  "static.crates.io",
+	"rubygems.org":     "index.rubygems.org",
+}

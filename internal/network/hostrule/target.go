@@ -43,6 +43,9 @@ func (h Host) String() string {
 // IsLocalhost reports whether h is Localhost, or one of its addresses.
 func (h Host) IsLocalhost() bool { return h.Name == Localhost || slices.Contains(Loopback(), h.Addr) }
 
+// IsBeneathLocalhost reports whether h is a name such as app.localhost, which means the loopback too (RFC 6761).
+func (h Host) IsBeneathLocalhost() bool { return strings.HasSuffix(h.Name, "."+Localhost) }
+
 // A Target is what a command asks to connect to.
 type Target struct {
 	Host

@@ -65,6 +65,12 @@ func (t *Table) resolve(question dnsmessage.Question) (netip.Addr, dnsmessage.RC
 	if err != nil || host.Name == "" || host.IsLocalhost() {
 		return netip.Addr{}, dnsmessage.RCodeNameError
 	}
+	if host.IsBeneathLocalhost() {
+		if question.Type != dnsmessage.TypeA {
+			return netip.Addr{}, dnsmessage.RCodeSuccess
+		}
+		return hostrule.Loopback()[0], dnsmessage.RCodeSuccess
+	}
 	rules := t.Rules()
 	ports := rules.Ports(host)
 	isDenied := rules.Decide(hostrule.Target{Host: host, Port: 443}) == hostrule.Denied

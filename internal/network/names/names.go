@@ -71,13 +71,6 @@ func (t *Table) Target(at netip.AddrPort) hostrule.Target {
 	return best
 }
 
-// Serves reports whether connections to an address inside are taken.
-func (t *Table) Serves(at netip.AddrPort) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.listening[at]
-}
-
 // ListenAhead listens for the allowed hosts that a program finds without asking: addresses, the loopback's
 // names, those in a hosts file, and those that it has looked up before. It leaves out what isTaken.
 // Where a port cannot be had, the host is left to the proxy.

@@ -9,7 +9,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -72,7 +71,7 @@ func (g *Gate) MayAskAbout(h hostrule.Host) bool {
 	if h.Name == "" {
 		return g.Ask != nil && hostrule.IsPublic(h.Addr) && !slices.Contains(g.Own(), h.Addr)
 	}
-	return g.Ask != nil && !strings.HasSuffix("."+h.Name, "."+hostrule.Localhost)
+	return g.Ask != nil && h.Name != hostrule.Localhost && !h.IsBeneathLocalhost()
 }
 
 // decide is the rules' verdict, after any question.
@@ -166,10 +165,10 @@ func (g *Gate) checkUpstream(ctx context.Context, r route) error {
 // addresses resolves a name, once. refusal says why some address is left out, if one is.
 func (g *Gate) addresses(ctx context.Context, r route) (allowed []netip.AddrPort, refusal *Refusal, err error) {
 	var found, own []netip.Addr
-	switch r.Name {
-	case "":
+	switch {
+	case r.Name == "":
 		found = []netip.Addr{r.Addr}
-	case hostrule.Localhost:
+	case r.Name == hostrule.Localhost, r.IsBeneathLocalhost():
 		found = hostrule.Loopback()
 	default:
 		if found, err = g.Lookup(ctx, r.Name); err != nil {

@@ -1,7 +1,6 @@
 package router
 
 import (
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -32,7 +31,7 @@ func (r *Router) serveDirect(routes plan.Routes) {
 	if len(routes.Hosts.Allow) == 0 {
 		return
 	}
-	published := slices.Collect(maps.Values(routes.Publish))
+	published := routes.Published()
 	r.table.Load().ListenAhead(names.HostsFile, func(at netip.AddrPort) bool {
 		port := at.Port()
 		isForwarded := routes.Forward[port] != nil && hostrule.Host{Addr: at.Addr()}.IsLocalhost()
@@ -43,7 +42,7 @@ func (r *Router) serveDirect(routes plan.Routes) {
 func (r *Router) answerLookups(inside Network) {
 	table := &names.Table{Rules: r.gate.Rules, MayAsk: r.gate.MayAskAbout, Refused: r.refuseLookup}
 	table.Listen = func(at netip.AddrPort) error {
-		listener, err := inside.Listen(at)
+		listener, err := r.listenInside(at)
 		if err != nil {
 			logrus.WithError(err).Debugf("listening at %v", at)
 			return err
@@ -71,8 +70,16 @@ func (r *Router) refuseLookup(name string, denied bool) {
 }
 
 // Serves reports whether the Router stands in for an address, so that a connection there is no denial.
-// Any goroutine may call it.
 func (r *Router) Serves(at netip.AddrPort) bool {
-	table := r.table.Load()
-	return table != nil && (at.Port() == r.nameServer.Port() || table.Serves(at))
+	_, isOwn := r.own.Load(at)
+	return isOwn || r.table.Load() != nil && at.Port() == r.nameServer.Port()
+}
+
+// Target returns what a connection to an address inside is meant for, and whether a rule denies that.
+func (r *Router) Target(at netip.AddrPort) (target hostrule.Target, denied bool) {
+	target = hostrule.Target{Host: hostrule.Host{Addr: at.Addr()}, Port: at.Port()}
+	if table := r.table.Load(); table != nil {
+		target = table.Target(at)
+	}
+	return target, r.gate.Rules().Decide(target) == hostrule.Denied
 }

@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -29,7 +30,7 @@ type Loopback interface {
 	IsHosts() bool
 }
 
-// A Router holds the listeners of one sandbox. Its methods must not be called concurrently.
+// A Router holds the listeners of one sandbox. Any goroutine may call its methods.
 type Router struct {
 	inside   Loopback
 	recorder proxy.Recorder
@@ -39,7 +40,13 @@ type Router struct {
 	proxy           *proxy.Proxy
 	// upstreamErr is a fault in the host's own proxy variables. It matters only once a host is allowed.
 	upstreamErr error
-	served      plan.Routes
+
+	mu     sync.Mutex
+	served plan.Routes
+	// chosen maps each of the served PublishAnywhere to the host's port.
+	chosen map[uint16]uint16
+	// own holds the netip.AddrPort of each listener that the Router has opened inside.
+	own sync.Map
 
 	// table is nil unless names are served. nameServer is set before it.
 	table      atomic.Pointer[names.Table]
@@ -54,6 +61,7 @@ func New(
 	r := &Router{
 		inside:   inside,
 		recorder: recorder,
+		chosen:   map[uint16]uint16{},
 		inward:   proxy.NewServer(proxy.DefaultLimits, recorder),
 		outward:  proxy.NewServer(proxy.DefaultLimits, recorder),
 	}
@@ -73,21 +81,29 @@ type port struct {
 	serve    func(net.Listener)
 }
 
+func (p ports) close() {
+	for _, opened := range p {
+		opened.listener.Close()
+	}
+}
+
 // Serve adds all of the routes that it does not serve yet, or else none.
 func (r *Router) Serve(routes plan.Routes) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.inside.IsHosts() {
 		routes.Forward, routes.Publish = nil, nil
 	}
 	if len(routes.Trust) > 0 && r.gate.Authority == nil {
 		return errors.New("a group of registries needs the proxy to open TLS, which a sandbox must trust from its " +
-			"start; pass the group to `cordon up`, or name its hosts")
+			"start; start one with the group, or name its hosts")
 	}
 	var opened ports
-	for _, listen := range []func(plan.Routes, *ports) error{r.listenForwarded, r.listenProxy, r.listenPublished} {
+	for _, listen := range []func(plan.Routes, *ports) error{
+		r.listenForwarded, r.listenProxy, r.listenPublished, r.listenAnywhere,
+	} {
 		if err := listen(routes, &opened); err != nil {
-			for _, p := range opened {
-				p.listener.Close()
-			}
+			opened.close()
 			return err
 		}
 	}
@@ -106,7 +122,7 @@ func (r *Router) listenForwarded(routes plan.Routes, opened *ports) error {
 			continue
 		}
 		serve := func(l net.Listener) { r.outward.Forward(l, withPort(addresses, number)) }
-		if err := opened.addLocalhost(number, r.inside.Listen, serve); err != nil {
+		if err := opened.addLocalhost(number, r.listenInside, serve); err != nil {
 			return fmt.Errorf("--forward %d: %w", number, err)
 		}
 	}
@@ -121,7 +137,7 @@ func (r *Router) listenProxy(routes plan.Routes, opened *ports) error {
 		return nil
 	}
 	r.proxy.Login = routes.ProxyLogin
-	listener, err := r.inside.Listen(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
+	listener, err := r.listenInside(netip.AddrPortFrom(hostrule.Loopback()[0], routes.ProxyPort))
 	if err != nil {
 		return fmt.Errorf("open the proxy's port: %w", err)
 	}
@@ -135,9 +151,9 @@ func (r *Router) listenPublished(routes plan.Routes, opened *ports) error {
 			continue
 		}
 		inner := routes.Publish[number]
-		serve := func(l net.Listener) { r.inward.Publish(l, r.inside.Dial, withPort(hostrule.Loopback(), inner)) }
+		serve := func(l net.Listener) { r.publish(l, inner) }
 		if err := opened.addLocalhost(number, listenOnHost, serve); err != nil {
-			return fmt.Errorf("--publish: the host's port %d: %w; name another, as in --publish HOSTPORT:%d",
+			return fmt.Errorf("--publish: the host's port %d: %w; name another, or have one picked: --publish 0:%d",
 				number, err, inner)
 		}
 	}
@@ -146,6 +162,8 @@ func (r *Router) listenPublished(routes plan.Routes, opened *ports) error {
 
 // Close waits a while for what the sandbox has sent to leave, and then ends every connection.
 func (r *Router) Close() []report.Notice {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.lookups != nil {
 		r.lookups.Close()
 	}

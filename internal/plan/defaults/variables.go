@@ -19,9 +19,9 @@ var NoProxyVariables = []string{"no_proxy", "NO_PROXY", "npm_config_noproxy"}
 // OtherProxyVariables are only removed, since they would lead a program past cordon's proxy.
 var OtherProxyVariables = []string{"ftp_proxy", "grpc_proxy", "pip_proxy", "rsync_proxy"}
 
-// OfflineVariables are set where no route leads out. Without the one for npm, that tries for over a minute even
-// a host that does not exist.
-var OfflineVariables = []string{"npm_config_fetch_retries=0"}
+// OfflineVariables are set where no route leads out. Without them, npm tries for over a minute even a host that
+// does not exist, and asks for its own new version in a run that needs no network.
+var OfflineVariables = []string{"npm_config_fetch_retries=0", "npm_config_update_notifier=false"}
 
 // TrustVariables name a file of certificate authorities. Most replace the system's, so cordon's bundle holds those too.
 var TrustVariables = []string{

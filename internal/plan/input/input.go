@@ -28,7 +28,6 @@ func New(r control.Request) (Input, error) {
 	in := Input{Policy: r.Policy, Host: hostfs.Current(dir), Options: plan.Options{
 		Environ:      r.Env,
 		TypedDenials: r.TypedDenials,
-		Denials:      r.Denials,
 		ReadOnly:     r.ReadOnly,
 		RunsCordon:   len(r.Args) > 1 && (r.Args[1] == role.Patch || r.Args[1] == role.File),
 		Named:        r.Name != "",
@@ -48,6 +47,7 @@ func New(r control.Request) (Input, error) {
 		}
 	}
 	in.Policy = own.Merge(r.Policy)
+	in.Options.Denials = r.Denials || policy.On(in.Policy.Denials)
 	if r.Unconfined {
 		// Nothing can be enforced, watched or held back without a sandbox.
 		in.Policy.BestEffort = new(true)
@@ -61,4 +61,10 @@ func New(r control.Request) (Input, error) {
 func (in Input) Resolve() (*plan.Plan, error) {
 	p, err := plan.Resolve(in.Policy, in.Host, in.Options)
 	return p, report.WithCode(report.CodeBadPolicy, err)
+}
+
+// IsQuiet reports whether a request's Policy, with the user's own, asks for no notices.
+func IsQuiet(r control.Request) bool {
+	in, err := New(r)
+	return err == nil && policy.On(in.Policy.Quiet)
 }

@@ -152,6 +152,16 @@ func (c *console) prompt(question, otherwise string) (line <-chan string, end fu
 	return nil, nil
 }
 
+// interject writes a line to the user's terminal, if that is stderr. mayBeLost says that a full-screen program has it.
+func (c *console) interject(line string) (written, mayBeLost bool) {
+	if c == nil || !terminal.Is(os.Stderr) {
+		return false, false
+	}
+	c.relay.Flush()
+	c.relay.Interject(line)
+	return true, c.relay.Attached() && !c.relay.CanPrompt()
+}
+
 // typedSuspend reports whether the user has typed Ctrl-Z since the last call.
 func (c *console) typedSuspend() bool { return c != nil && c.relay.TypedSuspend() }
 

@@ -29,3 +29,4 @@ func (*console) typedSuspend() bool                             { return false }
 func (*console) suspend(syscall.Signal, bool, chan<- os.Signal) {}
 func (*console) finish() (typedInterrupt bool)                  { return false }
 func (*console) prompt(_, _ string) (<-chan string, func())     { return nil, nil }
+func (*console) interject(string) (written, mayBeLost bool)     { return false, false }

@@ -28,7 +28,12 @@ type Session struct {
 	ShareTerminal bool
 	// Say, if set, writes a line for the user.
 	Say func(string)
+	// Shows, if set, reports whether the user is to see a notice that comes while the command runs. It needs Say.
+	Shows func(report.Notice) bool
 
+	// notices is nil without Shows. overwritten holds those that a full-screen program may have drawn over.
+	notices     chan report.Notice
+	overwritten []report.Notice
 	// questions is nil unless the sandbox asks about hosts.
 	questions <-chan *ask.Question
 	signals   chan os.Signal
@@ -67,6 +72,11 @@ func (s *Session) Wrap(run supervisor.Runner) supervisor.Runner {
 				return err
 			}
 		}
+		if s.Shows != nil {
+			s.notices = make(chan report.Notice, supervisor.MaxLiveNotices)
+			c.Notices = s.notices
+			defer s.sayRest()
+		}
 		started := c.Started
 		c.Starting = setup.hold
 		c.Asked = func(questions <-chan *ask.Question) { s.questions = questions }
@@ -99,11 +109,13 @@ func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 	}
 	var shown prompt
 	for {
-		questions, retry := s.questions, s.console.retry()
+		questions, notices, retry := s.questions, s.notices, s.console.retry()
 		if shown.question != nil {
-			questions, retry = nil, nil
+			questions, notices, retry = nil, nil, nil
 		}
 		select {
+		case n := <-notices:
+			s.tell(n)
 		case q := <-questions:
 			shown = s.ask(q)
 		case line := <-shown.line:
@@ -121,6 +133,7 @@ func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 			shown.end(ask.No)
 			if !running {
 				s.typedInterrupt = s.console.finish()
+				s.sayRest()
 				return nil
 			}
 			s.followStop(job, stop)

@@ -15,7 +15,6 @@ type prompt struct {
 
 // ask puts a question on the terminal, or else says how to answer it.
 func (s *Session) ask(q *ask.Question) prompt {
-	const speaker = "cordon: "
 	if s.console == nil {
 		if s.Say != nil {
 			s.Say(notice.QuestionWaits(q.Target))

@@ -175,10 +175,16 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 	streams := &streams{command: c, ends: files}
 	err := streams.open(s.OwnStreams)
 	var relayErr error
+	var notices chan report.Notice
+	if c.request.Notices {
+		notices = make(chan report.Notice, supervisor.MaxLiveNotices)
+		c.senders.Go(func() { c.sendNotices(notices) })
+	}
 	if err == nil {
 		err = s.Run(ctx, supervisor.Command{
 			Request: c.request,
 			Streams: streams.standard,
+			Notices: notices,
 			Started: func(job supervisor.Job) {
 				if relayErr = streams.relayTerminal(job); relayErr != nil {
 					c.kill(nil)
@@ -192,6 +198,9 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 	if c.job == nil {
 		close(c.announced)
 	}
+	if notices != nil {
+		close(notices)
+	}
 	close(c.ended)
 	ended()
 	streams.finish()
@@ -200,6 +209,13 @@ func (c *command) run(ctx context.Context, s Server, files []*os.File, ended fun
 		rec.SetError(report.WithCode(report.CodeNoTerminal, relayErr))
 	}
 	return rec.Finish(err)
+}
+
+func (c *command) sendNotices(notices <-chan report.Notice) {
+	<-c.announced
+	for n := range notices {
+		_ = c.conn.Send(control.KindNotice, c.id, n) // If the client is gone, the connection's reader finds that out.
+	}
 }
 
 // sendEvents runs on a goroutine of its own, since a send blocks while the client does not read.

@@ -140,7 +140,7 @@ func (c *connection) handleNext() bool {
 func (c *connection) handle(m control.Message) error {
 	switch m.Kind {
 	case control.KindRun, control.KindOpen, control.KindResolve, control.KindAllow, control.KindUndo,
-		control.KindDown:
+		control.KindStatus, control.KindDown:
 		if c.find(m.ID) != nil {
 			return control.BadRequest("the id %d is that of a command which is still running", m.ID)
 		}

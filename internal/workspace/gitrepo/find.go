@@ -71,7 +71,7 @@ func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error
 		return err
 	}
 	defer dir.close()
-	if slices.Contains(subdirs, "objects") && isBare(prefix+name) {
+	if slices.Contains(subdirs, "objects") && IsGitDir(prefix+name) {
 		f.add(&f.Bare, prefix+name)
 		// Its own directories hold no repository, but a worktree may lie beside them.
 		subdirs = slices.DeleteFunc(subdirs, func(sub string) bool { return sub == "objects" || sub == "refs" })
@@ -82,7 +82,7 @@ func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error
 		for i := next.Add(1) - 1; i < int64(len(subdirs)); i = next.Add(1) - 1 {
 			switch sub := subdirs[i]; {
 			case sub == ".git", sub == "node_modules", f.skip(prefix + sub):
-			case depth == 1 && strings.HasSuffix(sub, ".git") && isBare(prefix+sub):
+			case depth == 1 && strings.HasSuffix(sub, ".git") && IsGitDir(prefix+sub):
 				f.add(&f.Bare, prefix+sub)
 			default:
 				f.visit(dir, prefix, sub, depth-1)
@@ -100,7 +100,8 @@ func (f *finder) descend(parent dirHandle, prefix, name string, depth int) error
 	return nil
 }
 
-func isBare(dir string) bool {
+// IsGitDir reports whether dir is a bare repository, or the git directory of a checkout.
+func IsGitDir(dir string) bool {
 	return exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs")) &&
 		exists(filepath.Join(dir, "HEAD"))
 }

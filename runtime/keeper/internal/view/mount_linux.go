@@ -185,6 +185,9 @@ func (v *View) addOwn(root *os.File, m mount) error {
 		return errors.Join(err, root.Close()) // It is another directory of a shared tmpfs.
 	}
 	isTmpfs := m.Device == "tmpfs"
+	if isTmpfs {
+		v.tmpfs = append(v.tmpfs, stat.Dev)
+	}
 	v.own[stat.Dev] = ownMount{
 		root: root, dirMode: stat.Mode & 0o755,
 		toSeal: isTmpfs && m.restricts(), isShared: isTmpfs && m.has(specs.OptionShared),

@@ -22,6 +22,11 @@ func clone(source string, depth uint, attributes *unix.MountAttr) (*os.File, err
 		return nil, err
 	}
 	defer handle.Close()
+	return cloneWith(handle, depth, attributes)
+}
+
+// cloneWith is clone for a handle.
+func cloneWith(handle *os.File, depth uint, attributes *unix.MountAttr) (*os.File, error) {
 	tree, err := cloneHandle(handle, depth)
 	if err != nil {
 		return nil, err
@@ -43,14 +48,11 @@ func cloneHandle(handle *os.File, depth uint) (*os.File, error) {
 
 // cover mounts a copy of all that is at target onto target.
 func cover(target *os.File, attributes *unix.MountAttr) error {
-	tree, err := cloneHandle(target, unix.AT_RECURSIVE)
+	tree, err := cloneWith(target, unix.AT_RECURSIVE, attributes)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
-	if err := setAttributes(tree, unix.AT_RECURSIVE, attributes); err != nil {
-		return err
-	}
 	return moveMount(tree, target)
 }
 

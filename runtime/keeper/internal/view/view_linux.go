@@ -35,6 +35,10 @@ type View struct {
 	// own holds, by device number, the mounts made here whose files are not the host's. Missing
 	// mount points may be created in them. It is nil after Follow.
 	own map[uint64]ownMount
+	// rootfs is where the tree is mounted in the keeper's own namespace.
+	rootfs string
+	// tmpfs holds the device numbers of those that were mounted here.
+	tmpfs []uint64
 	// renewable holds the restrictions that Renew keeps mounted.
 	renewable []mount
 	leases    []*layers.Lease
@@ -67,7 +71,7 @@ func New(stage, rootfs string, readOnly bool) (*View, error) {
 		return nil, private.Because(private.CauseNamespaces, fmt.Errorf("clone the host's root: %w", err))
 	}
 	return &View{
-		root: root, stage: stage,
+		root: root, stage: stage, rootfs: rootfs,
 		shared: map[string]string{}, own: map[uint64]ownMount{}, userNamespaces: map[string]*os.File{},
 	}, nil
 }
