@@ -38,6 +38,8 @@ func TestHeld(t *testing.T) { runScriptsInEachBackend(t, "testdata/held") }
 
 func TestNetwork(t *testing.T) { runScriptsInEachBackend(t, "testdata/network") }
 
+func TestAdvice(t *testing.T) { runScriptsInEachBackend(t, "testdata/advice") }
+
 // runScriptsInEachBackend names the backend in $BACKEND.
 func runScriptsInEachBackend(t *testing.T, dir string) {
 	t.Helper()

@@ -83,13 +83,17 @@ func (p *pid1) sendSocket(asked *private.Socket) error {
 	if asked.IPv6 {
 		family = unix.AF_INET6
 	}
-	if asked.Routing {
+	if asked.Routing || asked.Listing {
 		family = unix.AF_NETLINK
 	}
-	if asked.Datagram || asked.Routing {
+	if asked.Datagram || family == unix.AF_NETLINK {
 		kind = unix.SOCK_DGRAM
 	}
-	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, 0)
+	protocol := 0
+	if asked.Listing {
+		protocol = unix.NETLINK_SOCK_DIAG
+	}
+	fd, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC, protocol)
 	if err != nil {
 		return p.conn.Answer(os.NewSyscallError("socket", err))
 	}

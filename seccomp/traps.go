@@ -17,15 +17,13 @@ const (
 // observed lists the calls that name a file or an address. A listener sees them, and lets them
 // continue, for the mounts and Landlock to allow or refuse.
 var observed = []rule{
-	{names: []string{"open"}, when: isMasked(1, oPath, 0)},
-	{names: []string{"openat"}, when: isMasked(2, oPath, 0)},
 	{names: []string{"utimensat"}, when: isNot(1, 0)},
 	// A walk of a tree follows no links, and is spared.
 	{names: []string{"newfstatat", "fstatat64"}, when: isMasked(3, atNoFollow|atEmptyPath, 0)},
 	{names: []string{"statx"}, when: isMasked(2, atNoFollow|atEmptyPath, 0)},
 	{names: []string{"sendto"}, when: isNot(4, 0)},
 	{names: []string{
-		"openat2", "creat", "truncate", "truncate64", "execve", "execveat", "connect", "bind",
+		"open", "openat", "openat2", "creat", "truncate", "truncate64", "execve", "execveat", "connect", "bind",
 		"chdir", "stat", "stat64",
 		"mkdir", "mkdirat", "mknod", "mknodat", "symlink", "symlinkat", "link", "linkat",
 		"unlink", "unlinkat", "rmdir", "rename", "renameat", "renameat2",

@@ -45,6 +45,7 @@ func (r *resolver) addUserRules() error {
 			if err != nil {
 				return fmt.Errorf("%s %s: %w", list.flag, written, err)
 			}
+			r.plan.MakesDirs = r.plan.MakesDirs || list.makes(written)
 			if loc.Exists() {
 				r.grant(loc, newRule(loc, access, User, list.flag))
 				granted = append(granted, loc)

@@ -27,6 +27,8 @@ type Plan struct {
 	Rules Rules
 	// NewDirs are to be writable, and are missing. They get their rules once they are made, from the next Resolve.
 	NewDirs []string
+	// MakesDirs says that some writable directory is made if it is missing.
+	MakesDirs bool
 	// Links are the symbolic links that lead to a granted path, and that a rule
 	// would otherwise hide.
 	Links []Link

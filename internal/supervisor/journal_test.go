@@ -14,7 +14,8 @@ import (
 func closeLog(j *journal, log *denialLog, sandboxName string, status int) *report.Report {
 	rec := NewRecorder(nil)
 	rec.ExitCode = status
-	j.report(log, sandboxName, rec)
+	j.sandboxName = sandboxName
+	j.report(log, rec)
 	return rec.Report
 }
 
@@ -102,5 +103,30 @@ func TestAListenerThatSeesNothingIsNotCalledWatching(t *testing.T) {
 	got := closeLog(&j, j.open(), "", 0)
 	if got.Watched || !slices.Equal(got.Unenforced, []string{"denials could not be watched for: it is taken"}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestEachRefusalIsToldOnceAndTheRestAtTheEnd(t *testing.T) {
+	j := journal{runName: "run-1"}
+	log := j.open()
+	live := make(chan report.Notice, MaxLiveNotices)
+	j.sendLive(log, live)
+	j.Record(refusal("pypi.org:443", "--allow-host", "pypi.org"))
+	j.Record(refusal("pypi.org:80", "--allow-host", "pypi.org"))
+	for i := range MaxLiveNotices {
+		host := fmt.Sprintf("a.test:%d", i)
+		j.Record(refusal(host, "--allow-host", host))
+	}
+	const first = "denied: connect pypi.org:443; to allow it, in the next run or after `cordon allow run-1`: " +
+		"--allow-host pypi.org --allow-host files.pythonhosted.org"
+	if n := <-live; n.Text != first || len(live) != MaxLiveNotices-1 {
+		t.Errorf("got %q, and %d more", n.Text, len(live))
+	}
+	var shown []string
+	rec := NewRecorder(func(n report.Notice) { shown = append(shown, n.Text) })
+	j.report(log, rec)
+	if want := []string{"the proxy refused hosts that these would allow: --allow-host a.test:19"}; !slices.Equal(shown, want) ||
+		len(rec.Notices) != MaxLiveNotices+1 {
+		t.Errorf("showed %q, and recorded %q", shown, rec.Notices)
 	}
 }

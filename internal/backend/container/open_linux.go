@@ -46,8 +46,10 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 			spec.BindHostDir(dir)
 		}
 		leaveToMediator(spec, p)
-		traps = seccomp.Traps{Denials: p.Denials, Writes: p.Mediated && p.HasGuards()}
-		traps.Connects, traps.Liftable = traps.Writes && !p.HostNetwork, traps.Writes
+		traps = seccomp.Traps{Denials: p.Denials, Writes: p.Mediated && (p.HasGuards() || p.MakesDirs)}
+		// A sandbox without a state directory is the plain one, which leaves Linux's one listener to its command.
+		traps.Liftable = p.HasListener && p.State != ""
+		traps.Connects = traps.Liftable && !p.HostNetwork
 		return spec, traps, nil
 	}
 	for {

@@ -50,7 +50,13 @@ func (*Session) IsHosts() bool { return false }
 
 // Listening returns the addresses of all TCP listeners in the sandbox.
 func (s *Session) Listening() []netip.AddrPort {
-	return tcptable.Listening(fmt.Sprintf("/proc/%d/net", s.InitPID))
+	if file, err := s.newSocket(private.Socket{Listing: true}); err == nil {
+		defer file.Close()
+		if addresses, err := tcptable.Ask(int(file.Fd())); err == nil {
+			return addresses
+		}
+	}
+	return tcptable.InProc(fmt.Sprintf("/proc/%d/net", s.InitPID))
 }
 
 // Listen implements backend.Loopback.

@@ -194,6 +194,8 @@ type Socket struct {
 	// Datagram asks for a UDP socket instead, and Routing for one that sets the network's routes.
 	Datagram bool `json:"datagram,omitempty"`
 	Routing  bool `json:"routing,omitempty"`
+	// Listing asks for one that lists the network's sockets.
+	Listing bool `json:"listing,omitempty"`
 }
 
 // InitThreads is how many threads nsinit holds under a limit on processes, which

@@ -1,6 +1,7 @@
 package denials
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ import (
 var (
 	gitChangesFiles = strings.Fields("am apply checkout cherry-pick clean merge mv pull rebase reset restore " +
 		"revert rm stash switch")
-	gitChangesRepository = strings.Fields("add commit fetch gc receive-pack repack update-ref")
+	gitChangesRepository = strings.Fields("add commit fetch gc repack update-ref")
 )
 
 // complete returns the flags for all of the job that a denial at target interrupts. allow lifts just that denial.
@@ -46,32 +47,42 @@ func (w *watcher) complete(target string, allow []string) []string {
 // repositoryFlags takes a git repository for one thing. It returns nil if target is no part of one to the caller.
 func (w *watcher) repositoryFlags(target string, writes bool) []string {
 	gitDir, top := w.repositoryAround(target)
-	inGitDir := paths.Within(target, gitDir)
 	subcommand, isGit := w.gitSubcommand()
-	cwd, _ := os.Readlink(w.call.ProcPath("cwd")) // Without it, the process is in no checkout.
-	worksInTop := top != "" && (paths.Within(cwd, top) || target == top && w.call.Name == "chdir") &&
-		!strings.HasSuffix(subcommand, "-pack")
+	inGitDir := paths.Within(target, gitDir)
 	switch {
 	case gitDir == "", writes && (paths.Within(target, gitDir+"/hooks") || target == gitDir+"/config"):
 		return nil // A guard is lifted only by its own name.
-	case !isGit && !(writes && inGitDir), !inGitDir && !worksInTop && target != top:
+	case isGit && top != "" && !strings.HasSuffix(subcommand, "-pack") && w.worksIn(top, target):
+		return w.checkoutFlags(top, subcommand, writes, inGitDir)
+	case writes && inGitDir:
+		return []string{"--write", gitDir}
+	case !isGit || !inGitDir && target != top:
 		return nil
-	case worksInTop && (slices.Contains(gitChangesFiles, subcommand) || writes && !inGitDir):
+	case subcommand == "push" || subcommand == "receive-pack":
+		return []string{"--write", gitDir}
+	default:
+		return []string{"--read", gitDir}
+	}
+}
+
+// worksIn reports whether the calling process is in dir, or is about to go to target, which lies there.
+func (w *watcher) worksIn(dir, target string) bool {
+	cwd, _ := os.Readlink(w.call.ProcPath("cwd")) // Without it, the process is in no checkout.
+	return paths.Within(cwd, dir) || w.call.Name == "chdir" && paths.Within(target, dir)
+}
+
+// checkoutFlags is for git at work in a checkout, and not on it from another.
+func (w *watcher) checkoutFlags(top, subcommand string, writes, inGitDir bool) (flags []string) {
+	if slices.Contains(gitChangesFiles, subcommand) || writes && !inGitDir {
 		return []string{"--write", top}
 	}
-	var flags []string
-	if worksInTop && w.plan.Rules.At(top).Hides() {
+	if w.plan.Rules.At(top).Hides() {
 		flags = []string{"--read", top}
 	}
-	switch {
-	// With a checkout's name, `git fetch` reads another repository, and writes its own.
-	case writes, subcommand == "receive-pack", (worksInTop || cwd == gitDir) && slices.Contains(gitChangesRepository, subcommand):
-		return append(flags, "--write", gitDir)
-	case flags == nil:
-		return []string{"--read", gitDir}
-	default:
-		return flags
+	if writes || slices.Contains(gitChangesRepository, subcommand) {
+		flags = append(flags, "--write", top+"/.git")
 	}
+	return flags
 }
 
 // repositoryAround returns the nearest one that holds path. top is empty for a bare one.
@@ -92,8 +103,11 @@ func (w *watcher) repositoryAround(path string) (gitDir, top string) {
 // gitSubcommand returns that of the calling process, if it is git.
 func (w *watcher) gitSubcommand() (name string, isGit bool) {
 	args := w.args()
-	if name, isGit := strings.CutPrefix(filepath.Base(args[0]), "git-"); isGit || name != "git" {
-		return name, isGit
+	switch name, isDashed := strings.CutPrefix(filepath.Base(args[0]), "git-"); {
+	case isDashed:
+		return name, true
+	case name != "git":
+		return "", false
 	}
 	for i := 1; i < len(args); i++ {
 		if slices.Contains([]string{"-C", "-c", "--git-dir", "--work-tree"}, args[i]) {
@@ -132,7 +146,6 @@ func asDir(path string) string {
 
 // checkMkdir offers the new directory alone, which cordon makes beforehand.
 func (w *watcher) checkMkdir(f file, mode uint64) {
-	w.lastMkdir = step{pid: w.call.PID, path: f.path}
 	if w.access(f).Writable() || f.exists || hostInfo(f.path) != nil {
 		return
 	}
@@ -159,27 +172,33 @@ func (w *watcher) recordNewDir(path string) {
 	}
 }
 
-// A step is a path that a thread has named.
-type step struct {
-	pid  int
-	path string
+// isDestination reports whether path is what the calling program is to make, by its last argument.
+func (w *watcher) isDestination(path string) bool {
+	args := w.args()
+	return slices.Contains([]string{"cp", "mv", "ln", "install"}, w.program()) &&
+		filepath.Base(args[len(args)-1]) == filepath.Base(path)
 }
 
-// checkWayDown is for a program that makes each directory of a path, as `mkdir -p` does, and has come to one that
+// isOnWayDown is for a program that makes each directory of a path, as `mkdir -p` does, and has come to one that
 // exists and is closed. It records what the rest of the path needs, and reports whether it has found that.
-func (w *watcher) checkWayDown(closed string) bool {
-	if w.lastMkdir != (step{pid: w.call.PID, path: closed}) {
+func (w *watcher) isOnWayDown(closed string) bool {
+	subcommand, _ := w.gitSubcommand()
+	if !slices.Contains([]string{"mkdir", "install", "init", "clone", "worktree"}, cmp.Or(subcommand, w.program())) {
 		return false
 	}
-	for _, arg := range w.args()[1:] {
-		// The program may have changed its directory, so only what follows the closed one's name counts.
-		_, rest, found := strings.Cut("/"+filepath.Clean(arg), "/"+filepath.Base(closed)+"/")
+	// Such a program changes its directory, and cuts its argument at the slash that it has come to.
+	args := w.args()
+	for i := len(args) - 1; i > 0; i-- {
+		_, rest, found := strings.Cut("/"+filepath.Clean(args[i])+"/", "/"+filepath.Base(closed)+"/")
+		if found && rest == "" && i+1 < len(args) && subcommand == "" {
+			rest = args[i+1]
+		}
 		path := closed
-		for name := range strings.SplitSeq(rest, "/") {
-			if path = filepath.Join(path, name); !found || hostInfo(path) != nil {
+		for name := range strings.FieldsFuncSeq(rest, isSlash) {
+			if path = filepath.Join(path, name); hostInfo(path) != nil {
 				continue
 			}
-			if path == filepath.Join(closed, rest) && w.program() == "install" && !slices.Contains(w.args(), "-d") {
+			if w.isDestination(path) && !slices.Contains(args, "-d") {
 				w.recordEntryChange(path)
 			} else {
 				w.recordNewDir(path)

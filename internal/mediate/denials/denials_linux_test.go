@@ -1,7 +1,6 @@
 package denials
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -18,10 +17,12 @@ import (
 type denialList []report.Denial
 
 func (l *denialList) Denied(_ uint64, denial report.Denial) { *l = append(*l, denial) }
+func (l *denialList) Retract(uint64, report.Op, string)     {}
+func (l *denialList) Connected(uint16)                      {}
 func (l *denialList) SetUnavailable(error)                  {}
 
 func TestOnlyTheFiltersObservedCallsContinue(t *testing.T) {
-	got := slices.Sorted(slices.Values(Handlers(Sandbox{}, seccomp.Traps{}, nil)[0].Calls))
+	got := slices.Sorted(slices.Values(Handlers(Sandbox{}, seccomp.Traps{Denials: true}, nil)[0].Calls))
 	if want := (seccomp.Traps{Denials: true}).Calls(); !slices.Equal(got, want) {
 		t.Errorf("the observer declares\n%v\nand the filter traps\n%v", got, want)
 	}
@@ -43,7 +44,7 @@ func TestARefusedCallFailsAndNamesItsFlag(t *testing.T) {
 		{"socket", unix.AF_UNIX, nil},
 	} {
 		var got denialList
-		w := &watcher{recorder: &got}
+		w := &watcher{recorder: &got, seesAll: true}
 		answer := w.refuse(notify.Call{Name: c.name, Args: [6]uint64{c.arg}})
 		if !reflect.DeepEqual(answer, notify.Result(unix.EPERM)) || !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s(%d) gives %v and %v, want %v", c.name, c.arg, answer, got, c.want)
@@ -84,17 +85,6 @@ func TestPathsResolveInsideTheSandboxsRoot(t *testing.T) {
 		if got := w.resolve(unix.AT_FDCWD, c.path, c.follow); got != c.want {
 			t.Errorf("%q, follow %v: got %v, want %v", c.path, c.follow, got, c.want)
 		}
-	}
-}
-
-func TestListeningPorts(t *testing.T) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	if port := uint16(listener.Addr().(*net.TCPAddr).Port); !listeningPorts("/proc/self/net")[port] {
-		t.Errorf("port %d is missing", port)
 	}
 }
 

@@ -46,9 +46,11 @@ func (w *watcher) checkOpen(arg pathArg, flags uint64) {
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0
 	access := w.access(f)
 	switch {
+	case flags&unix.O_PATH != 0:
+		w.checkLookup(f)
 	case paths.Within(f.path, "/dev") && !paths.Within(f.path, "/dev/shm"):
 		w.checkDevice(f, writes)
-	case flags&unix.O_PATH != 0, access == plan.Private && f.exists, access > plan.Private:
+	case access == plan.Private && f.exists, access > plan.Private:
 		// The sandbox allows it.
 	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		// Programs fall back to a file with a name.
@@ -82,7 +84,7 @@ func (w *watcher) checkHiddenRead(f file, isProbe bool) {
 	if info.IsDir() && f.exists && w.plan.Rules.At(f.path).Closes() && w.plan.LeadsFurther(f.path) {
 		return
 	}
-	if info.IsDir() && w.checkWayDown(f.path) {
+	if info.IsDir() && w.isOnWayDown(f.path) {
 		return
 	}
 	if onlyProbed, isKnown := w.probed[f.path]; info.IsDir() && len(w.probed) < maxBound {
@@ -96,12 +98,19 @@ func (w *watcher) checkLookup(f file) {
 	if f.exists || f.path == "" || w.plan.Rules.At(f.path).Kind != plan.KindClosed {
 		return
 	}
-	// A new file's directory is what the program would need.
-	isProbe := hostInfo(f.path) == nil
-	if isProbe {
-		f = w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true)
+	if hostInfo(f.path) != nil {
+		w.checkHiddenRead(f, false)
+		return
 	}
-	w.checkHiddenRead(f, isProbe)
+	switch _, isGit := w.gitSubcommand(); {
+	case isGit:
+		// It tries several names for a repository, and makes a new one whatever it finds.
+	case w.isDestination(f.path):
+		w.recordEntryChange(f.path)
+	default:
+		// A new file's directory is what the program would need.
+		w.checkHiddenRead(w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true), true)
+	}
 }
 
 func (w *watcher) checkDevice(f file, writes bool) {

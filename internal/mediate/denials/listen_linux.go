@@ -29,8 +29,6 @@ type watcher struct {
 	// hasReadMemory says that the memory of some process could be read.
 	hasReadMemory bool
 	sockets
-	// lastMkdir is the last directory that was asked for.
-	lastMkdir step
 	// probed says, for each closed directory that has a denial, whether all of those were looks for missing names.
 	probed map[string]bool
 

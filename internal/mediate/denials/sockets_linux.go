@@ -166,9 +166,9 @@ func (w *watcher) checkLoopback(to netip.AddrPort) {
 }
 
 func (w *watcher) hostListens(port uint16) bool {
-	// The kernel takes milliseconds to print its table, and a test suite connects often.
+	// A test suite connects often.
 	if time.Since(w.portsRead) > 500*time.Millisecond {
-		w.hostPorts, w.ownPorts = listeningPorts("/proc/self/net"), nil
+		w.hostPorts, w.ownPorts = portsOf(tcptable.Own()), nil
 		w.portsRead = time.Now()
 	}
 	return w.hostPorts[port]
@@ -176,14 +176,14 @@ func (w *watcher) hostListens(port uint16) bool {
 
 func (w *watcher) sandboxListens(port uint16) bool {
 	if w.HasNamespaces && !w.ownPorts[port] {
-		w.ownPorts = listeningPorts(w.call.ProcPath("net"))
+		w.ownPorts = portsOf(tcptable.InProc(w.call.ProcPath("net")))
 	}
 	return w.ownPorts[port]
 }
 
-func listeningPorts(dir string) map[uint16]bool {
+func portsOf(addresses []netip.AddrPort) map[uint16]bool {
 	ports := map[uint16]bool{}
-	for _, at := range tcptable.Listening(dir) {
+	for _, at := range addresses {
 		ports[at.Port()] = true
 	}
 	return ports

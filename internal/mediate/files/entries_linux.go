@@ -2,6 +2,7 @@ package files
 
 import (
 	"golang.org/x/sys/unix"
+	"os"
 
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/seccomp/notify"
@@ -29,7 +30,7 @@ type maker struct {
 
 func (r *request) create(arg pathArg, m maker) notify.Answer {
 	p := r.locateEntry(arg)
-	if p != nil && p.exists && m.isDir && r.ClaimDir != nil && r.ClaimDir(p.path) {
+	if p != nil && p.exists && m.isDir && r.claims(p) {
 		return notify.Return(0)
 	}
 	if p == nil || p.exists || p.wantsDir && !m.isDir {
@@ -47,6 +48,15 @@ func (r *request) create(arg pathArg, m maker) notify.Answer {
 	default:
 		return notify.Continue()
 	}
+}
+
+// claims reports whether a directory was made ahead for the command. A moved home has a link to it.
+func (r *request) claims(p *place) bool {
+	path := p.path
+	if r.Landlock != nil && p.is(unix.S_IFLNK) {
+		path, _ = os.Readlink(path) // With an error, it is empty and matches none.
+	}
+	return r.ClaimDir != nil && r.ClaimDir(path)
 }
 
 // withMode gives a new file what this process's umask has taken from its mode.

@@ -87,7 +87,7 @@ func (v *View) attachCopy(source *os.File, m mount, attributes *unix.MountAttr) 
 }
 
 // openWay makes a mount point, and lets a command pass the closed directories above it. It changes only a
-// tmpfs of the sandbox's. The sandbox's own mount of that is locked, so it goes through the keeper's.
+// tmpfs of the sandbox's.
 func (v *View) openWay(name string, asDir bool) error {
 	if paths.IsRoot(name) {
 		return nil
@@ -116,8 +116,9 @@ func (v *View) openWay(name string, asDir bool) error {
 	return err
 }
 
-// writableTmpfs returns a directory on a mount of its own, or nil if that is not in a tmpfs of the sandbox's.
-func (v *View) writableTmpfs(name string) (*os.File, error) {
+// writableTmpfs returns a directory on a writable mount that is attached nowhere, or nil if it is not
+// in a tmpfs of the sandbox's.
+func (v *View) writableTmpfs(name string) (dir *os.File, err error) {
 	inside, err := openPath(v.root, name)
 	if err != nil {
 		return nil, err
@@ -126,13 +127,9 @@ func (v *View) writableTmpfs(name string) (*os.File, error) {
 	if stat, err := fstat(inside); err != nil || !slices.Contains(v.tmpfs, stat.Dev) {
 		return nil, err
 	}
-	dir, err := openPath(nil, path.Join(v.rootfs, name))
-	if err != nil {
-		return nil, err
-	}
-	defer dir.Close()
-	if stat, err := fstat(dir); err != nil || !slices.Contains(v.tmpfs, stat.Dev) {
-		return nil, err
-	}
-	return cloneWith(dir, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+	err = v.inSandbox(func() (err error) {
+		dir, err = cloneWith(inside, 0, &unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})
+		return err
+	})
+	return dir, err
 }

@@ -35,7 +35,7 @@ type View struct {
 	// own holds, by device number, the mounts made here whose files are not the host's. Missing
 	// mount points may be created in them. It is nil after Follow.
 	own map[uint64]ownMount
-	// rootfs is where the tree is mounted in the keeper's own namespace.
+	// rootfs is where New has mounted the tree.
 	rootfs string
 	// tmpfs holds the device numbers of those that were mounted here.
 	tmpfs []uint64

@@ -12,8 +12,9 @@ import (
 	"strings"
 )
 
-// Listening returns the addresses that are listened on, according to a directory such as /proc/self/net.
-func Listening(dir string) (addresses []netip.AddrPort) {
+// InProc returns the addresses that are listened on, according to a directory such as /proc/self/net.
+// The kernel takes milliseconds for that.
+func InProc(dir string) (addresses []netip.AddrPort) {
 	const listening = "0A"
 	for _, name := range []string{"/tcp", "/tcp6"} {
 		table, err := os.Open(dir + name)
