@@ -29,14 +29,15 @@ func TestAPersonIsAskedOnTheTerminal(t *testing.T) {
 		cmd := p.command("env", asking(t, "get bad.test; get 10.0.0.1; get a.test; get a.test; get a.test:81; "+
 			"get a.test:81; get b.test; read line; echo read=$line")...)
 		s := onTerminal(t, cmd)
-		if before := s.expect("connect to a.test:80?"); !strings.Contains(before, "bad.test=403\r\n10.0.0.1=403") {
+		if before := s.expect("connect to a.test:80?"); strings.Count(before, "403\r\n") != 2 {
 			t.Errorf("before the first question: %q", before)
 		}
 		s.press("y\r")
 		s.expect("a.test=200\r\na.test=200")
 		s.expect("connect to a.test:81?")
 		s.press("\r")
-		s.expect("a.test:81=403\r\na.test:81=403")
+		s.expect("403\r\n")
+		s.expect("403\r\n")
 		s.expect("connect to b.test:80?")
 		s.press("a\r")
 		s.expect("b.test=200")

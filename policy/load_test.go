@@ -106,7 +106,7 @@ var refusals = []struct {
 	{"pass_env = 'A'", 1, "did you mean env.pass?"},
 	{"files.write-if-exists = 'a'", 1, "did you mean files.write_if_exists?"},
 	{"timeout = '1s'", 1, "did you mean limits.timeout?"},
-	{"denials = true", 1, "--denials does not shape the sandbox"},
+	{"report = true", 1, "--report does not shape the sandbox"},
 	{"[net]\ndeny = 'a'", 2, "did you mean files.deny?"},
 	{"[files]\npreset = 'strict'", 2, "did you mean preset, outside the table files?"},
 	{`{"files.deny": []}`, 1, "deny inside the table files"},

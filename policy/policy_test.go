@@ -12,6 +12,7 @@ import (
 func full() Policy {
 	return Policy{
 		Preset: PresetStrict, Agent: AgentCodex, Backend: BackendContainer, BestEffort: new(true),
+		Denials: new(true), Quiet: new(true),
 		Files: Files{
 			Workspace: "~/src/app", Write: []string{"../shared lib", "~/café"}, WriteIfExists: []string{"out"},
 			Read: []string{"vendor"}, Deny: []string{"**/.env*"}, Cow: []string{"~"}, CowIfExists: []string{"~/.tool"},

@@ -30,7 +30,7 @@ _cordon() {
 		'changes '*) offered='--help --json' ;;
 		'up '*) offered='--help --idle-timeout --denials --events --owner-pid --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --allow-gpg-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort --report --quiet --debug --log --log-format' ;;
 		'in '*) offered='--help --cwd --env --pass-env --timeout --report --quiet --debug --log --log-format' ;;
-		'allow '*) offered='--help --allow-host --publish --forward' ;;
+		'allow '*) offered='--help --write --read --allow-host --publish --forward' ;;
 		'down '*) offered='--help' ;;
 		'status '*) offered='--help --json' ;;
 		'gate '*) offered='--help --check --json --quiet --approval --ask-on-failure --max-output --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --allow-gpg-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;

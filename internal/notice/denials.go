@@ -2,6 +2,7 @@ package notice
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -47,12 +48,21 @@ func DeniedNow(d report.Denial, reach Reach) report.Notice {
 	if d.Caution != "" {
 		caution = " (" + d.Caution + ")"
 	}
-	if len(d.Allow) == 0 {
+	switch {
+	case len(d.Allow) == 0 && IsAboutHost(d):
+		text += "; a --deny-host rule refuses it"
+	case len(d.Allow) == 0:
 		text += "; no flag allows it"
-	} else {
+	default:
 		text += "; to allow it" + caution + reach.advice(d.Allow...)
 	}
 	return report.Notice{Code: report.CodeDenied, Level: report.Info, Text: text, Denial: &d}
+}
+
+// IsAboutHost reports whether d is of a name or a port, and not of a file, a Unix socket or a call.
+func IsAboutHost(d report.Denial) bool {
+	_, _, err := net.SplitHostPort(d.Target)
+	return d.Op == report.Lookup || d.Op == report.Connect && err == nil && !strings.ContainsAny(d.Target, "/@")
 }
 
 // Denials describes the first few of a list. truncated says that the list itself is incomplete.

@@ -116,7 +116,7 @@ func (j *journal) Denied(mark uint64, d report.Denial) {
 		}
 		log.byMark[mark].add(d)
 		// Files and Unix sockets wait for the end, since a program may try many in vain.
-		if isNetwork(d) || d.Op == report.Syscall && len(d.Allow) > 0 {
+		if notice.IsAboutHost(d) || d.Op == report.Syscall && len(d.Allow) > 0 {
 			j.tellDenial(log, d)
 		}
 	}

@@ -1,9 +1,7 @@
 package supervisor
 
 import (
-	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
@@ -51,7 +49,11 @@ func (l *liveNotices) untold(denials []report.Denial) []report.Denial {
 	return slices.DeleteFunc(slices.Clone(denials), l.hasTold)
 }
 
+// sendLive takes a nil log, which is that of a sandbox made from a spec.
 func (j *journal) sendLive(log *denialLog, out chan<- report.Notice) {
+	if log == nil {
+		return
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	log.live.out = out
@@ -66,11 +68,6 @@ func (j *journal) tellDenial(log *denialLog, d report.Denial) {
 		d.Allow = append([]string{}, d.Allow...)
 		log.live.send(notice.DeniedNow(d, j.reach()))
 	}
-}
-
-func isNetwork(d report.Denial) bool {
-	_, _, err := net.SplitHostPort(d.Target)
-	return d.Op == report.Connect && err == nil && !strings.ContainsAny(d.Target, "/@")
 }
 
 // completeAdvice returns the flags that a refused event needs in all. A lookup lacks the port, and one

@@ -34,6 +34,8 @@ export interface PolicyOptions {
   cowIfExists?: readonly string[] | undefined;
   /** How many processors' time the tree may use, such as 0.5 or 4. */
   cpus?: number | undefined;
+  /** List all that the sandbox refuses, with the flags that would allow it. */
+  denials?: boolean | undefined;
   /** Unreadable paths and globs. Globs match at launch. */
   deny?: readonly string[] | undefined;
   /** Hosts that cannot be reached even if allowed; without :PORT, on any port. */
@@ -56,8 +58,10 @@ export interface PolicyOptions {
   pids?: number | undefined;
   /** The sandbox to start from. The default is workspace. */
   preset?: "workspace" | "read-only" | "strict" | "plain" | undefined;
-  /** Ports of the sandbox to show on the host's loopback: PORT or "HOSTPORT:PORT". */
+  /** Ports of the sandbox to show on the host's loopback: PORT or "HOSTPORT:PORT". A HOSTPORT of 0 picks a free one. */
   publish?: readonly (number | string)[] | undefined;
+  /** Keep all notices but warnings off stderr. */
+  quiet?: boolean | undefined;
   /** Read-only paths and globs. Globs match at launch. */
   read?: readonly string[] | undefined;
   /** Hold back all that is written to the workspace and to files.write, for `cordon changes`. */
@@ -106,6 +110,7 @@ export const keys = new Map<string, readonly [string, string, string]>([
   ["cow", ["files", "cow", "paths"]],
   ["cowIfExists", ["files", "cow_if_exists", "paths"]],
   ["cpus", ["limits", "cpus", "cpus"]],
+  ["denials", ["", "denials", "boolean"]],
   ["deny", ["files", "deny", "paths"]],
   ["denyHosts", ["net", "deny_hosts", "hosts"]],
   ["denyRequests", ["net", "deny_requests", "rules"]],
@@ -118,6 +123,7 @@ export const keys = new Map<string, readonly [string, string, string]>([
   ["pids", ["limits", "pids", "count"]],
   ["preset", ["", "preset", "string"]],
   ["publish", ["net", "publish", "publications"]],
+  ["quiet", ["", "quiet", "boolean"]],
   ["read", ["files", "read", "paths"]],
   ["review", ["files", "review", "boolean"]],
   ["secretCommands", ["net", "secret_commands", "object"]],

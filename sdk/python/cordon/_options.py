@@ -42,6 +42,8 @@ class PolicyOptions(TypedDict, total=False):
     """Like cow, for paths that may be missing."""
     cpus: float
     """How many processors' time the tree may use, such as 0.5 or 4."""
+    denials: bool
+    """List all that the sandbox refuses, with the flags that would allow it."""
     deny: Sequence[Path]
     """Unreadable paths and globs. Globs match at launch."""
     deny_hosts: Sequence[str]
@@ -65,7 +67,9 @@ class PolicyOptions(TypedDict, total=False):
     preset: Literal["workspace", "read-only", "strict", "plain"]
     """The sandbox to start from. The default is workspace."""
     publish: Sequence[int | str]
-    """Ports of the sandbox to show on the host's loopback: PORT or \"HOSTPORT:PORT\"."""
+    """Ports of the sandbox to show on the host's loopback: PORT or \"HOSTPORT:PORT\". A HOSTPORT of 0 picks a free one."""
+    quiet: bool
+    """Keep all notices but warnings off stderr."""
     read: Sequence[Path]
     """Read-only paths and globs. Globs match at launch."""
     review: bool
@@ -114,6 +118,7 @@ KEYS = {
     "cow": ("files", "cow", "paths"),
     "cow_if_exists": ("files", "cow_if_exists", "paths"),
     "cpus": ("limits", "cpus", "cpus"),
+    "denials": ("", "denials", "boolean"),
     "deny": ("files", "deny", "paths"),
     "deny_hosts": ("net", "deny_hosts", "hosts"),
     "deny_requests": ("net", "deny_requests", "rules"),
@@ -126,6 +131,7 @@ KEYS = {
     "pids": ("limits", "pids", "count"),
     "preset": ("", "preset", "string"),
     "publish": ("net", "publish", "publications"),
+    "quiet": ("", "quiet", "boolean"),
     "read": ("files", "read", "paths"),
     "review": ("files", "review", "boolean"),
     "secret_commands": ("net", "secret_commands", "object"),
