@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -101,9 +102,13 @@ func advisedFlags(result report.Report) []string {
 
 func TestARefusalAndAServerAreNamedWhileTheCommandRuns(t *testing.T) {
 	inEachSandbox(t, func(t *testing.T, p place) {
-		cmd := p.command("cordon", "--", "probe", "echo", "127.0.0.1:5173", "sh", "-c", "getent hosts a.test; read end")
+		hosts, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer hosts.Close()
+		script := fmt.Sprintf("probe dial tcp %v; read end", hosts.Addr())
+		cmd := p.command("cordon", "--", "probe", "echo", "127.0.0.1:5173", "sh", "-c", script)
 		s := onTerminal(t, cmd)
-		s.expect("cordon: denied: lookup a.test")
+		s.expect("cordon: denied: connect " + hosts.Addr().String())
 		s.expect("cordon: the host cannot reach the server on port 5173")
 		advice := regexp.MustCompile(`cordon allow ([\w-]+).* --publish (0:)?5173$`).FindStringSubmatch(s.expect("\r\n"))
 		if advice == nil {
