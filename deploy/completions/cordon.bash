@@ -38,6 +38,7 @@ _cordon() {
 		'control '*) offered='--help --fds --debug --log --log-format' ;;
 		'prepare '*) offered='--help --workspace --cwd --write --read --deny --cow --cache --unguard --review --no-undo --discard-cache --preset --agent --policy --net --allow-host --deny-host --secret --allow-request --deny-request --allow-push --publish --forward --allow-socket --allow-ssh-agent --allow-gpg-agent --device --allow-ptrace --allow-userns --env --pass-env --timeout --memory --pids --cpus --tmp-size --backend --best-effort' ;;
 		'codex-config '*) offered='--help --file --os --codex-version --fixed-version --wrapped' ;;
+		'setup '*) offered='--help --remove --dry-run' ;;
 		'run '*) offered='--help --bundle --no-pivot --no-new-keyring --console-socket --pidfd-socket --pid-file --preserve-fds --detach --keep --no-subreaper' ;;
 		'create '*) offered='--help --bundle --no-pivot --no-new-keyring --console-socket --pidfd-socket --pid-file --preserve-fds' ;;
 		'start '*) offered='--help' ;;
@@ -55,7 +56,7 @@ _cordon() {
 		'features '*) offered='--help' ;;
 		esac
 	elif ((COMP_CWORD == 1)); then
-		offered='sandbox undo log ask explain doctor cache changes up in allow down status gate serve control prepare codex-config run create start state exec kill delete list ps pause resume update events spec features'
+		offered='sandbox undo log ask explain doctor cache changes up in allow down status gate serve control prepare codex-config setup run create start state exec kill delete list ps pause resume update events spec features'
 	elif ((COMP_CWORD == 2)); then
 		case $verb in
 		cache) offered='list clear' ;;

@@ -23,6 +23,8 @@ type Command struct {
 	// Streams are the standard input, output and error. They stay the caller's to close. One that
 	// Request.Terminal replaces may be nil.
 	Streams [3]*os.File
+	// Extra is the file that Request.ExtraFile announces. It too stays the caller's to close.
+	Extra *os.File
 	// Opened, if set, is given a fresh sandbox before its command starts. It returns the name by which
 	// `cordon allow` reaches that, or "".
 	Opened func(*Instance) (name string)

@@ -16,6 +16,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/backend/choose"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
+	"github.com/cordon-sandbox/cordon/internal/ipc/role"
 	"github.com/cordon-sandbox/cordon/internal/network/ask"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -117,7 +118,7 @@ func open(
 ) (*Instance, error) {
 	inputs.Options.Vault = &plan.Vault{RunsCommands: true}
 	in := &Instance{name: r.Name, vault: inputs.Options.Vault}
-	in.journal.sandboxName = r.Name
+	in.journal.sandboxName, in.journal.plan = r.Name, &in.plan
 	in.onClose(in.newDirs.removeUnused)
 	choice, gaps, err := in.openSandbox(ctx, r.Args, inputs, candidates, rec)
 	if err != nil {
@@ -252,6 +253,7 @@ type Ending struct {
 // Close ends every process, waits for each Run to return, and closes the services in reverse
 // order. A named sandbox's processes first get SIGTERM and a grace period. Close is called once.
 func (in *Instance) Close(rec *Recorder) Ending {
+	defer role.KeepRunning()()
 	if in.guards != nil {
 		in.terminateAll()
 	}

@@ -3,9 +3,11 @@ package supervisor
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/notice"
+	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -22,6 +24,8 @@ type journal struct {
 	// watching says that the listener was asked for. It is set before any command.
 	watching bool
 	events   eventStream
+	// plan is the Instance's, or nil.
+	plan *atomic.Pointer[plan.Plan]
 	// At most one of these is set, to the name by which `cordon allow` reaches the sandbox.
 	sandboxName, runName string
 

@@ -110,7 +110,7 @@ func TestEachRefusalIsToldOnceAndTheRestAtTheEnd(t *testing.T) {
 	j := journal{runName: "run-1"}
 	log := j.open()
 	live := make(chan report.Notice, MaxLiveNotices)
-	j.sendLive(log, live)
+	j.sendLive(log, Command{Notices: live})
 	j.Record(refusal("pypi.org:443", "--allow-host", "pypi.org"))
 	j.Record(refusal("pypi.org:80", "--allow-host", "pypi.org"))
 	for i := range MaxLiveNotices {

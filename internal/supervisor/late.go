@@ -12,8 +12,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 )
 
-// lateRoots has a restore point for each path that became writable while the sandbox ran. To the log,
-// each is a run of its own, which lasts until the sandbox ends.
+// lateRoots has a restore point for each path that became writable while the sandbox ran. In the log,
+// each has runs of its own.
 type lateRoots struct {
 	mu     sync.Mutex
 	points []*restorePoints
@@ -36,7 +36,12 @@ func (l *lateRoots) begin(in *Instance, fresh *plan.Plan, root string, rec *Reco
 		status:  new(0),
 	}
 	r.note = func() json.RawMessage { return hold.Note(fresh, r.holder.Unwritable != nil) }
-	r.begin(context.Background(), r.options([]string{"cordon", "allow", "--write", root}))
+	r.unwritable = in.unwritable
+	options := r.options([]string{"cordon", "allow", "--write", root})
+	if isEmpty := in.emptiness(); isEmpty != nil {
+		options.Idle = isEmpty()
+	}
+	r.begin(context.Background(), options)
 	r.flush(rec)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -49,7 +54,7 @@ func (l *lateRoots) all() []*restorePoints {
 	return l.points
 }
 
-// inspect holds what the commands have left there so far.
+// inspect holds what the commands have left there so far. No guard watches for that.
 func (l *lateRoots) inspect(rec *Recorder) {
 	for _, r := range l.all() {
 		r.inspect()

@@ -1,9 +1,12 @@
 package supervisor
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/network/hostrule"
 	"github.com/cordon-sandbox/cordon/internal/network/names"
 	"github.com/cordon-sandbox/cordon/internal/network/router"
@@ -25,8 +28,9 @@ const (
 // liveNotices are those that a command's caller gets at once. The journal's lock protects them.
 type liveNotices struct {
 	// out is nil if the caller takes none.
-	out  chan<- report.Notice
-	sent []report.Notice
+	out     chan<- report.Notice
+	sent    []report.Notice
+	command []string
 }
 
 func (l *liveNotices) send(n report.Notice) {
@@ -50,13 +54,13 @@ func (l *liveNotices) untold(denials []report.Denial) []report.Denial {
 }
 
 // sendLive takes a nil log, which is that of a sandbox made from a spec.
-func (j *journal) sendLive(log *denialLog, out chan<- report.Notice) {
+func (j *journal) sendLive(log *denialLog, c Command) {
 	if log == nil {
 		return
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	log.live.out = out
+	log.live.out, log.live.command = c.Notices, c.Request.Args
 }
 
 func (j *journal) reach() notice.Reach { return notice.Reach{Sandbox: j.sandboxName, Run: j.runName} }
@@ -88,13 +92,32 @@ func (j *journal) completeAdvice(e report.Event) []string {
 		if j.guessed == nil {
 			j.guessed = map[string][]string{}
 		}
-		target := hostrule.Target{Host: hostrule.Host{Name: e.Target}, Port: names.GuessPort(e.Target, commandWords())}
+		target := hostrule.Target{Host: hostrule.Host{Name: e.Target}, Port: names.GuessPort(e.Target, j.mentions())}
 		j.guessed[e.Target] = []string{"--allow-host", target.Pattern()}
 	}
 	if guessed := j.guessed[e.Target]; guessed != nil {
 		return guessed
 	}
 	return e.Allow
+}
+
+// mentions returns the lists of words in which a host may stand with its port. A program such as npm
+// overwrites its own command line. It needs the lock.
+func (j *journal) mentions() [][]string {
+	lists := commandWords()
+	for _, log := range j.logs {
+		lists = append(lists, log.live.command)
+	}
+	if j.plan == nil {
+		return lists
+	}
+	p := j.plan.Load()
+	projects, _ := untrusted.Read(filepath.Join(p.Workspace, ".npmrc")) // Most have none.
+	lists = append(lists, strings.Fields(projects))
+	for _, rule := range p.Rules {
+		lists = append(lists, strings.Fields(rule.Text))
+	}
+	return lists
 }
 
 // Connected implements denials.Recorder.

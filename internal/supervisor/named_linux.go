@@ -84,7 +84,6 @@ func (in *Instance) prepareShared(dir string, environ []string) prepareFunc {
 				if in.layer != nil && !in.layer.IsEmpty() {
 					in.restore.inspect() // A draft changes nothing that the guards watch.
 				}
-				in.late.inspect(rec)
 				rec.recordStatus(in.guards.leave(entry))
 				if in.restore != nil {
 					in.restore.report(rec)

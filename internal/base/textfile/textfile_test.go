@@ -68,15 +68,27 @@ func TestHandWrittenJSON(t *testing.T) {
 		t.Errorf("got %q, %v", got.List, err)
 	}
 	for text, want := range map[string]string{
-		" // only\n":               "the file is empty",
-		"{\n  \"list\": [,]}":      "line 2, column 12",
-		"{\n\"list\": 3}":          "line 2, column 9: list must be a list, not number",
-		"{} {}":                    "line 1, column 4",
-		"{/* open":                 "line 1, column 2",
-		strings.Repeat("[", 20000): "exceeded max depth",
+		" // only\n":          "the file is empty",
+		"{\n  \"list\": [,]}": "line 2, column 12",
+		"{\n\"list\": 3}":     "line 2, column 9: list must be a list, not number",
+		"{} {}":               "line 1, column 4",
+		"{/* open":            "line 1, column 2",
 	} {
 		if err := UnmarshalJSON([]byte(text), &got); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q gives %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAJSONErrorNamesItsCause(t *testing.T) {
+	for text, want := range map[string]string{
+		strings.Repeat("[", 10001): "line 1, column 10001: nested deeper than the limit of 10,000 levels",
+		"{\"a\":\u00a01}":          "line 1, column 6: there is a no-break space",
+		"{“a”: 1}":                 "typographic quotes",
+		"[é]":                      "invalid character 'é'",
+	} {
+		if err := UnmarshalJSON([]byte(text), new(any)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %q", text, err, want)
 		}
 	}
 }
