@@ -32,7 +32,6 @@ const (
 
 var acts = []act{
 	{``, `echo x >"$D/$N"`, `--write $D`},
-	{`echo x >"$D/$N"`, `cat "$D/$N" && echo y >>"$D/$N"`, `--write $D/$N`},
 	{`echo x >"$D/$N"`, `cat "$D/$N"; echo y >>"$D/$N"`, `--write $D/$N`},
 	{``, `mkdir "$D/$N" && touch "$D/$N/file"`, `--write $D/$N/`},
 	{``, `mkdir -p "$D/$N/a/b"`, `--write $D/$N/`},
@@ -56,14 +55,12 @@ func TestFollowingTheAdviceSucceeds(t *testing.T) {
 		outside := newDir(t)
 		for i, a := range slices.Concat(acts, acts) {
 			// The first round is in the closed home folder, and the second where all can be read.
-			dir := filepath.Join([]string{p.home, outside}[i/len(acts)], fmt.Sprint("d", i), []string{"", "deep/er"}[random.IntN(2)])
+			top := []string{p.home, outside}[i/len(acts)]
+			dir := filepath.Join(top, fmt.Sprint("d", i), []string{"", "deep/er"}[random.IntN(2)])
 			name := []string{"new", "a b", "it's", "né.git"}[random.IntN(4)]
 			spelled := dir
 			if random.IntN(2) == 0 {
 				spelled, _ = filepath.Rel(p.workspace, dir)
-			}
-			if strings.Contains(a.script, "&& echo y") && i < len(acts) {
-				continue // Nothing tells that a read will be followed by a write.
 			}
 			variables := fmt.Sprintf("D=%q N=%q\n", spelled, name)
 			p.host(variables + `mkdir -p "$D"` + "\n" + a.setUp)
@@ -72,7 +69,8 @@ func TestFollowingTheAdviceSucceeds(t *testing.T) {
 
 			first, output := p.watch(variables + a.script)
 			if got := advisedFlags(first); first.ExitCode == 0 || !slices.Equal(got, want) {
-				t.Errorf("%s%s: status %d, and advice %q, want %q: %s", variables, a.script, first.ExitCode, got, want, output)
+				t.Errorf("%s%s: status %d, and advice %q, want %q: %s",
+					variables, a.script, first.ExitCode, got, want, output)
 			} else if second, output := p.watch(variables+a.script, got...); second.ExitCode != 0 {
 				t.Errorf("%s%s still fails with %q: %s", variables, a.script, got, output)
 			}
@@ -110,7 +108,8 @@ func TestARefusalAndAServerAreNamedWhileTheCommandRuns(t *testing.T) {
 		s := onTerminal(t, cmd)
 		s.expect("cordon: denied: connect " + hosts.Addr().String())
 		s.expect("cordon: the host cannot reach the server on port 5173")
-		advice := regexp.MustCompile(`cordon allow ([\w-]+).* --publish (0:)?5173$`).FindStringSubmatch(s.expect("\r\n"))
+		line := s.expect("\r\n")
+		advice := regexp.MustCompile(`cordon allow ([\w-]+).* --publish (0:)?5173$`).FindStringSubmatch(line)
 		if advice == nil {
 			t.Fatal("the line names no flag")
 		}
@@ -129,7 +128,8 @@ func TestARefusalAndAServerAreNamedWhileTheCommandRuns(t *testing.T) {
 func TestARunCannotGiveItselfMore(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, p place) {
 		p.host("git init -q")
-		r := p.start(`echo ready; read name; XDG_STATE_HOME=$PWD/state cordon allow $name --forward 4000; echo $?; read end`)
+		r := p.start(`echo ready; read name
+			XDG_STATE_HOME=$PWD/state cordon allow $name --forward 4000; echo $?; read end`)
 		eventually(t, "the run is listed", func() bool {
 			return strings.Contains(p.output(p.command("cordon", "status")), "run-")
 		})

@@ -23,7 +23,7 @@ func allowCommand() *cli.Command {
 		Category:        namedCategory,
 		Usage:           "add hosts, ports and paths to a sandbox that runs",
 		UsageText:       "cordon allow [NAME] FLAGS",
-		Description:     "NAME is one that `cordon status` lists. Without it, the sandbox is the one that runs in this folder.",
+		Description:     "NAME is one that `cordon status` lists. Without it, this workspace's sandbox is meant.",
 		HideHelpCommand: true,
 		Args:            true,
 		Flags:           o.pick(lateFlags...),

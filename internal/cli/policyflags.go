@@ -76,7 +76,8 @@ func (o *policyOptions) flags() []cli.Flag {
 			"let git fetch a repository and push only to its `BRANCHES`, as in 'example.com/owner/repo:agent/*'; "+
 				"repeatable",
 			flags.CollectParsed(&p.Net.AllowPush, (*policy.Push).UnmarshalText)),
-		flags.Value("publish", "show its `[HOSTPORT:]PORT` on the host's loopback, where 0 picks a free one; repeatable",
+		flags.Value("publish",
+			"show its `[HOSTPORT:]PORT` on the host's loopback, where 0 picks a free one; repeatable",
 			flags.CollectParsed(&p.Net.Publish, (*policy.Publication).UnmarshalText)),
 		flags.Value("forward", "let it reach `PORT` of the host's loopback; repeatable",
 			flags.CollectParsed(&p.Net.Forward, (*policy.Port).Parse)),

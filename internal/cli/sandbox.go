@@ -58,7 +58,8 @@ func sandboxCommand(logs *ui.LogOptions, args []string) *cli.Command {
 }
 
 func (o *sandboxOptions) denialsFlag() cli.Flag {
-	return flags.Option("denials", "list all that the sandbox refuses, with the flags that would allow it", &o.policy.Denials)
+	return flags.Option("denials", "list all that the sandbox refuses, with the flags that would allow it",
+		&o.policy.Denials)
 }
 
 func (o *sandboxOptions) outputFlags() []cli.Flag {

@@ -41,7 +41,8 @@ func WorkspaceMoved(checkout string) report.Notice {
 
 // SetAside says that path appeared, and was renamed to newName.
 func SetAside(path, newName string) report.Notice {
-	return warning(report.CodeSetAside, "%s appeared, which would change what the host runs; it is now %s", path, newName)
+	return warning(report.CodeSetAside,
+		"%s appeared, which would change what the host runs; it is now %s", path, newName)
 }
 
 // ChangesHeld sums up the change set that a run under review left.

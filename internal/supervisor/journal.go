@@ -150,7 +150,8 @@ func (t *tally) settled() []report.Denial {
 	}
 	for i, d := range denials {
 		for _, writer := range writers {
-			if len(d.Allow) == 2 && d.Allow[0] == "--read" && paths.Within(d.Allow[1], writer.Allow[1]) && d.Caution == "" {
+			readsNoKey := len(d.Allow) == 2 && d.Allow[0] == "--read" && d.Caution == ""
+			if readsNoKey && paths.Within(d.Allow[1], writer.Allow[1]) {
 				denials[i].Allow, denials[i].Caution = writer.Allow, writer.Caution
 			}
 		}

@@ -125,8 +125,8 @@ func TestEachRefusalIsToldOnceAndTheRestAtTheEnd(t *testing.T) {
 	var shown []string
 	rec := NewRecorder(func(n report.Notice) { shown = append(shown, n.Text) })
 	j.report(log, rec)
-	if want := []string{"the proxy refused hosts that these would allow: --allow-host a.test:19"}; !slices.Equal(shown, want) ||
-		len(rec.Notices) != MaxLiveNotices+1 {
+	want := []string{"the proxy refused hosts that these would allow: --allow-host a.test:19"}
+	if !slices.Equal(shown, want) || len(rec.Notices) != MaxLiveNotices+1 {
 		t.Errorf("showed %q, and recorded %q", shown, rec.Notices)
 	}
 }

@@ -46,7 +46,8 @@ func Ask(fd int) (addresses []netip.AddrPort, err error) {
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
 		asked := request{Family: family, Protocol: unix.IPPROTO_TCP, States: 1 << unix.BPF_TCP_LISTEN}
 		asked.Header = unix.NlMsghdr{
-			Len: uint32(binary.Size(asked)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
+			Len: uint32(binary.Size(asked)), Type: unix.SOCK_DIAG_BY_FAMILY,
+			Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP,
 		}
 		message, _ := binary.Append(nil, binary.NativeEndian, asked) // It has a fixed size.
 		if _, err := unix.Write(fd, message); err != nil {

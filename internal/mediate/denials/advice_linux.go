@@ -149,7 +149,7 @@ func (w *watcher) checkMkdir(f file, mode uint64) {
 	if w.access(f).Writable() || f.exists || hostInfo(f.path) != nil {
 		return
 	}
-	isNamed := slices.ContainsFunc(w.args(), func(arg string) bool { return strings.Contains(arg, filepath.Base(f.path)) })
+	isNamed := strings.Contains(strings.Join(w.args(), "/"), filepath.Base(f.path))
 	// A temporary directory has another name the next time, a lock must be removed, and cp would copy into it.
 	needsParent := mode&0o777 == 0o700 && !isNamed || strings.HasSuffix(f.path, ".lock") ||
 		w.program() == "cp" || w.program() == "mv" || w.plan.Rules.InWritable(f.path)

@@ -62,11 +62,15 @@ func (w *watcher) checkOpen(arg pathArg, flags uint64) {
 	case flags&unix.O_CREAT != 0 && (exclusive || !f.exists && hostInfo(f.path) == nil):
 		w.checkCreate(f)
 	case writes:
-		if info := hostInfo(f.path); info != nil && !info.IsDir() && hostAllows(f.path, unix.W_OK) {
-			w.record(report.Write, f.path, w.grantFlag("--write", f.path)...)
-		}
+		w.checkWrite(f)
 	case access != plan.Read:
 		w.checkHiddenRead(f, false)
+	}
+}
+
+func (w *watcher) checkWrite(f file) {
+	if info := hostInfo(f.path); info != nil && !info.IsDir() && hostAllows(f.path, unix.W_OK) {
+		w.record(report.Write, f.path, w.grantFlag("--write", f.path)...)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -80,8 +79,11 @@ func (w *watcher) refuse(call notify.Call) notify.Answer {
 // isNeeded reports whether a program that makes the current, forbidden call will hardly do without it.
 // Cordon itself has another backend to fall back on.
 func (w *watcher) isNeeded() bool {
-	return slices.Contains([]string{"ptrace", "clone", "unshare"}, w.call.Name) && w.program() != "cordon" &&
-		!strings.HasPrefix(w.program(), "cordon:")
+	// A file that cannot be seen is the same as no other.
+	caller, _ := os.Stat(w.call.ProcPath("exe"))
+	own, _ := os.Stat("/proc/self/exe")
+	isCordon := w.program() == "cordon" || os.SameFile(caller, own)
+	return slices.Contains([]string{"ptrace", "clone", "unshare"}, w.call.Name) && !isCordon
 }
 
 // record reports a denial of the current call. allow is the flag that would lift it, with its value.

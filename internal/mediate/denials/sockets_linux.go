@@ -122,7 +122,8 @@ func (w *watcher) checkConnectByTCP() {
 // isTCP reports whether the current call's first argument is such a socket.
 func (w *watcher) isTCP() bool {
 	var name [16]byte
-	n, err := unix.Getxattr(w.call.ProcPath(fmt.Sprintf("fd/%d", int32(w.call.Args[0]))), "system.sockprotoname", name[:])
+	socket := w.call.ProcPath(fmt.Sprintf("fd/%d", int32(w.call.Args[0])))
+	n, err := unix.Getxattr(socket, "system.sockprotoname", name[:])
 	return err == nil && bytes.Contains(name[:n], []byte("TCP"))
 }
 

@@ -236,7 +236,8 @@ func (l List) LoopbackTargets() (targets []netip.AddrPort) {
 	for _, r := range l.Allow {
 		for _, port := range r.Ports() {
 			for _, addr := range Loopback() {
-				isLocalName := r.name == Localhost || Host{Name: r.name}.IsBeneathLocalhost() && !l.denies(Host{Name: r.name}, port)
+				host := Host{Name: r.name}
+				isLocalName := r.name == Localhost || host.IsBeneathLocalhost() && !l.denies(host, port)
 				named := isLocalName || r.prefix.Contains(addr) && r.prefix.Addr().IsLoopback()
 				if named && !l.denies(Host{Addr: addr}, port) {
 					targets = append(targets, netip.AddrPortFrom(addr, port))
