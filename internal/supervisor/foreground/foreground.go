@@ -34,6 +34,9 @@ type Session struct {
 	// notices is nil without Shows. overwritten holds those that a full-screen program may have drawn over.
 	notices     chan report.Notice
 	overwritten []report.Notice
+	// waiting holds those that are to be shown once due yields.
+	waiting []report.Notice
+	due     <-chan time.Time
 	// questions is nil unless the sandbox asks about hosts.
 	questions <-chan *ask.Question
 	signals   chan os.Signal
@@ -109,13 +112,15 @@ func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 	}
 	var shown prompt
 	for {
-		questions, notices, retry := s.questions, s.notices, s.console.retry()
+		questions, due, retry := s.questions, s.due, s.console.retry()
 		if shown.question != nil {
-			questions, notices, retry = nil, nil, nil
+			questions, due, retry = nil, nil, nil
 		}
 		select {
-		case n := <-notices:
-			s.tell(n)
+		case n := <-s.notices:
+			s.postpone(n)
+		case <-due:
+			s.tellWaiting()
 		case q := <-questions:
 			shown = s.ask(q)
 		case line := <-shown.line:

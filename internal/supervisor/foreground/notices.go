@@ -1,12 +1,32 @@
 package foreground
 
 import (
+	"slices"
+	"time"
+
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
 // speaker starts each line that cordon writes to the terminal.
 const speaker = "cordon: "
+
+// noticeDelay lets a command print its own error first, so that the notice does not land in the middle of that.
+const noticeDelay = 200 * time.Millisecond
+
+func (s *Session) postpone(n report.Notice) {
+	s.waiting = append(s.waiting, n)
+	if s.due == nil {
+		s.due = time.After(noticeDelay)
+	}
+}
+
+func (s *Session) tellWaiting() {
+	for _, n := range s.waiting {
+		s.tell(n)
+	}
+	s.waiting, s.due = nil, nil
+}
 
 // tell shows a notice amid the command's output.
 func (s *Session) tell(n report.Notice) {
@@ -23,8 +43,8 @@ func (s *Session) tell(n report.Notice) {
 
 // sayRest shows, once the command has ended, the notices that the user may not have seen.
 func (s *Session) sayRest() {
-	rest := s.overwritten
-	s.overwritten = nil
+	rest := slices.Concat(s.overwritten, s.waiting)
+	s.overwritten, s.waiting = nil, nil
 	for len(s.notices) > 0 {
 		rest = append(rest, <-s.notices)
 	}
