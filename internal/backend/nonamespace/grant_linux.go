@@ -17,7 +17,7 @@ func (s *sandbox) CheckGrant(p *plan.Plan, g plan.Grant) error {
 	case s.landlock == nil:
 		return errors.New("without a listener, the landlock backend's paths are fixed at the start")
 	case needsReads && !s.traps.Reads:
-		return errors.New("the landlock backend can show more files only to a named sandbox, or in a git checkout")
+		return errors.New("this run of the landlock backend can show no more files; a named sandbox can")
 	default:
 		return nil
 	}
