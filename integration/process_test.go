@@ -52,7 +52,8 @@ func TestArgumentsAndVariablesKeepTheirBytes(t *testing.T) {
 		must(t, errors.Join(err, waitErr))
 		return string(output)
 	}
-	if got := cordon(append([]string{"--"}, args...)...); got != want+"npm_config_fetch_retries=0\x00" {
+	const offline = "npm_config_fetch_retries=0\x00npm_config_update_notifier=false\x00"
+	if got := cordon(append([]string{"--"}, args...)...); got != want+offline {
 		t.Errorf("got %.300q", got)
 	}
 	spec := filepath.Join(p.home, "spec.json")

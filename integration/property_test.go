@@ -77,8 +77,10 @@ func agreeWithExplain(t *testing.T, top place, backend string) {
 		var explained explain.Explanation
 		text, err := p.command("cordon", slices.Concat([]string{"explain", "--json"}, flags, files)...).Output()
 		output, runErr := p.command("cordon",
-			slices.Concat(flags, []string{"--quiet", "--", "sh", "-c", verdicts, "sh"}, files)...).CombinedOutput()
-		if refusal, ok := errors.AsType[*exec.ExitError](err); ok && string(refusal.Stderr) == string(output) {
+			slices.Concat(flags, []string{"--quiet", "--", "sh", "-c", verdicts, "sh"}, files)...).Output()
+		refusal, isRefused := errors.AsType[*exec.ExitError](err)
+		failure, hasFailed := errors.AsType[*exec.ExitError](runErr)
+		if isRefused && hasFailed && string(refusal.Stderr) == string(failure.Stderr) {
 			r.Skip("both refuse these rules")
 		}
 		if err = errors.Join(err, runErr, json.Unmarshal(text, &explained)); err != nil {

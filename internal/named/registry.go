@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/cordon-sandbox/cordon/internal/base/outfile"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
@@ -24,8 +23,13 @@ const recordVersion = 1
 
 const maxName = 64
 
-// singlePrefix starts the name that a single run is given.
+// singlePrefix starts the name that a single run is given. A digit follows, so that it is no word of the user's.
 const singlePrefix = "run-"
+
+func isSingleName(name string) bool {
+	rest, found := strings.CutPrefix(name, singlePrefix)
+	return found && len(rest) == 5 && rest[0] >= '0' && rest[0] <= '9'
+}
 
 // A record is the content of a sandbox's sandbox.json.
 type record struct {
@@ -123,7 +127,7 @@ func (r registry) list(only string) (up []control.SandboxInfo, ended []report.No
 
 // isUnrecordedSingle reports whether a name is that of a single run which is just starting or ending.
 func (r registry) isUnrecordedSingle(name string) bool {
-	if !strings.HasPrefix(name, singlePrefix) {
+	if !isSingleName(name) {
 		return false
 	}
 	_, err := r.read(name)
@@ -134,13 +138,10 @@ func (r registry) isUnrecordedSingle(name string) bool {
 func (r registry) sweepSingles() {
 	entries, _ := os.ReadDir(r.state.Sandboxes()) // What is missed now, a later call finds.
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), singlePrefix) {
+		if !isSingleName(entry.Name()) {
 			continue
 		}
-		found, _ := r.read(entry.Name())
-		info, err := entry.Info()
-		isAbandoned := err == nil && time.Since(info.ModTime()) > time.Minute && r.isUnrecordedSingle(entry.Name())
-		if !found.Sandbox.Single && !isAbandoned {
+		if found, err := r.read(entry.Name()); err == nil && !found.Sandbox.Single {
 			continue
 		}
 		if own, err := state.Lock(r.dir(entry.Name()), state.IfFree); err == nil {

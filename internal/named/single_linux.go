@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -57,7 +58,7 @@ func (s *singleRun) open(in *supervisor.Instance) (name string) {
 	}
 	s.instance = in
 	s.claim = &claim{registry: r, info: control.SandboxInfo{
-		Name:    singlePrefix + strings.ToLower(rand.Text()[:5]),
+		Name:    singlePrefix + strconv.Itoa(os.Getpid()%10) + strings.ToLower(rand.Text()[:4]),
 		Started: time.Now().Truncate(time.Second),
 		PID:     os.Getpid(),
 		Version: buildinfo.Version,
@@ -72,7 +73,15 @@ func (s *singleRun) open(in *supervisor.Instance) (name string) {
 // register takes no lock on the registry, or one stopped process would hold up every run.
 func (s *singleRun) register() (err error) {
 	c := s.claim
-	if c.dir, err = state.LockNew(c.registry.dir(c.info.Name), state.IfFree); err != nil {
+	// Another's sweep may take the directory before it is locked.
+	const tries, pause = 5, 2 * time.Millisecond
+	for range tries {
+		if c.dir, err = state.LockNew(c.registry.dir(c.info.Name), state.IfFree); err == nil {
+			break
+		}
+		time.Sleep(pause)
+	}
+	if err != nil {
 		return err
 	}
 	if s.listener, err = control.Listen(c.dir); err == nil {
