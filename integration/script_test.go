@@ -40,6 +40,8 @@ func TestProfiles(t *testing.T) { runScriptsInEachBackend(t, "testdata/profiles"
 
 func TestNetwork(t *testing.T) { runScriptsInEachBackend(t, "testdata/network") }
 
+func TestAdvice(t *testing.T) { runScriptsInEachBackend(t, "testdata/advice") }
+
 func TestShell(t *testing.T) { runScriptsInEachBackend(t, "testdata/shell") }
 
 // runScriptsInEachBackend names the backend in $BACKEND.

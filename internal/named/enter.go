@@ -38,6 +38,7 @@ func runIn(ctx context.Context, dialer *control.Dialer, c supervisor.Command) (*
 	// The command is to have this process's environment and directory, not the supervisor's.
 	request := c.Request
 	request.Stdin = false
+	request.Notices = c.Notices != nil
 	if request.Env == nil {
 		request.Env = env.Exact()
 	}
@@ -60,6 +61,7 @@ func runIn(ctx context.Context, dialer *control.Dialer, c supervisor.Command) (*
 	}
 	defer context.AfterFunc(ctx, func() { _ = call.Signal(syscall.SIGKILL) })()
 
+	call.Notices = c.Notices
 	job := &remoteJob{call: call, stops: make(chan syscall.Signal, 1)}
 	result := make(chan *report.Report, 1)
 	go func() {

@@ -28,7 +28,8 @@ const agentNote = `
 Your commands run in a sandbox. You can write in this project and in temporary folders. Most of the home folder is
 closed, and so are hosts that the user has not allowed. The keys that you see are stand-ins, which work as they are.
 If the sandbox refuses something, do not work around it. Say what you need. The user can allow a waiting connection
-with ` + "`cordon ask`" + `, or start you again with --allow-host HOST, --forward PORT, --read PATH or --write PATH.
+with ` + "`cordon ask`" + `, or give you --allow-host HOST, --forward PORT, --read PATH or --write PATH: with
+` + "`cordon allow`" + ` while you run, or at your next start.
 Changes to hooks and to agents' settings are held until the user accepts them with ` + "`cordon changes`" + `.
 `
 

@@ -39,7 +39,10 @@ type Vault struct {
 	RunsCommands bool
 	// Agent is nil without one.
 	Agent *AgentSetup
-	gpg   *gpgAgent
+	// proxyPort and proxyLogin are set where the proxy listens on the host's loopback.
+	proxyPort  uint16
+	proxyLogin string
+	gpg        *gpgAgent
 }
 
 // addSecrets reads each secret into the Vault, and gives the Plan its stand-in.

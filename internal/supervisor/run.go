@@ -91,8 +91,9 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		denials := in.single.denials
 		if in.name != "" {
 			denials = in.journal.open()
-			defer in.journal.report(denials, in.name, rec)
+			defer in.journal.report(denials, rec)
 		}
+		in.journal.sendLive(denials, c)
 		c.Request.Args = in.hideSecrets(c.Request.Args)
 		c.Request.Env = in.hideSecrets(c.Request.Env)
 		prepared, err := in.prepare(c.Request, rec)
@@ -110,25 +111,41 @@ func (in *Instance) Run(ctx context.Context, c Command, rec *Recorder) error {
 		if err := in.separateAgain(ctx, rec); err != nil {
 			return err
 		}
-		execute := func() error {
+		return in.recordRun(ctx, c, prepared, rec, func() error {
 			defer in.pnpm.enter(prepared)()
 			return in.execute(ctx, c, prepared, denials, rec)
-		}
-		if in.restore == nil {
-			return execute()
-		}
-		logged := prepared.command.Args
-		if c.Request.LoggedArgs != nil {
-			logged = in.hideSecrets(c.Request.LoggedArgs)
-		}
-		in.restore.enter(ctx, logged, in.name != "", rec)
-		var status *int
-		if err = execute(); err == nil {
-			status = new(rec.ExitCode)
-		}
-		in.restore.leave(status, in.emptiness())
-		return err
+		})
 	})
+}
+
+// recordRun tells the restore points of a command's start and end, and calls execute in between.
+func (in *Instance) recordRun(
+	ctx context.Context, c Command, prepared preparedCommand, rec *Recorder, execute func() error,
+) error {
+	logged := prepared.command.Args
+	if c.Request.LoggedArgs != nil {
+		logged = in.hideSecrets(c.Request.LoggedArgs)
+	}
+	var points []*restorePoints
+	if in.restore != nil {
+		points = append(points, in.restore)
+	}
+	if in.name != "" {
+		points = append(points, in.late.all()...)
+		defer in.late.inspect(rec)
+	}
+	for _, r := range points {
+		r.enter(ctx, logged, in.name != "", rec)
+	}
+	var status *int
+	err := execute()
+	if err == nil {
+		status = new(rec.ExitCode)
+	}
+	for _, r := range points {
+		r.leave(status, in.emptiness())
+	}
+	return err
 }
 
 // emptiness returns nil unless the sandbox is named, and then a function that reports whether it has no process.
@@ -150,6 +167,8 @@ func (in *Instance) execute(
 			return err
 		}
 	}
+	began := time.Now()
+	defer in.watchServers(c, denials)()
 	process, err := in.start(ctx, c, prepared)
 	relays.closeEnds()
 	if err != nil {
@@ -178,6 +197,7 @@ func (in *Instance) execute(
 		in.single.ran = true
 	}
 	end.record(rec, prepared.timeout)
+	in.reportInstalled(prepared.plan, began, rec)
 	return nil
 }
 

@@ -43,6 +43,8 @@ type Request struct {
 	ExtraFile bool
 	// LoggedArgs, if set, stand for Args in the log of an open sandbox's runs.
 	LoggedArgs []string
+	// Notices asks for a KindNotice for each that cannot wait for the command's end.
+	Notices bool
 
 	// Policy is laid over the user's own policy file.
 	Policy policy.Policy
@@ -87,6 +89,7 @@ func (r Request) ShapesSandbox() bool {
 	fixed := r.Policy
 	fixed.Env = policy.Env{}
 	fixed.Limits.Timeout = 0
+	fixed.Quiet = nil
 	return !reflect.ValueOf(fixed).IsZero() || len(r.PolicyFiles) > 0 ||
 		r.NoUserPolicy || r.ReadOnly || r.Denials || r.Unconfined
 }
@@ -140,6 +143,7 @@ func (r *Request) fields(setEnv *map[string]Text) []field {
 		{"stdin", &r.Stdin},
 		{"extra_file", &r.ExtraFile},
 		{"logged_args", (*textList)(&r.LoggedArgs)},
+		{"notices", &r.Notices},
 		{"policy", (*strictPolicy)(&r.Policy)},
 		{"policy_files", (*textList)(&r.PolicyFiles)},
 		{"no_user_policy", &r.NoUserPolicy},

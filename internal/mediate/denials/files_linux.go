@@ -46,9 +46,11 @@ func (w *watcher) checkOpen(arg pathArg, flags uint64) {
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0
 	access := w.access(f)
 	switch {
+	case flags&unix.O_PATH != 0:
+		w.checkLookup(f)
 	case paths.Within(f.path, "/dev") && !paths.Within(f.path, "/dev/shm"):
 		w.checkDevice(f, writes)
-	case flags&unix.O_PATH != 0, access == plan.Private && f.exists, access > plan.Private:
+	case access == plan.Private && f.exists, access > plan.Private:
 		// The sandbox allows it.
 	case flags&unix.O_TMPFILE == unix.O_TMPFILE:
 		// Programs fall back to a file with a name.
@@ -60,15 +62,20 @@ func (w *watcher) checkOpen(arg pathArg, flags uint64) {
 	case flags&unix.O_CREAT != 0 && (exclusive || !f.exists && hostInfo(f.path) == nil):
 		w.checkCreate(f)
 	case writes:
-		if info := hostInfo(f.path); info != nil && !info.IsDir() && hostAllows(f.path, unix.W_OK) {
-			w.record(report.Write, f.path, w.grantFlag("--write", f.path)...)
-		}
+		w.checkWrite(f)
 	case access != plan.Read:
-		w.checkHiddenRead(f)
+		w.checkHiddenRead(f, false)
 	}
 }
 
-func (w *watcher) checkHiddenRead(f file) {
+func (w *watcher) checkWrite(f file) {
+	if info := hostInfo(f.path); info != nil && !info.IsDir() && hostAllows(f.path, unix.W_OK) {
+		w.record(report.Write, f.path, w.grantFlag("--write", f.path)...)
+	}
+}
+
+// checkHiddenRead takes, with isProbe, a directory in which the program looks for a name that the host lacks too.
+func (w *watcher) checkHiddenRead(f file, isProbe bool) {
 	info := hostInfo(f.path)
 	if info == nil || !hostAllows(f.path, unix.R_OK) {
 		return
@@ -81,6 +88,12 @@ func (w *watcher) checkHiddenRead(f file) {
 	if info.IsDir() && f.exists && w.plan.Rules.At(f.path).Closes() && w.plan.LeadsFurther(f.path) {
 		return
 	}
+	if info.IsDir() && w.isOnWayDown(f.path) {
+		return
+	}
+	if onlyProbed, isKnown := w.probed[f.path]; info.IsDir() && len(w.probed) < maxBound {
+		w.probed[f.path] = isProbe && (onlyProbed || !isKnown)
+	}
 	w.record(report.Read, f.path, w.grantFlag("--read", f.path)...)
 }
 
@@ -89,11 +102,19 @@ func (w *watcher) checkLookup(f file) {
 	if f.exists || f.path == "" || w.plan.Rules.At(f.path).Kind != plan.KindClosed {
 		return
 	}
-	// A new file's directory is what the program would need.
-	if hostInfo(f.path) == nil {
-		f = w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true)
+	if hostInfo(f.path) != nil {
+		w.checkHiddenRead(f, false)
+		return
 	}
-	w.checkHiddenRead(f)
+	switch _, isGit := w.gitSubcommand(); {
+	case isGit:
+		// It tries several names for a repository, and makes a new one whatever it finds.
+	case w.isDestination(f.path):
+		w.recordEntryChange(f.path)
+	default:
+		// A new file's directory is what the program would need.
+		w.checkHiddenRead(w.resolve(unix.AT_FDCWD, paths.Parent(f.path), true), true)
+	}
 }
 
 func (w *watcher) checkDevice(f file, writes bool) {
