@@ -30,7 +30,6 @@ func ReaperMain() error {
 	if err := setUpReaper(); err != nil {
 		return r.conn.Answer(err)
 	}
-	private.Warm()
 	orderly, err := serve(r.conn, r, r.defaults)
 	orphans.End()
 	r.end.Mark()

@@ -1,5 +1,3 @@
-// Package specs reads, checks and writes OCI runtime specs, with cordon's additions: a Landlock section,
-// and an extension for sandboxes. It is pure Go, and is used by the supervisor, the keeper and the OCI runtime.
 package specs
 
 import (
@@ -131,6 +129,17 @@ func unmarshal(text []byte) (*Spec, error) {
 	}
 	whole := &Spec{}
 	return whole, textfile.UnmarshalJSON(text, whole)
+}
+
+// ForKeeper encodes a sandbox's spec for the keeper. It leaves out what the supervisor sends to nsinit
+// instead: the command with its environment, Landlock and seccomp.
+func (s *Spec) ForKeeper() ([]byte, error) {
+	outer := *s
+	outer.Process = &Process{Process: s.Process.Process}
+	outer.Process.Args, outer.Process.Env, outer.Process.Cwd = nil, nil, ""
+	outer.Linux = new(*s.Linux)
+	outer.Linux.Seccomp = nil
+	return outer.Encode()
 }
 
 // Encode returns the spec as JSON, with every byte of its strings kept.

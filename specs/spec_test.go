@@ -1,7 +1,6 @@
 package specs_test
 
 import (
-	"bytes"
 	"fmt"
 	"reflect"
 	"strings"
@@ -79,26 +78,20 @@ func TestCheckSandbox(t *testing.T) {
 }
 
 func TestTheKeeperGetsAllButTheCommand(t *testing.T) {
-	for name, test := range map[string]struct {
-		change func(*specs.Spec)
-		whole  bool
-	}{
-		"usual":     {func(*specs.Spec) {}, false},
-		"not UTF-8": {func(s *specs.Spec) { s.Mounts = []rspec.Mount{{Destination: "/\xff%41"}} }, false},
-		"host name": {func(s *specs.Spec) { s.Hostname = "box" }, true},
-		"masks":     {func(s *specs.Spec) { s.Linux.MaskedPaths = []string{"/a"} }, true},
-		"rlimits":   {func(s *specs.Spec) { s.Process.Rlimits = []rspec.POSIXRlimit{{Type: "RLIMIT_CORE"}} }, true},
+	for name, change := range map[string]func(*specs.Spec){
+		"usual":     func(*specs.Spec) {},
+		"not UTF-8": func(s *specs.Spec) { s.Mounts = []rspec.Mount{{Destination: "/\xff%41"}} },
+		"rlimits":   func(s *specs.Spec) { s.Process.Rlimits = []rspec.POSIXRlimit{{Type: "RLIMIT_CORE"}} },
 	} {
 		want, sent := specs.NewSandbox(1, 2, false), specs.NewSandbox(1, 2, false)
-		test.change(want)
-		test.change(sent)
+		change(want)
+		change(sent)
 		sent.Process.Args = []string{"secret"}
 		sent.Process.Env = []string{"A=secret"}
 		sent.Process.Cwd = "/"
 		text, err := sent.ForKeeper()
-		got, decodeErr := specs.FromSupervisor(text)
-		isWhole := bytes.Contains(text, []byte("Whole"))
-		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) || isWhole != test.whole {
+		got, decodeErr := specs.Decode(text)
+		if err != nil || decodeErr != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: sent %s, got %+v: %v, %v", name, text, got, err, decodeErr)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 
+	_ "github.com/cordon-sandbox/cordon/internal/base/sysmon" // It shortens the start of each process.
 	"github.com/cordon-sandbox/cordon/internal/cli/oci"
 	"github.com/cordon-sandbox/cordon/internal/cli/ui"
 	"github.com/cordon-sandbox/cordon/internal/ipc/headstart"

@@ -176,6 +176,20 @@ const (
 	Unconfined Backend = "none"
 )
 
+// Outline returns a Plan with no rules, whose namespaces and kernel files are those that p will resolve to.
+// It is nil if p has limits, which must be in force before a sandbox's first process starts.
+func Outline(p policy.Policy, host hostfs.Host) *Plan {
+	if p.Limits.Memory != 0 || p.Limits.Pids != 0 || p.Limits.CPUs != 0 {
+		return nil
+	}
+	outline := &Plan{Dir: "/", Rules: Rules{{Path: "/", Access: Read, IsDir: true}}, Caller: host.Caller}
+	outline.HostNetwork = p.Net.Mode == policy.NetHost
+	if host.Caller.UID == 0 {
+		outline.KernelFiles, _ = hostfs.KernelFiles() // Resolve meets the same error.
+	}
+	return outline
+}
+
 // Minimal returns the Plan of a sandbox that keeps nothing and can write nothing,
 // and that a host refuses if it refuses p. It serves to find out which backend would run p.
 func (p *Plan) Minimal() *Plan {

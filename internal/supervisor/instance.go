@@ -106,7 +106,7 @@ func Open(ctx context.Context, r control.Request, rec *Recorder) (*Instance, err
 	if err != nil {
 		return nil, err
 	}
-	candidates := choose.ByName(inputs.Policy.Backend)
+	candidates := choose.ByName(inputs.Policy.Backend).WithOutline(plan.Outline(inputs.Policy, inputs.Host))
 	if r.Unconfined {
 		candidates = choose.Unconfined()
 	}

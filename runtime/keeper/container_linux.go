@@ -49,8 +49,8 @@ func containerConfig(spec *specs.Spec) (*configs.Config, error) {
 	})
 }
 
-// initProcess describes nsinit, which expects the three files in this order.
-func initProcess(spec *specs.Spec, socket, executable, mountsReady *os.File) (*libcontainer.Process, error) {
+// initProcess describes nsinit.
+func initProcess(spec *specs.Spec) (*libcontainer.Process, error) {
 	rlimits, err := convert.Rlimits(spec.Process.Rlimits)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,6 @@ func initProcess(spec *specs.Spec, socket, executable, mountsReady *os.File) (*l
 		Init:            true,
 		Args:            []string{fmt.Sprintf("/proc/self/fd/%d", nsinit.ExecutableFD), role.Init},
 		Env:             []string{nsinit.CallerVariable(caller.UID, caller.GID), "HOME=/", "GOMAXPROCS=1"},
-		ExtraFiles:      []*os.File{socket, executable, mountsReady},
 		Capabilities:    &configs.Capabilities{Bounding: needed, Permitted: needed, Effective: needed},
 		NoNewPrivileges: new(true),
 		Rlimits:         rlimits,

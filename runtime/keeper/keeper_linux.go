@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
@@ -14,6 +15,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/terminal"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/specs"
 )
 
 // Main is the keeper's whole life. It returns once the sandbox has been cleaned up.
@@ -33,24 +35,23 @@ func Main() error {
 	stageErr := mountStage()
 
 	// From here on, a send fails only if the supervisor is gone. Then the clean-up is all that matters.
-	request, err := receiveUp(conn)
-	switch {
-	case errors.Is(err, io.EOF):
-		return nil
-	case err != nil:
-		_ = conn.Answer(err)
-		return nil
-	case stageErr != nil:
-		_ = conn.Answer(stageErr)
-		return nil
+	begin, err := conn.Receive()
+	if err != nil || begin.Begin == nil || len(begin.Files) != 1 {
+		return nil //nolint:nilerr // The supervisor has given up.
 	}
-	forwardLog(conn, request.Up.Debug)
+	forwardLog(conn, begin.Begin.Debug)
+	request := sync.OnceValues(func() (*request, error) { return receiveUp(conn) })
 	s := &sandbox{}
-	ready, err := s.bringUp(request.Up, request.Files[0])
-	request.CloseFiles()
-	if err != nil {
+	var ready *private.Ready
+	if err = stageErr; err == nil {
+		ready, err = s.bringUp(begin.Begin.Outline, request, begin.Files[0])
+	}
+	begin.CloseFiles()
+	if _, requestErr := request(); err != nil {
 		s.tearDown()
-		_ = conn.Answer(err)
+		if !errors.Is(requestErr, io.EOF) {
+			_ = conn.Answer(err)
+		}
 		return nil
 	}
 	_ = conn.Send(private.Message{Ready: ready})
@@ -64,13 +65,23 @@ func Main() error {
 	return nil
 }
 
-// receiveUp returns the supervisor's first message. Its one file is the socket for nsinit.
-func receiveUp(conn *private.Conn) (private.Message, error) {
-	request, err := conn.Receive()
-	if err == nil && (request.Up == nil || len(request.Files) != 1) {
-		return request, errors.New("unexpected message from the supervisor")
+// A request is a decoded Up.
+type request struct {
+	spec   *specs.Spec
+	caller private.Caller
+}
+
+func receiveUp(conn *private.Conn) (*request, error) {
+	m, err := conn.Receive()
+	if err != nil {
+		return nil, err
 	}
-	return request, err
+	if m.Up == nil {
+		return nil, io.EOF // The supervisor has given up.
+	}
+	spec, err := specs.Decode(m.Up.Spec)
+	logrus.Debug("step: the keeper has the spec")
+	return &request{spec: spec, caller: m.Up.Caller}, err
 }
 
 // serve returns once the sandbox has ended and been cleaned up. One goroutine keeps the guards, and

@@ -4,12 +4,11 @@ package keeper
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 
-	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/runc/libcontainer"
-	"github.com/opencontainers/runc/libcontainer/configs"
 	"github.com/sirupsen/logrus"
 
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
@@ -39,26 +38,13 @@ type sandbox struct {
 }
 
 // bringUp builds the sandbox and lets nsinit run. nsinit inherits initSocket, which leads to the supervisor.
-func (s *sandbox) bringUp(request *private.Up, initSocket *os.File) (*private.Ready, error) {
-	spec, err := specs.FromSupervisor(request.Spec)
-	if err != nil {
-		return nil, err
+func (s *sandbox) bringUp(
+	outline []byte, receive func() (*request, error), initSocket *os.File,
+) (*private.Ready, error) {
+	container, err := s.startEarly(outline, receive, initSocket)
+	if errors.Is(err, errOtherContainer) {
+		container, err = s.startLate(receive, initSocket)
 	}
-	logrus.Debug("step: the keeper has the spec")
-	s.spec = spec
-	s.extension = extensionOf(spec)
-	config, err := containerConfig(spec)
-	if err != nil {
-		return nil, err
-	}
-	// Package limits applies these, since libcontainer cannot fall back where there is no cgroup.
-	s.limits = limits.Prepare(config.Cgroups.Resources, request.Caller)
-	config.Cgroups.Resources = &cgroups.Resources{}
-	if spec.Process.User.UID != 0 {
-		// No cgroup can be made there, and libcontainer need not look up the caller's own in each hierarchy.
-		config.Cgroups.Parent = "/"
-	}
-	container, err := s.start(config, initSocket)
 	if err != nil {
 		return nil, err
 	}
@@ -103,42 +89,6 @@ func extensionOf(spec *specs.Spec) specs.Extension {
 	return *spec.Cordon
 }
 
-// start makes the mounts while libcontainer's init starts, which takes about as long. The init joins
-// the keeper's mount namespace, and waits for a byte on a pipe before it takes a copy of the mounts.
-// If they fail, the pipe closes empty and the init exits.
-func (s *sandbox) start(config *configs.Config, initSocket *os.File) (*libcontainer.Container, error) {
-	var err error
-	if s.view, err = view.New(stageDir, rootfsDir, config.Readonlyfs); err != nil {
-		return nil, err
-	}
-	if err := makeCgroupsReadOnly(); err != nil {
-		return nil, err
-	}
-	mountsReady, announce, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer mountsReady.Close()
-	config.Namespaces.Add(configs.NEWNS, "/proc/self/ns/mnt")
-	layout := view.TakeLayout(config, s.extension)
-	built := make(chan error)
-	go func() {
-		err := s.buildView(layout)
-		if err == nil {
-			_, err = announce.Write([]byte{1})
-		}
-		announce.Close()
-		logrus.Debug("step: the mounts are made")
-		built <- err
-	}()
-	container, createErr := s.create(config, initSocket, mountsReady)
-	// Failed mounts make the init fail too, so their error is the one to report.
-	if err := <-built; err != nil {
-		return nil, err
-	}
-	return container, createErr
-}
-
 func (s *sandbox) buildView(layout view.Layout) error {
 	if where := s.extension.State; where != nil {
 		stateDir := state.Dir(where.Dir)
@@ -156,28 +106,6 @@ func (s *sandbox) buildView(layout view.Layout) error {
 		return err
 	}
 	return s.view.Build(layout)
-}
-
-// create has libcontainer make the container, and leaves PID 1 waiting to execute nsinit.
-func (s *sandbox) create(config *configs.Config, initSocket, mountsReady *os.File) (*libcontainer.Container, error) {
-	executable, err := sealedExecutable()
-	if err != nil {
-		return nil, fmt.Errorf("seal cordon's binary: %w", err)
-	}
-	defer executable.Close()
-	process, err := initProcess(s.spec, initSocket, executable, mountsReady)
-	if err != nil {
-		return nil, err
-	}
-	container, err := libcontainer.Create(containerStateDir, config.Cgroups.Name, config)
-	if err != nil {
-		return nil, withCause(err)
-	}
-	if err := container.Start(process); err != nil {
-		return nil, withCause(err)
-	}
-	s.init = process
-	return container, nil
 }
 
 // tearDown tries every step, and collects the failures in s.ended: the run itself is over.

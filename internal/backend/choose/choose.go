@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/sirupsen/logrus"
@@ -51,6 +52,15 @@ func ByName(name plan.Backend) Candidates {
 		}
 	}
 	return Automatic()
+}
+
+// WithOutline returns c with a preview of the Plan for each backend that can use one.
+func (c Candidates) WithOutline(outline *plan.Plan) Candidates {
+	if i := slices.Index(c, backend.Backend(container.Backend{})); i >= 0 {
+		c = slices.Clone(c)
+		c[i] = container.Backend{Outline: outline}
+	}
+	return c
 }
 
 // Unconfined returns the backend that restricts nothing.

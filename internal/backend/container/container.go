@@ -10,7 +10,10 @@ import (
 )
 
 // Backend implements backend.Backend.
-type Backend struct{}
+type Backend struct {
+	// Outline, if set, lets the container's first process start while the Plan is being resolved.
+	Outline *plan.Plan
+}
 
 // Name implements backend.Backend.
 func (Backend) Name() plan.Backend { return plan.Container }

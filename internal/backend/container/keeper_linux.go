@@ -23,22 +23,36 @@ import (
 type keeper struct {
 	pid  int
 	conn *private.Conn
+	// nsinit leads to the container's first process, once that runs.
+	nsinit *private.Conn
 	// requestMu pairs each answer with its request.
 	requestMu sync.Mutex
 }
 
-func startKeeper() (*keeper, error) {
+// startKeeper lets the keeper begin with an outline of the spec, which may be nil.
+func startKeeper(outline *specs.Spec) (_ *keeper, err error) {
 	attributes := &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNS}
 	if !mayMount() {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
 	}
+	begin := &private.Begin{Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
+	nsinit, initSocket, err := private.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer initSocket.Close()
 	pid, conn, err := role.Start(role.Keeper, attributes)
 	if err != nil {
+		nsinit.Close()
 		return nil, keeperStartError(err)
 	}
-	return &keeper{pid: pid, conn: conn}, nil
+	if outline != nil {
+		begin.Outline, _ = outline.ForKeeper() // Without one, the keeper waits for the spec.
+	}
+	_ = conn.Send(private.Message{Begin: begin, Files: []*os.File{initSocket}}) // If the keeper is gone, await says so.
+	return &keeper{pid: pid, conn: conn, nsinit: nsinit}, nil
 }
 
 // mayMount reports whether the caller is a root that needs no outer user
@@ -59,13 +73,12 @@ func keeperStartError(err error) error {
 	}
 }
 
-func (k *keeper) request(spec *specs.Spec, initSocket *os.File) error {
+func (k *keeper) request(spec *specs.Spec) error {
 	encoded, err := spec.ForKeeper()
 	if err != nil {
 		return err
 	}
-	up := &private.Up{Spec: encoded, Caller: cgroup.ThisCaller(), Debug: logrus.IsLevelEnabled(logrus.DebugLevel)}
-	return k.conn.Send(private.Message{Up: up, Files: []*os.File{initSocket}})
+	return k.conn.Send(private.Message{Up: &private.Up{Spec: encoded, Caller: cgroup.ThisCaller()}})
 }
 
 func (k *keeper) await() (*private.Ready, error) {

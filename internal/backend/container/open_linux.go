@@ -32,7 +32,7 @@ var hostDirsAfter = map[private.Cause][]string{
 
 // Open implements backend.Backend. Where parts of the host's /proc or /sys are masked, the
 // kernel refuses to mount a fresh one, so Open tries again with the host's own.
-func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
+func (b Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (backend.Sandbox, error) {
 	var p *plan.Plan
 	var hostDirs []string
 	getSpec := func() (spec *specs.Spec, traps seccomp.Traps, err error) {
@@ -53,7 +53,7 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 		return spec, traps, nil
 	}
 	for {
-		s, err := open(ctx, getSpec)
+		s, err := open(ctx, b.outlineSpec(hostDirs), getSpec)
 		if more := hostDirsAfter[private.CauseOf(err)]; len(more) > len(hostDirs) {
 			hostDirs = more
 			continue
@@ -71,6 +71,18 @@ func (Backend) Open(ctx context.Context, resolve func() (*plan.Plan, error)) (ba
 	}
 }
 
+// outlineSpec returns nil if there is no Outline.
+func (b Backend) outlineSpec(hostDirs []string) *specs.Spec {
+	if b.Outline == nil {
+		return nil
+	}
+	spec := outerSpec(b.Outline)
+	for _, dir := range hostDirs {
+		spec.BindHostDir(dir)
+	}
+	return spec
+}
+
 // leaveToMediator keeps the keeper from setting aside a config that the supervisor writes for the command.
 func leaveToMediator(spec *specs.Spec, p *plan.Plan) {
 	spec.Cordon.SetAside = slices.DeleteFunc(slices.Clone(spec.Cordon.SetAside), p.IsGitConfig)
@@ -78,7 +90,7 @@ func leaveToMediator(spec *specs.Spec, p *plan.Plan) {
 
 // OpenSpec builds the sandbox that a spec describes, and starts no command.
 func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
-	s, err := open(ctx, func() (*specs.Spec, seccomp.Traps, error) {
+	s, err := open(ctx, nil, func() (*specs.Spec, seccomp.Traps, error) {
 		return spec, seccomp.Traps{}, spec.CheckSandbox(uint32(os.Geteuid()), uint32(os.Getegid()))
 	})
 	if err != nil {
@@ -89,13 +101,15 @@ func OpenSpec(ctx context.Context, spec *specs.Spec) (backend.Sandbox, error) {
 
 // open calls getSpec while the keeper is starting. An error from getSpec comes before the keeper's,
 // so that a mistake in the policy is reported on every host.
-func open(ctx context.Context, getSpec func() (*specs.Spec, seccomp.Traps, error)) (*sandbox, error) {
-	k, startErr := startKeeper()
+func open(
+	ctx context.Context, outline *specs.Spec, getSpec func() (*specs.Spec, seccomp.Traps, error),
+) (*sandbox, error) {
+	k, startErr := startKeeper(outline)
 	spec, traps, err := getSpec()
 	if startErr != nil {
 		return nil, cmp.Or(err, startErr)
 	}
-	s := &sandbox{keeper: k, traps: traps}
+	s := &sandbox{keeper: k, traps: traps, Session: session.New(k.nsinit)}
 	if err == nil {
 		s.info.Homes, err = openHomes(spec)
 	}
@@ -119,17 +133,10 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	// Hanging up, unlike a kill, lets the keeper clean up.
 	defer context.AfterFunc(ctx, s.keeper.conn.Hangup)()
 
-	conn, initSocket, err := private.Pair()
-	if err != nil {
-		return err
-	}
-	s.Session = session.New(conn)
 	if spec.Cordon != nil && spec.Cordon.State != nil {
 		s.state = state.Dir(spec.Cordon.State.Dir)
 	}
-	err = s.keeper.request(spec, initSocket)
-	initSocket.Close()
-	if err != nil {
+	if err := s.keeper.request(spec); err != nil {
 		return err
 	}
 	// This work overlaps with the keeper's.
@@ -137,7 +144,6 @@ func (s *sandbox) build(ctx context.Context, spec *specs.Spec) error {
 	if err != nil {
 		return err
 	}
-	private.Warm()
 
 	ready, err := s.keeper.await()
 	if err != nil {

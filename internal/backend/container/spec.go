@@ -13,17 +13,23 @@ import (
 	"github.com/cordon-sandbox/cordon/specs"
 )
 
+// outerSpec has the namespaces, mounts and limits of a sandbox's spec.
+func outerSpec(p *plan.Plan) *specs.Spec {
+	spec := specs.NewSandbox(p.Caller.UID, p.Caller.GID, p.HostNetwork)
+	spec.Root.Readonly = p.Rules[0].Access != plan.Write
+	spec.Mounts = mounts(p)
+	spec.Linux.Resources = resources(p.Limits)
+	spec.Linux.ReadonlyPaths = p.KernelFiles
+	return spec
+}
+
 // NewSpec returns the spec of a sandbox that runs args.
 func NewSpec(p *plan.Plan, args []string) (*specs.Spec, error) {
 	arch, err := seccomp.ParseArch(runtime.GOARCH)
 	if err != nil {
 		return nil, err
 	}
-	spec := specs.NewSandbox(p.Caller.UID, p.Caller.GID, p.HostNetwork)
-	spec.Root.Readonly = p.Rules[0].Access != plan.Write
-	spec.Mounts = mounts(p)
-	spec.Linux.Resources = resources(p.Limits)
-	spec.Linux.ReadonlyPaths = p.KernelFiles
+	spec := outerSpec(p)
 	spec.Linux.Seccomp = seccomp.Profile(arch, seccomp.Options{
 		NotRoot: p.Caller.UID != 0,
 		Ptrace:  p.AllowPtrace,

@@ -83,7 +83,6 @@ func (b Backend) open(resolve func() (*plan.Plan, error)) (backend.Sandbox, erro
 	go func() { s.cleanExit <- role.Wait(pid) }()
 	s.conn, s.reaper = conn, pid
 	s.Session = session.New(conn)
-	go private.Warm()
 	if err := s.build(resolve); err != nil {
 		s.Close()
 		home.Release(s.info.Homes)

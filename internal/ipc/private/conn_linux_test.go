@@ -68,8 +68,8 @@ func TestAFailureKeepsItsCause(t *testing.T) {
 func TestABadFrameIsRefused(t *testing.T) {
 	for frame, want := range map[string]string{
 		"\x00\x00\x00\x63\x00\x00\x00\x02{}": "protocol 99",
-		"\x00\x00\x00\x03\x00\x00\x00\x02{}": "no known kind",
-		"\x00\x00\x00\x03\xff\xff\xff\xff":   "over the limit",
+		"\x00\x00\x00\x04\x00\x00\x00\x02{}": "no known kind",
+		"\x00\x00\x00\x04\xff\xff\xff\xff":   "over the limit",
 	} {
 		near, far := pair(t)
 		if _, err := syscall.Write(near.Descriptor(), []byte(frame)); err != nil {

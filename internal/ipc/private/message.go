@@ -14,7 +14,7 @@ import (
 )
 
 // version changes whenever a message changes its meaning, or its place in Message.
-const version = 3
+const version = 4
 
 // SocketFD is the descriptor at which the keeper, nsinit and the reaper find their socket.
 const SocketFD = 3
@@ -22,6 +22,7 @@ const SocketFD = 3
 // A Message has exactly one field set, besides Files.
 type Message struct {
 	// These go from the supervisor to the keeper. The reaper takes Terminal and Down too.
+	Begin *Begin
 	Up    *Up
 	Guard *Guard
 	View  *View
@@ -59,25 +60,18 @@ type Message struct {
 	Files []*os.File
 }
 
-// Warm shortens start-up. encoding/json prepares for each type by reflection when it first meets it, which
-// takes longer than sending a message. A process that must wait anyway calls Warm to get that done.
-func Warm() {
-	_, _ = json.Marshal(struct { // Only the types matter.
-		ConfineReaper *ConfineReaper
-		Start         *Start
-		Ready         *Ready
-		Event         *Event
-		Signal        *Signal
-	}{})
+// Begin is the keeper's first message. Its file is nsinit's socket. It has no answer.
+type Begin struct {
+	// Outline, if set, is a spec whose container is likely to be that of the one in Up.
+	Outline json.RawMessage `json:"outline,omitempty"`
+	// Debug asks for the keeper's log, as Log messages.
+	Debug bool `json:"debug,omitempty"`
 }
 
-// Up asks the keeper to build a sandbox. Its file is nsinit's socket. The
-// answer is Ready or Failed.
+// Up asks the keeper to build a sandbox. The answer is Ready or Failed.
 type Up struct {
 	Spec   json.RawMessage `json:"spec"`
 	Caller Caller          `json:"caller"`
-	// Debug asks for the keeper's log, as Log messages.
-	Debug bool `json:"debug,omitempty"`
 }
 
 // Caller says whose systemd to ask for a cgroup.

@@ -6,4 +6,6 @@
 // that nobody uses are merged, one rename at a time, and the stack shows the
 // same files after each: a crash loses nothing that was committed. A layer is on
 // disk before it is committed, so a loss of power leaves no torn file in one.
+//
+// A run that wrote nothing leaves its empty directory for the next.
 package layers

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +17,11 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 )
 
-const runPrefix = "run-"
+const (
+	runPrefix = "run-"
+	// spareName is the directory of a run that wrote nothing. Making and removing one takes a tenth of a start.
+	spareName = "spare"
+)
 
 // A Lease is one run's hold on a cache.
 type Lease struct {
@@ -45,12 +50,14 @@ func Acquire(dir string, keep bool) (*Lease, error) {
 	}
 	var err error
 	if keep {
-		l.run, err = state.LockNew(filepath.Join(dir, runPrefix+rand.Text()[:10]), state.Exclusive)
+		run := filepath.Join(dir, runPrefix+rand.Text()[:10])
+		_ = unix.Rename(filepath.Join(dir, spareName), run) // Without one, the directory is new.
+		l.run, err = state.LockNew(run, state.Exclusive)
 	}
 	return l, err
 }
 
-// Scratch returns the directory for the overlay's upper and work directories.
+// Scratch returns the directory for the overlay's upper and work directories. It may have them already, empty.
 func (l *Lease) Scratch() string { return l.run.Name() }
 
 // PrepareRelease does the part of Release that need not wait for the run's end. The overlay must be mounted.
@@ -76,8 +83,12 @@ func (l *Lease) Release() error {
 		return nil
 	}
 	defer l.run.Close()
+	if isEmpty(l.Scratch()+"/upper") && isEmpty(l.Scratch()+"/work/work") &&
+		unix.Rename(l.Scratch(), filepath.Join(l.dir, spareName)) == nil {
+		return l.sweepErr
+	}
 	keepErr := l.keepWrites()
-	return errors.Join(keepErr, l.removeScratch(), l.sweepErr)
+	return errors.Join(keepErr, os.RemoveAll(l.Scratch()), l.sweepErr)
 }
 
 func (l *Lease) keepWrites() error {
@@ -96,14 +107,14 @@ func (l *Lease) keepWrites() error {
 	}
 }
 
-func (l *Lease) removeScratch() error {
-	// These are usually empty, and then three calls are quicker than RemoveAll's search.
-	for _, dir := range []string{"/work/work", "/work", ""} {
-		if err := unix.Rmdir(l.Scratch() + dir); err != nil {
-			return os.RemoveAll(l.Scratch())
-		}
+func isEmpty(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
 	}
-	return nil
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }
 
 func (l *Lease) layer(number int) string { return filepath.Join(l.dir, strconv.Itoa(number)) }

@@ -68,11 +68,11 @@ func (v *View) mountCopyOnWrite(m mount) error {
 		return err
 	}
 	defer dir.Close()
-	// The overlay's root takes its mode from the upper directory.
-	if err := os.Mkdir(scratch+"/upper", info.Mode().Perm()); err != nil {
+	if err := errors.Join(os.MkdirAll(scratch+"/upper", 0o700), os.MkdirAll(scratch+"/work", 0o700)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(scratch+"/work", 0o700); err != nil {
+	// The overlay's root takes its mode from the upper directory.
+	if err := os.Chmod(scratch+"/upper", info.Mode().Perm()); err != nil {
 		return err
 	}
 	hidden := v.whiteoutsIn(m.Destination)
