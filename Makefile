@@ -118,7 +118,7 @@ fuzz: build ## each parser in turn
 	CORDON_BIN='$(CURDIR)/bin/cordon' scripts/fuzz $(FUZZ_TIME)
 
 docs: ## the reference, the man page, the completions, the tables of walls and the packages' options, from the code
-	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./internal/cli ./internal/backend ./sdk
+	CORDON_TEST_UPDATE=1 $(GO) test -count=1 -run 'IsCurrent|ShowsTheTable' ./internal/cli ./internal/backend ./internal/reference ./sdk
 
 # With -trimpath, checkouts share cgo's cached output, which names the files of the first.
 # The linter opens those. -D changes nothing here but the cache's key.

@@ -21,6 +21,7 @@ type Event struct {
 	Time    time.Time `json:"time"`
 	Allowed bool      `json:"allowed"`
 	Op      Op        `json:"op"`
+	// Target is as in a denial. A request is listed without its query and its headers.
 	Target  string    `json:"target"`
 	// Secrets names those that a request was given.
 	Secrets []string `json:"secrets,omitempty"`

@@ -2,7 +2,8 @@ package report
 
 // A Notice is something that cordon tells the user besides the command's own output.
 type Notice struct {
-	Code  Code  `json:"code"`
+	Code Code `json:"code"`
+	// Level is warning for a notice that --quiet does not silence.
 	Level Level `json:"level"`
 	// Text is for people, and its wording may change.
 	Text string `json:"text"`

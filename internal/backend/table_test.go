@@ -2,7 +2,6 @@ package backend
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -23,13 +22,14 @@ func TestTheTableHasEachFeatureOnce(t *testing.T) {
 }
 
 func TestTheManualShowsTheTable(t *testing.T) {
-	showsTheTable(t, "../../docs/hosts.md", plan.Container, plan.Landlock)
-	showsTheTable(t, "../../docs/native.md", plan.Seatbelt, plan.MXC)
+	page := "# Backends\n\n`make docs` writes this page from the code. A lacking default is in the report's `unenforced`.\n" +
+		"\n## Linux\n\n" + tableOf(plan.Container, plan.Landlock) +
+		"\n## macOS and Windows\n\nNeither backend has run on its system.\n\n" + tableOf(plan.Seatbelt, plan.MXC)
+	testhost.Generated(t, "../../docs/reference/backends.md", []byte(page))
 }
 
-func showsTheTable(t *testing.T, page string, first, second plan.Backend) {
-	header := fmt.Sprintf("| Wall | `%s` | `%s` |\n|---|---|---|\n", first, second)
-	table := header
+func tableOf(first, second plan.Backend) string {
+	table := fmt.Sprintf("| Wall | `%s` | `%s` |\n|---|---|---|\n", first, second)
 	for _, row := range Table {
 		a, _ := row.Support(first)
 		b, _ := row.Support(second)
@@ -37,13 +37,7 @@ func showsTheTable(t *testing.T, page string, first, second plan.Backend) {
 			table += fmt.Sprintf("| %s | %s | %s |\n", row.Title, cell(a), cell(b))
 		}
 	}
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	before, rest, _ := strings.Cut(string(text), header)
-	_, after, _ := strings.Cut(rest, "\n\n")
-	testhost.Generated(t, page, []byte(before+table+"\n"+after))
+	return strings.ReplaceAll(table, "(#", "(../hosts.md#")
 }
 
 func cell(s Support) string {

@@ -26,58 +26,35 @@ func newApp() app {
 	ociOptions := oci.NewOptions(logs)
 	cli.VersionPrinter = printVersion
 	return app{logs: logs, oci: ociOptions, App: &cli.App{
-		Name:  "cordon",
-		Usage: "run a command so that it can work in one folder and harm nothing else",
-		UsageText: "cordon [FLAGS] -- COMMAND [ARG...]    the flags are in `cordon sandbox --help`\n" +
-			"cordon VERB ...",
-		Version:      buildinfo.Version,
-		Flags:        append(logs.Flags(), ociOptions.Flags()...),
-		Action:       unknownSubcommand,
-		OnUsageError: flags.OnUsageError,
+		Name:                  "cordon",
+		Usage:                 "run a command so that it can work in one folder and harm nothing else",
+		CustomAppHelpTemplate: helpTemplate,
+		Version:               buildinfo.Version,
+		Flags:                 append(logs.Flags(), ociOptions.Flags()...),
+		Action:                unknownSubcommand,
+		OnUsageError:          flags.OnUsageError,
 		// Errors go back to Main, since only package main exits.
 		ExitErrHandler: func(*cli.Context, error) {},
 	}}
 }
 
 func (a app) allSubcommands(args []string) []*cli.Command {
-	return append([]*cli.Command{
-		sandboxCommand(a.logs, args), agentCommand(a.logs, args), undoCommand(args), logCommand(),
-		askCommand(), explainCommand(),
-		doctorCommand(), cacheCommand(), changesCommand(),
+	return withExamples("", append([]*cli.Command{
+		sandboxCommand(a.logs, args), agentCommand(a.logs, args), undoCommand(args), logCommand(), askCommand(),
+		explainCommand(), doctorCommand(), cacheCommand(), changesCommand(),
 		upCommand(a.logs, args), inCommand(a.logs, args), allowCommand(), downCommand(), statusCommand(),
 		gateCommand(), serveCommand(), controlCommand(a.logs), prepareCommand(), codexConfigCommand(),
 		setupCommand(),
-	}, a.oci.Commands()...)
-}
-
-// likelySubcommand returns the one that args probably name, among those that start a command.
-func (a app) likelySubcommand(args []string) *cli.Command {
-	switch {
-	case len(args) > 1 && args[1] == inName:
-		return inCommand(a.logs, args)
-	case len(args) > 1 && args[1] == controlName:
-		return controlCommand(a.logs)
-	default:
-		return sandboxCommand(a.logs, args)
-	}
+	}, a.oci.Commands()...))
 }
 
 func runApp(args []string) error {
 	if err := refuseReleasedAPI(args); err != nil {
 		return err
 	}
-	// Setting up a subcommand takes time, so those that start a command are tried first.
 	a := newApp()
-	a.Commands = []*cli.Command{a.likelySubcommand(args)}
+	a.Commands = a.allSubcommands(args)
 	arranged, subcommand := arrange(a.App, args)
-	if subcommand == nil {
-		a.Commands = a.oci.Commands()
-		arranged, subcommand = arrange(a.App, args)
-	}
-	if subcommand == nil {
-		a.Commands = a.allSubcommands(args)
-		arranged, subcommand = arrange(a.App, args)
-	}
 	err := a.Run(arranged)
 	if subcommand != nil && subcommand.Category == oci.Category {
 		return oci.WithStatus(err)

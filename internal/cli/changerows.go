@@ -17,6 +17,7 @@ import (
 type changeRow struct {
 	// Path starts at the workspace, or else is absolute.
 	Path   string    `json:"path"`
+	// Change is added, changed, deleted or mode.
 	Change string    `json:"change"`
 	Type   tree.Type `json:"type"`
 	// Escaped keeps every byte of a path that is not UTF-8.

@@ -21,12 +21,10 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/supervisor/server"
 )
 
-const controlName = "control"
-
 func controlCommand(logs *ui.LogOptions) *cli.Command {
 	var fds string
 	return &cli.Command{
-		Name:      controlName,
+		Name:      "control",
 		Category:  agentsCategory,
 		Usage:     "speak the control protocol on stdio, for a program that embeds cordon",
 		UsageText: "cordon control [--fds IN,OUT]",

@@ -160,6 +160,7 @@ type runRow struct {
 	// Status is null if the command still runs, or if cordon was killed.
 	Status  *int            `json:"status"`
 	Running bool            `json:"running"`
+	// Undoes holds the ids that an undo took back.
 	Undoes  []string        `json:"undoes,omitempty"`
 	Error   string          `json:"error,omitempty"`
 	Network *report.Network `json:"network,omitempty"`

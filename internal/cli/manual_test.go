@@ -114,27 +114,53 @@ func flagTable(flags []flagDoc) string {
 }
 
 func TestTheReferenceIsCurrent(t *testing.T) {
-	page := "# Reference\n\n`make docs` writes this page from the code.\n\n## Flags that shape a sandbox\n" + flagTable(
-		policyFlags(),
-	) +
-		"\n## Policy keys\n\n[Policy files](policy.md) says how values are written.\n\n" + keyTable(
-		t,
-	) +
-		"\n## Flags before a verb\n" + flagTable(
-		describeFlags(newApp().Flags),
-	) + "\n## Verbs\n"
-	for _, v := range allSubcommandDocs() {
-		page += fmt.Sprintf("\n### %s\n\n```\n%s\n```\n\n%s", v.name, v.synopsis, cell(sentence(v.usage)))
-		if v.takesPolicy {
-			page += " It takes the [flags that shape a sandbox](#flags-that-shape-a-sandbox)."
-		}
-		page += strings.TrimRight("\n"+v.description, "\n") + "\n" + flagTable(v.flags)
+	generate := func(file, title, text string) {
+		page := "# " + title + "\n\n`make docs` writes this page from the code.\n\n" + text
+		testhost.Generated(t, top+"docs/reference/"+file, []byte(page))
 	}
-	page += "\n## Error codes\n\nThe `code` of a [report](usage.md#the-report) that has an `error`.\n\n" +
-		codeTable(t, "report/code.go") +
-		"\n## Notice codes\n\nThe `code` of each entry in a report's `notice_details`.\n\n" +
-		codeTable(t, "report/notice.go")
-	testhost.Generated(t, top+"docs/reference.md", []byte(page))
+	commands := "## Flags that shape a sandbox\n" + flagTable(policyFlags()) +
+		"\n## Flags before a verb\n" + flagTable(describeFlags(newApp().Flags)) + "\n## Verbs\n"
+	for _, v := range allSubcommandDocs() {
+		commands += fmt.Sprintf("\n### %s\n\n```\n%s\n```\n\n%s", v.name, v.synopsis, cell(sentence(v.usage)))
+		if v.takesPolicy {
+			commands += " It takes the [flags that shape a sandbox](#flags-that-shape-a-sandbox)."
+		}
+		text, example, _ := strings.Cut(v.description, exampleLabel)
+		commands += strings.TrimRight("\n"+text, "\n") + "\n\n" + exampleLabel + "`" + example + "`\n" + flagTable(v.flags)
+	}
+	generate("commands.md", "Verbs and flags", commands)
+	generate("policy.md", "Policy keys", "[Policy files](../policy.md) says how values are written.\n\n"+keyTable(t))
+	generate("codes.md", "Codes",
+		"## Error codes\n\nThe `code` of a [report](json.md#report) that has an `error`.\n\n"+
+			codeTable(t, "report/code.go")+
+			"\n## Notice codes\n\nThe `code` of each entry in a report's `notice_details`.\n\n"+
+			codeTable(t, "report/notice.go"))
+}
+
+func TestEachVerbsExampleParses(t *testing.T) {
+	for _, v := range allSubcommandDocs() {
+		_, example, hasExample := strings.Cut(v.description, exampleLabel)
+		args, ran := strings.Fields(example), false
+		a := newApp()
+		a.Commands = a.allSubcommands(args)
+		replaceActions(a.Commands, func(*cli.Context) error {
+			ran = true
+			return nil
+		})
+		arranged, _ := arrange(a.App, args)
+		if !hasExample {
+			t.Errorf("%s has no example", v.name)
+		} else if err := a.Run(arranged); err != nil || !ran {
+			t.Errorf("%s: %v", example, err)
+		}
+	}
+}
+
+func replaceActions(commands []*cli.Command, action cli.ActionFunc) {
+	for _, c := range commands {
+		c.Action, c.Before = action, nil
+		replaceActions(c.Subcommands, action)
+	}
 }
 
 // codeTable lists the codes in a source file, each with the comment above it.
@@ -285,7 +311,7 @@ func TestTheManPageIsCurrent(t *testing.T) {
 	testhost.Generated(t, top+"deploy/man/cordon.1", []byte(page+manFiles))
 }
 
-// The manual's command lines that need a network, an engine or an agent are not run, but must still parse.
+// A command line in the manual's prose is not run, but must still parse.
 func TestTheManualNamesOnlyRealFlags(t *testing.T) {
 	known := map[string][]string{}
 	for _, v := range allSubcommandDocs() {

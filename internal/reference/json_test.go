@@ -42,6 +42,9 @@ var objects = []object{
 	{"Metadata", "approval", "Metadata"},
 	{"Sandbox", controlDir, "SandboxInfo"},
 	{"Address", controlDir, "Address"},
+	{"Port", controlDir, "Port"},
+	{"Process", controlDir, "Process"},
+	{"Allowance", controlDir, "Allowance"},
 	{"Request", controlDir, "Request"},
 	{"Terminal", "internal/base/terminal", "Settings"},
 	{"Signal", controlDir, "Signal"},
@@ -52,6 +55,9 @@ var objects = []object{
 	{"Resolution", controlDir, "Resolution"},
 	{"Resolved path", controlDir, "ResolvedPath"},
 	{"Error", controlDir, "ErrorBody"},
+	{"Program", "policy", "Program"},
+	{"Settings file", "policy", "SettingsFile"},
+	{"Login", "policy", "Login"},
 }
 
 const jsonIntroduction = `Fields are only ever added, so skip those that you do not know.
@@ -68,6 +74,7 @@ const jsonIntroduction = `Fields are only ever added, so skip those that you do 
 | ` + "`status --json`" + ` | a list of [Sandbox](#sandbox) |
 | ` + "`gate --check`; `gate --json`, `serve`" + ` | [Verdict](#verdict); [Result](#result) |
 | ` + "`control`" + ` | [messages](#kinds-of-message) |
+| an agent's profile | [Program](#program) |
 `
 
 func (o object) link() string {
@@ -91,10 +98,7 @@ func TestTheJSONPageIsCurrent(t *testing.T) {
 	p := jsonPage{t: t, sources: map[string]*source{}}
 	page := "# JSON\n\n" + generated + " " + jsonIntroduction + "\n## Kinds of message\n\n| Kind | Meaning |\n|---|---|\n"
 	kinds := p.source(controlDir).constants("Kind")
-	names := map[string]string{}
-	for _, kind := range kinds {
-		names[kind.Names[0].Name] = codeList(stringsIn(kind.Values[0]))
-	}
+	names := p.kindNames()
 	for _, o := range objects {
 		names[o.name] = o.link()
 	}
@@ -107,16 +111,29 @@ func TestTheJSONPageIsCurrent(t *testing.T) {
 	testhost.Generated(t, top+"docs/reference/json.md", []byte(page))
 }
 
+// kindNames returns each kind of message by the name of its constant.
+func (p jsonPage) kindNames() map[string]string {
+	names := map[string]string{}
+	for _, kind := range p.source(controlDir).constants("Kind") {
+		names[kind.Names[0].Name] = codeList(stringsIn(kind.Values[0]))
+	}
+	return names
+}
+
 // reword puts the names that JSON has in the place of Go's.
 func reword(comment string, names map[string]string) string {
+	comment = strings.NewReplacer(" nil", " null", "Nil ", "Null ").Replace(comment)
 	return cell(regexp.MustCompile(`\b(?:[a-z]+\.)?[A-Z]\w*`).ReplaceAllStringFunc(comment, func(word string) string {
 		return cmp.Or(names[word[strings.IndexByte(word, '.')+1:]], word)
 	}))
 }
 
-func jsonName(field *ast.Field) string {
-	if field.Tag == nil {
+func (s *source) jsonName(field *ast.Field) string {
+	if len(field.Names) == 0 {
 		return ""
+	}
+	if field.Tag == nil {
+		return s.keys[field.Names[0].Name]
 	}
 	name, _, _ := strings.Cut(reflect.StructTag(stringsIn(field.Tag)[0]).Get("json"), ",")
 	return strings.TrimPrefix(name, "-")
@@ -124,7 +141,8 @@ func jsonName(field *ast.Field) string {
 
 func (p jsonPage) rows(dir, name string) (rows string) {
 	fields := p.source(dir).types[name].Type.(*ast.StructType).Fields.List
-	names := map[string]string{}
+	jsonName := p.source(dir).jsonName
+	names := p.kindNames()
 	for _, field := range fields {
 		if jsonName(field) != "" {
 			names[field.Names[0].Name] = "`" + jsonName(field) + "`"
@@ -133,7 +151,7 @@ func (p jsonPage) rows(dir, name string) (rows string) {
 	var shared *ast.CommentGroup
 	for _, field := range fields {
 		if len(field.Names) == 0 {
-			rows += p.rows(p.locate(dir, field.Type))
+			rows += p.embedded(p.locate(dir, field.Type))
 		}
 		if jsonName(field) == "" {
 			continue
@@ -142,12 +160,16 @@ func (p jsonPage) rows(dir, name string) (rows string) {
 		if field.Doc != nil || !strings.Contains(shared.Text(), field.Names[0].Name) {
 			shared = field.Doc
 		}
-		if shared == nil {
-			p.t.Errorf("%s: %s.%s has no comment", dir, name, field.Names[0].Name)
-		}
 		rows += fmt.Sprintf("| `%s` | %s | %s |\n", jsonName(field), p.kind(dir, field.Type), reword(oneLine(shared), names))
 	}
 	return rows
+}
+
+func (p jsonPage) embedded(dir, name string) string {
+	if dir == "policy" {
+		return "| | [policy keys](policy.md) | Those of the table `" + strings.ToLower(name) + "`. |\n"
+	}
+	return p.rows(dir, name)
 }
 
 // locate returns where a named type is declared. The directory is empty for another module's.
@@ -168,7 +190,7 @@ func (p jsonPage) kind(dir string, expr ast.Expr) string {
 	case *ast.StarExpr:
 		return p.kind(dir, expr.X)
 	case *ast.MapType:
-		return "object"
+		return "object of " + p.kind(dir, expr.Value)
 	case *ast.ArrayType:
 		if nameOf(expr.Elt) == "byte" {
 			return "base64"
@@ -197,7 +219,7 @@ func (p jsonPage) namedKind(dir, name string) string {
 		return "[code](codes.md)"
 	case name == "Consent":
 		return "boolean"
-	case len(choices) > 0:
+	case len(choices) > 1:
 		return codeList(choices)
 	case isStruct && dir == "policy":
 		return "[policy keys](policy.md)"

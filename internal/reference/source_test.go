@@ -27,11 +27,14 @@ type source struct {
 	imports map[string]string
 	// asText holds the types that encode themselves.
 	asText map[string]bool
+	// keys holds, by its name in Go, that of each field which a method called fields encodes in place of a tag.
+	keys map[string]string
 }
 
 func readSource(t *testing.T, dir string) *source {
 	t.Helper()
 	s := &source{dir: dir, types: map[string]*ast.TypeSpec{}, imports: map[string]string{}, asText: map[string]bool{}}
+	s.keys = map[string]string{}
 	names, err := filepath.Glob(top + dir + "/*.go")
 	testhost.Must(t, err)
 	for _, name := range names {
@@ -59,9 +62,27 @@ func (s *source) add(node ast.Node) bool {
 		if node.Recv != nil && strings.HasPrefix(node.Name.Name, "Marshal") {
 			s.asText[nameOf(node.Recv.List[0].Type)] = true
 		}
+		if node.Name.Name == "fields" {
+			ast.Inspect(node.Body, s.addKey)
+		}
 		return false
 	}
 	return true
+}
+
+// addKey takes a pair such as {"dir", &r.Dir}.
+func (s *source) addKey(node ast.Node) bool {
+	pair, isLiteral := node.(*ast.CompositeLit)
+	if !isLiteral || pair.Type != nil || len(pair.Elts) != 2 {
+		return true
+	}
+	ast.Inspect(pair.Elts[1], func(node ast.Node) bool {
+		if field, isField := node.(*ast.SelectorExpr); isField {
+			s.keys[field.Sel.Name] = stringsIn(pair.Elts[0])[0]
+		}
+		return true
+	})
+	return false
 }
 
 func nameOf(expr ast.Expr) string {

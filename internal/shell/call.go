@@ -1,4 +1,3 @@
-// Package shell is cordon-shell: it runs a script in the standing sandbox of its caller's workspace.
 package shell
 
 import (

@@ -1,8 +1,3 @@
-// Package folder keeps the folder that an agent has in one workspace's sandboxes.
-//
-//	files/        the folder itself, and all that a sandbox can write
-//	bin/xdg-open  asks cordon to open a login page
-//	copied.json   the format's version, the workspace, and what came from the user's own folder
 package folder
 
 import (

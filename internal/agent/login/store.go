@@ -1,7 +1,3 @@
-// Package login keeps an agent's tokens outside its sandboxes. The agent logs in as it always does, and gets
-// stand-ins, which stay valid while the tokens behind them are refreshed.
-//
-// A Store is one JSON file: a record. It is replaced as a whole, under the lock of its directory.
 package login
 
 import (

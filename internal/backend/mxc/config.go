@@ -189,8 +189,8 @@ func (h host) networkOf(p *plan.Plan) (n network, err error) {
 		return n, nil
 	}
 	if !h.OpensLoopback {
-		return n, errors.New("named hosts and ports need the host's loopback, which this build of Windows cannot open " +
-			"to a sandbox; update it, or use --net host")
+		return n, errors.New("named hosts and ports need the host's loopback, which this build of Windows " +
+			"cannot open to a sandbox; update it, or use --net host")
 	}
 	n.Ingress.HostLoopback = allow
 	return n, nil

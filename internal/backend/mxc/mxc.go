@@ -1,5 +1,3 @@
-// Package mxc is the Windows backend: the process security environment, through
-// Microsoft's wxc-exec. It has not run on Windows.
 package mxc
 
 import (

@@ -1,5 +1,3 @@
-// Package nonamespace is the Linux backend without namespaces: Landlock, seccomp and a
-// subreaper. Without the first two, it is also how a command runs unconfined.
 package nonamespace
 
 import (

@@ -1,4 +1,3 @@
-// Package seatbelt is the macOS backend. It has not run on macOS.
 package seatbelt
 
 import (

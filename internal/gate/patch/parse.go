@@ -1,4 +1,3 @@
-// Package patch reads and applies the patches that agents write for apply_patch.
 package patch
 
 import (

@@ -1,5 +1,5 @@
 // Package control is the protocol by which a program asks cordon for sandboxes and commands,
-// together with its one Go client. docs/protocol.md is its specification.
+// together with its one Go client. docs/protocol.md describes it.
 //
 // A message is one line of JSON. The two sides may be of different releases, so kinds and
 // fields are only ever added, and buildinfo.APILevel rises when they are.
@@ -164,6 +164,7 @@ type Allowance struct {
 
 // Undo is the body of KindUndo. Its fields are the flags and arguments of `cordon undo`.
 type Undo struct {
+	// To, DryRun and Force are as the flags of `cordon undo`.
 	To string `json:"to"`
 	// Paths start at the workspace if they are relative.
 	Paths  []Text `json:"paths"`
@@ -213,7 +214,7 @@ type SandboxInfo struct {
 	Single bool `json:"single,omitempty"`
 	// Quiet is that of its Policy.
 	Quiet bool `json:"quiet,omitempty"`
-	// These are only in the answer to a KindStatus.
+	// Ports and Processes are only in the answer to a KindStatus.
 	Ports     []Port    `json:"ports,omitempty"`
 	Processes []Process `json:"processes,omitempty"`
 }
@@ -250,13 +251,18 @@ type Resolution struct {
 	Paths     []ResolvedPath `json:"paths"`
 }
 
-// A ResolvedPath says what a command could do at a path. sandbox.Path describes the fields.
+// A ResolvedPath says what a command could do at a path.
 type ResolvedPath struct {
-	Real       Text `json:"real"`
-	Visible    bool `json:"visible"`
-	Closed     bool `json:"closed"`
-	Writable   bool `json:"writable"`
-	Private    bool `json:"private"`
-	Guarded    bool `json:"guarded"`
+	// Real is where its links lead.
+	Real    Text `json:"real"`
+	Visible bool `json:"visible"`
+	// Closed says that it is hidden only as one of the user's files.
+	Closed   bool `json:"closed"`
+	Writable bool `json:"writable"`
+	// Private says that it ends with the sandbox.
+	Private bool `json:"private"`
+	// Guarded says that the host executes or obeys it.
+	Guarded bool `json:"guarded"`
+	// Restricted says that a rule of the user's keeps writes out.
 	Restricted bool `json:"restricted"`
 }

@@ -1,11 +1,3 @@
-// Package denials reports what a sandbox refused. It runs in the supervisor, as the handlers of the
-// sandbox's seccomp listener.
-//
-// For a call that names a file or an address, it predicts from the Plan whether the mounts, Landlock or
-// the network namespace will refuse it. The call continues either way, so a wrong prediction costs only
-// a wrong report. A call that the seccomp profile forbids is recorded and fails.
-//
-// Without --denials it looks only at connections by TCP, and at the forbidden calls that a flag allows.
 package denials
 
 import (

@@ -1,5 +1,3 @@
-// Package hostrule decides which hosts and ports a command may reach, and what it may ask of them. Every
-// spelling of a host is brought to one form before it is compared or dialled.
 package hostrule
 
 import (

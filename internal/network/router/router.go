@@ -1,4 +1,3 @@
-// Package router serves a sandbox's routes: its proxy, its lookups, and its published and forwarded ports.
 package router
 
 import (

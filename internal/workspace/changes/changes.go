@@ -1,15 +1,3 @@
-// Package changes keeps what a run wrote under review, or what was held at its end, and applies it.
-// A set's directory:
-//
-//	set.json             its format's version, the run's restrictions, and once sealed its entries
-//	workspace            the workspace's path, which tells whose set it is if set.json is damaged
-//	modes.json           a line for each file that had to be made readable
-//	layers/HASH/upper    the overlay's upper directory for one writable path, or a file's copy
-//	layers/HASH/before   until the set is sealed, the encoded tree of that path as the run began
-//
-// The run keeps the directory locked, and then seals the set: it lists the changes in set.json. From
-// then on, the layers only supply the files' content. A set of release 0.1.0 has neither workspace nor before.
-// A held set is sealed from the start, and its layers have copies of the held files.
 package changes
 
 import (

@@ -1,6 +1,3 @@
-// Package hardlink keeps a write in a writable directory from reaching a file elsewhere through a hard link,
-// such as those that pnpm and uv make to their stores. Before a command starts, each file that also has a name
-// outside is separated: it is replaced by a copy. A file whose names are all writable stays as it is.
 package hardlink
 
 import (

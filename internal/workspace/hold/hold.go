@@ -1,12 +1,3 @@
-// Package hold finds what a run has left that would make the host run a program unasked. It takes that off the
-// host, and keeps it as a change set. It works on the scans of package undo, as their Inspector. Its directory:
-//
-//	1/marks/NAME          content that must not pass for git's own, since a run wrote it
-//	1/settled/KEY         what was last decided for a path, for the runs that went on at that time
-//	1/settled/HASH        the content of such a file
-//	1/hidden/KEY          the paths of a workspace that matter, and that its scans leave out
-//
-// The number is the format's version. A command may be at work in the files, so nothing is written through a link.
 package hold
 
 import (

@@ -1,12 +1,3 @@
-// Package home keeps the home directory that a workspace's sandboxes have in place of the user's. Tools make
-// their hidden directories in it. Cordon makes the mount points or links by which the user's files show there.
-//
-//	layout.json     its format's version, and the entries that cordon has made
-//	home/           the home directory itself, which commands can write
-//	copies/HASH     the text that a link shows, where no mount can
-//	covered/HASH    what a command had made in the place of an entry, until the entry goes
-//
-// Each run locks the directory, shared. A lock on layout.json orders the changes to it.
 package home
 
 import (

@@ -1,16 +1,3 @@
-// Package undo keeps a restore point before each run, records what the run changed, and takes that back.
-// It scans the writable directories before and after, and stores only content that is new. Its directory:
-//
-//	objects/XX/HASH              a file's content, by its SHA-256, for all workspaces
-//	trees/KEY                    the last scan of one writable path, with the hash of each file
-//	runs/KEY/ID.jsonl            a run of one workspace: a line for the Run, and one for each tree.Change
-//	runs/KEY/open/NAME/          a run that goes on, or was killed: its run.json, and its scans from before
-//	runs/KEY/open/NAME/ended     written when the last process of a killed run is gone
-//	told/KEY                     marks what the user knows not to be kept
-//	garbage                      the bytes that objects may hold for nothing
-//
-// A Run and a scan each start with their format's version. Whoever changes runs/KEY holds its file "lock", and
-// whoever stores an object holds the top one, shared, until a scan or a Run refers to that.
 package undo
 
 import (
