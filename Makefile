@@ -23,11 +23,11 @@ TARGETS := linux/amd64 linux/arm64 linux/arm linux/386 darwin/amd64 darwin/arm64
 ifeq ($(SHORT),1)
 STRESS_RUNS ?= 200
 BENCHFLAGS ?= -rounds 10 -only 'start|stages|scale|undo|memory|bundle'
-# In these, cordon does one thing after another.
-SEQUENTIAL_SCRIPTS := allowances|bare|caches|compat|credentials|env|exit|files|git|guards|hosts|oci|review|root|rules|slips|sockets|spec|ssh|syscalls
-SEQUENTIAL_TESTS := AgreesWithExplain|TestABuild|TestAQuick|TestBwrap|TestDelete|TestReviewAndApply|TestGitApplies|TestAnApply
+# In these, cordon does the most at once.
+CONCURRENT_PACKAGES := ./internal/network/... ./internal/ipc/... ./internal/supervisor/... ./internal/named ./internal/mediate/... \
+	./internal/agent/... ./internal/workspace/layer ./internal/gate/mcpserver ./sandbox ./seccomp/notify
+CONCURRENT_TESTS := TestNetwork|TestAStorm|TestANamed|TestManyC|TestTheProtocol|TestNothingSurvives|TestGuards/landlock/layer|TestAdvice/./paths|TestScripts/(named_life|bare_loopback)
 PROJECTS ?= TestUnprivileged/TestProjects
-RACE_SKIP := -skip 'TestUnprivileged|TestScripts/^($(SEQUENTIAL_SCRIPTS))|$(SEQUENTIAL_TESTS)'
 endif
 PROJECTS ?= TestProjects|TestUnprivileged/TestProjects
 
@@ -43,7 +43,7 @@ demo: build ## show a write being refused
 
 test: build ## every test but the heavy rigs; as root, also those that need root
 	@scripts/need test
-	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -trimpath -tags '$(TAGS)' $(TESTFLAGS) ./...
+	CORDON_BIN='$(CURDIR)/bin/cordon' $(GO) test -count=1 -timeout 20m -parallel 4 -trimpath -tags '$(TAGS)' $(TESTFLAGS) ./...
 
 cover: ## statement coverage of the unit and integration tests together; the profile is bin/cover.out
 	@scripts/need build $(SECCOMP) test
@@ -87,10 +87,12 @@ test-windows: build ## MXC's parser, and the Windows build under Wine
 
 # Static, since some tests put themselves in a container.
 RACE = -race -trimpath -tags '$(TAGS)' -ldflags '-linkmode external -extldflags -static'
+RACE_TEST = CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 40m -parallel 4 $(TESTFLAGS)
 test-race: ## the tests, and cordon itself, under the race detector
 	@scripts/need build $(SECCOMP) test
 	CGO_ENABLED=1 $(GO) build $(RACE) -o bin/cordon-race ./cmd/cordon
-	CORDON_BIN='$(CURDIR)/bin/cordon-race' GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -count=1 -timeout 20m $(RACE_SKIP) $(TESTFLAGS) ./...
+	$(RACE_TEST) $(or $(CONCURRENT_PACKAGES),./...)
+	$(if $(CONCURRENT_TESTS),$(RACE_TEST) -run '$(CONCURRENT_TESTS)' ./integration)
 
 test-install: build dist ## the package, the archives, go install, and a program in another module; needs root
 	@scripts/need install sdk
@@ -112,6 +114,8 @@ stress: build ## many runs at once, killed runs, and a host that is short of eve
 	@scripts/need test
 	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_RUNS=$(STRESS_RUNS) \
 		$(GO) test -count=1 -timeout 1h -trimpath -tags '$(TAGS) stress' -run 'TestStress|TestUnprivileged/TestStress' $(TESTFLAGS) ./integration
+	CORDON_BIN='$(CURDIR)/bin/cordon' CORDON_TEST_RACES=100000 \
+		$(GO) test -count=1 -trimpath -tags '$(TAGS) stress' -run 'TestNoRace|TestScripts/bare_races' $(TESTFLAGS) ./integration
 
 FUZZ_TIME ?= 1m
 fuzz: build ## each parser in turn

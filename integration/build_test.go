@@ -29,7 +29,7 @@ func TestABuildWithoutLibseccomp(t *testing.T) {
 	if err == nil || !strings.Contains(string(output), "rebuild it") {
 		t.Errorf("a bundle's profile gives %v: %s", err, output)
 	}
-	output, err = c.command(plain, "--", "probe", "call", "ptrace").CombinedOutput()
+	output, err = c.command(plain, "--quiet", "--", "probe", "call", "ptrace").CombinedOutput()
 	if err != nil || string(output) != "ptrace EPERM\n" {
 		t.Errorf("the sandbox's own filter gives %v: %s", err, output)
 	}

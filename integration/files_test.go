@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -57,19 +58,23 @@ func TestPerformedCallsAgreeWithTheKernel(t *testing.T) {
 	}
 }
 
+// raceRounds is how many calls a second thread races with. `make stress` asks for more.
+func raceRounds() string { return cmp.Or(os.Getenv("CORDON_TEST_RACES"), "3000") }
+
 func TestNoRaceGetsPastTheSupervisor(t *testing.T) {
 	p := newPlace(t).onLandlock()
 	files := p.guardedFiles()
 	before := p.stamps(files)
 	onFiles := func(words ...string) string { return p.outputOf(slices.Concat(words, files)...) }
-	if got := onFiles("cordon", "--deny", "secret", "--", "probe", "filerace", "100000"); got != "secret reads 0\n" {
+	got := onFiles("cordon", "--deny", "secret", "--", "probe", "filerace", raceRounds())
+	if got != "secret reads 0\n" {
 		t.Errorf("got %q", got)
 	}
 	if after := p.stamps(files); after != before {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}
 	// Unconfined, each file is reached.
-	got := onFiles("env", "TMPDIR="+p.home, "probe", "filerace", "100000")
+	got = onFiles("env", "TMPDIR="+p.home, "probe", "filerace", "20000")
 	if modes := onFiles("stat", "-c", "%a"); modes+got != "606\n606\n606\nsecret reads 1\n" {
 		t.Errorf("unconfined: %s%s", modes, got)
 	}

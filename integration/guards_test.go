@@ -126,7 +126,7 @@ func TestALongRunHoldsUpNoCache(t *testing.T) {
 	p.host("! cordon cache clear")
 	long.end()
 	p.host("cordon -- ls ../.cache/long ../.cache/before ../.cache/3")
-	if layers, _ := filepath.Glob(p.home + "/.local/state/cordon/workspaces/*/caches/*/*"); len(layers) != 1 {
+	if layers, _ := filepath.Glob(p.home + "/.local/state/cordon/workspaces/*/caches/*/[0-9]*"); len(layers) != 1 {
 		t.Errorf("the layers were not merged: %v", layers)
 	}
 }

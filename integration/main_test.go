@@ -131,6 +131,9 @@ func TestUnprivileged(t *testing.T) {
 	// -run TestUnprivileged/PATTERN picks tests of the second pass.
 	_, pattern, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "TestUnprivileged/")
 	cmd := exec.CommandContext(t.Context(), filepath.Join(binDir, "integration.test"), "-test.run="+pattern)
+	for _, name := range []string{"test.parallel", "test.skip"} {
+		cmd.Args = append(cmd.Args, "-"+name+"="+flag.Lookup(name).Value.String())
+	}
 	if testing.Verbose() {
 		cmd.Args = append(cmd.Args, "-test.v")
 	}

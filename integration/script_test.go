@@ -25,7 +25,7 @@ import (
 // which is $HOME/project; $OUT is a directory elsewhere. Files of the archive
 // land in $WORK. $LINKS holds cordon under the name bwrap.
 func TestScripts(t *testing.T) {
-	runScripts(t, "testdata/script", "LINKS="+linkDir())
+	runScripts(t, "testdata/script", "LINKS="+linkDir(), "ROUNDS="+raceRounds())
 }
 
 func TestHome(t *testing.T) { runScriptsInEachBackend(t, "testdata/home") }
