@@ -78,6 +78,8 @@ type SettingsFile struct {
 	From []string `json:"from"`
 	// Only limits what comes along to these settings. In them, "{workspace}" is the key that is the workspace's path.
 	Only []string `json:"only"`
+	// Fixed lists the settings that turn the user's hooks off. What an agent adds there is gone at its next start.
+	Fixed []string `json:"fixed"`
 	// Override is text in the file's own format, whose settings replace the user's.
 	Override string `json:"override"`
 }

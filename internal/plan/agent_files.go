@@ -156,7 +156,7 @@ type copyList struct {
 	dir, realDir string
 	files        []folder.File
 	names        map[string]bool
-	// roots maps the paths that the globs match to the names of their copies.
+	// roots maps the paths that the profile or the user's files name to the names of their copies.
 	roots map[string]string
 	bytes int64
 }
@@ -177,18 +177,21 @@ func (r *resolver) listAgentFiles() (*copyList, error) {
 			return nil, fmt.Errorf("program.copy: %q: %w", pattern, err)
 		}
 		for _, name := range names {
-			source := filepath.Join(dir, name)
-			if _, isListed := list.roots[source]; isListed {
-				continue
-			}
-			list.roots[source] = name
-			r.agent.guarded = append(r.agent.guarded, source)
-			if err := list.add(name, source, nil); err != nil {
+			if err := list.addRoot(name, filepath.Join(dir, name)); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return list, nil
+	return list, errors.Join(list.addScripts(), list.addImports())
+}
+
+func (l *copyList) addRoot(name, source string) error {
+	if _, isListed := l.roots[source]; isListed {
+		return nil
+	}
+	l.roots[source] = name
+	l.agent.guarded = append(l.agent.guarded, source)
+	return l.add(name, source, nil)
 }
 
 // add follows links, since dotfile managers and skill installers make them. outer holds the directories on the way.

@@ -52,7 +52,9 @@ func (r *resolver) findBaseURLs() {
 		}
 		if address := cmp.Or(r.policy.Env.Set[name], env.Get(r.options.Environ, name)); address != "" {
 			add(address)
-			r.passBaseURL(name, address)
+			// If the variable were scrubbed, the agent would silently go to its vendor.
+			place := credential.Place{Path: []string{name}}
+			r.passWithStandIns(name, settings.Leaf{Place: place, Value: address, Server: address})
 		}
 		r.visitSettings(func(file agentFile, leaf settings.Leaf) {
 			if !file.isWritable && (isSetting(name, leaf.Path) || isSetting("env."+name, leaf.Path)) {
@@ -65,9 +67,8 @@ func (r *resolver) findBaseURLs() {
 	}
 }
 
-// passBaseURL keeps a variable from being scrubbed, after which the agent would silently go to its vendor.
-func (r *resolver) passBaseURL(name, address string) {
-	leaf := settings.Leaf{Place: credential.Place{Path: []string{name}}, Value: address, Server: address}
+// passWithStandIns gives the sandbox a variable that is more than its keys.
+func (r *resolver) passWithStandIns(name string, leaf settings.Leaf) {
 	r.plan.envRules = r.plan.envRules.With(policy.Env{Set: map[string]string{name: r.replaceKeys(name, leaf)}})
 }
 
@@ -188,6 +189,8 @@ func (r *resolver) addVariableKey(name, value string, hosts []hostrule.Rule) err
 	case env.Get(r.plan.StandIns, name) != "":
 		r.sendSecret(name, hosts)
 	case r.isPassed(name):
+	case credential.HoldsHeaders(name):
+		r.passWithStandIns(name, settings.Leaf{Place: credential.Place{Path: []string{"env", name}}, Value: value})
 	case len(value) < minSecret, r.host.System == hostfs.Windows:
 		r.plan.envRules = r.plan.envRules.With(policy.Env{Set: map[string]string{name: value}})
 	default:

@@ -3,8 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -116,7 +114,7 @@ func (r *resolver) addAgentFiles() error {
 	if err != nil {
 		return fmt.Errorf("agent %s: %w", agent.Name, err)
 	}
-	moved := r.movedPaths(list)
+	moved := list.movedPaths()
 	keys := slices.DeleteFunc(slices.Clone(vault.Secrets.All()), func(s secret.Secret) bool {
 		const shortestUnlikeAWord = 16
 		return len(s.StandIn) < shortestUnlikeAWord
@@ -145,36 +143,14 @@ func (r *resolver) addAgentFiles() error {
 			redact := func(string) (string, []string) { return text, nil }
 			r.showSettings(settingsFile{path: file.path, reason: "the agent's settings", redact: redact})
 		} else {
-			setup.Contents.Files = append(setup.Contents.Files, folder.File{Name: file.name, Text: text})
+			copied := folder.File{Name: file.name, Text: text, Fixed: r.agent.program.Settings[file.name].Fixed}
+			setup.Contents.Files = append(setup.Contents.Files, copied)
 		}
 	}
 	if vault.Agent == nil {
 		vault.Agent = &setup
 	}
 	return nil
-}
-
-// movedPaths leads the paths of the user's files, such as a hook's script, to their copies.
-func (r *resolver) movedPaths(list *copyList) *strings.Replacer {
-	files := filepath.ToSlash(r.plan.Agent.Folder.Files())
-	// Such a path would need quotes or escapes, which differ from place to place.
-	if strings.ContainsAny(files, " \t\n\"'\\$`") {
-		return strings.NewReplacer()
-	}
-	var pairs []string
-	for _, source := range slices.Sorted(maps.Keys(list.roots)) {
-		spellings := []string{source}
-		if rest, isInHome := strings.CutPrefix(source, r.host.Home+"/"); isInHome {
-			for _, home := range []string{"~", "$HOME", "${HOME}", `"$HOME"`, `\"$HOME\"`} {
-				spellings = append(spellings, home+"/"+rest)
-			}
-		}
-		for _, old := range spellings {
-			// In a permission rule such as Read(PATH), an absolute path has another syntax.
-			pairs = append(pairs, "Read("+old, "Read("+old, "Edit("+old, "Edit("+old, old, files+"/"+list.roots[source])
-		}
-	}
-	return strings.NewReplacer(pairs...)
 }
 
 // withNote returns files with agentNote at the end of the one that the model reads.

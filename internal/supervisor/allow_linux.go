@@ -8,12 +8,14 @@ import (
 	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
+	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/control"
 	"github.com/cordon-sandbox/cordon/internal/notice"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 	"github.com/cordon-sandbox/cordon/internal/workspace/hardlink"
+	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/policy"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -155,23 +157,53 @@ func (in *Instance) grantFrom(p, fresh *plan.Plan, path string, access plan.Acce
 
 // grant protects a writable path as Open would have, and then opens it.
 func (in *Instance) grant(fresh *plan.Plan, g plan.Grant, rec *Recorder) error {
-	if root := g.Rules[0]; root.Access == plan.Write {
-		if err := fresh.State.MarkWritable(root.Path); err != nil {
+	open := func() error {
+		if err := in.sandbox.(backend.Granter).Grant(in.plan.Load().With(g), g); err != nil {
 			return err
 		}
-		var packages hardlink.Packages
-		defer packages.Close()
-		copied, err := packages.Separate(context.Background(), fresh)
-		if rec.Notice(copied.Notices()...); err != nil {
-			return err
-		}
-		in.late.begin(in, fresh, root.Path, rec)
+		in.changePlan(func(p plan.Plan) *plan.Plan { return p.With(g) })
+		return nil
 	}
-	if err := in.sandbox.(backend.Granter).Grant(in.plan.Load().With(g), g); err != nil {
+	root := g.Rules[0]
+	if root.Access != plan.Write {
+		return open()
+	}
+	if err := fresh.State.MarkWritable(root.Path); err != nil {
 		return err
 	}
-	in.changePlan(func(p plan.Plan) *plan.Plan { return p.With(g) })
-	return nil
+	var packages hardlink.Packages
+	defer packages.Close()
+	copied, err := packages.Separate(context.Background(), fresh)
+	if rec.Notice(copied.Notices()...); err != nil {
+		return err
+	}
+	if r := in.restore; r != nil {
+		// No new point starts until the Plan has the path too.
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		in.cover(fresh, g, rec)
+	}
+	return open()
+}
+
+// cover has the restore points take in a path that is about to become writable. It needs their lock.
+func (in *Instance) cover(fresh *plan.Plan, g plan.Grant, rec *Recorder) {
+	r, root := in.restore, g.Rules[0].Path
+	isOutside := func(path string) bool { return !paths.Within(path, root) }
+	more := fresh.Undo
+	more.Roots = slices.DeleteFunc(slices.Clone(more.Roots), isOutside)
+	more.Skip = slices.DeleteFunc(slices.Clone(more.Skip), isOutside)
+	if r.store == "" && more.State != "" {
+		r.store, r.holder.State = undo.StoreIn(more.State), more.State
+	}
+	r.granted = append(r.granted, slices.DeleteFunc(slices.Clone(fresh.Watch.Roots), isOutside)...)
+	options := r.options([]string{"cordon", "allow", "--write", root})
+	options.Note = in.noteFor(in.plan.Load().With(g), r.granted)
+	if isEmpty := in.emptiness(); isEmpty != nil {
+		options.Idle = isEmpty()
+	}
+	r.widen(undo.ScopeOf(fresh.Workspace, more), options)
+	r.flush(rec)
 }
 
 // union keeps the order in which each item first appears.

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/notice"
@@ -17,24 +18,28 @@ import (
 // connectHolder tells the restore points how to hold what the commands leave for the host to run.
 func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
 	r.holder = &hold.Holder{State: p.Undo.State}
-	if p.Mediated {
+	if p.Mediated && len(p.Undo.Roots)+len(p.Undo.TooWide) > 0 {
 		in.layer = layer.New(p.State, p.RunID)
 		r.holder.Layer = in.layer
 	}
 	r.unwritable = in.unwritable
-	r.note = func() json.RawMessage {
-		if in.backend == plan.Unconfined {
-			return nil
-		}
-		return hold.Note(in.plan.Load(), in.unwritable() != nil)
+	r.note = func() json.RawMessage { return in.noteFor(in.plan.Load(), r.granted) }
+}
+
+// noteFor returns the rules for holding under p, which has since been granted further writable folders.
+func (in *Instance) noteFor(p *plan.Plan, granted []string) json.RawMessage {
+	if in.backend == plan.Unconfined {
+		return nil
 	}
+	whole := *p
+	whole.Watch.Roots = slices.Concat(p.Watch.Roots, granted)
+	return hold.Note(&whole, in.unwritable() != nil)
 }
 
 // unwritable returns a test for the paths that no command can change by itself under the Plan in force.
 // It is nil if the backend enforces no guard.
-func (in *Instance) unwritable() func(path string) bool { return in.unwritableUnder(in.plan.Load()) }
-
-func (in *Instance) unwritableUnder(p *plan.Plan) func(path string) bool {
+func (in *Instance) unwritable() func(path string) bool {
+	p := in.plan.Load()
 	if backend.RowOf(plan.FeatureGuards).Lack(in.backend, p.Kernel()) != "" {
 		return nil
 	}

@@ -55,7 +55,6 @@ type Instance struct {
 	guards  *guards
 	links   links
 	newDirs newDirs
-	late    lateRoots
 	pnpm    pnpmStore
 	// layer has the commands' writes to guarded files. It is nil unless the Plan is Mediated.
 	layer *layer.Layer

@@ -46,6 +46,10 @@ type restorePoints struct {
 
 	// mu is held while a scan goes on, so that no command starts meanwhile.
 	mu sync.Mutex
+	// isDormant says that there is nothing to keep or to hold, until a path is granted.
+	isDormant bool
+	// granted lists the folders that have become writable since the start.
+	granted []string
 	// point is nil if none could be kept. began is when that was tried.
 	point *undo.Point
 	began time.Time
@@ -60,8 +64,10 @@ type restorePoints struct {
 	isResumed bool
 	// toldOf is the id of the last run whose loss of work has been told.
 	toldOf string
-	pause  time.Duration
-	timer  *time.Timer
+	// loss is the notice of that, while it waits.
+	loss  *report.Notice
+	pause time.Duration
+	timer *time.Timer
 }
 
 // beginRestorePoint starts to keep the first one, beside the sandbox's set-up unless that may change files.
@@ -86,10 +92,10 @@ func (in *Instance) beginRestorePoint(ctx context.Context, p *plan.Plan, command
 	in.onClose(r.end)
 }
 
-// newRestorePoints returns nil if a run under p has nothing to keep or to hold.
+// newRestorePoints returns nil if a run under p can never have anything to keep or to hold.
 func (in *Instance) newRestorePoints(p *plan.Plan, rec *Recorder) *restorePoints {
 	// An enclosing cordon has its own.
-	if len(p.Reviewed) > 0 || len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || p.Undo.State == "" && InSandbox() {
+	if len(p.Reviewed) > 0 || p.Undo.State == "" && InSandbox() {
 		return nil
 	}
 	r := &restorePoints{scope: undo.ScopeOf(p.Workspace, p.Undo)}
@@ -102,9 +108,7 @@ func (in *Instance) newRestorePoints(p *plan.Plan, rec *Recorder) *restorePoints
 			rec.Notice(r.store.TellNotKept(root)...)
 		}
 	}
-	if (len(r.scope.Roots) == 0 || p.Undo.Disabled) && r.note() == nil {
-		return nil
-	}
+	r.isDormant = len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || (len(r.scope.Roots) == 0 || p.Undo.Disabled) && r.note() == nil
 	return r
 }
 
@@ -114,6 +118,9 @@ func (r *restorePoints) options(command []string) undo.Options {
 }
 
 func (r *restorePoints) begin(ctx context.Context, options undo.Options) {
+	if r.isDormant {
+		return
+	}
 	err := errors.New("cordon has no folder to keep its state in")
 	var notices []report.Notice
 	if r.store != "" {
@@ -130,6 +137,24 @@ func (r *restorePoints) begin(ctx context.Context, options undo.Options) {
 	r.began, r.isResumed = time.Now(), !options.Idle
 	if options.Progress != nil {
 		options.Progress(0, 0)
+	}
+}
+
+// widen adds roots that lie apart from the others. A change there is a part of the run that goes on.
+func (r *restorePoints) widen(more undo.Scope, options undo.Options) {
+	if len(more.Roots) == 0 {
+		return
+	}
+	r.scope = more.With(r.scope)
+	if r.point == nil {
+		r.isDormant = r.scope.Unlogged && options.Note == nil
+		r.begin(context.Background(), options)
+		return
+	}
+	notices, err := r.point.Widen(context.Background(), more, options.Note)
+	r.notices = append(r.notices, notices...)
+	if err != nil {
+		r.notices = append(r.notices, notice.NoRestorePoint(err))
 	}
 }
 
@@ -184,9 +209,13 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 func (r *restorePoints) flush(rec *Recorder) {
 	id, held := r.holder.Take()
 	rec.Notice(r.notices...)
+	// After an undo, the advice would take back some earlier run.
+	if r.loss != nil && !r.store.Log(string(r.scope.Workspace)).IsUndone(r.toldOf) {
+		rec.Notice(*r.loss)
+	}
 	rec.Notice(held...)
 	rec.addChanges(r.holder.State, id)
-	r.notices = nil
+	r.notices, r.loss = nil, nil
 }
 
 // enter comes before each command. A named sandbox keeps a new point if the last is old enough.
@@ -303,7 +332,7 @@ func (r *restorePoints) noteOutcome(outcome undo.Outcome, err error) {
 	}
 	if outcome.Lost != "" && outcome.Run.ID != r.toldOf {
 		r.toldOf = outcome.Run.ID
-		r.notices = append(r.notices, notice.WorkRemoved(changes.Relative(outcome.Lost, string(r.scope.Workspace))))
+		r.loss = new(notice.WorkRemoved(changes.Relative(outcome.Lost, string(r.scope.Workspace))))
 	}
 }
 

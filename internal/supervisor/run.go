@@ -126,25 +126,16 @@ func (in *Instance) recordRun(
 	if c.Request.LoggedArgs != nil {
 		logged = in.hideSecrets(c.Request.LoggedArgs)
 	}
-	var points []*restorePoints
-	if in.restore != nil {
-		points = append(points, in.restore)
+	if in.restore == nil {
+		return execute()
 	}
-	if in.name != "" {
-		points = append(points, in.late.all()...)
-		defer in.late.inspect(rec)
-	}
-	for _, r := range points {
-		r.enter(ctx, logged, in.name != "", rec)
-	}
+	in.restore.enter(ctx, logged, in.name != "", rec)
 	var status *int
 	err := execute()
 	if err == nil {
 		status = new(rec.ExitCode)
 	}
-	for _, r := range points {
-		r.leave(status, in.emptiness())
-	}
+	in.restore.leave(status, in.emptiness())
 	return err
 }
 

@@ -59,7 +59,6 @@ func (in *Instance) startServices(r control.Request, inputs input.Input, rec *Re
 	if err := in.serveRoutes(rec); err != nil {
 		return err
 	}
-	in.onClose(in.late.end)
 	in.onClose(in.recordLastStatus)
 	if p := in.plan.Load(); len(p.Reviewed) == 0 {
 		if err := p.State.MarkWritable(p.Watch.Roots...); err != nil {

@@ -42,6 +42,8 @@ type File struct {
 	// Stamp changes whenever the original does.
 	Stamp        string
 	IsExecutable bool
+	// Fixed lists, with dots, the settings to which the agent's additions do not last.
+	Fixed []string
 }
 
 // Contents are what a Folder is given at each start.
@@ -153,7 +155,7 @@ func update(root *os.Root, file File, last copied, clean func(name, content stri
 	switch {
 	case file.Source == "" && settings.IsTree(file.Name):
 		next.Text = content
-		content = merge(file.Name, last.Text, own, content)
+		content = merge(file.Name, last.Text, own, content, file.Fixed...)
 	case isProse(file.Name) && added != "":
 		content = strings.TrimSuffix(content, "\n") + "\n" + added
 	}
@@ -176,7 +178,7 @@ func readOriginal(source string) (string, error) {
 }
 
 // merge returns the user's settings with the agent's additions. It rewrites neither text without need.
-func merge(name, before, own, users string) string {
+func merge(name, before, own, users string, fixed ...string) string {
 	parse := func(text string) *settings.Table {
 		table, _ := settings.Parse(name, text) // What cannot be parsed cannot be merged.
 		return table
@@ -185,11 +187,15 @@ func merge(name, before, own, users string) string {
 	if own == before || ownTable == nil || usersTable == nil {
 		return users
 	}
+	ownText := ownTable.Format(name)
+	for _, dotted := range fixed {
+		ownTable.DeleteAt(strings.Split(dotted, "."))
+	}
 	merged := settings.Merge(cmp.Or(parse(before), &settings.Table{}), ownTable, usersTable)
 	switch {
 	case settings.Equal(merged, usersTable):
 		return users
-	case merged.Format(name) == ownTable.Format(name):
+	case merged.Format(name) == ownText:
 		return own
 	default:
 		return merged.Format(name)

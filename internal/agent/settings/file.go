@@ -41,6 +41,10 @@ func rewriteValue(value any, leaf Leaf, change func(Leaf) string) any {
 	case *Table:
 		value.rewrite(leaf, change)
 	case []any:
+		// A program that relays to a server has its address among its arguments.
+		if i := slices.IndexFunc(value, isWebAddress); i >= 0 && leaf.IsCommand() {
+			leaf.Server = value[i].(string)
+		}
 		for i, item := range value {
 			value[i] = rewriteValue(item, leaf, change)
 			leaf.Previous, _ = item.(string)
@@ -55,6 +59,11 @@ func rewriteValue(value any, leaf Leaf, change func(Leaf) string) any {
 		}
 	}
 	return value
+}
+
+func isWebAddress(item any) bool {
+	text, _ := item.(string)
+	return strings.HasPrefix(text, "https://") || strings.HasPrefix(text, "http://")
 }
 
 // A File is an agent's settings in any format.
@@ -106,7 +115,7 @@ func (f *File) Unset(names []string) {
 		return
 	}
 	for _, name := range names {
-		asTable(f.Tree.values["env"]).Delete(name)
+		f.Tree.DeleteAt([]string{"env", name})
 	}
 }
 

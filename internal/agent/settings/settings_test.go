@@ -32,6 +32,8 @@ func TestKeysAreTakenOut(t *testing.T) {
 		{"a.json", `{"apiKeyHelper": "echo ` + key + `", "kept": 1}`},
 		{"a.json", `{"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Gateway-Key: hush"}, "kept": 1}`},
 		{"a.json", `{"kept": ["Bash(curl -H 'Authorization: Bearer ` + key + `')"]}`},
+		{"a.json", `{"env": {"A_HEADERS": "X-Team: ` + key + `"}, "kept": 1}`},
+		{"a.json", `{"allow": ["Bash(PGPASSWORD=hush kept:*)", "Bash(curl -u me:` + key + `)", "Bash(db -p` + key + `)"]}`},
 		{"a.json", `{"token": "hush", "token": "", "kept": 1}`},
 		{"a.json", "\ufeff{\r\n// \"pin\": \"hush\"\r\n\"kept\": 1,}"},
 		{"a.json", utf16(`{"kept": 1, "token": "hush"}`)},
@@ -54,6 +56,7 @@ func TestOtherSettingsStay(t *testing.T) {
 	for _, c := range []struct{ name, text string }{
 		{"a.json", `{"permission": {"bash": {"cat *.key": "deny", "*": "ask", "secret": "deny"}}}`},
 		{"a.json", `{"permissions": {"deny": ["Read(./secrets/**)", "Bash(gh auth token:*)"]}}`},
+		{"a.json", `{"allow": ["Bash(export TOKEN=*)", "Bash(npm test:*)", "mcp__0123456789abcdef0123__read"]}`},
 		{"a.json", `{"apiKeyHelper": "my-key"}`},
 		{"a.json", `{"env": {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000", "MAX_THINKING_TOKENS": "1", "A_TOKEN": "${A}"}}`},
 		{"a.json", `{"env": {"ANTHROPIC_BASE_URL": "https://localhost/v1/0123456789abcdef0123456789abcdef/a"}}`},

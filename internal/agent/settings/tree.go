@@ -44,6 +44,15 @@ func (t *Table) Delete(key string) {
 	delete(t.values, key)
 }
 
+// DeleteAt removes the setting that a path of keys leads to, if there is one.
+func (t *Table) DeleteAt(path []string) {
+	if len(path) == 1 {
+		t.Delete(path[0])
+	} else {
+		asTable(t.values[path[0]]).DeleteAt(path[1:])
+	}
+}
+
 // IsEmpty reports whether t has no key.
 func (t *Table) IsEmpty() bool { return len(t.keys) == 0 }
 

@@ -23,6 +23,7 @@ func TestCredentialsAreRecognised(t *testing.T) {
 		"A=-----BEGIN RSA PRIVATE KEY-----", "A=-----BEGIN PRIVATE KEY-----", "A=-----BEGIN PGP PRIVATE KEY BLOCK-----",
 		"https_proxy=me:pw@proxy.example.com:3128", "A=Server=db;Password=x",
 		"GIT_CONFIG_VALUE_0=AUTHORIZATION: basic eDp5", "PATH=/bin:ghp_" + filler(36),
+		"A=x-api-key: " + filler(30), "A=--token " + filler(30), "OTEL_EXPORTER_OTLP_HEADERS=x-team=" + filler(22),
 	} {
 		if name, value, _ := strings.Cut(entry, "="); !InVariable(name, value) {
 			t.Errorf("%s is kept", entry)
@@ -44,7 +45,7 @@ func TestInnocentsAreKept(t *testing.T) {
 		"A=ssh://git@example.com:22/x", "A=git@example.com:x", "A=http://localhost:4873/@scope/x",
 		"A=https://example.com/a:b@c",
 		"A=https://example.com:8443 ada@example.com", "A=http://[::1]:80/@x", "A=-----BEGIN PUBLIC KEY-----",
-		"A=ghp_short",
+		"A=ghp_short", "A=--revision " + strings.Repeat("3f", 20), "ANTHROPIC_CUSTOM_HEADERS=x-team: search",
 		"DATABASE_URL=sqlite:///db.sqlite3", "A=eyJ", "PATH=/opt/ASIAPACIFICDEPLOYMENTS1/bin",
 		"A=/task-" + strings.Repeat("a", 48),
 	} {

@@ -62,8 +62,12 @@ var locationWords = []string{"FILE", "PATH", "DIR", "HOME"}
 func InVariable(name, value string) bool {
 	// A proxy's address needs no scheme, and without one does not look like a URL.
 	isProxyLogin := strings.Contains(value, "@") && strings.HasSuffix(strings.ToUpper(name), "_PROXY")
-	return isProxyLogin || inValue(value) || inName(name, value)
+	isHeaderKey := HoldsHeaders(name) && len(generatedWords(value)) > 0
+	return isProxyLogin || isHeaderKey || inValue(value) || len(namedKeys(value)) > 0 || inName(name, value)
 }
+
+// HoldsHeaders reports whether a variable's name says that it lists HTTP headers, any of which may carry a key.
+func HoldsHeaders(name string) bool { return strings.HasSuffix(strings.ToUpper(name), "_HEADERS") }
 
 func inName(name, value string) bool {
 	name = strings.ToUpper(name)

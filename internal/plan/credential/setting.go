@@ -27,6 +27,9 @@ var variableTables = []string{"ENV", "ENVIRONMENT", "SET", "HEADERS", "HTTP_HEAD
 // commandKeys hold a command line, or a part of one.
 var commandKeys = []string{"ARGS", "COMMAND", "NOTIFY", "API_KEY_HELPER"}
 
+// IsCommand reports whether the string is a command line, or a part of one.
+func (p Place) IsCommand() bool { return slices.Contains(commandKeys, p.VariableName()) }
+
 // verdicts are what a permission rule gives a pattern, which may be any word.
 var verdicts = []string{"allow", "ask", "deny"}
 
@@ -59,11 +62,16 @@ func settingKeys(place Place, value string) []span {
 			found[i].start--
 		}
 	}
-	if place.isIn(variableTables) || slices.Contains(commandKeys, place.VariableName()) {
+	if place.isIn(variableTables) || place.IsCommand() {
 		found = append(found, argumentKeys(value)...)
 	}
-	if strings.HasSuffix(place.VariableName(), "KEY_HELPER") {
+	if name := place.VariableName(); strings.HasSuffix(name, "KEY_HELPER") || HoldsHeaders(name) {
 		found = append(found, generatedWords(value)...)
+	}
+	// An agent saves each command that its user has allowed for good, with any password in it.
+	if place.Key() == "allow" && strings.HasPrefix(value, "Bash(") {
+		command := strings.TrimRight(value, ":*)")
+		found = slices.Concat(found, argumentKeys(command), generatedWords(command))
 	}
 	return append(found, urlKeys(place, value)...)
 }
@@ -85,7 +93,7 @@ func isWholeSecret(place Place, value string) bool {
 		return isNamed || isWord && isGenerated(value) && !isIdentifierName(name)
 	case strings.HasPrefix(place.Previous, "-") && endsInSecretNoun(place.Previous):
 		return value[0] != '-'
-	case slices.Contains(commandKeys, name):
+	case place.IsCommand():
 		return isWord && !strings.Contains(value, "=") && isGenerated(value) &&
 			!isIdentifierName(variableName(place.Previous))
 	case name == "KEY", name == "AUTH":
@@ -129,7 +137,7 @@ func argumentKeys(text string) (found []span) {
 // model's base URL often has an account's number, and stays.
 func urlKeys(place Place, text string) (found []span) {
 	name := place.VariableName()
-	isServer := strings.HasSuffix(name, "URL") || slices.Contains(commandKeys, name) || place.isIn(variableTables)
+	isServer := strings.HasSuffix(name, "URL") || place.IsCommand() || place.isIn(variableTables)
 	for _, start := range indexesAfter(text, "://") {
 		address := text[start : start+bareLength(text[start:])]
 		found = append(found, shift(argumentKeys(address), start)...)

@@ -44,9 +44,13 @@ func hide(text string, keys []span) string {
 	return string(out)
 }
 
-// textKeys finds the keys of a known shape, and the generated words that follow a telling name.
+// textKeys finds the keys that have a known shape or a telling name.
 func textKeys(text string) []span {
-	found := append(serviceKeys(text), urlPasswords(text)...)
+	return slices.Concat(serviceKeys(text), urlPasswords(text), namedKeys(text))
+}
+
+// namedKeys finds the generated words that follow a telling name, as in "x-api-key: WORD".
+func namedKeys(text string) (found []span) {
 	for _, word := range generatedWords(text) {
 		value := text[word.start:word.end]
 		name := wordBefore(text, word.start)

@@ -9,7 +9,8 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
 )
 
-// An area is the part of the host's files that a command can write.
+// An area is the part of the host's files that a command can write. It leaves out a writable home or root, where
+// each start would search every project.
 type area struct {
 	rules plan.Rules
 	// roots is sorted, so a root comes before those beneath it.
@@ -29,7 +30,7 @@ func newArea(p *plan.Plan) *area {
 	a.rules = p.Rules
 	hash := fnv.New64a()
 	for _, rule := range p.Rules {
-		isRoot := rule.Access == plan.Write && rule.IsDir && rule.Kind != plan.KindState
+		isRoot := rule.Access == plan.Write && rule.IsDir && rule.Kind != plan.KindState && !p.IsTooWide(rule.Path)
 		if isRoot {
 			a.roots = append(a.roots, rule.Path)
 		}

@@ -14,7 +14,7 @@
 //
 //   - One that the host makes while a command runs, until the next command starts.
 //   - One that the host makes *from* a single installed file to a place outside, until that file's folder changes.
-//   - A file that you name with --write.
+//   - A file that you name with --write, and the other projects in a home folder that you name so.
 //
 // # Method
 //

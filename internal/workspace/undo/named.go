@@ -2,12 +2,15 @@ package undo
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/cordon-sandbox/cordon/report"
 )
 
-// A named sandbox has one Point for all its commands, which this file starts anew.
+// A named sandbox has one Point for all its commands, which this file starts anew, and widens.
 
 // Restart is Record, and then starts a new Run with a command, so that no moment lies between the two. If the
 // Inspector has left something for later, the Run goes on instead, and isNew is false.
@@ -81,4 +84,27 @@ func (p *Point) Resume(ctx context.Context, o Options) (isNew bool, err error) {
 		return p.start(ctx, &Run{Scope: p.run.Scope, Command: shorten(o.Command)}, now, false)
 	})
 	return isNew, err
+}
+
+// Widen has the Point cover the roots of more too, as they now are. note replaces its own.
+func (p *Point) Widen(ctx context.Context, more Scope, note json.RawMessage) (notices []report.Notice, err error) {
+	err = p.log.locked(func() error {
+		if err := p.reload(); err != nil {
+			return err
+		}
+		more.Unlogged = p.run.Unlogged
+		c, added, err := p.log.scanAnew(ctx, more, Options{Note: note}, true)
+		if err != nil {
+			return err
+		}
+		for root, top := range added {
+			if err := saveScan(p.scanPath(root), top); err != nil {
+				return err
+			}
+		}
+		p.run.Scope, p.note, notices = p.run.With(c.Scope), note, c.notices()
+		p.before, p.latest = scans(join(p.before, added)), scans(join(p.latest, added))
+		return p.saveRun()
+	})
+	return notices, err
 }

@@ -90,8 +90,8 @@ func (l Log) locked(act func() error) error {
 	return act()
 }
 
-// begin needs the Log locked. amongOthers says that a command of the workspace may be running.
-func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool) (*Point, []report.Notice, error) {
+// scanAnew stores the files of a Scope. The capture's own Scope lacks the roots that are crowded.
+func (l Log) scanAnew(ctx context.Context, scope Scope, o Options, amongOthers bool) (*capture, scans, error) {
 	// Finding out again that a root is crowded would take as long as the first time.
 	scope.Roots = slices.DeleteFunc(slices.Clone(scope.Roots), func(root rawtext.String) bool {
 		return l.hasTold("crowded " + string(root))
@@ -99,17 +99,26 @@ func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool
 	earlier, stale := l.loadLatest(scope)
 	c := l.newCapture(scope, o.Note, amongOthers)
 	c.progress = o.Progress
-	before, err := c.run(ctx, earlier)
+	now, err := c.run(ctx, earlier)
 	if err == nil {
-		err = l.saveLatest(before, c.changed, stale)
+		err = l.saveLatest(now, c.changed, stale)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
 	l.addGarbage(c.replaced)
-	scope.Roots = slices.DeleteFunc(scope.Roots, func(root rawtext.String) bool {
+	c.Roots = slices.DeleteFunc(c.Roots, func(root rawtext.String) bool {
 		return slices.Contains(c.crowded, string(root))
 	})
+	return c, now, nil
+}
+
+// begin needs the Log locked. amongOthers says that a command of the workspace may be running.
+func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool) (*Point, []report.Notice, error) {
+	c, before, err := l.scanAnew(ctx, scope, o, amongOthers)
+	if err != nil {
+		return nil, nil, err
+	}
 	p := &Point{log: l, dir: filepath.Join(l.dir, "open", newID()), note: o.Note, isOwn: true}
 	if p.alive, err = lock(p.dir, state.Exclusive); err != nil {
 		return nil, nil, err
@@ -117,7 +126,7 @@ func (l Log) begin(ctx context.Context, scope Scope, o Options, amongOthers bool
 	if o.Idle {
 		p.markIdle()
 	}
-	if err := p.start(ctx, &Run{Scope: scope, Command: shorten(o.Command)}, look{roots: before}, true); err != nil {
+	if err := p.start(ctx, &Run{Scope: c.Scope, Command: shorten(o.Command)}, look{roots: before}, true); err != nil {
 		p.remove()
 		return nil, nil, err
 	}

@@ -47,6 +47,12 @@ func ScopeOf(workspace string, u plan.Undo) Scope {
 	}
 }
 
+// With returns s with the roots of more, which lie apart from its own.
+func (s Scope) With(more Scope) Scope {
+	s.Roots, s.Skip = slices.Concat(s.Roots, more.Roots), slices.Concat(s.Skip, more.Skip)
+	return s
+}
+
 // rootOf returns the innermost root that holds path, or "".
 func (s Scope) rootOf(path string) (root string) {
 	for _, candidate := range s.Roots {
@@ -137,6 +143,12 @@ func (s Store) logs() (all []Log) {
 		all = append(all, Log{Store: s, dir: s.path("runs", entry.Name())})
 	}
 	return all
+}
+
+// IsUndone reports whether the newest Run is an undo of the one with an id.
+func (l Log) IsUndone(id string) bool {
+	runs := l.saved()
+	return len(runs) > 0 && slices.Contains(runs[0].Undoes, id)
 }
 
 const runSuffix = ".jsonl"
