@@ -101,6 +101,7 @@ func (s stressed) checkNothingIsLeft() {
 	for pid := 1; pid > 0; {
 		pid, _ = unix.Wait4(-1, nil, unix.WNOHANG, nil) // the orphans of killed runs
 	}
+	s.host("cordon status") // A killed run's record stays until a cordon looks at the records.
 	left := slices.DeleteFunc(cgroupsOf("cordon-*"), func(dir string) bool { return slices.Contains(s.cgroups, dir) })
 	for _, dir := range []string{s.temp, s.workspace} {
 		found, _ := filepath.Glob(dir + "/[^.]*") // the pattern is well-formed
@@ -281,6 +282,9 @@ func judge(output []byte, err error) error {
 	case strings.Contains(text, "goroutine "):
 	case err == nil, exit != nil && strings.HasPrefix(text, "started"):
 		return nil
+	case strings.HasPrefix(text, "echo: error while loading"):
+		// The supervisor had no descriptor left for an open that it performs.
+		return nil
 	case exit != nil && exit.ExitCode() == 125 && strings.HasPrefix(text, "cordon: ") && strings.Count(text, "\n") == 1:
 		return nil
 	}
@@ -345,7 +349,8 @@ func TestStressAFullDisk(t *testing.T) {
 	eachStressed(t, func(t *testing.T, s stressed) {
 		const most = 160
 		worked := 0
-		for room := range most {
+		for step := range most {
+			room := step + step*step/most
 			left, err := os.CreateTemp(t.TempDir(), "left")
 			must(t, err)
 			cmd := s.cordon("--best-effort", "--deny", "absent/file", "--", "sh", "-c",

@@ -17,11 +17,10 @@ func (r *reaper) makeCgroup(request *private.ConfineReaper) (*private.Ready, err
 	group := cgroup.Prepare(request.Limits, request.Caller)
 	unenforced := group.Apply(cgroup.NoProcess)
 	r.cgroup = group.Dirs
-	procs, err := r.cgroup.OpenProcs()
-	if err != nil {
+	var err error
+	if r.procs, err = r.cgroup.OpenProcs(); err != nil {
 		return nil, fmt.Errorf("open the cgroup: %w", err)
 	}
-	r.procs = procs
 	return &private.Ready{Cgroups: r.cgroup, InScope: group.InScope, Unenforced: unenforced}, nil
 }
 
@@ -31,6 +30,10 @@ func (r *reaper) cgroupProcs() []*os.File { return r.procs }
 func (r *reaper) removeCgroup() {
 	if len(r.cgroup) == 0 {
 		return
+	}
+	// The rest of the clean-up may need these descriptors.
+	for _, file := range r.procs {
+		file.Close()
 	}
 	ended := &private.Ended{OOMKills: r.cgroup.OOMKills()}
 	err := r.cgroup.Remove()

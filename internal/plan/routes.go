@@ -174,7 +174,8 @@ func checkRoutes(asked policy.Net) error {
 		return errors.New("a port to forward or publish is 0; ports start at 1")
 	}
 	if flags := routeFlags(asked); asked.Mode == policy.NetHost && len(flags) > 0 {
-		return fmt.Errorf("%s cannot hold under --net host, which opens every host and port; drop one of the two",
+		return fmt.Errorf("%s cannot hold under --net host, which opens every host and port; "+
+			"drop one of the two, from the flags or from your policy file",
 			flags[0])
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/sirupsen/logrus"
@@ -55,6 +56,8 @@ type restorePoints struct {
 	began time.Time
 	// notices wait for the next report.
 	notices []report.Notice
+	// failures say why the point could not be kept. They matter only if the sandbox comes up.
+	failures []report.Notice
 	// status is that of the last command to end, or nil if none has.
 	status *int
 
@@ -129,9 +132,15 @@ func (r *restorePoints) begin(ctx context.Context, options undo.Options) {
 	r.notices = append(r.notices, notices...)
 	if err != nil && ctx.Err() == nil {
 		if !r.scope.Unlogged {
-			r.notices = append(r.notices, notice.NoRestorePoint(err))
+			r.failures = append(r.failures, notice.NoRestorePoint(err))
 		}
-		r.beginInScratch(ctx, options)
+		// Without descriptors, a temporary store could be neither used nor removed.
+		if !errors.Is(err, syscall.EMFILE) {
+			err = r.beginInScratch(ctx, options)
+		}
+		if err != nil && options.Note != nil {
+			r.failures = append(r.failures, notice.NotHeld(err))
+		}
 	}
 	logrus.Debug("step: the restore point is kept")
 	r.began, r.isResumed = time.Now(), !options.Idle
@@ -159,11 +168,10 @@ func (r *restorePoints) widen(more undo.Scope, options undo.Options) {
 }
 
 // beginInScratch keeps a point that serves only for holding.
-func (r *restorePoints) beginInScratch(ctx context.Context, options undo.Options) {
+func (r *restorePoints) beginInScratch(ctx context.Context, options undo.Options) (err error) {
 	if options.Note == nil {
-		return
+		return nil
 	}
-	var err error
 	if r.scratch == "" {
 		r.scratch, err = os.MkdirTemp("", "cordon-hold-")
 	}
@@ -172,9 +180,7 @@ func (r *restorePoints) beginInScratch(ctx context.Context, options undo.Options
 		scope.Unlogged, scope.Skip = true, append(slices.Clone(scope.Skip), rawtext.String(r.scratch))
 		r.point, _, err = undo.Store(r.scratch).Begin(ctx, scope, options)
 	}
-	if err != nil {
-		r.notices = append(r.notices, notice.NotHeld(err))
-	}
+	return err
 }
 
 // wait returns once no scan goes on.
@@ -208,14 +214,14 @@ func (in *Instance) awaitRestorePoint(rec *Recorder) {
 
 func (r *restorePoints) flush(rec *Recorder) {
 	id, held := r.holder.Take()
-	rec.Notice(r.notices...)
+	rec.Notice(slices.Concat(r.failures, r.notices)...)
 	// After an undo, the advice would take back some earlier run.
 	if r.loss != nil && !r.store.Log(string(r.scope.Workspace)).IsUndone(r.toldOf) {
 		rec.Notice(*r.loss)
 	}
 	rec.Notice(held...)
 	rec.addChanges(r.holder.State, id)
-	r.notices, r.loss = nil, nil
+	r.failures, r.notices, r.loss = nil, nil, nil
 }
 
 // enter comes before each command. A named sandbox keeps a new point if the last is old enough.
@@ -368,6 +374,7 @@ func (r *restorePoints) end(rec *Recorder) {
 	if r.scratch != "" {
 		os.RemoveAll(r.scratch)
 	}
+	r.failures = nil
 	r.flush(rec)
 }
 

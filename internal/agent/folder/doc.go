@@ -10,18 +10,16 @@
 // copies your model, permission rules, instructions, skills, commands, hooks and MCP servers into it. Your history
 // stays out. A named sandbox starts once, at up.
 //
-//   - made a file, added a setting, or added text to the end of your instructions: It stays, for this workspace.
+//   - A file or a setting that the agent adds stays, for this workspace, and so does text at the end of your
+//     instructions. A setting that would turn your hooks off does not.
 //
-//   - changed or removed something of yours: Yours is back.
-//
-//   - A command can still change the agent's rules while a run lasts, or add one. Put what must hold in cordon's
-//     flags.
+//   - What the agent changes or removes of yours is back at the next start.
 //
 //   - Links are followed, but not to a credential store, and not where a command could have made them. --deny PATH
 //     leaves a file out.
 //
-//   - A path to one of the copied files, such as ~/.claude/hooks/check.sh, leads to the copy. Other files in your
-//     home need --read.
+//   - A script in your home that a hook or a server runs comes along, and so does a page that your instructions
+//     import. A path to a copied file leads to the copy. Other files in your home need --read.
 //
 //   - A proxy or a certificate file in the settings' env is left out. Cordon takes those of its own environment.
 //
@@ -35,16 +33,12 @@
 //
 // Each key is a secret of the proxy, and the sandbox has only its stand-in.
 //
-//   - one of the profile's variables, also if your settings or a policy's net.secret_commands give it: the vendor's
-//     API, and your base URL.
+//   - The key in one of the profile's variables goes to the vendor's API and to your base URL. That holds also if your
+//     settings or a policy's net.secret_commands give it, and for the API key that the agent has stored on the host.
 //
-//   - a provider's or a remote MCP server's settings, or in a variable that those name: that server.
+//   - A key in a provider's or a remote MCP server's settings, or in a variable that those name, goes to that server.
 //
-//   - the API key that your Codex, opencode or Claude Code has stored on the host: the vendor's API, and your base
-//     URL.
-//
-//   - other settings, such as a local MCP server's env: no host, until you name one: --secret
-//     GITHUB_TOKEN@api.github.com.
+//   - One in other settings, such as a local MCP server's env, goes nowhere until --secret names a host for it.
 //
 //   - Keys in settings are found by name and by shape. A short one under a name that says nothing is missed. The
 //     report's redacted lists those that were found.

@@ -26,6 +26,9 @@ var (
 
 // complete returns the flags for all of the job that a denial at target interrupts. allow lifts just that denial.
 func (w *watcher) complete(target string, allow []string) []string {
+	if w.needsGPGAgent(target) {
+		return []string{"--allow-gpg-agent"}
+	}
 	if len(allow) != 2 || allow[0] != "--read" && allow[0] != "--write" || w.plan.Rules.InWritable(target) {
 		return allow
 	}
@@ -42,6 +45,13 @@ func (w *watcher) complete(target string, allow []string) []string {
 		return allow
 	}
 	return flags
+}
+
+// needsGPGAgent reports whether gpg is after its own folder or its agent. A grant of those would open the keys.
+func (w *watcher) needsGPGAgent(target string) bool {
+	home := cmp.Or(os.Getenv("GNUPGHOME"), filepath.Join(w.plan.Home, ".gnupg"))
+	isGnuPGs := paths.Within(target, home) || filepath.Base(target) == "S.gpg-agent"
+	return isGnuPGs && len(w.plan.GPGHome) == 0 && strings.HasPrefix(w.program(), "gpg")
 }
 
 // repositoryFlags takes a git repository for one thing. It returns nil if target is no part of one to the caller.

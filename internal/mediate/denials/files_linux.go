@@ -11,6 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/plan/defaults"
+	"github.com/cordon-sandbox/cordon/internal/workspace/gitrepo"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -107,6 +108,8 @@ func (w *watcher) checkLookup(f file) {
 		return
 	}
 	switch _, isGit := w.gitSubcommand(); {
+	case isGit && gitrepo.IsGitDir(paths.Parent(f.path)):
+		w.checkHiddenRead(file{path: paths.Parent(f.path)}, false)
 	case isGit:
 		// It tries several names for a repository, and makes a new one whatever it finds.
 	case w.isDestination(f.path):
@@ -193,7 +196,11 @@ func (w *watcher) checkRename(from, to file) {
 	switch {
 	case !w.isParentWritable(to):
 		w.recordEntryChange(to.path)
-	case to.exists && w.isFixed(to.path) && !w.access(to).Writable():
+	case !to.exists || !w.isFixed(to.path):
+	case !w.plan.Rules.InWritable(to.path):
+		// Outside a writable directory, a file that --write names still cannot be replaced.
+		w.record(report.Write, to.path)
+	case !w.access(to).Writable():
 		w.record(report.Write, to.path, w.grantFlag("--write", to.path)...)
 	}
 }

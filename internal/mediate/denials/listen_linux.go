@@ -122,6 +122,8 @@ func (w *watcher) caution(allow []string) string {
 		return "that lifts the guards on what the host runs from there"
 	case "--allow-ssh-agent":
 		return "that lets the command sign with your SSH keys"
+	case "--allow-gpg-agent":
+		return "that lets the command sign and decrypt with your GPG keys"
 	default:
 		return ""
 	}

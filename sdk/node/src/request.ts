@@ -44,7 +44,7 @@ export interface StartOptions extends CommandOptions {
   stdin?: boolean | undefined;
 }
 
-export type AllowOptions = Pick<PolicyOptions, "allowHosts" | "publish" | "forward">;
+export type AllowOptions = Pick<PolicyOptions, "allowHosts" | "publish" | "forward" | "read" | "write">;
 
 /** The arguments and flags of `cordon undo`. */
 export interface UndoOptions {
@@ -122,9 +122,10 @@ export function running(
 }
 
 export function allowing(options: AllowOptions): Body {
-  const { allowHosts, publish, forward, ...others } = options;
+  const { allowHosts, publish, forward, read, write, ...others } = options;
   refuseOthers(others);
-  return (policy({ allowHosts, publish, forward }).net ?? {}) as Body;
+  const tables = policy({ allowHosts, publish, forward, read, write });
+  return { ...(tables.net as Body | undefined), ...(tables.files as Body | undefined) };
 }
 
 export function undoing(options: UndoOptions): Body {

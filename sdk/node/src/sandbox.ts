@@ -147,9 +147,10 @@ export class Sandbox implements AsyncDisposable {
     throw fileError(errno, file, path);
   }
 
-  /** Adds hosts and ports: all of them, or none. */
-  async allow(more: request.AllowOptions): Promise<void> {
-    await this.#connection.request("allow", request.allowing(more)).finish();
+  /** Adds hosts, ports and paths: all of them, or none. The notices name the port that "0:PORT" was given. */
+  async allow(more: request.AllowOptions): Promise<string[]> {
+    const { notices } = await this.#connection.request("allow", request.allowing(more)).finish();
+    return notices;
   }
 
   /** Takes back the workspace's newest run that changed something, as `cordon undo` does. */

@@ -149,6 +149,16 @@ test("allow opens a host", async (t) => {
   assert.match((await box.run(fetch)).stdout, /hi/);
 });
 
+test("allow opens a path, and names a free port", async (t) => {
+  const box = await open(t);
+  const note = join(homedir(), "note");
+  fs.writeFileSync(note, "mine");
+  assert.equal((await box.run(["cat", note])).exitCode, 1);
+  const notices = await box.allow({ read: [note], publish: ["0:3000"] });
+  assert.match(notices.join(" "), /port 3000 is published at localhost:\d+/);
+  assert.equal(await box.readFile(note, "utf8"), "mine");
+});
+
 test("the packages are guarded in the workspace", async (t) => {
   const box = await open(t, { workspace: "." });
   await box.writeFile("node_modules/beside", "");

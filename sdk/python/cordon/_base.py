@@ -138,9 +138,9 @@ class BaseSandbox:
             raise CordonError("failed", f"the file call on {os.fspath(path)!r} was cut short: {ending}") from None
         raise OSError(number, os.strerror(number), os.fspath(path))
 
-    def _allow(self, hosts: Sequence[str], publish: Sequence[int | str], forward: Sequence[int]) -> Call:
-        more = _request.policy({"allow_hosts": hosts, "publish": publish, "forward": forward})
-        return self._connection.request("allow", more["net"])
+    def _allow(self, more: Json) -> Call:
+        tables = _request.policy(more)
+        return self._connection.request("allow", tables["net"] | tables["files"])
 
     def _undo(self, paths: Sequence[Path], to: str | None, dry_run: bool, force: bool) -> Call:
         if to == "":
@@ -153,6 +153,10 @@ def entries(listing: bytes) -> list[DirEntry]:
     return [DirEntry(entry["name"], entry["type"], entry["size"]) for entry in json.loads(listing)]
 
 
+def notices(call: Call) -> list[str]:
+    return list(call.checked_report()["notices"])
+
+
 def undone(call: Call) -> Undone:
-    notices, answer = call.checked_report()["notices"], call.answer
-    return Undone(answer["id"], answer["runs"], answer["paths"], answer["not_restored"], notices)
+    said, answer = notices(call), call.answer
+    return Undone(answer["id"], answer["runs"], answer["paths"], answer["not_restored"], said)

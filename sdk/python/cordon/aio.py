@@ -109,10 +109,17 @@ class Sandbox(_base.BaseSandbox):
         return _base.entries(self._take_file(await _finish(self._file_call("list", path)), path))
 
     async def allow(
-        self, *, allow_hosts: Sequence[str] = (), publish: Sequence[int | str] = (), forward: Sequence[int] = ()
-    ) -> None:
-        """Adds hosts and ports: all of them, or none."""
-        (await _finish(self._allow(allow_hosts, publish, forward))).checked_report()
+        self,
+        *,
+        allow_hosts: Sequence[str] = (),
+        publish: Sequence[int | str] = (),
+        forward: Sequence[int] = (),
+        read: Sequence[Path] = (),
+        write: Sequence[Path] = (),
+    ) -> list[str]:
+        """Adds hosts, ports and paths: all of them, or none. The notices name the port that "0:PORT" was given."""
+        more = {"allow_hosts": allow_hosts, "publish": publish, "forward": forward, "read": read, "write": write}
+        return _base.notices(await _finish(self._allow(more)))
 
     async def undo(
         self, paths: Sequence[Path] = (), *, to: str | None = None, dry_run: bool = False, force: bool = False

@@ -149,6 +149,14 @@ class Commands(InWorkspace):
         box.allow(allow_hosts=[host])
         self.assertIn("hi", box.run(fetch).stdout)
 
+    def test_allow_opens_a_path_and_names_a_free_port(self) -> None:
+        box, note = self.open(), Path.home() / "note"
+        note.write_text("mine")
+        self.assertEqual(box.run(["cat", str(note)]).exit_code, 1)
+        notices = box.allow(read=[note], publish=["0:3000"])
+        self.assertRegex(" ".join(notices), r"port 3000 is published at localhost:\d+")
+        self.assertEqual(box.read_file(note), b"mine")
+
     def test_the_sandbox_ends_with_its_owner_although_a_fork_lives(self) -> None:
         script = (
             f"import cordon, os\nbox = cordon.Sandbox(backend={BACKEND!r})\nbox.start(['sleep', '60'])\n"
