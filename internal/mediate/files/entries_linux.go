@@ -1,6 +1,8 @@
 package files
 
 import (
+	"cmp"
+	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -11,13 +13,26 @@ import (
 
 // The calls in this file make, remove and move names. Landlock covers them all, so any may continue.
 
-// locateEntry returns nil for a path that the kernel will refuse by itself.
-func (r *request) locateEntry(arg pathArg) *place {
+var (
+	errMissing error = unix.ENOENT
+	errNoEntry       = errors.New("the path does not end in a name")
+)
+
+func (r *request) locateEntry(arg pathArg) (*place, error) {
 	p, err := r.locate(arg, entry)
-	if err != nil || p.dir < 0 || p.path == "" {
-		return nil
+	if err == nil && (p.dir < 0 || p.path == "") {
+		err = errNoEntry
 	}
-	return p
+	return p, err
+}
+
+// fail answers a call that is bound to fail with err, or leaves that to the kernel. It must not where another
+// thread can make or remove the name meanwhile, since Landlock would then refuse what is allowed.
+func (r *request) fail(err error) notify.Answer {
+	if r.Landlock != nil && (errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EEXIST)) {
+		return notify.Result(err)
+	}
+	return notify.Continue()
 }
 
 // A maker makes one type of file, on the host or in the Layer.
@@ -30,11 +45,15 @@ type maker struct {
 }
 
 func (r *request) create(arg pathArg, m maker) notify.Answer {
-	p := r.locateEntry(arg)
-	if p != nil && p.exists && m.isDir && r.claims(p) {
+	p, err := r.locateEntry(arg)
+	switch {
+	case err != nil:
+		return r.fail(err)
+	case p.exists && m.isDir && r.claims(p):
 		return notify.Return(0)
-	}
-	if p == nil || p.exists || p.wantsDir && !m.isDir {
+	case p.exists:
+		return r.fail(unix.EEXIST)
+	case p.wantsDir && !m.isDir:
 		return notify.Continue()
 	}
 	switch z := r.entryZone(p.path); {
@@ -124,14 +143,19 @@ func (r *request) link(fromArg, toArg pathArg, flags uint64) notify.Answer {
 	}
 	from, err := r.locate(fromArg, how)
 	if err != nil || !from.exists {
-		return notify.Continue()
+		return r.fail(cmp.Or(err, errMissing))
 	}
 	// A second name would be a way around a restriction. Programs know this error from mounts, and copy.
 	if !r.zoneOf(from.path).isWritable() {
 		return notify.Refuse(unix.EXDEV)
 	}
-	to := r.locateEntry(toArg)
-	if to == nil || to.exists || to.wantsDir {
+	to, err := r.locateEntry(toArg)
+	switch {
+	case err != nil:
+		return r.fail(err)
+	case to.exists:
+		return r.fail(unix.EEXIST)
+	case to.wantsDir:
 		return notify.Continue()
 	}
 	m := maker{make: func(dir int, name string) error {
@@ -156,9 +180,12 @@ func (r *request) link(fromArg, toArg pathArg, flags uint64) notify.Answer {
 }
 
 func (r *request) remove(arg pathArg, flags int) notify.Answer {
-	p := r.locateEntry(arg)
-	if p == nil || !p.exists || flags&^unix.AT_REMOVEDIR != 0 {
+	if flags&^unix.AT_REMOVEDIR != 0 {
 		return notify.Continue()
+	}
+	p, err := r.locateEntry(arg)
+	if err != nil || !p.exists {
+		return r.fail(cmp.Or(err, errMissing))
 	}
 	isDir := flags == unix.AT_REMOVEDIR
 	rule := r.rules.plan.Rules.At(p.path)
@@ -210,9 +237,10 @@ func (r *request) refuseRemoval(p *place) notify.Answer {
 }
 
 func (r *request) rename(fromArg, toArg pathArg, flags uint) notify.Answer {
-	from, to := r.locateEntry(fromArg), r.locateEntry(toArg)
-	if from == nil || to == nil || !from.exists {
-		return notify.Continue()
+	from, fromErr := r.locateEntry(fromArg)
+	to, toErr := r.locateEntry(toArg)
+	if fromErr != nil || toErr != nil || !from.exists {
+		return r.fail(cmp.Or(fromErr, toErr, errMissing))
 	}
 	fromZone, toZone := r.entryZone(from.path), r.entryZone(to.path)
 	switch {

@@ -33,7 +33,7 @@ func (r *request) openFile(arg pathArg, flags int, mode uint64) notify.Answer {
 	p, err := r.locate(arg, lookupFor(flags))
 	switch {
 	case err != nil && r.mayContinue(flags):
-		return notify.Continue()
+		return r.fail(err)
 	case err != nil:
 		return notify.Result(err)
 	case p.exists && isExclusive(flags) && !p.wantsDir:
