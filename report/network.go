@@ -22,7 +22,7 @@ type Event struct {
 	Allowed bool      `json:"allowed"`
 	Op      Op        `json:"op"`
 	// Target is as in a denial. A request is listed without its query and its headers.
-	Target  string    `json:"target"`
+	Target string `json:"target"`
 	// Secrets names those that a request was given.
 	Secrets []string `json:"secrets,omitempty"`
 	// Allow holds the narrowest flags that would allow a refused act, if any would.

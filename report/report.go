@@ -37,7 +37,7 @@ const (
 
 // A Report is the record of one run.
 type Report struct {
-	Version int     `json:"version"`
+	Version int `json:"version"`
 	// Outcome says how the run ended. It is oom if the command failed after the limit on memory killed a process.
 	Outcome Outcome `json:"outcome"`
 	// ExitCode is the status that cordon exits with.
@@ -80,11 +80,11 @@ type Report struct {
 
 // A Run has the id of a run in `cordon log`, and counts the paths that it changed.
 type Run struct {
-	ID      string `json:"id"`
+	ID string `json:"id"`
 	// Added, Changed and Deleted count paths.
-	Added   int    `json:"added"`
-	Changed int    `json:"changed"`
-	Deleted int    `json:"deleted"`
+	Added   int `json:"added"`
+	Changed int `json:"changed"`
+	Deleted int `json:"deleted"`
 	// Git counts those in git's directories, which the others leave out.
 	Git int `json:"git"`
 }
@@ -102,7 +102,7 @@ const (
 
 // A Denial is one refused act.
 type Denial struct {
-	Op     Op     `json:"op"`
+	Op Op `json:"op"`
 	// Target is the path, the HOST:PORT, the request or the system call.
 	Target string `json:"target"`
 	Count  int    `json:"count"`

@@ -22,7 +22,8 @@ func TestTheTableHasEachFeatureOnce(t *testing.T) {
 }
 
 func TestTheManualShowsTheTable(t *testing.T) {
-	page := "# Backends\n\n`make docs` writes this page from the code. A lacking default is in the report's `unenforced`.\n" +
+	page := "# Backends\n\n`make docs` writes this page from the code. " +
+		"A lacking default is in the report's `unenforced`.\n" +
 		"\n## Linux\n\n" + tableOf(plan.Container, plan.Landlock) +
 		"\n## macOS and Windows\n\nNeither backend has run on its system.\n\n" + tableOf(plan.Seatbelt, plan.MXC)
 	testhost.Generated(t, "../../docs/reference/backends.md", []byte(page))

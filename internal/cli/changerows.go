@@ -16,7 +16,7 @@ import (
 // A changeRow is one changed path, as `changes list --json` and `log ID --json` print it.
 type changeRow struct {
 	// Path starts at the workspace, or else is absolute.
-	Path   string    `json:"path"`
+	Path string `json:"path"`
 	// Change is added, changed, deleted or mode.
 	Change string    `json:"change"`
 	Type   tree.Type `json:"type"`

@@ -19,7 +19,7 @@ VERBS, each with --help:{{template "visibleCommandCategoryTemplate" .}}
    in another program's place, through a link by its name:
      cordon-shell, apply_patch, bwrap, codex-linux-sandbox
 
-FLAGS BEFORE A VERB:{{template "visibleFlagTemplate" .}}
+GLOBAL OPTIONS:{{template "visibleFlagTemplate" .}}
 `
 
 // examples has one for each subcommand, by its name.
@@ -74,7 +74,8 @@ func withExamples(parent string, commands []*cli.Command) []*cli.Command {
 	for _, c := range commands {
 		name := parent + c.Name
 		if arguments, hasExample := examples[name]; hasExample {
-			c.Description = strings.TrimSpace(c.Description + "\n\n" + exampleLabel + "cordon " + name + " " + arguments)
+			example := exampleLabel + "cordon " + name + " " + arguments
+			c.Description = strings.TrimSpace(c.Description + "\n\n" + example)
 		}
 		withExamples(name+" ", c.Subcommands)
 	}

@@ -158,8 +158,8 @@ type runRow struct {
 	// MoreCommands counts those that followed in a named sandbox.
 	MoreCommands int `json:"more_commands,omitempty"`
 	// Status is null if the command still runs, or if cordon was killed.
-	Status  *int            `json:"status"`
-	Running bool            `json:"running"`
+	Status  *int `json:"status"`
+	Running bool `json:"running"`
 	// Undoes holds the ids that an undo took back.
 	Undoes  []string        `json:"undoes,omitempty"`
 	Error   string          `json:"error,omitempty"`

@@ -126,7 +126,8 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 			commands += " It takes the [flags that shape a sandbox](#flags-that-shape-a-sandbox)."
 		}
 		text, example, _ := strings.Cut(v.description, exampleLabel)
-		commands += strings.TrimRight("\n"+text, "\n") + "\n\n" + exampleLabel + "`" + example + "`\n" + flagTable(v.flags)
+		commands += strings.TrimRight("\n"+text, "\n") + "\n\n" + exampleLabel + "`" + example + "`\n" +
+			flagTable(v.flags)
 	}
 	generate("commands.md", "Verbs and flags", commands)
 	generate("policy.md", "Policy keys", "[Policy files](../policy.md) says how values are written.\n\n"+keyTable(t))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon-sandbox/cordon/internal/agent/folder"
 	"github.com/cordon-sandbox/cordon/internal/agent/settings"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
@@ -81,28 +82,38 @@ func isScript(path string) bool {
 
 // addImports brings along the pages that the instructions take in, as with @docs/style.md, and those that these do.
 func (l *copyList) addImports() error {
-	first := len(l.files)
-	for i := 0; i < len(l.files); i++ {
-		page := l.files[i]
-		isRead := i >= first || slices.Contains(l.agent.program.Instructions, page.Name)
-		if !isRead || l.rules.at(page.Source).Access == Write {
-			continue
-		}
-		text, _ := readLarge(page.Source) // Copying it reports the error.
-		for word := range strings.FieldsSeq(text) {
-			path, isImport := strings.CutPrefix(strings.TrimRight(word, ".,;:)"), "@")
-			if !isImport || filepath.Ext(path) != ".md" {
-				continue
-			}
-			if paths.StartsAtHome(path) {
-				path = l.host.Path(path)
-			}
-			if err := l.addNamed(paths.Anchor(path, filepath.Dir(l.originalOf(page.Name)))); err != nil {
+	pages := slices.DeleteFunc(slices.Clone(l.files), func(file folder.File) bool {
+		return !slices.Contains(l.agent.program.Instructions, file.Name)
+	})
+	for len(pages) > 0 {
+		known := len(l.files)
+		for _, path := range l.importsOf(pages[0]) {
+			if err := l.addNamed(path); err != nil {
 				return err
 			}
 		}
+		pages = append(pages[1:], l.files[known:]...)
 	}
 	return nil
+}
+
+// importsOf returns none for a page that a command can write.
+func (l *copyList) importsOf(page folder.File) (found []string) {
+	if l.rules.at(page.Source).Access == Write {
+		return nil
+	}
+	text, _ := readLarge(page.Source) // Copying it reports the error.
+	for word := range strings.FieldsSeq(text) {
+		path, isImport := strings.CutPrefix(strings.TrimRight(word, ".,;:)"), "@")
+		if !isImport || filepath.Ext(path) != ".md" {
+			continue
+		}
+		if paths.StartsAtHome(path) {
+			path = l.host.Path(path)
+		}
+		found = append(found, paths.Anchor(path, filepath.Dir(l.originalOf(page.Name))))
+	}
+	return found
 }
 
 // homeCopies is the directory, in an agent's own, for the files from the rest of home.

@@ -40,20 +40,24 @@ func entriesOf[T any](rows []T, convert func(T) defaults.Entry) (entries []defau
 }
 
 func stores(rows []defaults.Store) []defaults.Entry {
-	return entriesOf(rows, func(s defaults.Store) defaults.Entry { return defaults.Entry{Path: s.Path, Reason: s.Reason} })
+	return entriesOf(rows, func(s defaults.Store) defaults.Entry {
+		return defaults.Entry{Path: s.Path, Reason: s.Reason}
+	})
 }
 
 func homeSections() string {
 	caches := entriesOf(defaults.Caches, func(c defaults.Cache) defaults.Entry {
 		return defaults.Entry{Path: c.Path, Reason: c.Reason}
 	})
-	return section("Closed folders", "These are closed, like your home folder.") + byReason("What", defaults.ClosedDirs) +
+	return section("Closed folders", "These are closed, like your home folder.") +
+		byReason("What", defaults.ClosedDirs) +
 		section("Toolchains", "These are read-only, and so is each folder of `PATH`, "+codeList(defaults.ProgramDirs)+
 			", and what their links lead to. Beside a `bin`, only "+codeList(defaults.PrefixParts)+
 			" are open, unless the folder has one of "+codeList(defaults.PrefixMarkers)+".") +
 		byReason("Toolchain", defaults.Toolchains) +
 		section("Settings", "These are read-only, and shown without their secrets. So are git's global config with "+
-			"the files that it names, and these start-up files with what they source: "+codeList(defaults.ShellFiles)+".") +
+			"the files that it names, and these start-up files with what they source: "+
+			codeList(defaults.ShellFiles)+".") +
 		byReason("What", defaults.Settings, defaults.ToolchainSettings) +
 		"\nThese are shown in the folders above the workspace.\n" + byReason("Why", defaults.InheritedSettings) +
 		section("Caches", "A sandbox starts with your copy, and never changes it.") + byReason("What", caches) +
@@ -106,7 +110,8 @@ func variableSections(t *testing.T) string {
 	programs := strings.Fields(stringsIn(readSource(t, "internal/gate/script").value(t, "readOnlyPrograms"))[0])
 	checked := stringsIn(keysOf(readSource(t, "internal/gate/script").value(t, "argumentChecks")))
 	return section("Variables", "A variable is left out if its name holds "+list("secretFragments")+
-		"; if a word of its name is one of "+list("secretWords")+"; or if its value looks like a key or holds a password. "+
+		"; if a word of its name is one of "+list("secretWords")+
+		"; or if its value looks like a key or holds a password. "+
 		"Switches and settings pass, such as those whose names end in "+list("settingWords")+
 		".\n\nUnder `--preset strict`, only these pass: "+codeList(defaults.StrictVariables)+".") +
 		section("Harmless programs", "The gate runs these unasked: "+codeList(programs)+

@@ -67,7 +67,8 @@ const jsonIntroduction = `Fields are only ever added, so skip those that you do 
 | ` + "`--report`" + `, and the protocol's ` + "`done`" + ` | [Report](#report) |
 | each line of ` + "`--events`" + ` | [Event](#event) |
 | ` + "`log --json`; `log --json ID`" + ` | a list of [Logged run](#logged-run); of [Changed path](#changed-path) |
-| ` + "`changes --json`; `changes list --json`" + ` | a list of [Change set](#change-set); of [Changed path](#changed-path) |
+| ` + "`changes --json`; `changes list --json`" +
+	` | a list of [Change set](#change-set); of [Changed path](#changed-path) |
 | ` + "`cache list --json`" + ` | a list of [Cache](#cache) |
 | ` + "`explain --json`" + ` | [Explanation](#explanation) |
 | ` + "`doctor --json`" + ` | [Findings](#findings) |
@@ -96,7 +97,8 @@ func (p jsonPage) source(dir string) *source {
 
 func TestTheJSONPageIsCurrent(t *testing.T) {
 	p := jsonPage{t: t, sources: map[string]*source{}}
-	page := "# JSON\n\n" + generated + " " + jsonIntroduction + "\n## Kinds of message\n\n| Kind | Meaning |\n|---|---|\n"
+	page := "# JSON\n\n" + generated + " " + jsonIntroduction +
+		"\n## Kinds of message\n\n| Kind | Meaning |\n|---|---|\n"
 	kinds := p.source(controlDir).constants("Kind")
 	names := p.kindNames()
 	for _, o := range objects {
@@ -160,7 +162,8 @@ func (p jsonPage) rows(dir, name string) (rows string) {
 		if field.Doc != nil || !strings.Contains(shared.Text(), field.Names[0].Name) {
 			shared = field.Doc
 		}
-		rows += fmt.Sprintf("| `%s` | %s | %s |\n", jsonName(field), p.kind(dir, field.Type), reword(oneLine(shared), names))
+		rows += fmt.Sprintf("| `%s` | %s | %s |\n", jsonName(field), p.kind(dir, field.Type),
+			reword(oneLine(shared), names))
 	}
 	return rows
 }

@@ -111,7 +111,8 @@ func (in *Instance) newRestorePoints(p *plan.Plan, rec *Recorder) *restorePoints
 			rec.Notice(r.store.TellNotKept(root)...)
 		}
 	}
-	r.isDormant = len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || (len(r.scope.Roots) == 0 || p.Undo.Disabled) && r.note() == nil
+	keepsNothing := len(r.scope.Roots) == 0 || p.Undo.Disabled
+	r.isDormant = len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || keepsNothing && r.note() == nil
 	return r
 }
 

@@ -35,12 +35,12 @@ type Findings struct {
 
 // A Backend is usable if the probe ran in it, and its essential features held.
 type Backend struct {
-	Name     plan.Backend `json:"name"`
+	Name plan.Backend `json:"name"`
 	// Usable says that a probe ran in it. Otherwise Error says why not, and Remedy what to change.
-	Usable   bool         `json:"usable"`
-	Error    string       `json:"error,omitempty"`
-	Remedy   string       `json:"remedy,omitempty"`
-	Features []Feature    `json:"walls"`
+	Usable   bool      `json:"usable"`
+	Error    string    `json:"error,omitempty"`
+	Remedy   string    `json:"remedy,omitempty"`
+	Features []Feature `json:"walls"`
 }
 
 // A Feature is one row of the table of what backends enforce.

@@ -29,12 +29,12 @@ const storeSetting = `(?m)\AstoreDir"?: ["']?(/.*)/v\d+["']?,?\r?$`
 func ReplaceStore(workspace string, change func(old string) string) (old string, err error) {
 	dir, err := tree.OpenDir(filepath.Join(workspace, "node_modules"))
 	if err != nil {
-		return "", nil //nolint:nilerr // Nothing is installed.
+		return "", nil // Nothing is installed.
 	}
 	defer dir.Close()
 	file, err := tree.Open(filepath.Join(dir.Name(), manifestName))
 	if err != nil {
-		return "", nil //nolint:nilerr // Another package manager has installed it.
+		return "", nil // Another package manager has installed it.
 	}
 	defer file.Close()
 	data, readErr := io.ReadAll(io.LimitReader(file, maxManifest))
