@@ -24,6 +24,7 @@ func resolve(r control.Request) (input.Input, *plan.Plan, error) {
 	if err != nil {
 		return in, nil, err
 	}
+	in.Options.Vault = &plan.Vault{}
 	p, err := in.Resolve()
 	return in, p, err
 }
@@ -49,7 +50,7 @@ func Describe(ctx context.Context, r control.Request) ([]byte, []report.Notice, 
 	if !p.Routes.IsZero() {
 		notices = append(notices, notice.NotPrinted("the proxy and the ports are"))
 	}
-	description, err := b.Describe(p, p.Command(r.Args))
+	description, err := b.Describe(p, in.Options.Vault.Secrets.All().HideAll(p.Command(r.Args)))
 	return description, notices, err
 }
 

@@ -26,7 +26,7 @@ var (
 
 // complete returns the flags for all of the job that a denial at target interrupts. allow lifts just that denial.
 func (w *watcher) complete(target string, allow []string) []string {
-	if w.needsGPGAgent(target) {
+	if filepath.IsAbs(target) && w.needsGPGAgent(target) {
 		return []string{"--allow-gpg-agent"}
 	}
 	if len(allow) != 2 || allow[0] != "--read" && allow[0] != "--write" || w.plan.Rules.InWritable(target) {
