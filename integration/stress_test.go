@@ -282,8 +282,8 @@ func judge(output []byte, err error) error {
 	case strings.Contains(text, "goroutine "):
 	case err == nil, exit != nil && strings.HasPrefix(text, "started"):
 		return nil
-	case strings.HasPrefix(text, "echo: error while loading"):
-		// The supervisor had no descriptor left for an open that it performs.
+	case strings.HasPrefix(text, "echo: error while loading"), strings.Contains(text, "descriptors were lost"):
+		// The supervisor ran out of descriptors once the command may have started.
 		return nil
 	case exit != nil && exit.ExitCode() == 125 && strings.HasPrefix(text, "cordon: ") && strings.Count(text, "\n") == 1:
 		return nil

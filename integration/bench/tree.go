@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -19,16 +20,18 @@ func (b *bench) largeTree() (string, error) {
 	return large, errors.Join(b.shell(b.home, "git init -q large"), fill(large, []int{20, 10, 10}, 100))
 }
 
-// tree starts sandboxes in a workspace of 200,000 files. Restore points have their own benchmark.
+// tree starts sandboxes in a workspace of 200,000 files. They are read-only, since restore points have their own
+// benchmark.
 func tree(b *bench) error {
 	large, err := b.largeTree()
 	if err != nil {
 		return err
 	}
 	in := func(name, dir string, flags ...string) contender {
-		return b.plain(name, append(append([]string{b.cordon, "--no-undo", "-C", dir}, flags...), "--", "true")...)
+		launcher := []string{b.cordon, "--preset", "read-only", "-C", dir}
+		return b.plain(name, slices.Concat(launcher, flags, []string{"--", "true"})...)
 	}
-	err = b.race("Default guards", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
+	err = b.race("The search for a project's keys", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
 	if err != nil {
 		return err
 	}

@@ -8,10 +8,13 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/cordon-sandbox/cordon/internal/backend"
 	"github.com/cordon-sandbox/cordon/internal/base/rawtext"
 	"github.com/cordon-sandbox/cordon/internal/ipc/private"
 	"github.com/cordon-sandbox/cordon/internal/ipc/role"
+	"github.com/cordon-sandbox/cordon/internal/ipc/wire"
 	"github.com/cordon-sandbox/cordon/report"
 )
 
@@ -211,6 +214,9 @@ func (s *Session) listen() {
 	for {
 		m, err := s.conn.Receive()
 		switch {
+		case errors.Is(err, wire.ErrLostFiles):
+			logrus.Warn(err) // The sandbox ends, and would pass for one that was killed.
+			return
 		case err != nil:
 			return
 		case m.Event != nil:

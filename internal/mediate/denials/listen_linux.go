@@ -31,7 +31,7 @@ type watcher struct {
 	// probed says, for each closed directory that has a denial, whether all of those were looks for missing names.
 	probed map[string]bool
 
-	// These describe the current call.
+	// These describe the current call. plan is set only for an observed one.
 	call notify.Call
 	plan *plan.Plan
 }
@@ -44,7 +44,8 @@ func Handlers(sandbox Sandbox, traps seccomp.Traps, recorder Recorder) []notify.
 		checks = w.checks()
 	}
 	observe := func(call notify.Call) notify.Answer {
-		w.call, w.plan = call, w.Plan()
+		w.call = call
+		w.plan = w.Plan()
 		checks[call.Name]()
 		return notify.Continue()
 	}
@@ -56,7 +57,7 @@ func Handlers(sandbox Sandbox, traps seccomp.Traps, recorder Recorder) []notify.
 
 // refuse records and fails a call that the sandbox's seccomp profile forbids.
 func (w *watcher) refuse(call notify.Call) notify.Answer {
-	w.call, w.plan = call, w.Plan()
+	w.call = call
 	lifted := seccomp.LiftedBy(call.Name)
 	family := int32(call.Args[0])
 	switch {
