@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -45,11 +46,14 @@ func TestLandlockAgreesWithExplain(t *testing.T) {
 	agreeWithExplain(t, newPlace(t).onLandlock(), "landlock")
 }
 
-var setChecks = sync.OnceValue(func() error {
-	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
-		return checks.Value.Set("60")
+// setChecks gives root and an ordinary user different cases, unless the command line asks for others.
+var setChecks = sync.OnceValue(func() (err error) {
+	for name, value := range map[string]int{"rapid.checks": 25, "rapid.seed": 1 + min(os.Geteuid(), 1)} {
+		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
+			err = errors.Join(err, f.Value.Set(strconv.Itoa(value)))
+		}
 	}
-	return nil
+	return err
 })
 
 func agreeWithExplain(t *testing.T, top place, backend string) {

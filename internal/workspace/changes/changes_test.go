@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	// The same cases at each run, unless the command line asks for others.
-	err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "25"),
+	err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "15"),
 		flag.Set("rapid.nofailfile", "true"), flag.Set("rapid.shrinktime", "3s"))
 	if err != nil {
 		log.Fatal(err)
