@@ -52,7 +52,7 @@ type Program struct {
 	// Folder is where the agent keeps its files on the host. An entry starts with "~", "/" or a
 	// variable, as in "$CODEX_HOME", and the first whose variable is set counts.
 	Folder []string `json:"folder"`
-	// Settings are the files that may hold keys and base URLs, by name. One whose name starts
+	// Settings are the files that may hold keys and base URLs, by name or glob. One whose name starts
 	// with "~" is shown at that place, read-only.
 	Settings map[string]SettingsFile `json:"settings"`
 	// Copy lists the globs of the other files and directories that come along. One that starts with "~"

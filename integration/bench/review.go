@@ -33,7 +33,7 @@ func review(b *bench) error {
 			return contender{name: name, command: func() (*exec.Cmd, error) {
 				// Each round starts from a new set, and from files that are not there.
 				script := fmt.Sprintf("%[1]s changes discard 2>/dev/null || true; rm -rf new; "+
-					"%[1]s --quiet --review -- sh -c 'mkdir new; cd new; seq %d | xargs touch'", b.cordon, files)
+					"%[1]s --review -- sh -c 'mkdir new; cd new; seq %d | xargs touch' 2>/dev/null", b.cordon, files)
 				cmd := in(dir, "changes", subcommand)
 				cmd.Stderr = nil // each apply says that it is done
 				return cmd, b.shell(dir, script)

@@ -28,7 +28,7 @@ func tree(b *bench) error {
 		return err
 	}
 	in := func(name, dir string, flags ...string) contender {
-		launcher := []string{b.cordon, "--preset", "read-only", "-C", dir}
+		launcher := []string{b.cordon, "--quiet", "--preset", "read-only", "-C", dir}
 		return b.plain(name, slices.Concat(launcher, flags, []string{"--", "true"})...)
 	}
 	err = b.race("The search for a project's keys", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))

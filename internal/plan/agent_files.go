@@ -59,6 +59,7 @@ func (r *resolver) hostFolder() (dir string) {
 
 // readAgentSettings reads each settings file that the user has, or that the profile adds to.
 func (r *resolver) readAgentSettings() error {
+	r.expandSettingsGlobs()
 	for _, name := range slices.Sorted(maps.Keys(r.agent.program.Settings)) {
 		file, err := r.readAgentFile(name)
 		if err != nil {
@@ -72,6 +73,24 @@ func (r *resolver) readAgentSettings() error {
 		}
 	}
 	return nil
+}
+
+// expandSettingsGlobs puts the user's files in the place of the globs that name them.
+func (r *resolver) expandSettingsGlobs() {
+	listed, dir := r.agent.program.Settings, r.hostFolder()
+	r.agent.program.Settings = maps.Clone(listed)
+	for pattern, described := range listed {
+		if !strings.Contains(pattern, "*") {
+			continue
+		}
+		delete(r.agent.program.Settings, pattern)
+		names, _ := fs.Glob(os.DirFS(dir), pattern) // A malformed glob names no file.
+		for _, name := range names {
+			if _, isListed := listed[name]; !isListed {
+				r.agent.program.Settings[name] = described
+			}
+		}
+	}
 }
 
 func (r *resolver) readAgentFile(name string) (agentFile, error) {
