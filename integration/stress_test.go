@@ -189,7 +189,8 @@ func TestStressKilledRunsLeaveNothing(t *testing.T) {
 				ending = "exit"
 			}
 			cmd := s.cordon(append(demanding(), "--", "sh", "-c", busyScript+ending)...)
-			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+			var said strings.Builder
+			cmd.SysProcAttr, cmd.Stderr = &syscall.SysProcAttr{Setpgid: true}, &said
 			if err := cmd.Start(); err != nil {
 				return err
 			}
@@ -203,7 +204,7 @@ func TestStressKilledRunsLeaveNothing(t *testing.T) {
 			}
 			cut.Add(1)
 			if cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != 128+int(signal) {
-				return fmt.Errorf("after %v: %v", signal, cmd.ProcessState)
+				return fmt.Errorf("after %v: %v: %s", signal, cmd.ProcessState, &said)
 			}
 			return err
 		})

@@ -137,7 +137,7 @@ func open(
 	}
 	if err := in.startServices(r, inputs, rec); err != nil {
 		in.Close(rec)
-		return nil, err
+		return nil, orInterruption(ctx, err)
 	}
 	in.awaitRestorePoint(rec)
 	in.recordGaps(gaps, choice.Refusals, r.Unconfined, rec)
