@@ -31,7 +31,8 @@ func tree(b *bench) error {
 		launcher := []string{b.cordon, "--quiet", "--preset", "read-only", "-C", dir}
 		return b.plain(name, slices.Concat(launcher, flags, []string{"--", "true"})...)
 	}
-	err = b.race("The search for a project's keys", b.rounds, in("an empty workspace", b.workspace), in("200,000 files", large))
+	err = b.race("The search for a project's keys", b.rounds,
+		in("an empty workspace", b.workspace), in("200,000 files", large))
 	if err != nil {
 		return err
 	}
