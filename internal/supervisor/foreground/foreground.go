@@ -122,6 +122,7 @@ func (s *Session) relayUntilExit(job supervisor.Job, user *userTerminal) error {
 		case <-due:
 			s.tellWaiting()
 		case q := <-questions:
+			s.tellWaiting() // After the answer, an earlier refusal would seem to follow from it.
 			shown = s.ask(q)
 		case line := <-shown.line:
 			shown.end(ask.ParseAnswer(line))

@@ -21,11 +21,20 @@ func (s *Session) postpone(n report.Notice) {
 	}
 }
 
+// takeWaiting returns the notices that have come and have not been shown, oldest first.
+func (s *Session) takeWaiting() []report.Notice {
+	taken := s.waiting
+	s.waiting, s.due = nil, nil
+	for len(s.notices) > 0 {
+		taken = append(taken, <-s.notices)
+	}
+	return taken
+}
+
 func (s *Session) tellWaiting() {
-	for _, n := range s.waiting {
+	for _, n := range s.takeWaiting() {
 		s.tell(n)
 	}
-	s.waiting, s.due = nil, nil
 }
 
 // tell shows a notice amid the command's output.
@@ -43,11 +52,8 @@ func (s *Session) tell(n report.Notice) {
 
 // sayRest shows, once the command has ended, the notices that the user may not have seen.
 func (s *Session) sayRest() {
-	rest := slices.Concat(s.overwritten, s.waiting)
-	s.overwritten, s.waiting = nil, nil
-	for len(s.notices) > 0 {
-		rest = append(rest, <-s.notices)
-	}
+	rest := slices.Concat(s.overwritten, s.takeWaiting())
+	s.overwritten = nil
 	for _, n := range rest {
 		if s.Shows(n) {
 			s.Say(n.Text)
