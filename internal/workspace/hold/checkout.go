@@ -132,7 +132,8 @@ func (in *inspection) isFromGit(change Change) bool {
 		return false
 	}
 	return slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
-		return in.hadObject(c, id) && (!in.memory.isMarked(id) || in.workspaceHad(change.Path[len(c.Top):], content))
+		isMarked := len(content) > 0 && in.memory.isMarked(id) // An empty file runs nothing.
+		return in.hadObject(c, id) && (!isMarked || in.workspaceHad(change.Path[len(c.Top):], content))
 	})
 }
 

@@ -20,6 +20,7 @@ import (
 const (
 	// Past these bounds, the oldest are dropped.
 	maxMarks   = 100_000
+	maxWritten = 50_000
 	maxSettled = 10_000
 	maxHidden  = 1000
 	// settledAge is how long a run may go on and still learn of a settlement.
@@ -66,7 +67,8 @@ func (m memory) prune() {
 		return
 	}
 	m.put("", "pruned", nil)
-	for kind, most := range map[string]int{"marks": maxMarks, "settled": maxSettled, "hidden": maxHidden} {
+	bounds := map[string]int{"marks": maxMarks, "written": maxWritten, "settled": maxSettled, "hidden": maxHidden}
+	for kind, most := range bounds {
 		for i, file := range m.list(kind) {
 			if i >= most || kind == "settled" && time.Since(file.ModTime()) > settledAge {
 				os.RemoveAll(m.path(kind, file.Name()))
@@ -77,7 +79,12 @@ func (m memory) prune() {
 
 func (m memory) mark(name string) { m.put("marks", name, nil) }
 
-func (m memory) isMarked(name string) bool { return m != "" && exists(m.path("marks", name)) }
+// markWritten is mark for a blob at an ordinary path. These are many, and must not push the others out.
+func (m memory) markWritten(id string) { m.put("written", id, nil) }
+
+func (m memory) isMarked(name string) bool {
+	return m != "" && (exists(m.path("marks", name)) || exists(m.path("written", name)))
+}
 
 // versionMark names one content at one path.
 func versionMark(path string, n *tree.Node, hash tree.Hash) string {
@@ -114,6 +121,7 @@ func (m memory) unmark(path string, n *tree.Node, open func() (*os.File, error))
 	}
 	for _, name := range marksOf(path, n, open) {
 		os.RemoveAll(m.path("marks", name))
+		os.RemoveAll(m.path("written", name))
 	}
 }
 

@@ -11,16 +11,52 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/workspace/tree"
 )
 
-// A run can stage or commit a file and leave none. Such content is marked, or a later run could check it out as
-// git's own.
+// A run can stage or commit a file and leave none, or give it an ordinary name for now. Such content is marked, or a
+// later run could put it in place as git's own.
 
 // maxTreeVisits bounds the walk of a repository's new trees, which a command may have made to repeat themselves.
 const maxTreeVisits = 100_000
 
+// A blobVisitor is told of a blob at a path in a checkout.
+type blobVisitor func(c *checkout, path, id string)
+
+// looseObjects are a repository's, by id.
+type looseObjects map[string]gitrepo.Object
+
 func (in *inspection) markStaged() {
-	// loose holds the ids of the new loose objects, by their repository's directory.
-	loose := map[string][]string{}
-	var touched []*checkout
+	loose, touched := in.findGitWrites()
+	// judged holds the blobs that have been seen at a path that counts.
+	judged := map[string]bool{}
+	visit := func(c *checkout, path, id string) {
+		if k := in.kindOfFile(path); k == setting || k == watched {
+			judged[id] = true
+			in.markIfNew(c, path, id)
+		}
+	}
+	for _, c := range touched {
+		for path, entries := range c.staged() {
+			for _, entry := range entries {
+				visit(c, path, entry.ID())
+			}
+		}
+	}
+	for c, ids := range loose {
+		objects := readLoose(c, ids)
+		objects.dropFetched(c)
+		objects.visitCommitted(c, visit)
+		for id, object := range objects {
+			if object.Kind == "" && !judged[id] && !in.hadObject(c, id) {
+				in.memory.markWritten(id)
+			}
+		}
+		in.memory.prune()
+	}
+}
+
+// findGitWrites returns the ids of the new loose objects, and the checkouts whose index has changed.
+// It leaves out dependencies.
+func (in *inspection) findGitWrites() (loose map[*checkout][]string, touched []*checkout) {
+	byGitDir := map[string][]string{}
 	for path, c := range in.found {
 		if c.After == nil || in.isUsers(c) {
 			continue
@@ -28,35 +64,28 @@ func (in *inspection) markStaged() {
 		fanOut := paths.Parent(path)
 		if objects := paths.Parent(fanOut); filepath.Base(objects) == "objects" && c.Before == nil {
 			gitDir := paths.Parent(objects)
-			loose[gitDir] = append(loose[gitDir], filepath.Base(fanOut)+filepath.Base(path))
+			byGitDir[gitDir] = append(byGitDir[gitDir], filepath.Base(fanOut)+filepath.Base(path))
 		} else if in.isIndex(path) {
 			touched = append(touched, in.checkoutOf(paths.Parent(path)))
 		}
 	}
-	for _, c := range touched {
-		if c == nil || c.isClone || c.isSubmodule {
-			continue
-		}
-		for path, entries := range c.staged() {
-			for _, entry := range entries {
-				in.markIfNew(c, path, entry.ID())
-			}
-		}
-	}
-	for gitDir, ids := range loose {
+	isLeftOut := func(c *checkout) bool { return c == nil || c.isClone || c.isSubmodule }
+	loose = map[*checkout][]string{}
+	for gitDir, ids := range byGitDir {
 		c := in.checkoutAround(in.workspace())
 		if c == nil || c.CommonDir != gitDir {
 			c = in.checkoutOf(gitDir)
 		}
-		if c != nil && !c.isClone && !c.isSubmodule {
-			in.markCommitted(c, ids)
+		if !isLeftOut(c) {
+			loose[c] = append(loose[c], ids...)
 		}
 	}
+	return loose, slices.DeleteFunc(touched, isLeftOut)
 }
 
-// markIfNew marks a blob at a path that counts, unless git had it before, or the host had or has it there.
+// markIfNew marks a blob at a path, unless git had it before, or the host had or has it there.
 func (in *inspection) markIfNew(c *checkout, path, id string) {
-	if k := in.kindOfFile(path); k != setting && k != watched || in.hadObject(c, id) {
+	if in.hadObject(c, id) {
 		return
 	}
 	had, wasRead := read(in.earlier(path))
@@ -68,9 +97,9 @@ func (in *inspection) markIfNew(c *checkout, path, id string) {
 	}
 }
 
-// markCommitted walks the commits among a repository's new objects, but for those that were fetched.
-func (in *inspection) markCommitted(c *checkout, ids []string) {
-	objects := map[string]gitrepo.Object{}
+// readLoose leaves out what cannot be opened, such as a pack, whose name is no id.
+func readLoose(c *checkout, ids []string) looseObjects {
+	objects := looseObjects{}
 	for _, id := range ids {
 		file, err := tree.Open(filepath.Join(c.CommonDir, "objects", id[:min(2, len(id))], id[min(2, len(id)):]))
 		if err == nil {
@@ -78,26 +107,39 @@ func (in *inspection) markCommitted(c *checkout, ids []string) {
 			file.Close()
 		}
 	}
-	var skip func(id string)
-	skip = func(id string) {
-		if commit := objects[id]; commit.Kind == "commit" {
-			delete(objects, id)
-			for _, parent := range commit.Header("parent") {
-				skip(parent)
+	return objects
+}
+
+// dropFetched removes what the last fetch has brought.
+func (objects looseObjects) dropFetched(c *checkout) {
+	var drop func(id string)
+	drop = func(id string) {
+		object := objects[id]
+		delete(objects, id)
+		if object.Kind == "commit" {
+			for _, next := range slices.Concat(object.Header("tree"), object.Header("parent")) {
+				drop(next)
 			}
+		}
+		for entry := range object.Entries(c.isSHA256) {
+			drop(entry.ID)
 		}
 	}
 	fetched, _ := untrusted.Read(filepath.Join(c.GitDir, "FETCH_HEAD")) // Without it, nothing was fetched.
 	for line := range strings.Lines(fetched) {
 		id, _, _ := strings.Cut(line, "\t")
-		skip(id)
+		drop(id)
 	}
-	type visit struct{ path, id string }
-	seen := map[visit]bool{}
+}
+
+// visitCommitted walks the trees of the commits, as far as they are among the objects.
+func (objects looseObjects) visitCommitted(c *checkout, visit blobVisitor) {
+	type place struct{ path, id string }
+	seen := map[place]bool{}
 	var walk func(dir, id string)
 	walk = func(dir, id string) {
 		for entry := range objects[id].Entries(c.isSHA256) {
-			next := visit{path: filepath.Join(dir, entry.Name), id: entry.ID}
+			next := place{path: filepath.Join(dir, entry.Name), id: entry.ID}
 			if seen[next] || len(seen) == maxTreeVisits {
 				continue
 			}
@@ -105,7 +147,7 @@ func (in *inspection) markCommitted(c *checkout, ids []string) {
 			if entry.Mode == gitrepo.ModeTree {
 				walk(next.path, next.id)
 			} else {
-				in.markIfNew(c, next.path, next.id)
+				visit(c, next.path, next.id)
 			}
 		}
 	}
