@@ -59,7 +59,9 @@ func (r *resolver) hostFolder() (dir string) {
 
 // readAgentSettings reads each settings file that the user has, or that the profile adds to.
 func (r *resolver) readAgentSettings() error {
-	r.expandSettingsGlobs()
+	if err := r.expandSettingsGlobs(); err != nil {
+		return fmt.Errorf("agent %s: %w", r.plan.Agent.Name, err)
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.agent.program.Settings)) {
 		file, err := r.readAgentFile(name)
 		if err != nil {
@@ -76,7 +78,7 @@ func (r *resolver) readAgentSettings() error {
 }
 
 // expandSettingsGlobs puts the user's files in the place of the globs that name them.
-func (r *resolver) expandSettingsGlobs() {
+func (r *resolver) expandSettingsGlobs() error {
 	listed, dir := r.agent.program.Settings, r.hostFolder()
 	r.agent.program.Settings = maps.Clone(listed)
 	for pattern, described := range listed {
@@ -84,13 +86,17 @@ func (r *resolver) expandSettingsGlobs() {
 			continue
 		}
 		delete(r.agent.program.Settings, pattern)
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // A malformed glob names no file.
+		names, err := fs.Glob(os.DirFS(dir), pattern)
+		if err != nil {
+			return fmt.Errorf("program.settings: %q: %w", pattern, err)
+		}
 		for _, name := range names {
 			if _, isListed := listed[name]; !isListed {
 				r.agent.program.Settings[name] = described
 			}
 		}
 	}
+	return nil
 }
 
 func (r *resolver) readAgentFile(name string) (agentFile, error) {

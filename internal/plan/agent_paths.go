@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/agent/folder"
 	"github.com/cordon-sandbox/cordon/internal/agent/settings"
 	"github.com/cordon-sandbox/cordon/internal/base/paths"
+	"github.com/cordon-sandbox/cordon/internal/base/untrusted"
 	"github.com/cordon-sandbox/cordon/internal/plan/hostfs"
 )
 
@@ -76,8 +78,14 @@ func (l *copyList) pathsInHome(command string) (found []string) {
 
 // isScript tells a program from the data, and the keys, that a command line may also name.
 func isScript(path string) bool {
-	text, err := readLarge(path)
-	return err == nil && (strings.HasPrefix(text, "#!") || slices.Contains(scriptExtensions, filepath.Ext(path)))
+	file, err := untrusted.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 2)
+	_, _ = io.ReadFull(file, start) // A shorter file starts with no "#!".
+	return string(start) == "#!" || slices.Contains(scriptExtensions, filepath.Ext(path))
 }
 
 // addImports brings along the pages that the instructions take in, as with @docs/style.md, and those that these do.
