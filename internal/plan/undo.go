@@ -35,6 +35,9 @@ func UndoWithin(asked policy.Undo) Undo {
 	}
 }
 
+// HasWritable reports whether any path is writable, covered or not.
+func (u Undo) HasWritable() bool { return len(u.Roots) > 0 || len(u.TooWide) > 0 }
+
 // undo returns that of a Plan that has its rules.
 func (r *resolver) undo() Undo {
 	asked := r.policy.Undo
@@ -55,7 +58,7 @@ func (r *resolver) undo() Undo {
 			u.Roots = append(u.Roots, rule.Path)
 		}
 	}
-	if len(u.Roots)+len(u.TooWide) > 0 && u.State == "" {
+	if u.HasWritable() && u.State == "" {
 		u.State = r.host.StateDir()
 	}
 	isInRoot := func(path string) bool {

@@ -193,12 +193,13 @@ func (in *Instance) cover(fresh *plan.Plan, g plan.Grant, rec *Recorder) {
 	more := fresh.Undo
 	more.Roots = slices.DeleteFunc(slices.Clone(more.Roots), isOutside)
 	more.Skip = slices.DeleteFunc(slices.Clone(more.Skip), isOutside)
-	if r.store == "" && more.State != "" {
-		r.store, r.holder.State = undo.StoreIn(more.State), more.State
-	}
+	r.adoptState(more.State)
 	r.granted = append(r.granted, slices.DeleteFunc(slices.Clone(fresh.Watch.Roots), isOutside)...)
-	options := r.options([]string{"cordon", "allow", "--write", root})
-	options.Note = in.noteFor(in.plan.Load().With(g), r.granted)
+	options := undo.Options{
+		Command:   []string{"cordon", "allow", "--write", root},
+		Inspector: r.holder,
+		Note:      in.noteFor(in.plan.Load().With(g), r.granted),
+	}
 	if isEmpty := in.emptiness(); isEmpty != nil {
 		options.Idle = isEmpty()
 	}

@@ -17,8 +17,8 @@ import (
 
 // connectHolder tells the restore points how to hold what the commands leave for the host to run.
 func (in *Instance) connectHolder(r *restorePoints, p *plan.Plan) {
-	r.holder = &hold.Holder{State: p.Undo.State}
-	if p.Mediated && len(p.Undo.Roots)+len(p.Undo.TooWide) > 0 {
+	r.holder = &hold.Holder{}
+	if p.Mediated && p.Undo.HasWritable() {
 		in.layer = layer.New(p.State, p.RunID)
 		r.holder.Layer = in.layer
 	}

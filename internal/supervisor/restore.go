@@ -17,6 +17,7 @@ import (
 	"github.com/cordon-sandbox/cordon/internal/plan"
 	"github.com/cordon-sandbox/cordon/internal/workspace/changes"
 	"github.com/cordon-sandbox/cordon/internal/workspace/hold"
+	"github.com/cordon-sandbox/cordon/internal/workspace/state"
 	"github.com/cordon-sandbox/cordon/internal/workspace/undo"
 	"github.com/cordon-sandbox/cordon/report"
 )
@@ -94,16 +95,14 @@ func (in *Instance) newRestorePoints(p *plan.Plan, rec *Recorder) *restorePoints
 	}
 	r := &restorePoints{scope: undo.ScopeOf(p.Workspace, p.Undo)}
 	in.connectHolder(r, p)
-	if p.Undo.State != "" {
-		r.store = undo.StoreIn(p.Undo.State)
-	}
+	r.adoptState(p.Undo.State)
 	for _, root := range p.Undo.TooWide {
 		if r.store != "" && !p.Undo.Disabled {
 			rec.Notice(r.store.TellNotKept(root)...)
 		}
 	}
 	keepsNothing := len(r.scope.Roots) == 0 || p.Undo.Disabled
-	r.isDormant = len(p.Undo.Roots)+len(p.Undo.TooWide) == 0 || keepsNothing && r.note() == nil
+	r.isDormant = !p.Undo.HasWritable() || keepsNothing && r.note() == nil
 	return r
 }
 
@@ -156,6 +155,14 @@ func (r *restorePoints) widen(more undo.Scope, options undo.Options) {
 	r.notices = append(r.notices, notices...)
 	if err != nil {
 		r.notices = append(r.notices, notice.NoRestorePoint(err))
+	}
+}
+
+// adoptState keeps the points in dir, unless they have a store. A sandbox with nothing writable starts without one.
+func (r *restorePoints) adoptState(dir state.Dir) {
+	if r.store == "" && dir != "" {
+		r.store = undo.StoreIn(dir)
+		r.holder.State = dir
 	}
 }
 

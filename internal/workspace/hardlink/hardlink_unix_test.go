@@ -89,6 +89,15 @@ func TestSeparateFindsTheNamesThatItWasNotGiven(t *testing.T) {
 	}
 }
 
+func TestAWritableRootIsNotSearched(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.plan.Rules[0] = plan.Rule{Path: "/", Access: plan.Write, IsDir: true}
+	if got := newArea(w.plan).roots; !reflect.DeepEqual(got, []string{w.path("ws")}) {
+		t.Errorf("would search %q, want only the workspace", got)
+	}
+}
+
 func TestAMemoSkipsOnlyWhatHasNotChanged(t *testing.T) {
 	t.Parallel()
 	cases := map[string]func(w world){
