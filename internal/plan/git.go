@@ -123,7 +123,7 @@ func (r *resolver) guardRepositories() {
 		if loc, err := hostfs.LocateDir(dotGit); err == nil {
 			r.guardLinks(loc)
 		} else {
-			r.guard(dotGit, "it says where git takes its hooks and config from")
+			r.guardPointer(dotGit)
 		}
 		checkout := gitrepo.Open(top)
 		r.guardConfigured(checkout)
@@ -138,6 +138,15 @@ func (r *resolver) guardRepositories() {
 			r.guardInGitDir(filepath.Join(gitDir, guard.Path), guard)
 		}
 	}
+}
+
+// guardPointer guards a .git that is a file. Git writes a submodule's again whenever it checks that out.
+func (r *resolver) guardPointer(dotGit string) {
+	kind := KindOrdinary
+	if r.plan.Mediated && !slices.Contains(r.plan.Watch.Roots, filepath.Dir(dotGit)) {
+		kind = KindSettings
+	}
+	r.guardAs(dotGit, "it says where git takes its hooks and config from", kind)
 }
 
 // guardInGitDir leaves git's config writable where no listener can write it for the command, and where its

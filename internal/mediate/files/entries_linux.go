@@ -184,6 +184,9 @@ func (r *request) remove(arg pathArg, flags int) notify.Answer {
 		return notify.Continue()
 	}
 	p, err := r.locateEntry(arg)
+	if err == nil && !p.exists && r.zoneOf(p.path) == settings {
+		return notify.Result(unix.ENOENT) // A read-only mount would give its own error first.
+	}
 	if err != nil || !p.exists {
 		return r.fail(cmp.Or(err, errMissing))
 	}
@@ -192,7 +195,7 @@ func (r *request) remove(arg pathArg, flags int) notify.Answer {
 	switch z := r.entryZone(p.path); {
 	case r.Landlock.isOwnShared(p):
 		return r.perform(func() error { return r.Landlock.Temp.remove(p, flags) })
-	case z == settings && !isDir:
+	case z == settings && !isDir && !r.rules.plan.IsRemovable(rule):
 		return r.perform(func() error { return r.Layer.Remove(p.path, false) })
 	case z == settings, z == guarded && r.rules.plan.IsRemovable(rule):
 		return r.perform(func() error { return r.removeGuarded(p, rule, isDir) })
@@ -277,6 +280,8 @@ func (r *request) move(from, to *place, flags uint) notify.Answer {
 		return notify.Continue()
 	case r.carriesGrant(from, to), flags&unix.RENAME_EXCHANGE != 0 && r.carriesGrant(to, from):
 		return notify.Result(unix.EXDEV)
+	case isToShared && r.rules.plan.Rules.At(from.path).Access == plan.Write && !r.Landlock.isInOwn(from.path):
+		return notify.Result(unix.EXDEV) // As with mounts, a program then copies, and so gets a spare and no alias.
 	case isToShared || r.Landlock.isOwnShared(from):
 		return r.perform(func() error { return r.Landlock.Temp.rename(from, to, isToShared, flags) })
 	default:

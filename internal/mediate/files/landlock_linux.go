@@ -90,12 +90,16 @@ func (l *Landlock) ownZone(p *plan.Plan, path string) (_ zone, isOwn bool) {
 	if l == nil {
 		return readOnly, false
 	}
-	for _, rule := range l.Own {
-		if paths.Within(path, rule.Path) && rule.Access == plan.Write {
-			return granted, true
-		}
+	if l.isInOwn(path) {
+		return granted, true
 	}
 	return l.Temp.zoneOf(p, path)
+}
+
+// isInOwn reports whether path lies in the sandbox's private directory, or in its home.
+func (l *Landlock) isInOwn(path string) bool {
+	holds := func(rule plan.Rule) bool { return paths.Within(path, rule.Path) && rule.Access == plan.Write }
+	return slices.ContainsFunc(l.Own, holds)
 }
 
 // hides reports whether no open for reading may continue, since Landlock would let it reach a hidden file.
