@@ -11,20 +11,36 @@ import (
 // maxHeldNamed bounds the names in the line about a held set.
 const maxHeldNamed = 8
 
-// ExecutablesHeld names what a run left for the host to run, and is now in a change set. wasKilled says that
-// this was an earlier run, whose cordon could not do it.
-func ExecutablesHeld(id string, names []string, wasKilled bool) report.Notice {
-	names = slices.Compact(slices.Clone(names))
+// Held describes a change set of what the host would run.
+type Held struct {
+	ID    string
+	Names []string
+	// WasKilled says that it is an earlier run's, whose cordon could not hold it.
+	WasKilled bool
+	// IsStaged says that git's index has some of the content, and IsTodo that the set has a rebase's list of steps.
+	IsStaged, IsTodo bool
+}
+
+// ExecutablesHeld names what a run left for the host to run, and is now in a change set.
+func ExecutablesHeld(held Held) report.Notice {
+	names := slices.Compact(slices.Clone(held.Names))
 	list := shellword.Join(names[:min(len(names), maxHeldNamed)])
 	if len(names) > maxHeldNamed {
 		list += fmt.Sprintf(" and %d more", len(names)-maxHeldNamed)
 	}
-	from := ""
-	if wasKilled {
+	from, meanwhile := "", ""
+	if held.WasKilled {
 		from = " from a run that was killed"
 	}
+	if held.IsStaged {
+		meanwhile += "; until you apply it, git shows the earlier state as a change, and committing that reverts it"
+	}
+	if held.IsTodo {
+		meanwhile += "; until you apply it, the rebase goes on without its exec lines"
+	}
 	return warning(report.CodeChangesHeld, "held back%s, since the host would run it: %s; "+
-		"`cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides", from, list, id)
+		"`cordon changes diff %s` shows that, and `apply` or `discard` in place of `diff` decides%s",
+		from, list, held.ID, meanwhile)
 }
 
 // NotHeld tells why what the host would run could not be put into a change set, or taken off the host.

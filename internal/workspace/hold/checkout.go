@@ -108,11 +108,14 @@ func blobIDs(content []byte, isSHA256 bool) []string {
 // isInDependency reports whether a change lies in a submodule, or is one of a new clone's own files.
 func (in *inspection) isInDependency(change Change) bool {
 	c := in.checkoutAround(paths.Parent(change.Path))
-	if c == nil || !c.isClone || c.isSubmodule {
-		return c != nil && c.isSubmodule
-	}
+	return c != nil && (c.isSubmodule || c.isClone && in.isStaged(change))
+}
+
+// isStaged reports whether git's index has the content that a change gives a file.
+func (in *inspection) isStaged(change Change) bool {
+	c := in.checkoutAround(paths.Parent(change.Path))
 	content, isRead := change.readAfter()
-	return isRead && slices.ContainsFunc(c.staged()[change.Path], func(e gitrepo.Entry) bool {
+	return c != nil && isRead && slices.ContainsFunc(c.staged()[change.Path], func(e gitrepo.Entry) bool {
 		return slices.Contains(blobIDs(content, c.isSHA256), e.ID())
 	})
 }
@@ -132,7 +135,7 @@ func (in *inspection) isFromGit(change Change) bool {
 		return false
 	}
 	return slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
-		isMarked := len(content) > 0 && in.memory.isMarked(id) // An empty file runs nothing.
+		isMarked := len(content) > 0 && in.memory.isBlobMarked(scopeOf(change.Path), id) // An empty file runs nothing.
 		return in.hadObject(c, id) && (!isMarked || in.workspaceHad(change.Path[len(c.Top):], content))
 	})
 }

@@ -23,6 +23,8 @@ type heldChange struct {
 	// inert, if set, is the text that the host gets in the place of Before.
 	inert  *string
 	config *changes.ConfigEdit
+	// isStaged says that git's index has the new content.
+	isStaged bool
 }
 
 // A decision is what to do about the changes of a Span.
@@ -137,10 +139,14 @@ func (in *inspection) judge(c Change, class class) (h heldChange, isHeld bool) {
 		return h, false
 	case class.kind == setting && in.watchedAround(c.Path, "") == "" && in.isInDependency(c):
 		return h, false
-	case c.After == nil:
-		return h, !in.isOwnerGone(class) && !in.isDeletedByGit(c)
+	case c.After == nil && in.isOwnerGone(class):
+		return h, false
+	case c.After == nil && in.isDeletedByGit(c), c.After != nil && in.isFromGit(c):
+		in.memory.allowRevert(c)
+		return h, false
 	default:
-		return h, !in.isFromGit(c)
+		h.isStaged = !c.keepsContent() && in.isStaged(c)
+		return h, !in.memory.isRevert(c)
 	}
 }
 
@@ -163,6 +169,10 @@ func (in *inspection) isOwnerGone(class class) bool {
 				break
 			}
 		}
+	}
+	// Git leaves the directory of a submodule that it empties.
+	if dotGit := tree.Join(owner, ".git"); owner != in.rootOf(dotGit) && in.Before.At(dotGit) != nil && !exists(dotGit) {
+		return true
 	}
 	return !paths.IsRoot(owner) && !onHost(owner).Is(tree.Directory) && !leadsToDir(owner)
 }

@@ -61,7 +61,7 @@ func (in *inspection) isSafePointer(c Change) bool {
 		return false
 	}
 	// Where a repository was, the pointer must lead to that one, and not take its place.
-	if was := in.Before.At(c.Path); was != nil && in.origin(loc.Path, loc.Path) != c.Path {
+	if in.Before.At(c.Path).Is(tree.Directory) && in.origin(loc.Path, loc.Path) != c.Path {
 		return false
 	}
 	return in.isGitDir(loc.Path) && (in.rootOf(loc.Path) != "" || !in.isWritable(loc.Path))

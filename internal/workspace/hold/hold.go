@@ -174,18 +174,20 @@ func (in *inspection) changeTime(c Change) time.Time {
 
 // tell words the one line about a set.
 func (in *inspection) tell(id string, held []heldChange) {
-	var names []string
+	told := notice.Held{ID: id, WasKilled: in.IsKilled}
 	for _, c := range held {
+		told.IsStaged = told.IsStaged || c.isStaged
+		told.IsTodo = told.IsTodo || in.classify(c.Path).kind == todoList
 		name := changes.Relative(c.anchor, in.workspace())
 		for _, key := range c.keys {
-			names = append(names, name+":"+key)
+			told.Names = append(told.Names, name+":"+key)
 		}
 		if len(c.keys) == 0 {
-			names = append(names, name)
+			told.Names = append(told.Names, name)
 		}
 	}
 	h := in.holder
-	h.notices = append(h.notices, notice.ExecutablesHeld(id, names, in.IsKilled))
+	h.notices = append(h.notices, notice.ExecutablesHeld(told))
 	if !in.IsOwn {
 		return
 	}

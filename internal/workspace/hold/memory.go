@@ -21,6 +21,7 @@ const (
 	// Past these bounds, the oldest are dropped.
 	maxMarks   = 100_000
 	maxWritten = 50_000
+	maxReverts = 10_000
 	maxSettled = 10_000
 	maxHidden  = 1000
 	// settledAge is how long a run may go on and still learn of a settlement.
@@ -46,6 +47,8 @@ func (m memory) put(kind, name string, data []byte) {
 	}
 }
 
+func (m memory) has(kind, name string) bool { return m != "" && exists(m.path(kind, name)) }
+
 // list returns the files of a kind, newest first.
 func (m memory) list(kind string) (files []fs.FileInfo) {
 	if m == "" {
@@ -67,7 +70,9 @@ func (m memory) prune() {
 		return
 	}
 	m.put("", "pruned", nil)
-	bounds := map[string]int{"marks": maxMarks, "written": maxWritten, "settled": maxSettled, "hidden": maxHidden}
+	bounds := map[string]int{
+		heldMarks: maxMarks, writtenMarks: maxWritten, reverts: maxReverts, "settled": maxSettled, "hidden": maxHidden,
+	}
 	for kind, most := range bounds {
 		for i, file := range m.list(kind) {
 			if i >= most || kind == "settled" && time.Since(file.ModTime()) > settledAge {
@@ -77,57 +82,9 @@ func (m memory) prune() {
 	}
 }
 
-func (m memory) mark(name string) { m.put("marks", name, nil) }
-
-// markWritten is mark for a blob at an ordinary path. These are many, and must not push the others out.
-func (m memory) markWritten(id string) { m.put("written", id, nil) }
-
-func (m memory) isMarked(name string) bool {
-	return m != "" && (exists(m.path("marks", name)) || exists(m.path("written", name)))
-}
-
-// versionMark names one content at one path.
-func versionMark(path string, n *tree.Node, hash tree.Hash) string {
-	return state.Key(path + "\x00" + string(n.Target) + hash.String())
-}
-
-// marksOf returns the names of a file's content: git's, and that for its path.
-func marksOf(path string, n *tree.Node, open func() (*os.File, error)) []string {
-	content, isRead := read(n, open)
-	if !isRead {
-		return nil
-	}
-	var hash tree.Hash
-	if n.Type == tree.File {
-		hash = sha256.Sum256(content)
-	}
-	marks := []string{versionMark(path, n, hash)}
-	// An empty file runs nothing, and many projects track one.
-	if len(content) == 0 {
-		return marks
-	}
-	return slices.Concat(marks, blobIDs(content, false), blobIDs(content, true))
-}
-
-func (m memory) markHeld(path string, n *tree.Node, open func() (*os.File, error)) {
-	for _, name := range marksOf(path, n, open) {
-		m.mark(name)
-	}
-}
-
-func (m memory) unmark(path string, n *tree.Node, open func() (*os.File, error)) {
-	if m == "" {
-		return
-	}
-	for _, name := range marksOf(path, n, open) {
-		os.RemoveAll(m.path("marks", name))
-		os.RemoveAll(m.path("written", name))
-	}
-}
-
 // Refuses implements undo.Inspector. An undo would write held content where a run began while that lay there.
 func (h *Holder) Refuses(path string, n *tree.Node) bool {
-	return leaf(n) != nil && memoryIn(h.State).isMarked(versionMark(path, n, n.Hash))
+	return leaf(n) != nil && memoryIn(h.State).has(heldMarks, versionMark(path, n, n.Hash))
 }
 
 // Accept implements undo.Inspector. What steps write is then not held, whichever runs go on.

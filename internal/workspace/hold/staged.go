@@ -1,6 +1,7 @@
 package hold
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,11 +45,9 @@ func (in *inspection) markStaged() {
 		objects := readLoose(c, ids)
 		objects.dropFetched(c)
 		objects.visitCommitted(c, visit)
-		for id, object := range objects {
-			if object.Kind == "" && !judged[id] && !in.hadObject(c, id) {
-				in.memory.markWritten(id)
-			}
-		}
+		isLeftOut := func(id string) bool { return objects[id].Kind != "" || judged[id] || in.hadObject(c, id) }
+		written := slices.DeleteFunc(slices.Collect(maps.Keys(objects)), isLeftOut)
+		in.memory.markBlobs(writtenMarks, scopeOf(filepath.Join(c.Top, ".git")), written...)
 		in.memory.prune()
 	}
 }
@@ -93,7 +92,7 @@ func (in *inspection) markIfNew(c *checkout, path, id string) {
 	isHosts := wasRead && slices.Contains(blobIDs(had, c.isSHA256), id) ||
 		isRead && slices.Contains(blobIDs(has, c.isSHA256), id)
 	if !isHosts {
-		in.memory.mark(id)
+		in.memory.markBlobs(heldMarks, scopeOf(path), id)
 	}
 }
 

@@ -39,7 +39,7 @@ func (in *inspection) carryOut(d decision) {
 	var files []changes.HeldFile
 	var held []heldChange
 	for _, h := range d.held {
-		in.memory.markHeld(h.Path, h.After, h.OpenAfter)
+		in.markHeld(h.Change)
 		if h.After != nil && h.After.Type != tree.File && h.After.Type != tree.Link {
 			in.setAside(h)
 			continue
