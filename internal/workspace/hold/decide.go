@@ -132,9 +132,15 @@ func (in *inspection) judge(c Change, class class) (h heldChange, isHeld bool) {
 		return h, false // Nothing can be put back.
 	}
 	in.memory.unmark(c.Path, c.Before, c.OpenBefore)
-	switch {
-	case class.kind > onTheWay:
+	if class.kind > onTheWay {
 		return in.judgeInGit(h, class)
+	}
+	return in.judgeInWorkTree(h, class)
+}
+
+// judgeInWorkTree is judge for any file but git's own.
+func (in *inspection) judgeInWorkTree(h heldChange, class class) (_ heldChange, isHeld bool) {
+	switch c := h.Change; {
 	case class.kind == onTheWay && c.OnHost && isRegular(c.Path):
 		return h, false
 	case class.kind == setting && in.watchedAround(c.Path, "") == "" && in.isInDependency(c):
@@ -171,7 +177,8 @@ func (in *inspection) isOwnerGone(class class) bool {
 		}
 	}
 	// Git leaves the directory of a submodule that it empties.
-	if dotGit := tree.Join(owner, ".git"); owner != in.rootOf(dotGit) && in.Before.At(dotGit) != nil && !exists(dotGit) {
+	dotGit := tree.Join(owner, ".git")
+	if owner != in.rootOf(dotGit) && in.Before.At(dotGit) != nil && !exists(dotGit) {
 		return true
 	}
 	return !paths.IsRoot(owner) && !onHost(owner).Is(tree.Directory) && !leadsToDir(owner)
