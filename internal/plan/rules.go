@@ -70,8 +70,8 @@ const (
 	// KindRedactedConfig is KindRedacted for a repository's config. Git cannot do without that, so a
 	// backend that cannot show Text leaves it readable.
 	KindRedactedConfig
-	// KindSettings is a guard on a project's own files. It is read-only for the command, and the supervisor
-	// performs the command's writes, so that it can hold them back.
+	// KindSettings is a guard on a project's own files, or on a nested checkout's .git file. It is read-only for the
+	// command, and the supervisor performs the command's writes, so that it can hold them back.
 	KindSettings
 )
 
@@ -134,6 +134,10 @@ func (r Rule) HasText() bool {
 
 // Closes reports whether the rule hides people's files as a whole, and not a secret that it knows of.
 func (r Rule) Closes() bool { return r.Access == OwnHome || r.Kind == KindClosed }
+
+// IsPointer reports whether a rule of KindSettings is for a .git file. A command need not read its draft of that,
+// since git writes what was there.
+func (r Rule) IsPointer() bool { return r.Kind == KindSettings && filepath.Base(r.Path) == ".git" }
 
 // IsSharedTemp reports whether the rule is for a directory such as /tmp, in which every user has files.
 func (r Rule) IsSharedTemp() bool { return r.Access == Private && r.WorldWritable }

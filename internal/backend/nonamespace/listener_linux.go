@@ -20,7 +20,9 @@ func trapsOf(p *plan.Plan) seccomp.Traps {
 		traps.Connects, traps.Liftable = !p.HostNetwork, true
 		traps.Signals = p.LandlockABI < landlock.ABIScopes
 		// A command reads its drafts, and files that the host replaces. A named sandbox may come to have any rule.
-		needsReads := func(rule plan.Rule) bool { return rule.Kind == plan.KindSettings || p.ShowsFile(rule) }
+		needsReads := func(rule plan.Rule) bool {
+			return rule.Kind == plan.KindSettings && !rule.IsPointer() || p.ShowsFile(rule)
+		}
 		traps.Reads = p.NeedsEveryRead() || p.Named || slices.ContainsFunc(p.Rules, needsReads)
 	}
 	return traps

@@ -154,6 +154,9 @@ func (e *Explanation) caveat(rule plan.Rule) string {
 	if i := slices.IndexFunc(e.gaps, func(gap backend.Gap) bool { return gap.Path == rule.Path }); i >= 0 {
 		return e.gaps[i].Why
 	}
+	if rule.IsPointer() {
+		return "a write succeeds, and a change is held until you accept it"
+	}
 	if rule.Kind == plan.KindSettings {
 		return "a write succeeds, and is held until you accept it, unless git had that content"
 	}

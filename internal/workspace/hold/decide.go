@@ -152,7 +152,7 @@ func (in *inspection) judgeInWorkTree(h heldChange, class class) (_ heldChange, 
 		return h, false
 	default:
 		h.isStaged = !c.keepsContent() && in.isStaged(c)
-		return h, !in.memory.isRevert(c)
+		return h, !in.memory.takeRevert(c)
 	}
 }
 
@@ -178,7 +178,7 @@ func (in *inspection) isOwnerGone(class class) bool {
 	}
 	// Git leaves the directory of a submodule that it empties.
 	dotGit := tree.Join(owner, ".git")
-	if owner != in.rootOf(dotGit) && in.Before.At(dotGit) != nil && !exists(dotGit) {
+	if owner != in.rootOf(dotGit) && in.Before.At(dotGit) != nil && len(listDir(owner)) == 0 {
 		return true
 	}
 	return !paths.IsRoot(owner) && !onHost(owner).Is(tree.Directory) && !leadsToDir(owner)

@@ -2,7 +2,7 @@
 // host, and keeps it as a change set. It works on the scans of package undo, as their Inspector. Its directory:
 //
 //	1/marks/NAME          content that must not pass for git's own, since a run wrote it
-//	1/written/ID          the same, for the blobs that a run added under ordinary names
+//	1/written/NAME        the same, for the blobs that a run added under ordinary names
 //	1/reverts/HASH        the changes that bring back a file of the user's, which git has taken away
 //	1/settled/KEY         what was last decided for a path, for the runs that went on at that time
 //	1/settled/HASH        the content of such a file
@@ -14,7 +14,8 @@
 //
 //   - A tracked file whose new content git had before the run, as after git switch, stash pop or rebase. Content that
 //     was held does not pass in this way until you apply it, and neither does content that a run staged or committed,
-//     under any name. What an earlier run fetched, or packed, does count as git's.
+//     under any name. That holds for each repository apart. What an earlier run packed, or what its last fetch
+//     brought for such a path, does count as git's.
 //   - A change that exactly takes back such a one, as when git stash pop returns an untracked file.
 //   - A deletion that git made, or that of a whole project. A project or repository that only moves keeps its files.
 //   - Project settings in dependencies: node_modules, vendor and the like, submodules, and the files that come with a

@@ -60,7 +60,7 @@ func (in *inspection) isSafePointer(c Change) bool {
 	if err != nil || len(loc.Links) > 0 || gitrepo.Open(paths.Parent(c.Path)).GitDir != loc.Path {
 		return false
 	}
-	// Where a repository was, the pointer must lead to that one, and not take its place.
+	// Where a git directory was, the pointer must lead to that one, and not take its place.
 	if in.Before.At(c.Path).Is(tree.Directory) && in.origin(loc.Path, loc.Path) != c.Path {
 		return false
 	}

@@ -22,14 +22,20 @@ const (
 	reverts = "reverts"
 )
 
-// A scope lists the repositories around a path, by their git directories. A blob is marked only for those, since
-// another project may well have the same content from its own authors.
+// A scope names the repositories around a path. A blob is marked only for those, since another project may well
+// have the same content from its own authors.
 type scope []string
 
+// scopeOf names each git directory twice: its path outlasts a restored backup, and its inode a rename.
 func scopeOf(path string) (s scope) {
 	for dir := paths.Parent(path); !paths.IsRoot(dir); dir = paths.Parent(dir) {
-		if gitDir := gitrepo.Open(dir).CommonDir; gitDir != "" {
-			s = append(s, gitDir)
+		gitDir := gitrepo.Open(dir).CommonDir
+		if gitDir == "" {
+			continue
+		}
+		s = append(s, gitDir)
+		if n := onHost(gitDir); n != nil {
+			s = append(s, fmt.Sprint("inode ", n.Inode))
 		}
 	}
 	return s
@@ -37,9 +43,9 @@ func scopeOf(path string) (s scope) {
 
 // marksOf returns the names under which blobs are marked in s.
 func (s scope) marksOf(ids ...string) (names []string) {
-	for _, gitDir := range s {
+	for _, repository := range s {
 		for _, id := range ids {
-			names = append(names, id+"-"+state.Key(gitDir))
+			names = append(names, id+"-"+state.Key(repository))
 		}
 	}
 	return names
@@ -95,9 +101,9 @@ func (m memory) unmark(path string, n *tree.Node, open func() (*os.File, error))
 	}
 }
 
-// name tells a change from every other by its path, its contents and what is executable. It is "" if a side
-// cannot be read.
-func (c Change) name() string {
+// fingerprint tells a change from every other by its path, its contents and what is executable. It is "" if a
+// side cannot be read.
+func (c Change) fingerprint() string {
 	before, wasRead := c.readBefore()
 	after, isRead := c.readAfter()
 	if c.Before != nil && !wasRead || c.After != nil && !isRead {
@@ -112,12 +118,13 @@ func (c Change) name() string {
 // allowRevert lets a later run bring back the user's file that c has taken away, as git stash pop does.
 func (m memory) allowRevert(c Change) {
 	back := Change{Path: c.Path, Before: c.After, OpenBefore: c.OpenAfter, After: c.Before, OpenAfter: c.OpenBefore}
-	if name := back.name(); c.Before != nil && name != "" {
+	if name := back.fingerprint(); c.Before != nil && name != "" {
 		m.put(reverts, name, nil)
 	}
 }
 
-func (m memory) isRevert(c Change) bool {
-	name := c.name()
-	return name != "" && m.has(reverts, name)
+// takeRevert reports whether c is allowed in that way, which it is only once.
+func (m memory) takeRevert(c Change) bool {
+	name := c.fingerprint()
+	return m != "" && name != "" && os.Remove(m.path(reverts, name)) == nil
 }

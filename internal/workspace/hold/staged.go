@@ -1,7 +1,6 @@
 package hold
 
 import (
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,36 +17,44 @@ import (
 // maxTreeVisits bounds the walk of a repository's new trees, which a command may have made to repeat themselves.
 const maxTreeVisits = 100_000
 
-// A blobVisitor is told of a blob at a path in a checkout.
-type blobVisitor func(c *checkout, path, id string)
-
 // looseObjects are a repository's, by id.
 type looseObjects map[string]gitrepo.Object
 
 func (in *inspection) markStaged() {
 	loose, touched := in.findGitWrites()
-	// judged holds the blobs that have been seen at a path that counts.
-	judged := map[string]bool{}
-	visit := func(c *checkout, path, id string) {
-		if k := in.kindOfFile(path); k == setting || k == watched {
-			judged[id] = true
+	// counted holds the blobs that have been seen at a path that counts.
+	counted := map[string]bool{}
+	counts := func(path string) bool {
+		k := in.kindOfFile(path)
+		return k == setting || k == watched
+	}
+	visit := func(c *checkout, path, id string, isFetched bool) {
+		if !counts(path) {
+			return
+		}
+		counted[id] = true
+		if !isFetched {
 			in.markIfNew(c, path, id)
 		}
 	}
 	for _, c := range touched {
 		for path, entries := range c.staged() {
 			for _, entry := range entries {
-				visit(c, path, entry.ID())
+				visit(c, path, entry.ID(), false)
 			}
 		}
 	}
 	for c, ids := range loose {
 		objects := readLoose(c, ids)
-		objects.dropFetched(c)
-		objects.visitCommitted(c, visit)
-		isLeftOut := func(id string) bool { return objects[id].Kind != "" || judged[id] || in.hadObject(c, id) }
-		written := slices.DeleteFunc(slices.Collect(maps.Keys(objects)), isLeftOut)
-		in.memory.markBlobs(writtenMarks, scopeOf(filepath.Join(c.Top, ".git")), written...)
+		own, fetched := objects.commits(c)
+		objects.walk(c, own, func(path, id string) { visit(c, path, id, false) })
+		objects.walk(c, fetched, func(path, id string) { visit(c, path, id, true) })
+		for id, object := range objects {
+			isBlob := object.Kind != "commit" && object.Kind != "tree"
+			if isBlob && !counted[id] && !in.hadObject(c, id) {
+				in.memory.markBlobs(writtenMarks, scope{c.CommonDir}, id)
+			}
+		}
 		in.memory.prune()
 	}
 }
@@ -68,18 +75,18 @@ func (in *inspection) findGitWrites() (loose map[*checkout][]string, touched []*
 			touched = append(touched, in.checkoutOf(paths.Parent(path)))
 		}
 	}
-	isLeftOut := func(c *checkout) bool { return c == nil || c.isClone || c.isSubmodule }
+	isExempt := func(c *checkout) bool { return c == nil || c.isClone || c.isSubmodule }
 	loose = map[*checkout][]string{}
 	for gitDir, ids := range byGitDir {
 		c := in.checkoutAround(in.workspace())
 		if c == nil || c.CommonDir != gitDir {
 			c = in.checkoutOf(gitDir)
 		}
-		if !isLeftOut(c) {
+		if !isExempt(c) {
 			loose[c] = append(loose[c], ids...)
 		}
 	}
-	return loose, slices.DeleteFunc(touched, isLeftOut)
+	return loose, slices.DeleteFunc(touched, isExempt)
 }
 
 // markIfNew marks a blob at a path, unless git had it before, or the host had or has it there.
@@ -109,34 +116,38 @@ func readLoose(c *checkout, ids []string) looseObjects {
 	return objects
 }
 
-// dropFetched removes what the last fetch has brought.
-func (objects looseObjects) dropFetched(c *checkout) {
-	var drop func(id string)
-	drop = func(id string) {
-		object := objects[id]
-		delete(objects, id)
-		if object.Kind == "commit" {
-			for _, next := range slices.Concat(object.Header("tree"), object.Header("parent")) {
-				drop(next)
+// commits tells those that the last fetch has brought from the others.
+func (objects looseObjects) commits(c *checkout) (own, fetched []gitrepo.Object) {
+	isFetched := map[string]bool{}
+	var reach func(id string)
+	reach = func(id string) {
+		if commit := objects[id]; commit.Kind == "commit" && !isFetched[id] {
+			isFetched[id] = true
+			fetched = append(fetched, commit)
+			for _, parent := range commit.Header("parent") {
+				reach(parent)
 			}
 		}
-		for entry := range object.Entries(c.isSHA256) {
-			drop(entry.ID)
+	}
+	heads, _ := untrusted.Read(filepath.Join(c.GitDir, "FETCH_HEAD")) // Without it, nothing was fetched.
+	for line := range strings.Lines(heads) {
+		id, _, _ := strings.Cut(line, "\t")
+		reach(id)
+	}
+	for id, object := range objects {
+		if object.Kind == "commit" && !isFetched[id] {
+			own = append(own, object)
 		}
 	}
-	fetched, _ := untrusted.Read(filepath.Join(c.GitDir, "FETCH_HEAD")) // Without it, nothing was fetched.
-	for line := range strings.Lines(fetched) {
-		id, _, _ := strings.Cut(line, "\t")
-		drop(id)
-	}
+	return own, fetched
 }
 
-// visitCommitted walks the trees of the commits, as far as they are among the objects.
-func (objects looseObjects) visitCommitted(c *checkout, visit blobVisitor) {
+// walk visits the blobs of commits, as far as their trees are among the objects.
+func (objects looseObjects) walk(c *checkout, commits []gitrepo.Object, visit func(path, id string)) {
 	type place struct{ path, id string }
 	seen := map[place]bool{}
-	var walk func(dir, id string)
-	walk = func(dir, id string) {
+	var enter func(dir, id string)
+	enter = func(dir, id string) {
 		for entry := range objects[id].Entries(c.isSHA256) {
 			next := place{path: filepath.Join(dir, entry.Name), id: entry.ID}
 			if seen[next] || len(seen) == maxTreeVisits {
@@ -144,17 +155,15 @@ func (objects looseObjects) visitCommitted(c *checkout, visit blobVisitor) {
 			}
 			seen[next] = true
 			if entry.Mode == gitrepo.ModeTree {
-				walk(next.path, next.id)
+				enter(next.path, next.id)
 			} else {
-				visit(c, next.path, next.id)
+				visit(next.path, next.id)
 			}
 		}
 	}
-	for _, commit := range objects {
-		if commit.Kind == "commit" {
-			for _, top := range commit.Header("tree") {
-				walk(c.Top, top)
-			}
+	for _, commit := range commits {
+		for _, top := range commit.Header("tree") {
+			enter(c.Top, top)
 		}
 	}
 }
