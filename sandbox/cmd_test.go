@@ -64,6 +64,7 @@ func TestStreamsEnvironmentAndFolder(t *testing.T) {
 }
 
 func TestThePolicyDecidesWhatIsWritable(t *testing.T) {
+	t.Cleanup(func() { os.RemoveAll("../beside") })
 	for _, granted := range []bool{false, true} {
 		testhost.Must(t, os.MkdirAll("../beside", 0o755))
 		cmd := sandbox.Command("sh", "-c", "echo started; touch ~/beside/made")

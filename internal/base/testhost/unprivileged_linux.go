@@ -21,6 +21,7 @@ func RunUnprivileged(t *testing.T) {
 	self, err := os.Executable()
 	Must(t, err)
 	Must(t, os.Mkdir(dir, 0o755))
+	t.Cleanup(func() { os.RemoveAll(dir) })
 	Must(t, os.Chown(dir, user, user))
 	Must(t, exec.Command("install", "-m755", self, dir+"/test").Run())
 	Must(t, exec.Command("install", "-m755", os.Getenv(BinaryVariable), dir+"/cordon").Run())

@@ -105,6 +105,7 @@ func TestAPersonIsAskedInEitherProtocol(t *testing.T) {
 		c.call("exec", count, true, "End your turn", "stop")
 		c.call("exec", count, false, "1", "explain", "always")
 		c.call("exec", count, false, "2")
+		t.Cleanup(func() { os.RemoveAll(version) })
 		c.call("apply_patch", arguments{"patch": "*** Begin Patch\n*** Add File: " + version +
 			"\n+line\n*** End Patch"}, false, "A "+version, "yes")
 		last := c.shown[len(c.shown)-1]
