@@ -17,8 +17,8 @@ type Held struct {
 	Names []string
 	// WasKilled says that it is an earlier run's, whose cordon could not hold it.
 	WasKilled bool
-	// IsStaged says that git's index has some of the content, and IsTodo that the set has a rebase's list of steps.
-	IsStaged, IsTodo bool
+	// IsStaged says that git's index has some of the content, and HasExecLines that a rebase's are in the set.
+	IsStaged, HasExecLines bool
 }
 
 // ExecutablesHeld names what a run left for the host to run, and is now in a change set.
@@ -35,7 +35,7 @@ func ExecutablesHeld(held Held) report.Notice {
 	if held.IsStaged {
 		meanwhile += "; until you apply it, git shows the earlier state as a change, and committing that reverts it"
 	}
-	if held.IsTodo {
+	if held.HasExecLines {
 		meanwhile += "; until you apply it, the rebase goes on without its exec lines"
 	}
 	return warning(report.CodeChangesHeld, "held back%s, since the host would run it: %s; "+

@@ -195,7 +195,7 @@ func (r *request) remove(arg pathArg, flags int) notify.Answer {
 	switch z := r.entryZone(p.path); {
 	case r.Landlock.isOwnShared(p):
 		return r.perform(func() error { return r.Landlock.Temp.remove(p, flags) })
-	case z == settings && !isDir && !r.rules.plan.IsRemovable(rule):
+	case z == settings && !isDir && !rule.IsPointer():
 		return r.perform(func() error { return r.Layer.Remove(p.path, false) })
 	case z == settings, z == guarded && r.rules.plan.IsRemovable(rule):
 		return r.perform(func() error { return r.removeGuarded(p, rule, isDir) })

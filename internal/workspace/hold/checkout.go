@@ -134,8 +134,9 @@ func (in *inspection) isFromGit(change Change) bool {
 	if !isRead || !slices.ContainsFunc(c.staged()[change.Path], fits) {
 		return false
 	}
+	repositories := scopeOf(change.Path)
 	return slices.ContainsFunc(blobIDs(content, c.isSHA256), func(id string) bool {
-		isMarked := len(content) > 0 && in.memory.isBlobMarked(scopeOf(change.Path), id) // An empty file runs nothing.
+		isMarked := len(content) > 0 && in.memory.isBlobMarked(repositories, id) // An empty file runs nothing.
 		return in.hadObject(c, id) && (!isMarked || in.workspaceHad(change.Path[len(c.Top):], content))
 	})
 }

@@ -177,7 +177,7 @@ func (in *inspection) tell(id string, held []heldChange) {
 	told := notice.Held{ID: id, WasKilled: in.IsKilled}
 	for _, c := range held {
 		told.IsStaged = told.IsStaged || c.isStaged
-		told.IsTodo = told.IsTodo || in.classify(c.Path).kind == todoList
+		told.HasExecLines = told.HasExecLines || in.classify(c.Path).kind == todoList
 		name := changes.Relative(c.anchor, in.workspace())
 		for _, key := range c.keys {
 			told.Names = append(told.Names, name+":"+key)

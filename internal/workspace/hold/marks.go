@@ -28,9 +28,9 @@ type scope []string
 
 // scopeOf names each git directory twice: its path outlasts a restored backup, and its inode a rename.
 func scopeOf(path string) (s scope) {
-	for dir := paths.Parent(path); !paths.IsRoot(dir); dir = paths.Parent(dir) {
+	for dir := range above(path) {
 		gitDir := gitrepo.Open(dir).CommonDir
-		if gitDir == "" {
+		if gitDir == "" || paths.IsRoot(dir) {
 			continue
 		}
 		s = append(s, gitDir)

@@ -28,27 +28,24 @@ func (in *inspection) markStaged() {
 		k := in.kindOfFile(path)
 		return k == setting || k == watched
 	}
-	visit := func(c *checkout, path, id string, isFetched bool) {
-		if !counts(path) {
-			return
-		}
-		counted[id] = true
-		if !isFetched {
+	mark := func(c *checkout, path, id string) {
+		if counts(path) {
+			counted[id] = true
 			in.markIfNew(c, path, id)
 		}
 	}
 	for _, c := range touched {
 		for path, entries := range c.staged() {
 			for _, entry := range entries {
-				visit(c, path, entry.ID(), false)
+				mark(c, path, entry.ID())
 			}
 		}
 	}
 	for c, ids := range loose {
 		objects := readLoose(c, ids)
 		own, fetched := objects.commits(c)
-		objects.walk(c, own, func(path, id string) { visit(c, path, id, false) })
-		objects.walk(c, fetched, func(path, id string) { visit(c, path, id, true) })
+		objects.walk(c, own, func(path, id string) { mark(c, path, id) })
+		objects.walk(c, fetched, func(path, id string) { counted[id] = counted[id] || counts(path) })
 		for id, object := range objects {
 			isBlob := object.Kind != "commit" && object.Kind != "tree"
 			if isBlob && !counted[id] && !in.hadObject(c, id) {
