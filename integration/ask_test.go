@@ -30,15 +30,15 @@ func TestAPersonIsAskedOnTheTerminal(t *testing.T) {
 			"get a.test:81; get b.test; read line; echo read=$line")...)
 		s := onTerminal(t, cmd)
 		before := s.expect("connect to a.test:80?")
-		if strings.Count(before, "=403") != 2 || strings.Count(before, "cordon: denied: connect") != 2 {
+		if strings.Count(before, "=403\r\n") != 2 || strings.Count(before, "cordon: denied: connect") != 2 {
 			t.Errorf("want two refusals and their notices before the first question, got %q", before)
 		}
 		s.press("y\r")
 		s.expect("a.test=200\r\na.test=200")
 		s.expect("connect to a.test:81?")
 		s.press("\r")
-		s.expect("=403")
-		s.expect("=403")
+		s.expect("=403\r\n")
+		s.expect("=403\r\n")
 		s.expect("connect to b.test:80?")
 		s.press("a\r")
 		s.expect("b.test=200")
