@@ -75,16 +75,15 @@ func hashOf(n *tree.Node, content []byte) tree.Hash {
 	return sha256.Sum256(content)
 }
 
-// markHeld leaves a blob that git had before the run as it was, as when only a mode is held.
+// markHeld marks no blob if only a mode is held, since that content is the user's.
 func (in *inspection) markHeld(c Change) {
 	content, isRead := c.readAfter()
 	if !isRead {
 		return
 	}
 	in.memory.put(heldMarks, versionMark(c.Path, c.After, hashOf(c.After, content)), nil)
-	if found := in.checkoutAround(paths.Parent(c.Path)); found != nil {
-		isGits := func(id string) bool { return in.hadObject(found, id) }
-		in.memory.markBlobs(heldMarks, scopeOf(c.Path), slices.DeleteFunc(blobIDs(content, found.isSHA256), isGits)...)
+	if found := in.checkoutAround(paths.Parent(c.Path)); found != nil && !c.keepsContent() {
+		in.memory.markBlobs(heldMarks, scopeOf(c.Path), blobIDs(content, found.isSHA256)...)
 	}
 }
 
