@@ -83,6 +83,9 @@ func isScript(path string) bool {
 		return false
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err != nil || info.Size() > folder.MaxFileSize {
+		return false
+	}
 	start := make([]byte, 2)
 	_, _ = io.ReadFull(file, start) // A shorter file starts with no "#!".
 	return string(start) == "#!" || slices.Contains(scriptExtensions, filepath.Ext(path))
